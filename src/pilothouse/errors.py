@@ -1,0 +1,78 @@
+"""The one error hierarchy. Every message is safe to show, and says what to do next."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+
+class Reason(StrEnum):
+    """Why something was refused. Later releases may add reasons."""
+
+    # The request itself.
+    BAD_FRAME = "BAD_FRAME"
+    BAD_PARAMS = "BAD_PARAMS"
+    BAD_CURSOR = "BAD_CURSOR"
+    UNKNOWN_METHOD = "UNKNOWN_METHOD"
+    NOT_FOUND = "NOT_FOUND"
+    AMBIGUOUS_ID = "AMBIGUOUS_ID"
+    # Getting in.
+    LOGIN_FIRST = "LOGIN_FIRST"
+    AUTH_TOKEN_MISMATCH = "AUTH_TOKEN_MISMATCH"
+    PROTOCOL_MISMATCH = "PROTOCOL_MISMATCH"
+    DEVICE_IDENTITY_REQUIRED = "DEVICE_IDENTITY_REQUIRED"
+    DEVICE_SIGNATURE_INVALID = "DEVICE_SIGNATURE_INVALID"
+    PAIRING_REQUIRED = "PAIRING_REQUIRED"
+    MISSING_SCOPE = "MISSING_SCOPE"
+    RATE_LIMITED = "RATE_LIMITED"
+    # The configuration.
+    PLUGIN_DISABLED = "PLUGIN_DISABLED"
+    CATALOG_DISABLED = "CATALOG_DISABLED"
+    SUPERVISION_DISABLED = "SUPERVISION_DISABLED"
+    POLICY_BLOCKED = "POLICY_BLOCKED"
+    # Codex.
+    APP_SERVER_STARTING = "APP_SERVER_STARTING"
+    APP_SERVER_UNAVAILABLE = "APP_SERVER_UNAVAILABLE"
+    CODEX_REFUSED = "CODEX_REFUSED"
+    LOGIN_REQUIRED = "LOGIN_REQUIRED"
+    # Threads.
+    THREAD_ACTIVE = "THREAD_ACTIVE"
+    THREAD_ERROR = "THREAD_ERROR"
+    OPEN_ELSEWHERE = "OPEN_ELSEWHERE"
+    TRANSCRIPT_UNREADABLE = "TRANSCRIPT_UNREADABLE"
+    PAGE_TOO_LARGE = "PAGE_TOO_LARGE"
+    CWD_MISSING = "CWD_MISSING"
+    # Chats.
+    RUN_IN_PROGRESS = "RUN_IN_PROGRESS"
+    NO_ACTIVE_RUN = "NO_ACTIVE_RUN"
+    TURN_FAILED = "TURN_FAILED"
+    MODEL_LOCKED = "MODEL_LOCKED"
+    CONNECTION_MISMATCH = "CONNECTION_MISMATCH"
+    BINDING_CONFLICT = "BINDING_CONFLICT"
+    BINDING_LOST = "BINDING_LOST"
+    # Archive.
+    CONFIRMATION_REQUIRED = "CONFIRMATION_REQUIRED"
+    BRANCH_PENDING = "BRANCH_PENDING"
+    BINDING_ACTIVE = "BINDING_ACTIVE"
+    HAS_DESCENDANTS = "HAS_DESCENDANTS"
+    DESCENDANTS_UNVERIFIED = "DESCENDANTS_UNVERIFIED"
+    UNDO_EXPIRED = "UNDO_EXPIRED"
+    # The gateway.
+    STORAGE_FAILED = "STORAGE_FAILED"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
+
+
+class PilothouseError(Exception):
+    """The base of every error that Pilothouse raises on purpose."""
+
+
+class ConnectionFailedError(PilothouseError):
+    """The gateway could not be reached, went away, or did not answer in time."""
+
+
+class RefusedError(PilothouseError):
+    """A request was refused. Compare `reason` with `Reason`; do not parse the message."""
+
+    def __init__(self, reason: str, message: str, details: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.reason = reason
+        self.details = dict(details or {})

@@ -1,0 +1,94 @@
+"""What a runner host writes in its journal. All that the gateway knows of a chat is made of it."""
+
+import uuid
+from typing import Literal, TypeAlias
+
+from pilothouse.protocol.chat import ChatFacts, Image, Message, Role, TokenUse, now_ms, text_content
+from pilothouse.protocol.requests import Approval, Question
+from pilothouse.protocol.shape import Shape
+
+
+class ChatOpened(Shape, tag=True):
+    title: str
+    facts: ChatFacts
+    messages: list[Message]
+
+
+class ChatChanged(Shape, tag=True):
+    facts: ChatFacts
+
+
+class ChatDiscarded(Shape, tag=True):
+    pass
+
+
+class RunStarted(Shape, tag=True):
+    run_id: str
+
+
+class MessagePut(Shape, tag=True):
+    """Adds a message, or replaces the one with its id. A `system` message is only added."""
+
+    message: Message
+    images: dict[str, Image] = {}
+
+
+class TextAppended(Shape, tag=True):
+    run_id: str
+    message_id: str
+    role: Role
+    text: str
+
+
+class TokensUsed(Shape, tag=True):
+    run_id: str
+    tokens: TokenUse
+
+
+class RequestOpened(Shape, tag=True):
+    request: Approval | Question
+
+
+class RequestSettled(Shape, tag=True):
+    request_id: str
+    decision: str
+    by: str
+
+
+class RunEnded(Shape, tag=True):
+    run_id: str
+    state: Literal["final", "aborted", "error"]
+    error_message: str | None = None
+    reason: str | None = None
+
+
+class HostRestarted(Shape, tag=True):
+    """No request that was opened before this can be answered any more."""
+
+
+HostEvent: TypeAlias = (
+    ChatOpened
+    | ChatChanged
+    | ChatDiscarded
+    | RunStarted
+    | MessagePut
+    | TextAppended
+    | TokensUsed
+    | RequestOpened
+    | RequestSettled
+    | RunEnded
+    | HostRestarted
+)
+
+
+class Entry(Shape):
+    seq: int
+    chat_key: str
+    at_ms: int
+    event: HostEvent
+
+
+def notice(text: str, run_id: str | None = None, *, once: bool = False) -> MessagePut:
+    """Make a system message. With `once`, a chat that has these words already ignores it."""
+    message_id = uuid.uuid5(uuid.NAMESPACE_OID, text) if once else uuid.uuid4()
+    return MessagePut(Message(message_id.hex, "system", text_content(text), now_ms(), run_id))

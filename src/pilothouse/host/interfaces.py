@@ -1,0 +1,90 @@
+"""What the gateway may ask of a machine. Every method raises `RefusedError` to refuse."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from pilothouse.host.events import Entry
+from pilothouse.protocol.catalog import Row, Transcript
+from pilothouse.protocol.chat import Image, Sent
+from pilothouse.protocol.requests import Decision
+from pilothouse.protocol.shape import Shape
+
+
+class ListQuery(Shape):
+    limit: int
+    search: str | None = None
+    cwd: str | None = None
+    cursor: str | None = None
+
+
+class RowPage(Shape):
+    rows: list[Row]
+    next_cursor: str | None = None
+    indexing: bool = False
+
+
+class ReadQuery(Shape):
+    thread_id: str
+    limit: int
+    cursor: str | None = None
+    item_id: str | None = None
+
+
+class Prompt(Shape):
+    text: str
+    images: list[Image] = []
+
+
+class CatalogHost(Protocol):
+    """Lists and reads threads, and never changes or loads one."""
+
+    host_id: str
+    label: str
+    kind: str
+
+    async def list_rows(self, query: ListQuery) -> RowPage: ...
+
+    async def read(self, query: ReadQuery) -> Transcript: ...
+
+    async def resolve(self, fragment: str) -> list[str]:
+        """Give the thread ids that start or end with a fragment."""
+
+    def watch(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
+        """Keep the rows fresh, and report changes, for as long as the context lasts."""
+
+
+class RunnerHost(Protocol):
+    """Changes threads. It owns its bindings, and tells what happened through its journal."""
+
+    host_id: str
+
+    async def branch(self, thread_id: str, *, cwd: str | None, fresh: bool) -> str:
+        """Give the key of the thread's chat, making one if need be."""
+
+    async def discard(self, thread_id: str, chat_key: str | None) -> None: ...
+
+    async def archive(self, thread_id: str, *, include_descendants: bool) -> None: ...
+
+    async def unarchive(self, thread_id: str) -> None: ...
+
+    async def check_sources(self) -> None:
+        """Journal which chats' sources have gained turns, as far as can be told promptly."""
+
+    async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
+        """Start a run. The prompt is on disk when this returns."""
+
+    async def steer(self, chat_key: str, text: str) -> None: ...
+
+    async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
+        """Stop the chat's run, and give its id if there was one."""
+
+    async def decide(self, approval_id: str, decision: Decision, by: str) -> None: ...
+
+    async def answer(self, question_id: str, answers: dict[str, list[str]] | None, by: str) -> None:
+        """Answer a question, or with None decline to."""
+
+    async def events(self, after_seq: int) -> list[Entry]:
+        """Wait for the next entries. The host may forget those up to `after_seq`."""
+
+    async def last_seq(self) -> int: ...

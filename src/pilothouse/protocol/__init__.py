@@ -1,0 +1,1 @@
+"""The wire's frames, scopes and shapes. Nothing here does I/O."""

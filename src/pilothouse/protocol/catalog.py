@@ -1,0 +1,101 @@
+"""The catalog's shapes. Times are epoch seconds."""
+
+from pilothouse.protocol.shape import JsonObject, Shape
+
+CATALOG_ID = "codex"
+LOCAL_HOST_ID = "gateway:local"
+
+
+class Row(Shape):
+    """One thread. These fields are all that the catalog ever tells of it."""
+
+    thread_id: str
+    status: str
+    archived: bool
+    can_continue: bool
+    can_archive: bool
+    name: str | None = None
+    cwd: str | None = None
+    created_at: int | None = None
+    updated_at: int | None = None
+    recency_at: int | None = None
+    source: str | None = None
+    model_provider: str | None = None
+    cli_version: str | None = None
+    git_branch: str | None = None
+    session_key: str | None = None
+    active_flags: list[str] = []
+    newer_than_branch: bool = False
+    blocked: dict[str, str] = {}
+
+
+class HostError(Shape):
+    code: str
+    message: str
+
+
+class Host(Shape):
+    """One machine's page of rows, or why there is none."""
+
+    host_id: str
+    label: str
+    kind: str
+    connected: bool
+    sessions: list[Row]
+    next_cursor: str | None = None
+    indexing: bool = False
+    error: HostError | None = None
+
+
+class Catalog(Shape):
+    id: str
+    label: str
+    capabilities: JsonObject
+    hosts: list[Host]
+
+
+class Catalogs(Shape):
+    catalogs: list[Catalog]
+
+
+class Item(Shape):
+    """One step of a transcript. `raw` is the item as Codex gave it."""
+
+    id: str
+    type: str
+    raw: JsonObject
+    turn_id: str | None = None
+    text: str | None = None
+    truncated: bool = False
+
+
+class Turn(Shape):
+    id: str
+    status: str
+    started_at: int | None = None
+    completed_at: int | None = None
+
+
+class Transcript(Shape):
+    """A page, newest first. `next_cursor` leads to older items, `backwards_cursor` to newer."""
+
+    host_id: str
+    label: str
+    thread_id: str
+    items: list[Item]
+    turns: list[Turn]
+    next_cursor: str | None = None
+    backwards_cursor: str | None = None
+
+
+class Match(Shape):
+    host_id: str
+    thread_id: str
+
+
+class Matches(Shape):
+    matches: list[Match]
+
+
+class Continued(Shape):
+    session_key: str

@@ -1,0 +1,142 @@
+"""The shapes of chats and their events. Times are epoch milliseconds."""
+
+import time
+from typing import Literal, TypeAlias
+
+from pilothouse.protocol.shape import JsonObject, Shape
+
+Role: TypeAlias = Literal["user", "assistant", "tool", "system"]
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Content(Shape):
+    """Text, or an image whose bytes `chat.image` gives."""
+
+    type: str
+    text: str | None = None
+    mime_type: str | None = None
+    image_id: str | None = None
+
+
+class Image(Shape):
+    mime_type: str
+    content: bytes
+
+
+class Message(Shape):
+    """Part of a chat. A `tool` message is work in between, with Codex's own `item`."""
+
+    id: str
+    role: Role
+    content: list[Content]
+    timestamp: int
+    run_id: str | None = None
+    item: JsonObject | None = None
+    mirrored: bool = False
+    streaming: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text or "" for part in self.content)
+
+
+def text_content(text: str) -> list[Content]:
+    return [Content("text", text)]
+
+
+class History(Shape):
+    """Messages, oldest first. They include the effect of every event up to `seq`."""
+
+    session_key: str
+    messages: list[Message]
+    has_more: bool
+    seq: int
+    next_offset: int | None = None
+    run_id: str | None = None
+
+
+class TokenUse(Shape):
+    input: int
+    cached_input: int
+    output: int
+    total: int
+    context: int
+    context_window: int | None = None
+
+
+class ChatFacts(Shape, kw_only=True):
+    """What the host that runs a chat says of it."""
+
+    state: str
+    model_locked: bool
+    sandbox: str
+    approval_policy: str
+    cwd: str
+    source_thread_id: str | None = None
+    thread_id: str | None = None
+    model: str | None = None
+    model_provider: str | None = None
+    newer_than_branch: bool = False
+
+
+class Chat(ChatFacts, kw_only=True):
+    key: str
+    host_id: str
+    display_name: str
+    updated_at: int
+    tokens: TokenUse
+    label: str | None = None
+    hidden: bool = False
+    run_id: str | None = None
+
+
+class Chats(Shape):
+    sessions: list[Chat]
+    has_more: bool
+
+
+class Sent(Shape):
+    """`finished` tells the sender of a repeat that no more events will come for its run."""
+
+    run_id: str
+    status: Literal["started", "in_flight"]
+    finished: bool = False
+
+
+class Aborted(Shape):
+    ok: bool
+    aborted: bool
+    run_ids: list[str]
+
+
+class RunUpdate(Shape):
+    """The `chat` event: a run started, replied some more, or ended."""
+
+    run_id: str
+    session_key: str
+    seq: int
+    state: Literal["status", "delta", "final", "aborted", "error"]
+    message_id: str | None = None
+    delta_text: str | None = None
+    message: Message | None = None
+    tokens: TokenUse | None = None
+    error_message: str | None = None
+    reason: str | None = None
+
+    @property
+    def ends_run(self) -> bool:
+        return self.state in ("final", "aborted", "error")
+
+
+class ItemUpdate(Shape):
+    """The `chat.item` event: a message to add or replace, or more text for a `tool` message."""
+
+    session_key: str
+    seq: int
+    message_id: str
+    run_id: str | None = None
+    message: Message | None = None
+    delta_text: str | None = None

@@ -1,0 +1,79 @@
+"""The shapes of what waits for an operator: approvals and questions."""
+
+from typing import Literal, TypeAlias
+
+from pilothouse.protocol.shape import Shape
+
+Decision: TypeAlias = Literal["allow-once", "allow-always", "deny"]
+
+
+class FileChange(Shape):
+    path: str
+    kind: str
+    diff: str
+    move_path: str | None = None
+
+
+class ApprovalRequest(Shape):
+    """`description` has all that the fields after it do, for clients that know only it."""
+
+    title: str
+    description: str
+    allowed_decisions: list[Decision]
+    session_key: str
+    run_id: str
+    kind: str
+    command: str | None = None
+    cwd: str | None = None
+    changes: list[FileChange] = []
+    notes: list[str] = []
+
+
+class Approval(Shape, tag="approval"):
+    id: str
+    request: ApprovalRequest
+    created_at_ms: int
+
+
+class Option(Shape):
+    label: str
+    description: str = ""
+
+
+class Field(Shape):
+    """One thing asked. With options and without `free_text`, only their labels are answers."""
+
+    id: str
+    question: str
+    header: str = ""
+    options: list[Option] = []
+    free_text: bool = False
+    multiple: bool = False
+    optional: bool = False
+    secret: bool = False
+
+
+class QuestionRequest(Shape):
+    title: str
+    questions: list[Field]
+    session_key: str
+    run_id: str
+
+
+class Question(Shape, tag="question"):
+    id: str
+    request: QuestionRequest
+    created_at_ms: int
+
+
+class Questions(Shape):
+    questions: list[Question]
+
+
+class Settled(Shape):
+    """`decision` is an approval's, or `answered`, `declined` or `withdrawn`."""
+
+    id: str
+    session_key: str
+    decision: str
+    resolved_by: str

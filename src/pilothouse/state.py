@@ -1,0 +1,67 @@
+"""The state folder, and the note in it by which local clients find the running gateway."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+DEMO_PREFIX = "pilothouse-demo-"
+
+
+class GatewayNote(msgspec.Struct, frozen=True):
+    pid: int
+    url: str
+    token: str
+    certificate: str | None = None
+
+
+class StateFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        self.config = self.path / "pilothouse.json5"
+        self.database = self.path / "pilothouse.db"
+        self.token = self.path / "token"
+        self.lock = self.path / "gateway.lock"
+        self.note = self.path / "gateway.json"
+        self.agent_codex_home = self.path / "agents" / "main" / "codex-home"
+
+    @classmethod
+    def default(cls) -> "StateFolder":
+        if home := os.environ.get("PILOTHOUSE_HOME", "").strip():
+            return cls(Path(home))
+        import platformdirs
+
+        return cls(platformdirs.user_data_path("pilothouse", appauthor=False))
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def running_gateway(self) -> GatewayNote | None:
+        try:
+            note = msgspec.json.decode(self.note.read_bytes(), type=GatewayNote)
+            if os.name == "posix":
+                # After a crash, whoever has the port now must not be sent our token.
+                os.kill(note.pid, 0)
+        except (OSError, msgspec.DecodeError):
+            return None
+        return note
+
+
+def demo_folders() -> list[Path]:
+    """Find this user's demos, running or killed."""
+    import tempfile
+
+    found = Path(tempfile.gettempdir()).glob(f"{DEMO_PREFIX}*")
+    return [path for path in found if os.name != "posix" or path.lstat().st_uid == os.getuid()]
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
+    import tempfile
+
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
+        draft = Path(file.name)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.chmod(mode)
+    draft.replace(path)

@@ -1,0 +1,59 @@
+"""Background tasks that are owned, reported when they fail, and stopped with their owner."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from pilothouse.errors import PilothouseError
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Tasks:
+    """Unlike in a `TaskGroup`, one failure leaves the other tasks running."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    async def close(self) -> None:
+        while self._running:
+            for task in self._running:
+                task.cancel()
+            await asyncio.wait(self._running)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        error = None if task.cancelled() else task.exception()
+        # A refusal in the background is met again, and shown, by the next request that cares.
+        if error and not isinstance(error, PilothouseError):
+            log_bug(error)
+
+
+class Signal:
+    """Wakes everyone who is waiting for something to change."""
+
+    def __init__(self) -> None:
+        self._event = asyncio.Event()
+
+    def notify(self) -> None:
+        self._event.set()
+        self._event = asyncio.Event()
+
+    async def wait(self) -> None:
+        await self._event.wait()
+
+
+def log_bug(error: BaseException) -> None:
+    """Log where an unexpected error arose, but not its text, which may quote a transcript."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = " < ".join(f"{f.name} ({f.filename}:{f.lineno})" for f in reversed(frames))
+    log.error("Unexpected %s in %s. Please report this.", type(error).__name__, places)
