@@ -1,0 +1,1 @@
+"""The configuration file: its schema, reading it, watching it and adding to it."""

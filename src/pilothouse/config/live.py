@@ -1,0 +1,75 @@
+"""The configuration in force, which follows its file."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+import msgspec
+
+from pilothouse.config import load
+from pilothouse.config.schema import Config
+from pilothouse.text import one_line
+
+log = logging.getLogger(__name__)
+
+# A stat is cheap, and unlike file events it sees through renames and symlinks.
+_CHECK_SECONDS = 0.4
+
+
+class LiveConfig:
+    def __init__(self, config: Config) -> None:
+        self.current = config
+        self._at_start = config
+        self._error: str | None = None
+        self._listeners: list[Callable[[], None]] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [self._error] if self._error else []
+        if ignored := self.current.ignored:
+            found.append(f"Ignoring keys for features that Pilothouse lacks: {', '.join(ignored)}")
+        if _read_only_at_start(self.current) != _read_only_at_start(self._at_start):
+            found.append("Restart the gateway to apply the new gateway or connection settings.")
+        return [one_line(warning) for warning in found]
+
+    def on_change(self, listener: Callable[[], None]) -> None:
+        self._listeners.append(listener)
+
+    async def follow_file(self) -> None:
+        reported: list[str] = []
+        seen = applied = None
+        while True:
+            for warning in self.warnings:
+                if warning not in reported:
+                    log.warning("%s", warning)
+            reported = self.warnings
+            await asyncio.sleep(_CHECK_SECONDS)
+            previous, seen = seen, self._fingerprint()
+            # A file caught half written could read as the defaults, so it must hold still.
+            if seen == previous and seen != applied:
+                applied = seen
+                try:
+                    self._apply(await asyncio.to_thread(load.load, self.current.path))
+                except load.ConfigError as error:
+                    self._error = f"Keeping the last good configuration. {error}"
+
+    def _fingerprint(self) -> tuple[int, ...]:
+        try:
+            stat = self.current.path.stat()
+        except OSError:
+            return ()
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+    def _apply(self, config: Config) -> None:
+        self._error = None
+        if config != self.current:
+            self.current = config
+            log.info("Applied the changes to %s", config.path)
+            for listener in self._listeners:
+                listener()
+
+
+def _read_only_at_start(config: Config) -> object:
+    connection = msgspec.structs.asdict(config.codex.app_server)
+    del connection["sandbox"], connection["approval_policy"]
+    return config.gateway, connection

@@ -1,0 +1,172 @@
+"""Every key of the configuration file, with its default."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta, field
+
+Sandbox: TypeAlias = Literal["read-only", "workspace-write", "danger-full-access"]
+ApprovalPolicy: TypeAlias = Literal["untrusted", "on-request", "never"]
+Text: TypeAlias = Annotated[str, Meta(min_length=1)]
+Duration: TypeAlias = Annotated[
+    str, Meta(pattern=r"(?i)^\d+(\.\d+)? ?(ms|s|m|h|d)?$", description='a duration such as "30d"')
+]
+Size: TypeAlias = Annotated[
+    str, Meta(pattern=r"(?i)^\d+(\.\d+)? ?([kmgt]?b?)$", description='a size such as "500mb"')
+]
+WebUrl: TypeAlias = Annotated[
+    str, Meta(pattern=r"(?i)^https?://[^/\s]", description="an http:// or https:// URL")
+]
+
+
+class Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class Auth(Section, frozen=True):
+    token: Text | None = None
+
+
+class Tls(Section, frozen=True):
+    cert_path: Text | None = None
+    key_path: Text | None = None
+
+
+class Gateway(Section, frozen=True):
+    port: Annotated[int, Meta(ge=0, le=65535)] = 18889
+    bind: Text = "loopback"
+    auth: Auth = Auth()
+    tls: Tls = Tls()
+    allow_insecure: bool = False
+    public_url: WebUrl | None = None
+
+
+class SessionCatalog(Section, frozen=True):
+    enabled: bool = True
+    prompt_titles: bool = False
+    content_search: bool | None = None
+
+
+class Endpoint(Section, frozen=True):
+    transport: Literal["stdio-proxy", "websocket"] = "stdio-proxy"
+    id: Text | None = None
+    label: Text | None = None
+    command: Text | None = None
+    args: tuple[str, ...] | None = None
+    cwd: Text | None = None
+    url: Text | None = None
+    auth_token_env: Text | None = None
+
+
+class Supervision(Section, frozen=True):
+    enabled: bool = False
+    allow_raw_transcripts: bool = False
+    allow_write_controls: bool = False
+    endpoints: tuple[Endpoint, ...] = ()
+
+
+class AppServer(Section, frozen=True):
+    transport: Literal["stdio", "unix", "websocket"] = "stdio"
+    home_scope: Literal["user", "agent"] | None = None
+    command: Text | None = None
+    args: tuple[str, ...] = ("app-server", "--listen", "stdio://")
+    url: Text | None = None
+    auth_token: Text | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    clear_env: tuple[str, ...] = ()
+    request_timeout_ms: Annotated[int, Meta(ge=100, le=3_600_000)] = 60_000
+    approval_policy: ApprovalPolicy = "on-request"
+    sandbox: Sandbox = "workspace-write"
+    default_workspace_dir: Text | None = None
+
+
+class Codex(Section, frozen=True):
+    session_catalog: SessionCatalog = SessionCatalog()
+    supervision: Supervision = Supervision()
+    app_server: AppServer = field(default_factory=AppServer)
+
+
+class CodexEntry(Section, frozen=True):
+    enabled: bool = True
+    config: Codex = field(default_factory=Codex)
+
+
+class Entries(Section, frozen=True):
+    codex: CodexEntry = field(default_factory=CodexEntry)
+
+
+class Plugins(Section, frozen=True):
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    entries: Entries = field(default_factory=Entries)
+
+
+class Model(Section, frozen=True):
+    primary: Text | None = None
+    fallbacks: tuple[Text, ...] = ()
+
+
+class AgentDefaults(Section, frozen=True):
+    model: Model = Model()
+
+
+class Agents(Section, frozen=True):
+    defaults: AgentDefaults = AgentDefaults()
+
+
+class Maintenance(Section, frozen=True):
+    prune_after: Duration | Annotated[int, Meta(ge=0)] | Literal[False] | None = None
+    max_entries: Annotated[int, Meta(ge=1)] | None = None
+    max_disk_bytes: Size | Annotated[int, Meta(ge=0)] | Literal[False] | None = None
+
+
+class Session(Section, frozen=True):
+    maintenance: Maintenance = Maintenance()
+
+
+class Telegram(Section, frozen=True):
+    bot_token: Text | None = None
+    allow_from: tuple[int | str, ...] = ()
+    api_root: WebUrl | None = None
+
+
+class Channels(Section, frozen=True):
+    telegram: Telegram = Telegram()
+
+
+class Notifications(Section, frozen=True):
+    urls: tuple[Text, ...] = ()
+
+
+class Document(Section, frozen=True):
+    gateway: Gateway = Gateway()
+    plugins: Plugins = field(default_factory=Plugins)
+    agents: Agents = Agents()
+    session: Session = Session()
+    channels: Channels = Channels()
+    notifications: Notifications = Notifications()
+
+
+class Config(msgspec.Struct, frozen=True):
+    """A file as it was understood."""
+
+    path: Path
+    document: Document
+    given: frozenset[str] = frozenset()
+    ignored: tuple[str, ...] = ()
+    restrictions: tuple[str, ...] = ()
+
+    @property
+    def gateway(self) -> Gateway:
+        return self.document.gateway
+
+    @property
+    def codex(self) -> Codex:
+        return self.document.plugins.entries.codex.config
+
+    @property
+    def secrets(self) -> set[str]:
+        server, document = self.codex.app_server, self.document
+        tokens = (self.gateway.auth.token, server.auth_token, document.channels.telegram.bot_token)
+        return {s for s in (*tokens, *server.headers.values(), *document.notifications.urls) if s}
