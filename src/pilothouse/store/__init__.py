@@ -1,0 +1,1 @@
+"""SQLite, its migrations and every query."""

@@ -1,0 +1,93 @@
+"""The gateway's queries on chats. Each runs inside the caller's transaction."""
+
+from sqlite3 import Connection
+from typing import Any
+
+import msgspec
+from msgspec.json import decode, encode
+
+from pilothouse.protocol.chat import Chat, ChatFacts, Chats, TokenUse
+from pilothouse.text import fold
+
+_SELECT = "SELECT key, host_id, title, label, hidden, facts, tokens, run_id, updated_at FROM chats"
+
+
+def followed_seq(sql: Connection, host_id: str) -> int:
+    row = sql.execute("SELECT seq FROM followed WHERE host_id = ?", (host_id,)).fetchone()
+    return int(row[0]) if row else 0
+
+
+def set_followed_seq(sql: Connection, host_id: str, seq: int) -> None:
+    sql.execute("INSERT OR REPLACE INTO followed VALUES (?, ?)", (host_id, seq))
+
+
+def add(sql: Connection, key: str, host_id: str, title: str, facts: ChatFacts, at_ms: int) -> None:
+    sql.execute(
+        "INSERT INTO chats (key, host_id, title, facts, updated_at) VALUES (?, ?, ?, ?, ?)",
+        (key, host_id, title, encode(facts), at_ms),
+    )
+
+
+def remove(sql: Connection, key: str) -> None:
+    sql.execute("DELETE FROM chats WHERE key = ?", (key,))
+
+
+def set_facts(sql: Connection, key: str, facts: ChatFacts) -> None:
+    sql.execute("UPDATE chats SET facts = ? WHERE key = ?", (encode(facts), key))
+
+
+def set_tokens(sql: Connection, key: str, tokens: TokenUse) -> None:
+    sql.execute("UPDATE chats SET tokens = ? WHERE key = ?", (encode(tokens), key))
+
+
+def set_run(sql: Connection, key: str, run_id: str | None, at_ms: int) -> None:
+    sql.execute("UPDATE chats SET run_id = ?, updated_at = ? WHERE key = ?", (run_id, at_ms, key))
+
+
+def set_label(sql: Connection, key: str, label: str | None) -> None:
+    sql.execute("UPDATE chats SET label = ? WHERE key = ?", (label, key))
+
+
+def set_hidden(sql: Connection, key: str, hidden: bool) -> None:
+    sql.execute("UPDATE chats SET hidden = ? WHERE key = ?", (hidden, key))
+
+
+def get(sql: Connection, key: str) -> Chat | None:
+    row = sql.execute(f"{_SELECT} WHERE key = ?", (key,)).fetchone()
+    return _chat(row) if row else None
+
+
+def page(sql: Connection, *, limit: int, offset: int, search: str, include_hidden: bool) -> Chats:
+    rows = sql.execute(
+        f"""{_SELECT}
+        WHERE (:include_hidden OR NOT hidden)
+          AND (:search = '' OR instr(key, :search) OR instr(fold(coalesce(label, title)), :search))
+        ORDER BY updated_at DESC, key DESC LIMIT :limit + 1 OFFSET :offset""",
+        {
+            "include_hidden": include_hidden,
+            "search": fold(search),
+            "limit": limit,
+            "offset": offset,
+        },
+    ).fetchall()
+    return Chats([_chat(row) for row in rows[:limit]], has_more=len(rows) > limit)
+
+
+def _chat(row: tuple[Any, ...]) -> Chat:
+    key, host_id, title, label, hidden, facts, tokens, run_id, updated_at = row
+    return Chat(
+        **msgspec.structs.asdict(decode(facts, type=ChatFacts)),
+        key=key,
+        host_id=host_id,
+        display_name=label or title,
+        label=label,
+        hidden=bool(hidden),
+        tokens=decode(tokens, type=TokenUse) if tokens else TokenUse(0, 0, 0, 0, 0),
+        run_id=run_id,
+        updated_at=updated_at,
+    )
+
+
+def host_of(sql: Connection, key: str) -> str | None:
+    row = sql.execute("SELECT host_id FROM chats WHERE key = ?", (key,)).fetchone()
+    return str(row[0]) if row else None

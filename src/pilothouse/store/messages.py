@@ -1,0 +1,89 @@
+"""The gateway's queries on messages. Each runs inside the caller's transaction.
+
+A message that is still streaming keeps its new text as rows of `deltas`, so that adding to it
+costs the same however long it is.
+"""
+
+from sqlite3 import Connection
+
+from msgspec.json import decode, encode
+
+from pilothouse.protocol.chat import Image, Message, text_content
+from pilothouse.protocol.shape import MIB
+
+_PAGE_BYTES = 4 * MIB
+
+
+def put(sql: Connection, chat_key: str, message: Message) -> bool:
+    """Say whether anything changed: a system message never replaces one with its id."""
+    row = sql.execute(
+        """INSERT INTO messages (chat_key, id, run_id, role, streaming, body)
+        VALUES (?, ?, ?, ?, ?, ?)
+        ON CONFLICT (chat_key, id) DO UPDATE
+        SET streaming = excluded.streaming, body = excluded.body WHERE role != 'system'
+        RETURNING position""",
+        (chat_key, message.id, message.run_id, message.role, message.streaming, encode(message)),
+    ).fetchone()
+    if row:
+        sql.execute("DELETE FROM deltas WHERE message = ?", row)
+    return row is not None
+
+
+def append_text(sql: Connection, chat_key: str, message_id: str, text: str) -> None:
+    sql.execute(
+        """INSERT INTO deltas (message, text)
+        SELECT position, ? FROM messages WHERE chat_key = ? AND id = ?""",
+        (text, chat_key, message_id),
+    )
+
+
+def still_streaming(sql: Connection, chat_key: str, run_id: str) -> list[Message]:
+    query = "SELECT position, body FROM messages WHERE chat_key = ? AND run_id = ? AND streaming"
+    return [_whole(sql, *row) for row in sql.execute(query, (chat_key, run_id)).fetchall()]
+
+
+def last_reply(sql: Connection, chat_key: str, run_id: str) -> Message | None:
+    row = sql.execute(
+        """SELECT position, body FROM messages
+        WHERE chat_key = ? AND run_id = ? AND role = 'assistant' ORDER BY position DESC""",
+        (chat_key, run_id),
+    ).fetchone()
+    return _whole(sql, *row) if row else None
+
+
+def page(sql: Connection, chat_key: str, limit: int, offset: int) -> tuple[list[Message], bool]:
+    """Give the messages before the newest `offset`, oldest first, and whether more precede them."""
+    found: list[Message] = []
+    size = 0
+    for position, body in sql.execute(
+        """SELECT position, body FROM messages WHERE chat_key = ?
+        ORDER BY position DESC LIMIT ? OFFSET ?""",
+        (chat_key, limit + 1, offset),
+    ):
+        size += len(body)
+        if len(found) == limit or (found and size > _PAGE_BYTES):
+            return found[::-1], True
+        found.append(_whole(sql, position, body))
+    return found[::-1], False
+
+
+def put_image(sql: Connection, chat_key: str, image_id: str, image: Image) -> None:
+    sql.execute(
+        "INSERT OR IGNORE INTO images VALUES (?, ?, ?, ?)",
+        (chat_key, image_id, image.mime_type, image.content),
+    )
+
+
+def image(sql: Connection, chat_key: str, image_id: str) -> Image | None:
+    query = "SELECT mime_type, content FROM images WHERE chat_key = ? AND id = ?"
+    row = sql.execute(query, (chat_key, image_id)).fetchone()
+    return Image(*row) if row else None
+
+
+def _whole(sql: Connection, position: int, body: bytes) -> Message:
+    message = decode(body, type=Message)
+    if message.streaming:
+        query = "SELECT text FROM deltas WHERE message = ? ORDER BY position"
+        streamed = "".join(text for (text,) in sql.execute(query, (position,)))
+        message.content = text_content(message.text + streamed)
+    return message

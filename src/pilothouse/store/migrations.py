@@ -1,0 +1,78 @@
+"""The stored format. Entry N takes a file from `user_version` N to N + 1. Only ever append."""
+
+MIGRATIONS = (
+    """
+    -- What this machine keeps as a runner host.
+    CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+    INSERT INTO secrets VALUES ('cursors', randomblob(32));
+    CREATE TABLE bindings (
+        position INTEGER PRIMARY KEY,
+        chat_key TEXT NOT NULL UNIQUE,
+        body BLOB NOT NULL,
+        mirror BLOB
+    );
+    CREATE TABLE runs (
+        chat_key TEXT NOT NULL REFERENCES bindings (chat_key) ON DELETE CASCADE,
+        run_id TEXT NOT NULL,
+        ended INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (chat_key, run_id)
+    );
+    CREATE INDEX unended_runs ON runs (ended) WHERE NOT ended;
+    CREATE TABLE journal (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        chat_key TEXT NOT NULL,
+        at_ms INTEGER NOT NULL,
+        event BLOB NOT NULL
+    );
+    CREATE TABLE archives (
+        thread_id TEXT PRIMARY KEY,
+        descendants BLOB NOT NULL,
+        undo_until REAL NOT NULL
+    );
+
+    -- What the gateway has made of its hosts' journals.
+    CREATE TABLE followed (host_id TEXT PRIMARY KEY, seq INTEGER NOT NULL);
+    CREATE TABLE chats (
+        key TEXT PRIMARY KEY,
+        host_id TEXT NOT NULL,
+        title TEXT NOT NULL,
+        label TEXT,
+        hidden INTEGER NOT NULL DEFAULT 0,
+        facts BLOB NOT NULL,
+        tokens BLOB,
+        run_id TEXT,
+        updated_at INTEGER NOT NULL
+    );
+    CREATE INDEX chats_by_activity ON chats (updated_at, key);
+    CREATE TABLE messages (
+        position INTEGER PRIMARY KEY,
+        chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
+        id TEXT NOT NULL,
+        run_id TEXT,
+        role TEXT NOT NULL,
+        streaming INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        UNIQUE (chat_key, id)
+    );
+    CREATE INDEX messages_in_order ON messages (chat_key, position);
+    CREATE INDEX messages_by_run ON messages (chat_key, run_id, position);
+    CREATE TABLE deltas (
+        position INTEGER PRIMARY KEY,
+        message INTEGER NOT NULL REFERENCES messages (position) ON DELETE CASCADE,
+        text TEXT NOT NULL
+    );
+    CREATE INDEX deltas_by_message ON deltas (message);
+    CREATE TABLE images (
+        chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
+        id TEXT NOT NULL,
+        mime_type TEXT NOT NULL,
+        content BLOB NOT NULL,
+        PRIMARY KEY (chat_key, id)
+    );
+    CREATE TABLE requests (
+        id TEXT PRIMARY KEY,
+        chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
+        body BLOB NOT NULL
+    );
+    """,
+)

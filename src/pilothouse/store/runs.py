@@ -1,0 +1,44 @@
+"""Which runs a host has accepted, and which of them have ended."""
+
+import asyncio
+import sqlite3
+
+from pilothouse.host.events import HostEvent, HostRestarted, MessagePut, RunEnded, RunStarted
+from pilothouse.store.journal import Journal, record
+
+
+class RunLog:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    async def has(self, chat_key: str, run_id: str) -> bool:
+        query = "SELECT 1 FROM runs WHERE chat_key = ? AND run_id = ?"
+        return await self._journal.commit(
+            lambda sql: sql.execute(query, (chat_key, run_id)).fetchone() is not None
+        )
+
+    async def begin(self, chat_key: str, run_id: str, prompt: MessagePut) -> None:
+        def insert(sql: sqlite3.Connection) -> None:
+            sql.execute("INSERT INTO runs (chat_key, run_id) VALUES (?, ?)", (chat_key, run_id))
+            record(sql, chat_key, RunStarted(run_id), prompt)
+
+        await self._journal.commit(insert)
+
+    def end(self, chat_key: str, ending: RunEnded, *before: HostEvent) -> asyncio.Future[None]:
+        def update(sql: sqlite3.Connection) -> None:
+            sql.execute(
+                "UPDATE runs SET ended = 1 WHERE chat_key = ? AND run_id = ?",
+                (chat_key, ending.run_id),
+            )
+            record(sql, chat_key, *before, ending)
+
+        return self._journal.commit(update, durable=False)
+
+    async def restart(self) -> list[tuple[str, str]]:
+        """Journal a restart, and give the chat and id of each run that it cut short."""
+
+        def select(sql: sqlite3.Connection) -> list[tuple[str, str]]:
+            record(sql, "", HostRestarted())
+            return sql.execute("SELECT chat_key, run_id FROM runs WHERE NOT ended").fetchall()
+
+        return await self._journal.commit(select, durable=False)
