@@ -1,0 +1,169 @@
+"""Every call that we make to App Server, with the parameters that keep it safe."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.native import (
+    Account,
+    Loaded,
+    Page,
+    Thread,
+    ThreadReply,
+    Turn,
+    TurnReply,
+)
+from pilothouse.codex.appserver.peer import Peer
+from pilothouse.protocol.shape import JsonObject
+
+CLIENT_NAME = "pilothouse"
+THREAD_SOURCE = "appServer"
+THREADS_PER_PAGE = 100  # The most that Codex gives.
+
+Order: TypeAlias = Literal["desc", "asc"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a turn may do. `outside_temp` keeps it from writing to the temporary folders."""
+
+    sandbox: str
+    approval: str
+    outside_temp: bool = False
+
+    def approvals(self) -> JsonObject:
+        return {"approvalPolicy": self.approval, "approvalsReviewer": "user"}
+
+    def sandbox_policy(self) -> JsonObject:
+        if self.sandbox == "danger-full-access":
+            return {"type": "dangerFullAccess"}
+        if self.sandbox == "workspace-write":
+            return {
+                "type": "workspaceWrite",
+                "networkAccess": False,
+                "excludeSlashTmp": self.outside_temp,
+                "excludeTmpdirEnvVar": self.outside_temp,
+            }
+        return {"type": "readOnly", "networkAccess": False}
+
+
+@dataclass(frozen=True, eq=False)
+class Codex:
+    """One initialized connection. A restart makes a new one."""
+
+    peer: Peer
+    identity: str
+    version: str
+    managed: bool
+
+    async def logged_in(self) -> bool:
+        reply = await self.peer.call("account/read", {}, Account)
+        return reply.account is not None or not reply.requires_openai_auth
+
+    async def list_threads(
+        self, cursor: str | None = None, *, ancestor: str | None = None, scan: bool = False
+    ) -> Page[Thread]:
+        params: JsonObject = {
+            "limit": THREADS_PER_PAGE,
+            "cursor": cursor,
+            "ancestorThreadId": ancestor,
+            "archived": False,
+            "modelProviders": [],  # Unset, it hides the threads of all other providers.
+            "sortKey": "recency_at",  # The default key loses threads made in the same second.
+            "useStateDbOnly": not scan,
+        }
+        return await self.peer.call("thread/list", params, Page[Thread])
+
+    async def read_thread(self, thread_id: str) -> Thread:
+        return (await self.peer.call("thread/read", {"threadId": thread_id}, ThreadReply)).thread
+
+    async def list_turns(
+        self,
+        thread_id: str,
+        *,
+        limit: int,
+        cursor: str | None = None,
+        order: Order = "desc",
+        items: bool = True,
+    ) -> Page[Turn]:
+        params = {
+            "threadId": thread_id,
+            "limit": limit,
+            "cursor": cursor,
+            "sortDirection": order,
+            "itemsView": "full" if items else "notLoaded",
+        }
+        return await self.peer.call("thread/turns/list", params, Page[Turn])
+
+    async def fork(
+        self, thread_id: str, *, last_turn_id: str | None = None, cwd: str | None = None
+    ) -> Loaded:
+        """Make a fork that is never stored. It gets no model, so it reports Codex's choice."""
+        params = {
+            "threadId": thread_id,
+            "lastTurnId": last_turn_id,
+            "cwd": cwd,
+            "ephemeral": True,
+            "excludeTurns": True,
+            "sandbox": "read-only",
+        }
+        try:
+            return await self.peer.call("thread/fork", params, Loaded)
+        except CodexError as error:
+            # Old rollouts have no turn ids of their own to fork at.
+            if last_turn_id and error.says("not a persisted canonical turn"):
+                return await self.fork(thread_id, cwd=cwd)
+            raise
+
+    async def start_thread(
+        self, cwd: str, policy: Policy, *, like: Loaded | None = None, ephemeral: bool = False
+    ) -> Loaded:
+        params = {
+            "cwd": cwd,
+            "model": like.model if like else None,
+            "modelProvider": like.model_provider if like else None,
+            "threadSource": THREAD_SOURCE,
+            "ephemeral": ephemeral or None,
+            # With a writable sandbox, Codex would write trust for the folder into config.toml.
+            # Each turn brings the real sandbox instead.
+            "sandbox": "read-only",
+            **policy.approvals(),
+        }
+        return await self.peer.call("thread/start", params, Loaded)
+
+    async def resume(self, thread_id: str, policy: Policy) -> Loaded:
+        # Left out, the sandbox would be that of config.toml, however wide.
+        params = {"threadId": thread_id, "excludeTurns": True, "sandbox": policy.sandbox}
+        return await self.peer.call("thread/resume", params | policy.approvals(), Loaded)
+
+    async def inject(self, thread_id: str, items: list[JsonObject]) -> None:
+        await self._do("thread/inject_items", threadId=thread_id, items=items)
+
+    async def start_turn(self, thread_id: str, inputs: list[JsonObject], policy: Policy) -> Turn:
+        params = {"threadId": thread_id, "input": inputs, "sandboxPolicy": policy.sandbox_policy()}
+        return (await self.peer.call("turn/start", params | policy.approvals(), TurnReply)).turn
+
+    async def steer(self, thread_id: str, turn_id: str, inputs: list[JsonObject]) -> None:
+        await self._do("turn/steer", threadId=thread_id, expectedTurnId=turn_id, input=inputs)
+
+    async def interrupt(self, thread_id: str, turn_id: str) -> None:
+        await self._do("turn/interrupt", threadId=thread_id, turnId=turn_id)
+
+    async def unsubscribe(self, thread_id: str) -> None:
+        await self._do("thread/unsubscribe", threadId=thread_id)
+
+    async def archive(self, thread_id: str) -> None:
+        await self._do("thread/archive", threadId=thread_id)
+
+    async def unarchive(self, thread_id: str) -> Thread:
+        reply = await self.peer.call("thread/unarchive", {"threadId": thread_id}, ThreadReply)
+        return reply.thread
+
+    async def delete(self, thread_id: str) -> None:
+        await self._do("thread/delete", threadId=thread_id)
+
+    async def ping(self) -> None:
+        await self._do("thread/loaded/list", limit=1)
+
+    async def _do(self, method: str, **params: object) -> None:
+        await self.peer.call(method, params, object)

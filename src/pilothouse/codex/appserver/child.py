@@ -1,0 +1,170 @@
+"""App Server as our own child, on its standard input and output.
+
+Until it has answered `initialize` the child may be indexing its home, and a signal would then
+lock every Codex out of that home for a quarter of an hour. So it gets a session of its own, out
+of Ctrl-C's reach, and is started with `Popen`: asyncio kills its subprocesses when it closes.
+"""
+
+import asyncio
+import logging
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from typing import IO
+
+from pilothouse.codex.appserver import binary
+from pilothouse.codex.appserver.channel import MAX_MESSAGE_BYTES, OversizedError
+from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.codex.appserver.errors import UnavailableError
+from pilothouse.text import one_line
+
+log = logging.getLogger(__name__)
+
+# Otherwise a thread that we let go of keeps the user's terminal out for another minute.
+_UNLOAD_AT_ONCE = ("-c", "thread_unload_delay_secs=0")
+_EXIT_SECONDS = 3  # Codex needs about 0.1 s to store a running turn as interrupted.
+_LAST_WORDS_BYTES = 600
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+# Its input ends when we do, however we do. A healthy Codex then exits by itself. This is for a
+# hung one, and for whatever a wrapper script has left in the process group.
+_REAPER = """
+read -r _
+for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "-$1" || exit; sleep 0.2; done
+kill -9 "-$1"
+"""
+
+
+class Child:
+    def __init__(self, endpoint: Endpoint, program: str) -> None:
+        self._endpoint = endpoint
+        self._program = program
+        self._process = subprocess.Popen(
+            [program, *endpoint.settings.args, *_UNLOAD_AT_ONCE],
+            env=endpoint.child_environment(),
+            cwd=endpoint.home,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+        self._output = asyncio.StreamReader(limit=MAX_MESSAGE_BYTES)
+        self._errors = _LastWords()
+        self._readers: list[asyncio.BaseTransport] = []
+        self._input: asyncio.WriteTransport
+        self._may_signal = False
+        self._reaper: subprocess.Popen[bytes] | None = None
+
+    @classmethod
+    async def start(cls, endpoint: Endpoint) -> "Child":
+        if endpoint.home_is_ours:
+            endpoint.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        elif not endpoint.home.is_dir():
+            raise UnavailableError(
+                "There is no Codex home here yet. Run `codex` once, or set CODEX_HOME."
+            )
+        program = await asyncio.to_thread(binary.choose, endpoint)
+        try:
+            child = cls(endpoint, program)
+        except OSError as error:
+            raise UnavailableError(
+                f"Codex could not be started ({error.strerror}). Check appServer.command."
+            ) from error
+        await child._attach()
+        return child
+
+    async def _attach(self) -> None:
+        loop, process = asyncio.get_running_loop(), self._process
+        self._input, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+        await self._read_from(process.stdout, asyncio.StreamReaderProtocol(self._output))
+        await self._read_from(process.stderr, self._errors)
+
+    async def _read_from(self, pipe: IO[bytes] | None, protocol: asyncio.Protocol) -> None:
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(lambda: protocol, pipe)
+        self._readers.append(transport)
+
+    async def receive(self) -> bytes:
+        skipped_start = None
+        while True:
+            try:
+                line = await self._output.readuntil()
+                break
+            except asyncio.LimitOverrunError as overrun:
+                skipped = await self._output.readexactly(overrun.consumed)
+                skipped_start = skipped_start or skipped[:100]
+        if skipped_start:
+            raise OversizedError(skipped_start)
+        return line
+
+    async def send(self, message: bytes) -> None:
+        if self._input.is_closing():
+            raise EOFError
+        self._input.write(message + b"\n")
+
+    def answered(self) -> None:
+        self._may_signal = True
+        if sys.platform != "win32":
+            self._reaper = subprocess.Popen(
+                ["/bin/sh", "-c", _REAPER, "pilothouse-reaper", str(self._process.pid)],
+                env={"PATH": os.environ.get("PATH", os.defpath)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    async def explain_failed_start(self) -> str:
+        await self._wait_for_exit()
+        # An old Codex may not even know our arguments.
+        if version := await asyncio.to_thread(binary.version_of, self._program, self._endpoint):
+            binary.require_supported(version)
+        # It has read no thread for us yet, so its words are safe to log.
+        log.error("Codex exited as it started, saying: %s", self._errors.text or "nothing")
+        return (
+            f"Codex exited as it started (status {self._process.returncode}). "
+            "The gateway's log has what it said; check its config.toml and appServer.args."
+        )
+
+    async def close(self) -> None:
+        if not self._input.is_closing():
+            self._input.abort()
+        try:
+            if self._may_signal:
+                await self._wait_for_exit()
+        finally:
+            if self._may_signal:
+                self._kill()
+            for reader in self._readers:
+                reader.close()
+
+    async def _wait_for_exit(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            await asyncio.to_thread(self._process.wait, _EXIT_SECONDS)
+
+    def _kill(self) -> None:
+        if sys.platform == "win32":
+            self._process.kill()
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        if self._reaper:
+            self._reaper.kill()
+            self._reaper.communicate()
+
+
+class _LastWords(asyncio.Protocol):
+    """Drains standard error, so that the child never blocks on it, and keeps the end."""
+
+    def __init__(self) -> None:
+        self._tail = b""
+
+    def data_received(self, data: bytes) -> None:
+        self._tail = (self._tail + data)[-_LAST_WORDS_BYTES:]
+
+    @property
+    def text(self) -> str:
+        return one_line(_COLOUR.sub("", self._tail.decode(errors="replace")))

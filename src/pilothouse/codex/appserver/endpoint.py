@@ -1,0 +1,72 @@
+"""Where a connection goes, as the configuration and the environment decide."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pilothouse.config.schema import AppServer
+from pilothouse.state import StateFolder
+
+_OUR_VARIABLES = ("PILOTHOUSE_TOKEN", "OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD")
+_SHORTEST_EMBEDDED_SECRET = 12  # A shorter one may be part of another value by chance.
+
+
+def user_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME", "").strip() or "~/.codex").expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    settings: AppServer
+    home: Path
+    home_is_ours: bool
+    secrets: Collection[str]
+
+    @classmethod
+    def for_supervision(
+        cls, settings: AppServer, state: StateFolder, secrets: Collection[str]
+    ) -> "Endpoint":
+        scope = settings.home_scope or ("agent" if settings.transport == "websocket" else "user")
+        home = state.agent_codex_home if scope == "agent" else user_home()
+        return cls(settings, home, scope == "agent", secrets)
+
+    @property
+    def managed(self) -> bool:
+        """Whether the server is our own child, which has no other client."""
+        return self.settings.transport == "stdio"
+
+    @property
+    def socket_path(self) -> Path:
+        if named := (self.settings.url or "").removeprefix("unix://"):
+            return Path(named).expanduser()
+        return self.home / "app-server-control" / "app-server-control.sock"
+
+    def identity(self, reported_home: str) -> str:
+        """Name the connection so that a new binary or a new token leaves the name alone."""
+        match self.settings.transport:
+            case "stdio":
+                address = ""
+            case "unix":
+                address = str(self.socket_path)
+            case "websocket":
+                url = urlsplit(self.settings.url or "")
+                address = url.netloc.rpartition("@")[2].lower() + url.path.rstrip("/")
+        return f"{self.settings.transport}|{address}|{reported_home}"
+
+    def child_environment(self) -> dict[str, str]:
+        cleared = {*self.settings.clear_env, *_OUR_VARIABLES}
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if name not in cleared and not self._holds_secret(value)
+        }
+        return kept | {"CODEX_HOME": str(self.home)}
+
+    def _holds_secret(self, value: str) -> bool:
+        return any(
+            secret == value.strip()
+            or (len(secret) >= _SHORTEST_EMBEDDED_SECRET and secret in value)
+            for secret in self.secrets
+        )

@@ -1,0 +1,104 @@
+"""The parts of Codex's own shapes that we rely on. Anything else in them is ignored."""
+
+from pathlib import PureWindowsPath
+from typing import Generic, TypeVar
+
+import msgspec
+
+from pilothouse.protocol.shape import JsonObject, Shape
+
+T = TypeVar("T")
+
+
+class Status(Shape):
+    type: str = "notLoaded"
+    active_flags: list[str] = []
+
+
+class GitInfo(Shape):
+    branch: str | None = None
+
+
+class Thread(Shape):
+    id: str
+    status: Status
+    name: str | None = None
+    preview: str = ""
+    cwd: str | None = None
+    path: str | None = None
+    source: str | JsonObject = "unknown"
+    thread_source: str | None = None
+    originator: str | None = None
+    parent_thread_id: str | None = None
+    forked_from_id: str | None = None
+    history_mode: str | None = None
+    ephemeral: bool = False
+    created_at: int | None = None
+    updated_at: int | None = None
+    recency_at: int | None = None
+    model_provider: str | None = None
+    cli_version: str | None = None
+    git_info: GitInfo | None = None
+
+    @property
+    def archived(self) -> bool:
+        """An archived thread answers like any other. Only its path tells."""
+        # The server may be on any system, and a Windows path splits at both kinds of slash.
+        return PureWindowsPath(self.path or "").parent.name == "archived_sessions"
+
+
+class TurnError(Shape):
+    message: str = ""
+
+
+class Turn(Shape):
+    id: str
+    status: str
+    items: list[JsonObject] = []
+    started_at: int | None = None
+    completed_at: int | None = None
+    error: TurnError | None = None
+
+    @property
+    def finished(self) -> bool:
+        if self.status == "interrupted":
+            # A turn that runs in another process, or whose process died, also reads interrupted.
+            return self.completed_at is not None
+        return self.status in ("completed", "failed")
+
+
+class Page(Shape, Generic[T]):
+    data: list[T]
+    next_cursor: str | None = None
+    backwards_cursor: str | None = None
+
+
+class Loaded(Shape):
+    """A thread that was just forked, started or resumed, and Codex's choice of model for it."""
+
+    thread: Thread
+    model: str
+    model_provider: str
+
+
+class ThreadReply(Shape):
+    thread: Thread
+
+
+class TurnReply(Shape):
+    turn: Turn
+
+
+class Account(Shape):
+    account: JsonObject | None = None
+    requires_openai_auth: bool = False
+
+
+class Greeting(Shape):
+    user_agent: str
+    codex_home: str = ""
+
+
+def parse(params: object, shape: type[T]) -> T:
+    """Raise `msgspec.ValidationError` if Codex sent something else."""
+    return msgspec.convert(params, shape)

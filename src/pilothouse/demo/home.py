@@ -1,0 +1,146 @@
+"""Scratch Codex homes. This is the only code that writes a rollout."""
+
+import json
+import os
+import secrets
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pilothouse.protocol.shape import JsonObject
+
+# Every call to a vendor is off, or aimed at the scripted model.
+_CONFIG = """\
+model = "{model}"
+model_provider = "scripted"
+openai_base_url = "{url}/openai"
+chatgpt_base_url = "{url}/chatgpt/"
+check_for_update_on_startup = false
+suppress_unstable_features_warning = true
+web_search = "disabled"
+analytics.enabled = false
+feedback.enabled = false
+{settings}
+
+[features]
+api_key_model_discovery = false
+apps = false
+daemon_auto_start = false
+default_mode_request_user_input = true
+plugins = false
+remote_plugin = false
+shell_snapshot = false
+unbounded_connection_retries = false
+{features}
+
+[model_providers.scripted]
+name = "Scripted model"
+base_url = "{url}/v1"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+"""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One turn. `ending` is `completed`, `interrupted`, or None for a turn that never ended."""
+
+    prompt: str
+    reply: str
+    images: Sequence[str] = ()
+    ending: str | None = "completed"
+
+
+@dataclass(frozen=True)
+class StoredThread:
+    id: str
+    rollout: Path
+
+
+class ScratchHome:
+    def __init__(self, path: Path, model_url: str) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self._model_url = model_url
+        path.mkdir(parents=True, exist_ok=True)
+        self.configure()
+
+    def configure(self, model: str = "scripted-1", settings: str = "", features: str = "") -> None:
+        text = _CONFIG.format(
+            url=self._model_url, model=model, settings=settings, features=features
+        )
+        self.config.write_text(text, encoding="utf-8")
+
+    def store(
+        self,
+        exchanges: Sequence[Exchange],
+        *,
+        cwd: Path,
+        at: float,
+        name: str | None = None,
+        source: str | JsonObject = "cli",
+        provider: str = "scripted",
+        branch: str = "main",
+    ) -> StoredThread:
+        """Write a thread in the legacy format, which Codex indexes when it first starts."""
+        thread_id, moment = _time_ordered_id(at), datetime.fromtimestamp(at, UTC)
+        stamp = f"{moment:%Y-%m-%dT%H:%M:%S}.000Z"
+        meta = {
+            "id": thread_id,
+            "timestamp": stamp,
+            "cwd": str(cwd),
+            "originator": "codex-tui",
+            "cli_version": "0.154.0",
+            "source": source,
+            "model_provider": provider,
+            "git": {
+                "branch": branch,
+                "commit_hash": "5eed" * 10,
+                "repository_url": "https://git.example.invalid/sample.git",
+            },
+        }
+        records = [("session_meta", meta)]
+        for exchange in exchanges:
+            records += _turn_records(exchange, int(at))
+        folder = self.path / "sessions" / f"{moment:%Y/%m/%d}"
+        folder.mkdir(parents=True, exist_ok=True)
+        rollout = folder / f"rollout-{moment:%Y-%m-%dT%H-%M-%S}-{thread_id}.jsonl"
+        _append(rollout, [{"timestamp": stamp, "type": t, "payload": p} for t, p in records])
+        os.utime(rollout, (at, at))
+        if name:
+            naming = {"id": thread_id, "thread_name": name, "updated_at": stamp}
+            _append(self.path / "session_index.jsonl", [naming])
+        return StoredThread(thread_id, rollout)
+
+
+def _turn_records(exchange: Exchange, at: int) -> Iterator[tuple[str, JsonObject]]:
+    turn = {"turn_id": _time_ordered_id(at)}
+    prompt, reply = exchange.prompt, exchange.reply
+    yield "event_msg", {"type": "task_started", "started_at": at, **turn}
+    yield "response_item", _message("user", "input_text", prompt)
+    yield "event_msg", {"type": "user_message", "message": prompt, "images": list(exchange.images)}
+    yield "response_item", _message("assistant", "output_text", reply)
+    yield "event_msg", {"type": "agent_message", "message": reply}
+    ended = {"completed_at": at, **turn}
+    if exchange.ending == "completed":
+        yield "event_msg", {"type": "task_complete", "last_agent_message": None, **ended}
+    elif exchange.ending == "interrupted":
+        yield "event_msg", {"type": "turn_aborted", "reason": "interrupted", **ended}
+
+
+def _message(role: str, kind: str, text: str) -> JsonObject:
+    return {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
+
+
+def _time_ordered_id(at: float) -> str:
+    """Make a version 7 UUID, as Codex does."""
+    noise = secrets.token_hex(9)
+    return str(uuid.UUID(f"{int(at * 1000):012x}7{noise[:3]}8{noise[3:]}"))
+
+
+def _append(path: Path, records: list[JsonObject]) -> None:
+    with path.open("a", encoding="utf-8") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)

@@ -1,0 +1,178 @@
+"""A scripted stand-in for the Responses API, on loopback, for the real Codex to talk to.
+
+The newest prompt chooses the reply. A prompt that starts with one of these words is an order:
+
+    !run COMMAND      run it in the sandbox        !think           reason, then reply
+    !approve COMMAND  run it, asking first         !ask             ask the operator a question
+    !write FILE       add a file with a patch      !tool NAME JSON  call any tool
+    !spawn PROMPT     start a sub-agent            !long BYTES      reply at that length
+    !hold TEXT        stream it, await `release`   !fail            fail the response
+
+Any other prompt is echoed.
+"""
+
+import json
+import re
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from pilothouse.protocol.shape import JsonObject
+
+_LONGEST_HOLD_SECONDS = 120
+_MOST_DELTAS = 200
+
+
+class ScriptedModel:
+    def __init__(self, reply_to: Callable[[str], str] = "You said: {}".format) -> None:
+        self.requests: list[JsonObject] = []
+        self.release = threading.Event()
+        self._reply_to = reply_to
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def respond(self, request: JsonObject) -> Iterator[JsonObject]:
+        self.requests.append(request)
+        response = {"id": _new_id("resp")}
+        yield {"type": "response.created", "response": response}
+        prompt, tool_output = _newest_exchange(request)
+        if prompt == "!fail":
+            error = {"code": "invalid_prompt", "message": "The script said to fail."}
+            yield {"type": "response.failed", "response": response | {"error": error}}
+            return
+        if tool_output is None:
+            yield from self._obey(request, prompt)
+        else:
+            yield from self._say(_report(tool_output))
+        usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
+        yield {"type": "response.completed", "response": response | {"usage": usage}}
+
+    def _obey(self, request: JsonObject, prompt: str) -> Iterator[JsonObject]:
+        order, _, rest = prompt.partition(" ")
+        if call := _tool_call(order, rest):
+            yield _function_call(request, *call)
+        elif order == "!think":
+            yield from _reasoning("Weighing it up.")
+            yield from self._say("I have thought about it.")
+        elif order == "!hold":
+            yield from self._say(rest, ending=" Released.")
+        elif order == "!long" and rest.isdecimal():
+            yield from self._say(("word " * (int(rest) // 5 + 1))[: int(rest)])
+        else:
+            yield from self._say(self._reply_to(prompt))
+
+    def _say(self, text: str, ending: str = "") -> Iterator[JsonObject]:
+        item = {"type": "message", "role": "assistant", "id": _new_id("msg"), "content": []}
+        yield {"type": "response.output_item.added", "item": item}
+        step = max(16, len(text) // _MOST_DELTAS)
+        for start in range(0, len(text), step):
+            yield {"type": "response.output_text.delta", "delta": text[start : start + step]}
+        if ending:
+            self.release.wait(_LONGEST_HOLD_SECONDS)
+            yield {"type": "response.output_text.delta", "delta": ending}
+        content = [{"type": "output_text", "text": text + ending}]
+        yield {"type": "response.output_item.done", "item": item | {"content": content}}
+
+
+def conversation(request: JsonObject) -> list[tuple[str, str]]:
+    """Give the role and text of each message that Codex sent, less its own instructions."""
+    return [
+        (item["role"], part["text"])
+        for item in request["input"]
+        if item.get("role") in ("user", "assistant")
+        for part in item["content"]
+        if "text" in part and not re.match(r"</?(\w+_\w+|image)\b|# AGENTS", part["text"])
+    ]
+
+
+def _newest_exchange(request: JsonObject) -> tuple[str, str | None]:
+    """Give the newest prompt, and the output of the tool that was called for it, if any."""
+    tool_output = None
+    for item in reversed(request["input"]):
+        if item.get("type", "").endswith("_output") and tool_output is None:
+            tool_output = str(item.get("output"))
+        elif item.get("role") == "user" and (said := conversation({"input": [item]})):
+            return said[-1][1].strip(), tool_output
+    return "", tool_output
+
+
+def _tool_call(order: str, rest: str) -> tuple[str, str] | None:
+    shell = {"cmd": rest, "login": False}
+    asking = {"sandbox_permissions": "require_escalated", "justification": "You asked me to ask."}
+    patch = f"*** Begin Patch\n*** Add File: {rest}\n+Hello from the script.\n*** End Patch"
+    options = [
+        {"label": "Tabs", "description": "One character a level."},
+        {"label": "Spaces", "description": "The same everywhere."},
+    ]
+    question = {"id": "indent", "header": "Indent", "question": "Which one?", "options": options}
+    calls: dict[str, tuple[str, Any]] = {
+        "!run": ("exec_command", shell),
+        "!approve": ("exec_command", shell | asking),
+        "!write": ("exec_command", shell | {"cmd": f"apply_patch <<'END'\n{patch}\nEND\n"}),
+        "!ask": ("request_user_input", {"questions": [question]}),
+        "!spawn": ("spawn_agent", {"message": rest}),
+    }
+    if order in calls:
+        return calls[order][0], json.dumps(calls[order][1])
+    name, _, arguments = rest.partition(" ")
+    return (name, arguments or "{}") if order == "!tool" else None
+
+
+def _function_call(request: JsonObject, name: str, arguments: str) -> JsonObject:
+    item = {"type": "function_call", "call_id": _new_id("call"), "name": name}
+    for holder in (request, *request["input"]):
+        for group in holder.get("tools") or ():
+            if any(tool.get("name") == name for tool in group.get("tools", ())):
+                item["namespace"] = group["name"]
+    return {"type": "response.output_item.done", "item": item | {"arguments": arguments}}
+
+
+def _report(tool_output: str) -> str:
+    if "rejected" in tool_output.lower():
+        return "That was not allowed, so I left it."
+    return f"Done. The tool said: {tool_output.rpartition('Output:')[2].strip()[:400] or 'nothing'}"
+
+
+def _reasoning(summary: str) -> Iterator[JsonObject]:
+    item = {"type": "reasoning", "id": _new_id("rs"), "summary": []}
+    yield {"type": "response.output_item.added", "item": item}
+    yield {"type": "response.reasoning_summary_text.delta", "summary_index": 0, "delta": summary}
+    done = item | {"summary": [{"type": "summary_text", "text": summary}]}
+    yield {"type": "response.output_item.done", "item": done}
+
+
+def _new_id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+def _handler_for(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if not self.path.endswith("/responses"):
+                self.send_error(404)
+                return
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            with suppress(ConnectionError):  # Codex hangs up on an interrupt.
+                for event in model.respond(json.loads(body)):
+                    line = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
+                    self.wfile.write(line.encode())
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    return Handler
