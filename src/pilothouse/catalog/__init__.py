@@ -1,0 +1,1 @@
+"""The catalog of all hosts. It knows nothing of Codex."""

@@ -1,0 +1,1 @@
+"""Listing and reading threads, without ever loading one."""

@@ -1,0 +1,161 @@
+"""This machine's Codex home as a catalog host."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver.server import AppServer
+from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog.cursors import Cursors
+from pilothouse.codex.catalog.drift import Drift
+from pilothouse.codex.catalog.indexer import Indexer
+from pilothouse.codex.catalog.rows import Position, Summary
+from pilothouse.codex.catalog.transcript import Transcripts
+from pilothouse.config.live import LiveConfig
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import ListQuery, ReadQuery, RowPage
+from pilothouse.protocol.catalog import Row, Transcript
+from pilothouse.store.archives import UndoLog
+from pilothouse.store.bindings import Bindings
+from pilothouse.tasks import Tasks
+from pilothouse.text import fold, one_line
+
+_SWEEP_PATIENCE_SECONDS = 4  # Then a list gives what it has, and says that it is still indexing.
+_RESOLVE_PATIENCE_SECONDS = 20
+_MOST_MATCHES = 20
+_REPORT_SECONDS = 0.3  # A burst of changes makes one report.
+
+
+class _Place(NamedTuple):
+    as_of: float
+    below: Position | None
+
+
+@dataclass
+class CodexCatalog:
+    host_id: str
+    label: str
+    kind: str
+    config: LiveConfig
+    server: AppServer
+    indexer: Indexer
+    drift: Drift
+    transcripts: Transcripts
+    cursors: Cursors
+    bindings: Bindings
+    undo_log: UndoLog
+    tasks: Tasks
+
+    async def list_rows(self, query: ListQuery) -> RowPage:
+        switches.require(switches.catalog_refusal(self.config.current))
+        needle = fold(one_line(query.search or ""))
+        scope = (needle, query.cwd)
+        place = self.cursors.open(query.cursor, scope, _Place) if query.cursor else None
+        await self.indexer.freshen_head()
+        as_of, below = place or (time.time(), None)
+
+        def select() -> list[tuple[Position, Summary]]:
+            return list(islice(self._matches(needle, query.cwd, below, as_of), query.limit + 1))
+
+        found, fresh = select(), True
+        if len(found) <= query.limit or not self.indexer.in_head(found[query.limit - 1][1].id):
+            revision, was_whole = self.indexer.index.revision, self.indexer.is_whole
+            fresh = await self.indexer.freshen_all(_SWEEP_PATIENCE_SECONDS)
+            if revision != self.indexer.index.revision or not was_whole:
+                found = select()
+        shown = found[: query.limit]
+        more = len(found) > query.limit or not self.indexer.is_whole
+        last = shown[-1][0] if shown else below
+        await self.check_sources()
+        return RowPage(
+            rows=[self._row(summary) for _, summary in shown],
+            next_cursor=self.cursors.make(_Place(as_of, last), scope) if more else None,
+            indexing=not fresh,
+        )
+
+    async def read(self, query: ReadQuery) -> Transcript:
+        switches.require(switches.catalog_refusal(self.config.current))
+        page = await self.transcripts.read(await self.server.connect(), query)
+        return Transcript(self.host_id, self.label, query.thread_id, *page)
+
+    async def resolve(self, fragment: str) -> list[str]:
+        """Archived threads match too, while there is a branch to discard or an archive to undo."""
+        switches.require(switches.catalog_refusal(self.config.current))
+        await self.indexer.freshen_head()
+        known = {*await self.undo_log.undoable(), *(b.source_id for b in self.bindings.all())}
+
+        def matching() -> list[str]:
+            ids = known | self.indexer.index.ids()
+            return sorted(i for i in ids if i.startswith(fragment) or i.endswith(fragment))
+
+        # Only the whole index can tell that a fragment is unique, or that it matches nothing.
+        if not (self.indexer.is_whole and len(matching()) == 1):
+            await self.indexer.freshen_all(_RESOLVE_PATIENCE_SECONDS)
+        if not self.indexer.is_whole:
+            raise RefusedError(
+                Reason.APP_SERVER_STARTING,
+                "The threads are still being indexed. Give the whole id, or try again shortly.",
+            )
+        return matching()[:_MOST_MATCHES]
+
+    @contextmanager
+    def watch(self, changed: Callable[[], None]) -> Iterator[None]:
+        reporting = self.tasks.spawn(self._report_changes(changed))
+        try:
+            with self.indexer.looking():
+                yield
+        finally:
+            reporting.cancel()
+
+    async def check_sources(self) -> None:
+        if codex := self.server.current:
+            with suppress(RefusedError):
+                await self.drift.check(codex)
+
+    async def _report_changes(self, changed: Callable[[], None]) -> None:
+        def state() -> object:
+            connected = self.server.current is not None
+            return (
+                self.indexer.index.revision,
+                self.bindings.revision,
+                self.config.current,
+                connected,
+            )
+
+        reported = state()
+        while True:
+            await asyncio.sleep(_REPORT_SECONDS)
+            if (current := state()) != reported:
+                reported = current
+                changed()
+            await self.check_sources()
+
+    def _matches(
+        self, needle: str, cwd: str | None, below: Position | None, as_of: float
+    ) -> Iterator[tuple[Position, Summary]]:
+        prompt_titles = self.config.current.codex.session_catalog.prompt_titles
+        complete_above = self.indexer.complete_above
+        for position, summary in self.indexer.index.walk(below, as_of):
+            if position[0] <= complete_above:
+                return
+            if (
+                needle in summary.folded_title
+                and (not needle or summary.shown_title(prompt_titles))
+                and cwd in (None, summary.cwd)
+                and not self.bindings.runs_on(summary.id)
+            ):
+                yield position, summary
+
+    def _row(self, summary: Summary) -> Row:
+        codex = self.config.current.codex
+        return rows.row(
+            summary,
+            self.bindings.of_source(summary.id),
+            prompt_titles=codex.session_catalog.prompt_titles,
+            supervision=codex.supervision.enabled,
+        )

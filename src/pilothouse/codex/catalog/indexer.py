@@ -1,0 +1,217 @@
+"""Filling the index from App Server, and keeping it fresh while anyone is looking.
+
+There are two refreshes. The *head* is the newest page, which is cheap. A *sweep* is every page.
+Each runs once however many callers wait for it, and only one page is in flight at any time.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from pilothouse.codex.appserver import native
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.peer import Incoming
+from pilothouse.codex.appserver.server import AppServer
+from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog.freshness import Reading
+from pilothouse.codex.catalog.index import Index
+from pilothouse.errors import RefusedError
+from pilothouse.tasks import Tasks
+
+# A change among the newest threads must show within 2 s, and any other within 30 s.
+_POLL_SECONDS = 1.0
+_HEAD_GOOD_FOR_SECONDS = 1.5
+_SWEEP_EVERY_SECONDS = 15
+_SWEEP_GOOD_FOR_SECONDS = 30
+
+
+class Indexer:
+    def __init__(self, server: AppServer, tasks: Tasks) -> None:
+        self.index = Index()
+        self.complete_above: float = float("inf")
+        """Every thread with a later `recency_at` than this is in the index."""
+        self._server = server
+        self._tasks = tasks
+        self._home = server.endpoint.home if server.endpoint.managed else None
+        self._one_page_at_a_time = asyncio.Lock()
+        self._head: Reading | None = None
+        self._head_ids: set[str] = set()
+        self._swept: Reading | None = None
+        self._sweep: asyncio.Task[None] | None = None
+        self._unseen: set[str] = set()
+        self._ours: dict[str, bool] = {}
+        self._looking_since: float | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.complete_above == float("-inf")
+
+    def in_head(self, thread_id: str) -> bool:
+        return thread_id in self._head_ids
+
+    def connected(self, codex: Codex) -> None:
+        self._head = self._swept = None
+        self._sweep = self._tasks.spawn(self._first_sweep(codex))
+
+    def received(self, codex: Codex, incoming: Incoming) -> None:
+        if incoming.method != "thread/status/changed":
+            return
+        if summary := self.index.get(incoming.params["threadId"]):
+            status = native.parse(incoming.params["status"], native.Status)
+            changes = {
+                "status": rows.status_of(status),
+                "active_flags": (*status.active_flags,),
+            }
+            self.index.put(msgspec.structs.replace(summary, **changes))
+
+    def disconnected(self) -> None:
+        if self._sweep:
+            self._sweep.cancel()
+
+    @contextmanager
+    def looking(self) -> Iterator[None]:
+        self._looking_since = time.monotonic()
+        polling = self._tasks.spawn(self._poll())
+        try:
+            yield
+        finally:
+            self._looking_since = None
+            polling.cancel()
+
+    async def freshen_head(self, good_for: float = _HEAD_GOOD_FOR_SECONDS) -> None:
+        codex, asked = await self._server.connect(), Reading.now(self._home)
+
+        def fresh() -> bool:
+            head = self._head
+            if head is None or head.at >= asked.at:
+                return head is not None
+            return asked.at - head.at < good_for and not head.surely_changed_by(asked)
+
+        if not fresh():
+            async with self._one_page_at_a_time:
+                if not fresh():
+                    await self._read_head(codex)
+
+    async def freshen_all(self, patience: float) -> bool:
+        """Say whether the whole index is fresh, after waiting a while for it to be."""
+        if self._whole_is_fresh(_SWEEP_GOOD_FOR_SECONDS):
+            return True
+        sweep = self._start_sweep(await self._server.connect())
+        await asyncio.wait([sweep], timeout=patience)
+        if not sweep.done() or sweep.cancelled():
+            return False
+        sweep.result()
+        return True
+
+    async def forget(self, thread_id: str) -> None:
+        async with self._one_page_at_a_time:  # Else a page in flight could bring it back.
+            self.index.remove(thread_id)
+
+    async def restore(self, thread: native.Thread) -> None:
+        async with self._one_page_at_a_time:
+            self._unseen.discard(thread.id)
+            self.index.put(rows.summarize(thread))
+
+    def _whole_is_fresh(self, good_for: float) -> bool:
+        now, swept = Reading.now(self._home), self._swept
+        if swept is None:
+            return False
+        watched_since = self._looking_since is not None and self._looking_since <= swept.at
+        return swept.surely_unchanged_by(now) or (watched_since and now.at - swept.at < good_for)
+
+    async def _poll(self) -> None:
+        scanned_at = time.monotonic()
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(RefusedError):
+                codex = await self._server.connect()
+                if time.monotonic() - scanned_at > _SWEEP_EVERY_SECONDS:
+                    scanned_at = time.monotonic()
+                    self._tasks.spawn(self._scan(codex))
+                await self.freshen_head(good_for=_POLL_SECONDS / 2)
+                if not self._whole_is_fresh(_SWEEP_EVERY_SECONDS):
+                    self._start_sweep(codex)
+
+    async def _scan(self, codex: Codex) -> None:
+        """Have Codex notice rollouts that were copied in by hand, which its database misses."""
+        with suppress(CodexError):
+            await codex.list_threads(scan=True)
+
+    async def _first_sweep(self, codex: Codex) -> None:
+        async with self._one_page_at_a_time:
+            await self._scan(codex)
+        await self._read_every_page(codex)
+
+    def _start_sweep(self, codex: Codex) -> asyncio.Task[None]:
+        if self._sweep is None or self._sweep.done():
+            self._sweep = self._tasks.spawn(self._read_every_page(codex))
+        return self._sweep
+
+    async def _read_every_page(self, codex: Codex) -> None:
+        began, cursors = Reading.now(self._home), set[str]()
+        self._unseen = self.index.ids()
+        async with self._one_page_at_a_time:
+            cursor = await self._read_head(codex)
+        while cursor and cursor not in cursors:
+            cursors.add(cursor)
+            async with self._one_page_at_a_time:
+                cursor = (await self._read_page(codex, cursor)).next_cursor
+        async with self._one_page_at_a_time:
+            if self._unseen:
+                await self._read_head(codex)  # They may have moved to the top behind our back.
+            for thread_id in self._unseen:
+                self.index.remove(thread_id)
+        self._swept = began
+
+    async def _read_head(self, codex: Codex) -> str | None:
+        began = Reading.now(self._home)
+        page = await self._read_page(codex, None)
+        ids, floor = {thread.id for thread in page.data}, _floor(page)
+        covered = []
+        for (recency, thread_id), _ in self.index.walk():
+            if recency < floor:
+                break
+            if thread_id not in ids:
+                covered.append((recency, thread_id))
+        for recency, thread_id in covered:
+            if recency > floor:
+                self.index.remove(thread_id)
+            elif thread_id in self._head_ids:
+                self._swept = None  # Gone, or only pushed to the next page of the same second.
+        if page.next_cursor is None:
+            self._swept = began
+        elif self._head_ids.isdisjoint(ids):
+            self._swept = None  # More is new than one page holds.
+        self._head, self._head_ids = began, ids
+        return page.next_cursor
+
+    async def _read_page(self, codex: Codex, cursor: str | None) -> native.Page[native.Thread]:
+        page = await codex.list_threads(cursor)
+        for thread in page.data:
+            self._unseen.discard(thread.id)
+            if not await self._is_ours(codex, thread):
+                self.index.put(rows.summarize(thread))
+        self.complete_above = min(self.complete_above, _floor(page))
+        return page
+
+    async def _is_ours(self, codex: Codex, thread: native.Thread) -> bool:
+        """Know our threads even when their ids were recorded in another state folder."""
+        if not rows.may_be_ours(thread):
+            return False
+        if thread.id not in self._ours:
+            try:
+                self._ours[thread.id] = rows.is_ours(await codex.read_thread(thread.id))
+            except CodexError:
+                return True
+        return self._ours[thread.id]
+
+
+def _floor(page: native.Page[native.Thread]) -> float:
+    """Give the second at which a page stops. More threads of that second may follow."""
+    if page.next_cursor is None:
+        return float("-inf")
+    return rows.summarize(page.data[-1]).recency_at if page.data else float("inf")

@@ -1,0 +1,96 @@
+"""Reading one stored thread from App Server, with its failures put into our terms."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from pilothouse.codex.appserver.api import Codex, Order
+from pilothouse.codex.appserver.errors import CodexError, ReplyTooLargeError
+from pilothouse.codex.appserver.native import Page, Thread, Turn
+from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog.cursors import bad_cursor
+from pilothouse.errors import Reason, RefusedError
+
+TURNS_PER_PAGE = 20
+
+
+def not_found() -> RefusedError:
+    return RefusedError(
+        Reason.NOT_FOUND,
+        "No such thread is listed; it may be archived. See `pilothouse codex sessions`.",
+    )
+
+
+def unreadable() -> RefusedError:
+    return RefusedError(
+        Reason.TRANSCRIPT_UNREADABLE,
+        "Codex cannot read this thread, so its file is probably damaged. Restore it from a backup.",
+    )
+
+
+async def read_thread(codex: Codex, thread_id: str) -> Thread:
+    try:
+        thread = await codex.read_thread(thread_id)
+    except CodexError as error:
+        raise (not_found() if error.thread_is_gone else unreadable()) from error
+    # Codex takes other spellings of an id too, and they would slip past our locks and bindings.
+    if thread.archived or thread.id != thread_id:
+        raise not_found()
+    return thread
+
+
+async def read_source(codex: Codex, thread_id: str) -> Thread:
+    thread = await read_thread(codex, thread_id)
+    if not rows.is_source(thread):
+        raise not_found()
+    return thread
+
+
+class TurnReader:
+    def __init__(self) -> None:
+        self._forked: set[str] = set()
+
+    async def page(
+        self, codex: Codex, thread: Thread, cursor: str | None = None, order: Order = "desc"
+    ) -> Page[Turn]:
+        try:
+            page = await _fitting_page(codex, thread.id, cursor, order)
+            if cursor or page.data:
+                return page
+            if thread.history_mode == "paginated" and thread.id not in self._forked:
+                await self._materialize(codex, thread.id)
+            page = await _fitting_page(codex, thread.id, cursor, order)
+        except CodexError as error:
+            raise (bad_cursor() if error.says("invalid cursor") else unreadable()) from error
+        if thread.preview and not page.data:  # It had a prompt once.
+            raise unreadable()
+        return page
+
+    async def newest_first(
+        self, codex: Codex, thread: Thread, cursor: str | None = None
+    ) -> AsyncIterator[Turn]:
+        seen = set[str]()
+        while True:
+            page = await self.page(codex, thread, cursor)
+            for turn in page.data:
+                yield turn
+            if (cursor := page.next_cursor) is None:
+                return
+            if cursor in seen:
+                raise unreadable()
+            seen.add(cursor)
+
+    async def _materialize(self, codex: Codex, thread_id: str) -> None:
+        """A paginated rollout from another home shows no turns until it has been forked."""
+        fork = await codex.fork(thread_id)
+        self._forked.add(thread_id)
+        with suppress(CodexError):
+            await codex.unsubscribe(fork.thread.id)
+
+
+async def _fitting_page(
+    codex: Codex, thread_id: str, cursor: str | None, order: Order
+) -> Page[Turn]:
+    try:
+        return await codex.list_turns(thread_id, limit=TURNS_PER_PAGE, cursor=cursor, order=order)
+    except ReplyTooLargeError:
+        return await codex.list_turns(thread_id, limit=1, cursor=cursor, order=order)

@@ -1,0 +1,161 @@
+"""Transcripts in pages of items, cut from Codex's batches of whole turns."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from pilothouse.codex.appserver import native
+from pilothouse.codex.appserver.api import Codex, Order
+from pilothouse.codex.catalog import items, threads
+from pilothouse.codex.catalog.cursors import Cursors, bad_cursor
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import ReadQuery
+from pilothouse.protocol.catalog import Item, Turn
+from pilothouse.protocol.shape import KIB, MIB
+
+_USUAL_PAGE_BYTES = MIB - 32 * KIB  # The rest is for the turns and the cursors.
+_MAX_ITEM_BYTES = 20 * MIB - 32 * KIB
+_BATCHES_KEPT = 4
+_BATCH_KEPT_SECONDS = 20
+
+
+class Place(msgspec.Struct, frozen=True, array_like=True):
+    """Which batch to fetch, which way to go in it, and the last item that the reader has."""
+
+    anchor: str | None = None
+    fetch: Order = "desc"
+    heading: Order = "desc"
+    after: tuple[str, int] | None = None
+
+
+class Page(NamedTuple):
+    items: list[Item]
+    turns: list[Turn]
+    next_cursor: str | None = None
+    backwards_cursor: str | None = None
+
+
+class _Slot(NamedTuple):
+    turn_id: str
+    number: int
+    item: Item
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Turns in the order of the fetch. `anchor` fetches them again, starting with the first."""
+
+    turns: list[tuple[Turn, list[Item]]]
+    anchor: str | None
+    following: str | None
+
+
+class Transcripts:
+    def __init__(self, reader: threads.TurnReader, cursors: Cursors) -> None:
+        self._reader = reader
+        self._cursors = cursors
+        self._unfinished: dict[tuple[str, Place], _Batch] = {}
+
+    async def read(self, codex: Codex, query: ReadQuery) -> Page:
+        place = (
+            self._cursors.open(query.cursor, query.thread_id, Place) if query.cursor else Place()
+        )
+        thread = await threads.read_thread(codex, query.thread_id)
+        if query.item_id:
+            return await self._whole_item(codex, thread, place, query.item_id)
+        while True:
+            batch = self._unfinished.pop((thread.id, place), None)
+            batch = batch or await self._fetch(codex, thread, place)
+            ahead, onward = _ahead(batch, place), _next_batch(batch, place)
+            if ahead or onward is None or onward == place:
+                break
+            place = onward
+        taken = _fitting(ahead, query.limit)
+        if len(taken) < len(ahead):
+            onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
+            self._keep(thread.id, onward, batch)
+        back = _turning_back(batch, place, taken[0]) if taken else None
+        older, newer = (onward, back) if place.heading == "desc" else (back, onward)
+        shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
+        turns = {turn.id: turn for turn, _ in batch.turns}
+        return Page(
+            items=shown,
+            turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
+            next_cursor=self._cursors.make(older, thread.id) if older else None,
+            backwards_cursor=self._cursors.make(newer, thread.id) if newer else None,
+        )
+
+    async def _fetch(self, codex: Codex, thread: native.Thread, place: Place) -> _Batch:
+        page = await self._reader.page(codex, thread, place.anchor, place.fetch)
+        turns = [(_turn(t), [items.clipped(raw, t.id) for raw in t.items]) for t in page.data]
+        return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
+
+    def _keep(self, thread_id: str, place: Place, batch: _Batch) -> None:
+        """Spare the next page from fetching a giant turn again. Older items never change."""
+        if place.heading != "desc":
+            return
+        key = (thread_id, place)
+        self._unfinished[key] = batch
+        if len(self._unfinished) > _BATCHES_KEPT:
+            del self._unfinished[next(iter(self._unfinished))]
+        asyncio.get_running_loop().call_later(_BATCH_KEPT_SECONDS, self._unfinished.pop, key, None)
+
+    async def _whole_item(
+        self, codex: Codex, thread: native.Thread, place: Place, item_id: str
+    ) -> Page:
+        start = place.anchor if place.heading == place.fetch == "desc" else None
+        async for turn in self._reader.newest_first(codex, thread, start):
+            for raw in turn.items:
+                if raw.get("id") == item_id:
+                    return Page([_sendable(items.whole(raw, turn.id))], [_turn(turn)])
+        raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
+
+
+def _turn(turn: native.Turn) -> Turn:
+    return Turn(turn.id, turn.status, turn.started_at, turn.completed_at)
+
+
+def _ahead(batch: _Batch, place: Place) -> list[_Slot]:
+    """Give what the reader has yet to see of a batch, in the order of travel."""
+    # Against the order of the fetch, the anchor turn is left to the next batch, which repeats it.
+    turns = batch.turns if place.heading == place.fetch else batch.turns[:0:-1]
+    slots: list[_Slot] = []
+    for turn, turn_items in turns:
+        numbered = [_Slot(turn.id, number, item) for number, item in enumerate(turn_items)]
+        slots += numbered if place.heading == "asc" else reversed(numbered)
+    if place.after is None:
+        return slots
+    for position, slot in enumerate(slots):
+        if slot[:2] == place.after:
+            return slots[position + 1 :]
+    raise bad_cursor()  # The thread was rolled back.
+
+
+def _fitting(slots: list[_Slot], limit: int) -> list[_Slot]:
+    size = 0
+    for count, slot in enumerate(slots[:limit]):
+        size += len(msgspec.json.encode(slot.item))
+        if count and size > _USUAL_PAGE_BYTES:
+            return slots[:count]
+    return slots[:limit]
+
+
+def _next_batch(batch: _Batch, place: Place) -> Place | None:
+    anchor = batch.following if place.heading == place.fetch else batch.anchor
+    return Place(anchor, place.heading, place.heading) if anchor else None
+
+
+def _turning_back(batch: _Batch, place: Place, edge: _Slot) -> Place:
+    heading: Order = "asc" if place.heading == "desc" else "desc"
+    in_anchor_turn = edge.turn_id == batch.turns[0][0].id
+    return Place(batch.anchor, heading if in_anchor_turn else place.fetch, heading, edge[:2])
+
+
+def _sendable(item: Item) -> Item:
+    if len(msgspec.json.encode(item)) > _MAX_ITEM_BYTES:
+        raise RefusedError(
+            Reason.PAGE_TOO_LARGE, "This item is over 20 MiB, too large to send. Read it in Codex."
+        )
+    return item
