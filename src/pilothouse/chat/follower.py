@@ -1,0 +1,59 @@
+"""Following one host's journal, so that each entry takes effect once and in order."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from sqlite3 import Connection
+
+from pilothouse.chat import projection
+from pilothouse.errors import RefusedError
+from pilothouse.host.events import Entry
+from pilothouse.host.interfaces import RunnerHost
+from pilothouse.store import chats
+from pilothouse.store.database import Database
+from pilothouse.tasks import Signal
+
+_RETRY_SECONDS = 2
+
+
+class Follower:
+    def __init__(
+        self, host: RunnerHost, database: Database, publish: Callable[[str, object], None]
+    ) -> None:
+        self._host = host
+        self._database = database
+        self._publish = publish
+        self._seq = -1
+        self._stalled = False
+        self._moved = Signal()
+
+    async def follow(self) -> None:
+        seq = await self._database.run(lambda sql: chats.followed_seq(sql, self._host.host_id))
+        while True:
+            self._seq = seq
+            self._moved.notify()
+            try:
+                entries = await self._host.events(seq)
+                announcements = await self._database.run(partial(self._apply, entries))
+            except RefusedError:
+                self._stalled = True
+                self._moved.notify()
+                await asyncio.sleep(_RETRY_SECONDS)
+                continue
+            seq, self._stalled = entries[-1].seq, False
+            for event, payload in announcements:
+                self._publish(event, payload)
+
+    async def catch_up(self) -> None:
+        """Wait until all that the host has done so far shows in the gateway's tables.
+
+        On a full disk it cannot, and what is there already should still be readable.
+        """
+        target = await self._host.last_seq()
+        while self._seq < target and not self._stalled:
+            await self._moved.wait()
+
+    def _apply(self, entries: list[Entry], sql: Connection) -> list[projection.Announcement]:
+        host_id = self._host.host_id
+        chats.set_followed_seq(sql, host_id, entries[-1].seq)
+        return [news for entry in entries for news in projection.apply(sql, host_id, entry)]

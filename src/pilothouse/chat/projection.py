@@ -1,0 +1,100 @@
+"""What each entry of a host's journal does to the gateway's tables, and what clients hear of it."""
+
+from collections.abc import Iterator
+from sqlite3 import Connection
+from typing import TypeAlias
+
+from pilothouse.host import events
+from pilothouse.host.events import Entry
+from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate
+from pilothouse.protocol.requests import Approval, Question, Settled
+from pilothouse.store import chats, inbox, messages
+
+Announcement: TypeAlias = tuple[str, object]
+
+
+def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
+    match entry.event:
+        case events.HostRestarted():
+            for request in inbox.waiting(sql, host_id):
+                yield from _settle(sql, events.RequestSettled(request.id, "withdrawn", "restart"))
+        case events.ChatOpened(title, facts, opening):
+            chats.add(sql, entry.chat_key, host_id, title, facts, entry.at_ms)
+            for message in opening:
+                messages.put(sql, entry.chat_key, message)
+            yield chat_changed(entry.chat_key)
+        case _ if chats.host_of(sql, entry.chat_key) == host_id:
+            yield from _apply_to_chat(sql, entry)
+
+
+def chat_changed(key: str) -> Announcement:
+    return "sessions.changed", {"sessionKey": key}
+
+
+def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
+    key = entry.chat_key
+    match entry.event:
+        case events.ChatChanged(facts):
+            chats.set_facts(sql, key, facts)
+            yield chat_changed(key)
+        case events.ChatDiscarded():
+            chats.remove(sql, key)
+            yield chat_changed(key)
+        case events.RequestOpened(request):
+            inbox.add(sql, key, request)
+            yield f"{_family(request)}.requested", request
+        case events.RequestSettled() as settled:
+            yield from _settle(sql, settled)
+        case events.MessagePut(message, images):
+            for image_id, image in images.items():
+                messages.put_image(sql, key, image_id, image)
+            yield from _put(sql, entry, message)
+        case _:
+            yield from _apply_to_run(sql, entry)
+
+
+def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
+    key, seq = entry.chat_key, entry.seq
+    match entry.event:
+        case events.RunStarted(run_id):
+            chats.set_run(sql, key, run_id, entry.at_ms)
+            yield "chat", RunUpdate(run_id, key, seq, "status")
+            yield chat_changed(key)
+        case events.TextAppended(run_id, message_id, role, text):
+            messages.append_text(sql, key, message_id, text)
+            if role == "assistant":
+                yield "chat", RunUpdate(run_id, key, seq, "delta", message_id, delta_text=text)
+            else:
+                yield "chat.item", ItemUpdate(key, seq, message_id, run_id, delta_text=text)
+        case events.TokensUsed(run_id, tokens):
+            chats.set_tokens(sql, key, tokens)
+            yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
+        case events.RunEnded(run_id, state, words, reason):
+            for cut_short in messages.still_streaming(sql, key, run_id):
+                cut_short.streaming = False
+                yield from _put(sql, entry, cut_short)
+            chats.set_run(sql, key, None, entry.at_ms)
+            ending = RunUpdate(run_id, key, seq, state, error_message=words, reason=reason)
+            if state == "final":
+                silence = Message(run_id, "assistant", [], entry.at_ms, run_id)
+                ending.message = messages.last_reply(sql, key, run_id) or silence
+            yield "chat", ending
+            yield chat_changed(key)
+
+
+def _put(sql: Connection, entry: Entry, message: Message) -> Iterator[Announcement]:
+    if messages.put(sql, entry.chat_key, message):
+        yield (
+            "chat.item",
+            ItemUpdate(entry.chat_key, entry.seq, message.id, message.run_id, message),
+        )
+
+
+def _settle(sql: Connection, settled: events.RequestSettled) -> Iterator[Announcement]:
+    if request := inbox.take(sql, settled.request_id):
+        news = Settled(request.id, request.request.session_key, settled.decision, settled.by)
+        yield f"{_family(request)}.resolved", news
+
+
+def _family(request: Approval | Question) -> str:
+    return "plugin.approval" if isinstance(request, Approval) else "question"

@@ -1,0 +1,117 @@
+"""The gateway's chats: read from its own tables, and changed by the host that runs them."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from sqlite3 import Connection
+from typing import TypeVar
+
+from msgspec import UNSET, UnsetType
+
+from pilothouse.chat.follower import Follower
+from pilothouse.chat.projection import chat_changed
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import RunnerHost
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol.chat import Chat, Chats, History, Image
+from pilothouse.protocol.requests import Approval, Question
+from pilothouse.store import chats, inbox, messages
+from pilothouse.store.database import Database
+from pilothouse.tasks import Tasks
+from pilothouse.text import one_line
+
+T = TypeVar("T")
+
+_SOURCE_CHECK_SECONDS = 0.5  # Chats stay readable when Codex does not answer.
+
+
+class ChatService:
+    def __init__(
+        self, hosts: Hosts, database: Database, publish: Callable[[str, object], None], tasks: Tasks
+    ) -> None:
+        self._hosts = hosts
+        self._database = database
+        self._publish = publish
+        self._tasks = tasks
+        self._followers = [Follower(host, database, publish) for host in hosts.runners()]
+        for follower in self._followers:
+            tasks.spawn(follower.follow())
+
+    async def page(self, *, limit: int, offset: int, search: str, include_hidden: bool) -> Chats:
+        await self._check_sources()
+        return await self._query(
+            partial(
+                chats.page, limit=limit, offset=offset, search=search, include_hidden=include_hidden
+            )
+        )
+
+    async def history(self, key: str, limit: int, offset: int) -> History:
+        def read(sql: Connection) -> History:
+            chat = _require(sql, key)
+            found, has_more = messages.page(sql, key, limit, offset)
+            return History(
+                session_key=key,
+                messages=found,
+                has_more=has_more,
+                seq=chats.followed_seq(sql, chat.host_id),
+                next_offset=offset + len(found) if has_more else None,
+                run_id=chat.run_id,
+            )
+
+        if not offset:
+            await self._check_sources()
+        return await self._query(read)
+
+    async def image(self, key: str, image_id: str) -> Image:
+        if found := await self._query(lambda sql: messages.image(sql, key, image_id)):
+            return found
+        raise RefusedError(Reason.NOT_FOUND, "This chat has no such image.")
+
+    async def edit(self, key: str, label: str | UnsetType | None, hidden: bool | None) -> None:
+        def write(sql: Connection) -> None:
+            _require(sql, key)
+            if label is not UNSET:
+                chats.set_label(sql, key, one_line(label or "") or None)
+            if hidden is not None:
+                chats.set_hidden(sql, key, hidden)
+
+        await self._query(write)
+        self._publish(*chat_changed(key))
+
+    async def lock_refusal(self, key: str, action: str) -> RefusedError:
+        await self._query(lambda sql: _require(sql, key))
+        return RefusedError(
+            Reason.MODEL_LOCKED,
+            f"A supervised chat is locked to its Codex thread and model, so it cannot {action}. "
+            "You can rename or hide it, or make a fresh branch.",
+        )
+
+    async def waiting(self) -> list[Approval | Question]:
+        return await self._query(inbox.waiting)
+
+    async def runner_of(self, key: str) -> RunnerHost:
+        return self._hosts.runner((await self._query(lambda sql: _require(sql, key))).host_id)
+
+    async def runner_asking(self, request_id: str) -> RunnerHost:
+        if host_id := await self._query(lambda sql: inbox.host_of(sql, request_id)):
+            return self._hosts.runner(host_id)
+        raise RefusedError(
+            Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
+        )
+
+    async def _query(self, work: Callable[[Connection], T]) -> T:
+        for follower in self._followers:
+            await follower.catch_up()
+        return await self._database.run(work)
+
+    async def _check_sources(self) -> None:
+        checks = [self._tasks.spawn(host.check_sources()) for host in self._hosts.runners()]
+        await asyncio.wait(checks, timeout=_SOURCE_CHECK_SECONDS)
+
+
+def _require(sql: Connection, key: str) -> Chat:
+    if chat := chats.get(sql, key):
+        return chat
+    raise RefusedError(
+        Reason.NOT_FOUND, "There is no such chat. `pilothouse codex continue THREAD` gives its key."
+    )

@@ -1,0 +1,1 @@
+"""Branching, running and archiving threads."""

@@ -1,0 +1,117 @@
+"""Archiving a source, and undoing that."""
+
+import time
+from contextlib import suppress
+
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.native import Thread
+from pilothouse.codex.catalog import rows, threads
+from pilothouse.codex.catalog.indexer import Indexer
+from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.harness.refusals import refusal
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.store.archives import UndoLog
+
+MAX_DESCENDANT_PAGES = 100  # Past 10,000 sub-agents, refuse instead of guessing.
+UNDO_SECONDS = 600
+
+
+class Archiver:
+    def __init__(self, harness: Harness, indexer: Indexer, undo_log: UndoLog) -> None:
+        self._harness = harness
+        self._indexer = indexer
+        self._undo_log = undo_log
+
+    async def archive(self, thread_id: str, include_descendants: bool) -> None:
+        async with self._harness.lock(thread_id):
+            codex = await self._harness.server.connect()
+            descendants = await self._check(codex, thread_id, include_descendants)
+            try:
+                await codex.archive(thread_id)
+            except CodexError as error:
+                if error.thread_is_held:
+                    raise refusal(Reason.OPEN_ELSEWHERE) from error
+                raise threads.not_found() if error.thread_is_gone else error from None
+            await self._indexer.forget(thread_id)
+            await self._undo_log.add(thread_id, descendants, time.time() + UNDO_SECONDS)
+
+    async def unarchive(self, thread_id: str) -> None:
+        async with self._harness.lock(thread_id):
+            descendants = (await self._undo_log.undoable()).get(thread_id)
+            if descendants is None:
+                raise RefusedError(
+                    Reason.UNDO_EXPIRED,
+                    "Only an archive made here in the last ten minutes can be undone. "
+                    "Use `codex unarchive` for any other.",
+                )
+            codex = await self._harness.server.connect()
+            try:
+                thread = await codex.unarchive(thread_id)
+            except CodexError as error:
+                if error.says("no archived rollout"):
+                    raise RefusedError(
+                        Reason.NOT_FOUND, "This thread was restored or deleted in Codex meanwhile."
+                    ) from error
+                raise
+            await self._indexer.restore(thread)
+            for descendant in descendants:
+                with suppress(CodexError):  # Some versions restore them with their parent.
+                    await codex.unarchive(descendant)
+            await self._undo_log.remove(thread_id)
+
+    async def _check(self, codex: Codex, thread_id: str, include_descendants: bool) -> list[str]:
+        """Give the ids of the descendants that would go too, or raise why nothing may."""
+        bindings = self._harness.bindings
+        if bindings.runs_on(thread_id):
+            raise refusal(Reason.BINDING_ACTIVE)
+        thread = await threads.read_source(codex, thread_id)
+        status = rows.status_of(thread.status)
+        if reason := rows.archive_block(status, bindings.of_source(thread_id)):
+            raise refusal(reason)
+        descendants = await _descendants(codex, thread_id)
+        ids = [descendant.id for descendant in descendants]
+        if any(map(bindings.runs_on, ids)):
+            raise refusal(Reason.BINDING_ACTIVE)
+        if any(rows.status_of(descendant.status) == "active" for descendant in descendants):
+            raise RefusedError(
+                Reason.THREAD_ACTIVE,
+                "A sub-agent of this thread is running. Wait for it to end, then try again.",
+            )
+        if ids and not include_descendants:
+            raise RefusedError(
+                Reason.HAS_DESCENDANTS,
+                f"Codex would also archive the {len(ids)} thread(s) that this one spawned "
+                f"({', '.join(ids[:5])}{', …' * (len(ids) > 5)}). "
+                "To allow that, add `--include-descendants`.",
+                {"descendants": ids},
+            )
+        return ids
+
+
+async def _descendants(codex: Codex, thread_id: str) -> list[Thread]:
+    found: dict[str, Thread] = {}
+    cursor, cursors = None, set[str]()
+    for _ in range(MAX_DESCENDANT_PAGES):
+        try:
+            page = await codex.list_threads(cursor, ancestor=thread_id)
+        except RefusedError as error:
+            raise _unverified() from error
+        for thread in page.data:
+            if thread.id == thread_id or thread.id in found:
+                raise _unverified()
+            found[thread.id] = thread
+        if (cursor := page.next_cursor) is None:
+            return list(found.values())
+        if cursor in cursors:
+            break
+        cursors.add(cursor)
+    raise _unverified()
+
+
+def _unverified() -> RefusedError:
+    return RefusedError(
+        Reason.DESCENDANTS_UNVERIFIED,
+        "Codex did not give a full list of the threads that this one spawned, so nothing was "
+        "archived. Try again, or archive it in Codex.",
+    )

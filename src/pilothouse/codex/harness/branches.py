@@ -1,0 +1,110 @@
+"""Making and discarding branches. Neither loads a thread: that waits for the first turn."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.native import Thread
+from pilothouse.codex.catalog import rows, threads
+from pilothouse.codex.harness import canonical
+from pilothouse.codex.harness.context import Harness, require_folder
+from pilothouse.codex.harness.mirror import Mirror
+from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
+from pilothouse.codex.harness.refusals import refusal
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.events import notice
+from pilothouse.store.bindings import Binding, State
+
+_KEY_PREFIX = "agent:main:codex:"
+
+
+class Branches:
+    def __init__(self, harness: Harness, reader: threads.TurnReader) -> None:
+        self._harness = harness
+        self._reader = reader
+
+    async def chat_for(self, thread_id: str, cwd: str | None, fresh: bool) -> str:
+        before = self._chat_of(thread_id)
+        async with self._harness.lock(thread_id):
+            existing = self._chat_of(thread_id)
+            # One that was made while we waited is as fresh as ours would be.
+            if existing and (not fresh or existing != before):
+                return existing
+            return await self._create(thread_id, cwd)
+
+    def find(self, thread_id: str, chat_key: str | None) -> Binding:
+        for binding in reversed(self._harness.bindings.of_source(thread_id)):
+            if chat_key in (None, binding.chat_key):
+                return binding
+        raise RefusedError(Reason.NOT_FOUND, "This thread has no such branch to discard.")
+
+    async def discard(self, binding: Binding) -> None:
+        if binding.committed:
+            if not await canonical.is_lost(await self._harness.connection_of(binding), binding):
+                raise RefusedError(
+                    Reason.MODEL_LOCKED,
+                    "This branch has a Codex thread of its own, so it is kept. Hide its chat, "
+                    "or archive that thread in Codex first.",
+                )
+        elif binding.thread_id:
+            codex = await self._harness.connection_of(binding)
+            binding = await canonical.delete_stray(codex, self._harness.bindings, binding)
+        await self._harness.bindings.delete(binding)
+
+    def _chat_of(self, thread_id: str) -> str | None:
+        branches = self._harness.bindings.of_source(thread_id)
+        return branches[-1].chat_key if branches else None
+
+    async def _create(self, thread_id: str, cwd: str | None) -> str:
+        harness = self._harness
+        config = harness.config.current
+        switches.require(switches.supervision_refusal(config))
+        codex, began = await harness.server.connect(), time.time()
+        if harness.bindings.runs_on(thread_id):
+            raise threads.not_found()
+        source = await threads.read_source(codex, thread_id)
+        summary = rows.summarize(source)
+        if reason := rows.status_block(summary.status):
+            raise refusal(reason)
+        cwd = require_folder(cwd or summary.cwd, "Name another with `--cwd`.")
+        mirror = await self._mirror(codex, source)
+        policy = harness.policy(cwd)
+        binding = Binding(
+            chat_key=_KEY_PREFIX + secrets.token_hex(8),
+            state=State.PENDING,
+            connection=codex.identity,
+            cwd=cwd,
+            sandbox=policy.sandbox,
+            approval_policy=policy.approval,
+            source_id=thread_id,
+            last_turn_id=mirror.last_turn_id,
+            newest_turn_id=mirror.newest_turn_id,
+            branched_at=began,
+        )
+        title = summary.shown_title(config.codex.session_catalog.prompt_titles)
+        narrowed = policy.sandbox != config.codex.app_server.sandbox
+        notices = [notice(text).message for text in _notices(mirror, narrowed)]
+        await harness.bindings.create(
+            binding, title or PurePath(cwd).name or cwd, mirror.messages + notices
+        )
+        return binding.chat_key
+
+    async def _mirror(self, codex: Codex, source: Thread) -> Mirror:
+        mirror = Mirror()
+        async for turn in self._reader.newest_first(codex, source):
+            mirror.add(turn)
+            if mirror.full:
+                break
+        return mirror
+
+
+def _notices(mirror: Mirror, narrowed: bool) -> Iterator[str]:
+    if mirror.full:
+        yield f"This branch starts from the source's newest {len(mirror.messages)} messages."
+    if mirror.newest_turn_id != mirror.last_turn_id:
+        yield "The source's last turn has not finished, so this branch leaves it out."
+    if narrowed:
+        yield READ_ONLY_NOTICE

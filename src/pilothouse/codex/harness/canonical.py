@@ -1,0 +1,114 @@
+"""The life of a chat's own thread: made by the first turn, resumed by each later one."""
+
+from contextlib import suppress
+
+import tenacity
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.native import Loaded
+from pilothouse.codex.harness import mirror
+from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.harness.leases import Lease
+from pilothouse.codex.harness.refusals import refusal
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.store.bindings import Binding, Bindings, State
+
+_LETTING_GO_SECONDS = 5  # A thread unloads, and a child whose gateway died exits, in about 0.1 s.
+
+
+def _retried_while(*fragments: str) -> tenacity.AsyncRetrying:
+    return tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception(
+            lambda error: isinstance(error, CodexError) and error.says(*fragments)
+        ),
+        wait=tenacity.wait_exponential(multiplier=0.01, max=0.2),
+        stop=tenacity.stop_after_delay(_LETTING_GO_SECONDS),
+        reraise=True,
+    )
+
+
+async def establish(harness: Harness, lease: Lease, binding: Binding, policy: Policy) -> str:
+    """Give the id of a pending branch's new thread. On any failure the branch stays pending."""
+    bindings, codex, key = harness.bindings, lease.codex, binding.chat_key
+    await delete_stray(codex, bindings, binding)
+    await bindings.update(key, expect=State.PENDING, state=State.INITIALIZING)
+    try:
+        fork = await _fork(codex, binding)
+        lease.hold(fork.thread.id)
+        started = await codex.start_thread(binding.cwd, policy, like=fork)
+        thread_id = started.thread.id
+        lease.hold(thread_id)
+        # Codex stores nothing until the injection, so a crash before this line leaves nothing.
+        await bindings.update(key, expect=State.INITIALIZING, thread_id=thread_id)
+        await codex.inject(thread_id, mirror.injection(await bindings.mirror(key)))
+        switches.require(switches.turn_refusal(harness.config.current))
+        await bindings.update(
+            key,
+            expect=State.INITIALIZING,
+            state=State.COMMITTED,
+            model=started.model,
+            model_provider=started.model_provider,
+        )
+    except Exception:
+        with suppress(RefusedError):  # Then the next connection, or the next turn, deletes it.
+            undone = await bindings.update(key, expect=State.INITIALIZING, state=State.PENDING)
+            await delete_stray(codex, bindings, undone)
+        raise
+    lease.fork_id = fork.thread.id
+    return thread_id
+
+
+async def resume(harness: Harness, lease: Lease, binding: Binding, policy: Policy) -> str:
+    thread_id = str(binding.thread_id)
+    try:
+        resumed: Loaded = await _retried_while("is closing")(lease.codex.resume, thread_id, policy)
+    except CodexError as error:
+        if error.thread_is_gone:
+            raise refusal(Reason.BINDING_LOST) from error
+        if error.thread_is_held:
+            raise refusal(Reason.OPEN_ELSEWHERE) from error
+        raise
+    lease.hold(thread_id)
+    if resumed.thread.status.type == "active":  # On a shared server, we would steer that turn.
+        raise refusal(Reason.OPEN_ELSEWHERE)
+    if (resumed.model, resumed.model_provider) != (binding.model, binding.model_provider):
+        await harness.bindings.update(
+            binding.chat_key, model=resumed.model, model_provider=resumed.model_provider
+        )
+    return thread_id
+
+
+async def is_lost(codex: Codex, binding: Binding) -> bool:
+    try:
+        return (await codex.read_thread(str(binding.thread_id))).archived
+    except CodexError as error:
+        return error.thread_is_gone
+
+
+async def delete_stray(codex: Codex, bindings: Bindings, binding: Binding) -> Binding:
+    """Delete the thread that a failed first turn left behind, if there is one."""
+    if binding.state is not State.PENDING or binding.thread_id is None:
+        return binding
+    try:
+        await _retried_while("is closing", "active writer")(codex.delete, binding.thread_id)
+    except CodexError as error:
+        if not error.thread_is_gone:
+            raise
+    return await bindings.update(binding.chat_key, expect=State.PENDING, thread_id=None)
+
+
+async def _fork(codex: Codex, binding: Binding) -> Loaded:
+    try:
+        return await codex.fork(
+            binding.source_id, last_turn_id=binding.last_turn_id, cwd=binding.cwd
+        )
+    except CodexError as error:
+        if error.thread_is_gone:
+            raise RefusedError(
+                Reason.NOT_FOUND,
+                "This branch's source was archived or deleted before its first turn. Restore it "
+                "with `codex unarchive`, or drop the branch with `pilothouse codex discard`.",
+            ) from error
+        raise

@@ -1,0 +1,142 @@
+"""Codex's requests, from when they arrive until each has had its one answer."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.peer import Incoming
+from pilothouse.codex.harness import approvals, questions
+from pilothouse.codex.harness.approvals import Permission
+from pilothouse.codex.harness.questions import Answers, Form
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.events import RequestOpened, RequestSettled, notice
+from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.requests import Approval, Decision, Question, QuestionRequest
+from pilothouse.protocol.shape import MIB, JsonObject
+from pilothouse.store.bindings import Bindings
+from pilothouse.store.journal import Journal
+from pilothouse.text import one_line
+
+_MAX_CARD_BYTES = 8 * MIB  # Nobody can read more, and nobody should approve what they cannot read.
+_OUTCOMES = {
+    "allow-once": "Allowed once",
+    "allow-always": "Allowed for this chat",
+    "deny": "Denied",
+}
+
+
+@dataclass(frozen=True)
+class Origin:
+    codex: Codex
+    chat_key: str
+    run_id: str
+    request: Incoming
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    origin: Origin
+    ask: Permission | Form
+
+
+class Desk:
+    def __init__(self, journal: Journal, bindings: Bindings) -> None:
+        self._journal = journal
+        self._bindings = bindings
+        self._waiting: dict[str, _Waiting] = {}
+
+    def receive(self, origin: Origin, item: JsonObject) -> None:
+        peer, key = origin.codex.peer, origin.chat_key
+        ask = _understood(origin.request, item)
+        if ask is None:
+            peer.reject(origin.request)
+            return
+        if isinstance(ask, Permission) and ask.fingerprint in self._bindings.get(key).grants:
+            peer.respond(origin.request, ask.allowed)
+            self._note(origin, f"Allowed, as you said for this chat: {_gist(ask)}")
+            return
+        card = _card(origin, ask)
+        if len(msgspec.json.encode(card)) > _MAX_CARD_BYTES:
+            peer.respond(origin.request, ask.denied)
+            self._note(origin, "Denied a request that is too large to show. Ask for smaller steps.")
+            return
+        self._waiting[card.id] = _Waiting(origin, ask)
+        self._journal.append(key, RequestOpened(card))
+
+    async def decide(self, request_id: str, decision: Decision, by: str) -> None:
+        waiting = self._waiting.get(request_id)
+        if waiting is None or not isinstance(ask := waiting.ask, Permission):
+            raise _settled()
+        if decision == "allow-always" and not ask.fingerprint:
+            raise RefusedError(
+                Reason.BAD_PARAMS, "This request can only be allowed once or denied."
+            )
+        self._settle(request_id, decision, by)
+        origin = waiting.origin
+        self._note(origin, f"{_OUTCOMES[decision]} by {by}: {_gist(ask)}")
+        try:
+            if decision == "allow-always":
+                grants = self._bindings.get(origin.chat_key).grants | {ask.fingerprint}
+                await self._bindings.update(origin.chat_key, grants=grants)
+        finally:
+            reply = ask.denied if decision == "deny" else ask.allowed
+            origin.codex.peer.respond(origin.request, reply)
+
+    def answer(self, request_id: str, answers: Answers | None, by: str) -> None:
+        """The answers go to Codex and nowhere else, since one may be a secret."""
+        waiting = self._waiting.get(request_id)
+        if waiting is None or not isinstance(form := waiting.ask, Form):
+            raise _settled()
+        reply = form.denied if answers is None else form.reply(answers)
+        self._settle(request_id, "declined" if answers is None else "answered", by)
+        waiting.origin.codex.peer.respond(waiting.origin.request, reply)
+
+    def withdraw(self, chosen: Callable[[Origin], bool], *, reply: bool = True) -> None:
+        for request_id, waiting in list(self._waiting.items()):
+            if chosen(waiting.origin):
+                self._settle(request_id, "withdrawn", "codex")
+                if reply:
+                    waiting.origin.codex.peer.respond(waiting.origin.request, waiting.ask.denied)
+
+    def _settle(self, request_id: str, decision: str, by: str) -> None:
+        origin = self._waiting.pop(request_id).origin
+        self._journal.append(origin.chat_key, RequestSettled(request_id, decision, by))
+
+    def _note(self, origin: Origin, text: str) -> None:
+        self._journal.append(origin.chat_key, notice(text, origin.run_id))
+
+
+def _understood(request: Incoming, item: JsonObject) -> Permission | Form | None:
+    try:
+        match request.method, request.params:
+            case method, params if method in approvals.BY_METHOD:
+                return approvals.BY_METHOD[method](params, item)
+            case "item/tool/requestUserInput", params:
+                return questions.user_input(params)
+            case "mcpServer/elicitation/request", params:
+                has_fields = (params.get("requestedSchema") or {}).get("properties")
+                return (questions.elicitation if has_fields else approvals.confirmation)(params)
+    except (KeyError, TypeError, AttributeError, msgspec.ValidationError):
+        pass  # A shape that we do not know is no better than a method that we do not know.
+    return None
+
+
+def _card(origin: Origin, ask: Permission | Form) -> Approval | Question:
+    request_id, key, run_id = uuid.uuid4().hex, origin.chat_key, origin.run_id
+    if isinstance(ask, Permission):
+        return Approval(request_id, ask.card(key, run_id), now_ms())
+    return Question(request_id, QuestionRequest(ask.title, ask.fields, key, run_id), now_ms())
+
+
+def _gist(ask: Permission) -> str:
+    paths = ", ".join(change.path for change in ask.changes)
+    return one_line((ask.command or paths or " ".join(ask.notes))[:200])
+
+
+def _settled() -> RefusedError:
+    return RefusedError(
+        Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
+    )

@@ -1,0 +1,172 @@
+"""Which loaded threads are whose, and letting go of them.
+
+A loaded thread holds Codex's writer lock and so keeps the user's terminal out. A chat therefore
+holds its thread only during a run, and for as long as sub-agents of that run still work.
+"""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import Protocol
+
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.peer import Incoming
+from pilothouse.errors import RefusedError
+from pilothouse.tasks import Tasks
+
+_WARNINGS = ("warning", "configWarning", "deprecationNotice", "guardianWarning")
+_WARNINGS_KEPT = 32
+_DEEPEST_SUB_AGENT = 16
+
+
+class Holder(Protocol):
+    def notified(self, notification: Incoming) -> None: ...
+
+    def warned(self, text: str) -> None: ...
+
+    def asked(self, request: Incoming) -> None: ...
+
+    def released(self) -> None:
+        """Learn that nothing more will come: the lease, or its connection, has ended."""
+
+
+class Lease:
+    def __init__(self, leases: "Leases", codex: Codex, holder: Holder) -> None:
+        self.codex = codex
+        self.holder = holder
+        self.thread_ids: set[str] = set()
+        self.fork_id: str | None = None
+        self.in_use = True
+        self._leases = leases
+
+    def hold(self, thread_id: str) -> None:
+        self._leases.assign(thread_id, self)
+
+    async def drop_fork(self) -> None:
+        if fork_id := self.fork_id:
+            self.fork_id = None
+            await self._leases.unsubscribe(self.codex, fork_id)
+
+    def finish(self) -> None:
+        self.in_use = False
+        self._leases.release_if_idle(self)
+
+
+class Leases:
+    """Routes what Codex sends about a thread to whoever holds it."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._open: dict[str, Lease] = {}
+        self._by_thread: dict[str, Lease] = {}
+        self._working: set[str] = set()
+        self._releasing: set[asyncio.Task[None]] = set()
+        self._unclaimed_warnings: deque[tuple[str | None, str]] = deque(maxlen=_WARNINGS_KEPT)
+
+    async def acquire(self, chat_key: str, codex: Codex, holder: Holder) -> Lease:
+        if self._releasing:  # An unsubscribe that came after our resume would cut us off.
+            await asyncio.wait(self._releasing)
+        lease = self._open.setdefault(chat_key, Lease(self, codex, holder))
+        lease.holder, lease.in_use = holder, True
+        for thread_id, text in self._unclaimed_warnings:
+            if thread_id is None:
+                holder.warned(text)
+        return lease
+
+    def assign(self, thread_id: str, lease: Lease) -> None:
+        self._by_thread[thread_id] = lease
+        lease.thread_ids.add(thread_id)
+        # A new thread's warnings can be read before the reply that names it is acted on.
+        for about, text in self._unclaimed_warnings:
+            if about == thread_id:
+                lease.holder.warned(text)
+
+    def release_if_idle(self, lease: Lease) -> None:
+        if lease.in_use or not self._working.isdisjoint(lease.thread_ids):
+            return
+        self._open = {key: other for key, other in self._open.items() if other is not lease}
+        lease.holder.released()
+        while lease.thread_ids:
+            thread_id = lease.thread_ids.pop()
+            if self._by_thread.pop(thread_id, None):
+                self._let_go(lease.codex, thread_id)
+
+    async def unsubscribe(self, codex: Codex, thread_id: str) -> None:
+        self._by_thread.pop(thread_id, None)
+        with suppress(RefusedError):
+            await codex.unsubscribe(thread_id)
+
+    def connected(self, codex: Codex) -> None:
+        self._unclaimed_warnings.clear()
+
+    def disconnected(self) -> None:
+        leases, self._open = self._open, {}
+        self._by_thread.clear()
+        self._working.clear()
+        for lease in leases.values():
+            lease.holder.released()
+
+    def received(self, codex: Codex, incoming: Incoming) -> None:
+        thread_id = incoming.params.get("threadId")
+        lease = self._by_thread.get(thread_id or "")
+        if incoming.id is not None:
+            if lease:
+                lease.holder.asked(incoming)
+            else:
+                self._tasks.spawn(self._route_by_ancestry(codex, incoming, thread_id))
+        elif incoming.method in _WARNINGS:
+            text = str(incoming.params.get("message") or incoming.params.get("summary"))
+            if lease:
+                lease.holder.warned(text)
+            else:
+                self._unclaimed_warnings.append((thread_id, text))
+        elif thread_id:
+            self._notified(codex, thread_id, lease, incoming)
+
+    def _notified(
+        self, codex: Codex, thread_id: str, lease: Lease | None, incoming: Incoming
+    ) -> None:
+        if incoming.method == "turn/started":
+            self._working.add(thread_id)
+        if lease:
+            for spawned in _sub_agents(incoming):
+                self._by_thread.setdefault(spawned, lease).thread_ids.add(spawned)
+            lease.holder.notified(incoming)
+        if incoming.method in ("turn/completed", "thread/closed"):
+            self._working.discard(thread_id)
+            if lease:
+                self.release_if_idle(lease)
+            elif incoming.method == "turn/completed" and not codex.managed:
+                # Codex subscribes every client to a new sub-agent, even one of someone else's.
+                self._let_go(codex, thread_id)
+
+    def _let_go(self, codex: Codex, thread_id: str) -> None:
+        task = self._tasks.spawn(self.unsubscribe(codex, thread_id))
+        self._releasing.add(task)
+        task.add_done_callback(self._releasing.discard)
+
+    async def _route_by_ancestry(
+        self, codex: Codex, request: Incoming, thread_id: str | None
+    ) -> None:
+        """A sub-agent may ask for something before its parent has told us of it."""
+        ancestor = thread_id
+        with suppress(CodexError):
+            for _ in range(_DEEPEST_SUB_AGENT):
+                if ancestor and ancestor not in self._by_thread:
+                    ancestor = (await codex.read_thread(ancestor)).parent_thread_id
+        if thread_id and (lease := self._by_thread.get(ancestor or "")):
+            lease.hold(thread_id)
+            lease.holder.asked(request)
+        elif codex.managed or not thread_id:
+            codex.peer.reject(request)
+        # On a shared server it is another client's to answer, and even a refusal would settle it.
+
+
+def _sub_agents(notification: Incoming) -> list[str]:
+    match notification.params.get("item"):
+        case {"type": "collabAgentToolCall", "receiverThreadIds": list(ids)}:
+            return ids
+        case {"type": "subAgentActivity", "agentThreadId": str(thread_id)}:
+            return [thread_id]
+    return []

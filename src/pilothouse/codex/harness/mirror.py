@@ -1,0 +1,59 @@
+"""The mirror: the part of a source's conversation that a branch starts from."""
+
+from pilothouse.codex.appserver.native import Turn
+from pilothouse.codex.catalog.items import text_of
+from pilothouse.protocol.chat import Message, Role, now_ms, text_content
+from pilothouse.protocol.shape import KIB, JsonObject
+from pilothouse.text import cut
+
+MAX_MESSAGES = 200
+MAX_BYTES = 512 * KIB
+MAX_MESSAGE_BYTES = 64 * KIB
+
+_ROLES: dict[object, Role] = {"userMessage": "user", "agentMessage": "assistant"}
+_PART_TYPES = {"user": "input_text", "assistant": "output_text", "developer": "input_text"}
+
+
+class Mirror:
+    """Give it a source's turns, newest first, until it is `full`."""
+
+    def __init__(self) -> None:
+        self.newest_turn_id: str | None = None
+        self.last_turn_id: str | None = None
+        self.full = False
+        self._newest_first: list[Message] = []
+        self._size = 0
+
+    @property
+    def messages(self) -> list[Message]:
+        return self._newest_first[::-1]
+
+    def add(self, turn: Turn) -> None:
+        self.newest_turn_id = self.newest_turn_id or turn.id
+        if turn.finished:
+            self.last_turn_id = self.last_turn_id or turn.id
+        if self.last_turn_id is None:
+            return
+        at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
+        for item in reversed(turn.items):
+            if not self.full and (role := _ROLES.get(item.get("type"))) and (text := text_of(item)):
+                self._take(role, cut(text, MAX_MESSAGE_BYTES, "\n[… clipped]"), at_ms)
+
+    def _take(self, role: Role, text: str, at_ms: int) -> None:
+        count, size = len(self._newest_first) + 1, self._size + len(text.encode())
+        if count > MAX_MESSAGES or size > MAX_BYTES:
+            self.full = True
+            return
+        self._size = size
+        message = Message(f"mirror-{count}", role, text_content(text), at_ms, mirrored=True)
+        self._newest_first.append(message)
+
+
+def injection(messages: list[Message]) -> list[JsonObject]:
+    said: list[tuple[str, str]] = [(message.role, message.text) for message in messages]
+    # Codex does not store a thread with nothing in it, and could then never resume it.
+    said = said or [("developer", "This conversation branches from one with no finished turn.")]
+    return [
+        {"type": "message", "role": role, "content": [{"type": _PART_TYPES[role], "text": text}]}
+        for role, text in said
+    ]

@@ -1,0 +1,27 @@
+"""The words for refusals that more than one part of the harness gives."""
+
+from pilothouse.errors import Reason, RefusedError
+
+_WORDS = {
+    Reason.THREAD_ACTIVE: "This thread is running a turn. Wait for it to end, then try again.",
+    Reason.THREAD_ERROR: "This thread is in an error state. Close it in Codex, then try again.",
+    Reason.BRANCH_PENDING: (
+        "This thread has a branch that has not started yet. Send that chat a message, "
+        "or drop it with `pilothouse codex discard`."
+    ),
+    Reason.BINDING_ACTIVE: (
+        "A Pilothouse chat runs on this thread, or on one that it spawned. Hide the chat instead."
+    ),
+    Reason.BINDING_LOST: (
+        "This chat's Codex thread was archived or deleted. Restore it with `codex unarchive`, "
+        "or drop the chat with `pilothouse codex discard`."
+    ),
+    Reason.OPEN_ELSEWHERE: "This thread is open in another Codex. Close it there, then try again.",
+    Reason.RUN_IN_PROGRESS: "This chat is in the middle of a turn. Wait, steer it, or stop it.",
+    Reason.NO_ACTIVE_RUN: "This chat has no running turn to steer. Send the message instead.",
+    Reason.LOGIN_REQUIRED: "Codex is not logged in. Run `codex login`, then try again.",
+}
+
+
+def refusal(reason: Reason) -> RefusedError:
+    return RefusedError(reason, _WORDS[reason])

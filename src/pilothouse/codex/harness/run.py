@@ -1,0 +1,158 @@
+"""One run of a chat: load its thread, start the turn, and journal what happens until it ends."""
+
+import asyncio
+import base64
+import uuid
+from contextlib import suppress
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver import native
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.peer import Incoming, lost
+from pilothouse.codex.harness import canonical
+from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.harness.desk import Desk, Origin
+from pilothouse.codex.harness.leases import Lease, Leases
+from pilothouse.codex.harness.refusals import refusal
+from pilothouse.codex.harness.stream import Stream
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.events import MessagePut, RunEnded, notice
+from pilothouse.host.interfaces import Prompt
+from pilothouse.protocol.chat import Content, Message, now_ms, text_content
+from pilothouse.protocol.shape import JsonObject
+from pilothouse.tasks import log_bug
+
+_LONGEST_ERROR = 2000
+
+
+def user_message(run_id: str, prompt: Prompt) -> MessagePut:
+    images = {uuid.uuid4().hex: image for image in prompt.images}
+    content = text_content(prompt.text) if prompt.text else []
+    content += [Content("image", mime_type=i.mime_type, image_id=id_) for id_, i in images.items()]
+    return MessagePut(Message(uuid.uuid4().hex, "user", content, now_ms(), run_id), images)
+
+
+class Run:
+    def __init__(
+        self, harness: Harness, desk: Desk, codex: Codex, chat_key: str, run_id: str
+    ) -> None:
+        self.id = run_id
+        self._harness = harness
+        self._desk = desk
+        self._codex = codex
+        self._chat_key = chat_key
+        self._stream = Stream(run_id)
+        self._thread_id: str | None = None
+        self._turn_id: str | None = None
+        self._stop_wanted = False
+        self._open_items: dict[str, JsonObject] = {}
+        self._under_way = asyncio.Event()
+        self._ending: asyncio.Future[RunEnded] = asyncio.get_running_loop().create_future()
+
+    async def execute(self, leases: Leases, prompt: Prompt) -> RunEnded:
+        lease = await leases.acquire(self._chat_key, self._codex, self)
+        try:
+            await self._start_turn(lease, prompt)
+            await lease.drop_fork()
+            await asyncio.shield(self._ending)
+        except RefusedError as error:
+            self._fail(error)
+        except Exception as error:
+            log_bug(error)
+            self._fail(RefusedError(Reason.INTERNAL_ERROR, "Pilothouse failed. See its log."))
+        finally:
+            lease.finish()
+        return self._ending.result()
+
+    async def steer(self, text: str) -> None:
+        await self._under_way.wait()
+        if self._ending.done() or not self._thread_id or not self._turn_id:
+            raise refusal(Reason.NO_ACTIVE_RUN)
+        try:
+            await self._codex.steer(self._thread_id, self._turn_id, _inputs(Prompt(text)))
+        except CodexError as error:
+            raise refusal(Reason.NO_ACTIVE_RUN) from error
+        self._harness.journal.append(self._chat_key, user_message(self.id, Prompt(text)))
+
+    async def interrupt(self) -> None:
+        self._stop_wanted = True
+        await self._under_way.wait()  # Codex has no turn to interrupt until it says so.
+        if not self._ending.done() and self._thread_id and self._turn_id:
+            with suppress(CodexError):  # It ended by itself just then.
+                await self._codex.interrupt(self._thread_id, self._turn_id)
+
+    async def _start_turn(self, lease: Lease, prompt: Prompt) -> None:
+        harness = self._harness
+        binding = harness.bindings.get(self._chat_key)
+        policy = harness.policy(binding.cwd)
+        load = canonical.resume if binding.committed else canonical.establish
+        self._thread_id = await load(harness, lease, binding, policy)
+        switches.require(switches.turn_refusal(harness.config.current))
+        if self._stop_wanted:
+            self._end(RunEnded(self.id, "aborted"))
+        else:
+            await self._codex.start_turn(self._thread_id, _inputs(prompt), policy)
+
+    def notified(self, notification: Incoming) -> None:
+        method, params = notification.method, notification.params
+        thread_id = params["threadId"]
+        if method == "item/started":
+            self._open_items[params["item"]["id"]] = params["item"]
+        elif method == "item/completed":
+            self._open_items.pop(params["item"]["id"], None)
+        elif method == "serverRequest/resolved":
+            self._desk.withdraw(lambda o: o.request.id == params["requestId"], reply=False)
+        elif method == "turn/completed":
+            self._desk.withdraw(lambda o: o.request.params.get("threadId") == thread_id)
+        if thread_id == self._thread_id and not self._ending.done():
+            self._follow_own_turn(notification)
+
+    def warned(self, text: str) -> None:
+        self._harness.journal.append(self._chat_key, notice(text, self.id, once=True))
+
+    def asked(self, request: Incoming) -> None:
+        item = self._open_items.get(request.params.get("itemId", ""), {})
+        self._desk.receive(Origin(self._codex, self._chat_key, self.id, request), item)
+
+    def released(self) -> None:
+        self._desk.withdraw(lambda origin: origin.chat_key == self._chat_key)
+        self._fail(lost())
+
+    def _follow_own_turn(self, notification: Incoming) -> None:
+        if notification.method == "turn/started":
+            self._turn_id = notification.params["turn"]["id"]
+            self._under_way.set()
+        elif notification.method == "turn/completed":
+            self._end(_ending(self.id, native.parse(notification.params["turn"], native.Turn)))
+        elif events := list(self._stream.events(notification)):
+            self._harness.journal.append(self._chat_key, *events)
+
+    def _fail(self, error: RefusedError) -> None:
+        # In a chat Codex's own words are wanted, as they are in its terminal.
+        words = f"Codex refused: {error.cause}" if isinstance(error, CodexError) else str(error)
+        self._end(RunEnded(self.id, "error", words[:_LONGEST_ERROR], error.reason))
+
+    def _end(self, ending: RunEnded) -> None:
+        if not self._ending.done():
+            self._ending.set_result(ending)
+        self._under_way.set()
+
+
+def _inputs(prompt: Prompt) -> list[JsonObject]:
+    inputs = [{"type": "text", "text": prompt.text}] if prompt.text else []
+    for image in prompt.images:
+        encoded = base64.b64encode(image.content).decode()
+        inputs.append({"type": "image", "url": f"data:{image.mime_type};base64,{encoded}"})
+    return inputs
+
+
+def _ending(run_id: str, turn: native.Turn) -> RunEnded:
+    if turn.status == "completed":
+        return RunEnded(run_id, "final")
+    if turn.status == "interrupted":
+        return RunEnded(run_id, "aborted")
+    cause = turn.error.message if turn.error else "Codex gave no cause."
+    return RunEnded(
+        run_id, "error", f"The turn failed: {cause}"[:_LONGEST_ERROR], Reason.TURN_FAILED
+    )

@@ -1,0 +1,99 @@
+"""Turning a run's notifications into journal events. No I/O."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from pilothouse.codex.appserver import native
+from pilothouse.codex.appserver.peer import Incoming
+from pilothouse.codex.catalog import items
+from pilothouse.host.events import HostEvent, MessagePut, TextAppended, TokensUsed, notice
+from pilothouse.protocol.chat import Message, Role, TokenUse, now_ms, text_content
+from pilothouse.protocol.shape import KIB, MIB, JsonObject, Shape
+from pilothouse.text import cut
+
+_MAX_BYTES: dict[Role, int] = {"assistant": 2 * MIB, "tool": 256 * KIB}
+_DELTAS: dict[str, Role] = {
+    "item/agentMessage/delta": "assistant",
+    "item/commandExecution/outputDelta": "tool",
+    "item/plan/delta": "tool",
+    "item/reasoning/summaryTextDelta": "tool",
+}
+_CHECK_MARKS = {"completed": "x", "inProgress": "~"}
+
+
+class _Tokens(Shape):
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+    total_tokens: int = 0
+
+
+class _Usage(Shape):
+    total: _Tokens
+    last: _Tokens
+    model_context_window: int | None = None
+
+
+class Stream:
+    def __init__(self, run_id: str) -> None:
+        self._run_id = run_id
+        self._streamed: Counter[str] = Counter()
+
+    def events(self, notification: Incoming) -> Iterator[HostEvent]:
+        params = notification.params
+        match notification.method:
+            case "item/started" | "item/completed" if params["item"].get("type") != "userMessage":
+                yield self._put(params["item"], streaming=notification.method == "item/started")
+            case method if method in _DELTAS:
+                yield from self._append(params["itemId"], _DELTAS[method], params["delta"])
+            case "item/reasoning/summaryPartAdded" if params["summaryIndex"]:
+                yield from self._append(params["itemId"], "tool", "\n\n")
+            case "turn/plan/updated":
+                yield self._put(_plan_item(params), streaming=False)
+            case "thread/tokenUsage/updated":
+                yield TokensUsed(self._run_id, _token_use(params["tokenUsage"]))
+            case "error" if params["willRetry"]:
+                yield notice(f"Codex is retrying: {params['error']['message']}", self._run_id)
+            case "model/rerouted":
+                yield notice(f"Codex moved this turn to {params['toModel']}.", self._run_id)
+
+    def _put(self, raw: JsonObject, *, streaming: bool) -> MessagePut:
+        message = Message(
+            self._message_id(raw["id"]), "tool", [], now_ms(), self._run_id, streaming=streaming
+        )
+        if raw.get("type") == "agentMessage":
+            message.role = "assistant"
+            text = cut(items.text_of(raw), _MAX_BYTES["assistant"], "\n[… clipped]")
+        else:
+            item = items.clipped(raw, None, _MAX_BYTES["tool"])
+            text, message.item = item.text or "", item.raw
+        message.content = text_content(text)
+        return MessagePut(message)
+
+    def _append(self, item_id: str, role: Role, text: str) -> Iterator[TextAppended]:
+        self._streamed[item_id] += len(text.encode())
+        if self._streamed[item_id] <= _MAX_BYTES[role]:
+            yield TextAppended(self._run_id, self._message_id(item_id), role, text)
+
+    def _message_id(self, item_id: str) -> str:
+        return f"{self._run_id}:{item_id}"
+
+
+def _plan_item(params: JsonObject) -> JsonObject:
+    """Codex has no item for its check list, so we make one that each update replaces."""
+    steps = params["plan"]
+    lines = [f"- [{_CHECK_MARKS.get(step['status'], ' ')}] {step['step']}" for step in steps]
+    text = "\n".join(filter(None, [params.get("explanation"), *lines]))
+    return {"type": "plan", "id": "check-list", "text": text, "steps": steps}
+
+
+def _token_use(raw: JsonObject) -> TokenUse:
+    usage = native.parse(raw, _Usage)
+    return TokenUse(
+        input=usage.total.input_tokens,
+        cached_input=usage.total.cached_input_tokens,
+        output=usage.total.output_tokens,
+        total=usage.total.total_tokens,
+        context=usage.last.total_tokens,
+        context_window=usage.model_context_window,
+    )

@@ -1,0 +1,70 @@
+"""Putting the Codex plugin together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.codex.appserver.server import AppServer
+from pilothouse.codex.catalog.cursors import Cursors
+from pilothouse.codex.catalog.drift import Drift
+from pilothouse.codex.catalog.host import CodexCatalog
+from pilothouse.codex.catalog.indexer import Indexer
+from pilothouse.codex.catalog.threads import TurnReader
+from pilothouse.codex.catalog.transcript import Transcripts
+from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.harness.host import CodexRunner
+from pilothouse.config.live import LiveConfig
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.state import StateFolder
+from pilothouse.store.archives import UndoLog
+from pilothouse.store.bindings import Bindings
+from pilothouse.store.database import Database
+from pilothouse.store.journal import Journal
+from pilothouse.tasks import Tasks
+
+
+@asynccontextmanager
+async def open_hosts(
+    config: LiveConfig, state: StateFolder, database: Database, *, label: str, token: str
+) -> AsyncIterator[tuple[CodexCatalog, CodexRunner]]:
+    secrets = config.current.secrets | {token}
+    server = AppServer(Endpoint.for_supervision(config.current.codex.app_server, state, secrets))
+    tasks, journal, reader = Tasks(), Journal(database), TurnReader()
+    bindings = Bindings(journal)
+    await bindings.load()
+    cursors = Cursors(await database.secret("cursors"))
+    indexer = Indexer(server, tasks)
+    catalog = CodexCatalog(
+        host_id=LOCAL_HOST_ID,
+        label=label,
+        kind="gateway",
+        config=config,
+        server=server,
+        indexer=indexer,
+        drift=Drift(indexer.index, bindings),
+        transcripts=Transcripts(reader, cursors),
+        cursors=cursors,
+        bindings=bindings,
+        undo_log=UndoLog(database),
+        tasks=tasks,
+    )
+    runner = CodexRunner(Harness(config, state, server, journal, bindings, tasks), catalog, reader)
+    await runner.recover()
+
+    def reconfigured() -> None:
+        server.set_wanted(not switches.plugin_refusal(config.current))
+        tasks.spawn(runner.apply_configuration())
+
+    server.add_listener(indexer)
+    server.add_listener(runner)
+    server.set_wanted(not switches.plugin_refusal(config.current))
+    config.on_change(reconfigured)
+    try:
+        async with server.running():
+            try:
+                yield catalog, runner
+            finally:
+                await tasks.close()  # First, so that a run ends as interrupted and not as failed.
+    finally:
+        await tasks.close()
