@@ -1,0 +1,1 @@
+"""The server that operators talk to: HTTP, login and the method table."""

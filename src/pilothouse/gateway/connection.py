@@ -1,0 +1,80 @@
+"""One client's outgoing frames, and the set of clients that hear events."""
+
+import asyncio
+import logging
+import uuid
+
+import msgspec
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from pilothouse.protocol.frames import MAX_FRAME_BYTES, Event
+from pilothouse.protocol.scopes import Scope, allows
+
+log = logging.getLogger(__name__)
+
+MAX_BUFFERED_BYTES = 2 * MAX_FRAME_BYTES
+POLICY_VIOLATION = 1008
+
+EVENT_SCOPES = {
+    "chat": Scope.WRITE,
+    "chat.item": Scope.WRITE,
+    "plugin.approval.requested": Scope.APPROVALS,
+    "plugin.approval.resolved": Scope.APPROVALS,
+    "question.requested": Scope.APPROVALS,
+    "question.resolved": Scope.APPROVALS,
+    "sessions.catalog.changed": Scope.WRITE,
+    "sessions.catalog.host": Scope.WRITE,
+    "sessions.changed": Scope.READ,
+}
+
+
+class Connection:
+    """Sending never waits. A client that does not keep up is dropped, and slows nobody."""
+
+    def __init__(self, socket: WebSocket) -> None:
+        self.id = uuid.uuid4().hex
+        self.name = ""
+        self.scopes: frozenset[str] = frozenset()
+        self.dropped = asyncio.Event()
+        self._socket = socket
+        self._outbox: asyncio.Queue[bytes | tuple[int, str]] = asyncio.Queue()
+        self._buffered = 0
+
+    def send(self, frame: bytes) -> None:
+        if self.dropped.is_set():
+            return
+        self._buffered += len(frame)
+        if self._buffered > MAX_BUFFERED_BYTES:
+            log.warning("Dropped a client that stopped reading.")
+            self.dropped.set()
+        else:
+            self._outbox.put_nowait(frame)
+
+    def tell(self, event: str, payload: object) -> None:
+        self.send(msgspec.json.encode(Event(event, payload)))
+
+    def close(self, code: int, reason: str) -> None:
+        """Hang up, once all that was sent before has gone."""
+        self._outbox.put_nowait((code, reason))
+
+    async def write_until_closed(self) -> None:
+        try:
+            while isinstance(frame := await self._outbox.get(), bytes):
+                await self._socket.send_text(frame.decode())
+                self._buffered -= len(frame)
+            await self._socket.close(*frame)
+        except (WebSocketDisconnect, RuntimeError):  # Starlette's two ways to say that it is gone.
+            pass
+        finally:
+            self.dropped.set()
+
+
+class Connections:
+    def __init__(self) -> None:
+        self.logged_in: set[Connection] = set()
+
+    def publish(self, event: str, payload: object) -> None:
+        frame = msgspec.json.encode(Event(event, payload))
+        for connection in self.logged_in:
+            if allows(connection.scopes, EVENT_SCOPES[event]):
+                connection.send(frame)

@@ -1,0 +1,128 @@
+"""The gateway's socket, and the HTTP server on it."""
+
+import asyncio
+import errno
+import ipaddress
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+
+from pilothouse.config import schema
+from pilothouse.errors import PilothouseError
+from pilothouse.gateway.origins import OwnOriginOnly
+from pilothouse.protocol.frames import MAX_FRAME_BYTES, MAX_FRAME_BYTES_BEFORE_LOGIN
+
+_NAMED_ADDRESSES = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
+_SHUTDOWN_SECONDS = 2
+_FRAME_HEADER_BYTES = 14
+_MESSAGE_TOO_BIG = 1009
+
+
+class Listener:
+    """Binding comes first and alone, so that a port in use is told before anything is started."""
+
+    def __init__(self, settings: schema.Gateway, port: int) -> None:
+        self._settings = settings
+        address = ipaddress.ip_address(_NAMED_ADDRESSES.get(settings.bind.lower(), settings.bind))
+        self.certificate = _path(settings.tls.cert_path)
+        self._loopback = address.is_loopback
+        if not (self._loopback or self.certificate or settings.allow_insecure):
+            raise PilothouseError(
+                f"gateway.bind is {settings.bind}, which would send the token in the clear. Set "
+                "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
+            )
+        self._socket = _bind(address, port)
+        nearby = address + 1 if address.is_unspecified and address.version == 6 else address
+        host = "127.0.0.1" if nearby.is_unspecified else str(nearby)
+        authority = f"{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        self.url = f"{'https' if self.certificate else 'http'}://{authority}"
+
+    def close(self) -> None:
+        self._socket.close()
+
+    @asynccontextmanager
+    async def serving(self, app: ASGIApp) -> AsyncIterator[None]:
+        config = uvicorn.Config(
+            OwnOriginOnly(app, self._settings.public_url, self._loopback),
+            ws=_WebSocketProtocol,
+            ws_max_size=MAX_FRAME_BYTES,
+            ws_per_message_deflate=False,
+            ssl_certfile=self.certificate,
+            ssl_keyfile=_path(self._settings.tls.key_path),
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise PilothouseError(
+                f"The TLS certificate and key cannot be loaded ({error.strerror}). "
+                "Check gateway.tls.certPath and keyPath."
+            ) from error
+        server = _Server(config)
+        serving = asyncio.create_task(server.serve([self._socket]))
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            await serving
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # Our caller decides when to stop, and has more to shut down than this.
+
+
+class _WebSocketProtocol(WebSocketsSansIOProtocol):
+    """Uvicorn has one size limit for a connection. A stranger must not get the larger one."""
+
+    _allowance = MAX_FRAME_BYTES_BEFORE_LOGIN + _FRAME_HEADER_BYTES
+
+    def data_received(self, data: bytes) -> None:
+        if self.handshake_complete and not self.scope["state"].get("logged_in"):
+            self._allowance -= len(data)
+            if self._allowance < 0:
+                self.conn.fail(_MESSAGE_TOO_BIG, "frames are at most 64 KiB before login")
+                self.transport.write(b"".join(self.conn.data_to_send()))
+                self.close_sent = True
+                self.transport.close()
+                return
+        super().data_received(data)
+
+
+def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
+    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+    try:
+        listening = socket.create_server((str(address), port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise PortInUseError(
+                f"Port {port} is in use. Stop what holds it, or choose another with `--port` "
+                "or gateway.port."
+            ) from error
+        raise PilothouseError(
+            f"Cannot listen on {address}, port {port} ({error.strerror}). "
+            "Check gateway.bind and gateway.port."
+        ) from error
+    # Accepted sockets inherit this. Without it, a small frame can wait 40 ms for the one before.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
+
+
+class PortInUseError(PilothouseError):
+    pass
+
+
+def _path(text: str | None) -> str | None:
+    return str(Path(text).expanduser().resolve()) if text else None

@@ -1,0 +1,66 @@
+"""Deciding who gets in."""
+
+import hmac
+import time
+from collections import deque
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.frames import PROTOCOL_VERSION, Challenge, Connect
+from pilothouse.protocol.scopes import Scope
+
+_MOST_FAILURES = 10
+_FAILURE_WINDOW_SECONDS = 60
+
+
+class Doorman:
+    def __init__(self, token: str) -> None:
+        self._token = token.encode()
+        self._failures: deque[tuple[float, str]] = deque()
+
+    def admit(self, login: Connect, challenge: Challenge, address: str) -> frozenset[str]:
+        """Give the scopes that a client is granted."""
+        if not login.min_protocol <= PROTOCOL_VERSION <= login.max_protocol:
+            raise RefusedError(
+                Reason.PROTOCOL_MISMATCH,
+                f"This gateway speaks protocol {PROTOCOL_VERSION}. Upgrade the older side.",
+                {"expectedProtocol": PROTOCOL_VERSION},
+            )
+        self._require_not_locked_out(address)
+        _check_device(login, challenge)
+        if login.role == "node":
+            raise RefusedError(Reason.PAIRING_REQUIRED, "This gateway has not paired that node.")
+        if not hmac.compare_digest(login.auth.presented.strip().encode(), self._token):
+            self._failures.append((time.monotonic(), address))
+            raise RefusedError(
+                Reason.AUTH_TOKEN_MISMATCH,
+                "That is not the gateway's token. It is in the file `token` in the gateway's "
+                "state folder, unless gateway.auth.token or PILOTHOUSE_TOKEN set another.",
+            )
+        return frozenset(login.scopes) & frozenset(Scope)
+
+    def _require_not_locked_out(self, address: str) -> None:
+        # The right token is refused as well: otherwise guessing could go on at full speed.
+        now = time.monotonic()
+        while self._failures and now - self._failures[0][0] > _FAILURE_WINDOW_SECONDS:
+            self._failures.popleft()
+        times = [at for at, who in self._failures if who == address]
+        if len(times) >= _MOST_FAILURES:
+            seconds = int(times[0] + _FAILURE_WINDOW_SECONDS - now) + 1
+            raise RefusedError(
+                Reason.RATE_LIMITED,
+                f"Too many failed logins came from this address. Try again in {seconds} s.",
+                {"retryAfterMs": seconds * 1000},
+            )
+
+
+def _check_device(login: Connect, challenge: Challenge) -> None:
+    if login.device is None:
+        if login.role == "node":
+            raise RefusedError(Reason.DEVICE_IDENTITY_REQUIRED, "A node must sign the challenge.")
+        return
+    from pilothouse.protocol.device import proves_identity  # Most clients sign nothing.
+
+    if not proves_identity(login, login.device, challenge):
+        raise RefusedError(
+            Reason.DEVICE_SIGNATURE_INVALID, "The device's signature is wrong. Sign this challenge."
+        )

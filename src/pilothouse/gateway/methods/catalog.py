@@ -1,0 +1,123 @@
+"""The `sessions.catalog.*` methods."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.gateway.context import Call
+from pilothouse.gateway.methods.params import Cursor, Folder, Id, Params, Search
+from pilothouse.host.interfaces import ListQuery, ReadQuery, RunnerHost
+from pilothouse.protocol.catalog import Catalog, Catalogs, Continued, Matches, Transcript
+from pilothouse.protocol.shape import Done
+
+
+class CatalogParams(Params, kw_only=True):
+    catalog_id: Literal["codex"] = "codex"
+
+
+class Locator(CatalogParams):
+    host_id: Id
+    thread_id: Id
+
+    def __post_init__(self) -> None:
+        self.thread_id = self.thread_id.strip().lower()
+
+
+class ListParams(CatalogParams):
+    search: Search | None = None
+    limit_per_host: Annotated[int, Meta(ge=1, le=100)] = 50
+    host_ids: Annotated[list[Id], Meta(max_length=100)] | None = None
+    cursors: Annotated[dict[Id, Cursor], Meta(max_length=100)] | None = None
+    progress_id: Id | None = None
+    cwd: Folder | None = None
+
+
+async def list_rows(call: Call, params: ListParams) -> Catalogs:
+    def answered(catalog: Catalog) -> None:
+        if params.progress_id:
+            progress = {"progressId": params.progress_id, "agentId": "main", "catalog": catalog}
+            call.caller.tell("sessions.catalog.host", progress)
+
+    gateway = call.gateway
+    if not call.caller.dropped.is_set():
+        gateway.audience.listed(call.caller)
+    query = ListQuery(params.limit_per_host, params.search, params.cwd)
+    return Catalogs(
+        [await gateway.fleet.list_rows(query, params.host_ids, params.cursors or {}, answered)]
+    )
+
+
+async def subscribe(call: Call, params: CatalogParams) -> Done:
+    def changed(host_id: str) -> None:
+        call.caller.tell("sessions.catalog.changed", {"hostId": host_id})
+
+    if not call.caller.dropped.is_set():
+        call.gateway.audience.subscribed(call.caller, changed)
+    return Done(ok=True)
+
+
+class ReadParams(Locator):
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+    cursor: Cursor | None = None
+    item_id: Id | None = None
+
+
+async def read(call: Call, params: ReadParams) -> Transcript:
+    query = ReadQuery(params.thread_id, params.limit, params.cursor, params.item_id)
+    return await call.gateway.hosts.catalog(params.host_id).read(query)
+
+
+class ResolveParams(CatalogParams):
+    id: Annotated[str, Meta(max_length=256, pattern=r"\S")]
+    host_id: Id | None = None
+
+
+async def resolve(call: Call, params: ResolveParams) -> Matches:
+    return Matches(await call.gateway.fleet.resolve(params.id.strip().lower(), params.host_id))
+
+
+class ContinueParams(Locator):
+    cwd: Folder | None = None
+    fresh: bool = False
+
+
+async def continue_thread(call: Call, params: ContinueParams) -> Continued:
+    runner = _runner(call, params)
+    return Continued(await runner.branch(params.thread_id, cwd=params.cwd, fresh=params.fresh))
+
+
+class DiscardParams(Locator):
+    session_key: Id | None = None
+
+
+async def discard(call: Call, params: DiscardParams) -> Done:
+    await _runner(call, params).discard(params.thread_id, params.session_key)
+    return Done(ok=True)
+
+
+class ArchiveParams(Locator):
+    confirm_no_other_runner: bool = False
+    include_descendants: bool = False
+
+
+async def archive(call: Call, params: ArchiveParams) -> Done:
+    if not params.confirm_no_other_runner:
+        raise RefusedError(
+            Reason.CONFIRMATION_REQUIRED,
+            "Pilothouse cannot see every Codex client, and one could start between its checks and "
+            "the archive. Make sure that none runs this thread, then add "
+            "`--confirm-no-other-runner`.",
+        )
+    runner = _runner(call, params)
+    await runner.archive(params.thread_id, include_descendants=params.include_descendants)
+    return Done(ok=True)
+
+
+async def unarchive(call: Call, params: Locator) -> Done:
+    await _runner(call, params).unarchive(params.thread_id)
+    return Done(ok=True)
+
+
+def _runner(call: Call, locator: Locator) -> RunnerHost:
+    return call.gateway.hosts.runner(locator.host_id)

@@ -1,0 +1,17 @@
+"""What the methods' parameters have in common."""
+
+from typing import Annotated, TypeAlias
+
+from msgspec import Meta
+
+from pilothouse.protocol.shape import Shape
+
+Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=256)]
+Cursor: TypeAlias = Annotated[str, Meta(min_length=1, max_length=4096)]
+Search: TypeAlias = Annotated[str, Meta(max_length=500)]
+Folder: TypeAlias = Annotated[str, Meta(min_length=1, max_length=4096, pattern="^[^\0]*$")]
+Offset: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class Params(Shape, forbid_unknown_fields=True):
+    """An unknown parameter is refused, so that a misspelt one is never silently dropped."""
