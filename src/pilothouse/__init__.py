@@ -1,0 +1,81 @@
+"""Find, read, safely branch and archive your Codex threads.
+
+The names in `__all__` are the public Python API. Every module and every other name is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pilothouse.version import __version__
+
+if TYPE_CHECKING:
+    from pilothouse.client.client import Client, Update
+    from pilothouse.errors import ConnectionFailedError, PilothouseError, Reason, RefusedError
+    from pilothouse.protocol.catalog import Host, HostError, Item, Row, Transcript, Turn
+    from pilothouse.protocol.chat import (
+        Chat,
+        Chats,
+        Content,
+        History,
+        Image,
+        ItemUpdate,
+        Message,
+        RunUpdate,
+        Sent,
+        TokenUse,
+    )
+    from pilothouse.protocol.requests import (
+        Approval,
+        ApprovalRequest,
+        Field,
+        FileChange,
+        Option,
+        Question,
+        QuestionRequest,
+        Settled,
+    )
+
+__all__ = [
+    "Approval",
+    "ApprovalRequest",
+    "Chat",
+    "Chats",
+    "Client",
+    "ConnectionFailedError",
+    "Content",
+    "Field",
+    "FileChange",
+    "History",
+    "Host",
+    "HostError",
+    "Image",
+    "Item",
+    "ItemUpdate",
+    "Message",
+    "Option",
+    "PilothouseError",
+    "Question",
+    "QuestionRequest",
+    "Reason",
+    "RefusedError",
+    "Row",
+    "RunUpdate",
+    "Sent",
+    "Settled",
+    "TokenUse",
+    "Transcript",
+    "Turn",
+    "Update",
+    "__version__",
+]
+
+_HOMES = ("errors", "protocol.catalog", "protocol.chat", "protocol.requests", "client.client")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import on first use, so that a command pays only for what it needs."""
+        for home in _HOMES if name in __all__ else ():
+            if hasattr(module := import_module(f"pilothouse.{home}"), name):
+                return getattr(module, name)
+        raise AttributeError(f"module 'pilothouse' has no attribute {name!r}")

@@ -1,0 +1,228 @@
+"""`pilothouse codex`: the catalog."""
+
+import asyncio
+import os
+import shlex
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from pilothouse.cli import conversation, listing
+from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.style import aside, program, short_id
+from pilothouse.client.client import Client
+from pilothouse.errors import PilothouseError, Reason
+from pilothouse.protocol.catalog import LOCAL_HOST_ID, Host, Item
+from pilothouse.text import one_line, printable
+
+_INDEXING_POLL_SECONDS = 0.5
+_ITEMS_PER_PAGE = 200
+_thread_argument = click.argument("thread")
+
+
+@click.group(epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"))
+def codex() -> None:
+    """Find, read, branch and archive Codex threads.
+
+    THREAD is a thread's id, or any unique start or end of it.
+    """
+
+
+@codex.command(epilog=example("pilothouse codex sessions --search parser --limit 10"))
+@click.option("--search", metavar="TEXT", help="Only threads with this in their title.")
+@click.option("--host", metavar="ID", help="Only this host.")
+@click.option(
+    "--limit", type=click.IntRange(1, 100), default=50, help="Rows a host; 50 by default."
+)
+@click.option("--cursor", help="Go on from an earlier page. Needs --host.")
+@json_option
+@with_client(timeout_ms=75_000)
+async def sessions(
+    client: Client,
+    search: str | None,
+    host: str | None,
+    limit: int,
+    cursor: str | None,
+    as_json: bool,
+) -> None:
+    """List threads, newest activity first."""
+    if cursor and not host:
+        raise click.UsageError("--cursor needs --host, since a cursor belongs to one host.")
+    hosts = await _once_indexed(
+        lambda: client.list_threads(search=search, host_id=host, limit=limit, cursor=cursor)
+    )
+    if as_json:
+        print_json({"hosts": hosts})
+        return
+    if hosts and all(each.error for each in hosts):
+        raise PilothouseError(" ".join(each.error.message for each in hosts if each.error))
+    for each in hosts:
+        click.echo("\n".join(listing.table(each)))
+        _explain(each, search)
+
+
+@codex.command(epilog=example("pilothouse codex show 5e1f09ac --limit 20"))
+@_thread_argument
+@click.option("--host", metavar="ID", default=LOCAL_HOST_ID, help="The thread's host.")
+@click.option("--limit", type=click.IntRange(1), help="Only the newest so many items.")
+@click.option("--full", is_flag=True, help="Do not fold long command output.")
+@click.option("--item", metavar="ID", help="Only this item, whole.")
+@json_option
+@with_client()
+async def show(
+    client: Client,
+    thread: str,
+    host: str,
+    limit: int | None,
+    full: bool,
+    item: str | None,
+    as_json: bool,
+) -> None:
+    """Print a thread's transcript, oldest first."""
+    thread_id = await client.resolve_thread(thread, host_id=host)
+    items: list[Item] = []
+    cursor = None
+    while wanted := min(_ITEMS_PER_PAGE, limit - len(items) if limit else _ITEMS_PER_PAGE):
+        page = await client.read_thread(
+            thread_id, host_id=host, limit=wanted, cursor=cursor, item_id=item
+        )
+        items += page.items
+        if not (cursor := page.next_cursor):
+            break
+    if as_json:
+        print_json({"hostId": host, "threadId": thread_id, "items": items})
+        return
+    for each in reversed(items):
+        click.echo(conversation.item_text(each, folded=not (full or item)) + "\n")
+    if not items:
+        aside("This thread has no messages.")
+
+
+@codex.command(name="continue", epilog=example("pilothouse codex continue 5e1f09ac"))
+@_thread_argument
+@click.option("--cwd", type=click.Path(), help="Work here, not in the thread's own folder.")
+@click.option("--fresh", is_flag=True, help="Make a new branch even if the thread has one.")
+@json_option
+@with_client()
+async def continue_(
+    client: Client, thread: str, cwd: str | None, fresh: bool, as_json: bool
+) -> None:
+    """Branch a thread, and print its chat's key.
+
+    The thread itself is never resumed or changed.
+    """
+    folder = os.path.normpath(Path(cwd).expanduser().absolute()) if cwd else None
+    key = await client.continue_thread(thread, cwd=folder, fresh=fresh)
+    if as_json:
+        print_json({"sessionKey": key})
+        return
+    click.echo(printable(key))
+    chat = await client.find_chat(key)
+    if folder and folder != chat.cwd:
+        aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
+    elif chat.newer_than_branch:
+        aside("The thread has gained turns since this branch. Add `--fresh` to include them.")
+    aside(f"Talk to it with: {program()} chat {short_id(key)}")
+
+
+@codex.command(epilog=example("pilothouse codex discard 5e1f09ac"))
+@_thread_argument
+@click.option("--key", metavar="KEY", help="The chat of an older branch.")
+@json_option
+@with_client()
+async def discard(client: Client, thread: str, key: str | None, as_json: bool) -> None:
+    """Drop a branch that never started or lost its thread."""
+    await client.discard_branch(thread, key=(await client.find_chat(key)).key if key else None)
+    _done("Discarded the branch. Its source is as it was.", as_json)
+
+
+@codex.command(epilog=example("pilothouse codex archive 5e1f09ac --confirm-no-other-runner"))
+@_thread_argument
+@click.option(
+    "--confirm-no-other-runner",
+    is_flag=True,
+    help="You have made sure that no other Codex client runs this thread. Pilothouse cannot see "
+    "them all, and one could start between its checks and the archive.",
+)
+@click.option("--include-descendants", is_flag=True, help="Archive the threads it spawned too.")
+@json_option
+@with_client()
+async def archive(
+    client: Client,
+    thread: str,
+    confirm_no_other_runner: bool,
+    include_descendants: bool,
+    as_json: bool,
+) -> None:
+    """Archive a thread in Codex."""
+    thread_id = await client.resolve_thread(thread)
+    await client.archive_thread(
+        thread_id,
+        confirm_no_other_runner=confirm_no_other_runner,
+        include_descendants=include_descendants,
+    )
+    undo = f"{program()} codex unarchive {short_id(thread_id)}"
+    _done(f"Archived. To undo that within ten minutes: {undo}", as_json)
+
+
+@codex.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
+@_thread_argument
+@json_option
+@with_client()
+async def unarchive(client: Client, thread: str, as_json: bool) -> None:
+    """Undo an archive made in the last ten minutes."""
+    await client.unarchive_thread(thread)
+    _done("Restored.", as_json)
+
+
+def _done(words: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"ok": True})
+    else:
+        click.echo(words)
+
+
+async def _once_indexed(list_hosts: Callable[[], Awaitable[list[Host]]]) -> list[Host]:
+    """Wait out a first index, for as long as `--timeout` allows."""
+    deadline = time.monotonic() + click.get_current_context().params["timeout"] / 1000
+    hosts = await list_hosts()
+    with ExitStack() as progress:
+        if any(map(_is_indexing, hosts)):
+            _show_progress(progress, "Indexing threads, about half a minute for 10,000 ...")
+        while any(map(_is_indexing, hosts)) and time.monotonic() < deadline:
+            await asyncio.sleep(_INDEXING_POLL_SECONDS)
+            hosts = await list_hosts()
+    return hosts
+
+
+def _is_indexing(host: Host) -> bool:
+    return host.error.code == Reason.APP_SERVER_STARTING if host.error else host.indexing
+
+
+def _show_progress(stack: ExitStack, words: str) -> None:
+    if not sys.stderr.isatty():
+        aside(words)
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
+    progress = Progress(*columns, console=Console(stderr=True), transient=True)
+    stack.enter_context(progress).add_task(words)
+
+
+def _explain(host: Host, search: str | None) -> None:
+    if host.error:
+        click.echo(one_line(host.error.message))
+    elif not host.sessions:
+        click.echo("No title matches." if search else "No threads yet.")
+    if host.indexing:
+        aside("Still indexing, so older threads may be missing. Try again shortly.")
+    if host.next_cursor:
+        same_search = ["--search", search] if search else []
+        options = shlex.join([*same_search, "--host", host.host_id, "--cursor", host.next_cursor])
+        aside(printable(f"More: {program()} codex sessions {options}"))

@@ -1,0 +1,59 @@
+"""Transcripts and chat messages as terminal text."""
+
+from collections.abc import Iterator
+
+from pilothouse.cli.style import styled
+from pilothouse.protocol.catalog import Item
+from pilothouse.protocol.chat import Message
+from pilothouse.protocol.shape import JsonObject
+from pilothouse.text import printable
+
+_FOLDED_LINES = 12
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_SPEAKERS = {"user": ("You", "cyan"), "assistant": ("Codex", "magenta")}
+_ROLES = {"userMessage": "user", "agentMessage": "assistant"}
+
+
+def speaker(role: str) -> str:
+    name, colour = _SPEAKERS[role]
+    return styled(name, colour, bold=True)
+
+
+def item_text(item: Item, *, folded: bool) -> str:
+    if role := _ROLES.get(item.type):
+        text = f"{speaker(role)}\n{printable(item.text or '')}"
+    else:
+        text = _work(item.raw, item.text or "", folded)
+    if item.truncated:
+        text += "\n" + styled(printable(f"(clipped; `--item {item.id}` shows it whole)"), dim=True)
+    return text
+
+
+def message_text(message: Message) -> str:
+    if message.role == "system":
+        return styled(f"! {printable(message.text)}", "yellow")
+    if message.role == "tool":
+        return _work(message.item or {}, message.text, folded=True)
+    images = ["[Image attachment]" for part in message.content if part.type == "image"]
+    return "\n".join([speaker(message.role), printable(message.text), *images])
+
+
+def diff_lines(text: str) -> Iterator[str]:
+    for line in text.splitlines():
+        yield styled(line, _DIFF_COLOURS.get(line[:1]))
+
+
+def _work(raw: JsonObject, text: str, folded: bool) -> str:
+    kind = printable(str(raw.get("type", "item")))
+    lines = printable(text).strip("\n").splitlines()
+    if folded and len(lines) > _FOLDED_LINES and kind != "plan":
+        lines[_FOLDED_LINES:] = [f"… {len(lines) - _FOLDED_LINES} more lines"]
+    if kind != "commandExecution":
+        lines.insert(0, f"[{kind}]")
+    if raw.get("status") == "declined":
+        lines.append("(denied)")
+    elif raw.get("exitCode") or raw.get("status") == "failed":
+        lines.append(printable(f"(failed, exit status {raw.get('exitCode', 'unknown')})"))
+    if kind == "fileChange":
+        return "\n".join(f"  {line}" for line in diff_lines("\n".join(lines)))
+    return "\n".join(styled(f"  {line}", dim=True) for line in lines)

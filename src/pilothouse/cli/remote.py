@@ -1,0 +1,53 @@
+"""What the commands that talk to a gateway share."""
+
+import asyncio
+import functools
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeAlias
+
+import click
+import msgspec
+
+from pilothouse.client.client import Client
+
+Command: TypeAlias = Callable[..., Any]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_client(timeout_ms: int = 30_000) -> Callable[[Callable[..., Awaitable[None]]], Command]:
+    """Add the connection's options to an async command, and run it with a `Client`."""
+
+    def decorate(command: Callable[..., Awaitable[None]]) -> Command:
+        @click.option("--url", metavar="URL", help="The gateway, if it is on another machine.")
+        @click.option("--token", metavar="TOKEN", help="That gateway's token.")
+        @click.option(
+            "--timeout",
+            type=click.IntRange(1, 86_400_000),
+            default=timeout_ms,
+            metavar="MS",
+            help=f"How long to wait for an answer; {timeout_ms} by default.",
+        )
+        @click.option("--expect-final", is_flag=True, expose_value=False, help="Has no effect.")
+        @functools.wraps(command)
+        def run(url: str | None, token: str | None, timeout: int, **arguments: object) -> None:
+            async def connected() -> None:
+                async with Client(url, token, timeout=timeout / 1000) as client:
+                    await command(client, **arguments)
+
+            asyncio.run(connected())
+
+        return run
+
+    return decorate
+
+
+def print_json(value: object) -> None:
+    # All in ASCII, so that no character in it is one that a terminal obeys.
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2).replace("\x7f", "\\u007f"))
+
+
+def example(*commands: str) -> str:
+    title = "Examples" if len(commands) > 1 else "Example"
+    return "\n".join(["\b", f"{title}:", *(f"  {command}" for command in commands)])

@@ -1,0 +1,135 @@
+"""Showing one turn as it happens."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from pilothouse.cli import conversation
+from pilothouse.cli.keyboard import Keyboard
+from pilothouse.cli.prompts import put_to_operator
+from pilothouse.cli.style import aside
+from pilothouse.client.client import Client, Update
+from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate
+from pilothouse.protocol.requests import Approval, Question, Settled
+from pilothouse.tasks import Tasks
+from pilothouse.text import printable
+
+
+class TurnView:
+    """The reply goes to standard output, and all else to standard error."""
+
+    def __init__(self, client: Client, keyboard: Keyboard, key: str) -> None:
+        self._client = client
+        self._keyboard = keyboard
+        self._key = key
+        self._printed: dict[str, int] = {}
+        self._mid_line = False
+        self._requests: dict[str, Approval | Question] = {}
+        self._asking: tuple[str, asyncio.Task[None]] | None = None
+        self._held_back: list[Update] = []
+        self._tasks = Tasks()
+
+    async def follow(
+        self,
+        updates: AsyncIterator[Update],
+        run_id: str,
+        *,
+        after_seq: int = 0,
+        waiting: Sequence[Approval | Question] = (),
+    ) -> RunUpdate:
+        """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
+        self._requests = {request.id: request for request in waiting}
+        try:
+            with self._stopping_on_interrupt():
+                while True:
+                    await self._ask_next()
+                    update = await anext(updates)
+                    if isinstance(update, Approval | Question):
+                        self._requests[update.id] = update
+                    elif isinstance(update, Settled):
+                        await self._settle(update)
+                    elif isinstance(update, RunUpdate) and update.ends_run:
+                        if update.run_id == run_id:
+                            return update
+                    elif update.seq > after_seq:
+                        self._show(update)
+        finally:
+            await self._tasks.close()
+            self._end_line()
+
+    def begin_with(self, message: Message) -> None:
+        """Show what a reply has streamed so far."""
+        self._reply(message.id, message.text)
+
+    async def _ask_next(self) -> None:
+        if self._asking is None and self._requests:
+            request = next(iter(self._requests.values()))
+            self._end_line()
+            asking = self._tasks.spawn(put_to_operator(self._client, self._keyboard, request))
+            self._asking = request.id, asking
+
+    async def _settle(self, settled: Settled) -> None:
+        self._requests.pop(settled.id, None)
+        if self._asking and self._asking[0] == settled.id:
+            self._asking[1].cancel()
+            await asyncio.wait([self._asking[1]])
+            held_back, self._held_back, self._asking = self._held_back, [], None
+            for update in held_back:
+                self._show(update)
+
+    def _show(self, update: Update) -> None:
+        if self._asking:  # It would push what is being approved off the screen.
+            self._held_back.append(update)
+            return
+        match update:
+            case RunUpdate(message_id=str(message_id), delta_text=str(text)):
+                self._reply(message_id, text)
+            case ItemUpdate(message=Message(role="assistant", streaming=False) as message):
+                self._reply(message.id, message.text[self._printed.get(message.id, 0) :])
+                self._end_line()
+            case ItemUpdate(message=Message(role="tool" | "system") as message):
+                self._aside(message)
+
+    def _aside(self, message: Message) -> None:
+        is_command = (message.item or {}).get("type") == "commandExecution"
+        if message.streaming and not is_command:
+            return
+        self._end_line()
+        lines = conversation.message_text(message).split("\n")
+        # A command is shown when it starts, and only its output is added when it ends.
+        if new := lines[self._printed.get(message.id, 0) :]:
+            click.echo("\n".join(new), err=True)
+        self._printed[message.id] = len(lines) if message.streaming else 0
+
+    def _reply(self, message_id: str, text: str) -> None:
+        self._printed[message_id] = self._printed.get(message_id, 0) + len(text)
+        if text:
+            click.echo(printable(text), nl=False)
+            self._mid_line = not text.endswith("\n")
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            click.echo()
+            self._mid_line = False
+
+    @contextmanager
+    def _stopping_on_interrupt(self) -> Iterator[None]:
+        loop, before = asyncio.get_running_loop(), signal.getsignal(signal.SIGINT)
+
+        def stop() -> None:
+            self._end_line()
+            aside("Stopping the turn ...")
+            self._tasks.spawn(self._client.abort(self._key))
+
+        def interrupted(*_: object) -> None:
+            signal.signal(signal.SIGINT, before)
+            loop.call_soon_threadsafe(stop)
+
+        signal.signal(signal.SIGINT, interrupted)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, before)

@@ -1,0 +1,141 @@
+"""A client's end of the wire: logging in, matching responses to requests, and events."""
+
+import asyncio
+import itertools
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from pilothouse.client.discovery import Target
+from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
+from pilothouse.protocol.frames import MAX_FRAME_BYTES, PROTOCOL_VERSION, Event, Request, Response
+from pilothouse.version import __version__
+
+_decode = msgspec.json.Decoder(Response | Event).decode
+
+
+class Link:
+    def __init__(self, socket: ClientConnection) -> None:
+        self._socket = socket
+        self._ids = map(str, itertools.count(1))
+        self._waiting: dict[str | int, asyncio.Future[Response | None]] = {}
+        self._listeners: set[asyncio.Queue[Event | None]] = set()
+        self._reading = asyncio.create_task(self._read())
+
+    @classmethod
+    async def open(cls, target: Target, scopes: Sequence[str], timeout: float) -> "Link":
+        link = cls(await _dial(target, timeout))
+        client = {"id": "cli", "version": __version__, "platform": sys.platform, "mode": "cli"}
+        login = {
+            "minProtocol": PROTOCOL_VERSION,
+            "maxProtocol": PROTOCOL_VERSION,
+            "client": client,
+            "role": "operator",
+            "scopes": list(scopes),
+            "auth": {"token": target.token},
+        }
+        try:
+            await link.call("connect", login, timeout)
+        except BaseException:
+            await link.close()
+            raise
+        return link
+
+    async def call(self, method: str, params: Mapping[str, Any], timeout: float) -> Any:
+        request_id = next(self._ids)
+        frame = _frame(Request(request_id, method, dict(params)))
+        self._waiting[request_id] = asyncio.get_running_loop().create_future()
+        try:
+            async with asyncio.timeout(timeout):
+                await self._socket.send(frame, text=True)
+                response = await self._waiting[request_id]
+        except ConnectionClosed:
+            response = None
+        except TimeoutError:
+            raise ConnectionFailedError(
+                f"The gateway did not answer {method} within {timeout:g} s. "
+                "It may still do it, so check before you try again."
+            ) from None
+        finally:
+            del self._waiting[request_id]
+        if response is None:
+            raise gone()
+        if response.error:
+            raise response.error.refusal()
+        return response.payload
+
+    @contextmanager
+    def listening(self) -> Iterator[asyncio.Queue[Event | None]]:
+        """Collect events from now on. None marks the end of the connection."""
+        queue = asyncio.Queue[Event | None]()
+        if self._reading.done():
+            queue.put_nowait(None)
+        self._listeners.add(queue)
+        try:
+            yield queue
+        finally:
+            self._listeners.remove(queue)
+
+    async def close(self) -> None:
+        await self._socket.close()
+        await self._reading
+
+    async def _read(self) -> None:
+        try:
+            while True:
+                frame = _decode(await self._socket.recv(decode=False))
+                if isinstance(frame, Event):
+                    for queue in self._listeners:
+                        queue.put_nowait(frame)
+                elif (waiting := self._waiting.get(frame.id)) and not waiting.done():
+                    waiting.set_result(frame)
+        except (ConnectionClosed, msgspec.DecodeError):
+            for waiting in self._waiting.values():
+                if not waiting.done():
+                    waiting.set_result(None)
+            for queue in self._listeners:
+                queue.put_nowait(None)
+            await self._socket.close()
+
+
+def gone() -> ConnectionFailedError:
+    return ConnectionFailedError("The gateway closed the connection. Check that it still runs.")
+
+
+def _frame(request: Request) -> bytes:
+    try:
+        frame = msgspec.json.encode(request)
+    except UnicodeEncodeError:
+        raise RefusedError(Reason.BAD_PARAMS, "That text is not valid UTF-8. Convert it.") from None
+    if len(frame) > MAX_FRAME_BYTES:
+        raise RefusedError(Reason.BAD_PARAMS, "A request may be 25 MiB at most. Send less.")
+    return frame
+
+
+async def _dial(target: Target, timeout: float) -> ClientConnection:
+    tls: dict[str, Any] = {"ssl": target.tls} if target.tls else {}
+    try:
+        return await connect(
+            target.url,
+            proxy=None,
+            compression=None,
+            max_size=MAX_FRAME_BYTES,
+            open_timeout=timeout,
+            close_timeout=1,
+            **tls,
+        )
+    except InvalidStatus as error:
+        raise ConnectionFailedError(
+            f"{target.url} answered HTTP {error.response.status_code}. If it is the gateway, "
+            "set its gateway.publicUrl to this address."
+        ) from error
+    except (OSError, ValueError, WebSocketException) as error:
+        raise ConnectionFailedError(
+            f"Cannot reach a gateway at {target.url} ({str(error) or 'timed out'}). "
+            "Start one with `pilothouse`, or check the URL."
+        ) from error

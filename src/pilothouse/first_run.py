@@ -1,0 +1,80 @@
+"""First-time set-up. It only ever adds keys that the configuration lacks."""
+
+import codecs
+import os
+from collections.abc import Callable
+
+from pilothouse.codex import livecheck, switches
+from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.config import load, syntax
+from pilothouse.config.openclaw import CODEX
+from pilothouse.config.schema import Config
+from pilothouse.errors import RefusedError
+from pilothouse.state import StateFolder, write_atomically
+
+_SUPERVISION = f"{CODEX}.supervision.enabled"
+_PROMPT_TITLES = f"{CODEX}.sessionCatalog.promptTitles"
+
+
+def is_needed(config: Config) -> bool:
+    """It stays needed after a failed check, so that logging in and starting again is enough."""
+    return _SUPERVISION not in config.given and _obstacle(config) is None
+
+
+async def set_up(state: StateFolder, config: Config, say: Callable[[str], None]) -> bool:
+    """Say whether all is as the user wants it, which it is not after a failed check."""
+    state.create()
+    if not switches.plugin_refusal(config):
+        config = _turn_on_prompt_titles(config, say)
+    if obstacle := _obstacle(config):
+        say(f"Supervision is left off. {obstacle}")
+        return True
+    secrets = config.secrets | set(filter(None, [os.environ.get("PILOTHOUSE_TOKEN")]))
+    try:
+        await livecheck.check(
+            Endpoint.for_supervision(config.codex.app_server, state, secrets), say
+        )
+    except RefusedError as error:
+        outcome = "Turns will fail" if _SUPERVISION in config.given else "Supervision is left off"
+        say(f"{outcome} for now. {error} Then run `pilothouse setup`.")
+        return False
+    config = load.load(config.path)  # The check takes a while, and the user may have edited it.
+    if _SUPERVISION not in config.given:
+        config = _add(config, _SUPERVISION)
+    if config.codex.supervision.enabled:
+        say(f"Supervision is on: you can continue threads as branches. Settings: {config.path}")
+    return True
+
+
+def _obstacle(config: Config) -> str | None:
+    if refusal := switches.plugin_refusal(config) or switches.restriction_refusal(config):
+        return str(refusal)
+    if _SUPERVISION in config.given and not config.codex.supervision.enabled:
+        return "The configuration sets supervision.enabled to false."
+    return None
+
+
+def _turn_on_prompt_titles(config: Config, say: Callable[[str], None]) -> Config:
+    if _PROMPT_TITLES in config.given:
+        return config
+    if config.path.name == "openclaw.json":
+        say("Unnamed threads stay untitled, as OpenClaw would reject sessionCatalog.promptTitles.")
+        return config
+    say(
+        "Unnamed threads will be titled by the start of their first prompt. "
+        "To stop that, set sessionCatalog.promptTitles to false."
+    )
+    return _add(config, _PROMPT_TITLES)
+
+
+def _add(config: Config, key: str) -> Config:
+    path = config.path.resolve()
+    text = syntax.with_key(load.read(path), key.split("."), True)
+    changed = load.interpret(config.path, text)
+    if path.exists():
+        mark = codecs.BOM_UTF8 if path.read_bytes().startswith(codecs.BOM_UTF8) else b""
+        write_atomically(path, mark + text.encode(), path.stat().st_mode & 0o777)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text.encode())
+    return changed
