@@ -1,0 +1,323 @@
+import asyncio
+import json
+import shutil
+
+import pytest
+
+from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.model import conversation
+from tests.kit.steps import listed, refused, rows, said, say
+
+KIB = 1024
+
+
+def rollouts(home):
+    return sorted(home.path.glob("**/rollout-*.jsonl"))
+
+
+async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
+    gateway, source, home, tap, model, project
+):
+    home.configure(model="chosen-by-codex")
+    gateway.configure({"agents": {"defaults": {"model": "openai/ours"}}})
+    before = source.rollout.read_bytes(), home.config.read_bytes()
+    client = await gateway.start()
+
+    key = await client.continue_thread(source.id)
+    pending = await client.find_chat(key)
+    assert (pending.state, pending.model, pending.model_locked) == ("pending", None, True)
+    assert not {"thread/fork", "thread/start"} & set(tap.methods())
+
+    final = await say(client, key, "Now add a test")
+
+    assert final.message.text == "You said: Now add a test"
+    steps = ["thread/fork", "thread/start", "thread/inject_items", "turn/start"]
+    assert [m for m in tap.methods() if m in steps] == steps
+    (fork,), (start,), forked = *map(tap.sent, steps[:2]), tap.result_of("thread/fork")
+    assert not {"model", "modelProvider"} & (fork.keys() | tap.sent("turn/start")[0].keys())
+    assert fork["lastTurnId"] == (await client.read_thread(source.id)).turns[0].id
+    assert (start["model"], start["modelProvider"]) == (forked["model"], forked["modelProvider"])
+    assert (start["threadSource"], start["cwd"]) == ("appServer", str(project))
+    assert {"threadId": forked["thread"]["id"]} in tap.sent("thread/unsubscribe")
+    (request,) = model.requests
+    assert request["model"] == "chosen-by-codex"
+    assert conversation(request) == [
+        ("user", "Rename the parser"),
+        ("assistant", "Done: Rename the parser"),
+        ("user", "Now add a test"),
+    ]
+    await say(client, key, "And another")
+    assert (source.rollout.read_bytes(), home.config.read_bytes()) == before
+    assert source.id not in [params["threadId"] for params in tap.sent("thread/resume")]
+    assert len(rollouts(home)) == 2
+
+
+async def test_eight_simultaneous_continues_make_one_chat(gateway, client, source):
+    clients = [await gateway.connect() for _ in range(8)]
+
+    keys = await asyncio.gather(*(each.continue_thread(source.id) for each in clients))
+
+    assert [chat.key for chat in (await client.list_chats()).sessions] == list(set(keys))
+    assert (await rows(client))[0].session_key == keys[0]
+
+
+@pytest.mark.parametrize(
+    ("turns", "size", "kept"),
+    [(130, 10, 200), (20, 40 * KIB, 12), (1, 100 * KIB, 2)],
+    ids=["messages", "bytes in all", "bytes a message"],
+)
+async def test_the_mirror_keeps_its_three_limits(turns, size, kept, gateway, store, model):
+    texts = [f"{n} " + "€" * (size // 3) for n in range(2 * turns)]
+    thread = store(*map(Exchange, texts[::2], texts[1::2]))
+    client = await gateway.start()
+    key = await client.continue_thread(thread.id)
+
+    await say(client, key, "Go on")
+
+    mirror = [text for _, text in conversation(model.requests[0])[:-1]]
+    assert [text.split()[0] for text in mirror] == [text.split()[0] for text in texts[-kept:]]
+    assert max(len(text.encode()) for text in mirror) <= 64 * KIB
+    assert sum(len(text.encode()) for text in mirror) <= 512 * KIB
+    assert "\ufffd" not in "".join(mirror)
+    assert (await said(client, key))[:-2] == mirror
+
+
+async def test_the_mirror_has_no_attachment_reasoning_or_tool_work(client, other, project, model):
+    picture = project / "private-picture.png"
+    picture.write_bytes(b"not really")
+    inputs = [{"type": "text", "text": "Look"}, {"type": "localImage", "path": str(picture)}]
+    thread_id = await other.converse(project, inputs, "!think", "!run echo $((6 * 7))")
+
+    await say(client, await client.continue_thread(thread_id), "Go on")
+
+    assert conversation(model.requests[-1])[0] == ("user", "Look\n[Image attachment]")
+    kinds = {item.get("type") for item in model.requests[-1]["input"]}
+    assert not kinds & {"reasoning", "function_call", "function_call_output"}
+    assert "Weighing" not in json.dumps(model.requests[-1]["input"])
+    assert '"input_image"' not in json.dumps(model.requests[-1]["input"])
+
+
+async def test_a_turn_that_runs_elsewhere_is_left_out(client, other, project, model):
+    thread_id = await other.open(project)
+    await other.turn(thread_id, "Finished")
+    await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Unfinished"))
+
+    key = await client.continue_thread(thread_id)
+    assert (await say(client, key, "Go on")).state == "final"
+
+    assert [text for _, text in conversation(model.requests[-1])] == [
+        "Finished",
+        "You said: Finished",
+        "Go on",
+    ]
+    assert any("has not finished" in text for text in await said(client, key, "system"))
+
+
+async def test_an_interrupted_turn_counts_as_finished(gateway, store):
+    thread = store("First", Exchange("Second", "Half a reply", ending="interrupted"))
+    client = await gateway.start()
+
+    assert (await said(client, await client.continue_thread(thread.id)))[-1] == "Half a reply"
+
+
+async def test_a_source_with_no_finished_turn_gives_a_branch_that_can_be_resumed(
+    client, other, project
+):
+    thread_id = await other.open(project)
+    await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Wait"))
+    key = await client.continue_thread(thread_id)
+
+    assert await said(client, key) == []
+    assert [(await say(client, key, text)).state for text in ("One", "Two")] == ["final", "final"]
+
+
+async def test_a_folder_that_is_gone_is_refused_until_another_is_named(
+    client, source, project, tmp_path, tap
+):
+    project.rmdir()
+    (replacement := tmp_path / "replacement").mkdir()
+
+    with refused("CWD_MISSING", "--cwd"):
+        await client.continue_thread(source.id)
+    with refused("CWD_MISSING"):
+        await client.continue_thread(source.id, cwd="relative")
+    key = await client.continue_thread(source.id, cwd=replacement)
+    assert str(replacement) in (await say(client, key, "!run pwd")).message.text
+
+    shutil.rmtree(replacement)
+    with refused("CWD_MISSING"):
+        await client.send(key, "In a deleted worktree")
+
+
+@pytest.mark.parametrize("step", ["thread/fork", "thread/start", "thread/inject_items"])
+async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(step, client, key, tap, home):
+    tap.fail(step, "something broke")
+
+    failed = await say(client, key, "First try")
+
+    assert (failed.state, failed.reason) == ("error", "CODEX_REFUSED")
+    assert (await client.find_chat(key)).state == "pending"
+    assert len(rollouts(home)) == 1
+    tap.mend()
+    assert (await say(client, key, "Second try")).state == "final"
+    assert len(rollouts(home)) == 2
+
+
+@pytest.mark.parametrize(
+    "step", ["thread/fork", "thread/start", "thread/inject_items", "turn/start"]
+)
+async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
+    step, gateway, client, key, source, tap, home, model
+):
+    before = source.rollout.read_bytes()
+    stall = tap.stall(step)
+    await client.send(key, "!hold Acknowledged")
+    await stall.reached.wait()
+
+    client = await gateway.restart(kill=True)
+
+    chat = await client.find_chat(key)
+    assert (chat.state, chat.run_id) == ("committed" if step == "turn/start" else "pending", None)
+    assert "!hold Acknowledged" in await said(client, key, "user")
+    assert (await say(client, key, "Again")).state == "final"
+    assert conversation(model.requests[-1]).count(("user", "Rename the parser")) == 1
+    assert len(rollouts(home)) == 2
+    assert source.rollout.read_bytes() == before
+
+
+async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
+    gateway, client, key, tap, home
+):
+    stall = tap.stall("thread/inject_items")
+    await client.send(key, "Hello")
+    await stall.reached.wait()
+    stray = tap.result_of("thread/start")["thread"]["id"]
+
+    await gateway.restart(kill=True)
+
+    await tap.notified("thread/deleted", threadId=stray)
+    assert len(rollouts(home)) == 1
+
+
+async def test_supervision_turned_off_before_the_commit_fails_closed(
+    gateway, client, key, tap, home, model
+):
+    stall = tap.stall("thread/inject_items")
+    turn = asyncio.create_task(say(client, key, "Hello"))
+    await stall.reached.wait()
+    await gateway.reconfigure(supervision={"enabled": False})
+    stall.release.set()
+
+    assert (await turn).reason == "SUPERVISION_DISABLED"
+    assert (await client.find_chat(key)).state == "pending"
+    assert (len(rollouts(home)), model.requests) == (1, [])
+
+
+@pytest.mark.parametrize("state", ["pending", "committed"])
+async def test_another_home_fails_closed(state, gateway, client, key, home, tmp_path, model):
+    if state == "committed":
+        await say(client, key, "Hello")
+    gateway.env["CODEX_HOME"] = str(ScratchHome(tmp_path / "another", model.url).path)
+    client = await gateway.restart()
+
+    with refused("CONNECTION_MISMATCH"):
+        await client.send(key, "Where am I?")
+
+    gateway.env["CODEX_HOME"] = str(home.path)
+    assert (await say(await gateway.restart(), key, "Back")).state == "final"
+
+
+async def test_a_resume_keeps_the_model_and_does_not_widen_the_sandbox(
+    client, key, home, tap, model, tmp_path
+):
+    await say(client, key, "Hello")
+    wide = 'sandbox_mode = "danger-full-access"\napproval_policy = "never"'
+    home.configure(model="a-new-default", settings=wide)
+
+    await say(client, key, f"!run touch {tmp_path}/outside")
+
+    (resume,) = tap.sent("thread/resume")
+    assert not {"model", "modelProvider"} & resume.keys()
+    policy = resume["sandbox"], resume["approvalPolicy"], resume["approvalsReviewer"]
+    assert policy == ("workspace-write", "on-request", "user")
+    assert model.requests[-1]["model"] == "scripted-1"
+    assert not (tmp_path / "outside").exists()
+
+
+async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
+    client, key, source, other
+):
+    assert not (await rows(client))[0].newer_than_branch
+
+    await other.go_on(source.id, "Meanwhile")
+
+    assert (await client.find_chat(key)).newer_than_branch
+    assert (await rows(client))[0].newer_than_branch
+    assert await client.continue_thread(source.id) == key
+    fresh = await client.continue_thread(source.id, fresh=True)
+    (row,) = await rows(client)
+    assert (row.session_key, row.newer_than_branch) == (fresh, False)
+    assert "Meanwhile" in await said(client, fresh)
+    assert "Meanwhile" not in await said(client, key)
+
+
+async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, other, tap):
+    await say(client, key, "Hello")
+    thread_id = (await client.find_chat(key)).thread_id
+    await tap.notified("thread/closed", threadId=thread_id)
+    await other.call("thread/archive", threadId=thread_id)
+
+    with refused("BINDING_LOST"):
+        await client.send(key, "Anyone there?")
+    assert (await said(client, key))[-1] == "You said: Hello"
+
+    await other.call("thread/unarchive", threadId=thread_id)
+    assert (await say(client, key, "Back")).state == "final"
+
+
+async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
+    client, key, source, other, tap
+):
+    await client.discard_branch(source.id)
+    assert (await client.list_chats()).sessions == []
+    assert (await rows(client))[0].session_key is None
+
+    key = await client.continue_thread(source.id)
+    await say(client, key, "Hello")
+    with refused("MODEL_LOCKED"):
+        await client.discard_branch(source.id)
+
+    newer = await client.continue_thread(source.id, fresh=True)
+    thread_id = (await client.find_chat(key)).thread_id
+    await tap.notified("thread/closed", threadId=thread_id)
+    await other.call("thread/delete", threadId=thread_id)
+    await client.discard_branch(source.id, key=key)
+    assert [chat.key for chat in (await client.list_chats()).sessions] == [newer]
+    assert await listed(client) == [source.id]
+
+
+async def test_a_source_archived_before_the_first_turn_says_what_to_do(client, key, source, other):
+    await other.call("thread/archive", threadId=source.id)
+
+    failed = await say(client, key, "Hello")
+
+    assert failed.reason == "NOT_FOUND"
+    assert "discard" in failed.error_message
+    await client.discard_branch(source.id[-8:])
+
+
+@pytest.mark.parametrize("state", ["pending", "committed"])
+async def test_a_supervised_chat_can_only_be_renamed_and_hidden(state, client, key):
+    if state == "committed":
+        await say(client, key, "Hello")
+    before = await client.find_chat(key), await said(client, key)
+
+    for method, more in [("patch", {"model": "x", "label": "x"}), ("reset", {}), ("delete", {})]:
+        with refused("MODEL_LOCKED"):
+            await client.call(f"sessions.{method}", {"key": key, **more})
+    assert (await client.find_chat(key), await said(client, key)) == before
+
+    await client.call("sessions.patch", {"key": key, "label": "Überblick", "hidden": True})
+    assert (await client.list_chats()).sessions == []
+    (chat,) = (await client.list_chats(search="ÜBER", include_hidden=True)).sessions
+    assert chat.display_name == "Überblick"

@@ -1,0 +1,167 @@
+import json
+import shutil
+
+import pytest
+
+from pilothouse.demo.home import Exchange, ScratchHome
+from tests.kit.codex import OtherCodex
+from tests.kit.steps import listed, refused
+
+KIB, MIB = 1024, 1024 * 1024
+
+
+async def pages(client, thread_id, link="next_cursor", cursor=None, **query):
+    found = []
+    while True:
+        found.append(await client.read_thread(thread_id, cursor=cursor, **query))
+        if not (cursor := getattr(found[-1], link)):
+            return found
+
+
+def texts(found):
+    return [item.text for page in found for item in page.items]
+
+
+@pytest.mark.parametrize("history", ["legacy", "paginated"])
+async def test_paging_both_ways_gives_each_item_once(history, gateway, store, open_codex, project):
+    prompts = [f"Step {n}" for n in range(25)]
+    if history == "legacy":
+        thread_id = store(*(Exchange(p, f"You said: {p}") for p in prompts)).id
+    else:
+        thread_id = await (await open_codex()).converse(project, *prompts)
+    newest_first = [text for p in reversed(prompts) for text in (f"You said: {p}", p)]
+    client = await gateway.start()
+
+    for limit in (3, 7, 200):
+        older = await pages(client, thread_id, limit=limit)
+        assert texts(older) == newest_first
+        assert all(len(page.turns) <= 20 and len(page.items) <= limit for page in older)
+        for turning_point in (1, len(older) - 1):
+            cursor = older[turning_point].backwards_cursor
+            newer = await pages(client, thread_id, "backwards_cursor", cursor, limit=limit)
+            assert texts(newer[::-1]) == texts(older[:turning_point])
+            again = await pages(client, thread_id, cursor=newer[0].next_cursor, limit=limit)
+            assert texts(again) == newest_first[-len(texts(again)) :]
+            assert len(texts(newer[1:]) + texts(newer[:1]) + texts(again)) == len(newest_first)
+
+
+async def test_a_new_turn_does_not_shift_a_reader_who_is_paging(client, source, other):
+    first = await client.read_thread(source.id, limit=1)
+
+    await other.go_on(source.id, "Later")
+
+    assert texts(await pages(client, source.id, cursor=first.next_cursor)) == ["Rename the parser"]
+    newer = await pages(client, source.id, "backwards_cursor", first.backwards_cursor)
+    assert texts(newer) == ["You said: Later", "Later"]
+
+
+async def test_long_text_is_clipped_and_marked_and_can_be_had_whole(gateway, store, tap):
+    fits, long = "x" * 64 * KIB, "é" * 35 * KIB  # Both make lines over asyncio's default limit.
+    thread = store(Exchange(fits, long))
+    client = await gateway.start()
+
+    reply, prompt = (await client.read_thread(thread.id)).items
+
+    assert (prompt.text, prompt.truncated) == (fits, False)
+    assert reply.truncated
+    assert reply.raw["text"] == reply.text
+    assert reply.text.endswith("clipped]")
+    assert len(reply.text.encode()) <= 64 * KIB
+    (whole,) = (await client.read_thread(thread.id, item_id=reply.id)).items
+    assert (whole.text, whole.truncated) == (long, False)
+    assert not any(params.get("includeTurns") for params in tap.sent("thread/read"))
+    with refused("NOT_FOUND"):
+        await client.read_thread(thread.id, item_id="no-such-item")
+
+
+async def test_nine_turns_of_large_images_make_a_small_page(gateway, store):
+    image = "data:image/png;base64," + "A" * (2 * MIB)
+    thread = store(*[Exchange("Look", "Seen", images=[image])] * 9)
+    client = await gateway.start()
+    locator = {"hostId": "gateway:local", "threadId": thread.id}
+
+    page = await client.call("sessions.catalog.read", locator)
+
+    assert len(page["items"]) == 18
+    assert len(json.dumps(page)) < 64 * KIB
+    (whole,) = (await client.read_thread(thread.id, item_id=page["items"][1]["id"])).items
+    assert whole.raw["content"][1]["url"] == image
+
+
+async def test_an_item_too_large_to_send_is_refused_and_its_thread_still_reads(gateway, store):
+    thread = store(Exchange("Dump it", "x" * (21 * MIB)))
+    client = await gateway.start()
+    reply, _ = (await client.read_thread(thread.id)).items
+
+    with refused("PAGE_TOO_LARGE"):
+        await client.read_thread(thread.id, item_id=reply.id)
+
+
+async def test_a_giant_turn_is_fetched_once_and_paged_without_a_gap(client, source, tap):
+    giant = [{"type": "agentMessage", "id": f"m{n}", "text": "x" * 30 * KIB} for n in range(150)]
+    tap.edit("thread/turns/list", lambda page: page["data"][0].update(items=giant))
+
+    found = await pages(client, source.id, limit=200)
+
+    assert [item.id for page in found for item in page.items] == [i["id"] for i in giant[::-1]]
+    assert max(sum(2 * len(item.text) for item in page.items) for page in found) < MIB
+    assert len(tap.sent("thread/turns/list")) == 1
+
+
+async def test_an_unknown_kind_of_item_is_passed_on(client, source, tap):
+    novel = {"type": "hologram", "id": "h1", "depth": {"metres": 3}}
+    tap.edit("thread/turns/list", lambda page: page["data"][0]["items"].append(novel))
+
+    first, *rest = (await client.read_thread(source.id)).items
+
+    assert (first.type, first.raw, len(rest)) == ("other", novel, 2)
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\xfe not text\n", "only its first line"])
+async def test_a_damaged_thread_is_unreadable_alone_and_gives_no_branch(damage, gateway, store):
+    damaged, sound = store(), store()
+    client = await gateway.start()
+    await client.list_threads()
+    first_line = damaged.rollout.read_bytes().partition(b"\n")[0] + b"\n{broken\n"
+    damaged.rollout.write_bytes(damage if isinstance(damage, bytes) else first_line)
+
+    with refused("TRANSCRIPT_UNREADABLE") as caught:
+        await client.read_thread(damaged.id)
+    with refused("TRANSCRIPT_UNREADABLE"):
+        await client.continue_thread(damaged.id)
+
+    assert "codex-home" not in str(caught.value)
+    assert (await client.read_thread(sound.id)).items
+    assert (await client.list_chats()).sessions == []
+
+
+async def test_archived_and_unknown_threads_are_not_found(client, source, other):
+    await other.call("thread/archive", threadId=source.id)
+
+    for thread_id in (source.id, "00000000-0000-7000-8000-000000000000", "../../etc/passwd"):
+        for action in ("read", "continue"):
+            with refused("NOT_FOUND"):
+                locator = {"hostId": "gateway:local", "threadId": thread_id}
+                await client.call(f"sessions.catalog.{action}", locator)
+
+
+async def test_a_paginated_thread_from_another_home_is_forked_once_to_be_read(
+    gateway, home, model, project, tmp_path, tap
+):
+    elsewhere = await OtherCodex.start(ScratchHome(tmp_path / "elsewhere", model.url).path)
+    thread_id = await elsewhere.converse(project, "From afar")
+    await elsewhere.close()
+    shutil.copytree(tmp_path / "elsewhere/sessions", home.path / "sessions")
+    (rollout,) = home.path.glob("sessions/**/*.jsonl")
+    before = rollout.read_bytes()
+    client = await gateway.start()
+
+    for _ in range(2):
+        assert texts(await pages(client, thread_id)) == ["You said: From afar", "From afar"]
+
+    (fork,) = tap.sent("thread/fork")
+    assert fork["ephemeral"]
+    fork_id = tap.result_of("thread/fork")["thread"]["id"]
+    assert tap.sent("thread/unsubscribe") == [{"threadId": fork_id}]
+    assert rollout.read_bytes() == before
+    assert await listed(client) == [thread_id]

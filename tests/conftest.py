@@ -1,0 +1,137 @@
+import asyncio
+import itertools
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.model import ScriptedModel
+from tests.kit.codex import CODEX, OtherCodex, environment
+from tests.kit.gateway import Gateway, eventually
+from tests.kit.tap import Tap
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+LONG_AGO = 1_780_000_000
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def home(tmp_path, model):
+    return ScratchHome(tmp_path / "codex-home", model.url)
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def store(home, project):
+    """Write a thread into the home. Each is a minute newer than the one before."""
+    times = itertools.count(LONG_AGO, 60)
+
+    def store(*turns, **details):
+        exchanges = [
+            turn if isinstance(turn, Exchange) else Exchange(turn, f"Done: {turn}")
+            for turn in turns or ["Rename the parser"]
+        ]
+        return home.store(exchanges, **{"cwd": project, "at": next(times)} | details)
+
+    return store
+
+
+@pytest.fixture
+def source(store):
+    return store()
+
+
+@pytest.fixture
+async def tap(tmp_path):
+    tap = Tap()
+    await tap.start(tmp_path / "tapped-codex")
+    yield tap
+    await tap.close()
+
+
+@pytest.fixture
+async def gateway(tmp_path, home, tap):
+    """A gateway that has yet to start, so that a test can prepare its home and configuration."""
+    gateway = Gateway(tmp_path / "state", home.path, tap.command)
+    yield gateway
+    await gateway.stop()
+    assert "Traceback" not in gateway.output
+    assert "Unexpected" not in gateway.output
+
+
+@pytest.fixture
+async def client(gateway, source):
+    return await gateway.start()
+
+
+@pytest.fixture
+async def key(client, source):
+    """The chat of a pending branch."""
+    return await client.continue_thread(source.id)
+
+
+@pytest.fixture
+async def open_codex(home):
+    opened = []
+
+    async def open_codex(socket=None):
+        opened.append(await (OtherCodex.join(socket) if socket else OtherCodex.start(home.path)))
+        return opened[-1]
+
+    yield open_codex
+    for codex in opened:
+        await codex.close()
+
+
+@pytest.fixture
+async def other(client, open_codex):
+    await client.list_threads()  # Two first starts on one home would race to index it.
+    return await open_codex()
+
+
+@pytest.fixture
+async def listen(home):
+    """Start an App Server that listens, as a user would to share one."""
+    processes = []
+
+    async def listen(*arguments):
+        processes.append(
+            await asyncio.create_subprocess_exec(
+                *(CODEX, "app-server", "-c", "thread_unload_delay_secs=0", "--listen", *arguments),
+                env=environment(home.path),
+                stdin=asyncio.subprocess.DEVNULL,
+                stderr=asyncio.subprocess.PIPE,
+            )
+        )
+        return processes[-1]
+
+    yield listen
+    for process in processes:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()
+
+
+@pytest.fixture
+async def shared(gateway, listen, open_codex, source):
+    """Another client of the App Server that the gateway is set to share."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # A socket's path must be short.
+        socket = Path(folder) / "codex.sock"
+        await listen(f"unix://{socket}")
+        await eventually(socket.exists)
+        gateway.configure(appServer={"transport": "unix", "url": f"unix://{socket}"})
+        yield lambda: open_codex(socket)

@@ -1,0 +1,1 @@
+"""Real gateways and real Codex in scratch folders. Only the model is scripted."""

@@ -1,0 +1,60 @@
+"""Steps that many tests take."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from pilothouse import Approval, RefusedError, RunUpdate
+
+
+@contextmanager
+def refused(reason, words=None):
+    with pytest.raises(RefusedError, match=words) as caught:
+        yield caught
+    assert caught.value.reason == reason, str(caught.value)
+
+
+async def rows(client, **query):
+    (host,) = await client.list_threads(**query)
+    assert host.error is None
+    return host.sessions
+
+
+async def listed(client, **query):
+    return [row.thread_id for row in await rows(client, **query)]
+
+
+async def next_of(updates, kind, **fields):
+    async for update in updates:
+        if isinstance(update, kind) and all(getattr(update, k) == v for k, v in fields.items()):
+            return update
+    raise AssertionError
+
+
+async def ending(updates):
+    while not (update := await next_of(updates, RunUpdate)).ends_run:
+        pass
+    return update
+
+
+async def say(client, key, message, decision=None):
+    """Take a turn, and give the update that ended it. An approval must have been expected."""
+    async for update in client.converse(key, message):
+        if isinstance(update, Approval):
+            assert decision, f"Nobody expected {update}"
+            await client.decide(update.id, decision)
+    return update
+
+
+async def hold(client, key, updates, text="So far"):
+    """Start a turn that stays open until the model is released."""
+    sent = await client.send(key, f"!hold {text}")
+    streamed = ""
+    while streamed != text:
+        streamed += (await next_of(updates, RunUpdate, state="delta")).delta_text
+    return sent
+
+
+async def said(client, key, *roles):
+    messages = (await client.history(key, limit=1000)).messages
+    return [m.text for m in messages if m.role in (roles or ("user", "assistant"))]
