@@ -70,7 +70,7 @@ async def gateway(tmp_path, home, tap):
     yield gateway
     await gateway.stop()
     assert "Traceback" not in gateway.output
-    assert "Unexpected" not in gateway.output
+    assert "Please report this" not in gateway.output
 
 
 @pytest.fixture

@@ -88,19 +88,18 @@ async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
 
 
 async def _catch_up(client: Client, keyboard: Keyboard, key: str) -> None:
-    view = TurnView(client, keyboard, key)
     with client.updates(key) as updates:
         history = await client.history(key, limit=_RECENT_MESSAGES)
-        for message in history.messages:
-            if message.streaming and message.role == "assistant":
-                click.echo(conversation.speaker("assistant"))
-                view.begin_with(message)
-            else:
-                click.echo(conversation.message_text(message) + "\n")
         requests: list[Approval | Question] = [*await client.approvals(), *await client.questions()]
         waiting = [each for each in requests if each.request.session_key == key]
+        streaming = [m for m in history.messages if m.streaming and m.role == "assistant"]
+        for message in history.messages:
+            if message not in streaming:
+                click.echo(conversation.message_text(message) + "\n")
         if history.run_id:
-            await view.follow(updates, history.run_id, after_seq=history.seq, waiting=waiting)
+            await TurnView(client, keyboard, key).follow(
+                updates, history.run_id, after_seq=history.seq, streaming=streaming, waiting=waiting
+            )
         else:  # A sub-agent can outlast its turn.
             for request in waiting:
                 await put_to_operator(client, keyboard, request)

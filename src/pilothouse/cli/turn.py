@@ -38,12 +38,15 @@ class TurnView:
         run_id: str,
         *,
         after_seq: int = 0,
+        streaming: Sequence[Message] = (),
         waiting: Sequence[Approval | Question] = (),
     ) -> RunUpdate:
         """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
         self._requests = {request.id: request for request in waiting}
         try:
             with self._stopping_on_interrupt():
+                for message in streaming:
+                    self._reply(message.id, message.text)
                 while True:
                     await self._ask_next()
                     update = await anext(updates)
@@ -59,10 +62,6 @@ class TurnView:
         finally:
             await self._tasks.close()
             self._end_line()
-
-    def begin_with(self, message: Message) -> None:
-        """Show what a reply has streamed so far."""
-        self._reply(message.id, message.text)
 
     async def _ask_next(self) -> None:
         if self._asking is None and self._requests:

@@ -1,0 +1,69 @@
+import json
+
+from pilothouse import Approval
+from tests.kit.steps import hold, next_of
+from tests.kit.terminal import in_terminal
+
+
+async def test_a_terminal_chat_shows_each_request_before_it_asks(gateway, key, tmp_path, model):
+    async with in_terminal(gateway, "chat", key) as terminal:
+        await terminal.expect("Done: Rename the parser")
+        await terminal.expect(">")
+        terminal.type(f"!approve touch {tmp_path}/allowed\r")
+        await terminal.expect("Run this command?")
+        await terminal.expect(f"touch {tmp_path}/allowed")
+        await terminal.expect("Allow?")
+        terminal.type("Y\r")
+        await terminal.expect("The tool said")
+
+        await terminal.expect(">")
+        terminal.type(f"!write {tmp_path}/denied\r")
+        await terminal.expect("+Hello from the script.")
+        await terminal.expect("Allow?")
+        terminal.type("no\r")
+        await terminal.expect("not allowed")
+
+        await terminal.expect(">")
+        terminal.type("!ask\r")
+        await terminal.expect("2. Spaces")
+        await terminal.expect("Answer:")
+        terminal.type("2\r")
+        await terminal.expect("The tool said")
+
+        await terminal.expect(">")
+        terminal.type("\x04")
+        assert await terminal.process.wait() == 0
+
+    assert ((tmp_path / "allowed").exists(), (tmp_path / "denied").exists()) == (True, False)
+    assert "Spaces" in json.dumps(model.requests[-1]["input"][-1])
+
+
+async def test_a_terminal_joins_a_running_turn_and_ctrl_c_stops_it(gateway, client, key):
+    with client.updates(key) as updates:
+        await hold(client, key, updates, "Streamed before")
+
+    async with in_terminal(gateway, "chat", key) as terminal:
+        await terminal.expect("\nStreamed before")
+        terminal.type("\x03")
+        await terminal.expect("This turn was interrupted.")
+
+    assert (await client.find_chat(key)).run_id is None
+
+
+async def test_a_prompt_goes_away_when_someone_else_answers(gateway, client, key):
+    with client.updates(key) as updates:
+        async with in_terminal(gateway, "chat", key, "!approve true") as terminal:
+            await terminal.expect("Allow?")
+            await client.decide((await next_of(updates, Approval)).id, "deny")
+
+            await terminal.expect("Denied by")
+            assert await terminal.process.wait() == 0
+
+
+async def test_piped_input_can_answer(gateway, key, tmp_path):
+    outcome = await gateway.cli(
+        "chat", key, f"!approve touch {tmp_path}/proof", stdin="what?\r\ny\r\n"
+    )
+
+    assert (outcome.status, outcome.err.count("Allow?")) == (0, 2)
+    assert (tmp_path / "proof").exists()

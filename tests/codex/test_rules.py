@@ -1,0 +1,106 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pilothouse.codex.appserver.native import Status, Thread, Turn
+from pilothouse.codex.catalog import items, rows
+from pilothouse.codex.harness import questions
+from pilothouse.codex.harness.mirror import Mirror
+from pilothouse.text import cut, printable, revealed
+from tests.kit.steps import refused
+
+
+def summary(**fields):
+    return rows.summarize(Thread("id", Status(), **fields))
+
+
+def test_a_title_is_one_short_clean_line():
+    assert (
+        summary(preview="\n Fix\tthe\x1b[2J\u202e parser\r\nnow").title == "Fix the [2J parser now"
+    )
+    assert summary(preview="é" * 500).title == "é" * 80
+    assert summary(name="Named", preview="Prompt").shown_title(prompt_titles=False) == "Named"
+    assert summary(name=" ", preview="Prompt").shown_title(prompt_titles=False) is None
+
+
+def test_windows_paths_are_understood():
+    assert summary(cwd=r"\\?\C:\work").cwd == r"C:\work"
+    assert summary(cwd=r"\\?\UNC\server\share").cwd == r"\\server\share"
+    assert Thread("id", Status(), path=r"\\?\C:\.codex\archived_sessions\r.jsonl").archived
+    assert not Thread("id", Status(), path="/archived_sessions/.codex/sessions/r.jsonl").archived
+
+
+def test_a_status_that_we_do_not_know_allows_nothing():
+    unknown = rows.summarize(Thread("id", Status("hibernating")))
+
+    row = rows.row(unknown, [], prompt_titles=False, supervision=True)
+
+    assert (row.can_continue, row.can_archive) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("status", "completed_at", "finished"),
+    [
+        ("completed", None, True),
+        ("failed", 1, True),
+        ("interrupted", 1, True),
+        ("interrupted", None, False),
+        ("inProgress", None, False),
+    ],
+)
+def test_which_turns_are_finished(status, completed_at, finished):
+    assert Turn("id", status, completed_at=completed_at).finished == finished
+
+
+def test_the_mirror_names_attachments_without_their_bytes_or_paths():
+    content = [
+        {"type": "image", "url": "data:image/png;base64,AAAA"},
+        {"type": "localAudio", "path": "/private/memo.wav"},
+        {"type": "skill", "name": "review", "path": "/private/SKILL.md"},
+        {"type": "video", "path": "/private/film"},
+    ]
+    mirror = Mirror()
+
+    mirror.add(Turn("id", "completed", [{"type": "userMessage", "content": content}]))
+
+    assert (
+        mirror.messages[0].text == "[Image attachment]\n[Audio attachment]\n$review\n[Attachment]"
+    )
+
+
+def test_an_item_that_is_huge_without_any_long_text_is_reduced():
+    change = {"path": "p", "kind": {"type": "update"}, "diff": "x" * 50_000}
+
+    item = items.clipped({"type": "fileChange", "id": "i", "changes": [change] * 100}, "turn")
+
+    assert (item.truncated, item.raw.keys()) == (True, {"type", "id", "clipped"})
+
+
+@given(st.text(), st.integers(3, 40))
+def test_a_cut_fits_and_keeps_whole_characters(text, size):
+    short = cut(text, size, "…")
+
+    assert len(short.encode()) <= size
+    assert short == text if len(text.encode()) <= size else text.startswith(short[:-1])
+
+
+def test_text_cannot_command_a_terminal_or_hide_in_an_approval():
+    assert printable("a\x1b]0;x\x07\rb\x9b\r\n\t👩‍💻") == "a\\x1b]0;x\\x07\\rb\\x9b\n\t👩‍💻"
+    assert revealed("rm\u200b -rf\u202e\xa0") == "rm\\u200b -rf\\u202e\\xa0"
+
+
+def test_a_forms_answers_get_their_types():
+    properties = {
+        "size": {"type": "string", "oneOf": [{"const": "s", "title": "Small"}]},
+        "tags": {"type": "array", "items": {"enum": ["a", "b"]}},
+        "weight": {"type": "number"},
+    }
+    schema = {"properties": properties, "required": ["size"]}
+    form = questions.elicitation({"serverName": "s", "message": "m", "requestedSchema": schema})
+
+    reply = form.reply({"size": [" small"], "tags": ["a", "b"], "weight": ["1.5"]})
+
+    assert reply["content"] == {"size": "s", "tags": ["a", "b"], "weight": 1.5}
+    for wrong in ({}, {"size": ["Huge"]}, {"size": ["Small", "Small"]}):
+        with refused("BAD_PARAMS", "size"):
+            form.reply(wrong)

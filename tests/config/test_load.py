@@ -1,0 +1,140 @@
+import json
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from pilothouse.config import load, syntax
+
+CLEAN = """{
+  // Mine.
+  gateway: {port: 19000},
+  plugins: {entries: {codex: {config: {appServer: {sandbox: "read-only"}}}}},
+}
+"""
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def loaded(content):
+        path = tmp_path / "pilothouse.json5"
+        content = json.dumps(content) if isinstance(content, dict) else content
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load.load(path)
+
+    return loaded
+
+
+def codex(**section):
+    return {"plugins": {"entries": {"codex": {"config": section}}}}
+
+
+@pytest.mark.parametrize("content", ["", " \n", "// Nothing yet.\n", "{}"])
+def test_an_empty_or_missing_file_means_the_defaults(content, loaded, tmp_path):
+    config = loaded(content)
+
+    assert config.document == load.load(tmp_path / "missing").document
+    assert (config.gateway.port, config.codex.supervision.enabled) == (18889, False)
+    assert config.codex.app_server.sandbox == "workspace-write"
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("read-only", " Read-Only "),
+        CLEAN.replace("19000", "'19000'"),
+        CLEAN.replace("19000", "'${PORT}'"),
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_a_clean_one(variant, loaded, monkeypatch):
+    monkeypatch.setenv("PORT", "19000")
+
+    assert loaded(variant) == loaded(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("{\n  gateway: {port 1}}", "line 2"),
+        ("{gateway: {}, gateway: {}}", "Duplicate key"),
+        ("[]", "must be an object"),
+        ("[" * 5000, "nested more than"),
+        (" " * 300_000, "over 256 KiB"),
+        (CLEAN.encode("utf-16"), "Save it as UTF-8"),
+        ({"gateway": {"port": 70000}}, "gateway.port must be a whole number from 0 to 65535"),
+        ({"gateway": {"bind": "everywhere"}}, 'gateway.bind must be "loopback", "lan" or an IP'),
+        ({"gateway": {"auth": {"token": "${UNSET_ONE}"}}}, "gateway.auth.token uses ${UNSET_ONE}"),
+        ({"Gateway": {}}, "did you mean gateway?"),
+        ({"supervision": {}}, "supervision belongs in plugins.entries.codex.config"),
+        ({"plugins": {"deny": "codex"}}, "plugins.deny must be a list"),
+        ({"session": {"maintenance": {"pruneAfter": "soon"}}}, 'a duration such as "30d"'),
+        (codex(supervison={}), "config.supervison is not a key; did you mean supervision?"),
+        (codex(supervision={"on": True}), "the keys there are enabled, allowRawTranscripts"),
+        (codex(supervision={"enabled": "maybe"}), "supervision.enabled must be true or false"),
+        (codex(supervision={"endpoints": [{"uri": "x"}]}), "unknown field `uri`"),
+        (codex(appServer={"sandbox": "none"}), '"read-only" or "workspace-write"'),
+        (codex(appServer={"transport": "websocket"}), "appServer.url must be a ws://"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_mistake_is_named_with_what_is_allowed(content, words, loaded):
+    with pytest.raises(load.ConfigError) as caught:
+        loaded(content)
+
+    assert words in str(caught.value)
+
+
+def test_an_openclaw_file_works(loaded, monkeypatch):
+    monkeypatch.setenv("SECRET", "s3cret")
+    config = loaded(
+        codex(discovery={}, appServer={"mode": "yolo", "args": "app-server -c 'a = 1'"})
+        | {
+            "gateway": {"mode": "local", "auth": {"token": {"source": "env", "id": "SECRET"}}},
+            "agents": {"defaults": {"model": "openai/gpt-5", "models": {}}},
+            "channels": {"discord": {"token": "${NOT_SET_AND_NOT_OURS}"}},
+            "tools": {"exec": {"mode": "full"}, "web": {}},
+        }
+    )
+
+    assert config.gateway.auth.token == "s3cret"
+    assert config.codex.app_server.args == ("app-server", "-c", "a = 1")
+    assert config.document.agents.defaults.model.primary == "openai/gpt-5"
+    assert {"gateway.mode", "channels.discord", "tools"} <= set(config.ignored)
+    assert config.restrictions == ()
+
+
+@pytest.mark.parametrize(
+    ("content", "key"),
+    [
+        ({"tools": {"exec": {"mode": "ask"}}}, "tools.exec.mode"),
+        ({"tools": {"deny": ["exec"]}}, "tools.deny"),
+        ({"tools": {"$include": "tools.json5"}}, "tools.$include"),
+        ({"agents": {"defaults": {"sandbox": {"mode": "all"}}}}, "agents.defaults.sandbox.mode"),
+        ({"agents": {"list": [{"tools": {"allow": ["read"]}}]}}, "agents.list[0].tools.allow"),
+    ],
+)
+def test_a_restriction_that_we_cannot_enforce_is_noticed(content, key, loaded):
+    assert loaded(content).restrictions == (key,)
+
+
+KEYS = st.sampled_from(["a", "b", "c", "{", "//"])
+DOCUMENTS = st.dictionaries(
+    KEYS,
+    st.recursive(KEYS, lambda v: st.dictionaries(KEYS, v) | st.lists(v, max_size=2), max_leaves=6),
+)
+
+
+@given(DOCUMENTS, st.sampled_from([None, 2]))
+def test_adding_a_key_changes_nothing_else(document, indent):
+    assume(isinstance(document.get("a", {}), dict))
+    assume(isinstance(document.get("a", {}).get("b", {}), dict))
+    text = f"/* {{ a: {{ */ {json.dumps(document, indent=indent)} // }}"
+
+    changed = syntax.with_key(text, ["a", "b", "new"], True)
+
+    document.setdefault("a", {}).setdefault("b", {})["new"] = True
+    assert syntax.parse(changed) == document
+    assert changed.startswith("/* { a: { */")
+    assert changed.endswith("// }")

@@ -1,0 +1,161 @@
+import asyncio
+import base64
+import hashlib
+import json
+import stat
+import urllib.error
+import urllib.request
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from websockets.exceptions import InvalidStatus
+
+from pilothouse.gateway.methods import METHODS
+from tests.kit.steps import refused, say
+from tests.kit.wire import open_wire
+
+
+def signed(key, challenge, token, role="operator", scopes="operator.admin"):
+    def spelled(raw):
+        return base64.urlsafe_b64encode(raw).decode().rstrip("=")
+
+    public = key.public_key().public_bytes_raw()
+    device_id, at, nonce = hashlib.sha256(public).hexdigest(), challenge["ts"], challenge["nonce"]
+    text = f"v3|{device_id}|test|test|{role}|{scopes}|{at}|{token}|{nonce}|linux|"
+    proof = {"publicKey": spelled(public), "signature": spelled(key.sign(text.encode()))}
+    return {"id": device_id, "signedAt": at, "nonce": nonce, **proof}
+
+
+async def get(url, **headers):
+    def fetch():
+        try:
+            with urllib.request.urlopen(urllib.request.Request(url, headers=headers)) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, ""
+
+    return await asyncio.to_thread(fetch)
+
+
+async def test_the_handshake_grants_the_scopes_asked_for(gateway, client):
+    async with open_wire(gateway) as wire:
+        hello = (await wire.log_in(gateway.token, ["operator.read", "made.up"], locale="en"))[
+            "payload"
+        ]
+
+    assert (hello["type"], hello["protocol"]) == ("hello-ok", 4)
+    assert hello["auth"] == {"role": "operator", "scopes": ["operator.read"]}
+    assert hello["policy"]["maxPayload"] == 25 * 1024 * 1024
+    assert "sessions.catalog.list" in hello["features"]["methods"]
+
+
+async def test_the_token_is_private_lasting_and_in_no_log(gateway, client, key):
+    token = gateway.token
+    await say(client, key, "Words of a transcript")
+    await gateway.restart()
+
+    assert gateway.token == token
+    for name in ("token", "gateway.json", "pilothouse.db"):
+        assert stat.S_IMODE((gateway.state / name).stat().st_mode) == 0o600
+    assert token not in gateway.output
+    assert "Words of" not in gateway.output
+
+
+async def test_a_failed_login_says_why_and_closes(gateway, client):
+    cases = [
+        ({"auth": {"token": "wrong"}}, "AUTH_TOKEN_MISMATCH", 1008),
+        ({"auth": {}}, "AUTH_TOKEN_MISMATCH", 1008),
+        ({"maxProtocol": 3, "minProtocol": 3}, "PROTOCOL_MISMATCH", 1002),
+        ({"role": "node"}, "DEVICE_IDENTITY_REQUIRED", 1008),
+        ({"client": None}, "BAD_PARAMS", 1008),
+    ]
+    for changes, code, close_code in cases:
+        async with open_wire(gateway) as wire:
+            response = await wire.log_in(gateway.token, **changes)
+            assert (response["error"]["details"]["code"], await wire.close_code()) == (
+                code,
+                close_code,
+            )
+
+    async with open_wire(gateway) as wire:
+        assert not (await wire.call("sessions.catalog.list"))["ok"]
+        assert await wire.close_code() == 1008
+
+
+async def test_a_devices_signature_must_be_for_this_challenge(gateway, client):
+    key = Ed25519PrivateKey.generate()
+    async with open_wire(gateway) as wire:
+        proof = signed(key, wire.challenge, gateway.token)
+        assert (await wire.log_in(gateway.token, device=proof))["ok"]
+
+    for forge in (lambda c: proof, lambda c: signed(key, c, gateway.token, scopes="operator.read")):
+        async with open_wire(gateway) as wire:
+            response = await wire.log_in(gateway.token, device=forge(wire.challenge))
+            assert response["error"]["details"]["code"] == "DEVICE_SIGNATURE_INVALID"
+
+
+async def test_failed_logins_are_rate_limited(gateway, client):
+    for _ in range(10):
+        with refused("AUTH_TOKEN_MISMATCH"):
+            await gateway.connect("a guess")
+
+    with refused("RATE_LIMITED", "Try again in"):
+        await gateway.connect()
+    assert await client.call("health")
+
+
+async def test_each_method_needs_its_scope(gateway, client):
+    approvals = {name for name in METHODS if name.startswith(("plugin.approval.", "question."))}
+    allowed = {
+        "operator.read": {"health", "sessions.list"},
+        "operator.write": METHODS.keys() - approvals,
+        "operator.approvals": approvals,
+        "operator.pairing": set(),
+        "operator.admin": set(METHODS),
+    }
+    for scope, expected in allowed.items():
+        async with open_wire(gateway, [scope]) as wire:
+            errors = {name: (await wire.call(name, nonsense=1))["error"] for name in METHODS}
+        assert {name for name, e in errors.items() if e["code"] != "FORBIDDEN"} == expected
+
+
+async def test_an_event_goes_only_to_clients_with_its_scope(gateway, client, key):
+    async with (
+        open_wire(gateway) as stranger,
+        open_wire(gateway, ["operator.read"]) as reader,
+        open_wire(gateway, ["operator.write"]) as writer,
+        open_wire(gateway, ["operator.approvals"]) as approver,
+    ):
+        await say(client, key, "!approve true", "deny")
+        heard = []
+        for wire in (stranger, reader, writer, approver):
+            await wire.call("health")
+            heard.append({event["event"] for event in wire.events})
+
+    assert heard == [
+        set(),
+        {"sessions.changed"},
+        {"sessions.changed", "chat", "chat.item"},
+        {"plugin.approval.requested", "plugin.approval.resolved"},
+    ]
+
+
+async def test_a_foreign_origin_or_host_is_refused(gateway, source):
+    gateway.configure({"gateway": {"publicUrl": "https://pilot.example"}})
+    await gateway.start()
+
+    for origin in ("https://evil.example", "null", "http://127.0.0.1:1"):
+        with pytest.raises(InvalidStatus, match="403"):
+            async with open_wire(gateway, origin=origin):
+                pass
+    for origin in (gateway.url, "https://pilot.example"):
+        async with open_wire(gateway, origin=origin) as wire:
+            assert wire.challenge["nonce"]
+    for host, status in [
+        ("evil.example", 403),
+        ("10.0.0.1", 403),
+        ("[", 403),
+        ("pilot.example", 200),
+    ]:
+        assert (await get(f"{gateway.url}/healthz", Host=host))[0] == status
+    assert json.loads((await get(f"{gateway.url}/healthz"))[1]) == {"ok": True}
