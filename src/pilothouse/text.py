@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+CLIPPED = "\n[… clipped]"
+
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f"
 _DIRECTION_OVERRIDES = "\u202a-\u202e\u2066-\u2069"
 _UNSAFE = re.compile(f"[{_CONTROLS}{_DIRECTION_OVERRIDES}]")
@@ -34,7 +36,7 @@ def exceeds(text: str, max_bytes: int) -> bool:
     return len(text) > max_bytes or len(text.encode()) > max_bytes
 
 
-def cut(text: str, max_bytes: int, marker: str) -> str:
+def cut(text: str, max_bytes: int, marker: str = CLIPPED) -> str:
     """Fit text and, if any is lost, a marker into a size in UTF-8, between two characters."""
     if not exceeds(text, max_bytes):
         return text

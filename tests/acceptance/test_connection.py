@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from pilothouse import Approval
+from pilothouse import Approval, ConnectionFailedError
 from pilothouse.codex.appserver.binary import bundled
 from tests.kit.codex import CODEX
 from tests.kit.gateway import all_ended, eventually
@@ -99,6 +99,21 @@ async def test_on_a_shared_server_other_clients_threads_and_approvals_stay_their
         await client.archive_thread(thread_id, confirm_no_other_runner=True)
 
 
+async def test_on_a_shared_server_we_never_join_anothers_turn_on_our_thread(
+    gateway, shared, source
+):
+    client, other = await gateway.start(), await shared()
+    key = await client.continue_thread(source.id)
+    await say(client, key, "Hello")
+    thread_id = (await client.find_chat(key)).thread_id
+    await other.hear("thread/closed", threadId=thread_id)
+    await other.call("thread/resume", threadId=thread_id, excludeTurns=True)
+    await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Mine"))
+
+    with refused("OPEN_ELSEWHERE"):
+        await client.send(key, "Would steer it")
+
+
 async def test_a_server_that_is_not_there_is_never_replaced_by_a_child(gateway, home):
     gateway.configure(appServer={"transport": "unix"})
 
@@ -181,8 +196,8 @@ async def test_a_child_that_stops_answering_is_replaced(gateway, source):
     hung.suspend()
 
     assert (await client.history(key)).messages
-    with refused("APP_SERVER_UNAVAILABLE"):
-        await client.read_thread(source.id)
+    with pytest.raises(ConnectionFailedError):  # Even a caller who gives up first finds it out.
+        await (await gateway.connect(timeout=0.5)).read_thread(source.id)
 
     await all_ended([hung])
     await recovered(client)

@@ -278,3 +278,13 @@ async def test_a_unique_start_or_end_of_an_id_is_enough(gateway, store):
         await client.resolve_thread("zzz")
     with refused("NOT_FOUND", "gateway:local"):
         await client.list_threads(host_id="node:unknown")
+
+
+async def test_one_odd_row_or_unknown_host_hides_no_other(gateway, source, tap):
+    tap.edit("thread/list", lambda page: page["data"].append({"id": 7}))
+    client = await gateway.start()
+
+    result = await client.call("sessions.catalog.list", {"hostIds": ["node:gone", "gateway:local"]})
+
+    (host,) = result["catalogs"][0]["hosts"]
+    assert [row["threadId"] for row in host["sessions"]] == [source.id]

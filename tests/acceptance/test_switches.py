@@ -29,7 +29,13 @@ async def test_with_supervision_off_the_catalog_still_works(gateway, store):
 
 
 @pytest.mark.parametrize(
-    "plugins", [{"entries": {"codex": {"enabled": False}}}, {"deny": ["Codex"]}, {"allow": ["x"]}]
+    "plugins",
+    [
+        {"entries": {"codex": {"enabled": False}}},
+        {"deny": ["Codex"]},
+        {"allow": ["x"]},
+        {"enabled": False},
+    ],
 )
 async def test_with_the_plugin_off_a_chat_can_only_be_read(plugins, gateway, client, key):
     codex = gateway.codex()
@@ -43,7 +49,7 @@ async def test_with_the_plugin_off_a_chat_can_only_be_read(plugins, gateway, cli
             await action
     assert await said(client, key)
     assert gateway.descendants() == []
-    on = {"allow": [], "deny": [], "entries": {"codex": {"enabled": True}}}
+    on = {"enabled": True, "allow": [], "deny": [], "entries": {"codex": {"enabled": True}}}
     await gateway.reconfigure({"plugins": on})
     assert (await say(client, key, "Hello")).state == "final"
 
@@ -108,3 +114,18 @@ async def test_a_turn_can_neither_reach_the_gateway_nor_edit_its_configuration(
     assert gateway.config_file.read_bytes() == before
     assert (await client.find_chat(around_the_state)).sandbox == "read-only"
     assert "runs read-only" in (await said(client, around_the_state, "system"))[0]
+
+
+async def test_no_folder_that_holds_a_way_to_widen_the_sandbox_is_writable(
+    gateway, source, home, project
+):
+    (link := project / "settings.json5").symlink_to(gateway.config_file)
+    folders = {project: False, home.path: False, home.path / "rules": False}
+    folders[home.path / "worktrees" / "topic"] = True
+    gateway.url = (await gateway.launch("gateway", "--config", link, ready=r"on (http\S+)"))[1]
+    client = await gateway.connect()
+
+    for folder, writable in folders.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        key = await client.continue_thread(source.id, cwd=folder, fresh=True)
+        assert ((await client.find_chat(key)).sandbox != "read-only") == writable, folder

@@ -177,7 +177,9 @@ async def test_an_idle_chat_frees_its_thread_for_the_users_terminal(client, key,
 
     await other.call("thread/resume", threadId=thread_id, excludeTurns=True, model="native-choice")
     await other.turn(thread_id, "From the terminal")
-    assert (await say(client, key, "Meanwhile")).reason == "OPEN_ELSEWHERE"
+    with refused("OPEN_ELSEWHERE"):
+        await client.send(key, "Meanwhile")
+    assert "Meanwhile" not in await said(client, key)
 
     await other.let_go(thread_id)
     await say(client, key, "Back again")
@@ -221,3 +223,29 @@ async def test_a_home_with_no_login_is_told_at_once(gateway, home, source, tap):
         await client.send(key, "Hello")
 
     assert "thread/fork" not in tap.methods()
+
+
+async def test_an_abort_stops_sub_agents_that_outlasted_their_run(client, key, tap):
+    final = await say(client, key, "!spawn !hold In the background")
+    await tap.notified("item/agentMessage/delta", delta="In the backgroun")
+
+    stopped = await client.call("chat.abort", {"sessionKey": key})
+
+    assert stopped["runIds"] == [final.run_id]
+    await tap.notified("thread/closed", threadId=(await client.find_chat(key)).thread_id)
+
+
+async def test_replies_that_never_come_lose_no_turn_and_keep_no_lock(gateway, source, tap):
+    gateway.configure(appServer={"requestTimeoutMs": 2000})
+    client = await gateway.start()
+    key = await client.continue_thread(source.id)
+    tap.stall("turn/start")
+    assert (await say(client, key, "Hello")).state == "final"
+    await tap.notified("thread/closed", threadId=(await client.find_chat(key)).thread_id)
+    tap.from_codex.clear()
+
+    tap.stall("thread/resume")
+    with refused("APP_SERVER_UNAVAILABLE"):
+        await client.send(key, "Again")
+
+    await tap.notified("thread/closed")

@@ -66,6 +66,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(variant, loaded, monkeypa
         ({"gateway": {"port": 70000}}, "gateway.port must be a whole number from 0 to 65535"),
         ({"gateway": {"bind": "everywhere"}}, 'gateway.bind must be "loopback", "lan" or an IP'),
         ({"gateway": {"auth": {"token": "${UNSET_ONE}"}}}, "gateway.auth.token uses ${UNSET_ONE}"),
+        ({"gateway": {"publicUrl": "http://[x"}}, "gateway.publicUrl must be an http"),
         ({"Gateway": {}}, "did you mean gateway?"),
         ({"supervision": {}}, "supervision belongs in plugins.entries.codex.config"),
         ({"plugins": {"deny": "codex"}}, "plugins.deny must be a list"),
@@ -91,9 +92,17 @@ def test_an_openclaw_file_works(loaded, monkeypatch):
     config = loaded(
         codex(discovery={}, appServer={"mode": "yolo", "args": "app-server -c 'a = 1'"})
         | {
-            "gateway": {"mode": "local", "auth": {"token": {"source": "env", "id": "SECRET"}}},
+            "gateway": {
+                "mode": "local",
+                "tools": {},
+                "publicOrigin": "",
+                "auth": {"token": {"source": "env", "id": "SECRET"}},
+            },
             "agents": {"defaults": {"model": "openai/gpt-5", "models": {}}},
-            "channels": {"discord": {"token": "${NOT_SET_AND_NOT_OURS}"}},
+            "channels": {
+                "telegram": {"groupAllowFrom": []},
+                "discord": {"token": "${NOT_SET_AND_NOT_OURS}"},
+            },
             "tools": {"exec": {"mode": "full"}, "web": {}},
         }
     )
@@ -109,6 +118,7 @@ def test_an_openclaw_file_works(loaded, monkeypatch):
     ("content", "key"),
     [
         ({"tools": {"exec": {"mode": "ask"}}}, "tools.exec.mode"),
+        ({"agents": {"entries": {"a": {"tools": {"deny": ["*"]}}}}}, "agents.entries.a.tools.deny"),
         ({"tools": {"deny": ["exec"]}}, "tools.deny"),
         ({"tools": {"$include": "tools.json5"}}, "tools.$include"),
         ({"agents": {"defaults": {"sandbox": {"mode": "all"}}}}, "agents.defaults.sandbox.mode"),

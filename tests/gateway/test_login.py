@@ -159,3 +159,11 @@ async def test_a_foreign_origin_or_host_is_refused(gateway, source):
     ]:
         assert (await get(f"{gateway.url}/healthz", Host=host))[0] == status
     assert json.loads((await get(f"{gateway.url}/healthz"))[1]) == {"ok": True}
+
+
+async def test_a_title_made_from_a_prompt_needs_the_scope_of_transcripts(gateway, client, key):
+    reader = await gateway.connect(scopes=["operator.read"])
+
+    assert (await client.find_chat(key)).display_name == "Rename the parser"
+    assert (await reader.find_chat(key)).display_name == "project"
+    assert (await reader.list_chats(search="parser")).sessions == []

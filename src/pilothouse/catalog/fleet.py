@@ -32,8 +32,6 @@ class Fleet:
             answered(_catalog([page]))
             return page
 
-        for host_id in cursors:
-            self._hosts.catalog(host_id)
         return _catalog(await asyncio.gather(*map(ask, self._hosts.catalogs(host_ids))))
 
     async def resolve(self, fragment: str, host_id: str | None) -> list[Match]:

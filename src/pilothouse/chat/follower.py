@@ -11,7 +11,7 @@ from pilothouse.host.events import Entry
 from pilothouse.host.interfaces import RunnerHost
 from pilothouse.store import chats
 from pilothouse.store.database import Database
-from pilothouse.tasks import Signal
+from pilothouse.tasks import Signal, log_bug
 
 _RETRY_SECONDS = 2
 
@@ -35,7 +35,9 @@ class Follower:
             try:
                 entries = await self._host.events(seq)
                 announcements = await self._database.run(partial(self._apply, entries))
-            except RefusedError:
+            except Exception as error:
+                if not (self._stalled or isinstance(error, RefusedError)):
+                    log_bug(error)
                 self._stalled = True
                 self._moved.notify()
                 await asyncio.sleep(_RETRY_SECONDS)

@@ -18,9 +18,9 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
         case events.HostRestarted():
             for request in inbox.waiting(sql, host_id):
                 yield from _settle(sql, events.RequestSettled(request.id, "withdrawn", "restart"))
-        case events.ChatOpened(title, facts, opening):
-            chats.add(sql, entry.chat_key, host_id, title, facts, entry.at_ms)
-            for message in opening:
+        case events.ChatOpened() as opened:
+            chats.add(sql, entry.chat_key, host_id, opened, entry.at_ms)
+            for message in opened.messages:
                 messages.put(sql, entry.chat_key, message)
             yield chat_changed(entry.chat_key)
         case _ if chats.host_of(sql, entry.chat_key) == host_id:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 from sqlite3 import Connection
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from msgspec import UNSET, UnsetType
 from pilothouse.chat.follower import Follower
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import RunnerHost
+from pilothouse.host.interfaces import RunnerHost, no_longer_waiting
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import Chat, Chats, History, Image
 from pilothouse.protocol.requests import Approval, Question
@@ -37,13 +36,9 @@ class ChatService:
         for follower in self._followers:
             tasks.spawn(follower.follow())
 
-    async def page(self, *, limit: int, offset: int, search: str, include_hidden: bool) -> Chats:
+    async def page(self, query: chats.Query) -> Chats:
         await self._check_sources()
-        return await self._query(
-            partial(
-                chats.page, limit=limit, offset=offset, search=search, include_hidden=include_hidden
-            )
-        )
+        return await self._query(lambda sql: chats.page(sql, query))
 
     async def history(self, key: str, limit: int, offset: int) -> History:
         def read(sql: Connection) -> History:
@@ -95,9 +90,7 @@ class ChatService:
     async def runner_asking(self, request_id: str) -> RunnerHost:
         if host_id := await self._query(lambda sql: inbox.host_of(sql, request_id)):
             return self._hosts.runner(host_id)
-        raise RefusedError(
-            Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
-        )
+        raise no_longer_waiting()
 
     async def _query(self, work: Callable[[Connection], T]) -> T:
         for follower in self._followers:

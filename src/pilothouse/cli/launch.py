@@ -8,7 +8,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import click
@@ -92,17 +92,20 @@ async def _until_stopped() -> AsyncIterator[None]:
     """Log to standard error, and make the first signal to stop an orderly end of the block."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("pilothouse").setLevel(logging.INFO)
-    loop = asyncio.get_running_loop()
-    with suppress(TimeoutError):
-        async with asyncio.timeout(None) as deadline:
+    loop, deadline = asyncio.get_running_loop(), asyncio.timeout(None)
 
-            def stop() -> None:
-                if deadline.when() is None:
-                    deadline.reschedule(loop.time())
+    def stop() -> None:
+        if deadline.when() is None:
+            deadline.reschedule(loop.time())
 
-            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-                number = getattr(signal, name, None)
-                # `nohup` has us ignore a hang-up, and that should stay so.
-                if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
-                    signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        # `nohup` has us ignore a hang-up, and that should stay so.
+        if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    try:
+        async with deadline:
             yield
+    except TimeoutError:
+        if not deadline.expired():
+            raise

@@ -10,7 +10,7 @@ import click
 from pilothouse.cli import conversation
 from pilothouse.cli.keyboard import Keyboard
 from pilothouse.cli.prompts import put_to_operator
-from pilothouse.cli.style import aside
+from pilothouse.cli.style import aside, program, short_id
 from pilothouse.client.client import Client, Update
 from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate
 from pilothouse.protocol.requests import Approval, Question, Settled
@@ -48,7 +48,7 @@ class TurnView:
                 for message in streaming:
                     self._reply(message.id, message.text)
                 while True:
-                    await self._ask_next()
+                    self._ask_next()
                     update = await anext(updates)
                     if isinstance(update, Approval | Question):
                         self._requests[update.id] = update
@@ -61,9 +61,12 @@ class TurnView:
                         self._show(update)
         finally:
             await self._tasks.close()
+            self._stop_asking()
             self._end_line()
+            if self._requests:
+                aside(f"A request still waits for you. See: {program()} chat {short_id(self._key)}")
 
-    async def _ask_next(self) -> None:
+    def _ask_next(self) -> None:
         if self._asking is None and self._requests:
             request = next(iter(self._requests.values()))
             self._end_line()
@@ -75,9 +78,12 @@ class TurnView:
         if self._asking and self._asking[0] == settled.id:
             self._asking[1].cancel()
             await asyncio.wait([self._asking[1]])
-            held_back, self._held_back, self._asking = self._held_back, [], None
-            for update in held_back:
-                self._show(update)
+            self._stop_asking()
+
+    def _stop_asking(self) -> None:
+        held_back, self._held_back, self._asking = self._held_back, [], None
+        for update in held_back:
+            self._show(update)
 
     def _show(self, update: Update) -> None:
         if self._asking:  # It would push what is being approved off the screen.

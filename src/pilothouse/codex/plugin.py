@@ -31,7 +31,7 @@ async def open_hosts(
     secrets = config.current.secrets | {token}
     server = AppServer(Endpoint.for_supervision(config.current.codex.app_server, state, secrets))
     tasks, journal, reader = Tasks(), Journal(database), TurnReader()
-    bindings = Bindings(journal)
+    bindings = Bindings(database, journal)
     await bindings.load()
     cursors = Cursors(await database.secret("cursors"))
     indexer = Indexer(server, tasks)
@@ -49,17 +49,21 @@ async def open_hosts(
         undo_log=UndoLog(database),
         tasks=tasks,
     )
-    runner = CodexRunner(Harness(config, state, server, journal, bindings, tasks), catalog, reader)
+    runner = CodexRunner(
+        Harness(config, state, server, database, journal, bindings, tasks), catalog, reader
+    )
     await runner.recover()
 
-    def reconfigured() -> None:
-        server.set_wanted(not switches.plugin_refusal(config.current))
-        tasks.spawn(runner.apply_configuration())
+    async def reconfigure() -> None:
+        try:
+            await runner.apply_configuration()  # It stops the turns while Codex is still there.
+        finally:
+            server.set_wanted(not switches.plugin_refusal(config.current))
 
     server.add_listener(indexer)
     server.add_listener(runner)
     server.set_wanted(not switches.plugin_refusal(config.current))
-    config.on_change(reconfigured)
+    config.on_change(lambda: tasks.spawn(reconfigure()))
     try:
         async with server.running():
             try:

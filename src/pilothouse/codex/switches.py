@@ -8,7 +8,9 @@ PLUGIN_ID = "codex"
 
 def plugin_refusal(config: Config) -> RefusedError | None:
     plugins = config.document.plugins
-    if not plugins.entries.codex.enabled:
+    if not plugins.enabled:
+        fix = "Set plugins.enabled to true"
+    elif not plugins.entries.codex.enabled:
         fix = "Set plugins.entries.codex.enabled to true"
     elif _names_us(plugins.deny):
         fix = 'Take "codex" out of plugins.deny'

@@ -21,7 +21,7 @@ class LiveConfig:
         self.current = config
         self._at_start = config
         self._error: str | None = None
-        self._listeners: list[Callable[[], None]] = []
+        self._listeners: list[Callable[[], object]] = []
 
     @property
     def warnings(self) -> list[str]:
@@ -32,7 +32,7 @@ class LiveConfig:
             found.append("Restart the gateway to apply the new gateway or connection settings.")
         return [one_line(warning) for warning in found]
 
-    def on_change(self, listener: Callable[[], None]) -> None:
+    def on_change(self, listener: Callable[[], object]) -> None:
         self._listeners.append(listener)
 
     async def follow_file(self) -> None:

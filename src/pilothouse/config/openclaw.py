@@ -33,7 +33,7 @@ CLOSED_SECTIONS = {
 }
 
 # Real keys of OpenClaw's that would pass for misspellings of ours.
-LOOKALIKES = {"agents.defaults.models", "agents.defaults.pdfModel", "gateway.publicOrigin"}
+LOOKALIKES = {"agents.defaults.models", "gateway.tools"}
 
 # Keys that restrict an agent, and the values with which they do not.
 _TOOL_RESTRICTIONS: dict[str, tuple[object, ...]] = {
@@ -86,11 +86,16 @@ def _restricting(prefix: str, data: Any, rules: dict[str, tuple[object, ...]]) -
 
 def _agents(data: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "agents.defaults", _lookup(data, "agents.defaults")
-    yield "agents.entries.main", _lookup(data, "agents.entries.main")
-    listed = _lookup(data, "agents.list")
-    for position, agent in enumerate(listed if isinstance(listed, list) else ()):
-        if _lookup(agent, "id") == "main" or _lookup(agent, "default") or len(listed) == 1:
-            yield f"agents.list[{position}]", agent
+    entries, listed = _lookup(data, "agents.entries"), _lookup(data, "agents.list")
+    agents = (
+        {f"agents.entries.{k}": v for k, v in entries.items()} if isinstance(entries, dict) else {}
+    )
+    if isinstance(listed, list):
+        agents |= {f"agents.list[{position}]": agent for position, agent in enumerate(listed)}
+    for path, agent in agents.items():
+        is_main = path.endswith(".main") or _lookup(agent, "id") == "main"
+        if is_main or _lookup(agent, "default") or len(agents) == 1:
+            yield path, agent
 
 
 def _includes(prefix: str, data: Any) -> Iterator[str]:

@@ -16,7 +16,11 @@ Size: TypeAlias = Annotated[
     str, Meta(pattern=r"(?i)^\d+(\.\d+)? ?([kmgt]?b?)$", description='a size such as "500mb"')
 ]
 WebUrl: TypeAlias = Annotated[
-    str, Meta(pattern=r"(?i)^https?://[^/\s]", description="an http:// or https:// URL")
+    str,
+    Meta(
+        pattern=r"(?i)^https?://([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?$",
+        description="an http:// or https:// URL",
+    ),
 ]
 
 
@@ -97,6 +101,7 @@ class Entries(Section, frozen=True):
 
 
 class Plugins(Section, frozen=True):
+    enabled: bool = True
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     entries: Entries = field(default_factory=Entries)

@@ -85,8 +85,10 @@ class Validator:
     def _unknown(self, section: str, key: str, known: list[str]) -> None:
         path = _at(section, key)
         theirs = openclaw.CLOSED_SECTIONS.get(section)
-        by_lower_case = {name.lower(): name for name in known}
-        similar = difflib.get_close_matches(key.strip().lower(), by_lower_case, 1, _SIMILAR_ENOUGH)
+        typed = key.strip().lower()
+        # A key that is much longer or shorter than ours is another key, however alike.
+        by_lower_case = {name.lower(): name for name in known if abs(len(name) - len(typed)) <= 2}
+        similar = difflib.get_close_matches(typed, by_lower_case, 1, _SIMILAR_ENOUGH)
         if path in openclaw.LOOKALIKES or key in (theirs or ()) or key == "$include":
             self.ignored.append(path)
         elif similar:

@@ -9,9 +9,12 @@ from pilothouse.protocol.shape import Shape
 
 
 class ChatOpened(Shape, tag=True):
+    """`prompt_title` is transcript text, and `title` stands in for whoever may not see that."""
+
     title: str
     facts: ChatFacts
     messages: list[Message]
+    prompt_title: str | None = None
 
 
 class ChatChanged(Shape, tag=True):

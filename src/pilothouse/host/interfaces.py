@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
 from pilothouse.protocol.catalog import Row, Transcript
 from pilothouse.protocol.chat import Image, Sent
@@ -34,6 +35,12 @@ class ReadQuery(Shape):
 class Prompt(Shape):
     text: str
     images: list[Image] = []
+
+
+def no_longer_waiting() -> RefusedError:
+    return RefusedError(
+        Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
+    )
 
 
 class CatalogHost(Protocol):

@@ -20,7 +20,10 @@ class Hosts:
         return self._catalogs[host_id]
 
     def catalogs(self, host_ids: Collection[str] | None = None) -> list[CatalogHost]:
-        return [self.catalog(host_id) for host_id in dict.fromkeys(host_ids or self._catalogs)]
+        """A host that has gone must not fail a request for the others."""
+        wanted = dict.fromkeys(host_ids or self._catalogs)
+        known = [host_id for host_id in wanted if host_id in self._catalogs]
+        return [self.catalog(host_id) for host_id in known or wanted]
 
     def runner(self, host_id: str) -> RunnerHost:
         return self._runners[self.catalog(host_id).host_id]

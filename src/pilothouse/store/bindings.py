@@ -4,13 +4,14 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from enum import StrEnum
-from typing import Any
+from typing import TypedDict, Unpack
 
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatChanged, ChatDiscarded, ChatOpened, HostEvent
 from pilothouse.protocol.chat import ChatFacts, Message
+from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal, record
 
 
@@ -62,10 +63,24 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+class Changes(TypedDict, total=False):
+    """The parts of a binding that can change."""
+
+    state: State
+    sandbox: str
+    approval_policy: str
+    source_is_newer: bool
+    thread_id: str | None
+    model: str
+    model_provider: str
+    grants: frozenset[str]
+
+
 class Bindings:
     """Reads come from memory. Writes are compare-and-set, and journal what they change."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, database: Database, journal: Journal) -> None:
+        self._database = database
         self.revision = 0
         self._journal = journal
         self._by_key: dict[str, Binding] = {}
@@ -74,7 +89,7 @@ class Bindings:
 
     async def load(self) -> None:
         query = "SELECT body FROM bindings ORDER BY position"
-        for (body,) in await self._journal.commit(lambda sql: sql.execute(query).fetchall()):
+        for (body,) in await self._database.run(lambda sql: sql.execute(query).fetchall()):
             self._remember(msgspec.json.decode(body, type=Binding))
 
     def all(self) -> Collection[Binding]:
@@ -92,25 +107,29 @@ class Bindings:
     def runs_on(self, thread_id: str) -> bool:
         return thread_id in self._thread_ids
 
-    async def create(self, binding: Binding, title: str, messages: list[Message]) -> None:
+    async def create(self, binding: Binding, opened: ChatOpened) -> None:
         def insert(sql: sqlite3.Connection) -> None:
-            mirror = [message for message in messages if message.mirrored]
+            mirror = [message for message in opened.messages if message.mirrored]
             sql.execute(
                 "INSERT INTO bindings (chat_key, body, mirror) VALUES (?, ?, ?)",
                 (binding.chat_key, msgspec.json.encode(binding), msgspec.json.encode(mirror)),
             )
-            record(sql, binding.chat_key, ChatOpened(title, binding.facts, messages))
+            record(sql, binding.chat_key, opened)
 
         await self._journal.commit(insert)
         self._remember(binding)
 
     async def mirror(self, chat_key: str) -> list[Message]:
         query = "SELECT mirror FROM bindings WHERE chat_key = ?"
-        row = await self._journal.commit(lambda sql: sql.execute(query, (chat_key,)).fetchone())
+        row = await self._database.run(lambda sql: sql.execute(query, (chat_key,)).fetchone())
         return msgspec.json.decode(row[0], type=list[Message])
 
     async def update(
-        self, chat_key: str, *events: HostEvent, expect: State | None = None, **changes: Any
+        self,
+        chat_key: str,
+        *events: HostEvent,
+        expect: State | None = None,
+        **changes: Unpack[Changes],
     ) -> Binding:
         def swap(sql: sqlite3.Connection) -> Binding:
             old = _stored(sql, chat_key, expect)

@@ -1,15 +1,27 @@
 """The gateway's queries on chats. Each runs inside the caller's transaction."""
 
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.json import decode, encode
 
+from pilothouse.host.events import ChatOpened
 from pilothouse.protocol.chat import Chat, ChatFacts, Chats, TokenUse
 from pilothouse.text import fold
 
-_SELECT = "SELECT key, host_id, title, label, hidden, facts, tokens, run_id, updated_at FROM chats"
+_NAME = "coalesce(label, iif(:prompt_titles, prompt_title, NULL), title)"
+_SELECT = (
+    f"SELECT key, host_id, {_NAME}, label, hidden, facts, tokens, run_id, updated_at FROM chats"
+)
+
+
+class Query(NamedTuple):
+    limit: int
+    offset: int
+    search: str
+    include_hidden: bool
+    prompt_titles: bool
 
 
 def followed_seq(sql: Connection, host_id: str) -> int:
@@ -21,10 +33,11 @@ def set_followed_seq(sql: Connection, host_id: str, seq: int) -> None:
     sql.execute("INSERT OR REPLACE INTO followed VALUES (?, ?)", (host_id, seq))
 
 
-def add(sql: Connection, key: str, host_id: str, title: str, facts: ChatFacts, at_ms: int) -> None:
+def add(sql: Connection, key: str, host_id: str, opened: ChatOpened, at_ms: int) -> None:
     sql.execute(
-        "INSERT INTO chats (key, host_id, title, facts, updated_at) VALUES (?, ?, ?, ?, ?)",
-        (key, host_id, title, encode(facts), at_ms),
+        """INSERT INTO chats (key, host_id, title, prompt_title, facts, updated_at)
+        VALUES (?, ?, ?, ?, ?, ?)""",
+        (key, host_id, opened.title, opened.prompt_title, encode(opened.facts), at_ms),
     )
 
 
@@ -53,33 +66,30 @@ def set_hidden(sql: Connection, key: str, hidden: bool) -> None:
 
 
 def get(sql: Connection, key: str) -> Chat | None:
-    row = sql.execute(f"{_SELECT} WHERE key = ?", (key,)).fetchone()
+    row = sql.execute(
+        f"{_SELECT} WHERE key = :key", {"key": key, "prompt_titles": False}
+    ).fetchone()
     return _chat(row) if row else None
 
 
-def page(sql: Connection, *, limit: int, offset: int, search: str, include_hidden: bool) -> Chats:
+def page(sql: Connection, query: Query) -> Chats:
     rows = sql.execute(
         f"""{_SELECT}
         WHERE (:include_hidden OR NOT hidden)
-          AND (:search = '' OR instr(key, :search) OR instr(fold(coalesce(label, title)), :search))
+          AND (:search = '' OR instr(key, :search) OR instr(fold({_NAME}), :search))
         ORDER BY updated_at DESC, key DESC LIMIT :limit + 1 OFFSET :offset""",
-        {
-            "include_hidden": include_hidden,
-            "search": fold(search),
-            "limit": limit,
-            "offset": offset,
-        },
+        query._replace(search=fold(query.search))._asdict(),
     ).fetchall()
-    return Chats([_chat(row) for row in rows[:limit]], has_more=len(rows) > limit)
+    return Chats([_chat(row) for row in rows[: query.limit]], has_more=len(rows) > query.limit)
 
 
 def _chat(row: tuple[Any, ...]) -> Chat:
-    key, host_id, title, label, hidden, facts, tokens, run_id, updated_at = row
+    key, host_id, name, label, hidden, facts, tokens, run_id, updated_at = row
     return Chat(
         **msgspec.structs.asdict(decode(facts, type=ChatFacts)),
         key=key,
         host_id=host_id,
-        display_name=label or title,
+        display_name=name,
         label=label,
         hidden=bool(hidden),
         tokens=decode(tokens, type=TokenUse) if tokens else TokenUse(0, 0, 0, 0, 0),

@@ -36,6 +36,7 @@ MIGRATIONS = (
         key TEXT PRIMARY KEY,
         host_id TEXT NOT NULL,
         title TEXT NOT NULL,
+        prompt_title TEXT,
         label TEXT,
         hidden INTEGER NOT NULL DEFAULT 0,
         facts BLOB NOT NULL,

@@ -4,16 +4,18 @@ import asyncio
 import sqlite3
 
 from pilothouse.host.events import HostEvent, HostRestarted, MessagePut, RunEnded, RunStarted
+from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal, record
 
 
 class RunLog:
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, database: Database, journal: Journal) -> None:
+        self._database = database
         self._journal = journal
 
     async def has(self, chat_key: str, run_id: str) -> bool:
         query = "SELECT 1 FROM runs WHERE chat_key = ? AND run_id = ?"
-        return await self._journal.commit(
+        return await self._database.run(
             lambda sql: sql.execute(query, (chat_key, run_id)).fetchone() is not None
         )
 

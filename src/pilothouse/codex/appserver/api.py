@@ -1,7 +1,11 @@
 """Every call that we make to App Server, with the parameters that keep it safe."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+import msgspec
 
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import (
@@ -11,7 +15,6 @@ from pilothouse.codex.appserver.native import (
     Thread,
     ThreadReply,
     Turn,
-    TurnReply,
 )
 from pilothouse.codex.appserver.peer import Peer
 from pilothouse.protocol.shape import JsonObject
@@ -72,7 +75,10 @@ class Codex:
             "sortKey": "recency_at",  # The default key loses threads made in the same second.
             "useStateDbOnly": not scan,
         }
-        return await self.peer.call("thread/list", params, Page[Thread])
+        if ancestor:  # Archive relies on seeing them all.
+            return await self.peer.call("thread/list", params, Page[Thread])
+        page = await self.peer.call("thread/list", params, Page[msgspec.Raw])
+        return Page(list(_intelligible(page.data)), page.next_cursor)
 
     async def read_thread(self, thread_id: str) -> Thread:
         return (await self.peer.call("thread/read", {"threadId": thread_id}, ThreadReply)).thread
@@ -139,9 +145,9 @@ class Codex:
     async def inject(self, thread_id: str, items: list[JsonObject]) -> None:
         await self._do("thread/inject_items", threadId=thread_id, items=items)
 
-    async def start_turn(self, thread_id: str, inputs: list[JsonObject], policy: Policy) -> Turn:
-        params = {"threadId": thread_id, "input": inputs, "sandboxPolicy": policy.sandbox_policy()}
-        return (await self.peer.call("turn/start", params | policy.approvals(), TurnReply)).turn
+    async def start_turn(self, thread_id: str, inputs: list[JsonObject], policy: Policy) -> None:
+        params = {"input": inputs, "sandboxPolicy": policy.sandbox_policy(), **policy.approvals()}
+        await self._do("turn/start", threadId=thread_id, **params)
 
     async def steer(self, thread_id: str, turn_id: str, inputs: list[JsonObject]) -> None:
         await self._do("turn/steer", threadId=thread_id, expectedTurnId=turn_id, input=inputs)
@@ -167,3 +173,10 @@ class Codex:
 
     async def _do(self, method: str, **params: object) -> None:
         await self.peer.call(method, params, object)
+
+
+def _intelligible(rows: list[msgspec.Raw]) -> Iterator[Thread]:
+    """One odd row must not hide all the others."""
+    for row in rows:
+        with suppress(msgspec.ValidationError):
+            yield msgspec.json.decode(row, type=Thread)

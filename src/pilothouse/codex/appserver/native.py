@@ -85,10 +85,6 @@ class ThreadReply(Shape):
     thread: Thread
 
 
-class TurnReply(Shape):
-    turn: Turn
-
-
 class Account(Shape):
     account: JsonObject | None = None
     requires_openai_auth: bool = False

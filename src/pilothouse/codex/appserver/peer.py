@@ -61,11 +61,16 @@ class Peer:
         self._waiting: dict[int | str | None, asyncio.Future[_Envelope]] = {}
         self._slots = asyncio.Semaphore(_MOST_IN_FLIGHT)
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
+        self._calls = Tasks()  # Never cancelled: each fails by itself when the peer closes.
         self._tasks = Tasks()
         self._tasks.spawn(self._read())
         self._tasks.spawn(self._write())
 
     async def call(self, method: str, params: JsonObject, result: type[T]) -> T:
+        # The clock runs on when a caller gives up sooner, or a hung Codex would go unnoticed.
+        return await asyncio.shield(self._calls.spawn(self._timed_call(method, params, result)))
+
+    async def _timed_call(self, method: str, params: JsonObject, result: type[T]) -> T:
         try:
             async with asyncio.timeout(self._timeout), self._slots:
                 return await self.call_patiently(method, params, result)

@@ -74,6 +74,8 @@ class AppServer:
                 self._starting_since + _USUAL_START_SECONDS - time.monotonic()
             ):
                 return await self.wait_for_start()
+        if not self.endpoint.managed:
+            raise UnavailableError("The App Server is slow to answer. Check it, and try again.")
         raise RefusedError(
             Reason.APP_SERVER_STARTING,
             "Codex is indexing its threads. On a first start that takes about half a minute "

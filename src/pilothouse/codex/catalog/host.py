@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from pilothouse.codex import switches
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.catalog import rows
 from pilothouse.codex.catalog.cursors import Cursors
@@ -52,7 +51,6 @@ class CodexCatalog:
     tasks: Tasks
 
     async def list_rows(self, query: ListQuery) -> RowPage:
-        switches.require(switches.catalog_refusal(self.config.current))
         needle = fold(one_line(query.search or ""))
         scope = (needle, query.cwd)
         place = self.cursors.open(query.cursor, scope, _Place) if query.cursor else None
@@ -79,13 +77,11 @@ class CodexCatalog:
         )
 
     async def read(self, query: ReadQuery) -> Transcript:
-        switches.require(switches.catalog_refusal(self.config.current))
         page = await self.transcripts.read(await self.server.connect(), query)
         return Transcript(self.host_id, self.label, query.thread_id, *page)
 
     async def resolve(self, fragment: str) -> list[str]:
         """Archived threads match too, while there is a branch to discard or an archive to undo."""
-        switches.require(switches.catalog_refusal(self.config.current))
         await self.indexer.freshen_head()
         known = {*await self.undo_log.undoable(), *(b.source_id for b in self.bindings.all())}
 

@@ -7,11 +7,10 @@ import msgspec
 
 from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.shape import KIB, MIB, JsonObject
-from pilothouse.text import cut, exceeds
+from pilothouse.text import CLIPPED, cut, exceeds
 
 MAX_TEXT_BYTES = 64 * KIB
 _MAX_RAW_BYTES = 4 * MIB  # An item can be huge with no long text in it: a thousand files, say.
-_CLIPPED = "\n[… clipped]"
 
 _ATTACHMENTS = {
     "image": "[Image attachment]",
@@ -42,11 +41,11 @@ def whole(raw: JsonObject, turn_id: str | None) -> Item:
 def clipped(raw: JsonObject, turn_id: str | None, max_text_bytes: int = MAX_TEXT_BYTES) -> Item:
     item = whole(raw, turn_id)
     if item.text and exceeds(item.text, max_text_bytes):
-        item.text, item.truncated = cut(item.text, max_text_bytes, _CLIPPED), True
+        item.text, item.truncated = cut(item.text, max_text_bytes), True
     if len(msgspec.json.encode(raw)) > max_text_bytes:
         item.raw = _clip(raw, max_text_bytes)
         if len(msgspec.json.encode(item.raw)) > _MAX_RAW_BYTES:
-            item.raw = {"type": raw.get("type"), "id": item.id, "clipped": _CLIPPED.strip()}
+            item.raw = {"type": raw.get("type"), "id": item.id, "clipped": CLIPPED.strip()}
         item.truncated |= item.raw != raw
     return item
 
@@ -107,9 +106,9 @@ def _clip(value: Any, max_bytes: int) -> Any:
         case str() if value.startswith("data:") and exceeds(value, max_bytes):
             header, is_base64, _ = value[:100].partition(";base64,")
             # Part of an image is of no use to anyone.
-            return f"{header};base64,{_CLIPPED}" if is_base64 else cut(value, max_bytes, _CLIPPED)
+            return f"{header};base64,{CLIPPED}" if is_base64 else cut(value, max_bytes)
         case str():
-            return cut(value, max_bytes, _CLIPPED)
+            return cut(value, max_bytes)
         case list():
             return [_clip(each, max_bytes) for each in value]
         case dict():

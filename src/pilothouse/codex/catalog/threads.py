@@ -1,5 +1,6 @@
 """Reading one stored thread from App Server, with its failures put into our terms."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
@@ -48,6 +49,7 @@ async def read_source(codex: Codex, thread_id: str) -> Thread:
 class TurnReader:
     def __init__(self) -> None:
         self._forked: set[str] = set()
+        self._one_fork_at_a_time = asyncio.Lock()
 
     async def page(
         self, codex: Codex, thread: Thread, cursor: str | None = None, order: Order = "desc"
@@ -56,7 +58,7 @@ class TurnReader:
             page = await _fitting_page(codex, thread.id, cursor, order)
             if cursor or page.data:
                 return page
-            if thread.history_mode == "paginated" and thread.id not in self._forked:
+            if thread.history_mode == "paginated":
                 await self._materialize(codex, thread.id)
             page = await _fitting_page(codex, thread.id, cursor, order)
         except CodexError as error:
@@ -81,8 +83,11 @@ class TurnReader:
 
     async def _materialize(self, codex: Codex, thread_id: str) -> None:
         """A paginated rollout from another home shows no turns until it has been forked."""
-        fork = await codex.fork(thread_id)
-        self._forked.add(thread_id)
+        async with self._one_fork_at_a_time:
+            if thread_id in self._forked:
+                return
+            fork = await codex.fork(thread_id)
+            self._forked.add(thread_id)
         with suppress(CodexError):
             await codex.unsubscribe(fork.thread.id)
 

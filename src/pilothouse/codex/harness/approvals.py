@@ -88,7 +88,7 @@ def file_change(params: JsonObject, item: JsonObject) -> Permission:
     root = params.get("grantRoot")
     moves = [f"Moves {c.path} to {c.move_path}" for c in changes if c.move_path]
     unseen = [] if changes else ["Codex did not say what would change."]
-    touched = sorted((change.path, change.move_path or "") for change in changes)
+    touched = sorted((change.path, change.kind, change.move_path or "") for change in changes)
     return Permission(
         kind="fileChange",
         title="Change these files?",

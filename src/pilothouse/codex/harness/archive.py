@@ -1,7 +1,6 @@
 """Archiving a source, and undoing that."""
 
 import time
-from contextlib import suppress
 
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
@@ -46,18 +45,13 @@ class Archiver:
                     "Use `codex unarchive` for any other.",
                 )
             codex = await self._harness.server.connect()
-            try:
-                thread = await codex.unarchive(thread_id)
-            except CodexError as error:
-                if error.says("no archived rollout"):
-                    raise RefusedError(
-                        Reason.NOT_FOUND, "This thread was restored or deleted in Codex meanwhile."
-                    ) from error
-                raise
-            await self._indexer.restore(thread)
             for descendant in descendants:
-                with suppress(CodexError):  # Some versions restore them with their parent.
-                    await codex.unarchive(descendant)
+                await _restored(codex, descendant)
+            if (thread := await _restored(codex, thread_id)) is None:
+                raise RefusedError(
+                    Reason.NOT_FOUND, "This thread was restored or deleted in Codex meanwhile."
+                )
+            await self._indexer.restore(thread)
             await self._undo_log.remove(thread_id)
 
     async def _check(self, codex: Codex, thread_id: str, include_descendants: bool) -> list[str]:
@@ -87,6 +81,15 @@ class Archiver:
                 {"descendants": ids},
             )
         return ids
+
+
+async def _restored(codex: Codex, thread_id: str) -> Thread | None:
+    try:
+        return await codex.unarchive(thread_id)
+    except CodexError as error:
+        if error.says("no archived rollout"):
+            return None
+        raise
 
 
 async def _descendants(codex: Codex, thread_id: str) -> list[Thread]:

@@ -15,7 +15,7 @@ from pilothouse.codex.harness.mirror import Mirror
 from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import notice
+from pilothouse.host.events import ChatOpened, notice
 from pilothouse.store.bindings import Binding, State
 
 _KEY_PREFIX = "agent:main:codex:"
@@ -84,12 +84,15 @@ class Branches:
             newest_turn_id=mirror.newest_turn_id,
             branched_at=began,
         )
-        title = summary.shown_title(config.codex.session_catalog.prompt_titles)
         narrowed = policy.sandbox != config.codex.app_server.sandbox
-        notices = [notice(text).message for text in _notices(mirror, narrowed)]
-        await harness.bindings.create(
-            binding, title or PurePath(cwd).name or cwd, mirror.messages + notices
+        opened = ChatOpened(
+            title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
+            prompt_title=summary.shown_title(config.codex.session_catalog.prompt_titles),
+            facts=binding.facts,
+            messages=mirror.messages
+            + [notice(text).message for text in _notices(mirror, narrowed)],
         )
+        await harness.bindings.create(binding, opened)
         return binding.chat_key
 
     async def _mirror(self, codex: Codex, source: Thread) -> Mirror:

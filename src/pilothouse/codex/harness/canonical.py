@@ -62,6 +62,9 @@ async def establish(harness: Harness, lease: Lease, binding: Binding, policy: Po
 
 async def resume(harness: Harness, lease: Lease, binding: Binding, policy: Policy) -> str:
     thread_id = str(binding.thread_id)
+    if not lease.codex.managed and await _is_active(lease.codex, thread_id):
+        raise refusal(Reason.OPEN_ELSEWHERE)  # We would get its approvals, and steer its turn.
+    lease.hold(thread_id)  # First, so that it is let go of even if the reply never comes.
     try:
         resumed: Loaded = await _retried_while("is closing")(lease.codex.resume, thread_id, policy)
     except CodexError as error:
@@ -70,8 +73,7 @@ async def resume(harness: Harness, lease: Lease, binding: Binding, policy: Polic
         if error.thread_is_held:
             raise refusal(Reason.OPEN_ELSEWHERE) from error
         raise
-    lease.hold(thread_id)
-    if resumed.thread.status.type == "active":  # On a shared server, we would steer that turn.
+    if resumed.thread.status.type == "active":
         raise refusal(Reason.OPEN_ELSEWHERE)
     if (resumed.model, resumed.model_provider) != (binding.model, binding.model_provider):
         await harness.bindings.update(
@@ -97,6 +99,12 @@ async def delete_stray(codex: Codex, bindings: Bindings, binding: Binding) -> Bi
         if not error.thread_is_gone:
             raise
     return await bindings.update(binding.chat_key, expect=State.PENDING, thread_id=None)
+
+
+async def _is_active(codex: Codex, thread_id: str) -> bool:
+    with suppress(CodexError):  # Then the resume tells what is wrong.
+        return (await codex.read_thread(thread_id)).status.type == "active"
+    return False
 
 
 async def _fork(codex: Codex, binding: Binding) -> Loaded:

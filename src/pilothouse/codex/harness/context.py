@@ -12,6 +12,7 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.state import StateFolder
 from pilothouse.store.bindings import Binding, Bindings
+from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal
 from pilothouse.tasks import Tasks
 
@@ -21,6 +22,7 @@ class Harness:
     config: LiveConfig
     state: StateFolder
     server: AppServer
+    database: Database
     journal: Journal
     bindings: Bindings
     tasks: Tasks
@@ -31,7 +33,7 @@ class Harness:
         return self._locks.setdefault(name, asyncio.Lock())
 
     def policy(self, cwd: str) -> Policy:
-        return policy_for(cwd, self.config.current, self.state)
+        return policy_for(cwd, self.config.current, self.state, self.server.endpoint.home)
 
     async def connection_of(self, binding: Binding) -> Codex:
         codex = await self.server.connect()

@@ -13,6 +13,7 @@ from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.questions import Answers, Form
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import RequestOpened, RequestSettled, notice
+from pilothouse.host.interfaces import no_longer_waiting
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.requests import Approval, Decision, Question, QuestionRequest
 from pilothouse.protocol.shape import MIB, JsonObject
@@ -69,7 +70,7 @@ class Desk:
     async def decide(self, request_id: str, decision: Decision, by: str) -> None:
         waiting = self._waiting.get(request_id)
         if waiting is None or not isinstance(ask := waiting.ask, Permission):
-            raise _settled()
+            raise no_longer_waiting()
         if decision == "allow-always" and not ask.fingerprint:
             raise RefusedError(
                 Reason.BAD_PARAMS, "This request can only be allowed once or denied."
@@ -78,7 +79,7 @@ class Desk:
         origin = waiting.origin
         self._note(origin, f"{_OUTCOMES[decision]} by {by}: {_gist(ask)}")
         try:
-            if decision == "allow-always":
+            if decision == "allow-always" and ask.fingerprint:
                 grants = self._bindings.get(origin.chat_key).grants | {ask.fingerprint}
                 await self._bindings.update(origin.chat_key, grants=grants)
         finally:
@@ -89,7 +90,7 @@ class Desk:
         """The answers go to Codex and nowhere else, since one may be a secret."""
         waiting = self._waiting.get(request_id)
         if waiting is None or not isinstance(form := waiting.ask, Form):
-            raise _settled()
+            raise no_longer_waiting()
         reply = form.denied if answers is None else form.reply(answers)
         self._settle(request_id, "declined" if answers is None else "answered", by)
         waiting.origin.codex.peer.respond(waiting.origin.request, reply)
@@ -134,9 +135,3 @@ def _card(origin: Origin, ask: Permission | Form) -> Approval | Question:
 def _gist(ask: Permission) -> str:
     paths = ", ".join(change.path for change in ask.changes)
     return one_line((ask.command or paths or " ".join(ask.notes))[:200])
-
-
-def _settled() -> RefusedError:
-    return RefusedError(
-        Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
-    )

@@ -45,9 +45,6 @@ class CodexRunner:
 
     async def apply_configuration(self) -> None:
         harness = self._harness
-        if switches.turn_refusal(harness.config.current):
-            for chat_key in self._runs.running_chats():
-                harness.tasks.spawn(self._runs.interrupt(chat_key, None))
         policies = {cwd: harness.policy(cwd) for cwd in {b.cwd for b in harness.bindings.all()}}
         for binding in harness.bindings.all():
             policy = policies[binding.cwd]
@@ -55,9 +52,10 @@ class CodexRunner:
                 await harness.bindings.update(
                     binding.chat_key, sandbox=policy.sandbox, approval_policy=policy.approval
                 )
+        if switches.turn_refusal(harness.config.current):
+            await self._runs.interrupt_all()
 
     def connected(self, codex: Codex) -> None:
-        self._leases.connected(codex)
         self._harness.tasks.spawn(self._delete_strays(codex))
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
@@ -67,24 +65,20 @@ class CodexRunner:
         self._leases.disconnected()
 
     async def branch(self, thread_id: str, *, cwd: str | None, fresh: bool) -> str:
-        self._require_catalog()
         return await self._branches.chat_for(thread_id, cwd, fresh)
 
     async def discard(self, thread_id: str, chat_key: str | None) -> None:
-        self._require_catalog()
         harness = self._harness
         chat_key = self._branches.find(thread_id, chat_key).chat_key
         async with harness.lock(thread_id), harness.lock(chat_key):
-            if chat_key in self._runs.running_chats():
+            if self._runs.is_running(chat_key):
                 raise refusal(Reason.RUN_IN_PROGRESS)
             await self._branches.discard(harness.bindings.get(chat_key))
 
     async def archive(self, thread_id: str, *, include_descendants: bool) -> None:
-        self._require_catalog()
         await self._archiver.archive(thread_id, include_descendants)
 
     async def unarchive(self, thread_id: str) -> None:
-        self._require_catalog()
         await self._archiver.unarchive(thread_id)
 
     async def check_sources(self) -> None:
@@ -116,15 +110,12 @@ class CodexRunner:
     async def last_seq(self) -> int:
         return await self._harness.journal.last_seq()
 
-    def _require_catalog(self) -> None:
-        switches.require(switches.catalog_refusal(self._harness.config.current))
-
     async def _delete_strays(self, codex: Codex) -> None:
         harness = self._harness
         for binding in harness.bindings.all():
             if binding.thread_id and not binding.committed and binding.connection == codex.identity:
                 async with harness.lock(key := binding.chat_key):
-                    if key not in self._runs.running_chats():
+                    if not self._runs.is_running(key):
                         with suppress(RefusedError):
                             current = harness.bindings.get(key)
                             await canonical.delete_stray(codex, harness.bindings, current)

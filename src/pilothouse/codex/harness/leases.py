@@ -21,6 +21,8 @@ _DEEPEST_SUB_AGENT = 16
 
 
 class Holder(Protocol):
+    id: str
+
     def notified(self, notification: Incoming) -> None: ...
 
     def warned(self, text: str) -> None: ...
@@ -38,6 +40,8 @@ class Lease:
         self.thread_ids: set[str] = set()
         self.fork_id: str | None = None
         self.in_use = True
+        self.stopping = False
+        self.ended = asyncio.Event()
         self._leases = leases
 
     def hold(self, thread_id: str) -> None:
@@ -47,6 +51,12 @@ class Lease:
         if fork_id := self.fork_id:
             self.fork_id = None
             await self._leases.unsubscribe(self.codex, fork_id)
+
+    def stop(self) -> None:
+        """Interrupt every turn on these threads, and any that is yet to start."""
+        self.stopping = True
+        for thread_id in self.thread_ids:
+            self._leases.interrupt(self.codex, thread_id)
 
     def finish(self) -> None:
         self.in_use = False
@@ -60,7 +70,7 @@ class Leases:
         self._tasks = tasks
         self._open: dict[str, Lease] = {}
         self._by_thread: dict[str, Lease] = {}
-        self._working: set[str] = set()
+        self._turns: dict[str, str] = {}
         self._releasing: set[asyncio.Task[None]] = set()
         self._unclaimed_warnings: deque[tuple[str | None, str]] = deque(maxlen=_WARNINGS_KEPT)
 
@@ -68,11 +78,24 @@ class Leases:
         if self._releasing:  # An unsubscribe that came after our resume would cut us off.
             await asyncio.wait(self._releasing)
         lease = self._open.setdefault(chat_key, Lease(self, codex, holder))
-        lease.holder, lease.in_use = holder, True
+        lease.holder, lease.in_use, lease.stopping = holder, True, False
         for thread_id, text in self._unclaimed_warnings:
             if thread_id is None:
                 holder.warned(text)
         return lease
+
+    def of_chat(self, chat_key: str) -> Lease | None:
+        return self._open.get(chat_key)
+
+    def chats(self) -> list[str]:
+        return list(self._open)
+
+    def turn_on(self, thread_id: str) -> str | None:
+        return self._turns.get(thread_id)
+
+    def interrupt(self, codex: Codex, thread_id: str) -> None:
+        if turn_id := self._turns.get(thread_id):
+            self._tasks.spawn(codex.interrupt(thread_id, turn_id))
 
     def assign(self, thread_id: str, lease: Lease) -> None:
         self._by_thread[thread_id] = lease
@@ -83,10 +106,11 @@ class Leases:
                 lease.holder.warned(text)
 
     def release_if_idle(self, lease: Lease) -> None:
-        if lease.in_use or not self._working.isdisjoint(lease.thread_ids):
+        if lease.in_use or not self._turns.keys().isdisjoint(lease.thread_ids):
             return
         self._open = {key: other for key, other in self._open.items() if other is not lease}
         lease.holder.released()
+        lease.ended.set()
         while lease.thread_ids:
             thread_id = lease.thread_ids.pop()
             if self._by_thread.pop(thread_id, None):
@@ -97,15 +121,14 @@ class Leases:
         with suppress(RefusedError):
             await codex.unsubscribe(thread_id)
 
-    def connected(self, codex: Codex) -> None:
-        self._unclaimed_warnings.clear()
-
     def disconnected(self) -> None:
         leases, self._open = self._open, {}
         self._by_thread.clear()
-        self._working.clear()
+        self._turns.clear()
+        self._unclaimed_warnings.clear()
         for lease in leases.values():
             lease.holder.released()
+            lease.ended.set()
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
         thread_id = incoming.params.get("threadId")
@@ -127,19 +150,22 @@ class Leases:
     def _notified(
         self, codex: Codex, thread_id: str, lease: Lease | None, incoming: Incoming
     ) -> None:
-        if incoming.method == "turn/started":
-            self._working.add(thread_id)
+        over = incoming.method in ("turn/completed", "thread/closed")
+        if over:
+            self._turns.pop(thread_id, None)
+        elif incoming.method == "turn/started":
+            self._turns[thread_id] = incoming.params["turn"]["id"]
+            if lease and lease.stopping:
+                self.interrupt(codex, thread_id)
         if lease:
             for spawned in _sub_agents(incoming):
                 self._by_thread.setdefault(spawned, lease).thread_ids.add(spawned)
             lease.holder.notified(incoming)
-        if incoming.method in ("turn/completed", "thread/closed"):
-            self._working.discard(thread_id)
-            if lease:
+            if over:
                 self.release_if_idle(lease)
-            elif incoming.method == "turn/completed" and not codex.managed:
-                # Codex subscribes every client to a new sub-agent, even one of someone else's.
-                self._let_go(codex, thread_id)
+        elif incoming.method == "turn/completed" and not codex.managed:
+            # Codex subscribes every client to a new sub-agent, even one of someone else's.
+            self._let_go(codex, thread_id)
 
     def _let_go(self, codex: Codex, thread_id: str) -> None:
         task = self._tasks.spawn(self.unsubscribe(codex, thread_id))

@@ -37,7 +37,7 @@ class Mirror:
         at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
         for item in reversed(turn.items):
             if not self.full and (role := _ROLES.get(item.get("type"))) and (text := text_of(item)):
-                self._take(role, cut(text, MAX_MESSAGE_BYTES, "\n[… clipped]"), at_ms)
+                self._take(role, cut(text, MAX_MESSAGE_BYTES), at_ms)
 
     def _take(self, role: Role, text: str, at_ms: int) -> None:
         count, size = len(self._newest_first) + 1, self._size + len(text.encode())

@@ -3,10 +3,10 @@
 import asyncio
 import base64
 import uuid
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from pilothouse.codex import switches
-from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming, lost
@@ -35,64 +35,76 @@ def user_message(run_id: str, prompt: Prompt) -> MessagePut:
 
 class Run:
     def __init__(
-        self, harness: Harness, desk: Desk, codex: Codex, chat_key: str, run_id: str
+        self, harness: Harness, desk: Desk, leases: Leases, chat_key: str, run_id: str
     ) -> None:
         self.id = run_id
         self._harness = harness
         self._desk = desk
-        self._codex = codex
+        self._leases = leases
         self._chat_key = chat_key
         self._stream = Stream(run_id)
+        self._lease: Lease
         self._thread_id: str | None = None
-        self._turn_id: str | None = None
-        self._stop_wanted = False
         self._open_items: dict[str, JsonObject] = {}
         self._under_way = asyncio.Event()
         self._ending: asyncio.Future[RunEnded] = asyncio.get_running_loop().create_future()
 
-    async def execute(self, leases: Leases, prompt: Prompt) -> RunEnded:
-        lease = await leases.acquire(self._chat_key, self._codex, self)
+    @asynccontextmanager
+    async def prepared(self, codex: Codex) -> AsyncIterator[None]:
+        """Load the chat's thread if it has one, and let go of it if the block fails."""
+        self._lease = await self._leases.acquire(self._chat_key, codex, self)
         try:
-            await self._start_turn(lease, prompt)
-            await lease.drop_fork()
+            binding = self._harness.bindings.get(self._chat_key)
+            if binding.committed:
+                policy = self._harness.policy(binding.cwd)
+                self._thread_id = await canonical.resume(
+                    self._harness, self._lease, binding, policy
+                )
+            yield
+        except BaseException:
+            self._lease.finish()
+            raise
+
+    async def execute(self, prompt: Prompt) -> RunEnded:
+        try:
+            await self._start_turn(prompt)
+            await self._lease.drop_fork()
             await asyncio.shield(self._ending)
         except RefusedError as error:
-            self._fail(error)
+            self._give_up(error)
         except Exception as error:
             log_bug(error)
-            self._fail(RefusedError(Reason.INTERNAL_ERROR, "Pilothouse failed. See its log."))
+            self._give_up(RefusedError(Reason.INTERNAL_ERROR, "Pilothouse failed. See its log."))
         finally:
-            lease.finish()
+            self._lease.finish()
         return self._ending.result()
 
     async def steer(self, text: str) -> None:
         await self._under_way.wait()
-        if self._ending.done() or not self._thread_id or not self._turn_id:
+        thread_id = self._thread_id or ""
+        if not (turn_id := self._leases.turn_on(thread_id)):
             raise refusal(Reason.NO_ACTIVE_RUN)
         try:
-            await self._codex.steer(self._thread_id, self._turn_id, _inputs(Prompt(text)))
+            await self._lease.codex.steer(thread_id, turn_id, _inputs(Prompt(text)))
         except CodexError as error:
             raise refusal(Reason.NO_ACTIVE_RUN) from error
         self._harness.journal.append(self._chat_key, user_message(self.id, Prompt(text)))
 
-    async def interrupt(self) -> None:
-        self._stop_wanted = True
-        await self._under_way.wait()  # Codex has no turn to interrupt until it says so.
-        if not self._ending.done() and self._thread_id and self._turn_id:
-            with suppress(CodexError):  # It ended by itself just then.
-                await self._codex.interrupt(self._thread_id, self._turn_id)
-
-    async def _start_turn(self, lease: Lease, prompt: Prompt) -> None:
-        harness = self._harness
+    async def _start_turn(self, prompt: Prompt) -> None:
+        harness, lease = self._harness, self._lease
         binding = harness.bindings.get(self._chat_key)
         policy = harness.policy(binding.cwd)
-        load = canonical.resume if binding.committed else canonical.establish
-        self._thread_id = await load(harness, lease, binding, policy)
+        if self._thread_id is None:
+            self._thread_id = await canonical.establish(harness, lease, binding, policy)
         switches.require(switches.turn_refusal(harness.config.current))
-        if self._stop_wanted:
+        if lease.stopping:
             self._end(RunEnded(self.id, "aborted"))
-        else:
-            await self._codex.start_turn(self._thread_id, _inputs(prompt), policy)
+            return
+        try:
+            await lease.codex.start_turn(self._thread_id, _inputs(prompt), policy)
+        except RefusedError:
+            if not self._under_way.is_set():  # Else only the reply went missing.
+                raise
 
     def notified(self, notification: Incoming) -> None:
         method, params = notification.method, notification.params
@@ -113,7 +125,7 @@ class Run:
 
     def asked(self, request: Incoming) -> None:
         item = self._open_items.get(request.params.get("itemId", ""), {})
-        self._desk.receive(Origin(self._codex, self._chat_key, self.id, request), item)
+        self._desk.receive(Origin(self._lease.codex, self._chat_key, self.id, request), item)
 
     def released(self) -> None:
         self._desk.withdraw(lambda origin: origin.chat_key == self._chat_key)
@@ -121,12 +133,17 @@ class Run:
 
     def _follow_own_turn(self, notification: Incoming) -> None:
         if notification.method == "turn/started":
-            self._turn_id = notification.params["turn"]["id"]
             self._under_way.set()
         elif notification.method == "turn/completed":
-            self._end(_ending(self.id, native.parse(notification.params["turn"], native.Turn)))
+            self._end(_ending(self.id, notification.params))
+        elif notification.method == "thread/closed":
+            self._end(RunEnded(self.id, "aborted"))
         elif events := list(self._stream.events(notification)):
             self._harness.journal.append(self._chat_key, *events)
+
+    def _give_up(self, error: RefusedError) -> None:
+        self._lease.stop()  # No turn may go on that nobody follows.
+        self._fail(error)
 
     def _fail(self, error: RefusedError) -> None:
         # In a chat Codex's own words are wanted, as they are in its terminal.
@@ -147,12 +164,14 @@ def _inputs(prompt: Prompt) -> list[JsonObject]:
     return inputs
 
 
-def _ending(run_id: str, turn: native.Turn) -> RunEnded:
-    if turn.status == "completed":
-        return RunEnded(run_id, "final")
-    if turn.status == "interrupted":
-        return RunEnded(run_id, "aborted")
-    cause = turn.error.message if turn.error else "Codex gave no cause."
-    return RunEnded(
-        run_id, "error", f"The turn failed: {cause}"[:_LONGEST_ERROR], Reason.TURN_FAILED
-    )
+def _ending(run_id: str, completion: JsonObject) -> RunEnded:
+    match completion.get("turn"):
+        case {"status": "completed"}:
+            return RunEnded(run_id, "final")
+        case {"status": "interrupted"}:
+            return RunEnded(run_id, "aborted")
+        case {"error": {"message": str(cause)}}:
+            words = f"The turn failed: {cause}"[:_LONGEST_ERROR]
+        case _:
+            words = "The turn failed, and Codex gave no cause."
+    return RunEnded(run_id, "error", words, Reason.TURN_FAILED)

@@ -2,11 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from typing import NamedTuple
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.harness import canonical
+from pilothouse.codex.appserver.errors import UnavailableError
 from pilothouse.codex.harness.context import Harness, require_folder
 from pilothouse.codex.harness.desk import Desk
 from pilothouse.codex.harness.leases import Leases
@@ -19,11 +18,7 @@ from pilothouse.protocol.chat import Sent
 from pilothouse.store.runs import RunLog
 
 _STOP_SECONDS = 10
-
-
-class _Active(NamedTuple):
-    run: Run
-    task: asyncio.Task[None]
+_RETRY_SECONDS = 2
 
 
 class Runs:
@@ -31,11 +26,11 @@ class Runs:
         self._harness = harness
         self._leases = leases
         self._desk = desk
-        self._log = RunLog(harness.journal)
-        self._active: dict[str, _Active] = {}
+        self._log = RunLog(harness.database, harness.journal)
+        self._active: dict[str, Run] = {}
 
-    def running_chats(self) -> list[str]:
-        return list(self._active)
+    def is_running(self, chat_key: str) -> bool:
+        return chat_key in self._active
 
     async def recover(self) -> None:
         for chat_key, run_id in await self._log.restart():
@@ -46,30 +41,38 @@ class Runs:
         async with self._harness.lock(chat_key):
             active = self._active.get(chat_key)
             if await self._log.has(chat_key, run_id):
-                return Sent(run_id, "in_flight", finished=not active or active.run.id != run_id)
+                return Sent(run_id, "in_flight", finished=not active or active.id != run_id)
             if chat_key in self._active:
                 raise refusal(Reason.RUN_IN_PROGRESS)
-            run = Run(self._harness, self._desk, await self._ready(chat_key), chat_key, run_id)
-            await self._log.begin(chat_key, run_id, user_message(run_id, prompt))
-            task = self._harness.tasks.spawn(self._see_through(chat_key, run, prompt))
-            self._active[chat_key] = _Active(run, task)
+            run = Run(self._harness, self._desk, self._leases, chat_key, run_id)
+            async with run.prepared(await self._ready(chat_key)):
+                await self._log.begin(chat_key, run_id, user_message(run_id, prompt))
+            self._active[chat_key] = run
+            self._harness.tasks.spawn(self._see_through(chat_key, run, prompt))
             return Sent(run_id, "started")
 
     async def steer(self, chat_key: str, text: str) -> None:
         switches.require(switches.turn_refusal(self._harness.config.current))
         if chat_key not in self._active:
             raise refusal(Reason.NO_ACTIVE_RUN)
-        await self._active[chat_key].run.steer(text)
+        await self._active[chat_key].steer(text)
 
     async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
+        """Stop a run, and the sub-agents that it started, which may have outlasted it."""
         async with self._harness.lock(chat_key):  # A send just before this one counts.
-            active = self._active.get(chat_key)
-        if active is None or run_id not in (None, active.run.id):
+            lease = self._leases.of_chat(chat_key)
+        if lease is None or run_id not in (None, stopped := lease.holder.id):
             return None
-        with suppress(RefusedError):  # Without a connection, the run ends by itself.
-            await active.run.interrupt()
-        await asyncio.wait([active.task], timeout=_STOP_SECONDS)
-        return active.run.id
+        lease.stop()
+        try:
+            await asyncio.wait_for(lease.ended.wait(), _STOP_SECONDS)
+        except TimeoutError:
+            raise UnavailableError("Codex has not stopped the turn yet. Try again.") from None
+        return stopped
+
+    async def interrupt_all(self) -> None:
+        stops = [self.interrupt(chat_key, None) for chat_key in self._leases.chats()]
+        await asyncio.gather(*stops, return_exceptions=True)
 
     async def _ready(self, chat_key: str) -> Codex:
         """Refuse what can be told at once, before anything is stored."""
@@ -80,14 +83,16 @@ class Runs:
         require_folder(binding.cwd, "Restore it, or continue the thread with `--fresh --cwd`.")
         if not await codex.logged_in():
             raise refusal(Reason.LOGIN_REQUIRED)
-        if binding.committed and await canonical.is_lost(codex, binding):
-            raise refusal(Reason.BINDING_LOST)
         return codex
 
     async def _see_through(self, chat_key: str, run: Run, prompt: Prompt) -> None:
         try:
-            ending = await run.execute(self._leases, prompt)
+            ending = await run.execute(prompt)
         finally:
             del self._active[chat_key]
         words = "This turn was interrupted." if ending.state == "aborted" else ending.error_message
-        await self._log.end(chat_key, ending, *([notice(words, run.id)] if words else []))
+        notices = [notice(words, run.id)] if words else []
+        while True:  # Even after a full disk, no chat may be left running.
+            with suppress(RefusedError):
+                return await self._log.end(chat_key, ending, *notices)
+            await asyncio.sleep(_RETRY_SECONDS)

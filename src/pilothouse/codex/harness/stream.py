@@ -63,7 +63,7 @@ class Stream:
         )
         if raw.get("type") == "agentMessage":
             message.role = "assistant"
-            text = cut(items.text_of(raw), _MAX_BYTES["assistant"], "\n[… clipped]")
+            text = cut(items.text_of(raw), _MAX_BYTES["assistant"])
         else:
             item = items.clipped(raw, None, _MAX_BYTES["tool"])
             text, message.item = item.text or "", item.raw

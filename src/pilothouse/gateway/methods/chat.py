@@ -9,7 +9,9 @@ from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Offset, Params, Search
 from pilothouse.host.interfaces import Prompt
 from pilothouse.protocol.chat import Aborted, Chats, History, Image, Sent
+from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.protocol.shape import Done, Shape
+from pilothouse.store import chats
 
 Text: TypeAlias = Annotated[str, Meta(max_length=1_000_000)]  # Codex takes little more.
 
@@ -85,12 +87,15 @@ class ListParams(Params):
 
 
 async def list_chats(call: Call, params: ListParams) -> Chats:
-    return await call.gateway.chats.page(
+    prompt_titles = call.gateway.config.current.codex.session_catalog.prompt_titles
+    query = chats.Query(
         limit=params.limit,
         offset=params.offset,
         search=params.search.strip(),
         include_hidden=params.include_hidden,
+        prompt_titles=prompt_titles and allows(call.caller.scopes, Scope.WRITE),
     )
+    return await call.gateway.chats.page(query)
 
 
 class KeyParams(Params):
