@@ -35,6 +35,7 @@ DEMO_LABEL = "Demo (sample threads, scripted model)"
 class Address:
     url: str
     login_link: str
+    state: StateFolder
 
 
 @asynccontextmanager
@@ -70,7 +71,7 @@ async def running_gateway(
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)
         base = (config.gateway.public_url or listener.url).rstrip("/")
-        yield Address(listener.url, f"{base}/#token={quote(token, safe='')}")
+        yield Address(listener.url, f"{base}/#token={quote(token, safe='')}", state)
 
 
 @contextmanager

@@ -24,6 +24,9 @@ async def test_a_terminal_chat_shows_each_request_before_it_asks(gateway, key, t
         await terminal.expect("not allowed")
 
         await terminal.expect(">")
+        terminal.type("Second thoughts\x03")
+        await terminal.expect("\n")
+        await terminal.expect(">")
         terminal.type("!ask\r")
         await terminal.expect("2. Spaces")
         await terminal.expect("Answer:")

@@ -25,7 +25,8 @@ async def test_list_read_continue_talk_and_archive_by_short_ids(gateway, store):
     reply = await gateway.cli("chat", key[-8:], "Hello")
     assert (reply.status, reply.out) == (0, "You said: Hello\n")
     assert "workspace-write" in reply.err
-    assert (await gateway.cli("chat", key, "!fail")).status == 1
+    assert (await gateway.cli("chat", kept.id[-8:], "!fail")).status == 1
+    assert (await gateway.cli("chat", kept.id, "Two", "words")).out == "You said: Two words\n"
 
     await gateway.cli("codex", "archive", stale.id[-8:], "--confirm-no-other-runner")
     assert stale.id[-8:] not in (await gateway.cli("codex", "sessions")).out

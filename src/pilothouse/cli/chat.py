@@ -1,5 +1,6 @@
 """`pilothouse chat`: talking to a branch."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from pilothouse.cli.remote import example, with_client
 from pilothouse.cli.style import aside, styled
 from pilothouse.cli.turn import TurnView
 from pilothouse.client.client import Client
-from pilothouse.errors import RefusedError
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Chat, Image, RunUpdate
 from pilothouse.protocol.requests import Approval, Question
 from pilothouse.text import one_line
@@ -24,7 +25,7 @@ _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", "
     epilog=example("pilothouse chat 7c41d2be", 'pilothouse chat 7c41d2be "Now add a test"')
 )
 @click.argument("key")
-@click.argument("message", required=False)
+@click.argument("words", nargs=-1, metavar="[MESSAGE]")
 @click.option(
     "--image",
     "images",
@@ -36,20 +37,26 @@ _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", "
 @click.option("--stop", is_flag=True, help="Stop the turn that is running.")
 @with_client()
 async def chat(
-    client: Client, key: str, message: str | None, images: tuple[Path, ...], steer: bool, stop: bool
+    client: Client,
+    key: str,
+    words: tuple[str, ...],
+    images: tuple[Path, ...],
+    steer: bool,
+    stop: bool,
 ) -> None:
     """Talk to a branch, and approve its work.
 
     With MESSAGE it takes one turn and exits. Without, it shows the latest messages, joins any
     turn that is running, and goes on until Ctrl-D. Ctrl-C stops a turn.
 
-    KEY is the chat's key, or any unique start or end of it.
+    KEY is the chat's key or its source thread's id, or a unique start or end of either.
     """
+    message = " ".join(words) if words else None
     if (steer or images) and message is None:
         raise click.UsageError("--steer and --image need a MESSAGE.")
     if (stop and message is not None) or (steer and images):
         raise click.UsageError("--stop takes no MESSAGE, and --steer no --image.")
-    found = await client.find_chat(key)
+    found = await _chat_named(client, key)
     if stop:
         click.echo("Stopped." if await client.abort(found.key) else "No turn is running.")
     elif message is None:
@@ -65,19 +72,35 @@ async def chat(
             raise click.exceptions.Exit(1)
 
 
+async def _chat_named(client: Client, key: str) -> Chat:
+    try:
+        return await client.find_chat(key)
+    except RefusedError as error:
+        if error.reason == Reason.NOT_FOUND:
+            with suppress(RefusedError):
+                row = await client.get_thread(key)
+                if row.session_key:
+                    return await client.find_chat(row.session_key)
+        raise error from None
+
+
 def _introduce(chat: Chat) -> None:
     model = chat.model or "Codex's choice of model"
     click.echo(styled(one_line(chat.display_name), bold=True), err=True)
     aside(one_line(f"{model} (locked) · {chat.sandbox} · approvals {chat.approval_policy}"))
-    aside(one_line(f"{chat.cwd} · {chat.tokens.total:,} tokens used") + "\n")
+    aside(one_line(f"{chat.cwd} · {chat.tokens.total:,} tokens used"))
+    aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 
 
 async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
     await _catch_up(client, keyboard, key)
+    aside("Ctrl-C stops a turn, and Ctrl-D leaves.")
     while True:
         try:
             message = await keyboard.message()
         except EOFError:
+            return
+        if message.strip().lower() in ("/quit", "/exit"):
             return
         if message.strip():
             try:

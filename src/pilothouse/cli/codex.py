@@ -7,13 +7,14 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 
 import click
 
 from pilothouse.cli import conversation, listing
 from pilothouse.cli.remote import example, json_option, print_json, with_client
-from pilothouse.cli.style import aside, program, short_id
+from pilothouse.cli.style import aside, program, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason
 from pilothouse.protocol.catalog import LOCAL_HOST_ID, Host, Item
@@ -21,6 +22,11 @@ from pilothouse.text import one_line, printable
 
 _INDEXING_POLL_SECONDS = 0.5
 _ITEMS_PER_PAGE = 200
+_UNUSUAL_ENDINGS = {
+    "interrupted": "This turn was interrupted, or still runs in another Codex.",
+    "inProgress": "This turn is still running.",
+    "failed": "This turn failed.",
+}
 _thread_argument = click.argument("thread")
 
 
@@ -62,7 +68,7 @@ async def sessions(
         raise PilothouseError(" ".join(each.error.message for each in hosts if each.error))
     for each in hosts:
         click.echo("\n".join(listing.table(each)))
-        _explain(each, search)
+        _explain(each, search, limit)
 
 
 @codex.command(epilog=example("pilothouse codex show 5e1f09ac --limit 20"))
@@ -85,19 +91,25 @@ async def show(
     """Print a thread's transcript, oldest first."""
     thread_id = await client.resolve_thread(thread, host_id=host)
     items: list[Item] = []
+    statuses: dict[str | None, str] = {}
     cursor = None
     while wanted := min(_ITEMS_PER_PAGE, limit - len(items) if limit else _ITEMS_PER_PAGE):
         page = await client.read_thread(
             thread_id, host_id=host, limit=wanted, cursor=cursor, item_id=item
         )
         items += page.items
+        statuses |= {turn.id: turn.status for turn in page.turns}
         if not (cursor := page.next_cursor):
             break
     if as_json:
         print_json({"hostId": host, "threadId": thread_id, "items": items})
         return
-    for each in reversed(items):
-        click.echo(conversation.item_text(each, folded=not (full or item)) + "\n")
+    for turn_id, turn_items in groupby(reversed(items), key=lambda each: each.turn_id):
+        for each in turn_items:
+            if each.text or each.type != "reasoning":
+                click.echo(conversation.item_text(each, folded=not (full or item)) + "\n")
+        if ending := _UNUSUAL_ENDINGS.get(statuses.get(turn_id, "")):
+            click.echo(styled(f"({ending})", "yellow") + "\n")
     if not items:
         aside("This thread has no messages.")
 
@@ -215,7 +227,7 @@ def _show_progress(stack: ExitStack, words: str) -> None:
     stack.enter_context(progress).add_task(words)
 
 
-def _explain(host: Host, search: str | None) -> None:
+def _explain(host: Host, search: str | None, limit: int) -> None:
     if host.error:
         click.echo(one_line(host.error.message))
     elif not host.sessions:
@@ -223,6 +235,6 @@ def _explain(host: Host, search: str | None) -> None:
     if host.indexing:
         aside("Still indexing, so older threads may be missing. Try again shortly.")
     if host.next_cursor:
-        same_search = ["--search", search] if search else []
-        options = shlex.join([*same_search, "--host", host.host_id, "--cursor", host.next_cursor])
+        same = [*(["--search", search] if search else []), "--limit", str(limit)]
+        options = shlex.join([*same, "--host", host.host_id, "--cursor", host.next_cursor])
         aside(printable(f"More: {program()} codex sessions {options}"))

@@ -11,6 +11,7 @@ from pilothouse.text import printable
 _FOLDED_LINES = 12
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _SPEAKERS = {"user": ("You", "cyan"), "assistant": ("Codex", "magenta")}
+_KINDS = {"fileChange": "changed files", "mcpToolCall": "tool", "webSearch": "web search"}
 _ROLES = {"userMessage": "user", "agentMessage": "assistant"}
 
 
@@ -49,9 +50,9 @@ def _work(raw: JsonObject, text: str, folded: bool) -> str:
     if folded and len(lines) > _FOLDED_LINES and kind != "plan":
         lines[_FOLDED_LINES:] = [f"… {len(lines) - _FOLDED_LINES} more lines"]
     if kind != "commandExecution":
-        lines.insert(0, f"[{kind}]")
+        lines.insert(0, f"[{_KINDS.get(kind, kind)}]")
     if raw.get("status") == "declined":
-        lines.append("(denied)")
+        lines[2 if kind == "fileChange" else len(lines) :] = ["(denied)"]
     elif raw.get("exitCode") or raw.get("status") == "failed":
         lines.append(printable(f"(failed, exit status {raw.get('exitCode', 'unknown')})"))
     if kind == "fileChange":

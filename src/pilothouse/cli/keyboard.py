@@ -27,17 +27,24 @@ class _Terminal:
         from prompt_toolkit.output import create_output
 
         output = create_output(sys.stderr)
-        self._messages = PromptSession[str](output=output, interrupt_exception=EOFError)
+        self._messages = PromptSession[str](output=output, interrupt_exception=StopRequestedError)
         self._output = output
 
     async def message(self) -> str:
-        return await self._messages.prompt_async("> ", handle_sigint=False)
+        try:
+            return await self._messages.prompt_async("> ", handle_sigint=False)
+        except StopRequestedError:
+            return ""
 
     async def answer(self, prompt: str, *, secret: bool = False) -> str:
         from prompt_toolkit import PromptSession
         from prompt_toolkit.input.typeahead import clear_typeahead
 
-        session = PromptSession[str](output=self._output, interrupt_exception=StopRequestedError)
+        session = PromptSession[str](
+            output=self._output,
+            interrupt_exception=StopRequestedError,
+            eof_exception=StopRequestedError,
+        )
         # What was typed before the request showed cannot be an answer to it.
         clear_typeahead(session.input)
         if sys.platform != "win32":
@@ -48,7 +55,7 @@ class _Terminal:
 
 
 class StopRequestedError(Exception):
-    """Ctrl-C was pressed at a request's prompt."""
+    """Ctrl-C was pressed at a prompt, or Ctrl-D at a request's."""
 
 
 class _Pipe:

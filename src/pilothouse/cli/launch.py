@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -79,7 +80,10 @@ def _say(text: str) -> None:
 
 async def _invite_and_wait(address: Address, headline: str) -> None:
     click.echo(f"{styled(headline, bold=True)}\n\n  {address.login_link}\n")
-    click.echo(f"In another terminal, try: {program()} codex sessions")
+    usual = StateFolder.default()
+    found_unaided = address.state.path == usual.path or not usual.database.exists()
+    setting = "" if found_unaided else f"PILOTHOUSE_HOME={shlex.quote(str(address.state.path))} "
+    click.echo(f"In another terminal, try: {setting}{program()} codex sessions")
     aside("Ctrl-C stops it.")
     # With no display, `webbrowser` would take over the terminal with a text browser.
     if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():

@@ -47,11 +47,12 @@ async def _decision(keyboard: Keyboard, approval: Approval) -> Decision:
         for word, decision in _DECISIONS.items():
             if said in (word, word[0]) and decision in request.allowed_decisions:
                 return decision
+        aside("Type one of the letters in brackets, or press Ctrl-C to stop the turn.")
 
 
 async def _answer(client: Client, keyboard: Keyboard, question: Question) -> None:
     while True:
-        _show(question.request.title, ["Leave a needed answer empty to decline."])
+        _show(question.request.title, ["Type a number or your own answer. Enter alone declines."])
         answers: dict[str, list[str]] | None = {}
         for field in question.request.questions:
             said = await _field(keyboard, field)

@@ -19,6 +19,7 @@ from pilothouse.protocol.catalog import (
     Continued,
     Host,
     Matches,
+    Row,
     Transcript,
 )
 from pilothouse.protocol.chat import (
@@ -118,6 +119,9 @@ class Client:
         )
         ids = [match.thread_id for match in found.matches]
         return _only(ids, "thread", thread, "See `pilothouse codex sessions`.")
+
+    async def get_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> Row:
+        return await self._call(Row, "sessions.catalog.get", **await self._locator(thread, host_id))
 
     async def read_thread(
         self,

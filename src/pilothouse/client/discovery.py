@@ -37,8 +37,9 @@ def find_gateway(url: str | None, token: str | None) -> Target:
 
 
 def _local_gateway() -> GatewayNote | None:
-    if note := StateFolder.default().running_gateway():
-        return note
+    state = StateFolder.default()
+    if state.database.exists():  # Someone who has a gateway must never get a demo unawares.
+        return state.running_gateway()
     return next(filter(None, (StateFolder(f).running_gateway() for f in demo_folders())), None)
 
 

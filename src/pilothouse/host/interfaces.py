@@ -52,6 +52,9 @@ class CatalogHost(Protocol):
 
     async def list_rows(self, query: ListQuery) -> RowPage: ...
 
+    async def row(self, thread_id: str) -> Row:
+        """Give one listed thread as it is now."""
+
     async def read(self, query: ReadQuery) -> Transcript: ...
 
     async def resolve(self, fragment: str) -> list[str]:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog import rows, threads
 from pilothouse.codex.catalog.cursors import Cursors
 from pilothouse.codex.catalog.drift import Drift
 from pilothouse.codex.catalog.indexer import Indexer
@@ -75,6 +75,14 @@ class CodexCatalog:
             next_cursor=self.cursors.make(_Place(as_of, last), scope) if more else None,
             indexing=not fresh,
         )
+
+    async def row(self, thread_id: str) -> Row:
+        if self.bindings.runs_on(thread_id):
+            raise threads.not_found()
+        summary = rows.summarize(await threads.read_source(await self.server.connect(), thread_id))
+        await self.indexer.freshen_head()
+        await self.check_sources()
+        return self._row(summary)
 
     async def read(self, query: ReadQuery) -> Transcript:
         page = await self.transcripts.read(await self.server.connect(), query)

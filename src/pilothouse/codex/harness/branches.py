@@ -46,8 +46,8 @@ class Branches:
             if not await canonical.is_lost(await self._harness.connection_of(binding), binding):
                 raise RefusedError(
                     Reason.MODEL_LOCKED,
-                    "This branch has a Codex thread of its own, so it is kept. Hide its chat, "
-                    "or archive that thread in Codex first.",
+                    "This branch has a Codex thread of its own, so it is kept. Hide its chat, or "
+                    f"first run `codex archive {binding.thread_id}`.",
                 )
         elif binding.thread_id:
             codex = await self._harness.connection_of(binding)
@@ -107,7 +107,9 @@ class Branches:
 def _notices(mirror: Mirror, narrowed: bool) -> Iterator[str]:
     if mirror.full:
         yield f"This branch starts from the source's newest {len(mirror.messages)} messages."
-    if mirror.newest_turn_id != mirror.last_turn_id:
+    if mirror.last_turn_id is None:
+        yield "The source's first turn has not finished, so this branch starts empty."
+    elif mirror.newest_turn_id != mirror.last_turn_id:
         yield "The source's last turn has not finished, so this branch leaves it out."
     if narrowed:
         yield READ_ONLY_NOTICE

@@ -28,6 +28,7 @@ METHODS = {
     "health": Method(Scope.READ, health),
     "sessions.catalog.list": Method(Scope.WRITE, catalog.list_rows),
     "sessions.catalog.subscribe": Method(Scope.WRITE, catalog.subscribe),
+    "sessions.catalog.get": Method(Scope.WRITE, catalog.get),
     "sessions.catalog.read": Method(Scope.WRITE, catalog.read),
     "sessions.catalog.resolve": Method(Scope.WRITE, catalog.resolve),
     "sessions.catalog.continue": Method(Scope.WRITE, catalog.continue_thread),

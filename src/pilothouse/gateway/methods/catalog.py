@@ -8,7 +8,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Cursor, Folder, Id, Params, Search
 from pilothouse.host.interfaces import ListQuery, ReadQuery, RunnerHost
-from pilothouse.protocol.catalog import Catalog, Catalogs, Continued, Matches, Transcript
+from pilothouse.protocol.catalog import Catalog, Catalogs, Continued, Matches, Row, Transcript
 from pilothouse.protocol.shape import Done
 
 
@@ -55,6 +55,10 @@ async def subscribe(call: Call, params: CatalogParams) -> Done:
     if not call.caller.dropped.is_set():
         call.gateway.audience.subscribed(call.caller, changed)
     return Done(ok=True)
+
+
+async def get(call: Call, params: Locator) -> Row:
+    return await call.gateway.hosts.catalog(params.host_id).row(params.thread_id)
 
 
 class ReadParams(Locator):
