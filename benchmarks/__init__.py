@@ -1,0 +1,1 @@
+"""Pilothouse's speed and memory, beside the same work asked of App Server directly."""

@@ -1,0 +1,71 @@
+"""Continuing a thread, up to the end of the first reply."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from benchmarks.figures import Figure, compare
+from benchmarks.home import SHORT_TURNS, exchanges
+from benchmarks.rig import Rig
+from pilothouse import Client
+
+SAMPLES = 60
+PROMPT = "Carry on."
+UNLOAD_SECONDS = 0.3
+
+
+async def measure(rig: Rig) -> AsyncIterator[Figure]:
+    sources = reversed(rig.corpus.short_ids)
+    loaded: list[str] = []
+
+    async def ours() -> None:
+        await first_reply(rig.client, next(sources))
+
+    async def direct() -> None:
+        loaded.extend(await _branch_directly(rig, next(sources)))
+
+    async def unload() -> None:
+        """Keep one side's tidying up out of the other's sample."""
+        while loaded:
+            await rig.codex.let_go(loaded.pop())
+        await asyncio.sleep(UNLOAD_SECONDS)
+
+    yield await compare(
+        "Continue and the first reply", ours, direct, samples=SAMPLES, goal=1.5, before_each=unload
+    )
+
+
+async def first_reply(client: Client, source_id: str) -> None:
+    key = await client.continue_thread(source_id)
+    updates = [update async for update in client.converse(key, PROMPT)]
+    assert updates[-1].state == "final", updates[-1]
+
+
+async def _branch_directly(rig: Rig, source_id: str) -> tuple[str, str]:
+    """Give the two threads that it leaves loaded. It knows the history without reading it."""
+    codex = rig.codex
+    fork = await codex.call("thread/fork", threadId=source_id, ephemeral=True, excludeTurns=True)
+    started = await codex.call(
+        "thread/start",
+        cwd=str(rig.corpus.project),
+        model=fork["model"],
+        modelProvider=fork["modelProvider"],
+        threadSource="appServer",
+        sandbox="read-only",
+    )
+    thread_id = started["thread"]["id"]
+    await codex.call("thread/inject_items", threadId=thread_id, items=_history())
+    since = await codex.begin(thread_id, PROMPT)
+    ended = await codex.hear("turn/completed", since, threadId=thread_id)
+    assert ended["params"]["turn"]["status"] == "completed", ended
+    return fork["thread"]["id"], thread_id
+
+
+def _history() -> list[dict[str, object]]:
+    return [
+        {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
+        for exchange in exchanges(SHORT_TURNS)
+        for role, kind, text in (
+            ("user", "input_text", exchange.prompt),
+            ("assistant", "output_text", exchange.reply),
+        )
+    ]

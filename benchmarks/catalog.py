@@ -1,0 +1,51 @@
+"""Listing and searching, while in use and as the first call after a pause."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from benchmarks.figures import Figure, compare
+from benchmarks.rig import ROWS, Rig, finds_oldest, list_page
+
+SAMPLES = 300
+PAUSED_SAMPLES = 5
+PAUSE_SECONDS = 2
+
+
+async def measure(rig: Rig) -> AsyncIterator[Figure]:
+    client = rig.client
+
+    async def listing() -> None:
+        await list_page(client)
+
+    async def search() -> None:
+        assert await finds_oldest(client, rig.corpus), "One response did not find the oldest."
+
+    async def direct() -> None:
+        page = await rig.codex.call(
+            "thread/list",
+            limit=ROWS,
+            archived=False,
+            modelProviders=[],
+            sortKey="recency_at",
+            useStateDbOnly=True,
+        )
+        assert len(page["data"]) == ROWS
+
+    async def pause() -> None:
+        """Leave the gateway with no client, as between two commands, while Codex is in use."""
+        nonlocal client
+        await rig.gateway.disconnect_clients()
+        await rig.codex.converse(rig.corpus.project, "Something new")
+        await asyncio.sleep(PAUSE_SECONDS)
+        client = await rig.gateway.connect()
+
+    yield await compare(f"A list of {ROWS}", listing, direct, samples=SAMPLES, goal=0.3)
+    yield await compare("A search for the oldest title", search, direct, samples=SAMPLES, goal=1)
+    for name, work in (("A list", listing), ("That search", search)):
+        yield await compare(
+            f"{name}, first after a pause and a change",
+            work,
+            direct,
+            samples=PAUSED_SAMPLES,
+            before_each=pause,
+        )

@@ -1,0 +1,60 @@
+"""Timing, and the table of results."""
+
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from statistics import median
+
+Work = Callable[[], Awaitable[object]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`goal` is the most that `value` may be. A figure with none is only reported."""
+
+    name: str
+    value: float
+    unit: str
+    goal: float | None = None
+    detail: str = ""
+
+    def cells(self) -> tuple[str, ...]:
+        goal = verdict = ""
+        if self.goal is not None:
+            goal = f"{self.goal:g} {self.unit}"
+            verdict = "met" if self.value <= self.goal else "**missed**"
+        return self.name, f"{self.value:.2f} {self.unit}", goal, verdict, self.detail
+
+
+def table(figures: Iterable[Figure]) -> str:
+    headings = ("Measure", "Measured", "Goal", "Result", "Detail")
+    rows = [headings, ("---",) * len(headings), *(figure.cells() for figure in figures)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+async def seconds(work: Work) -> float:
+    began = time.perf_counter()
+    await work()
+    return time.perf_counter() - began
+
+
+async def compare(
+    name: str,
+    ours: Work,
+    baseline: Work,
+    *,
+    samples: int,
+    goal: float | None = None,
+    before_each: Work | None = None,
+) -> Figure:
+    """Give the ratio of two medians. The sides take turns, so that noise falls on both."""
+    timings: dict[Work, list[float]] = {ours: [], baseline: []}
+    for _ in range(1 + samples):
+        for work, taken in timings.items():
+            if before_each:
+                await before_each()
+            taken.append(await seconds(work))
+    # The first round pays for what a process does only once.
+    our_ms, baseline_ms = (1000 * median(taken[1:]) for taken in timings.values())
+    detail = f"{our_ms:.1f} ms against {baseline_ms:.1f} ms, {samples} samples"
+    return Figure(name, our_ms / baseline_ms, "times", goal, detail)

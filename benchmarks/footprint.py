@@ -1,0 +1,66 @@
+"""What the gateway costs to start and to leave running."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from statistics import median
+
+import psutil
+
+from benchmarks.branching import first_reply
+from benchmarks.figures import Figure, seconds
+from benchmarks.rig import Rig, list_page, until_indexed
+
+STARTS = 7
+IDLE_SECONDS = 60
+MIB = 1 << 20
+
+
+async def measure(rig: Rig) -> AsyncIterator[Figure]:
+    yield await _start(rig)
+    await _use(rig)
+    yield _memory(rig)
+    yield await _idle(rig)
+
+
+async def _start(rig: Rig) -> Figure:
+    async def first_page() -> None:
+        await list_page(await rig.gateway.start())
+
+    taken = []
+    for _ in range(STARTS):
+        await rig.gateway.stop()
+        taken.append(await seconds(first_page))
+    detail = f"slowest {max(taken):.2f} s, {STARTS} samples"
+    return Figure("Start to first page", median(taken), "s", 2, detail)
+
+
+async def _use(rig: Rig) -> None:
+    """Fill the index, then read and branch each long thread."""
+    client = await rig.gateway.connect()
+    await until_indexed(client, rig.corpus)
+    for thread_id in rig.corpus.long_ids.values():
+        await client.read_thread(thread_id)
+        await first_reply(client, thread_id)
+
+
+def _memory(rig: Rig) -> Figure:
+    own = psutil.Process(rig.gateway.process.pid).memory_info().rss / MIB
+    codex = rig.gateway.codex().memory_info().rss / MIB
+    return Figure("The gateway's own memory", own, "MiB", 100, f"its Codex holds {codex:.0f} MiB")
+
+
+async def _idle(rig: Rig) -> Figure:
+    await rig.gateway.disconnect_clients()
+    began, before = time.monotonic(), _processor_seconds(rig)
+    await asyncio.sleep(IDLE_SECONDS)
+    share = (_processor_seconds(rig) - before) / (time.monotonic() - began)
+    detail = f"over the {IDLE_SECONDS} s after the last client left"
+    return Figure("Processor with no client, Codex included", 100 * share, "% of a core", 1, detail)
+
+
+def _processor_seconds(rig: Rig) -> float:
+    """A child that has ended is counted in its parent's times."""
+    family = [psutil.Process(rig.gateway.process.pid), *rig.gateway.descendants()]
+    times = [process.cpu_times() for process in family]
+    return sum(t.user + t.system + t.children_user + t.children_system for t in times)
