@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pilothouse.demo.work import Step
 from pilothouse.protocol.shape import JsonObject
+
+_Record = tuple[str, JsonObject]
 
 # Every call to a vendor is off, or aimed at the scripted model.
 _CONFIG = """\
@@ -52,6 +55,7 @@ class Exchange:
     reply: str
     images: Sequence[str] = ()
     ending: str | None = "completed"
+    work: Sequence[Step] = ()
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,13 @@ class ScratchHome:
         provider: str = "scripted",
         branch: str = "main",
     ) -> StoredThread:
-        """Write a thread in the legacy format, which Codex indexes when it first starts."""
+        """Write a thread, which Codex indexes when it first starts.
+
+        The format is the legacy one unless an exchange has work, which only the paginated one
+        keeps. Codex shows a paginated thread's turns once it has been forked or resumed, and
+        ignores its `name`: see `naming`.
+        """
+        paginated = any(exchange.work for exchange in exchanges)
         thread_id, moment = _time_ordered_id(at), datetime.fromtimestamp(at, UTC)
         stamp = f"{moment:%Y-%m-%dT%H:%M:%S}.000Z"
         meta = {
@@ -102,13 +112,25 @@ class ScratchHome:
                 "repository_url": "https://git.example.invalid/sample.git",
             },
         }
+        if paginated:
+            meta |= {"session_id": thread_id, "history_mode": "paginated"}
         records = [("session_meta", meta)]
         for exchange in exchanges:
-            records += _turn_records(exchange, int(at))
+            turn_id = _time_ordered_id(int(at))
+            if paginated:
+                body = _paginated_body(exchange, cwd, thread_id, turn_id, int(at))
+            else:
+                body = _legacy_body(exchange)
+            records += _turn(turn_id, body, exchange.ending, int(at))
+        lines: list[JsonObject] = [
+            {"timestamp": stamp, "type": t, "payload": p} for t, p in records
+        ]
+        if paginated:
+            lines = [{"ordinal": ordinal, **line} for ordinal, line in enumerate(lines)]
         folder = self.path / "sessions" / f"{moment:%Y/%m/%d}"
         folder.mkdir(parents=True, exist_ok=True)
         rollout = folder / f"rollout-{moment:%Y-%m-%dT%H-%M-%S}-{thread_id}.jsonl"
-        _append(rollout, [{"timestamp": stamp, "type": t, "payload": p} for t, p in records])
+        _append(rollout, lines)
         os.utime(rollout, (at, at))
         if name:
             naming = {"id": thread_id, "thread_name": name, "updated_at": stamp}
@@ -116,19 +138,47 @@ class ScratchHome:
         return StoredThread(thread_id, rollout)
 
 
-def _turn_records(exchange: Exchange, at: int) -> Iterator[tuple[str, JsonObject]]:
-    turn = {"turn_id": _time_ordered_id(at)}
+def _turn(turn_id: str, body: Iterator[_Record], ending: str | None, at: int) -> Iterator[_Record]:
+    yield "event_msg", {"type": "task_started", "started_at": at, "turn_id": turn_id}
+    yield from body
+    ended = {"completed_at": at, "turn_id": turn_id}
+    if ending == "completed":
+        yield "event_msg", {"type": "task_complete", "last_agent_message": None, **ended}
+    elif ending == "interrupted":
+        yield "event_msg", {"type": "turn_aborted", "reason": "interrupted", **ended}
+
+
+def _legacy_body(exchange: Exchange) -> Iterator[_Record]:
     prompt, reply = exchange.prompt, exchange.reply
-    yield "event_msg", {"type": "task_started", "started_at": at, **turn}
     yield "response_item", _message("user", "input_text", prompt)
     yield "event_msg", {"type": "user_message", "message": prompt, "images": list(exchange.images)}
     yield "response_item", _message("assistant", "output_text", reply)
     yield "event_msg", {"type": "agent_message", "message": reply}
-    ended = {"completed_at": at, **turn}
-    if exchange.ending == "completed":
-        yield "event_msg", {"type": "task_complete", "last_agent_message": None, **ended}
-    elif exchange.ending == "interrupted":
-        yield "event_msg", {"type": "turn_aborted", "reason": "interrupted", **ended}
+
+
+def _paginated_body(
+    exchange: Exchange, cwd: Path, thread_id: str, turn_id: str, at: int
+) -> Iterator[_Record]:
+    def completed(item: JsonObject) -> _Record:
+        return "event_msg", {
+            "type": "item_completed",
+            "thread_id": thread_id,
+            "turn_id": turn_id,
+            "item": {"id": _time_ordered_id(at), **item},
+            "started_at_ms": at * 1000,
+            "completed_at_ms": at * 1000,
+        }
+
+    prompt, reply = exchange.prompt, exchange.reply
+    text = {"type": "text", "text": prompt, "text_elements": []}
+    images = [{"type": "image", "image_url": url} for url in exchange.images]
+    yield "response_item", _message("user", "input_text", prompt)
+    yield completed({"type": "UserMessage", "content": [text, *images]})
+    for step in exchange.work:
+        yield completed(step.item(cwd))
+    if reply:  # A turn that is cut short during its work has none.
+        yield "response_item", _message("assistant", "output_text", reply)
+        yield completed({"type": "AgentMessage", "content": [{"type": "Text", "text": reply}]})
 
 
 def _message(role: str, kind: str, text: str) -> JsonObject:

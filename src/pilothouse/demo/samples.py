@@ -1,69 +1,67 @@
-"""The demo's projects and threads."""
+"""The demo's projects and threads, whose text is in `samples.toml`."""
 
+import base64
+import math
+import struct
 import time
+import tomllib
+import zlib
+from importlib import resources
 from pathlib import Path
+from typing import Any
 
+from pilothouse.codex.appserver import binary
 from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.naming import name_threads
+from pilothouse.demo.work import Command, Patch, Plan, Step, Thought
+from pilothouse.protocol.shape import JsonObject
 
 _HOUR = 3600
-
-_THREADS = (
-    (
-        "tide-tables",
-        "fix/dst-gap",
-        "Fix the missing hour in March",
-        0.2,
-        (
-            "The forecast for 8 March skips 02:00. Why?",
-            "That is the day that clocks go forward, and `hourly()` steps through local time. "
-            "It should step through UTC and convert each point for display.",
-            "Do that, and add a test.",
-            "Done. `hourly()` now steps in UTC, and `test_spring_forward` covers the gap.",
-        ),
-    ),
-    (
-        "harbour-api",
-        "main",
-        None,
-        3,
-        (
-            "Add cursor paging to GET /berths without breaking old clients",
-            "I added `cursor` and `limit`. A request with neither still gets the whole list.",
-        ),
-    ),
-    (
-        "harbour-api",
-        "perf/bookings",
-        "Why is the bookings query slow?",
-        27,
-        (
-            "GET /bookings takes four seconds in production. Find out why.",
-            "It loads each booking's vessel in a query of its own, 1,200 in all. "
-            "One join and an index on `bookings(berth_id, arrives_at)` should fix it.",
-        ),
-    ),
-    (
-        "logbook-web",
-        "main",
-        None,
-        120,
-        (
-            "Make the entry form usable with a keyboard alone",
-            "The date picker trapped focus. It now closes on Escape and gives focus back.",
-        ),
-    ),
-)
+_STEPS: dict[str, type[Step]] = {
+    "command": Command,
+    "patch": Patch,
+    "plan": Plan,
+    "thought": Thought,
+}
 
 
-def populate(home: ScratchHome, projects: Path) -> None:
-    for project, branch, name, hours_ago, said in _THREADS:
-        folder = projects / project
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / "README.md").write_text(f"# {project}\n\nA sample project.\n", encoding="utf-8")
-        exchanges = [Exchange(*pair) for pair in zip(said[::2], said[1::2], strict=True)]
-        home.store(
-            exchanges, cwd=folder, at=time.time() - hours_ago * _HOUR, name=name, branch=branch
+def threads() -> list[JsonObject]:
+    """Give the samples, newest first."""
+    text = resources.files("pilothouse.demo").joinpath("samples.toml").read_text(encoding="utf-8")
+    return list(tomllib.loads(text)["thread"])
+
+
+def exchanges(thread: JsonObject) -> list[Exchange]:
+    return [
+        Exchange(
+            turn["prompt"],
+            turn.get("reply", ""),
+            images=[_clipped_tide_chart()] if turn.get("attach_chart") else [],
+            ending=turn.get("ending", "completed"),
+            work=[_step(**fields) for fields in turn.get("work", [])],
         )
+        for turn in thread["turn"]
+    ]
+
+
+def populate(home: ScratchHome, projects: Path, codex: str | None = None) -> None:
+    """Store the samples, and have `codex`, by default the bundled one, name them."""
+    names = {}
+    for thread in threads():
+        folder = projects / thread["project"]
+        folder.mkdir(parents=True, exist_ok=True)
+        readme = f"# {folder.name}\n\nA sample project.\n"
+        (folder / "README.md").write_text(readme, encoding="utf-8")
+        stored = home.store(
+            exchanges(thread),
+            cwd=folder,
+            at=time.time() - thread["hours_ago"] * _HOUR,
+            source=thread["source"],
+            branch=thread["branch"],
+        )
+        if "name" in thread:
+            names[stored.id] = thread["name"]
+    name_threads(codex or binary.bundled(), home.path, names)
 
 
 def reply_to(prompt: str) -> str:
@@ -71,3 +69,27 @@ def reply_to(prompt: str) -> str:
         "This is the demo's scripted model, so I cannot act on that. The rest is real Codex: "
         "send `!approve touch hello.txt` to see an approval, or `!ask` for a question."
     )
+
+
+def _step(kind: str, **fields: Any) -> Step:
+    return _STEPS[kind](**fields)
+
+
+def _clipped_tide_chart() -> str:
+    """Draw a tide curve whose peaks are cut flat, as a PNG in a `data:` URL."""
+    width, height, ceiling = 320, 120, 28
+    sky_and_sea = bytes.fromhex("eef4f8 2f7fb5")
+    surface = [max(ceiling, 56 + 44 * math.cos(x / 25)) for x in range(width)]
+    # Each row opens with its filter, none; each pixel is an index into the palette.
+    rows = b"".join(bytes([0, *(y >= level for level in surface)]) for y in range(height))
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 3, 0, 0, 0),
+        b"PLTE" + sky_and_sea,
+        b"IDAT" + zlib.compress(rows),
+        b"IEND",
+    )
+    png = b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
+    return "data:image/png;base64," + base64.b64encode(png).decode()
