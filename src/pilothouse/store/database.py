@@ -23,6 +23,7 @@ class Database:
     def __init__(self, connection: sqlite3.Connection, worker: ThreadPoolExecutor) -> None:
         self._connection = connection
         self._worker = worker
+        self._durable: bool | None = None
 
     def run(
         self, work: Callable[[sqlite3.Connection], T], *, durable: bool = False
@@ -40,7 +41,9 @@ class Database:
 
     def _run(self, work: Callable[[sqlite3.Connection], T], durable: bool) -> T:
         try:
-            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            if durable != self._durable:
+                self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._durable = durable
             with self._connection:
                 self._connection.execute("BEGIN")
                 return work(self._connection)

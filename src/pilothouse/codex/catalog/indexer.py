@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 
 import msgspec
 
@@ -27,6 +28,8 @@ _POLL_SECONDS = 1.0
 _HEAD_GOOD_FOR_SECONDS = 1.5
 _SWEEP_EVERY_SECONDS = 15
 _SWEEP_GOOD_FOR_SECONDS = 30
+_USUAL_LIST = 50
+_DEEPEST_HEAD_PAGES = 3
 
 
 class Indexer:
@@ -170,24 +173,29 @@ class Indexer:
     async def _read_head(self, codex: Codex) -> str | None:
         began = Reading.now(self._home)
         page = await self._read_page(codex, None)
-        ids, floor = {thread.id for thread in page.data}, _floor(page)
-        covered = []
-        for (recency, thread_id), _ in self.index.walk():
-            if recency < floor:
-                break
-            if thread_id not in ids:
-                covered.append((recency, thread_id))
-        for recency, thread_id in covered:
-            if recency > floor:
-                self.index.remove(thread_id)
-            elif thread_id in self._head_ids:
-                self._swept = None  # Gone, or only pushed to the next page of the same second.
+        ids = {thread.id for thread in page.data}
+        for _ in range(_DEEPEST_HEAD_PAGES - 1):
+            # Our own threads are hidden, and must not crowd a usual list out of the head.
+            if page.next_cursor and sum(map(bool, map(self.index.get, ids))) <= _USUAL_LIST:
+                page = await self._read_page(codex, page.next_cursor)
+                ids |= {thread.id for thread in page.data}
+        self._drop_missing(ids, _floor(page))
         if page.next_cursor is None:
             self._swept = began
         elif self._head_ids.isdisjoint(ids):
             self._swept = None  # More is new than one page holds.
         self._head, self._head_ids = began, ids
         return page.next_cursor
+
+    def _drop_missing(self, head_ids: set[str], floor: float) -> None:
+        positions = (position for position, _ in self.index.walk())
+        for recency, thread_id in list(takewhile(lambda p: p[0] >= floor, positions)):
+            if thread_id in head_ids:
+                continue
+            if recency > floor:
+                self.index.remove(thread_id)
+            elif thread_id in self._head_ids:
+                self._swept = None  # Gone, or only pushed to the next page of the same second.
 
     async def _read_page(self, codex: Codex, cursor: str | None) -> native.Page[native.Thread]:
         page = await codex.list_threads(cursor)

@@ -28,6 +28,7 @@ class Runs:
         self._desk = desk
         self._log = RunLog(harness.database, harness.journal)
         self._active: dict[str, Run] = {}
+        self._logged_in: Codex | None = None
 
     def is_running(self, chat_key: str) -> bool:
         return chat_key in self._active
@@ -81,8 +82,9 @@ class Runs:
         binding = harness.bindings.get(chat_key)
         codex = await harness.connection_of(binding)
         require_folder(binding.cwd, "Restore it, or continue the thread with `--fresh --cwd`.")
-        if not await codex.logged_in():
+        if codex is not self._logged_in and not await codex.logged_in():
             raise refusal(Reason.LOGIN_REQUIRED)
+        self._logged_in = codex
         return codex
 
     async def _see_through(self, chat_key: str, run: Run, prompt: Prompt) -> None:
@@ -90,6 +92,8 @@ class Runs:
             ending = await run.execute(prompt)
         finally:
             del self._active[chat_key]
+        if ending.state == "error":
+            self._logged_in = None  # A logout may be why.
         words = "This turn was interrupted." if ending.state == "aborted" else ending.error_message
         notices = [notice(words, run.id)] if words else []
         while True:  # Even after a full disk, no chat may be left running.
