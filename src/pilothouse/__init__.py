@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         Sent,
         TokenUse,
     )
+    from pilothouse.protocol.devices import Device, Invitation
     from pilothouse.protocol.requests import (
         Approval,
         ApprovalRequest,
@@ -43,12 +44,14 @@ __all__ = [
     "Client",
     "ConnectionFailedError",
     "Content",
+    "Device",
     "Field",
     "FileChange",
     "History",
     "Host",
     "HostError",
     "Image",
+    "Invitation",
     "Item",
     "ItemUpdate",
     "Message",
@@ -69,7 +72,14 @@ __all__ = [
     "__version__",
 ]
 
-_HOMES = ("errors", "protocol.catalog", "protocol.chat", "protocol.requests", "client.client")
+_HOMES = (
+    "errors",
+    "protocol.catalog",
+    "protocol.chat",
+    "protocol.devices",
+    "protocol.requests",
+    "client.client",
+)
 
 if not TYPE_CHECKING:
 

@@ -21,6 +21,7 @@ from pilothouse.errors import PilothouseError
 from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import Connections
 from pilothouse.gateway.context import Gateway
+from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.listener import Listener
 from pilothouse.gateway.login import Doorman
 from pilothouse.host.registry import Hosts
@@ -28,7 +29,7 @@ from pilothouse.state import GatewayNote, StateFolder, write_atomically
 from pilothouse.store.database import open_database
 from pilothouse.tasks import Tasks
 
-DEMO_LABEL = "Demo (sample threads, scripted model)"
+DEMO_LABEL = "Demo laptop"
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,16 @@ async def running_gateway(
             audience=Audience(hosts),
             chats=ChatService(hosts, database, connections.publish, tasks),
             connections=connections,
+            devices=DeviceRegistry(database),
             tasks=tasks,
             require_catalog=lambda: switches.require(switches.catalog_refusal(live.current)),
             demo=demo,
+            url=listener.url,
+            outside_url=listener.outside_url,
         )
-        await stack.enter_async_context(listener.serving(make_app(gateway, Doorman(token))))
+        await stack.enter_async_context(
+            listener.serving(make_app(gateway, Doorman(token, gateway.devices)))
+        )
         note = GatewayNote(os.getpid(), listener.url, token, listener.certificate)
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)

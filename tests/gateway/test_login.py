@@ -106,11 +106,12 @@ async def test_failed_logins_are_rate_limited(gateway, client):
 
 async def test_each_method_needs_its_scope(gateway, client):
     approvals = {name for name in METHODS if name.startswith(("plugin.approval.", "question."))}
+    pairing = {name for name in METHODS if name.startswith("device.")}
     allowed = {
         "operator.read": {"health", "sessions.list"},
-        "operator.write": METHODS.keys() - approvals,
+        "operator.write": METHODS.keys() - approvals - pairing,
         "operator.approvals": approvals,
-        "operator.pairing": set(),
+        "operator.pairing": pairing,
         "operator.admin": set(METHODS),
     }
     for scope, expected in allowed.items():

@@ -1,5 +1,6 @@
 """The `pilothouse` command. It imports the server only to serve, so that the rest starts fast."""
 
+import gc
 import json
 import os
 import sys
@@ -7,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from pilothouse.cli import chat, codex, serve
+from pilothouse.cli import chat, codex, devices, serve
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 
@@ -15,9 +16,11 @@ _INTERRUPTED = 130
 
 serve.pilothouse.add_command(chat.chat)
 serve.pilothouse.add_command(codex.codex)
+serve.pilothouse.add_command(devices.devices)
 
 
 def main() -> NoReturn:
+    gc.freeze()  # Collecting all that was just imported would be a fifth of a short command.
     try:
         status = serve.pilothouse.main(prog_name="pilothouse", standalone_mode=False)
         sys.stdout.flush()

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from pilothouse.cli import conversation, listing
-from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason
@@ -149,7 +149,7 @@ async def continue_(
 async def discard(client: Client, thread: str, key: str | None, as_json: bool) -> None:
     """Drop a branch that never started or lost its thread."""
     await client.discard_branch(thread, key=(await client.find_chat(key)).key if key else None)
-    _done("Discarded the branch. Its source is as it was.", as_json)
+    print_done("Discarded the branch. Its source is as it was.", as_json)
 
 
 @codex.command(epilog=example("pilothouse codex archive 5e1f09ac --confirm-no-other-runner"))
@@ -178,7 +178,7 @@ async def archive(
         include_descendants=include_descendants,
     )
     undo = f"{program()} codex unarchive {short_id(thread_id)}"
-    _done(f"Archived. To undo that within ten minutes: {undo}", as_json)
+    print_done(f"Archived. To undo that within ten minutes: {undo}", as_json)
 
 
 @codex.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
@@ -188,14 +188,7 @@ async def archive(
 async def unarchive(client: Client, thread: str, as_json: bool) -> None:
     """Undo an archive made in the last ten minutes."""
     await client.unarchive_thread(thread)
-    _done("Restored.", as_json)
-
-
-def _done(words: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"ok": True})
-    else:
-        click.echo(words)
+    print_done("Restored.", as_json)
 
 
 async def _once_indexed(list_hosts: Callable[[], Awaitable[list[Host]]]) -> list[Host]:

@@ -48,6 +48,13 @@ def print_json(value: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2).replace("\x7f", "\\u007f"))
 
 
+def print_done(words: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"ok": True})
+    else:
+        click.echo(words)
+
+
 def example(*commands: str) -> str:
     title = "Examples" if len(commands) > 1 else "Example"
     return "\n".join(["\b", f"{title}:", *(f"  {command}" for command in commands)])

@@ -32,6 +32,7 @@ from pilothouse.protocol.chat import (
     RunUpdate,
     Sent,
 )
+from pilothouse.protocol.devices import Device, Devices, Invitation
 from pilothouse.protocol.frames import Event
 from pilothouse.protocol.requests import Approval, Decision, Question, Questions, Settled
 from pilothouse.protocol.scopes import Scope
@@ -264,6 +265,23 @@ class Client:
         """Answer each field by its id, or with None decline the whole question."""
         reply = {"decline": True} if answers is None else {"answers": dict(answers)}
         await self._call(object, "question.resolve", id=question_id, **reply)
+
+    async def invite_device(
+        self, *, name: str | None = None, scopes: Sequence[str] = ()
+    ) -> Invitation:
+        """Make a link that logs one browser in, with our scopes or with fewer."""
+        return await self._call(Invitation, "device.invite", name=name, scopes=list(scopes) or None)
+
+    async def list_devices(self) -> list[Device]:
+        return (await self._call(Devices, "device.list")).devices
+
+    async def revoke_device(self, device: str) -> None:
+        """Log out the one device whose id starts or ends so."""
+        device = device.strip().lower()
+        ids = [each.id for each in await self.list_devices()]
+        matches = [i for i in ids if device and (i.startswith(device) or i.endswith(device))]
+        device_id = _only(matches, "device", device, "See `pilothouse devices list`.")
+        await self._call(object, "device.revoke", id=device_id)
 
     @property
     def _link(self) -> Link:

@@ -2,23 +2,15 @@
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
 from pilothouse.gateway.context import Gateway
 from pilothouse.gateway.login import Doorman
+from pilothouse.gateway.page import page
 from pilothouse.gateway.session import Session
-
-_WELCOME = """\
-Pilothouse is running{demo}. In a terminal, try:
-
-  pilothouse codex sessions            list your Codex threads
-  pilothouse codex show THREAD         read one
-  pilothouse codex continue THREAD     branch it, and get the key of its chat
-  pilothouse chat KEY                  talk to the branch, and approve its work
-"""
 
 
 def make_app(gateway: Gateway, doorman: Doorman) -> ASGIApp:
@@ -28,9 +20,10 @@ def make_app(gateway: Gateway, doorman: Doorman) -> ASGIApp:
     async def health(request: Request) -> Response:
         return JSONResponse({"ok": True})
 
-    async def welcome(request: Request) -> Response:
-        return PlainTextResponse(_WELCOME.format(demo=" as a demo" if gateway.demo else ""))
-
     return Starlette(
-        routes=[WebSocketRoute("/", socket), Route("/healthz", health), Route("/{_:path}", welcome)]
+        routes=[
+            WebSocketRoute("/", socket),
+            Route("/healthz", health),
+            Route("/{_:path}", page(), methods=["GET"]),
+        ]
     )

@@ -7,6 +7,7 @@ import uuid
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from pilothouse.errors import Reason
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, Event
 from pilothouse.protocol.scopes import Scope, allows
 
@@ -35,6 +36,7 @@ class Connection:
         self.id = uuid.uuid4().hex
         self.name = ""
         self.scopes: frozenset[str] = frozenset()
+        self.device_id: str | None = None
         self.dropped = asyncio.Event()
         self._socket = socket
         self._outbox: asyncio.Queue[bytes | tuple[int, str]] = asyncio.Queue()
@@ -72,6 +74,14 @@ class Connection:
 class Connections:
     def __init__(self) -> None:
         self.logged_in: set[Connection] = set()
+
+    def cut_off(self, device_id: str) -> None:
+        for connection in self.logged_in:
+            if connection.device_id == device_id:
+                connection.scopes = frozenset()  # The close waits its turn, and this does not.
+                asyncio.get_running_loop().call_soon(
+                    connection.close, POLICY_VIOLATION, Reason.DEVICE_REVOKED
+                )
 
     def publish(self, event: str, payload: object) -> None:
         frame = msgspec.json.encode(Event(event, payload))

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
+import psutil
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
@@ -37,10 +38,18 @@ class Listener:
                 "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
             )
         self._socket = _bind(address, port)
-        nearby = address + 1 if address.is_unspecified and address.version == 6 else address
-        host = "127.0.0.1" if nearby.is_unspecified else str(nearby)
-        authority = f"{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
-        self.url = f"{'https' if self.certificate else 'http'}://{authority}"
+        port, scheme = self._socket.getsockname()[1], "https" if self.certificate else "http"
+
+        def url_of(host: object) -> str:
+            return f"{scheme}://{f'[{host}]' if ':' in str(host) else host}:{port}"
+
+        loopback = "::1" if address.version == 6 else "127.0.0.1"
+        self.url = url_of(loopback if address.is_unspecified else address)
+        self.outside_url: str | None = None
+        if settings.public_url:
+            self.outside_url = settings.public_url.rstrip("/")
+        elif not self._loopback:
+            self.outside_url = url_of(_own_address() if address.is_unspecified else address)
 
     def close(self) -> None:
         self._socket.close()
@@ -118,6 +127,18 @@ def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> 
     # Accepted sockets inherit this. Without it, a small frame can wait 40 ms for the one before.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening
+
+
+def _own_address() -> str:
+    """Guess which of this machine's addresses others use. `gateway.publicUrl` overrides it."""
+    up = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
+    addresses = (
+        each.address
+        for name, found in psutil.net_if_addrs().items()
+        for each in found
+        if name in up and each.family == socket.AF_INET and not each.address.startswith("127.")
+    )
+    return next(addresses, socket.gethostname())
 
 
 class PortInUseError(PilothouseError):

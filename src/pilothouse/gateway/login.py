@@ -3,22 +3,32 @@
 import hmac
 import time
 from collections import deque
+from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.gateway.devices import INVITATION_PREFIX, TOKEN_PREFIX, DeviceRegistry
 from pilothouse.protocol.frames import PROTOCOL_VERSION, Challenge, Connect
-from pilothouse.protocol.scopes import Scope
+from pilothouse.protocol.scopes import Scope, allows
+from pilothouse.text import one_line
 
 _MOST_FAILURES = 10
 _FAILURE_WINDOW_SECONDS = 60
 
 
+class Admission(NamedTuple):
+    name: str
+    scopes: frozenset[str]
+    device_id: str | None = None
+    device_token: str | None = None
+
+
 class Doorman:
-    def __init__(self, token: str) -> None:
+    def __init__(self, token: str, devices: DeviceRegistry) -> None:
         self._token = token.encode()
+        self._devices = devices
         self._failures: deque[tuple[float, str]] = deque()
 
-    def admit(self, login: Connect, challenge: Challenge, address: str) -> frozenset[str]:
-        """Give the scopes that a client is granted."""
+    async def admit(self, login: Connect, challenge: Challenge, address: str) -> Admission:
         if not login.min_protocol <= PROTOCOL_VERSION <= login.max_protocol:
             raise RefusedError(
                 Reason.PROTOCOL_MISMATCH,
@@ -29,14 +39,30 @@ class Doorman:
         _check_device(login, challenge)
         if login.role == "node":
             raise RefusedError(Reason.PAIRING_REQUIRED, "This gateway has not paired that node.")
-        if not hmac.compare_digest(login.auth.presented.strip().encode(), self._token):
+        try:
+            return await self._admit_operator(login)
+        except RefusedError:
             self._failures.append((time.monotonic(), address))
+            raise
+
+    async def _admit_operator(self, login: Connect) -> Admission:
+        secret, new_token = login.auth.presented.strip(), None
+        name = one_line(login.client.display_name or login.client.id)[:64]
+        asked = [scope for scope in Scope if scope in login.scopes]
+        if hmac.compare_digest(secret.encode(), self._token):
+            return Admission(name, frozenset(asked))
+        if secret.startswith(INVITATION_PREFIX):
+            device, new_token = await self._devices.redeem(secret, name)
+        elif secret.startswith(TOKEN_PREFIX):
+            device = await self._devices.recognize(secret)
+        else:
             raise RefusedError(
                 Reason.AUTH_TOKEN_MISMATCH,
                 "That is not the gateway's token. It is in the file `token` in the gateway's "
                 "state folder, unless gateway.auth.token or PILOTHOUSE_TOKEN set another.",
             )
-        return frozenset(login.scopes) & frozenset(Scope)
+        both = frozenset(s for s in Scope if allows(asked, s) and allows(device.scopes, s))
+        return Admission(device.name, both, device.id, new_token)
 
     def _require_not_locked_out(self, address: str) -> None:
         # The right token is refused as well: otherwise guessing could go on at full speed.

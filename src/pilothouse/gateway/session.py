@@ -22,7 +22,6 @@ from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.frames import Challenge, Connect, Failure, Request, Response
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.tasks import Tasks, log_bug
-from pilothouse.text import one_line
 from pilothouse.version import __version__
 
 _LOGIN_SECONDS = 15
@@ -77,15 +76,17 @@ class Session:
             request = frames.decode_request(text)
             login = _connect_params(request)
             address = self._socket.client.host if self._socket.client else ""
-            self._connection.scopes = self._doorman.admit(login, challenge, address)
+            admission = await self._doorman.admit(login, challenge, address)
         except RefusedError as error:
             self._refuse(_id_in(text), error)
             mismatch = error.reason == Reason.PROTOCOL_MISMATCH
             self._connection.close(_PROTOCOL_ERROR if mismatch else POLICY_VIOLATION, error.reason)
             return False
-        self._connection.name = one_line(login.client.display_name or login.client.id)[:64]
+        self._connection.name, self._connection.scopes, self._connection.device_id, token = (
+            admission
+        )
         self._socket.state.logged_in = True
-        self._respond(request.id, _hello(self._connection))
+        self._respond(request.id, _hello(self._connection, token))
         self._gateway.connections.logged_in.add(self._connection)
         return True
 
@@ -155,13 +156,14 @@ def _id_in(text: str) -> str | int:
     return _NO_ID
 
 
-def _hello(connection: Connection) -> JsonObject:
+def _hello(connection: Connection, device_token: str | None) -> JsonObject:
+    auth = {"role": "operator", "scopes": sorted(connection.scopes)}
     return {
         "type": "hello-ok",
         "protocol": frames.PROTOCOL_VERSION,
         "server": {"version": __version__, "connId": connection.id},
         "features": {"methods": list(methods.METHODS), "events": ["tick", *EVENT_SCOPES]},
-        "auth": {"role": "operator", "scopes": sorted(connection.scopes)},
+        "auth": auth | ({"deviceToken": device_token} if device_token else {}),
         "policy": {
             "maxPayload": frames.MAX_FRAME_BYTES,
             "maxBufferedBytes": MAX_BUFFERED_BYTES,

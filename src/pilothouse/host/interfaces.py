@@ -6,7 +6,7 @@ from typing import Protocol
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
-from pilothouse.protocol.catalog import Row, Transcript
+from pilothouse.protocol.catalog import Descendant, Row, Transcript
 from pilothouse.protocol.chat import Image, Sent
 from pilothouse.protocol.requests import Decision
 from pilothouse.protocol.shape import Shape
@@ -73,6 +73,9 @@ class RunnerHost(Protocol):
         """Give the key of the thread's chat, making one if need be."""
 
     async def discard(self, thread_id: str, chat_key: str | None) -> None: ...
+
+    async def descendants(self, thread_id: str) -> list[Descendant]:
+        """Give the threads that an archive of this one would take along."""
 
     async def archive(self, thread_id: str, *, include_descendants: bool) -> None: ...
 

@@ -99,3 +99,12 @@ class Matches(Shape):
 
 class Continued(Shape):
     session_key: str
+
+
+class Descendant(Shape):
+    thread_id: str
+    name: str | None = None
+
+
+class Descendants(Shape):
+    descendants: list[Descendant]

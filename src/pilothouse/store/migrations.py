@@ -75,5 +75,22 @@ MIGRATIONS = (
         chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
         body BLOB NOT NULL
     );
+
+    -- Who else may log in.
+    CREATE TABLE devices (
+        id TEXT PRIMARY KEY,
+        name TEXT NOT NULL,
+        scopes TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        last_seen_at INTEGER NOT NULL,
+        digest BLOB NOT NULL UNIQUE
+    );
+    CREATE TABLE invitations (
+        digest BLOB PRIMARY KEY,
+        name TEXT,
+        scopes TEXT NOT NULL,
+        by_device TEXT REFERENCES devices (id) ON DELETE CASCADE,
+        expires_at INTEGER NOT NULL
+    );
     """,
 )

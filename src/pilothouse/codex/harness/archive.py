@@ -10,6 +10,7 @@ from pilothouse.codex.catalog.indexer import Indexer
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import Descendant
 from pilothouse.store.archives import UndoLog
 
 MAX_DESCENDANT_PAGES = 100  # Past 10,000 sub-agents, refuse instead of guessing.
@@ -21,6 +22,11 @@ class Archiver:
         self._harness = harness
         self._indexer = indexer
         self._undo_log = undo_log
+
+    async def descendants(self, thread_id: str) -> list[Descendant]:
+        found = await _descendants(await self._harness.server.connect(), thread_id)
+        prompt_titles = self._harness.config.current.codex.session_catalog.prompt_titles
+        return [Descendant(t.id, rows.summarize(t).shown_title(prompt_titles)) for t in found]
 
     async def archive(self, thread_id: str, include_descendants: bool) -> None:
         async with self._harness.lock(thread_id):

@@ -18,6 +18,7 @@ from pilothouse.codex.harness.runs import Runs
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
 from pilothouse.host.interfaces import Prompt
+from pilothouse.protocol.catalog import Descendant
 from pilothouse.protocol.chat import Sent
 from pilothouse.protocol.requests import Decision
 from pilothouse.store.bindings import State
@@ -74,6 +75,9 @@ class CodexRunner:
             if self._runs.is_running(chat_key):
                 raise refusal(Reason.RUN_IN_PROGRESS)
             await self._branches.discard(harness.bindings.get(chat_key))
+
+    async def descendants(self, thread_id: str) -> list[Descendant]:
+        return await self._archiver.descendants(thread_id)
 
     async def archive(self, thread_id: str, *, include_descendants: bool) -> None:
         await self._archiver.archive(thread_id, include_descendants)

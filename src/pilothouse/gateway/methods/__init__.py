@@ -7,7 +7,7 @@ import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods import catalog, chat, requests
+from pilothouse.gateway.methods import catalog, chat, devices, requests
 from pilothouse.gateway.methods.params import Params
 from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.protocol.shape import JsonObject
@@ -33,6 +33,7 @@ METHODS = {
     "sessions.catalog.resolve": Method(Scope.WRITE, catalog.resolve),
     "sessions.catalog.continue": Method(Scope.WRITE, catalog.continue_thread),
     "sessions.catalog.discard": Method(Scope.WRITE, catalog.discard),
+    "sessions.catalog.descendants": Method(Scope.WRITE, catalog.descendants),
     "sessions.catalog.archive": Method(Scope.WRITE, catalog.archive),
     "sessions.catalog.unarchive": Method(Scope.WRITE, catalog.unarchive),
     "sessions.list": Method(Scope.READ, chat.list_chats),
@@ -48,6 +49,9 @@ METHODS = {
     "plugin.approval.resolve": Method(Scope.APPROVALS, requests.decide),
     "question.list": Method(Scope.APPROVALS, requests.list_questions),
     "question.resolve": Method(Scope.APPROVALS, requests.answer),
+    "device.invite": Method(Scope.PAIRING, devices.invite),
+    "device.list": Method(Scope.PAIRING, devices.list_devices),
+    "device.revoke": Method(Scope.PAIRING, devices.revoke),
 }
 _PARAMS = {name: get_type_hints(method.handler)["params"] for name, method in METHODS.items()}
 

@@ -8,7 +8,15 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Cursor, Folder, Id, Params, Search
 from pilothouse.host.interfaces import ListQuery, ReadQuery, RunnerHost
-from pilothouse.protocol.catalog import Catalog, Catalogs, Continued, Matches, Row, Transcript
+from pilothouse.protocol.catalog import (
+    Catalog,
+    Catalogs,
+    Continued,
+    Descendants,
+    Matches,
+    Row,
+    Transcript,
+)
 from pilothouse.protocol.shape import Done
 
 
@@ -98,6 +106,10 @@ class DiscardParams(Locator):
 async def discard(call: Call, params: DiscardParams) -> Done:
     await _runner(call, params).discard(params.thread_id, params.session_key)
     return Done(ok=True)
+
+
+async def descendants(call: Call, params: Locator) -> Descendants:
+    return Descendants(await _runner(call, params).descendants(params.thread_id))
 
 
 class ArchiveParams(Locator):

@@ -1,0 +1,29 @@
+"""The shapes of devices and their invitations. Times are epoch milliseconds."""
+
+from pilothouse.protocol.shape import Shape
+
+
+class Device(Shape):
+    """A browser or phone with a token of its own. `current` marks the one that asks."""
+
+    id: str
+    name: str
+    scopes: list[str]
+    created_at: int
+    last_seen_at: int
+    connected: bool = False
+    current: bool = False
+
+
+class Devices(Shape):
+    devices: list[Device]
+
+
+class Invitation(Shape):
+    """`qr` is the link as a QR code, in an SVG data URL."""
+
+    link: str
+    qr: str
+    scopes: list[str]
+    expires_at: int
+    warning: str | None = None

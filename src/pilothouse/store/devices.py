@@ -1,0 +1,62 @@
+"""Queries on devices and invitations. Only the digest of a secret is ever stored."""
+
+from sqlite3 import Connection
+from typing import Any, NamedTuple
+
+from pilothouse.protocol.devices import Device
+
+_COLUMNS = "id, name, scopes, created_at, last_seen_at"
+
+
+class Invited(NamedTuple):
+    name: str | None
+    scopes: list[str]
+
+
+def invite(
+    sql: Connection, digest: bytes, invited: Invited, by_device: str | None, expires_at: int
+) -> None:
+    sql.execute(
+        "INSERT INTO invitations VALUES (?, ?, ?, ?, ?)",
+        (digest, invited.name, " ".join(invited.scopes), by_device, expires_at),
+    )
+
+
+def take_invitation(sql: Connection, digest: bytes, now: int) -> Invited | None:
+    sql.execute("DELETE FROM invitations WHERE expires_at < ?", (now,))
+    query = "DELETE FROM invitations WHERE digest = ? RETURNING name, scopes"
+    row = sql.execute(query, (digest,)).fetchone()
+    return Invited(row[0], row[1].split()) if row else None
+
+
+def add(sql: Connection, device: Device, digest: bytes) -> None:
+    sql.execute(
+        f"INSERT INTO devices ({_COLUMNS}, digest) VALUES (?, ?, ?, ?, ?, ?)",
+        (
+            device.id,
+            device.name,
+            " ".join(device.scopes),
+            device.created_at,
+            device.last_seen_at,
+            digest,
+        ),
+    )
+
+
+def seen(sql: Connection, digest: bytes, now: int) -> Device | None:
+    query = f"UPDATE devices SET last_seen_at = ? WHERE digest = ? RETURNING {_COLUMNS}"
+    row = sql.execute(query, (now, digest)).fetchone()
+    return _device(row) if row else None
+
+
+def every(sql: Connection) -> list[Device]:
+    return [_device(row) for row in sql.execute(f"SELECT {_COLUMNS} FROM devices ORDER BY rowid")]
+
+
+def remove(sql: Connection, device_id: str) -> None:
+    sql.execute("DELETE FROM devices WHERE id = ?", (device_id,))
+
+
+def _device(row: tuple[Any, ...]) -> Device:
+    device_id, name, scopes, created_at, last_seen_at = row
+    return Device(device_id, name, scopes.split(), created_at, last_seen_at)
