@@ -3,12 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST_CODEX := 0.154.0
 
-.PHONY: run test lint test-oldest bench format lock clean
+WEB := $(shell find web -name node_modules -prune -o -type f -print)
+NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
+
+.PHONY: run test lint page browser screenshot test-oldest bench format lock clean
 
 run: $(VENV)/.runtime  ## Set up and serve; starts the demo on a machine with no Codex home
 	@$(BIN)/pilothouse
 
-test: lint  ## Every check that CI runs
+test: lint browser  ## Every check that CI runs
 	$(BIN)/pytest -n 2
 
 lint: $(VENV)/.dev
@@ -16,17 +19,28 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run check
 
-test-oldest: $(VENV)/.dev  ## The tests, on the oldest supported Codex
+page: $(VENV)/.dev  ## Build the page again, without installing anything
+	$(NPM) run build
+
+browser: $(VENV)/.dev
+	@$(BIN)/python -m tests.kit.browser
+
+screenshot: browser  ## Take the README's picture from the demo
+	$(BIN)/python -m docs.screenshot
+
+test-oldest: browser  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(BIN)/pytest -n 2
 
-bench: $(VENV)/.dev  ## Speed and memory, beside Codex alone
+bench: browser  ## Speed and memory, beside Codex alone
 	$(BIN)/python -m benchmarks
 
 format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(NPM) run format
 
 PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock:  ## Pin the dependencies again (needs uv)
@@ -34,14 +48,15 @@ lock:  ## Pin the dependencies again (needs uv)
 	$(PIN) --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 clean:
-	rm -rf $(VENV) .mypy_cache .ruff_cache .pytest_cache .import_linter_cache .hypothesis
+	rm -rf $(VENV) web/node_modules src/pilothouse/page
+	rm -rf .mypy_cache .ruff_cache .pytest_cache .import_linter_cache .hypothesis
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Pilothouse needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.runtime: pyproject.toml requirements/runtime.txt | $(BIN)/pip
+$(VENV)/.runtime: pyproject.toml requirements/runtime.txt $(WEB) | $(BIN)/pip
 	@echo "Installing Pilothouse and Codex into $(VENV) ..."
 	@$(BIN)/pip install -q -r requirements/runtime.txt -e .
 	@touch $@

@@ -6,11 +6,7 @@ import pytest
 
 from pilothouse import Image, ItemUpdate, RunUpdate
 from pilothouse.demo.model import conversation
-from tests.kit.steps import ending, hold, next_of, refused, said, say
-
-PIXEL = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
-)
+from tests.kit.steps import PIXEL, ending, hold, next_of, refused, said, say
 
 
 async def test_a_reply_streams_in_order_and_is_kept(gateway, client, key, project):

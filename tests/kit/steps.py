@@ -1,10 +1,15 @@
 """Steps that many tests take."""
 
+import base64
 from contextlib import contextmanager
 
 import pytest
 
 from pilothouse import Approval, RefusedError, RunUpdate
+
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 
 
 @contextmanager

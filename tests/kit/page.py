@@ -1,0 +1,37 @@
+"""Steps that many tests of the page take."""
+
+from playwright.async_api import expect
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def message_box(page):
+    return page.get_by_role("textbox", name="Message")
+
+
+def replies(page):
+    return page.get_by_role("article", name="Codex")
+
+
+def rows(page):
+    return page.get_by_role("group", name="Threads").get_by_role("link")
+
+
+def thread_path(thread):
+    return f"/sessions/gateway:local/{thread.id}"
+
+
+async def send(page, text):
+    await message_box(page).fill(text)
+    await button(page, "Send").click()
+    await expect(message_box(page)).to_have_value("")
+
+
+async def stop_for_a_while(gateway):
+    """Kill the gateway, and have it come back on the port that the page knows."""
+    gateway.configure({"gateway": {"port": int(gateway.url.rpartition(":")[2])}})
+    await gateway.stop(kill=True)

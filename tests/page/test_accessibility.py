@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from pilothouse.demo import samples
+from tests.kit.codex import CODEX
+from tests.kit.page import PHONE, button, rows, send
+
+AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
+
+
+@pytest.mark.parametrize(
+    "device", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["desk", "phone"]
+)
+async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, tmp_path, visit):
+    samples.populate(home, tmp_path / "projects", CODEX)
+    await gateway.start()
+    page = await visit(**device)
+    await page.evaluate(AXE.read_text())
+    problems = []
+
+    async def check(ready):
+        await expect(ready).to_be_visible()
+        problems.extend(
+            (page.url, violation["id"], violation["nodes"][0]["html"])
+            for violation in (await page.evaluate("axe.run()"))["violations"]
+            if violation["impact"] in ("serious", "critical")
+        )
+
+    async def go(name):
+        await page.get_by_role("navigation").get_by_role("link", name=name).first.click()
+
+    await check(rows(page).first)
+    await rows(page).first.click()
+    await check(page.locator("[class^=hljs]").first)
+    await button(page, "Archive").click()
+    await expect(button(page.get_by_role("dialog"), "Archive")).to_be_enabled()
+    await check(page.get_by_role("dialog"))
+    await button(page, "Cancel").click()
+    await button(page, "Continue").click()
+    await send(page, "!ask")
+    await check(button(page, "Decline"))
+    await button(page, "Decline").click()
+    await send(page, f"!write {tmp_path}/outside")
+    await go("Needs you")
+    await check(button(page, "Allow once"))
+    await go("Chats")
+    await check(page.locator(".row"))
+    await page.keyboard.press("?")
+    await check(button(page, "Close"))
+    await button(page, "Close").click()
+    await go("Devices")
+    await check(button(page, "Invite a device"))
+    await button(page, "Invite a device").click()
+    await check(button(page, "Done"))
+    await button(page, "Done").click()
+    await button(page, "Log out of this browser").click()
+    await check(button(page, "Log in"))
+
+    assert problems == []

@@ -1,0 +1,35 @@
+from playwright.async_api import expect
+
+from tests.kit.page import button, rows
+
+
+async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(client, visit, gateway):
+    desk = await visit("/devices")
+    await button(desk, "Invite a device").click()
+    await expect(desk.get_by_alt_text("QR code")).not_to_have_js_property("naturalWidth", 0)
+    code = (await desk.get_by_role("dialog").locator("pre").text_content()).rpartition("=")[2]
+
+    phone = await visit(token=code)
+    await expect(rows(phone)).to_have_count(1)
+    await phone.goto(f"{gateway.url}/#token={code}")
+    await expect(rows(phone)).to_have_count(1)
+    latecomer = await visit(token=code)
+    await expect(latecomer.get_by_role("alert")).to_contain_text("used already")
+    await expect(latecomer.get_by_text("pilothouse devices invite")).to_be_visible()
+
+    await button(desk, "Done").click()
+    await desk.get_by_role("button", name="Revoke").click()
+
+    await expect(phone.get_by_role("alert")).to_have_text("This device was logged out.")
+    assert await phone.evaluate("localStorage.length") == 0
+    await phone.get_by_label("Or paste the link").fill(f" {(await client.invite_device()).link} ")
+    await button(phone, "Log in").click()
+    await expect(rows(phone)).to_have_count(1)
+
+
+async def test_a_device_with_fewer_scopes_is_told_what_it_may_not_do(client, visit):
+    invitation = await client.invite_device(scopes=["operator.write"])
+
+    page = await visit("/needs-you", token=invitation.link.rpartition("=")[2])
+
+    await expect(page.get_by_text("without the right to approve")).to_be_visible()

@@ -1,0 +1,163 @@
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from tests.kit.page import PHONE, button, message_box, replies, rows, send, thread_path
+
+
+@pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
+async def test_the_main_job_by_mouse(device, gateway, store, visit, tmp_path):
+    store("Rename the parser"), store("Old news")
+    await gateway.start()
+    page = await visit(**device)
+    transcript = page.get_by_role("region", name="Transcript")
+    assert page.url == f"{gateway.url}/sessions"
+
+    await page.get_by_role("searchbox", name="Search sessions").fill("PARSER")
+    await expect(rows(page)).to_have_text(
+        [re.compile("Rename the parser.*ago.*project.*main.*CLI")]
+    )
+    await rows(page).click()
+    await expect(transcript).to_contain_text("Done: Rename the parser")
+    await button(transcript, "Continue").click()
+    await send(page, f"!approve touch {tmp_path}/proof")
+    await expect(page).to_have_title("(1) Pilothouse")
+    await button(page, "Allow once").click()
+    await expect(replies(page).last).to_contain_text("The tool said")
+    await expect(page.get_by_role("region", name="Chat")).to_contain_text(
+        re.compile("scripted-1, locked.*240 tokens.*workspace-write.*project.*branch starts here")
+    )
+    assert (tmp_path / "proof").exists()
+    assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    await page.get_by_role("link", name="Sessions", exact=True).click()
+    await rows(page).filter(has_text="Old news").click()
+    await button(transcript, "Archive").click()
+    await expect(page.get_by_role("dialog")).to_contain_text("between its checks and the archive")
+    await button(page.get_by_role("dialog"), "Archive").click()
+    await expect(rows(page)).to_have_count(1)
+    await button(page, "Undo").click()
+    await expect(transcript).to_contain_text("Done: Old news")
+
+
+async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
+    store("Old news"), store("Rename the parser")
+    await gateway.start()
+    page = await visit()
+    press, type_ = page.keyboard.press, page.keyboard.type
+
+    async def tab_to(target, key="Tab"):
+        await expect(target).to_be_enabled()
+        for _ in range(10):
+            if not await target.evaluate("element => element === document.activeElement"):
+                await press(key)
+        await expect(target).to_be_focused()
+
+    await expect(rows(page)).to_have_count(2)
+    await type_("/parser")
+    await expect(rows(page)).to_have_count(1)
+    await press("ArrowDown")
+    await press("Enter")
+    await expect(button(page, "Continue")).to_be_visible()
+    await press("c")
+    await expect(message_box(page)).to_be_focused()
+    await type_(f"!approve touch {tmp_path}/proof\n")
+    await tab_to(button(page, "Allow once"), "Shift+Tab")
+    await press("Enter")
+    await expect(replies(page).last).to_contain_text("The tool said")
+    assert (tmp_path / "proof").exists()
+
+    await press("1")
+    await expect(rows(page)).to_have_count(2)
+    await type_("jj\n")
+    await expect(page.get_by_role("heading", name="Old news")).to_be_visible()
+    await press("e")
+    await tab_to(button(page.get_by_role("dialog"), "Archive"))
+    await press("Enter")
+    await expect(rows(page)).to_have_count(1)
+    await press("z")
+    await expect(rows(page)).to_have_count(2)
+    await press("?")
+    await expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
+
+
+async def test_back_returns_to_the_same_search_and_filter(gateway, store, visit, tmp_path):
+    store("Fix one"), store("Fix two", cwd=tmp_path), store("Other", cwd=tmp_path)
+    await gateway.start()
+    page = await visit("/sessions?q=fix")
+    await expect(rows(page)).to_have_count(2)
+    await page.get_by_label("Folder").select_option(str(tmp_path))
+    await expect(rows(page)).to_have_count(1)
+    await rows(page).click()
+    await button(page, "Continue").click()
+    await expect(message_box(page)).to_be_visible()
+
+    await page.go_back()
+
+    await expect(page.get_by_role("heading", name="Fix two")).to_be_visible()
+    await expect(page.get_by_role("searchbox")).to_have_value("fix")
+    await expect(rows(page)).to_have_count(1)
+
+
+async def test_an_action_that_is_not_allowed_says_why(visit, key, source):
+    page = await visit(thread_path(source))
+
+    await expect(button(page, "Archive")).to_be_disabled()
+    await expect(page.get_by_text("its branch has not started")).to_be_visible()
+    await button(page, "Continue").click()
+    await expect(page).to_have_url(re.compile(f"/chats/{key}$"))
+    await button(page, "Discard this branch").click()
+    await expect(button(page, "Archive")).to_be_enabled()
+
+
+async def test_a_folder_that_is_gone_is_asked_for(client, visit, source, project, tmp_path):
+    project.rmdir()
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    page = await visit(thread_path(source))
+
+    await button(page, "Continue").click()
+    await page.get_by_label("The full path").fill(f" {elsewhere} ")
+    await button(page, "Branch there").click()
+
+    await expect(page.get_by_title(str(elsewhere))).to_be_visible()
+
+
+async def test_the_confirmation_lists_descendants(gateway, open_codex, project, visit, home):
+    other = await open_codex()
+    parent = await other.converse(project, "!spawn Help out")
+    await other.close()
+    await gateway.start()
+    page = await visit(f"/sessions/gateway:local/{parent}")
+
+    await button(page, "Archive").click()
+    await expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(1)
+    await button(page.get_by_role("dialog"), "Archive").click()
+
+    await expect(page.get_by_text("No threads yet")).to_be_visible()
+    assert len(list(home.path.glob("archived_sessions/*"))) == 2
+
+
+async def test_the_page_follows_what_another_codex_does(client, other, source, project, visit):
+    page = await visit(thread_path(source))
+    await expect(replies(page)).to_have_count(1)
+
+    await other.converse(project, "Brand new")
+    await other.go_on(source.id, "Meanwhile")
+
+    await expect(rows(page)).to_have_count(2)
+    await expect(replies(page)).to_have_text(["Done: Rename the parser", "You said: Meanwhile"])
+
+
+async def test_a_host_that_indexes_or_fails_says_so_in_its_place(gateway, source, tap, visit):
+    stall = tap.stall("initialize")
+    await gateway.start()
+    page = await visit()
+    threads = page.get_by_role("group", name="Threads")
+
+    await expect(threads).to_contain_text("Indexing threads")
+    tap.fail("thread/list", "no")
+    stall.release.set()
+    await expect(threads.get_by_role("alert")).to_contain_text("Check that codex works")
+    tap.mend()
+    await expect(rows(page)).to_have_count(1)

@@ -1,0 +1,28 @@
+import { signal } from "@preact/signals";
+import { useMemo } from "preact/hooks";
+import { CopyButton } from "../ui/CopyButton";
+
+const highlighter = signal<typeof import("./highlight") | undefined>(undefined);
+let loading: Promise<unknown> | undefined;
+
+export function Code({ text, language }: { text: string; language?: string }) {
+  if (language) {
+    loading ??= import("./highlight").then(
+      (module) => (highlighter.value = module),
+      () => {}, // Plain code is still readable.
+    );
+  }
+  const loaded = highlighter.value;
+  const markup = useMemo(
+    () => language && loaded?.highlight(text, language),
+    [text, language, loaded],
+  );
+  return (
+    <div class="code">
+      <pre tabIndex={0}>
+        {markup ? <code dangerouslySetInnerHTML={{ __html: markup }} /> : <code>{text}</code>}
+      </pre>
+      <CopyButton text={text} what="code" />
+    </div>
+  );
+}

@@ -1,0 +1,141 @@
+// Logging in, and staying connected.
+
+import { batch, signal } from "@preact/signals";
+import type { Events, Results } from "./shapes";
+import { offline, Refusal, Socket } from "./socket";
+import { recall, remember } from "./storage";
+
+const SCOPES = ["read", "write", "approvals", "pairing", "admin"];
+const FINAL_REFUSALS: Record<string, string> = {
+  AUTH_TOKEN_MISMATCH: "That link or token is not this gateway's.",
+  INVITATION_SPENT: "That link was used already, or has expired. Each works once, for ten minutes.",
+  DEVICE_REVOKED: "This device was logged out.",
+  PROTOCOL_MISMATCH: "The gateway has changed. Reload this page.",
+};
+const LONGEST_RETRY_MS = 5000;
+const PROBE_MS = 8000;
+
+export const status = signal<"connecting" | "online" | "offline" | "logged-out">("connecting");
+export const logoutCause = signal("");
+const granted = signal<string[]>([]);
+
+const listeners = new Map<string, Set<(payload: never) => void>>();
+let socket: Socket | undefined;
+let offered: string | undefined;
+let retry: number | undefined;
+let failures = 0;
+
+export const may = (scope: string) => granted.value.includes(`operator.${scope}`);
+
+export function call<M extends keyof Results>(method: M, params?: object): Promise<Results[M]> {
+  return socket && status.peek() === "online"
+    ? socket.call(method, params)
+    : Promise.reject(offline());
+}
+
+export function on<E extends keyof Events>(event: E, listener: (payload: Events[E]) => void) {
+  const set = listeners.get(event) ?? new Set();
+  listeners.set(event, set.add(listener));
+  return () => void set.delete(listener);
+}
+
+export function start() {
+  addEventListener("hashchange", () => location.hash.includes("token=") && begin());
+  addEventListener("storage", () => (!recall("token") ? logOut() : socket || connect()));
+  addEventListener("online", probe);
+  document.addEventListener("visibilitychange", () => document.hidden || probe());
+  begin();
+}
+
+/** Take a token, an invitation, or a whole link that holds either. */
+export function logIn(text: string) {
+  offered = new URLSearchParams(text.split("#")[1]).get("token") ?? text.trim();
+  connect();
+}
+
+export function logOut(cause = "") {
+  remember("token", undefined);
+  hangUp();
+  batch(() => {
+    logoutCause.value = cause;
+    status.value = "logged-out";
+  });
+}
+
+function begin() {
+  const { hash, pathname, search } = location;
+  if (!hash.includes("token=")) return connect();
+  history.replaceState(null, "", pathname + search);
+  logIn(hash);
+}
+
+function hangUp() {
+  const old = socket;
+  socket = undefined;
+  clearTimeout(retry);
+  old?.close();
+}
+
+function connect() {
+  hangUp();
+  const token = offered ?? recall("token");
+  if (!token) return logOut(logoutCause.peek());
+  if (status.peek() === "online") status.value = "connecting";
+  const own: Socket = new Socket(
+    (event, payload) => {
+      if (event === "connect.challenge") void greet(own, token);
+      for (const listener of listeners.get(event) ?? []) listener(payload as never);
+    },
+    (reason) => {
+      if (socket !== own) return;
+      if (reason === "DEVICE_REVOKED") return logOut(FINAL_REFUSALS[reason]);
+      status.value = "offline";
+      retry = setTimeout(connect, Math.min(250 * 2 ** failures++, LONGEST_RETRY_MS));
+    },
+  );
+  socket = own;
+}
+
+async function greet(own: Socket, token: string) {
+  try {
+    const { auth, policy } = await own.call("connect", {
+      minProtocol: 4,
+      maxProtocol: 4,
+      client: { id: "page", version: "1", platform: "web", mode: "ui", displayName: browserName() },
+      role: "operator",
+      scopes: SCOPES.map((scope) => `operator.${scope}`),
+      auth: { token },
+    });
+    remember("token", auth.deviceToken ?? token);
+    offered = undefined;
+    failures = 0;
+    own.expectWithin(2.2 * policy.tickIntervalMs, 2.2 * policy.tickIntervalMs);
+    batch(() => {
+      granted.value = auth.scopes;
+      logoutCause.value = "";
+      status.value = "online";
+    });
+  } catch (error) {
+    const cause = error instanceof Refusal && FINAL_REFUSALS[error.reason];
+    if (!cause) return own.close();
+    // A spent link, opened again in a browser that it once logged in, must not log that out.
+    const fallBack = offered !== undefined && recall("token") !== undefined;
+    offered = undefined;
+    if (fallBack) connect();
+    else logOut(cause);
+  }
+}
+
+function probe() {
+  if (status.peek() === "offline") return connect();
+  if (status.peek() !== "online") return;
+  socket?.expectWithin(PROBE_MS);
+  call("health").catch(() => {}); // Any answer at all shows that the link lives.
+}
+
+function browserName(): string {
+  const find = (names: string[]) => names.find((name) => navigator.userAgent.includes(name));
+  const browser = find(["Firefox", "Edg", "Chrome", "Safari"])?.replace("Edg", "Edge");
+  const system = find(["iPhone", "iPad", "Android", "Mac", "Windows", "Linux"]);
+  return [browser ?? "A browser", system].filter(Boolean).join(" on ");
+}

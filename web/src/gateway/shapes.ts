@@ -1,0 +1,201 @@
+// The parts of the wire that the page uses. See docs/wire.md.
+
+export type Raw = Record<string, unknown>;
+
+export interface Locator {
+  hostId: string;
+  threadId: string;
+}
+
+export interface Row {
+  threadId: string;
+  status: string;
+  canContinue: boolean;
+  canArchive: boolean;
+  name?: string;
+  cwd?: string;
+  createdAt?: number;
+  recencyAt?: number;
+  source?: string;
+  gitBranch?: string;
+  sessionKey?: string;
+  activeFlags?: string[];
+  newerThanBranch?: boolean;
+  blocked?: { continue?: string; archive?: string };
+}
+
+export interface Host {
+  hostId: string;
+  label: string;
+  connected: boolean;
+  sessions: Row[];
+  nextCursor?: string;
+  indexing?: boolean;
+  error?: { code: string; message: string };
+}
+
+export interface Item {
+  id: string;
+  type: string;
+  raw: Raw;
+  turnId?: string;
+  text?: string;
+  truncated?: boolean;
+}
+
+export interface Transcript {
+  label: string;
+  items: Item[];
+  turns: { id: string; status: string; completedAt?: number }[];
+  nextCursor?: string;
+}
+
+export interface Tokens {
+  total: number;
+  context: number;
+  contextWindow?: number;
+}
+
+export interface Chat {
+  key: string;
+  hostId: string;
+  displayName: string;
+  updatedAt: number;
+  state: string;
+  modelLocked: boolean;
+  sandbox: string;
+  approvalPolicy: string;
+  cwd: string;
+  tokens: Tokens;
+  runId?: string;
+  model?: string;
+  sourceThreadId?: string;
+  newerThanBranch?: boolean;
+}
+
+export interface Message {
+  id: string;
+  role: "user" | "assistant" | "tool" | "system";
+  content: { type: string; text?: string; imageId?: string }[];
+  item?: Raw;
+  mirrored?: boolean;
+  streaming?: boolean;
+}
+
+export interface History {
+  messages: Message[];
+  hasMore: boolean;
+  seq: number;
+  runId?: string;
+}
+
+/** The events `chat` and `chat.item`, which differ only in which of these they have. */
+export interface ChatUpdate {
+  sessionKey: string;
+  seq: number;
+  runId?: string;
+  state?: "status" | "delta" | "final" | "aborted" | "error";
+  messageId?: string;
+  deltaText?: string;
+  message?: Message;
+  tokens?: Tokens;
+}
+
+export interface Image {
+  mimeType: string;
+  content: string;
+}
+
+export interface FileChange {
+  path: string;
+  kind: string;
+  diff: string;
+}
+
+export type Decision = "allow-once" | "allow-always" | "deny";
+
+export interface Approval {
+  type: "approval";
+  id: string;
+  createdAtMs: number;
+  request: {
+    title: string;
+    sessionKey: string;
+    allowedDecisions: Decision[];
+    command?: string;
+    cwd?: string;
+    changes?: FileChange[];
+    notes?: string[];
+  };
+}
+
+export interface Field {
+  id: string;
+  question: string;
+  options?: { label: string; description?: string }[];
+  freeText?: boolean;
+  multiple?: boolean;
+  optional?: boolean;
+  secret?: boolean;
+}
+
+export interface Question {
+  type: "question";
+  id: string;
+  createdAtMs: number;
+  request: { title: string; sessionKey: string; questions: Field[] };
+}
+
+export interface Device {
+  id: string;
+  name: string;
+  scopes: string[];
+  lastSeenAt: number;
+  connected?: boolean;
+  current?: boolean;
+}
+
+export interface Invitation {
+  link: string;
+  qr: string;
+  warning?: string;
+}
+
+export interface Results {
+  connect: { auth: { scopes: string[]; deviceToken?: string }; policy: { tickIntervalMs: number } };
+  health: { demo: boolean; warnings: string[] };
+  "sessions.catalog.list": { catalogs: { hosts: Host[] }[] };
+  "sessions.catalog.subscribe": unknown;
+  "sessions.catalog.get": Row;
+  "sessions.catalog.read": Transcript;
+  "sessions.catalog.continue": { sessionKey: string };
+  "sessions.catalog.discard": unknown;
+  "sessions.catalog.descendants": { descendants: { threadId: string; name?: string }[] };
+  "sessions.catalog.archive": unknown;
+  "sessions.catalog.unarchive": unknown;
+  "sessions.list": { sessions: Chat[]; hasMore: boolean };
+  "chat.history": History;
+  "chat.image": Image;
+  "chat.send": unknown;
+  "chat.steer": unknown;
+  "chat.abort": unknown;
+  "plugin.approval.list": Approval[];
+  "plugin.approval.resolve": unknown;
+  "question.list": { questions: Question[] };
+  "question.resolve": unknown;
+  "device.list": { devices: Device[] };
+  "device.invite": Invitation;
+  "device.revoke": unknown;
+}
+
+export interface Events {
+  chat: ChatUpdate;
+  "chat.item": ChatUpdate;
+  "sessions.changed": { sessionKey: string };
+  "sessions.catalog.changed": { hostId: string };
+  "sessions.catalog.host": { progressId: string; catalog: { hosts: Host[] } };
+  "plugin.approval.requested": Approval;
+  "plugin.approval.resolved": { id: string };
+  "question.requested": Question;
+  "question.resolved": { id: string };
+}

@@ -1,0 +1,27 @@
+// What this browser remembers. With storage blocked or full, it lasts until the tab closes.
+
+const PREFIX = "pilothouse.";
+const unsaved = new Map<string, string>();
+
+export function recall(key: string): string | undefined {
+  try {
+    return unsaved.get(key) ?? localStorage.getItem(PREFIX + key) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function remember(key: string, value: string | undefined) {
+  unsaved.delete(key);
+  try {
+    if (value === undefined) localStorage.removeItem(PREFIX + key);
+    else localStorage.setItem(PREFIX + key, value);
+  } catch {
+    if (value !== undefined) unsaved.set(key, value);
+  }
+}
+
+/** `crypto.randomUUID` is missing on plain HTTP. */
+export function randomId(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(36)).join("");
+}

@@ -1,0 +1,12 @@
+import { render } from "preact";
+import { start } from "./gateway/session";
+import { followLinks, go } from "./state/route";
+import "./styles/base.css";
+import "./styles/layout.css";
+import "./styles/content.css";
+import { App } from "./views/App";
+
+start(); // First, as it takes the token out of the address.
+if (location.pathname === "/") go("/sessions", { replace: true });
+followLinks();
+render(<App />, document.getElementById("app")!);

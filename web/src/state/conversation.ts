@@ -1,0 +1,157 @@
+// One chat: its history, and each event applied to it exactly once.
+
+import { batch, signal, type Signal } from "@preact/signals";
+import { call, on, status } from "../gateway/session";
+import type { Chat, ChatUpdate, Message } from "../gateway/shapes";
+import { coalesced, problemOf, reconcile, together } from "./reconcile";
+
+const PAGE = 50;
+const PER_GROUP = 25;
+
+/** Each message is a signal of its own, so a delta redraws that message and nothing else. */
+export interface Group {
+  key: string;
+  messages: Signal<Message>[];
+}
+
+export const textOf = (message: Message) => message.content.find((part) => part.text)?.text ?? "";
+
+export class Conversation {
+  readonly chat = signal<Chat | undefined>(undefined);
+  readonly groups = signal<Group[] | undefined>(undefined);
+  readonly hasOlder = signal(false);
+  readonly runId = signal<string | undefined>(undefined);
+  readonly problem = signal<string | undefined>(undefined);
+  #byId = new Map<string, Signal<Message>>();
+  #queue: ChatUpdate[] = [];
+  #seq: number | undefined; // Unset while a history is awaited, which the queue then follows.
+  #paging = false;
+
+  constructor(readonly key: string) {}
+
+  follow(): () => void {
+    return together(
+      status.subscribe((now) => now !== "online" && this.#loseTrack()),
+      reconcile(() => (this.#seq === undefined ? this.#reload() : this.#refreshChat())),
+      on("chat", this.#receive),
+      on("chat.item", this.#receive),
+      on("sessions.changed", ({ sessionKey }) => sessionKey === this.key && this.#refreshChat()),
+    );
+  }
+
+  async loadOlder() {
+    if (!this.hasOlder.peek() || this.#paging) return;
+    this.#paging = true;
+    try {
+      const params = { sessionKey: this.key, limit: PAGE, offset: this.#byId.size };
+      const { messages, hasMore } = await call("chat.history", params);
+      const older = this.#grouped(messages.filter(({ id }) => !this.#byId.has(id)));
+      this.#paging = false;
+      batch(() => {
+        this.groups.value = [...older, ...(this.groups.peek() ?? [])];
+        this.hasOlder.value = hasMore;
+      });
+    } catch (error) {
+      this.#paging = false;
+      this.problem.value = problemOf(error);
+    }
+  }
+
+  #loseTrack() {
+    this.#flush();
+    this.#seq = undefined;
+  }
+
+  #reload = coalesced(async () => {
+    this.#refreshChat();
+    try {
+      const history = await call("chat.history", { sessionKey: this.key, limit: PAGE });
+      this.#byId.clear();
+      this.#seq = history.seq;
+      batch(() => {
+        this.groups.value = this.#grouped(history.messages);
+        this.hasOlder.value = history.hasMore;
+        this.runId.value = history.runId;
+        this.problem.value = undefined;
+        this.#flush();
+      });
+    } catch (error) {
+      this.problem.value = problemOf(error);
+    }
+  });
+
+  #refreshChat = coalesced(async () => {
+    try {
+      const { sessions } = await call("sessions.list", { search: this.key, includeHidden: true });
+      this.chat.value = sessions.find((chat) => chat.key === this.key);
+      if (!this.chat.peek())
+        this.problem.value = "There is no such chat. It may have been discarded.";
+    } catch (error) {
+      this.problem.value = problemOf(error);
+    }
+  });
+
+  #receive = (update: ChatUpdate) => {
+    if (update.sessionKey !== this.key) return;
+    this.#queue.push(update);
+    if (this.#queue.length === 1) requestAnimationFrame(() => this.#flush());
+  };
+
+  #flush() {
+    const since = this.#seq;
+    if (since === undefined) return;
+    batch(() =>
+      this.#queue.splice(0).forEach((update) => update.seq > since && this.#apply(update)),
+    );
+  }
+
+  #apply({ state, runId, messageId, deltaText, message, tokens }: ChatUpdate) {
+    const existing = this.#byId.get(messageId ?? "");
+    if (existing && deltaText) {
+      const text = textOf(existing.peek()) + deltaText;
+      existing.value = { ...existing.peek(), content: [{ type: "text", text }] };
+    } else if (state) {
+      this.runId.value = state === "status" || state === "delta" ? runId : undefined;
+      const chat = this.chat.peek();
+      if (chat && tokens) this.chat.value = { ...chat, tokens };
+    } else if (existing && message) {
+      existing.value = message;
+    } else if (message) {
+      this.#append(message);
+    }
+  }
+
+  #append(message: Message) {
+    const groups = this.groups.peek() ?? [];
+    const last = groups.at(-1);
+    const mirrored = last?.messages[0]?.peek().mirrored;
+    this.groups.value =
+      last && last.messages.length < PER_GROUP && !mirrored
+        ? groups.with(-1, { ...last, messages: [...last.messages, this.#track(message)] })
+        : [...groups, ...this.#grouped([message])];
+  }
+
+  /** The mirror and the branch never share a group, so the line between them is between groups. */
+  #grouped(messages: Message[]): Group[] {
+    const groups: Group[] = [];
+    messages.forEach((message, at) => {
+      const last = groups.at(-1);
+      if (
+        last &&
+        last.messages.length < PER_GROUP &&
+        message.mirrored === messages[at - 1]?.mirrored
+      ) {
+        last.messages.push(this.#track(message));
+      } else {
+        groups.push({ key: message.id, messages: [this.#track(message)] });
+      }
+    });
+    return groups;
+  }
+
+  #track(message: Message): Signal<Message> {
+    const tracked = signal(message);
+    this.#byId.set(message.id, tracked);
+    return tracked;
+  }
+}

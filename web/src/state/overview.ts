@@ -1,0 +1,57 @@
+// What every view shows around itself: the chats, the newest rows, and what needs the operator.
+
+import { signal } from "@preact/signals";
+import { call, may, on } from "../gateway/session";
+import type { Approval, Chat, Question } from "../gateway/shapes";
+import { Listing } from "./catalog";
+import { coalesced, reconcile, together } from "./reconcile";
+
+const CHATS_PER_PAGE = 100;
+const MOST_CHATS = 1000;
+
+export const chats = signal<{ sessions: Chat[]; hasMore: boolean } | undefined>(undefined);
+export const requests = signal<(Approval | Question)[] | undefined>(undefined);
+export const health = signal({ demo: false, warnings: [] as string[] });
+export const newest = signal<Listing | undefined>(undefined);
+
+let chatLimit = CHATS_PER_PAGE;
+
+// A failure here is the lost link, which has its banner, or a refusal that the view itself shows.
+const quietly = (work: () => Promise<unknown>) => coalesced(() => work().then(ignore, ignore));
+const ignore = () => {};
+
+const refreshChats = quietly(async () => {
+  chats.value = await call("sessions.list", { limit: chatLimit });
+});
+
+const refreshRequests = quietly(async () => {
+  const [approvals, { questions }] = await Promise.all([
+    call("plugin.approval.list"),
+    call("question.list"),
+  ]);
+  requests.value = [...approvals, ...questions].toSorted((a, b) => a.createdAtMs - b.createdAtMs);
+});
+
+const refreshRest = quietly(async () => {
+  health.value = await call("health");
+  if (may("write")) await call("sessions.catalog.subscribe");
+});
+
+export function moreChats() {
+  chatLimit = Math.min(chatLimit + CHATS_PER_PAGE, MOST_CHATS);
+  refreshChats();
+}
+
+export function followOverview(): () => void {
+  const listing = (newest.value = new Listing({ limitPerHost: 5 }));
+  return together(
+    listing.follow(),
+    ...[refreshChats, refreshRequests, refreshRest].map(reconcile),
+    on("sessions.changed", refreshChats),
+    on("plugin.approval.requested", refreshRequests),
+    on("plugin.approval.resolved", refreshRequests),
+    on("question.requested", refreshRequests),
+    on("question.resolved", refreshRequests),
+    () => (chats.value = requests.value = newest.value = undefined),
+  );
+}

@@ -1,0 +1,23 @@
+const PATHS = {
+  back: "M15 5l-7 7 7 7",
+  bell: "M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
+  branch: "M7 4v16M17 6v2c0 5-10 3-10 8",
+  chat: "M4 5h16v11H10l-5 4v-4H4z",
+  close: "M6 6l12 12M18 6L6 18",
+  folder: "M3 6h6l2 2h10v11H3z",
+  image: "M4 5h16v14H4zM4 16l5-5 4 4 3-2 4 3",
+  list: "M4 6h16M4 12h16M4 18h10",
+  lock: "M6 11h12v9H6zM9 11V8a3 3 0 0 1 6 0v3",
+  phone: "M7 3h10v18H7zM11 18h2",
+  shield: "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }) {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}

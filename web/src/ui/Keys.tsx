@@ -1,0 +1,83 @@
+// Keyboard shortcuts. A control names its own in `aria-keyshortcuts`, and has it while it is shown.
+
+import { signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import { Dialog } from "./Dialog";
+
+const KEYS = [
+  ["/", "Search sessions"],
+  ["j  k", "Next and previous row; the arrows do too"],
+  ["Enter", "Open the row, or send the message"],
+  ["Shift Enter", "A new line in the message"],
+  ["c", "Continue the open thread"],
+  ["e", "Archive the open thread"],
+  ["z", "Undo the archive"],
+  ["m", "Write a message"],
+  ["1  2  3  4", "Sessions, Chats, Needs you, Devices"],
+  ["Esc", "Leave a text field, or close a dialog"],
+  ["?", "This list"],
+];
+
+export const showingKeys = signal(false);
+
+export function Keys() {
+  useEffect(() => {
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, []);
+  const close = () => (showingKeys.value = false);
+  return showingKeys.value ? (
+    <Dialog title="Keys" onClose={close}>
+      <dl class="keys">
+        {KEYS.map(([keys, meaning]) => (
+          <div>
+            <dt>
+              {keys!.split(/ +/).map((key) => (
+                <kbd>{key}</kbd>
+              ))}
+            </dt>
+            <dd>{meaning}</dd>
+          </div>
+        ))}
+      </dl>
+      <div class="buttons">
+        <button onClick={close}>Close</button>
+      </div>
+    </Dialog>
+  ) : null;
+}
+
+function onKey(event: KeyboardEvent) {
+  const { key } = event;
+  const target = event.target as HTMLElement;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (document.querySelector("dialog")) return;
+  if (target.matches("input, textarea, select")) {
+    const intoRows = target.matches("[type=search]") && (key === "ArrowDown" || key === "Enter");
+    if (key === "Escape") target.blur();
+    else if (intoRows) move(1);
+    else return;
+  } else if (key === "j" || (key === "ArrowDown" && target.matches(".row"))) move(1);
+  else if (key === "k" || (key === "ArrowUp" && target.matches(".row"))) move(-1);
+  else if (key === "?") showingKeys.value = true;
+  else if (!press(key)) return;
+  event.preventDefault();
+}
+
+const shown = (selector: string) =>
+  [...document.querySelectorAll<HTMLElement>(selector)].filter((e) => e.getClientRects().length);
+
+function press(key: string): boolean {
+  const [control] = shown(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  if (control?.matches("input, textarea")) control.focus();
+  else control?.click();
+  return control !== undefined;
+}
+
+function move(step: number) {
+  const rows = shown("main .row");
+  const focused = rows.indexOf(document.activeElement as HTMLElement);
+  const searching = document.activeElement?.matches("input");
+  const from = focused >= 0 || searching ? focused : rows.findIndex((row) => row.ariaCurrent);
+  rows[Math.max(from + step, 0)]?.focus();
+}

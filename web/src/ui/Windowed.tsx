@@ -1,0 +1,136 @@
+// A scrolling column of blocks of unknown height. Only those near the view are in the DOM, and
+// what is in view stays put when blocks above it come or change their size.
+
+import { Component, createRef, type ComponentChildren } from "preact";
+
+const KEPT_PX = 1200;
+const NEAR_EDGE_PX = 700;
+const AT_END_PX = 24;
+
+interface Props<B> {
+  blocks: B[];
+  draw: (block: B, at: number) => ComponentChildren;
+  label: string;
+  /** Start at the end, and stay there for as long as the reader does. */
+  fromEnd?: boolean;
+  onNearStart?: () => void;
+  onNearEnd?: () => void;
+  before?: ComponentChildren;
+  after?: ComponentChildren;
+}
+
+export class Windowed<B extends { key: string }> extends Component<Props<B>> {
+  #view = createRef<HTMLDivElement>();
+  #column = createRef<HTMLDivElement>();
+  #heights = new Map<string, number>();
+  #near = new Set<string>();
+  #anchor: { key: string; top: number } | undefined;
+  #atEnd = this.props.fromEnd === true;
+  #scrollTop = 0;
+  #resizes = new ResizeObserver(() => this.#settle());
+
+  override componentDidMount() {
+    const view = this.#view.current!;
+    this.#resizes.observe(view);
+    this.#resizes.observe(view.firstElementChild!);
+    this.#settle();
+  }
+
+  override componentDidUpdate() {
+    this.#settle();
+  }
+
+  override componentWillUnmount() {
+    this.#resizes.disconnect();
+  }
+
+  scrollToEnd() {
+    this.#atEnd = true;
+    this.#settle();
+  }
+
+  #scrolled = () => {
+    const { scrollTop, scrollHeight, clientHeight } = this.#view.current!;
+    if (this.props.fromEnd && scrollTop !== this.#scrollTop) {
+      const atEnd = scrollHeight - scrollTop - clientHeight < AT_END_PX;
+      this.#atEnd = atEnd || (this.#atEnd && scrollTop > this.#scrollTop);
+    }
+    this.#settle();
+  };
+
+  /** Opening something must not scroll it out of sight. */
+  #clicked = ({ target }: Event) => {
+    if ((target as Element).closest("summary, .reveal")) this.#atEnd = false;
+  };
+
+  #settle() {
+    const view = this.#view.current;
+    if (!view?.clientHeight) return;
+    for (const element of this.#column.current!.querySelectorAll<HTMLElement>(":scope > .block")) {
+      this.#heights.set(element.dataset.key!, element.getBoundingClientRect().height);
+    }
+    const places = this.#places();
+    const anchored = places.find(({ key }) => key === this.#anchor?.key);
+    const drift = anchored && this.#anchor ? anchored.top - this.#anchor.top : 0;
+    if (this.#atEnd) view.scrollTop = view.scrollHeight;
+    else if (Math.abs(drift) >= 0.5) view.scrollTop += drift;
+
+    const top = (this.#scrollTop = view.scrollTop);
+    const bottom = top + view.clientHeight;
+    this.#anchor = places.find((place) => place.bottom > top);
+    const near = places.filter((p) => p.bottom > top - KEPT_PX && p.top < bottom + KEPT_PX);
+    const keys = new Set(near.map(({ key }) => key));
+    const drawn = this.#column.current!.querySelectorAll(":scope > .block").length;
+    const same = keys.size === drawn && near.every(({ key }) => this.#near.has(key));
+    this.#near = keys;
+    if (!same) this.forceUpdate();
+    if (top < NEAR_EDGE_PX) this.props.onNearStart?.();
+    if (view.scrollHeight - bottom < NEAR_EDGE_PX) this.props.onNearEnd?.();
+  }
+
+  #places() {
+    let bottom = this.#column.current!.offsetTop;
+    return this.props.blocks.map(({ key }) => {
+      const top = bottom;
+      bottom += this.#heights.get(key) ?? 0;
+      return { key, top, bottom };
+    });
+  }
+
+  override render({ blocks, draw, label, before, after }: Props<B>) {
+    const children: ComponentChildren[] = [];
+    let gap = 0;
+    const fillGap = (key: string) => {
+      if (gap) children.push(<div key={`gap ${key}`} style={{ height: `${gap}px` }} />);
+      gap = 0;
+    };
+    blocks.forEach((block, at) => {
+      const height = this.#heights.get(block.key);
+      if (height !== undefined && !this.#near.has(block.key)) return void (gap += height);
+      fillGap(block.key);
+      children.push(
+        <div key={block.key} class="block" data-key={block.key}>
+          {draw(block, at)}
+        </div>,
+      );
+    });
+    fillGap("");
+    return (
+      <div
+        class="scroller"
+        ref={this.#view}
+        role="group"
+        aria-label={label}
+        tabIndex={0}
+        onScroll={this.#scrolled}
+        onClick={this.#clicked}
+      >
+        <div class="scrolled">
+          {before}
+          <div ref={this.#column}>{children}</div>
+          {after}
+        </div>
+      </div>
+    );
+  }
+}

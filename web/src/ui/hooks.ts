@@ -1,0 +1,28 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+
+/** Make a store, and have it follow the gateway for as long as its inputs stay the same. */
+export function useStore<S extends { follow(): () => void }>(make: () => S, inputs: unknown[]): S {
+  const store = useMemo(make, inputs);
+  useEffect(() => store.follow(), [store]);
+  return store;
+}
+
+export interface Action {
+  busy: boolean;
+  error?: Error;
+  run(work: () => Promise<unknown>): void;
+}
+
+/** Something that the operator set off: one at a time, and its failure is kept to be shown. */
+export function useAction(): Action {
+  const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
+  const run = (work: () => Promise<unknown>) => {
+    if (state.busy) return;
+    setState({ busy: true });
+    work().then(
+      () => setState({ busy: false }),
+      (error: Error) => setState({ busy: false, error }),
+    );
+  };
+  return { ...state, run };
+}

@@ -1,0 +1,57 @@
+// How the page spells what the gateway tells it.
+
+import type { Row } from "../gateway/shapes";
+
+const UNITS: [string, number][] = [
+  ["y", 365 * 86400],
+  ["mo", 30 * 86400],
+  ["d", 86400],
+  ["h", 3600],
+  ["m", 60],
+];
+
+const STATUSES: Record<string, string> = {
+  idle: "Idle",
+  active: "Running",
+  notLoaded: "Activity unknown",
+  systemError: "Error",
+};
+
+const SOURCES: Record<string, string> = {
+  cli: "CLI",
+  vscode: "VS Code",
+  atlas: "Atlas",
+  chatgpt: "ChatGPT",
+};
+
+const BLOCKS: Record<string, string> = {
+  THREAD_ACTIVE: "it is running a turn",
+  THREAD_ERROR: "it is in an error state in Codex",
+  BRANCH_PENDING: "its branch has not started. Send that chat a message, or discard it",
+  SUPERVISION_DISABLED: "supervision is off. Run `pilothouse setup`",
+};
+
+export function age(epochMs: number): string {
+  const seconds = (Date.now() - epochMs) / 1000;
+  const unit = UNITS.find(([, length]) => seconds >= length);
+  return unit ? `${Math.floor(seconds / unit[1])}${unit[0]} ago` : "now";
+}
+
+export const moment = (epochMs: number) =>
+  new Date(epochMs).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const folderName = (path = "") => path.split(/[\\/]/).findLast(Boolean) ?? path;
+
+export const shortPath = (path = "") => path.replace(/^.{12,}?((?:[\\/][^\\/]+){2})$/, "…$1");
+
+export const titleOf = (row: Row) =>
+  row.name ?? `${folderName(row.cwd) || "Untitled"}, ${moment((row.createdAt ?? 0) * 1000)}`;
+
+export const statusOf = (row: Row) =>
+  row.activeFlags?.length ? "Waiting for you" : (STATUSES[row.status] ?? row.status);
+
+export const sourceOf = (row: Row) => SOURCES[row.source ?? ""] ?? row.source;
+
+export const whyNot = (reason = "") => BLOCKS[reason] ?? reason.toLowerCase().replaceAll("_", " ");
+
+export const count = (n: number) => Intl.NumberFormat("en", { notation: "compact" }).format(n);

@@ -1,0 +1,83 @@
+import { useEffect } from "preact/hooks";
+import { may, status } from "../gateway/session";
+import { followOverview, health, requests } from "../state/overview";
+import { segments } from "../state/route";
+import { Keys } from "../ui/Keys";
+import { Empty, Sentence, Waiting } from "../ui/Notice";
+import { Toast } from "../ui/Toast";
+import { Chat } from "./Chat";
+import { Chats } from "./Chats";
+import { Devices } from "./Devices";
+import { Inbox } from "./Inbox";
+import { LoggedOut } from "./LoggedOut";
+import { Sessions } from "./Sessions";
+import { Sidebar } from "./Sidebar";
+import { Transcript } from "./Transcript";
+
+export function App() {
+  const waiting = requests.value?.length;
+  useEffect(() => void (document.title = `${waiting ? `(${waiting}) ` : ""}Pilothouse`), [waiting]);
+  return status.value === "logged-out" ? <LoggedOut /> : <Shell />;
+}
+
+function Shell() {
+  useEffect(followOverview, []);
+  return (
+    <div class="shell">
+      <Banners />
+      <Sidebar />
+      <main>{status.value === "connecting" ? <Waiting text="Connecting…" /> : <View />}</main>
+      <Toast />
+      <Keys />
+    </div>
+  );
+}
+
+function Banners() {
+  return (
+    <div class="banners">
+      {health.value.demo && (
+        <p role="note">
+          <Sentence text="Demo, with a scripted model. Continue a thread, then try `!approve ls` or `!ask`." />
+        </p>
+      )}
+      {status.value === "offline" && (
+        <p class="urgent" role="alert">
+          The connection to the gateway is lost. Reconnecting… If this lasts, check that it runs.
+        </p>
+      )}
+    </div>
+  );
+}
+
+function View() {
+  const [place = "sessions", first, second] = segments();
+  if (place === "sessions") {
+    const open = first && second ? { hostId: first, threadId: second } : undefined;
+    return (
+      <>
+        <Sessions open={open} />
+        {open ? (
+          <Transcript key={`${first} ${second}`} locator={open} />
+        ) : (
+          <div class="detail unchosen">
+            <Empty title="Choose a thread">
+              Reading one changes nothing, and Codex is not disturbed.
+            </Empty>
+          </div>
+        )}
+      </>
+    );
+  }
+  if (place === "chats") return first ? <Chat key={first} sessionKey={first} /> : <Chats />;
+  if (place === "devices") return <Devices />;
+  if (place === "needs-you") {
+    if (status.value === "offline" || may("approvals")) return <Inbox />;
+    return <Empty title="Not allowed">This device was invited without the right to approve.</Empty>;
+  }
+  return (
+    <Empty title="There is no such page">
+      Go to your <a href="/sessions">sessions</a>.
+    </Empty>
+  );
+}

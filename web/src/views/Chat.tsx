@@ -1,0 +1,178 @@
+import type { Signal } from "@preact/signals";
+import { useRef } from "preact/hooks";
+import { Picture } from "../content/Picture";
+import { Prompt, Reply } from "../content/Speech";
+import { Work } from "../content/Work";
+import { call } from "../gateway/session";
+import type { Chat as ChatShape, Message } from "../gateway/shapes";
+import { Conversation, textOf, type Group } from "../state/conversation";
+import { requests } from "../state/overview";
+import { go, threadPath } from "../state/route";
+import { useAction, useStore } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Problem, Sentence, Waiting } from "../ui/Notice";
+import { Windowed } from "../ui/Windowed";
+import { count, shortPath } from "../ui/words";
+import { Composer } from "./Composer";
+import { Heading } from "./Heading";
+import { RequestCard } from "./RequestCard";
+import { openBranch } from "./ThreadActions";
+
+export function Chat({ sessionKey }: { sessionKey: string }) {
+  const conversation = useStore(() => new Conversation(sessionKey), []);
+  const scroller = useRef<Windowed<Group>>(null);
+  const chat = conversation.chat.value;
+  const groups = conversation.groups.value;
+  const running = conversation.runId.value !== undefined;
+  const waiting = requests.value?.filter(({ request }) => request.sessionKey === sessionKey) ?? [];
+  const isMirror = (at: number) => groups?.[at]?.messages[0]?.peek().mirrored === true;
+
+  return (
+    <section class="detail" aria-label="Chat">
+      <Heading title={chat?.displayName ?? "Chat"} back="/chats">
+        {chat && <Facts chat={chat} />}
+      </Heading>
+      <Problem text={conversation.problem.value} />
+      {!groups && !conversation.problem.value && <Waiting text="Loading the chat…" />}
+      {groups && chat && (
+        <>
+          <Windowed
+            ref={scroller}
+            label="Conversation"
+            fromEnd
+            blocks={groups}
+            onNearStart={() => void conversation.loadOlder()}
+            before={conversation.hasOlder.value && <Waiting text="Loading older messages…" />}
+            draw={(group, at) => (
+              <>
+                {group.messages.map((message) => (
+                  <Entry
+                    key={message.peek().id}
+                    message={message}
+                    chatKey={chat.key}
+                    cwd={chat.cwd}
+                  />
+                ))}
+                {isMirror(at) && !isMirror(at + 1) && <BranchLine chat={chat} />}
+              </>
+            )}
+            after={
+              <>
+                {waiting.map((request) => (
+                  <RequestCard key={request.id} request={request} />
+                ))}
+                {running && !waiting.length && <Waiting text="Codex is working…" />}
+                {!running && <BranchOptions chat={chat} />}
+              </>
+            }
+          />
+          <Composer
+            sessionKey={sessionKey}
+            running={running}
+            onSent={() => scroller.current?.scrollToEnd()}
+          />
+        </>
+      )}
+    </section>
+  );
+}
+
+function Facts({ chat }: { chat: ChatShape }) {
+  const { total, context, contextWindow } = chat.tokens;
+  const full = contextWindow ? `, ${Math.round((100 * context) / contextWindow)}% context` : "";
+  return (
+    <>
+      <span title="A branch stays on the model that Codex chooses for it.">
+        {chat.modelLocked && <Icon name="lock" />} {chat.model ?? "Codex's choice of model"}
+        {chat.modelLocked && ", locked"}
+      </span>
+      <span>
+        {count(total)} tokens{full}
+      </span>
+      <span class={chat.sandbox === "danger-full-access" ? "tag bad" : ""}>
+        <Icon name="shield" /> {chat.sandbox}, approvals {chat.approvalPolicy}
+      </span>
+      <span title={chat.cwd}>
+        <Icon name="folder" /> {shortPath(chat.cwd)}
+      </span>
+    </>
+  );
+}
+
+const sourceOf = ({ hostId, sourceThreadId = "" }: ChatShape) => ({
+  hostId,
+  threadId: sourceThreadId,
+});
+
+function BranchLine({ chat }: { chat: ChatShape }) {
+  return (
+    <p class="branch-line">
+      <span>
+        <Icon name="branch" /> The branch starts here. Above is a copy of{" "}
+        <a href={threadPath(sourceOf(chat))}>the source</a>.
+      </span>
+    </p>
+  );
+}
+
+function BranchOptions({ chat }: { chat: ChatShape }) {
+  const action = useAction();
+  const discard = async () => {
+    const locator = sourceOf(chat);
+    await call("sessions.catalog.discard", {
+      catalogId: "codex",
+      ...locator,
+      sessionKey: chat.key,
+    });
+    go(threadPath(locator), { replace: true });
+  };
+  const again = () => openBranch(sourceOf(chat), { fresh: true, cwd: chat.cwd });
+  return (
+    <div class="options">
+      {chat.newerThanBranch && (
+        <button class="quiet" onClick={() => action.run(again)}>
+          Make a fresh branch
+        </button>
+      )}
+      {chat.state === "pending" && (
+        <button class="quiet" onClick={() => action.run(discard)}>
+          Discard this branch
+        </button>
+      )}
+      <Problem text={action.error?.message} />
+    </div>
+  );
+}
+
+function Entry({
+  message,
+  chatKey,
+  cwd,
+}: {
+  message: Signal<Message>;
+  chatKey: string;
+  cwd: string;
+}) {
+  const { role, content, item = {}, streaming } = message.value;
+  const text = textOf(message.value);
+  const image = async (imageId: string) => {
+    const found = await call("chat.image", { sessionKey: chatKey, imageId });
+    return `data:${found.mimeType};base64,${found.content}`;
+  };
+  return (
+    <div class="entry">
+      {role === "user" && (
+        <Prompt text={text}>
+          {content.map(({ imageId }) => imageId && <Picture load={() => image(imageId)} />)}
+        </Prompt>
+      )}
+      {role === "assistant" && <Reply text={text} streaming={streaming} />}
+      {role === "tool" && <Work raw={item} text={text} cwd={cwd} streaming={streaming} />}
+      {role === "system" && (
+        <p class="remark">
+          <Sentence text={text} />
+        </p>
+      )}
+    </div>
+  );
+}

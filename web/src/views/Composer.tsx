@@ -1,0 +1,173 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { call } from "../gateway/session";
+import { randomId, recall, remember } from "../gateway/storage";
+import { useAction } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Problem } from "../ui/Notice";
+
+const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const hasKeyboard = matchMedia("(pointer: fine)");
+
+interface Props {
+  sessionKey: string;
+  running: boolean;
+  onSent: () => void;
+}
+
+/** Its `key` changes only with its content, so sending it again after a failure repeats nothing. */
+interface Draft {
+  text: string;
+  images: string[];
+  key: string;
+}
+
+function useDraft(sessionKey: string) {
+  const name = `draft.${sessionKey}`;
+  const blank = (): Draft => ({ text: "", images: [], key: randomId() });
+  const [draft, setDraft] = useState<Draft>(() => ({
+    ...blank(),
+    ...JSON.parse(recall(name) ?? "{}"),
+  }));
+  // Images would soon fill the browser's storage, so only the text outlasts a reload.
+  useLayoutEffect(() => {
+    remember(name, draft.text ? JSON.stringify({ text: draft.text, key: draft.key }) : undefined);
+  }, [draft]);
+  return {
+    draft,
+    edit: (change: (old: Draft) => Partial<Draft>) =>
+      setDraft((old) => ({ ...old, ...change(old), key: randomId() })),
+    clear(sent: Draft) {
+      if (recall(name)?.includes(sent.key)) remember(name, undefined); // Even if we have left.
+      setDraft((now) => {
+        const typedOn = now.text.startsWith(sent.text)
+          ? now.text.slice(sent.text.length)
+          : now.text;
+        return { ...blank(), text: typedOn, images: now.images.slice(sent.images.length) };
+      });
+    },
+  };
+}
+
+export function Composer({ sessionKey, running, onSent }: Props) {
+  const { draft, edit, clear } = useDraft(sessionKey);
+  const sending = useAction();
+  const other = useAction();
+  const field = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const ready = draft.text.trim() !== "" || (draft.images.length > 0 && !running);
+
+  useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
+  useLayoutEffect(() => {
+    const { style } = field.current!;
+    style.height = "auto";
+    style.height = `${field.current!.scrollHeight + 2}px`;
+  }, [draft.text]);
+
+  const send = async () => {
+    const message = { sessionKey, message: draft.text };
+    const attachments = draft.images.map(attachment);
+    await call("chat.send", { ...message, idempotencyKey: draft.key, attachments });
+    clear(draft);
+    onSent();
+  };
+  const steer = async () => {
+    await call("chat.steer", { sessionKey, message: draft.text });
+    clear({ ...draft, images: [] });
+    onSent();
+  };
+  const submit = (event: Event) => {
+    event.preventDefault();
+    if (ready) sending.run(running ? steer : send);
+  };
+  const attach = (files: File[]) =>
+    other.run(async () => {
+      const urls = await Promise.all(files.map(dataUrl));
+      edit((old) => ({ images: [...old.images, ...urls] }));
+    });
+
+  return (
+    <form class="composer" onSubmit={submit}>
+      <Problem text={(sending.error ?? other.error)?.message} />
+      {draft.images.length > 0 && (
+        <div class="attached">
+          {draft.images.map((url, at) => (
+            <button
+              type="button"
+              aria-label={`Remove image ${at + 1}`}
+              onClick={() => edit((old) => ({ images: old.images.toSpliced(at, 1) }))}
+            >
+              <img src={url} alt="" />
+              <Icon name="close" />
+            </button>
+          ))}
+        </div>
+      )}
+      <div class="compose">
+        <button
+          class="quiet"
+          type="button"
+          aria-label="Attach an image"
+          onClick={() => picker.current?.click()}
+        >
+          <Icon name="image" />
+        </button>
+        <input
+          ref={picker}
+          hidden
+          type="file"
+          multiple
+          accept={IMAGE_TYPES.join()}
+          onChange={({ currentTarget }) => {
+            attach([...(currentTarget.files ?? [])]);
+            currentTarget.value = "";
+          }}
+        />
+        <textarea
+          ref={field}
+          rows={1}
+          dir="auto"
+          aria-label="Message"
+          aria-keyshortcuts="m"
+          placeholder={running ? "Steer this turn" : "Message Codex"}
+          value={draft.text}
+          onInput={({ currentTarget: { value } }) => edit(() => ({ text: value }))}
+          onPaste={({ clipboardData }) =>
+            clipboardData?.files.length && attach([...clipboardData.files])
+          }
+          onKeyDown={(event) => {
+            const sends =
+              event.ctrlKey || event.metaKey || (hasKeyboard.matches && !event.shiftKey);
+            if (event.key === "Enter" && sends && !event.isComposing) submit(event);
+          }}
+        />
+        {running && (
+          <button type="button" onClick={() => other.run(() => call("chat.abort", { sessionKey }))}>
+            Stop
+          </button>
+        )}
+        <button class="primary" disabled={!ready}>
+          {running ? "Steer" : "Send"}
+        </button>
+      </div>
+    </form>
+  );
+}
+
+function attachment(url: string) {
+  return {
+    mimeType: url.slice("data:".length, url.indexOf(";")),
+    content: url.slice(url.indexOf(",") + 1),
+  };
+}
+
+function dataUrl(file: File): Promise<string> {
+  return new Promise((resolve, reject) => {
+    if (!IMAGE_TYPES.includes(file.type)) {
+      throw new Error(`${file.name} cannot be attached. Choose a PNG, JPEG, GIF or WebP image.`);
+    }
+    const reader = new FileReader();
+    reader.addEventListener("load", () => resolve(reader.result as string));
+    reader.addEventListener("error", () => reject(new Error(`${file.name} could not be read.`)));
+    reader.readAsDataURL(file);
+  });
+}

@@ -1,0 +1,129 @@
+import type { ComponentChildren } from "preact";
+import { Diff } from "../content/Diff";
+import { Revealed } from "../content/Revealed";
+import { call } from "../gateway/session";
+import type { Approval, Decision, Field, Question } from "../gateway/shapes";
+import { useAction } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Problem } from "../ui/Notice";
+
+const DECISIONS: [Decision, string][] = [
+  ["deny", "Deny"],
+  ["allow-always", "Always in this chat"],
+  ["allow-once", "Allow once"],
+];
+
+export function RequestCard(props: { request: Approval | Question; children?: ComponentChildren }) {
+  const { request } = props;
+  return (
+    <article class="card" aria-label={request.type === "approval" ? "Approval" : "Question"}>
+      {props.children}
+      <h2>
+        <Revealed text={request.request.title} />
+      </h2>
+      {request.type === "approval" ? <ApprovalBody {...request} /> : <QuestionForm {...request} />}
+    </article>
+  );
+}
+
+function ApprovalBody({ id, request }: Approval) {
+  const action = useAction();
+  const decide = (decision: Decision) =>
+    action.run(() => call("plugin.approval.resolve", { id, decision }));
+  return (
+    <>
+      {request.command && (
+        <pre class="command">
+          <Revealed text={request.command} />
+        </pre>
+      )}
+      {request.cwd && (
+        <p>
+          <Icon name="folder" /> <Revealed text={request.cwd} />
+        </p>
+      )}
+      {request.changes?.map((change) => (
+        <Diff change={change} />
+      ))}
+      {request.notes?.map((note) => (
+        <p>
+          <Revealed text={note} />
+        </p>
+      ))}
+      <Problem text={action.error?.message} />
+      <div class="buttons">
+        {DECISIONS.filter(([decision]) => request.allowedDecisions.includes(decision)).map(
+          ([decision, label]) => (
+            <button
+              class={decision === "allow-once" ? "primary" : decision}
+              onClick={() => decide(decision)}
+            >
+              {label}
+            </button>
+          ),
+        )}
+      </div>
+    </>
+  );
+}
+
+/** The answers live only in the form's own fields, and go when the card does. */
+function QuestionForm({ id, request }: Question) {
+  const action = useAction();
+  const resolve = (reply: object) => action.run(() => call("question.resolve", { id, ...reply }));
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget as HTMLFormElement);
+    const answers = request.questions.map((field, at) => {
+      const typed = form.get(`typed ${at}`);
+      return [field.id, typed ? [typed] : form.getAll(`chosen ${at}`)];
+    });
+    resolve({ answers: Object.fromEntries(answers) });
+  };
+  return (
+    <form onSubmit={submit} autocomplete="off">
+      {request.questions.map((field, at) => (
+        <Ask field={field} at={at} />
+      ))}
+      <Problem text={action.error?.message} />
+      <div class="buttons">
+        <button type="button" onClick={() => resolve({ decline: true })}>
+          Decline
+        </button>
+        <button class="primary">Answer</button>
+      </div>
+    </form>
+  );
+}
+
+function Ask({ field, at }: { field: Field; at: number }) {
+  const typed = {
+    name: `typed ${at}`,
+    "aria-label": field.options ? "Another answer" : field.question,
+    placeholder: field.options ? "Or another answer" : undefined,
+    required: !field.options && !field.optional,
+  };
+  return (
+    <fieldset>
+      <legend>{field.question}</legend>
+      {field.options?.map(({ label, description }) => (
+        <label class="option">
+          {field.multiple ? (
+            <input type="checkbox" name={`chosen ${at}`} value={label} />
+          ) : (
+            <input type="radio" name={`chosen ${at}`} value={label} />
+          )}
+          <span>
+            {label} <small>{description}</small>
+          </span>
+        </label>
+      ))}
+      {field.freeText &&
+        (field.secret ? (
+          <input type="password" autocomplete="off" {...typed} />
+        ) : (
+          <input {...typed} />
+        ))}
+    </fieldset>
+  );
+}

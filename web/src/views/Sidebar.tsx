@@ -1,0 +1,80 @@
+import type { ComponentChildren } from "preact";
+import { isIndexing } from "../state/catalog";
+import { chats, newest, requests } from "../state/overview";
+import { address, chatPath, segments, threadPath } from "../state/route";
+import { Icon, type IconName } from "../ui/Icon";
+import { showingKeys } from "../ui/Keys";
+import { titleOf } from "../ui/words";
+import { ChatState } from "./Chats";
+
+const PLACES: [string, string, IconName][] = [
+  ["sessions", "Sessions", "list"],
+  ["chats", "Chats", "chat"],
+  ["needs-you", "Needs you", "bell"],
+  ["devices", "Devices", "phone"],
+];
+const CHATS_SHOWN = 8;
+
+export function Sidebar() {
+  const [place = "sessions"] = segments();
+  const waiting = requests.value?.length;
+  const recentChats = chats.value?.sessions.slice(0, CHATS_SHOWN) ?? [];
+  return (
+    <nav class="sidebar" aria-label="Main">
+      <div class="brand">
+        <img src="/icon.svg" alt="" /> Pilothouse
+      </div>
+      <div class="places">
+        {PLACES.map(([path, name, icon], at) => (
+          <a
+            href={`/${path}`}
+            aria-keyshortcuts={String(at + 1)}
+            aria-current={place === path || undefined}
+          >
+            <Icon name={icon} />
+            <span>{name}</span>{" "}
+            {path === "needs-you" && !!waiting && <span class="count">{waiting}</span>}
+          </a>
+        ))}
+      </div>
+      <div class="recent">
+        {recentChats.length > 0 && <h2>Recent chats</h2>}
+        {recentChats.map((chat) => (
+          <Shortcut key={chat.key} to={chatPath(chat.key)} title={chat.displayName}>
+            <ChatState chat={chat} />
+          </Shortcut>
+        ))}
+        {newest.value?.hosts.value?.map((host) => (
+          <>
+            <h2 dir="auto">{host.label}</h2>
+            {host.sessions.map((row) => (
+              <Shortcut
+                to={threadPath({ hostId: host.hostId, threadId: row.threadId })}
+                title={titleOf(row)}
+              />
+            ))}
+            {host.error && (
+              <p title={host.error.message}>{isIndexing(host) ? "Indexing…" : "Unavailable"}</p>
+            )}
+          </>
+        ))}
+      </div>
+      <button class="quiet" onClick={() => (showingKeys.value = true)}>
+        <kbd>?</kbd> Keys
+      </button>
+    </nav>
+  );
+}
+
+function Shortcut(props: { to: string; title: string; children?: ComponentChildren }) {
+  return (
+    <a
+      href={props.to}
+      title={props.title}
+      aria-current={address.value.pathname === props.to ? "page" : undefined}
+    >
+      <span dir="auto">{props.title}</span>
+      {props.children}
+    </a>
+  );
+}

@@ -1,0 +1,164 @@
+import { useEffect, useState } from "preact/hooks";
+import { call } from "../gateway/session";
+import type { Locator, Results, Row } from "../gateway/shapes";
+import { Refusal } from "../gateway/socket";
+import { dropRow } from "../state/catalog";
+import { address, chatPath, go, threadPath } from "../state/route";
+import { Dialog } from "../ui/Dialog";
+import { useAction } from "../ui/hooks";
+import { Problem, Sentence, Waiting } from "../ui/Notice";
+import { offerUndo } from "../ui/Toast";
+import { titleOf, whyNot } from "../ui/words";
+
+interface Props {
+  locator: Locator;
+  row: Row;
+}
+
+const inCatalog = (locator: Locator) => ({ catalogId: "codex", ...locator });
+
+export async function openBranch(locator: Locator, options: { fresh?: boolean; cwd?: string }) {
+  const opened = await call("sessions.catalog.continue", { ...inCatalog(locator), ...options });
+  go(chatPath(opened.sessionKey));
+}
+
+export function ThreadActions({ locator, row }: Props) {
+  const action = useAction();
+  const [archiving, setArchiving] = useState(false);
+  const [choosingFolder, setChoosingFolder] = useState(false);
+  const branch = (fresh: boolean) =>
+    action.run(() =>
+      openBranch(locator, { fresh }).catch((error) => {
+        if (error instanceof Refusal && error.reason === "CWD_MISSING") setChoosingFolder(true);
+        else throw error;
+      }),
+    );
+  const hints = [
+    !row.canContinue && `It cannot be continued: ${whyNot(row.blocked?.continue)}.`,
+    !row.canArchive && `It cannot be archived: ${whyNot(row.blocked?.archive)}.`,
+    row.newerThanBranch && "It has gained turns since its chat was branched.",
+  ].filter(Boolean);
+  const usual = row.sessionKey
+    ? "This thread has a chat."
+    : "A branch leaves this thread as it is.";
+  return (
+    <footer class="actions">
+      <Problem text={action.error?.message} />
+      <p class="hint">
+        <Sentence text={hints.join(" ") || usual} />
+      </p>
+      <div class="buttons">
+        <button aria-keyshortcuts="e" disabled={!row.canArchive} onClick={() => setArchiving(true)}>
+          Archive
+        </button>
+        {row.newerThanBranch && <button onClick={() => branch(true)}>New branch</button>}
+        <button
+          class="primary"
+          aria-keyshortcuts="c"
+          disabled={!row.canContinue}
+          onClick={() => branch(false)}
+        >
+          Continue
+        </button>
+      </div>
+      {archiving && (
+        <ConfirmArchive locator={locator} row={row} close={() => setArchiving(false)} />
+      )}
+      {choosingFolder && (
+        <ChooseFolder locator={locator} row={row} close={() => setChoosingFolder(false)} />
+      )}
+    </footer>
+  );
+}
+
+function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) {
+  const [found, setFound] = useState<Results["sessions.catalog.descendants"]>();
+  const action = useAction();
+  const look = () => call("sessions.catalog.descendants", inCatalog(locator)).then(setFound);
+  useEffect(() => action.run(look), []);
+  const descendants = found?.descendants ?? [];
+
+  const archive = async () => {
+    const agreed = { confirmNoOtherRunner: true, includeDescendants: descendants.length > 0 };
+    try {
+      await call("sessions.catalog.archive", { ...inCatalog(locator), ...agreed });
+    } catch (error) {
+      if (error instanceof Refusal && error.reason === "HAS_DESCENDANTS") return look();
+      throw error;
+    }
+    dropRow(locator.threadId);
+    go(`/sessions${address.value.search}`, { replace: true });
+    offerUndo(`Archived “${titleOf(row)}”`, async () => {
+      await call("sessions.catalog.unarchive", inCatalog(locator));
+      go(threadPath(locator));
+    });
+  };
+  return (
+    <Dialog title="Archive this thread?" onClose={close}>
+      <p dir="auto">
+        <strong>{titleOf(row)}</strong>
+      </p>
+      <p>
+        Make sure that no other Codex client is running it. Pilothouse cannot see an older Codex,
+        and one could start between its checks and the archive.
+      </p>
+      {descendants.length > 0 && (
+        <>
+          <p>The threads that it spawned go with it:</p>
+          <ul class="descendants" tabIndex={0}>
+            {descendants.map(({ threadId, name }) => (
+              <li>
+                <code>{threadId.slice(-8)}</code> <bdi>{name}</bdi>
+              </li>
+            ))}
+          </ul>
+        </>
+      )}
+      <p>You can undo this for ten minutes.</p>
+      {!found && !action.error && <Waiting text="Looking for threads that it spawned…" />}
+      <Problem text={action.error?.message} />
+      <div class="buttons">
+        <button onClick={close}>Cancel</button>
+        <button class="primary" disabled={!found} onClick={() => action.run(archive)}>
+          Archive
+        </button>
+      </div>
+    </Dialog>
+  );
+}
+
+function ChooseFolder({ locator, row, close }: Props & { close: () => void }) {
+  const [cwd, setCwd] = useState("");
+  const action = useAction();
+  const submit = (event: Event) => {
+    event.preventDefault();
+    action.run(() => openBranch(locator, { cwd: cwd.trim(), fresh: true }));
+  };
+  const missing = action.error instanceof Refusal && action.error.reason === "CWD_MISSING";
+  return (
+    <Dialog title="This thread's folder is gone" onClose={close}>
+      <form onSubmit={submit}>
+        <p>
+          It worked in <code>{row.cwd}</code>.
+        </p>
+        <label class="field">
+          The full path of a folder to work in instead
+          <input
+            required
+            value={cwd}
+            onInput={({ currentTarget }) => setCwd(currentTarget.value)}
+          />
+        </label>
+        <Problem
+          text={missing ? "There is no such folder on that machine." : action.error?.message}
+        />
+        <div class="buttons">
+          <button type="button" onClick={close}>
+            Cancel
+          </button>
+          <button class="primary">Branch there</button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
