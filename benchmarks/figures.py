@@ -1,7 +1,7 @@
 """Timing, and the table of results."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -55,6 +55,13 @@ async def compare(
                 await before_each()
             taken.append(await seconds(work))
     # The first round pays for what a process does only once.
-    our_ms, baseline_ms = (1000 * median(taken[1:]) for taken in timings.values())
-    detail = f"{our_ms:.1f} ms against {baseline_ms:.1f} ms, {samples} samples"
+    return ratio(name, *(taken[1:] for taken in timings.values()), goal=goal)
+
+
+def ratio(
+    name: str, ours: Sequence[float], baseline: Sequence[float], *, goal: float | None = None
+) -> Figure:
+    """Compare the medians of two series of seconds."""
+    our_ms, baseline_ms = 1000 * median(ours), 1000 * median(baseline)
+    detail = f"{our_ms:.1f} ms against {baseline_ms:.1f} ms, {len(ours)} samples"
     return Figure(name, our_ms / baseline_ms, "times", goal, detail)
