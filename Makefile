@@ -6,7 +6,7 @@ OLDEST_CODEX := 0.154.0
 WEB := $(shell find web -name node_modules -prune -o -type f -print)
 NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
 
-.PHONY: run test lint page browser screenshot test-oldest bench format lock clean
+.PHONY: run test lint page browser screenshot interop test-oldest bench format lock clean
 
 run: $(VENV)/.runtime  ## Set up and serve; starts the demo on a machine with no Codex home
 	@$(BIN)/pilothouse
@@ -36,6 +36,9 @@ test-oldest: browser  ## The tests, on the oldest supported Codex
 
 bench: browser  ## Speed and memory, beside Codex alone
 	$(BIN)/python -m benchmarks
+
+interop: $(VENV)/.dev  ## The real OpenClaw, three ways; large and slow, so not in CI
+	$(BIN)/pytest interop
 
 format: $(VENV)/.dev
 	$(BIN)/ruff format .

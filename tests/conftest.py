@@ -10,6 +10,7 @@ from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.model import ScriptedModel
 from tests.kit.codex import CODEX, OtherCodex, environment
 from tests.kit.gateway import Gateway, eventually
+from tests.kit.node import Node
 from tests.kit.tap import Tap
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -88,7 +89,7 @@ async def key(client, source):
 async def open_codex(home):
     opened = []
 
-    async def open_codex(socket=None):
+    async def open_codex(socket=None, home=home):
         opened.append(await (OtherCodex.join(socket) if socket else OtherCodex.start(home.path)))
         return opened[-1]
 
@@ -135,3 +136,19 @@ async def shared(gateway, listen, open_codex, source):
         await eventually(socket.exists)
         gateway.configure(appServer={"transport": "unix", "url": f"unix://{socket}"})
         yield lambda: open_codex(socket)
+
+
+@pytest.fixture
+async def new_node(tmp_path, model):
+    """Make a node that has yet to run, with a Codex home and a state folder of its own."""
+    nodes = []
+
+    def new_node():
+        nodes.append(Node(tmp_path / f"node-{len(nodes)}", model.url))
+        return nodes[-1]
+
+    yield new_node
+    for node in nodes:
+        await node.stop()
+        assert "Traceback" not in node.output
+        assert "Please report this" not in node.output

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         TokenUse,
     )
     from pilothouse.protocol.devices import Device, Invitation
+    from pilothouse.protocol.nodes import Node, NodeInvitation, PairRequest
     from pilothouse.protocol.requests import (
         Approval,
         ApprovalRequest,
@@ -55,7 +56,10 @@ __all__ = [
     "Item",
     "ItemUpdate",
     "Message",
+    "Node",
+    "NodeInvitation",
     "Option",
+    "PairRequest",
     "PilothouseError",
     "Question",
     "QuestionRequest",
@@ -77,6 +81,7 @@ _HOMES = (
     "protocol.catalog",
     "protocol.chat",
     "protocol.devices",
+    "protocol.nodes",
     "protocol.requests",
     "client.client",
 )

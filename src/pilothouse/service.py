@@ -3,21 +3,21 @@
 import os
 import secrets
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
-import filelock
 import msgspec
 
 from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.chat.service import ChatService
 from pilothouse.codex import plugin, switches
+from pilothouse.codex.fleet.host import NodeCatalog
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
-from pilothouse.errors import PilothouseError
 from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import Connections
 from pilothouse.gateway.context import Gateway
@@ -25,6 +25,8 @@ from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.listener import Listener
 from pilothouse.gateway.login import Doorman
 from pilothouse.host.registry import Hosts
+from pilothouse.node.pairing import Pairing
+from pilothouse.ownership import sole_owner
 from pilothouse.state import GatewayNote, StateFolder, write_atomically
 from pilothouse.store.database import open_database
 from pilothouse.tasks import Tasks
@@ -35,6 +37,7 @@ DEMO_LABEL = "Demo laptop"
 @dataclass(frozen=True)
 class Address:
     url: str
+    token: str
     login_link: str
     state: StateFolder
 
@@ -51,11 +54,15 @@ async def running_gateway(
         live = LiveConfig(config)
         database = await stack.enter_async_context(open_database(state.database))
         label = DEMO_LABEL if demo else socket.gethostname()
-        local = plugin.open_hosts(live, state, database, label=label, token=token)
+        local = plugin.open_hosts(live, state, database, plugin.Purpose(label, {token}))
         hosts = Hosts(*await stack.enter_async_context(local))
         tasks, connections = Tasks(), Connections()
         stack.push_async_callback(tasks.close)
         tasks.spawn(live.follow_file())
+        node_host = partial(NodeCatalog, cursor_key=await database.secret("cursors"), tasks=tasks)
+        announce = partial(connections.publish, "node.changed", {})
+        pairing = Pairing(database, hosts, node_host, announce, tasks)
+        await pairing.load()
         gateway = Gateway(
             config=live,
             hosts=hosts,
@@ -64,39 +71,22 @@ async def running_gateway(
             chats=ChatService(hosts, database, connections.publish, tasks),
             connections=connections,
             devices=DeviceRegistry(database),
+            pairing=pairing,
             tasks=tasks,
             require_catalog=lambda: switches.require(switches.catalog_refusal(live.current)),
             demo=demo,
-            url=listener.url,
-            outside_url=listener.outside_url,
+            reach=listener.reach,
         )
         await stack.enter_async_context(
-            listener.serving(make_app(gateway, Doorman(token, gateway.devices)))
+            listener.serving(make_app(gateway, Doorman(token, gateway.devices, pairing)))
         )
-        note = GatewayNote(os.getpid(), listener.url, token, listener.certificate)
+        note = GatewayNote(os.getpid(), listener.reach.local_url, token, listener.reach.fingerprint)
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)
-        base = (config.gateway.public_url or listener.url).rstrip("/")
-        yield Address(listener.url, f"{base}/#token={quote(token, safe='')}", state)
-
-
-@contextmanager
-def sole_owner(state: StateFolder) -> Iterator[None]:
-    state.create()
-    lock = filelock.FileLock(state.lock, blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        other = state.running_gateway()
-        where = f" (pid {other.pid}, {other.url})" if other else ""
-        raise PilothouseError(
-            f"A gateway is already running on {state.path}{where}. "
-            "Use it, stop it, or set PILOTHOUSE_HOME to another folder."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+        base = (config.gateway.public_url or listener.reach.local_url).rstrip("/")
+        yield Address(
+            listener.reach.local_url, token, f"{base}/#token={quote(token, safe='')}", state
+        )
 
 
 def _token(state: StateFolder, config: Config) -> str:

@@ -12,7 +12,7 @@ class GatewayNote(msgspec.Struct, frozen=True):
     pid: int
     url: str
     token: str
-    certificate: str | None = None
+    pin: str | None = None
 
 
 class StateFolder:
@@ -23,6 +23,8 @@ class StateFolder:
         self.token = self.path / "token"
         self.lock = self.path / "gateway.lock"
         self.note = self.path / "gateway.json"
+        self.node_key = self.path / "node.key"
+        self.membership = self.path / "node.json"
         self.agent_codex_home = self.path / "agents" / "main" / "codex-home"
 
     @classmethod

@@ -79,7 +79,8 @@ async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway,
 
     for kill in (True, False):
         await gateway.launch("--port", "0", ready=f"(?s)no Codex home.*DEMO.*{LINK}")
-        (host,) = (await gateway.cli("codex", "sessions", "--json")).json["hosts"]
+        host, server, desktop = (await gateway.cli("codex", "sessions", "--json")).json["hosts"]
+        assert (bool(server["sessions"]), desktop["error"]["code"]) == (True, "NODE_OFFLINE")
         assert "Demo" in host["label"]
         key = (await gateway.cli("codex", "continue", host["sessions"][0]["threadId"])).out.strip()
         assert "42" in (await gateway.cli("chat", key, "!approve expr 6 \\* 7", stdin="y\n")).out

@@ -49,7 +49,7 @@ def test_a_status_that_we_do_not_know_allows_nothing():
     ],
 )
 def test_which_turns_are_finished(status, completed_at, finished):
-    assert Turn("id", status, completed_at=completed_at).finished == finished
+    assert Turn("id", [], status, completed_at=completed_at).finished == finished
 
 
 def test_the_mirror_names_attachments_without_their_bytes_or_paths():
@@ -61,7 +61,7 @@ def test_the_mirror_names_attachments_without_their_bytes_or_paths():
     ]
     mirror = Mirror()
 
-    mirror.add(Turn("id", "completed", [{"type": "userMessage", "content": content}]))
+    mirror.add(Turn("id", [{"type": "userMessage", "content": content}]))
 
     assert (
         mirror.messages[0].text == "[Image attachment]\n[Audio attachment]\n$review\n[Attachment]"

@@ -17,7 +17,7 @@ KINDS = {Command: "commandExecution", Patch: "fileChange", Plan: "plan", Thought
 
 @pytest.fixture
 async def client(gateway, home, tmp_path):
-    samples.populate(home, tmp_path / "projects", CODEX)
+    await samples.populate(home, tmp_path / "projects", samples.threads(), CODEX)
     return await gateway.start()
 
 

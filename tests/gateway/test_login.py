@@ -1,6 +1,4 @@
 import asyncio
-import base64
-import hashlib
 import json
 import stat
 import urllib.error
@@ -11,19 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from websockets.exceptions import InvalidStatus
 
 from pilothouse.gateway.methods import METHODS
+from tests.kit.node import signed
 from tests.kit.steps import refused, say
 from tests.kit.wire import open_wire
-
-
-def signed(key, challenge, token, role="operator", scopes="operator.admin"):
-    def spelled(raw):
-        return base64.urlsafe_b64encode(raw).decode().rstrip("=")
-
-    public = key.public_key().public_bytes_raw()
-    device_id, at, nonce = hashlib.sha256(public).hexdigest(), challenge["ts"], challenge["nonce"]
-    text = f"v3|{device_id}|test|test|{role}|{scopes}|{at}|{token}|{nonce}|linux|"
-    proof = {"publicKey": spelled(public), "signature": spelled(key.sign(text.encode()))}
-    return {"id": device_id, "signedAt": at, "nonce": nonce, **proof}
 
 
 async def get(url, **headers):
@@ -106,9 +94,9 @@ async def test_failed_logins_are_rate_limited(gateway, client):
 
 async def test_each_method_needs_its_scope(gateway, client):
     approvals = {name for name in METHODS if name.startswith(("plugin.approval.", "question."))}
-    pairing = {name for name in METHODS if name.startswith("device.")}
+    pairing = {name for name in METHODS if name.startswith(("device.", "node."))} - {"node.list"}
     allowed = {
-        "operator.read": {"health", "sessions.list"},
+        "operator.read": {"health", "sessions.list", "node.list"},
         "operator.write": METHODS.keys() - approvals - pairing,
         "operator.approvals": approvals,
         "operator.pairing": pairing,
@@ -117,7 +105,9 @@ async def test_each_method_needs_its_scope(gateway, client):
     for scope, expected in allowed.items():
         async with open_wire(gateway, [scope]) as wire:
             errors = {name: (await wire.call(name, nonsense=1))["error"] for name in METHODS}
-        assert {name for name, e in errors.items() if e["code"] != "FORBIDDEN"} == expected
+        assert {name for name, e in errors.items() if e["code"] != "FORBIDDEN"} == expected | {
+            "device.logout"
+        }
 
 
 async def test_an_event_goes_only_to_clients_with_its_scope(gateway, client, key):

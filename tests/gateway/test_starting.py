@@ -1,12 +1,10 @@
-import datetime
 import socket
 import sqlite3
 from contextlib import closing
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.kit.certificate import self_signed
 
 
 async def refusal(gateway, *arguments):
@@ -54,17 +52,7 @@ async def test_a_damaged_or_newer_database_is_left_as_it_was(gateway):
 
 
 async def test_over_tls_the_local_commands_need_no_options(gateway, source, tmp_path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=pilot.example")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    both = tmp_path / "tls.pem"
-    both.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem) + private)
-    gateway.configure({"gateway": {"tls": {"certPath": str(both), "keyPath": str(both)}}})
+    gateway.configure({"gateway": {"tls": self_signed(tmp_path / "tls.pem")}})
 
     await gateway.launch("gateway", ready="Listening on https://")
 

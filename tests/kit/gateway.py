@@ -44,6 +44,7 @@ class Gateway:
             "LANG": "C.UTF-8",
         }
         Path(self.env["TMPDIR"]).mkdir(exist_ok=True)
+        self.prefix = ()
         self.output = ""
         self.process = None
         self._clients = []
@@ -68,7 +69,7 @@ class Gateway:
     async def launch(self, *arguments, ready):
         since = len(self.output)
         self.process = await asyncio.create_subprocess_exec(
-            *(PILOTHOUSE, *arguments),
+            *(*self.prefix, PILOTHOUSE, *arguments),
             env=self.env,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
@@ -127,7 +128,7 @@ class Gateway:
 
     async def cli(self, *arguments, stdin="", **env):
         process = await asyncio.create_subprocess_exec(
-            *(PILOTHOUSE, *arguments),
+            *(*self.prefix, PILOTHOUSE, *arguments),
             env=self.env | env,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,

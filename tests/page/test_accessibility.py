@@ -14,7 +14,7 @@ AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
     "device", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["desk", "phone"]
 )
 async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, tmp_path, visit):
-    samples.populate(home, tmp_path / "projects", CODEX)
+    await samples.populate(home, tmp_path / "projects", samples.threads(), CODEX)
     await gateway.start()
     page = await visit(**device)
     await page.evaluate(AXE.read_text())

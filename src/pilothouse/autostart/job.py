@@ -38,7 +38,7 @@ class Job:
     @classmethod
     def as_now(cls, role: Role, state: StateFolder, config: Path | None) -> "Job":
         """Capture what makes the service see the same Python, state and Codex as this process."""
-        if role is Role.NODE and not (state.path / "node.json").is_file():
+        if role is Role.NODE and not state.membership.is_file():
             raise PilothouseError(
                 "This machine is not paired yet. Run `pilothouse nodes invite` on the gateway, "
                 "run the command that it prints here once, then install the service."

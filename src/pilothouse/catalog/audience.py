@@ -15,7 +15,8 @@ class Audience:
         self._hosts = hosts
         self._subscribers: dict[Hashable, Callable[[str], None]] = {}
         self._listers: dict[Hashable, asyncio.TimerHandle] = {}
-        self._watches: ExitStack | None = None
+        self._watches: dict[str, ExitStack] = {}
+        hosts.on_change(self._came_or_went)
 
     def subscribed(self, viewer: Hashable, host_changed: Callable[[str], None]) -> None:
         self._subscribers[viewer] = host_changed
@@ -39,13 +40,20 @@ class Audience:
 
     def _update(self) -> None:
         anyone = bool(self._subscribers or self._listers)
-        if anyone and self._watches is None:
-            self._watches = ExitStack()
+        if anyone != bool(self._watches):
             for host in self._hosts.catalogs():
-                self._watches.enter_context(host.watch(partial(self._changed, host.host_id)))
-        elif not anyone and self._watches is not None:
-            self._watches.close()
-            self._watches = None
+                self._set_watched(host.host_id, anyone)
+
+    def _came_or_went(self, host_id: str) -> None:
+        self._set_watched(host_id, bool(self._watches) and host_id in self._hosts)
+        self._changed(host_id)
+
+    def _set_watched(self, host_id: str, watched: bool) -> None:
+        if watched:
+            watch = self._hosts.catalog(host_id).watch(partial(self._changed, host_id))
+            self._watches.setdefault(host_id, ExitStack()).enter_context(watch)
+        elif host_id in self._watches:
+            self._watches.pop(host_id).close()
 
     def _changed(self, host_id: str) -> None:
         for tell in list(self._subscribers.values()):

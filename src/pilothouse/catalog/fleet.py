@@ -12,6 +12,7 @@ from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Ma
 from pilothouse.tasks import log_bug
 
 _SILENT_HOST_SECONDS = 8
+_CODES = (Reason.APP_SERVER_STARTING, Reason.APP_SERVER_UNAVAILABLE, Reason.NODE_OFFLINE)
 
 
 class Fleet:
@@ -35,16 +36,27 @@ class Fleet:
         return _catalog(await asyncio.gather(*map(ask, self._hosts.catalogs(host_ids))))
 
     async def resolve(self, fragment: str, host_id: str | None) -> list[Match]:
-        return [
-            Match(host.host_id, thread_id)
-            for host in self._hosts.catalogs([host_id] if host_id else None)
-            for thread_id in await host.resolve(fragment)
-        ]
+        async def ask(host: CatalogHost) -> list[Match]:
+            try:
+                return [
+                    Match(host.host_id, thread_id) for thread_id in await host.resolve(fragment)
+                ]
+            except RefusedError:
+                if host_id:
+                    raise
+                return []
+
+        answers = await asyncio.gather(
+            *map(ask, self._hosts.catalogs([host_id] if host_id else None))
+        )
+        return [match for matches in answers for match in matches]
 
 
 async def _page(host: CatalogHost, query: ListQuery) -> Host:
     page = Host(host.host_id, host.label, host.kind, connected=True, sessions=[])
     unavailable = Reason.APP_SERVER_UNAVAILABLE
+    if host.kind == "node":
+        page.node_id, unavailable = host.host_id.removeprefix("node:"), Reason.NODE_INVOKE_FAILED
     try:
         async with asyncio.timeout(_SILENT_HOST_SECONDS):
             found = await host.list_rows(query)
@@ -56,10 +68,12 @@ async def _page(host: CatalogHost, query: ListQuery) -> Host:
     except TimeoutError:
         page.error = HostError(unavailable, "This host did not answer in time. Try again.")
     except RefusedError as error:
-        if error.reason == Reason.BAD_CURSOR:  # The caller's fault, not the host's.
+        if (
+            error.reason == Reason.BAD_CURSOR and query.cursor
+        ):  # The caller's fault, not the host's.
             raise
-        starting = error.reason == Reason.APP_SERVER_STARTING
-        page.error = HostError(error.reason if starting else unavailable, str(error))
+        page.connected = error.reason != Reason.NODE_OFFLINE
+        page.error = HostError(error.reason if error.reason in _CODES else unavailable, str(error))
     except Exception as error:
         log_bug(error)
         page.error = HostError(unavailable, "Listing this host failed. See the gateway's log.")

@@ -40,7 +40,7 @@ def codex() -> None:
 
 @codex.command(epilog=example("pilothouse codex sessions --search parser --limit 10"))
 @click.option("--search", metavar="TEXT", help="Only threads with this in their title.")
-@click.option("--host", metavar="ID", help="Only this host.")
+@click.option("--host", metavar="ID", help="Only this host, by its id or its name.")
 @click.option(
     "--limit", type=click.IntRange(1, 100), default=50, help="Rows a host; 50 by default."
 )
@@ -58,6 +58,7 @@ async def sessions(
     """List threads, newest activity first."""
     if cursor and not host:
         raise click.UsageError("--cursor needs --host, since a cursor belongs to one host.")
+    host = host and await client.resolve_host(host)
     hosts = await _once_indexed(
         lambda: client.list_threads(search=search, host_id=host, limit=limit, cursor=cursor)
     )
@@ -67,7 +68,7 @@ async def sessions(
     if hosts and all(each.error for each in hosts):
         raise PilothouseError(" ".join(each.error.message for each in hosts if each.error))
     for each in hosts:
-        click.echo("\n".join(listing.table(each)))
+        click.echo("\n" * (each is not hosts[0]) + "\n".join(listing.table(each)))
         _explain(each, search, limit)
 
 
@@ -89,6 +90,7 @@ async def show(
     as_json: bool,
 ) -> None:
     """Print a thread's transcript, oldest first."""
+    host = await client.resolve_host(host)
     thread_id = await client.resolve_thread(thread, host_id=host)
     items: list[Item] = []
     statuses: dict[str | None, str] = {}
@@ -229,5 +231,7 @@ def _explain(host: Host, search: str | None, limit: int) -> None:
         aside("Still indexing, so older threads may be missing. Try again shortly.")
     if host.next_cursor:
         same = [*(["--search", search] if search else []), "--limit", str(limit)]
-        options = shlex.join([*same, "--host", host.host_id, "--cursor", host.next_cursor])
+        options = shlex.join(
+            [*same, "--host", listing.short_host_id(host), "--cursor", host.next_cursor]
+        )
         aside(printable(f"More: {program()} codex sessions {options}"))

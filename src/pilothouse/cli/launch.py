@@ -4,22 +4,20 @@ import asyncio
 import logging
 import os
 import shlex
-import signal
 import sys
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 import click
 
 from pilothouse import first_run
+from pilothouse.cli.lifetime import configuration, until_stopped
 from pilothouse.cli.style import aside, program, styled
 from pilothouse.codex.appserver.endpoint import user_home
 from pilothouse.config import load
-from pilothouse.config.schema import Config
-from pilothouse.service import Address, running_gateway, sole_owner
+from pilothouse.ownership import sole_owner
+from pilothouse.service import Address, running_gateway
 from pilothouse.state import StateFolder
 from pilothouse.text import one_line
 
@@ -32,8 +30,8 @@ async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
         _say(f"There is no configuration and no Codex home ({user_home()}), so here is the demo.")
         await demo(port)
         return
-    async with _until_stopped():
-        config = _configuration(state, config_path)
+    async with until_stopped():
+        config = configuration(state, config_path)
         if first_run.is_needed(config):
             with sole_owner(state):
                 await first_run.set_up(state, config, _say)
@@ -43,8 +41,8 @@ async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
 
 async def serve(config_path: Path | None, port: int | None) -> None:
     state = StateFolder.default()
-    async with _until_stopped():
-        config = _configuration(state, config_path)
+    async with until_stopped():
+        config = configuration(state, config_path)
         async with running_gateway(state, config, port=port) as address:
             log.info("Listening on %s", address.url)
             await asyncio.Future()
@@ -52,26 +50,20 @@ async def serve(config_path: Path | None, port: int | None) -> None:
 
 async def set_up(config_path: Path | None) -> bool:
     state = StateFolder.default()
-    async with _until_stopped():
-        return await first_run.set_up(state, _configuration(state, config_path), _say)
+    async with until_stopped():
+        return await first_run.set_up(state, configuration(state, config_path), _say)
     return False
 
 
 async def demo(port: int | None) -> None:
     from pilothouse.demo.run import running_demo
 
-    async with _until_stopped(), running_demo(port) as address:
+    async with until_stopped(), running_demo(port) as address:
         await _invite_and_wait(
             address,
             "This is a DEMO: real Codex, sample threads and a scripted model.\n"
             "It touches nothing of yours, and leaves nothing behind.",
         )
-
-
-def _configuration(state: StateFolder, path: Path | None) -> Config:
-    if path and not path.expanduser().exists():
-        log.warning("%s does not exist, so the defaults apply.", path)
-    return load.load(path.expanduser().absolute() if path else state.config)
 
 
 def _say(text: str) -> None:
@@ -89,27 +81,3 @@ async def _invite_and_wait(address: Address, headline: str) -> None:
     if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
         threading.Thread(target=webbrowser.open, args=(address.login_link,), daemon=True).start()
     await asyncio.Future()
-
-
-@asynccontextmanager
-async def _until_stopped() -> AsyncIterator[None]:
-    """Log to standard error, and make the first signal to stop an orderly end of the block."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("pilothouse").setLevel(logging.INFO)
-    loop, deadline = asyncio.get_running_loop(), asyncio.timeout(None)
-
-    def stop() -> None:
-        if deadline.when() is None:
-            deadline.reschedule(loop.time())
-
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)
-        # `nohup` has us ignore a hang-up, and that should stay so.
-        if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
-    try:
-        async with deadline:
-            yield
-    except TimeoutError:
-        if not deadline.expired():
-            raise

@@ -20,7 +20,7 @@ _GAP = "  "
 
 def table(host: Host) -> Iterator[str]:
     columns = max(shutil.get_terminal_size().columns, 60)
-    yield styled(_fitted(one_line(f"{host.label} · {host.host_id}"), columns), bold=True)
+    yield styled(_fitted(one_line(f"{host.label} · {short_host_id(host)}"), columns), bold=True)
     if not host.sessions:
         return
     folders = [_folder(row) for row in host.sessions]
@@ -37,6 +37,10 @@ def table(host: Host) -> Iterator[str]:
             (one_line(short_id(row.thread_id)), age(row.recency_at), activity, folder)
         )
         yield _GAP.join([styled(thread, "cyan"), *rest, _title(row, title_width)])
+
+
+def short_host_id(host: Host) -> str:
+    return f"node:{host.node_id[:8]}" if host.node_id else host.host_id
 
 
 def _folder(row: Row) -> str:

@@ -17,7 +17,7 @@ _COMPLETION = """
 Shell completion (or zsh_source, fish_source):
   eval "$(_PILOTHOUSE_COMPLETE=bash_source pilothouse)"
 """
-_config_option = click.option(
+config_option = click.option(
     "--config",
     type=click.Path(dir_okay=False, path_type=Path),
     help="The configuration file; pilothouse.json5 in the state folder by default.",
@@ -32,7 +32,7 @@ _port_option = click.option(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=example("pilothouse", "pilothouse codex sessions") + _COMPLETION,
 )
-@_config_option
+@config_option
 @_port_option
 @click.version_option(__version__, prog_name="pilothouse")
 @click.pass_context
@@ -47,14 +47,16 @@ def pilothouse(context: click.Context, config: Path | None, port: int | None) ->
         asyncio.run(launch.set_up_and_serve(config, port))
     else:  # These two mean the same before a command as after it.
         given = {"config": config, "port": port}
-        context.default_map = dict.fromkeys(("gateway", "setup", "demo"), given)
+        context.default_map = dict.fromkeys(("gateway", "setup", "demo"), given) | {
+            "node": {"run": given}
+        }
 
 
 @pilothouse.group(
     invoke_without_command=True,
     epilog=example("pilothouse gateway --port 19000", "pilothouse gateway call health"),
 )
-@_config_option
+@config_option
 @_port_option
 @click.pass_context
 def gateway(context: click.Context, config: Path | None, port: int | None) -> None:
@@ -85,7 +87,7 @@ async def call(client: Client, method: str, params: JsonObject, as_json: bool) -
 
 
 @pilothouse.command(epilog=example("pilothouse setup"))
-@_config_option
+@config_option
 def setup(config: Path | None) -> None:
     """Check that Codex works, and turn supervision on."""
     from pilothouse.cli import launch

@@ -34,6 +34,7 @@ from pilothouse.protocol.chat import (
 )
 from pilothouse.protocol.devices import Device, Devices, Invitation
 from pilothouse.protocol.frames import Event
+from pilothouse.protocol.nodes import Node, NodeInvitation, Nodes, PairRequest, PairRequests
 from pilothouse.protocol.requests import Approval, Decision, Question, Questions, Settled
 from pilothouse.protocol.scopes import Scope
 
@@ -49,6 +50,7 @@ _UPDATES: dict[str, type[Update]] = {
     "question.requested": Question,
     "question.resolved": Settled,
 }
+_WHOLE_HOST_ID = re.compile(r"node:[0-9a-f]{64}")
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -277,11 +279,44 @@ class Client:
 
     async def revoke_device(self, device: str) -> None:
         """Log out the one device whose id starts or ends so."""
-        device = device.strip().lower()
-        ids = [each.id for each in await self.list_devices()]
-        matches = [i for i in ids if device and (i.startswith(device) or i.endswith(device))]
-        device_id = _only(matches, "device", device, "See `pilothouse devices list`.")
+        ids = {each.id: each.id for each in await self.list_devices()}
+        device_id = _named(ids, "device", device, "See `pilothouse devices list`.")
         await self._call(object, "device.revoke", id=device_id)
+
+    async def invite_node(self) -> NodeInvitation:
+        return await self._call(NodeInvitation, "node.invite")
+
+    async def list_nodes(self) -> list[Node]:
+        return (await self._call(Nodes, "node.list")).nodes
+
+    async def node_requests(self) -> list[PairRequest]:
+        return (await self._call(PairRequests, "node.pair.list")).pending
+
+    async def approve_node(self, request: str) -> None:
+        """Approve the one request whose id, or whose node's id, starts or ends so."""
+        pending = await self.node_requests()
+        ids = {name: r.request_id for r in pending for name in (r.request_id, r.node_id)}
+        request_id = _named(ids, "request", request, "See `pilothouse nodes list`.")
+        await self._call(object, "node.pair.approve", requestId=request_id)
+
+    async def revoke_node(self, node: str) -> None:
+        await self._call(
+            object, "node.revoke", nodeId=(await self._node(node)).removeprefix("node:")
+        )
+
+    async def resolve_host(self, host: str) -> str:
+        """Give the whole id of a host from its name, or from a start or end of its node's id."""
+        host = host.strip()
+        if host.lower() in (LOCAL_HOST_ID, "local"):
+            return LOCAL_HOST_ID
+        return host if _WHOLE_HOST_ID.fullmatch(host) else await self._node(host)
+
+    async def _node(self, node: str) -> str:
+        nodes = await self.list_nodes()
+        named = [n.host_id for n in nodes if n.display_name.casefold() == node.strip().casefold()]
+        ids = {name: n.host_id for n in nodes for name in (n.node_id, n.host_id)}
+        hint = "Use gateway:local, or see `pilothouse nodes list`."
+        return named[0] if len(named) == 1 else _named(ids, "node", node, hint)
 
     @property
     def _link(self) -> Link:
@@ -322,6 +357,15 @@ class _Updates:
                     return update
         self._events.put_nowait(None)
         raise gone()
+
+
+def _named(ids: Mapping[str, str], kind: str, fragment: str, hint: str) -> str:
+    """Give the one id that has a name which starts or ends with a fragment."""
+    part = fragment.strip().lower()
+    found = {
+        i for name, i in ids.items() if part and (name.startswith(part) or name.endswith(part))
+    }
+    return _only(sorted(found), kind, fragment, hint)
 
 
 def _only(matches: list[str], kind: str, fragment: str, hint: str) -> str:

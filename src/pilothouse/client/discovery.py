@@ -1,7 +1,6 @@
 """Finding the gateway, and the token for it."""
 
 import os
-import ssl
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
@@ -15,7 +14,8 @@ _SCHEMES = {"ws": "ws", "wss": "wss", "http": "ws", "https": "wss"}
 class Target(NamedTuple):
     url: str
     token: str
-    tls: ssl.SSLContext | None = None
+    pin: str | None = None
+    """The SHA-256 of the one certificate to accept, in place of an authority's word."""
 
 
 def find_gateway(url: str | None, token: str | None) -> Target:
@@ -26,11 +26,11 @@ def find_gateway(url: str | None, token: str | None) -> Target:
         raise ConnectionFailedError(
             "No gateway is running. Start one with `pilothouse`, or give `--url` and `--token`."
         )
-    url, token_in_link = _socket_url(url or (local.url if local else DEFAULT_URL))
+    url, token_in_link = socket_url(url or (local.url if local else DEFAULT_URL))
     token = token or token_in_link
     # This machine's token goes to this machine's gateway, and to no other address.
-    if local and url.replace("//localhost:", "//127.0.0.1:") == _socket_url(local.url)[0]:
-        return Target(url, token or local.token, _trusting_only(local.certificate))
+    if local and url.replace("//localhost:", "//127.0.0.1:") == socket_url(local.url)[0]:
+        return Target(url, token or local.token, local.pin)
     if not token:
         raise ConnectionFailedError(f"{url} needs its token. Give `--token` or PILOTHOUSE_TOKEN.")
     return Target(url, token)
@@ -43,7 +43,7 @@ def _local_gateway() -> GatewayNote | None:
     return next(filter(None, (StateFolder(f).running_gateway() for f in demo_folders())), None)
 
 
-def _socket_url(text: str) -> tuple[str, str]:
+def socket_url(text: str) -> tuple[str, str]:
     """Take a WebSocket URL, a bare host and port, or a login link with its token."""
     try:
         parts = urlsplit(text if "://" in text else f"ws://{text}")
@@ -53,14 +53,3 @@ def _socket_url(text: str) -> tuple[str, str]:
     except (KeyError, ValueError):
         pass
     raise ConnectionFailedError(f"The gateway's URL must look like {DEFAULT_URL}.")
-
-
-def _trusting_only(certificate: str | None) -> ssl.SSLContext | None:
-    """The gateway's certificate names its public address, not loopback, so it is pinned."""
-    if certificate is None:
-        return None
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.load_verify_locations(certificate)
-    return context

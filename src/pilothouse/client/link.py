@@ -1,7 +1,9 @@
 """A client's end of the wire: logging in, matching responses to requests, and events."""
 
 import asyncio
+import hashlib
 import itertools
+import ssl
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, PROTOCOL_VERSION, Event, Request, Response
 from pilothouse.version import __version__
 
+_PING_SECONDS = 10  # A link that died without a close is noticed within this and 20 s more.
 _decode = msgspec.json.Decoder(Response | Event).decode
 
 
@@ -28,8 +31,13 @@ class Link:
         self._reading = asyncio.create_task(self._read())
 
     @classmethod
+    async def dial(cls, target: Target, timeout: float) -> "Link":
+        """Connect without logging in. Listen at once to hear the challenge."""
+        return cls(await _dial(target, timeout))
+
+    @classmethod
     async def open(cls, target: Target, scopes: Sequence[str], timeout: float) -> "Link":
-        link = cls(await _dial(target, timeout))
+        link = await cls.dial(target, timeout)
         client = {"id": "cli", "version": __version__, "platform": sys.platform, "mode": "cli"}
         login = {
             "minProtocol": PROTOCOL_VERSION,
@@ -118,15 +126,19 @@ def _frame(request: Request) -> bytes:
 
 
 async def _dial(target: Target, timeout: float) -> ClientConnection:
-    tls: dict[str, Any] = {"ssl": target.tls} if target.tls else {}
+    tls: dict[str, Any] = {}
+    if target.pin:
+        tls["ssl"] = context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     try:
-        return await connect(
+        socket = await connect(
             target.url,
             proxy=None,
             compression=None,
             max_size=MAX_FRAME_BYTES,
             open_timeout=timeout,
             close_timeout=1,
+            ping_interval=_PING_SECONDS,
             **tls,
         )
     except InvalidStatus as error:
@@ -134,8 +146,25 @@ async def _dial(target: Target, timeout: float) -> ClientConnection:
             f"{target.url} answered HTTP {error.response.status_code}. If it is the gateway, "
             "set its gateway.publicUrl to this address."
         ) from error
+    except ssl.SSLCertVerificationError as error:
+        raise ConnectionFailedError(
+            f"The certificate of {target.url} is not trusted ({error.verify_message}). Pair with "
+            "an invitation, which pins a self-signed one, or name its authority in SSL_CERT_FILE."
+        ) from error
     except (OSError, ValueError, WebSocketException) as error:
         raise ConnectionFailedError(
             f"Cannot reach a gateway at {target.url} ({str(error) or 'timed out'}). "
             "Start one with `pilothouse`, or check the URL."
         ) from error
+    if target.pin and _fingerprint(socket) != target.pin:  # Nothing secret has been sent yet.
+        await socket.close()
+        raise ConnectionFailedError(
+            f"{target.url} has another certificate than the one that was pinned. If you replaced "
+            "it, restart the gateway and give each node a new invitation."
+        )
+    return socket
+
+
+def _fingerprint(socket: ClientConnection) -> str:
+    certificate = socket.transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
+    return hashlib.sha256(certificate).hexdigest()

@@ -1,7 +1,9 @@
 """Putting the Codex plugin together."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.endpoint import Endpoint
@@ -15,6 +17,8 @@ from pilothouse.codex.catalog.transcript import Transcripts
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.host import CodexRunner
 from pilothouse.config.live import LiveConfig
+from pilothouse.config.schema import Config
+from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.state import StateFolder
 from pilothouse.store.archives import UndoLog
@@ -24,33 +28,45 @@ from pilothouse.store.journal import Journal
 from pilothouse.tasks import Tasks
 
 
+@dataclass(frozen=True)
+class Purpose:
+    """What the hosts are for. While `refusal` gives one, Codex is not even started."""
+
+    label: str
+    secrets: set[str]
+    refusal: Callable[[Config], RefusedError | None] = switches.plugin_refusal
+    codex_home: Path | None = None
+
+
 @asynccontextmanager
 async def open_hosts(
-    config: LiveConfig, state: StateFolder, database: Database, *, label: str, token: str
+    config: LiveConfig, state: StateFolder, database: Database, purpose: Purpose
 ) -> AsyncIterator[tuple[CodexCatalog, CodexRunner]]:
-    secrets = config.current.secrets | {token}
-    server = AppServer(Endpoint.for_supervision(config.current.codex.app_server, state, secrets))
-    tasks, journal, reader = Tasks(), Journal(database), TurnReader()
+    secrets = config.current.secrets | purpose.secrets
+    endpoint = Endpoint.for_supervision(config.current.codex.app_server, state, secrets)
+    server = AppServer(replace(endpoint, home=purpose.codex_home or endpoint.home))
+    tasks, journal = Tasks(), Journal(database)
     bindings = Bindings(database, journal)
     await bindings.load()
     cursors = Cursors(await database.secret("cursors"))
     indexer = Indexer(server, tasks)
     catalog = CodexCatalog(
         host_id=LOCAL_HOST_ID,
-        label=label,
+        label=purpose.label,
         kind="gateway",
         config=config,
         server=server,
         indexer=indexer,
         drift=Drift(indexer.index, bindings),
-        transcripts=Transcripts(reader, cursors),
+        reader=TurnReader(),
+        transcripts=Transcripts(cursors),
         cursors=cursors,
         bindings=bindings,
         undo_log=UndoLog(database),
         tasks=tasks,
     )
     runner = CodexRunner(
-        Harness(config, state, server, database, journal, bindings, tasks), catalog, reader
+        Harness(config, state, server, database, journal, bindings, tasks), catalog
     )
     await runner.recover()
 
@@ -58,11 +74,11 @@ async def open_hosts(
         try:
             await runner.apply_configuration()  # It stops the turns while Codex is still there.
         finally:
-            server.set_wanted(not switches.plugin_refusal(config.current))
+            server.set_wanted(not purpose.refusal(config.current))
 
     server.add_listener(indexer)
     server.add_listener(runner)
-    server.set_wanted(not switches.plugin_refusal(config.current))
+    server.set_wanted(not purpose.refusal(config.current))
     config.on_change(lambda: tasks.spawn(reconfigure()))
     try:
         async with server.running():

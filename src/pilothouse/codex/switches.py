@@ -1,6 +1,6 @@
 """What the configuration's switches allow. Each function gives the refusal, or None."""
 
-from pilothouse.config.schema import Config
+from pilothouse.config.schema import AppServer, Config
 from pilothouse.errors import Reason, RefusedError
 
 PLUGIN_ID = "codex"
@@ -26,6 +26,17 @@ def catalog_refusal(config: Config) -> RefusedError | None:
         return plugin_refusal(config)
     return plugin_refusal(config) or _refusal(
         Reason.CATALOG_DISABLED, "The catalog is off. Set sessionCatalog.enabled to true"
+    )
+
+
+def sharing_refusal(config: Config, in_use: AppServer) -> RefusedError | None:
+    """A node shares only the user's own home, through its own child."""
+    servers = (in_use, config.codex.app_server)  # They differ between an edit and a restart.
+    if all(server.transport == "stdio" and server.home_scope != "agent" for server in servers):
+        return catalog_refusal(config)
+    return _refusal(
+        Reason.CATALOG_DISABLED,
+        'To share them, set appServer.transport to "stdio" and appServer.homeScope to "user"',
     )
 
 

@@ -29,7 +29,7 @@ class LiveConfig:
         if ignored := self.current.ignored:
             found.append(f"Ignoring keys for features that Pilothouse lacks: {', '.join(ignored)}")
         if _read_only_at_start(self.current) != _read_only_at_start(self._at_start):
-            found.append("Restart the gateway to apply the new gateway or connection settings.")
+            found.append("Restart Pilothouse to apply the new gateway or connection settings.")
         return [one_line(warning) for warning in found]
 
     def on_change(self, listener: Callable[[], object]) -> None:

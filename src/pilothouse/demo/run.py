@@ -1,7 +1,7 @@
 """The whole product on the real Codex, in a temporary folder that goes when it ends."""
 
+import asyncio
 import json
-import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -9,19 +9,24 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from pilothouse.client.client import Client
 from pilothouse.codex.appserver import binary
 from pilothouse.config import load
 from pilothouse.demo import samples
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
+from pilothouse.demo.naming import users_variables
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import PortInUseError
+from pilothouse.node.run import Joining, open_node
+from pilothouse.ownership import sole_owner
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.service import Address, running_gateway, sole_owner
+from pilothouse.service import Address, running_gateway
 from pilothouse.state import DEMO_PREFIX, StateFolder, demo_folders
+from pilothouse.tasks import Tasks
 
-# Nothing else of the user's environment reaches Codex: no API key, and no proxy.
-_KEPT_VARIABLES = ("PATH", "LANG", "TERM", "TMPDIR", "SYSTEMROOT")
+_SERVERS_PROJECT = "dockyard-infra"
+_JOINING_SECONDS = 30
 
 
 @asynccontextmanager
@@ -31,9 +36,10 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         folder = tempfile.TemporaryDirectory(prefix=DEMO_PREFIX, ignore_cleanup_errors=True)
         root = Path(stack.enter_context(folder)).resolve()
         model = stack.enter_context(ScriptedModel(samples.reply_to))
-        state = StateFolder(root)
-        samples.populate(ScratchHome(state.agent_codex_home, model.url), root / "projects")
-        state.config.write_text(json.dumps(_configuration()), encoding="utf-8")
+        state = _configured(root, homeScope="agent")
+        on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
+        home = ScratchHome(state.agent_codex_home, model.url)
+        await samples.populate(home, root / "projects", on_laptop)
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))
@@ -41,20 +47,43 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
             if port is not None:
                 raise
             address = await stack.enter_async_context(start(port=0))
+        on_server = [t for t in samples.threads() if t not in on_laptop]
+        await stack.enter_async_context(_node(address, "Demo server", model, on_server))
+        async with _node(address, "Demo desktop", model, []):
+            pass  # It has paired, and is offline from here on.
         yield address
 
 
-def _configuration() -> JsonObject:
+@asynccontextmanager
+async def _node(
+    gateway: Address, name: str, model: ScriptedModel, threads: list[JsonObject]
+) -> AsyncIterator[None]:
+    state = _configured(gateway.state.path / name.replace(" ", "-").lower())
+    home = ScratchHome(state.path / "codex-home", model.url)
+    await samples.populate(home, state.path / "projects", threads)
+    async with Client(gateway.url, gateway.token) as client:
+        joining = Joining(gateway.url, (await client.invite_node()).code, name=name)
+    tasks = Tasks()
+    async with open_node(state, load.load(state.config), joining, home.path) as uplink:
+        try:
+            tasks.spawn(uplink.run())
+            await asyncio.wait_for(uplink.connected.wait(), _JOINING_SECONDS)
+            yield
+        finally:
+            await tasks.close()
+
+
+def _configured(folder: Path, **app_server: str) -> StateFolder:
     codex = {
         "sessionCatalog": {"promptTitles": True},
         "supervision": {"enabled": True},
-        "appServer": {
-            "homeScope": "agent",
-            "command": binary.bundled(),
-            "clearEnv": [name for name in os.environ if name not in _KEPT_VARIABLES],
-        },
+        "appServer": {"command": binary.bundled(), "clearEnv": users_variables(), **app_server},
     }
-    return {"plugins": {"entries": {"codex": {"config": codex}}}}
+    state = StateFolder(folder)
+    state.create()
+    document = {"plugins": {"entries": {"codex": {"config": codex}}}}
+    state.config.write_text(json.dumps(document), encoding="utf-8")
+    return state
 
 
 def _remove_killed_demos() -> None:

@@ -44,10 +44,12 @@ def exchanges(thread: JsonObject) -> list[Exchange]:
     ]
 
 
-def populate(home: ScratchHome, projects: Path, codex: str | None = None) -> None:
-    """Store the samples, and have `codex`, by default the bundled one, name them."""
+async def populate(
+    home: ScratchHome, projects: Path, chosen: list[JsonObject], codex: str | None = None
+) -> None:
+    """Store some samples, and have `codex`, by default the bundled one, name them."""
     names = {}
-    for thread in threads():
+    for thread in chosen:
         folder = projects / thread["project"]
         folder.mkdir(parents=True, exist_ok=True)
         readme = f"# {folder.name}\n\nA sample project.\n"
@@ -61,7 +63,7 @@ def populate(home: ScratchHome, projects: Path, codex: str | None = None) -> Non
         )
         if "name" in thread:
             names[stored.id] = thread["name"]
-    name_threads(codex or binary.bundled(), home.path, names)
+    await name_threads(codex or binary.bundled(), home.path, names)
 
 
 def reply_to(prompt: str) -> str:

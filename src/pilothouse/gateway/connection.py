@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import uuid
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from pilothouse.errors import Reason
+from pilothouse.node.link import NodeLink
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, Event
 from pilothouse.protocol.scopes import Scope, allows
 
@@ -19,6 +19,7 @@ POLICY_VIOLATION = 1008
 EVENT_SCOPES = {
     "chat": Scope.WRITE,
     "chat.item": Scope.WRITE,
+    "node.changed": Scope.READ,
     "plugin.approval.requested": Scope.APPROVALS,
     "plugin.approval.resolved": Scope.APPROVALS,
     "question.requested": Scope.APPROVALS,
@@ -33,10 +34,10 @@ class Connection:
     """Sending never waits. A client that does not keep up is dropped, and slows nobody."""
 
     def __init__(self, socket: WebSocket) -> None:
-        self.id = uuid.uuid4().hex
         self.name = ""
         self.scopes: frozenset[str] = frozenset()
         self.device_id: str | None = None
+        self.node: NodeLink | None = None
         self.dropped = asyncio.Event()
         self._socket = socket
         self._outbox: asyncio.Queue[bytes | tuple[int, str]] = asyncio.Queue()

@@ -7,9 +7,13 @@ from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.connection import Connection, Connections
 from pilothouse.gateway.devices import DeviceRegistry
+from pilothouse.gateway.reach import Reach
 from pilothouse.host.registry import Hosts
+from pilothouse.node.pairing import Pairing
+from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.tasks import Tasks
 
 
@@ -22,15 +26,19 @@ class Gateway:
     chats: ChatService
     connections: Connections
     devices: DeviceRegistry
+    pairing: Pairing
     tasks: Tasks
     require_catalog: Callable[[], None]
     demo: bool
-    url: str
-    outside_url: str | None
-    """Where other machines reach the gateway, if they can."""
+    reach: Reach
 
 
 @dataclass(frozen=True)
 class Call:
     gateway: Gateway
     caller: Connection
+
+    def require(self, scope: Scope, advice: str) -> None:
+        if not allows(self.caller.scopes, scope):
+            message = f"missing scope: {scope}. {advice}"
+            raise RefusedError(Reason.MISSING_SCOPE, message, {"missingScope": scope})

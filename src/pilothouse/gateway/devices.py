@@ -1,19 +1,17 @@
 """Inviting browsers and phones, and knowing them again."""
 
-import hashlib
 import secrets
 from sqlite3 import Connection
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.devices import Device
+from pilothouse.protocol.devices import INVITATION_MS, Device, digest
 from pilothouse.store import devices
 from pilothouse.store.database import Database
 
 # The prefixes let a refusal say what went wrong, though we keep nothing of a spent secret.
 INVITATION_PREFIX = "invite-"
 TOKEN_PREFIX = "device-"
-_INVITATION_MS = 10 * 60 * 1000
 
 
 class DeviceRegistry:
@@ -22,9 +20,9 @@ class DeviceRegistry:
 
     async def invite(self, invited: devices.Invited, by_device: str | None) -> tuple[str, int]:
         """Give a code that works once, and when it expires."""
-        code, expires_at = INVITATION_PREFIX + secrets.token_hex(16), now_ms() + _INVITATION_MS
+        code, expires_at = INVITATION_PREFIX + secrets.token_hex(16), now_ms() + INVITATION_MS
         await self._database.run(
-            lambda sql: devices.invite(sql, _digest(code), invited, by_device, expires_at)
+            lambda sql: devices.invite(sql, digest(code), invited, by_device, expires_at)
         )
         return code, expires_at
 
@@ -33,7 +31,7 @@ class DeviceRegistry:
         token, now = TOKEN_PREFIX + secrets.token_hex(24), now_ms()
 
         def enrol(sql: Connection) -> Device:
-            invited = devices.take_invitation(sql, _digest(code), now)
+            invited = devices.take_invitation(sql, digest(code), now)
             if invited is None:
                 raise RefusedError(
                     Reason.INVITATION_SPENT,
@@ -43,13 +41,13 @@ class DeviceRegistry:
             device = Device(
                 secrets.token_hex(4), invited.name or own_name, invited.scopes, now, now
             )
-            devices.add(sql, device, _digest(token))
+            devices.add(sql, device, digest(token))
             return device
 
         return await self._database.run(enrol, durable=True), token
 
     async def recognize(self, token: str) -> Device:
-        if device := await self._database.run(lambda s: devices.seen(s, _digest(token), now_ms())):
+        if device := await self._database.run(lambda s: devices.seen(s, digest(token), now_ms())):
             return device
         raise RefusedError(
             Reason.DEVICE_REVOKED,
@@ -61,7 +59,3 @@ class DeviceRegistry:
 
     async def remove(self, device_id: str) -> None:
         await self._database.run(lambda sql: devices.remove(sql, device_id), durable=True)
-
-
-def _digest(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode()).digest()

@@ -16,6 +16,7 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from pilothouse.config import schema
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.origins import OwnOriginOnly
+from pilothouse.gateway.reach import Reach, inspect
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, MAX_FRAME_BYTES_BEFORE_LOGIN
 
 _NAMED_ADDRESSES = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
@@ -44,12 +45,11 @@ class Listener:
             return f"{scheme}://{f'[{host}]' if ':' in str(host) else host}:{port}"
 
         loopback = "::1" if address.version == 6 else "127.0.0.1"
-        self.url = url_of(loopback if address.is_unspecified else address)
-        self.outside_url: str | None = None
-        if settings.public_url:
-            self.outside_url = settings.public_url.rstrip("/")
-        elif not self._loopback:
-            self.outside_url = url_of(_own_address() if address.is_unspecified else address)
+        outside_url = settings.public_url and settings.public_url.rstrip("/")
+        if not (outside_url or self._loopback):
+            outside_url = url_of(_own_address() if address.is_unspecified else address)
+        local_url = url_of(loopback if address.is_unspecified else address)
+        self.reach = Reach(local_url, outside_url, *inspect(self.certificate))
 
     def close(self) -> None:
         self._socket.close()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.devices import INVITATION_PREFIX, TOKEN_PREFIX, DeviceRegistry
+from pilothouse.node.pairing import Pairing
 from pilothouse.protocol.frames import PROTOCOL_VERSION, Challenge, Connect
 from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.text import one_line
@@ -20,10 +21,12 @@ class Admission(NamedTuple):
     scopes: frozenset[str]
     device_id: str | None = None
     device_token: str | None = None
+    node_id: str | None = None
 
 
 class Doorman:
-    def __init__(self, token: str, devices: DeviceRegistry) -> None:
+    def __init__(self, token: str, devices: DeviceRegistry, pairing: Pairing) -> None:
+        self._pairing = pairing
         self._token = token.encode()
         self._devices = devices
         self._failures: deque[tuple[float, str]] = deque()
@@ -35,21 +38,31 @@ class Doorman:
                 f"This gateway speaks protocol {PROTOCOL_VERSION}. Upgrade the older side.",
                 {"expectedProtocol": PROTOCOL_VERSION},
             )
-        self._require_not_locked_out(address)
         _check_device(login, challenge)
-        if login.role == "node":
-            raise RefusedError(Reason.PAIRING_REQUIRED, "This gateway has not paired that node.")
+        node_id = login.device.id if login.device and login.role == "node" else None
+        if not (node_id and self._pairing.knows(node_id)):  # Such a node has nothing to guess.
+            self._require_not_locked_out(address)
         try:
-            return await self._admit_operator(login)
-        except RefusedError:
-            self._failures.append((time.monotonic(), address))
+            if node_id is None:
+                return await self._admit_operator(login)
+            secret = login.auth.presented.strip()
+            await self._pairing.enrol(node_id, secret, is_gateways_token=self._is_token(secret))
+        except RefusedError as error:
+            # A revoked node that keeps trying guesses nothing, and must not lock its address out.
+            if not node_id or error.reason in (Reason.AUTH_TOKEN_MISMATCH, Reason.INVITATION_SPENT):
+                self._failures.append((time.monotonic(), address))
             raise
+        await self._pairing.make_way(node_id)
+        return Admission("node", frozenset(), node_id=node_id)
+
+    def _is_token(self, secret: str) -> bool:
+        return hmac.compare_digest(secret.encode(), self._token)
 
     async def _admit_operator(self, login: Connect) -> Admission:
         secret, new_token = login.auth.presented.strip(), None
         name = one_line(login.client.display_name or login.client.id)[:64]
         asked = [scope for scope in Scope if scope in login.scopes]
-        if hmac.compare_digest(secret.encode(), self._token):
+        if self._is_token(secret):
             return Admission(name, frozenset(asked))
         if secret.startswith(INVITATION_PREFIX):
             device, new_token = await self._devices.redeem(secret, name)

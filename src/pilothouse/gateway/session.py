@@ -2,7 +2,9 @@
 
 import asyncio
 import secrets
+import uuid
 from contextlib import suppress
+from functools import partial
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -16,7 +18,8 @@ from pilothouse.gateway.connection import (
     Connection,
 )
 from pilothouse.gateway.context import Call, Gateway
-from pilothouse.gateway.login import Doorman
+from pilothouse.gateway.login import Admission, Doorman
+from pilothouse.node.link import NodeLink
 from pilothouse.protocol import frames
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.frames import Challenge, Connect, Failure, Request, Response
@@ -50,6 +53,8 @@ class Session:
             self._connection.dropped.set()
             self._gateway.connections.logged_in.discard(self._connection)
             self._gateway.audience.left(self._connection)
+            if self._connection.node:
+                self._gateway.pairing.detach(self._connection.node)
             await self._tasks.close()
 
     async def _converse(self) -> None:
@@ -82,13 +87,21 @@ class Session:
             mismatch = error.reason == Reason.PROTOCOL_MISMATCH
             self._connection.close(_PROTOCOL_ERROR if mismatch else POLICY_VIOLATION, error.reason)
             return False
-        self._connection.name, self._connection.scopes, self._connection.device_id, token = (
-            admission
-        )
         self._socket.state.logged_in = True
-        self._respond(request.id, _hello(self._connection, token))
-        self._gateway.connections.logged_in.add(self._connection)
+        self._respond(request.id, _hello(admission))
+        self._enter(admission, login)
         return True
+
+    def _enter(self, admission: Admission, login: Connect) -> None:
+        connection = self._connection
+        connection.name, connection.scopes = admission.name, admission.scopes
+        connection.device_id = admission.device_id
+        if admission.node_id:
+            hang_up = partial(connection.close, POLICY_VIOLATION)
+            connection.node = NodeLink(admission.node_id, connection.tell, hang_up)
+            self._gateway.pairing.attach(connection.node, login)
+        else:
+            self._gateway.connections.logged_in.add(connection)
 
     async def _take_request(self) -> None:
         text = await self._receive()
@@ -156,14 +169,17 @@ def _id_in(text: str) -> str | int:
     return _NO_ID
 
 
-def _hello(connection: Connection, device_token: str | None) -> JsonObject:
-    auth = {"role": "operator", "scopes": sorted(connection.scopes)}
+def _hello(admission: Admission) -> JsonObject:
+    role, token = "node" if admission.node_id else "operator", admission.device_token
+    offered = methods.NODE_METHODS if admission.node_id else methods.METHODS
+    events = ["node.invoke.request"] if admission.node_id else EVENT_SCOPES
+    auth = {"role": role, "scopes": sorted(admission.scopes)}
     return {
         "type": "hello-ok",
         "protocol": frames.PROTOCOL_VERSION,
-        "server": {"version": __version__, "connId": connection.id},
-        "features": {"methods": list(methods.METHODS), "events": ["tick", *EVENT_SCOPES]},
-        "auth": auth | ({"deviceToken": device_token} if device_token else {}),
+        "server": {"version": __version__, "connId": uuid.uuid4().hex},
+        "features": {"methods": list(offered), "events": ["tick", *events]},
+        "auth": auth | ({"deviceToken": token} if token else {}),
         "policy": {
             "maxPayload": frames.MAX_FRAME_BYTES,
             "maxBufferedBytes": MAX_BUFFERED_BYTES,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
@@ -10,6 +10,8 @@ from pilothouse.protocol.catalog import Descendant, Row, Transcript
 from pilothouse.protocol.chat import Image, Sent
 from pilothouse.protocol.requests import Decision
 from pilothouse.protocol.shape import Shape
+
+T = TypeVar("T")
 
 
 class ListQuery(Shape):
@@ -47,8 +49,10 @@ class CatalogHost(Protocol):
     """Lists and reads threads, and never changes or loads one."""
 
     host_id: str
-    label: str
     kind: str
+
+    @property
+    def label(self) -> str: ...
 
     async def list_rows(self, query: ListQuery) -> RowPage: ...
 
@@ -87,7 +91,8 @@ class RunnerHost(Protocol):
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
         """Start a run. The prompt is on disk when this returns."""
 
-    async def steer(self, chat_key: str, text: str) -> None: ...
+    async def steer(self, chat_key: str, text: str, key: str | None) -> None:
+        """Add to the running turn, unless a send or a steer had this key already."""
 
     async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
         """Stop the chat's run, and give its id if there was one."""
@@ -101,3 +106,25 @@ class RunnerHost(Protocol):
         """Wait for the next entries. The host may forget those up to `after_seq`."""
 
     async def last_seq(self) -> int: ...
+
+
+class RemoteMachine(Protocol):
+    """A node, as far as a host that stands for it needs to know."""
+
+    revision: int
+
+    @property
+    def host_id(self) -> str: ...
+
+    @property
+    def label(self) -> str: ...
+
+    @property
+    def commands(self) -> list[str]: ...
+
+    @property
+    def link(self) -> object: ...
+
+    async def stirred_since(self, revision: int) -> None: ...
+
+    async def invoke(self, command: str, params: object, shape: type[T]) -> T: ...

@@ -1,6 +1,6 @@
 """The hosts that a gateway has."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, RunnerHost
@@ -10,12 +10,28 @@ class Hosts:
     def __init__(self, catalog: CatalogHost, runner: RunnerHost) -> None:
         self._catalogs = {catalog.host_id: catalog}
         self._runners = {runner.host_id: runner}
+        self._listeners: list[Callable[[str], None]] = []
+
+    def __contains__(self, host_id: str) -> bool:
+        return host_id in self._catalogs
+
+    def on_change(self, listener: Callable[[str], None]) -> None:
+        """Hear the id of each host that is added or removed."""
+        self._listeners.append(listener)
+
+    def add(self, host: CatalogHost) -> None:
+        self._catalogs[host.host_id] = host
+        self._tell(host.host_id)
+
+    def remove(self, host_id: str) -> None:
+        if self._catalogs.pop(host_id, None):
+            self._tell(host_id)
 
     def catalog(self, host_id: str) -> CatalogHost:
         if host_id not in self._catalogs:
             raise RefusedError(
                 Reason.NOT_FOUND,
-                f"There is no host {host_id}. The hosts are {', '.join(self._catalogs)}.",
+                f"There is no host {host_id}. Use gateway:local, or see `pilothouse nodes list`.",
             )
         return self._catalogs[host_id]
 
@@ -26,7 +42,16 @@ class Hosts:
         return [self.catalog(host_id) for host_id in known or wanted]
 
     def runner(self, host_id: str) -> RunnerHost:
-        return self._runners[self.catalog(host_id).host_id]
+        if self.catalog(host_id).host_id not in self._runners:
+            raise RefusedError(
+                Reason.HOST_READ_ONLY,
+                "That machine's threads can only be read from here. Use Codex on that machine.",
+            )
+        return self._runners[host_id]
 
     def runners(self) -> list[RunnerHost]:
         return list(self._runners.values())
+
+    def _tell(self, host_id: str) -> None:
+        for listener in self._listeners:
+            listener(host_id)

@@ -42,6 +42,7 @@ class Host(Shape):
     kind: str
     connected: bool
     sessions: list[Row]
+    node_id: str | None = None
     next_cursor: str | None = None
     indexing: bool = False
     error: HostError | None = None

@@ -4,9 +4,18 @@ import base64
 import hashlib
 
 from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from pilothouse.protocol.frames import Challenge, Connect, DeviceProof
+
+
+def prove_identity(key: Ed25519PrivateKey, login: Connect, challenge: Challenge) -> DeviceProof:
+    public = key.public_key().public_bytes_raw()
+    device_id = hashlib.sha256(public).hexdigest()
+    # The time is the gateway's own, so a wrong clock here does no harm.
+    proof = DeviceProof(device_id, _spelled(public), "", challenge.ts, challenge.nonce)
+    proof.signature = _spelled(key.sign(_signed_text(login, proof)))
+    return proof
 
 
 def proves_identity(login: Connect, proof: DeviceProof, challenge: Challenge) -> bool:
@@ -42,3 +51,7 @@ def _signed_text(login: Connect, proof: DeviceProof) -> bytes:
 
 def _unpadded_base64(text: str) -> bytes:
     return base64.urlsafe_b64decode(text + "=" * (-len(text) % 4))
+
+
+def _spelled(raw: bytes) -> str:
+    return base64.urlsafe_b64encode(raw).decode().rstrip("=")

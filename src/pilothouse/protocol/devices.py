@@ -1,6 +1,14 @@
 """The shapes of devices and their invitations. Times are epoch milliseconds."""
 
+import hashlib
+
 from pilothouse.protocol.shape import Shape
+
+INVITATION_MS = 10 * 60 * 1000
+
+
+def digest(secret: str) -> bytes:
+    return hashlib.sha256(secret.encode()).digest()
 
 
 class Device(Shape):

@@ -18,9 +18,15 @@ _CODES: dict[str, str] = {
     Reason.RATE_LIMITED: "UNAVAILABLE",
     Reason.APP_SERVER_STARTING: "UNAVAILABLE",
     Reason.APP_SERVER_UNAVAILABLE: "UNAVAILABLE",
+    Reason.NODE_OFFLINE: "UNAVAILABLE",
+    Reason.NODE_INVOKE_FAILED: "UNAVAILABLE",
+    Reason.NODE_ALREADY_CONNECTED: "UNAVAILABLE",
     Reason.STORAGE_FAILED: "UNAVAILABLE",
     Reason.INTERNAL_ERROR: "UNAVAILABLE",
 }
+
+
+_Names = Annotated[list[Annotated[str, msgspec.Meta(max_length=128)]], msgspec.Meta(max_length=256)]
 
 
 class Failure(Shape):
@@ -97,6 +103,8 @@ class Connect(Shape):
     client: ClientInfo
     role: Literal["operator", "node"] = "operator"
     scopes: list[str] = []
+    caps: _Names = []
+    commands: _Names = []
     auth: Credentials = msgspec.field(default_factory=Credentials)
     device: DeviceProof | None = None
 

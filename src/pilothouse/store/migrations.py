@@ -92,5 +92,11 @@ MIGRATIONS = (
         by_device TEXT REFERENCES devices (id) ON DELETE CASCADE,
         expires_at INTEGER NOT NULL
     );
+    CREATE TABLE nodes (id TEXT PRIMARY KEY, body BLOB NOT NULL);
+    CREATE TABLE node_invitations (
+        digest BLOB PRIMARY KEY,
+        by_device TEXT REFERENCES devices (id) ON DELETE CASCADE,
+        expires_at INTEGER NOT NULL
+    );
     """,
 )

@@ -26,6 +26,10 @@ class RunLog:
 
         await self._journal.commit(insert)
 
+    async def spend_key(self, chat_key: str, key: str) -> None:
+        query = "INSERT OR IGNORE INTO runs (chat_key, run_id, ended) VALUES (?, ?, 1)"
+        await self._database.run(lambda sql: sql.execute(query, (chat_key, key)))
+
     def end(self, chat_key: str, ending: RunEnded, *before: HostEvent) -> asyncio.Future[None]:
         def update(sql: sqlite3.Connection) -> None:
             sql.execute(

@@ -158,6 +158,9 @@ class Codex:
     async def unsubscribe(self, thread_id: str) -> None:
         await self._do("thread/unsubscribe", threadId=thread_id)
 
+    async def rename(self, thread_id: str, name: str) -> None:
+        await self._do("thread/name/set", threadId=thread_id, name=name)
+
     async def archive(self, thread_id: str) -> None:
         await self._do("thread/archive", threadId=thread_id)
 

@@ -53,8 +53,8 @@ class TurnError(Shape):
 
 class Turn(Shape):
     id: str
-    status: str
-    items: list[JsonObject] = []
+    items: list[JsonObject]
+    status: str = "completed"
     started_at: int | None = None
     completed_at: int | None = None
     error: TurnError | None = None

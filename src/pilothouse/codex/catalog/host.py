@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class CodexCatalog:
     server: AppServer
     indexer: Indexer
     drift: Drift
+    reader: threads.TurnReader
     transcripts: Transcripts
     cursors: Cursors
     bindings: Bindings
@@ -85,7 +87,9 @@ class CodexCatalog:
         return self._row(summary)
 
     async def read(self, query: ReadQuery) -> Transcript:
-        page = await self.transcripts.read(await self.server.connect(), query)
+        codex = await self.server.connect()
+        thread = await threads.read_thread(codex, query.thread_id)
+        page = await self.transcripts.read(partial(self.reader.page, codex, thread), query)
         return Transcript(self.host_id, self.label, query.thread_id, *page)
 
     async def resolve(self, fragment: str) -> list[str]:

@@ -16,7 +16,7 @@ from pilothouse.text import fold, one_line
 PROMPT_TITLE_CHARACTERS = 80
 _LONGEST_NAME = 500
 _INTERACTIVE_SOURCES = ("cli", "vscode", "atlas", "chatgpt")
-_STATUSES = ("idle", "active", "notLoaded", "systemError")
+STATUSES = ("idle", "active", "notLoaded", "systemError")
 
 Position: TypeAlias = tuple[int, str]
 
@@ -71,7 +71,7 @@ def summarize(thread: Thread) -> Summary:
 
 def status_of(status: Status) -> str:
     """A status that we do not know counts as the one that allows least."""
-    return sys.intern(status.type) if status.type in _STATUSES else "active"
+    return sys.intern(status.type) if status.type in STATUSES else "active"
 
 
 def source_of(thread: Thread) -> str:

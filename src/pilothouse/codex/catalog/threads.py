@@ -1,8 +1,9 @@
 """Reading one stored thread from App Server, with its failures put into our terms."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from typing import TypeAlias
 
 from pilothouse.codex.appserver.api import Codex, Order
 from pilothouse.codex.appserver.errors import CodexError, ReplyTooLargeError
@@ -12,6 +13,9 @@ from pilothouse.codex.catalog.cursors import bad_cursor
 from pilothouse.errors import Reason, RefusedError
 
 TURNS_PER_PAGE = 20
+MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
+
+Fetch: TypeAlias = Callable[[str | None, Order], Awaitable[Page[Turn]]]
 
 
 def not_found() -> RefusedError:
@@ -46,40 +50,44 @@ async def read_source(codex: Codex, thread_id: str) -> Thread:
     return thread
 
 
+async def newest_first(fetch: Fetch, cursor: str | None = None) -> AsyncIterator[Turn]:
+    seen = set[str]()
+    while True:
+        page = await fetch(cursor, "desc")
+        for turn in page.data:
+            yield turn
+        if (cursor := page.next_cursor) is None:
+            return
+        if cursor in seen or len(seen) == MOST_PAGES:
+            raise unreadable()
+        seen.add(cursor)
+
+
 class TurnReader:
     def __init__(self) -> None:
         self._forked: set[str] = set()
         self._one_fork_at_a_time = asyncio.Lock()
 
     async def page(
-        self, codex: Codex, thread: Thread, cursor: str | None = None, order: Order = "desc"
+        self,
+        codex: Codex,
+        thread: Thread,
+        cursor: str | None = None,
+        order: Order = "desc",
+        limit: int = TURNS_PER_PAGE,
     ) -> Page[Turn]:
         try:
-            page = await _fitting_page(codex, thread.id, cursor, order)
+            page = await _fitting_page(codex, thread.id, cursor, order, limit)
             if cursor or page.data:
                 return page
             if thread.history_mode == "paginated":
                 await self._materialize(codex, thread.id)
-            page = await _fitting_page(codex, thread.id, cursor, order)
+            page = await _fitting_page(codex, thread.id, cursor, order, limit)
         except CodexError as error:
             raise (bad_cursor() if error.says("invalid cursor") else unreadable()) from error
         if thread.preview and not page.data:  # It had a prompt once.
             raise unreadable()
         return page
-
-    async def newest_first(
-        self, codex: Codex, thread: Thread, cursor: str | None = None
-    ) -> AsyncIterator[Turn]:
-        seen = set[str]()
-        while True:
-            page = await self.page(codex, thread, cursor)
-            for turn in page.data:
-                yield turn
-            if (cursor := page.next_cursor) is None:
-                return
-            if cursor in seen:
-                raise unreadable()
-            seen.add(cursor)
 
     async def _materialize(self, codex: Codex, thread_id: str) -> None:
         """A paginated rollout from another home shows no turns until it has been forked."""
@@ -93,9 +101,9 @@ class TurnReader:
 
 
 async def _fitting_page(
-    codex: Codex, thread_id: str, cursor: str | None, order: Order
+    codex: Codex, thread_id: str, cursor: str | None, order: Order, limit: int
 ) -> Page[Turn]:
     try:
-        return await codex.list_turns(thread_id, limit=TURNS_PER_PAGE, cursor=cursor, order=order)
+        return await codex.list_turns(thread_id, limit=limit, cursor=cursor, order=order)
     except ReplyTooLargeError:
         return await codex.list_turns(thread_id, limit=1, cursor=cursor, order=order)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from pilothouse.codex.appserver import native
-from pilothouse.codex.appserver.api import Codex, Order
+from pilothouse.codex.appserver.api import Order
 from pilothouse.codex.catalog import items, threads
 from pilothouse.codex.catalog.cursors import Cursors, bad_cursor
 from pilothouse.errors import Reason, RefusedError
@@ -17,6 +17,7 @@ from pilothouse.protocol.shape import KIB, MIB
 
 _USUAL_PAGE_BYTES = MIB - 32 * KIB  # The rest is for the turns and the cursors.
 _MAX_ITEM_BYTES = 20 * MIB - 32 * KIB
+_MOST_EMPTY_BATCHES = 50  # Then the page is empty, and its cursor goes on.
 _BATCHES_KEPT = 4
 _BATCH_KEPT_SECONDS = 20
 
@@ -53,29 +54,27 @@ class _Batch:
 
 
 class Transcripts:
-    def __init__(self, reader: threads.TurnReader, cursors: Cursors) -> None:
-        self._reader = reader
+    def __init__(self, cursors: Cursors) -> None:
         self._cursors = cursors
         self._unfinished: dict[tuple[str, Place], _Batch] = {}
 
-    async def read(self, codex: Codex, query: ReadQuery) -> Page:
+    async def read(self, fetch: threads.Fetch, query: ReadQuery) -> Page:
         place = (
             self._cursors.open(query.cursor, query.thread_id, Place) if query.cursor else Place()
         )
-        thread = await threads.read_thread(codex, query.thread_id)
         if query.item_id:
-            return await self._whole_item(codex, thread, place, query.item_id)
-        while True:
-            batch = self._unfinished.pop((thread.id, place), None)
-            batch = batch or await self._fetch(codex, thread, place)
+            return await _whole_item(fetch, place, query.item_id)
+        for _ in range(_MOST_EMPTY_BATCHES):
+            kept = self._unfinished.pop((query.thread_id, place), None)
+            batch = kept or await _batch(fetch, place)
             ahead, onward = _ahead(batch, place), _next_batch(batch, place)
-            if ahead or onward is None or onward == place:
+            if ahead or onward is None:
                 break
             place = onward
         taken = _fitting(ahead, query.limit)
         if len(taken) < len(ahead):
             onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
-            self._keep(thread.id, onward, batch)
+            self._keep(query.thread_id, onward, batch)
         back = _turning_back(batch, place, taken[0]) if taken else None
         older, newer = (onward, back) if place.heading == "desc" else (back, onward)
         shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
@@ -83,14 +82,9 @@ class Transcripts:
         return Page(
             items=shown,
             turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
-            next_cursor=self._cursors.make(older, thread.id) if older else None,
-            backwards_cursor=self._cursors.make(newer, thread.id) if newer else None,
+            next_cursor=self._cursors.make(older, query.thread_id) if older else None,
+            backwards_cursor=self._cursors.make(newer, query.thread_id) if newer else None,
         )
-
-    async def _fetch(self, codex: Codex, thread: native.Thread, place: Place) -> _Batch:
-        page = await self._reader.page(codex, thread, place.anchor, place.fetch)
-        turns = [(_turn(t), [items.clipped(raw, t.id) for raw in t.items]) for t in page.data]
-        return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
 
     def _keep(self, thread_id: str, place: Place, batch: _Batch) -> None:
         """Spare the next page from fetching a giant turn again. Older items never change."""
@@ -102,15 +96,20 @@ class Transcripts:
             del self._unfinished[next(iter(self._unfinished))]
         asyncio.get_running_loop().call_later(_BATCH_KEPT_SECONDS, self._unfinished.pop, key, None)
 
-    async def _whole_item(
-        self, codex: Codex, thread: native.Thread, place: Place, item_id: str
-    ) -> Page:
-        start = place.anchor if place.heading == place.fetch == "desc" else None
-        async for turn in self._reader.newest_first(codex, thread, start):
-            for raw in turn.items:
-                if raw.get("id") == item_id:
-                    return Page([_sendable(items.whole(raw, turn.id))], [_turn(turn)])
-        raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
+
+async def _batch(fetch: threads.Fetch, place: Place) -> _Batch:
+    page = await fetch(place.anchor, place.fetch)
+    turns = [(_turn(t), [items.clipped(raw, t.id) for raw in t.items]) for t in page.data]
+    return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
+
+
+async def _whole_item(fetch: threads.Fetch, place: Place, item_id: str) -> Page:
+    start = place.anchor if place.heading == place.fetch == "desc" else None
+    async for turn in threads.newest_first(fetch, start):
+        for raw in turn.items:
+            if raw.get("id") == item_id:
+                return Page([_sendable(items.whole(raw, turn.id))], [_turn(turn)])
+    raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
 
 
 def _turn(turn: native.Turn) -> Turn:

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePath
 
 from pilothouse.codex import switches
@@ -97,7 +98,7 @@ class Branches:
 
     async def _mirror(self, codex: Codex, source: Thread) -> Mirror:
         mirror = Mirror()
-        async for turn in self._reader.newest_first(codex, source):
+        async for turn in threads.newest_first(partial(self._reader.page, codex, source)):
             mirror.add(turn)
             if mirror.full:
                 break

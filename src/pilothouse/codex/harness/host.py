@@ -6,7 +6,6 @@ from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.catalog.host import CodexCatalog
-from pilothouse.codex.catalog.threads import TurnReader
 from pilothouse.codex.harness import canonical
 from pilothouse.codex.harness.archive import Archiver
 from pilothouse.codex.harness.branches import Branches
@@ -25,11 +24,11 @@ from pilothouse.store.bindings import State
 
 
 class CodexRunner:
-    def __init__(self, harness: Harness, catalog: CodexCatalog, reader: TurnReader) -> None:
+    def __init__(self, harness: Harness, catalog: CodexCatalog) -> None:
         self.host_id = catalog.host_id
         self._harness = harness
         self._catalog = catalog
-        self._branches = Branches(harness, reader)
+        self._branches = Branches(harness, catalog.reader)
         self._archiver = Archiver(harness, catalog.indexer, catalog.undo_log)
         self._desk = Desk(harness.journal, harness.bindings)
         self._leases = Leases(harness.tasks)
@@ -94,8 +93,8 @@ class CodexRunner:
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
         return await self._runs.send(chat_key, run_id, prompt)
 
-    async def steer(self, chat_key: str, text: str) -> None:
-        await self._runs.steer(chat_key, text)
+    async def steer(self, chat_key: str, text: str, key: str | None) -> None:
+        await self._runs.steer(chat_key, text, key)
 
     async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
         return await self._runs.interrupt(chat_key, run_id)

@@ -52,11 +52,16 @@ class Runs:
             self._harness.tasks.spawn(self._see_through(chat_key, run, prompt))
             return Sent(run_id, "started")
 
-    async def steer(self, chat_key: str, text: str) -> None:
+    async def steer(self, chat_key: str, text: str, key: str | None) -> None:
         switches.require(switches.turn_refusal(self._harness.config.current))
-        if chat_key not in self._active:
-            raise refusal(Reason.NO_ACTIVE_RUN)
-        await self._active[chat_key].steer(text)
+        async with self._harness.lock(f"steering {chat_key}"):
+            if key and await self._log.has(chat_key, key):
+                return
+            if chat_key not in self._active:
+                raise refusal(Reason.NO_ACTIVE_RUN)
+            await self._active[chat_key].steer(text)
+            if key:
+                await self._log.spend_key(chat_key, key)
 
     async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
         """Stop a run, and the sub-agents that it started, which may have outlasted it."""

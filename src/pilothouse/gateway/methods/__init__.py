@@ -1,23 +1,25 @@
 """The method table: the one place where scopes and parameters are checked."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, TypeAlias, get_type_hints
 
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods import catalog, chat, devices, requests
+from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests
 from pilothouse.gateway.methods.params import Params
-from pilothouse.protocol.scopes import Scope, allows
+from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import JsonObject
 
 _IGNORED_PARAMS = ("agentId", "sourceHomeId")  # OpenClaw's clients send them.
 
+Handler: TypeAlias = Callable[[Call, Any], Awaitable[object]]
+
 
 class Method(NamedTuple):
-    scope: Scope
-    handler: Callable[[Call, Any], Awaitable[object]]
+    scope: Scope | None  # None is for any operator.
+    handler: Handler
 
 
 async def health(call: Call, params: Params) -> JsonObject:
@@ -52,25 +54,37 @@ METHODS = {
     "device.invite": Method(Scope.PAIRING, devices.invite),
     "device.list": Method(Scope.PAIRING, devices.list_devices),
     "device.revoke": Method(Scope.PAIRING, devices.revoke),
+    "device.logout": Method(None, devices.log_out),
+    "node.list": Method(Scope.READ, nodes.list_nodes),
+    "node.invite": Method(Scope.PAIRING, nodes.invite),
+    "node.pair.list": Method(Scope.PAIRING, nodes.list_requests),
+    "node.pair.approve": Method(Scope.PAIRING, nodes.approve),
+    "node.revoke": Method(Scope.PAIRING, nodes.revoke),
 }
-_PARAMS = {name: get_type_hints(method.handler)["params"] for name, method in METHODS.items()}
+NODE_METHODS: dict[str, Handler] = {
+    "node.invoke.result": nodes.take_result,
+    "node.event": nodes.take_news,
+    # An OpenClaw node tells of things that we have no use for, and wants that acknowledged.
+    "node.pluginTools.update": nodes.take_news,
+    "node.runnerInventory.update": nodes.take_news,
+    "node.skills.update": nodes.take_news,
+}
+_HANDLERS = {name: method.handler for name, method in METHODS.items()} | NODE_METHODS
+_PARAMS = {name: get_type_hints(handler)["params"] for name, handler in _HANDLERS.items()}
 
 
 async def dispatch(call: Call, name: str, params: object) -> object:
-    method = METHODS.get(name)
-    if method is None:
+    if name in METHODS:
+        # A node has no scopes, so it can call none of these.
+        if scope := METHODS[name].scope or (call.caller.node and Scope.ADMIN):
+            call.require(scope, "An operator asks for it when connecting.")
+    elif not (name in NODE_METHODS and call.caller.node):
         raise RefusedError(
             Reason.UNKNOWN_METHOD, f"unknown method: {name}. The hello's `features` lists them all."
         )
-    if not allows(call.caller.scopes, method.scope):
-        raise RefusedError(
-            Reason.MISSING_SCOPE,
-            f"missing scope: {method.scope}. Ask for it when you connect.",
-            {"missingScope": method.scope},
-        )
     if name.startswith("sessions.catalog."):
         call.gateway.require_catalog()
-    return await method.handler(call, _parsed(name, {} if params is None else params))
+    return await _HANDLERS[name](call, _parsed(name, {} if params is None else params))
 
 
 def _parsed(name: str, params: object) -> object:

@@ -40,12 +40,13 @@ async def send(call: Call, params: SendParams) -> Sent:
 class SteerParams(Params):
     session_key: Id
     message: Text
+    idempotency_key: Id | None = None
 
 
 async def steer(call: Call, params: SteerParams) -> Done:
     _require_words(params.message)
     runner = await call.gateway.chats.runner_of(params.session_key)
-    await runner.steer(params.session_key, params.message)
+    await runner.steer(params.session_key, params.message, params.idempotency_key)
     return Done(ok=True)
 
 

@@ -9,15 +9,10 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
 from pilothouse.protocol.devices import Devices, Invitation
-from pilothouse.protocol.scopes import Scope, allows
+from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Done
 from pilothouse.store.devices import Invited
 from pilothouse.text import one_line
-
-_UNREACHABLE = (
-    "The gateway listens on loopback, so this link works only on its own machine. For a phone, "
-    "set gateway.bind to your VPN's address with gateway.allowInsecure, or set up gateway.tls."
-)
 
 
 class InviteParams(Params):
@@ -33,9 +28,9 @@ async def invite(call: Call, params: InviteParams) -> Invitation:
     _require_own(call, scopes, "grant")
     invited = Invited(one_line(params.name) or None, scopes)
     code, expires_at = await gateway.devices.invite(invited, call.caller.device_id)
-    link = f"{gateway.outside_url or gateway.url}/#token={code}"
+    link = f"{gateway.reach.shared_url}/#token={code}"
     qr = segno.make_qr(link).svg_data_uri(light="#fff", omitsize=True)
-    return Invitation(link, qr, scopes, expires_at, None if gateway.outside_url else _UNREACHABLE)
+    return Invitation(link, qr, scopes, expires_at, gateway.reach.warning)
 
 
 async def list_devices(call: Call, params: Params) -> Devices:
@@ -61,16 +56,20 @@ async def revoke(call: Call, params: RevokeParams) -> Done:
             Reason.NOT_FOUND, "There is no such device. See `pilothouse devices list`."
         )
     _require_own(call, device.scopes, "revoke a device that has")
-    await gateway.devices.remove(device.id)
-    gateway.connections.cut_off(device.id)
+    return await _remove(call, device.id)
+
+
+async def log_out(call: Call, params: Params) -> Done:
+    """Revoke the caller's own device, if it is one."""
+    return await _remove(call, call.caller.device_id) if call.caller.device_id else Done(ok=True)
+
+
+async def _remove(call: Call, device_id: str) -> Done:
+    await call.gateway.devices.remove(device_id)
+    call.gateway.connections.cut_off(device_id)
     return Done(ok=True)
 
 
 def _require_own(call: Call, scopes: Iterable[str], action: str) -> None:
     for scope in map(Scope, scopes):
-        if not allows(call.caller.scopes, scope):
-            raise RefusedError(
-                Reason.MISSING_SCOPE,
-                f"missing scope: {scope}. You cannot {action} a scope that you lack.",
-                {"missingScope": scope},
-            )
+        call.require(scope, f"You cannot {action} a scope that you lack.")

@@ -1,0 +1,44 @@
+"""What the long-running commands share: their configuration, their log and their end."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from pilothouse.config import load
+from pilothouse.config.schema import Config
+from pilothouse.state import StateFolder
+
+log = logging.getLogger(__name__)
+
+
+def configuration(state: StateFolder, path: Path | None) -> Config:
+    if path and not path.expanduser().exists():
+        log.warning("%s does not exist, so the defaults apply.", path)
+    return load.load(path.expanduser().absolute() if path else state.config)
+
+
+@asynccontextmanager
+async def until_stopped() -> AsyncIterator[None]:
+    """Log to standard error, and make the first signal to stop an orderly end of the block."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("pilothouse").setLevel(logging.INFO)
+    loop, deadline = asyncio.get_running_loop(), asyncio.timeout(None)
+
+    def stop() -> None:
+        if deadline.when() is None:
+            deadline.reschedule(loop.time())
+
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        # `nohup` has us ignore a hang-up, and that should stay so.
+        if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    try:
+        async with deadline:
+            yield
+    except TimeoutError:
+        if not deadline.expired():
+            raise

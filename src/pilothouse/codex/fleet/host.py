@@ -1,0 +1,182 @@
+"""A node as a catalog host. Nothing that it sends is passed on unchecked."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from pilothouse.codex.appserver import native
+from pilothouse.codex.appserver.api import Order
+from pilothouse.codex.catalog import items, rows, threads
+from pilothouse.codex.catalog.cursors import Cursors, bad_cursor
+from pilothouse.codex.catalog.transcript import Transcripts
+from pilothouse.codex.fleet import shapes
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import ListQuery, ReadQuery, RemoteMachine, RowPage
+from pilothouse.protocol.catalog import Row, Transcript
+from pilothouse.protocol.nodes import Command
+from pilothouse.protocol.shape import Done
+from pilothouse.tasks import Tasks
+from pilothouse.text import fold, one_line
+
+_POLL_SECONDS = 1.5
+_REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
+_MOST_PAGES_SCANNED = 20
+_READ_ONLY = dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)
+
+
+class NodeCatalog:
+    kind = "node"
+
+    def __init__(self, machine: RemoteMachine, cursor_key: bytes, tasks: Tasks) -> None:
+        self.host_id = machine.host_id
+        self._machine = machine
+        self._tasks = tasks
+        self._transcripts = Transcripts(Cursors(cursor_key + self.host_id.encode()))
+
+    @property
+    def label(self) -> str:
+        return self._machine.label
+
+    async def list_rows(self, query: ListQuery) -> RowPage:
+        search = one_line(query.search or "")
+        params = shapes.ListParams(query.limit, query.cursor, search or None, query.cwd)
+        page = await self._machine.invoke(Command.LIST, params, shapes.NodePage)
+        if len(page.sessions) > query.limit:
+            raise _overreach()
+        found = {
+            row.thread_id: row
+            for row in map(_row, page.sessions)
+            if fold(search) in fold(row.name or "") and query.cwd in (None, row.cwd)
+        }
+        return RowPage(list(found.values()), page.next_cursor or None, page.indexing)
+
+    async def row(self, thread_id: str) -> Row:
+        if Command.GET in self._machine.commands:
+            params = shapes.ThreadParams(thread_id)
+            return _row(await self._machine.invoke(Command.GET, params, shapes.NodeRow))
+        async for row in self._newest_rows():
+            if row.thread_id == thread_id:
+                return row
+        raise threads.not_found()
+
+    async def resolve(self, fragment: str) -> list[str]:
+        if Command.RESOLVE in self._machine.commands:
+            params = shapes.ResolveParams(fragment)
+            return (await self._machine.invoke(Command.RESOLVE, params, shapes.Resolved)).thread_ids
+        ids = [row.thread_id async for row in self._newest_rows()]
+        return [i for i in ids if i.startswith(fragment) or i.endswith(fragment)]
+
+    async def read(self, query: ReadQuery) -> Transcript:
+        if Command.READ not in self._machine.commands:
+            return await self._read_whole_turns(query)
+        params = shapes.ThreadParams(query.thread_id, query.limit, query.cursor, query.item_id)
+        page = await self._machine.invoke(Command.READ, params, Transcript)
+        cursors = (page.next_cursor or "", page.backwards_cursor or "")
+        too_many = len(page.items) > query.limit or len(page.turns) > threads.TURNS_PER_PAGE
+        if too_many or max(map(len, cursors)) > 4096:
+            raise _overreach()
+        for item in page.items if not query.item_id else ():
+            checked = items.clipped(item.raw, item.turn_id)
+            item.raw, item.text = checked.raw, checked.text
+            item.truncated |= checked.truncated
+        page.host_id, page.label, page.thread_id = self.host_id, self.label, query.thread_id
+        return page
+
+    @contextmanager
+    def watch(self, changed: Callable[[], None]) -> Iterator[None]:
+        watching = [
+            self._tasks.spawn(self._report(changed)),
+            self._tasks.spawn(self._poll(changed)),
+        ]
+        try:
+            yield
+        finally:
+            for task in watching:
+                task.cancel()
+            self._set_watching(False)
+
+    async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
+        async def fetch(cursor: str | None, order: Order) -> native.Page[native.Turn]:
+            if order != "desc":
+                raise bad_cursor()
+            params = shapes.ThreadParams(query.thread_id, threads.TURNS_PER_PAGE, cursor)
+            try:
+                return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+            except RefusedError as error:
+                if error.reason not in (Reason.NODE_INVOKE_FAILED, Reason.PAGE_TOO_LARGE):
+                    raise
+            params.limit = 1  # OpenClaw does not say when a page was only too large.
+            return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+
+        page = await self._transcripts.read(fetch, query)
+        return Transcript(self.host_id, self.label, query.thread_id, *page[:3])
+
+    async def _newest_rows(self) -> AsyncIterator[Row]:
+        query = ListQuery(limit=100)
+        for _ in range(_MOST_PAGES_SCANNED):
+            page = await self.list_rows(query)
+            for row in page.rows:
+                yield row
+            if not page.next_cursor:
+                return
+            query.cursor = page.next_cursor
+
+    def _set_watching(self, watching: bool) -> None:
+        if Command.WATCH in self._machine.commands:
+            self._tasks.spawn(
+                self._machine.invoke(Command.WATCH, shapes.WatchParams(watching), Done)
+            )
+
+    async def _report(self, changed: Callable[[], None]) -> None:
+        machine, asked = self._machine, None
+        while True:
+            revision = machine.revision
+            if asked != (now := (machine.link, machine.commands)):  # A new link knows nothing.
+                asked = now
+                self._set_watching(True)
+            await asyncio.sleep(_REPORT_SECONDS)
+            await machine.stirred_since(revision)
+            changed()
+
+    async def _poll(self, changed: Callable[[], None]) -> None:
+        """OpenClaw's nodes do not tell of changes."""
+        seen = None
+        while Command.WATCH not in self._machine.commands:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(RefusedError):
+                if seen != (found := (await self.list_rows(ListQuery(limit=100))).rows):
+                    seen = found
+                    changed()
+
+
+def _row(row: shapes.NodeRow) -> Row:
+    def words(text: str | None) -> str | None:
+        return one_line(text or "") or None
+
+    def seconds(time: float | None) -> int | None:
+        return None if time is None else int(time)
+
+    return Row(
+        thread_id=row.thread_id,
+        status=row.status if row.status in rows.STATUSES else "notLoaded",
+        archived=False,
+        can_continue=False,
+        can_archive=False,
+        name=words(row.name) or words(row.fallback_name),
+        cwd=row.cwd or None,
+        created_at=seconds(row.created_at),
+        updated_at=seconds(row.updated_at),
+        recency_at=seconds(row.recency_at or row.updated_at),
+        source=words(row.source),
+        model_provider=words(row.model_provider),
+        cli_version=words(row.cli_version),
+        git_branch=words(row.git_branch),
+        active_flags=row.active_flags,
+        blocked=_READ_ONLY,
+    )
+
+
+def _overreach() -> RefusedError:
+    return RefusedError(
+        Reason.NODE_INVOKE_FAILED, "This machine sent more than was asked for. See the node's log."
+    )

@@ -1,0 +1,63 @@
+"""What crosses a node's link for the catalog. The limits are checked at both ends."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta
+
+from pilothouse.protocol.shape import Shape
+
+Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=256)]
+Words: TypeAlias = Annotated[str, Meta(max_length=500)]
+Long: TypeAlias = Annotated[str, Meta(max_length=4096)]
+Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=1e11)]
+
+
+class ListParams(Shape):
+    limit: Annotated[int, Meta(ge=1, le=100)] | None = None
+    cursor: Long | None = None
+    search_term: Words | None = None
+    cwd: Long | None = None
+
+
+class ThreadParams(Shape):
+    thread_id: Id
+    limit: Annotated[int, Meta(ge=1, le=200)] | None = None
+    cursor: Long | None = None
+    item_id: Id | None = None
+
+
+class ResolveParams(Shape):
+    fragment: Id
+
+
+class Resolved(Shape):
+    thread_ids: Annotated[list[Id], Meta(max_length=100)]
+
+
+class WatchParams(Shape):
+    watching: bool
+
+
+class NodeRow(Shape):
+    """`fallback_name` is a title made from a prompt."""
+
+    thread_id: Id
+    status: Words
+    archived: Literal[False]
+    name: Words | None = None
+    fallback_name: Words | None = None
+    cwd: Long | None = None
+    created_at: Seconds | None = None
+    updated_at: Seconds | None = None
+    recency_at: Seconds | None = None
+    source: Words | None = None
+    model_provider: Words | None = None
+    cli_version: Words | None = None
+    git_branch: Words | None = None
+    active_flags: Annotated[list[Words], Meta(max_length=16)] = []
+
+
+class NodePage(Shape):
+    sessions: Annotated[list[NodeRow], Meta(max_length=100)]
+    next_cursor: Long | None = None
+    indexing: bool = False

@@ -1,0 +1,81 @@
+"""The `node.*` methods: the operator's, and the few that a node itself may call."""
+
+import shlex
+from typing import Any
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.gateway.context import Call
+from pilothouse.gateway.methods.params import Id, Params
+from pilothouse.node.link import NodeLink
+from pilothouse.protocol.nodes import (
+    CHANGED_EVENT,
+    Command,
+    InvocationResult,
+    NodeInvitation,
+    Nodes,
+    PairRequests,
+)
+from pilothouse.protocol.scopes import Scope
+from pilothouse.protocol.shape import Done, JsonObject, Shape
+
+
+async def invite(call: Call, params: Params) -> NodeInvitation:
+    reach = call.gateway.reach
+    code, expires_at = await call.gateway.pairing.invite(call.caller.device_id)
+    code = f"{code}.{reach.pin}" if reach.pin else code
+    url = reach.shared_url.replace("http", "ws", 1)
+    command = shlex.join(["pilothouse", "node", "run", "--url", url, "--code", code])
+    return NodeInvitation(code, command, expires_at, reach.warning)
+
+
+async def list_nodes(call: Call, params: Params) -> Nodes:
+    return Nodes([machine.described() for machine in call.gateway.pairing.machines()])
+
+
+async def list_requests(call: Call, params: Params) -> PairRequests:
+    return PairRequests(call.gateway.pairing.requests())
+
+
+class ApproveParams(Params):
+    request_id: Id
+
+
+async def approve(call: Call, params: ApproveParams) -> Done:
+    pairing = call.gateway.pairing
+    request = next((r for r in pairing.requests() if r.request_id == params.request_id), None)
+    if request is None:
+        raise RefusedError(
+            Reason.NOT_FOUND, "That request no longer waits. See `pilothouse nodes list`."
+        )
+    if not set(request.commands) <= set(Command):
+        call.require(Scope.ADMIN, "Only an admin approves more than reading.")
+    await pairing.approve(request)
+    return Done(ok=True)
+
+
+class RevokeParams(Params):
+    node_id: Id
+
+
+async def revoke(call: Call, params: RevokeParams) -> Done:
+    await call.gateway.pairing.revoke(params.node_id)
+    return Done(ok=True)
+
+
+async def take_result(call: Call, params: InvocationResult) -> JsonObject:
+    return {"ok": True} if _link(call).answered(params) else {"ok": True, "ignored": True}
+
+
+class News(Shape):
+    event: Any = None
+
+
+async def take_news(call: Call, params: News) -> Done:
+    if params.event == CHANGED_EVENT:
+        call.gateway.pairing.catalog_changed(_link(call))
+    return Done(ok=True)
+
+
+def _link(call: Call) -> NodeLink:
+    assert call.caller.node, "The method table lets only nodes in here."
+    return call.caller.node

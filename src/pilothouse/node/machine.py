@@ -1,0 +1,84 @@
+"""One node as the gateway knows it, connected or not."""
+
+import hashlib
+from typing import TypeVar
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.node.link import NodeLink, offline
+from pilothouse.protocol import nodes
+from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.nodes import Node, PairRequest
+from pilothouse.store.nodes import NodeRecord
+from pilothouse.tasks import Signal
+
+T = TypeVar("T")
+
+
+class Machine:
+    def __init__(self, record: NodeRecord) -> None:
+        self.record = record
+        self.link: NodeLink | None = None
+        self.revision = 0
+        """It rises when the node says that its catalog changed, and when it comes or goes."""
+        self._stirred = Signal()
+
+    @property
+    def host_id(self) -> str:
+        return f"node:{self.record.id}"
+
+    @property
+    def label(self) -> str:
+        return self.record.label
+
+    @property
+    def commands(self) -> list[str]:
+        return [command for command in self.record.offered if command in self.record.approved]
+
+    def stir(self) -> None:
+        self.revision += 1
+        self._stirred.notify()
+
+    async def stirred_since(self, revision: int) -> None:
+        while self.revision == revision:
+            await self._stirred.wait()
+
+    async def invoke(self, command: str, params: object, shape: type[T]) -> T:
+        if self.link is None:
+            raise offline()
+        if command not in self.commands:
+            raise RefusedError(
+                Reason.NODE_INVOKE_FAILED,
+                "This machine does not share its threads. See the node's log, and "
+                "`pilothouse nodes list` for what waits to be approved.",
+            )
+        return await self.link.invoke(command, params, shape)
+
+    def described(self) -> Node:
+        record = self.record
+        return Node(
+            node_id=record.id,
+            host_id=self.host_id,
+            display_name=record.label,
+            platform=record.platform,
+            version=record.version,
+            codex_version=record.codex_version,
+            paired=record.paired,
+            connected=self.link is not None,
+            commands=self.commands,
+            last_seen_at=now_ms() if self.link else record.last_seen_at,
+        )
+
+    def request(self) -> PairRequest | None:
+        """Its id follows from what is asked, so an approval never covers more than was shown."""
+        record = self.record
+        if record.paired and self.commands == record.offered:
+            return None
+        asked = " ".join([record.id, *record.offered]).encode()
+        return PairRequest(
+            request_id=hashlib.sha256(asked).hexdigest()[:32],
+            node_id=record.id,
+            display_name=record.label,
+            caps=record.caps,
+            commands=record.offered,
+            abilities=nodes.in_plain_words(record.offered),
+        )

@@ -1,0 +1,195 @@
+"""Which machines belong to this gateway, and what each is approved for."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from sqlite3 import Connection
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import CatalogHost
+from pilothouse.host.registry import Hosts
+from pilothouse.node.labels import label_for
+from pilothouse.node.link import NodeLink
+from pilothouse.node.machine import Machine
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.devices import INVITATION_MS, digest
+from pilothouse.protocol.frames import Connect
+from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvable
+from pilothouse.store import nodes
+from pilothouse.store.database import Database
+from pilothouse.store.nodes import NodeRecord
+from pilothouse.tasks import Tasks
+from pilothouse.text import one_line
+
+CODE_PREFIX = "node-"
+_PROOF_OF_LIFE_SECONDS = 3
+_ANOTHER = "Get another with `pilothouse nodes invite` on the gateway."
+
+
+class Pairing:
+    def __init__(
+        self,
+        database: Database,
+        hosts: Hosts,
+        make_host: Callable[[Machine], CatalogHost],
+        changed: Callable[[], None],
+        tasks: Tasks,
+    ) -> None:
+        self._database = database
+        self._hosts = hosts
+        self._make_host = make_host
+        self._changed = changed
+        self._tasks = tasks
+        self._machines: dict[str, Machine] = {}
+
+    async def load(self) -> None:
+        for record in await self._database.run(nodes.every):
+            self._update(self._machines.setdefault(record.id, Machine(record)))
+
+    def machines(self) -> list[Machine]:
+        return [machine for machine in self._machines.values() if not machine.record.revoked]
+
+    def knows(self, node_id: str) -> bool:
+        return node_id in self._machines and not self._machines[node_id].record.revoked
+
+    def requests(self) -> list[PairRequest]:
+        return list(filter(None, (machine.request() for machine in self.machines())))
+
+    async def invite(self, by_device: str | None) -> tuple[str, int]:
+        code, expires_at = CODE_PREFIX + secrets.token_hex(16), now_ms() + INVITATION_MS
+        await self._database.run(lambda sql: nodes.invite(sql, digest(code), by_device, expires_at))
+        return code, expires_at
+
+    async def enrol(self, node_id: str, secret: str, *, is_gateways_token: bool) -> None:
+        """Take in a node that has proved its key. Only an invitation also approves it."""
+        if secret.startswith(CODE_PREFIX):
+            await self._redeem(node_id, secret.partition(".")[0])
+        elif self.knows(node_id):
+            return
+        elif node_id in self._machines:
+            raise _revoked()
+        elif is_gateways_token:
+            self._machines[node_id] = Machine(NodeRecord(id=node_id))
+        elif secret:
+            raise RefusedError(
+                Reason.AUTH_TOKEN_MISMATCH, f"That code or token is wrong. {_ANOTHER}"
+            )
+        else:
+            raise RefusedError(
+                Reason.PAIRING_REQUIRED,
+                "This node is not paired. Run the command that `pilothouse nodes invite` prints.",
+            )
+
+    async def make_way(self, node_id: str) -> None:
+        """A link that died unnoticed gives way to a new one. One that still answers does not."""
+        link = self._machines[node_id].link
+        if link and await _answers(link):
+            raise RefusedError(
+                Reason.NODE_ALREADY_CONNECTED,
+                "Another process is connected with this node's key. Stop it or, if the state "
+                "folder was copied, delete node.key here and pair again.",
+            )
+        if not self.knows(node_id):
+            raise _revoked()
+
+    def attach(self, link: NodeLink, login: Connect) -> None:
+        machine = self._machines[link.node_id]
+        if old := machine.link:
+            old.hang_up(Reason.NODE_ALREADY_CONNECTED)
+            old.closed()
+        machine.link, record, client = link, machine.record, login.client
+        others = [each.record.label for each in self.machines() if each is not machine]
+        others.append(self._hosts.catalog(LOCAL_HOST_ID).label)
+        record.label = label_for(client.display_name, record.id, others)
+        record.platform, record.version = (
+            one_line(t)[:32] for t in (client.platform, client.version)
+        )
+        record.caps, record.offered = login.caps, approvable(login.commands)
+        record.last_seen_at = now_ms()
+        self._tasks.spawn(self._save(machine))
+        self._tasks.spawn(self._ask_version(machine))
+
+    def detach(self, link: NodeLink) -> None:
+        link.closed()
+        machine = self._machines[link.node_id]
+        if machine.link is link:
+            machine.link, machine.record.last_seen_at = None, now_ms()
+            self._tasks.spawn(self._save(machine))
+
+    def catalog_changed(self, link: NodeLink) -> None:
+        self._machines[link.node_id].stir()
+
+    async def approve(self, request: PairRequest) -> None:
+        machine = self._machines[request.node_id]
+        machine.record.paired = True
+        machine.record.approved = sorted({*machine.record.approved, *request.commands})
+        await self._save(machine, durable=True)
+        self._tasks.spawn(self._ask_version(machine))
+
+    async def revoke(self, node_id: str) -> None:
+        if not self.knows(node_id):
+            raise RefusedError(
+                Reason.NOT_FOUND, "There is no such node. See `pilothouse nodes list`."
+            )
+        machine = self._machines[node_id]
+        machine.record = NodeRecord(id=node_id, revoked=True)
+        if link := machine.link:
+            machine.link = None
+            link.hang_up(Reason.DEVICE_REVOKED)
+            link.closed()
+        await self._save(machine, durable=True)
+
+    async def _redeem(self, node_id: str, code: str) -> None:
+        machine = self._machines.get(node_id)
+        if machine and machine.record.paired:
+            return  # It was started with the same command again.
+        record = NodeRecord(id=node_id, paired=True, approved=sorted(Command))
+
+        def redeem(sql: Connection) -> None:
+            if not nodes.take_invitation(sql, digest(code), now_ms()):
+                if machine and machine.record.revoked:
+                    raise _revoked()
+                raise RefusedError(
+                    Reason.INVITATION_SPENT,
+                    f"That code is wrong, was used already, or is over ten minutes old. {_ANOTHER}",
+                )
+            nodes.save(sql, record)
+
+        await self._database.run(redeem, durable=True)
+        self._machines.setdefault(node_id, Machine(record)).record = record
+
+    async def _ask_version(self, machine: Machine) -> None:
+        if Command.STATUS in machine.commands:
+            status = await machine.invoke(Command.STATUS, {}, NodeStatus)
+            if status.codex_version:
+                machine.record.codex_version = one_line(status.codex_version)[:32]
+                await self._save(machine)
+
+    async def _save(self, machine: Machine, *, durable: bool = False) -> None:
+        self._update(machine)
+        await self._database.run(lambda sql: nodes.save(sql, machine.record), durable=durable)
+
+    def _update(self, machine: Machine) -> None:
+        if not machine.record.paired:
+            self._hosts.remove(machine.host_id)
+        elif machine.host_id not in self._hosts:
+            self._hosts.add(self._make_host(machine))
+        machine.stir()
+        self._changed()
+
+
+async def _answers(link: NodeLink) -> bool:
+    """Any answer will do, even that the node does not know the command."""
+    with suppress(TimeoutError, RefusedError):
+        await asyncio.wait_for(link.exchange(Command.STATUS, {}), _PROOF_OF_LIFE_SECONDS)
+        return True
+    return False
+
+
+def _revoked() -> RefusedError:
+    return RefusedError(
+        Reason.DEVICE_REVOKED,
+        "This node was revoked. To pair it again, run `pilothouse nodes invite` on the gateway.",
+    )

@@ -1,0 +1,74 @@
+"""Putting a node together."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from pilothouse.client.discovery import socket_url
+from pilothouse.codex import plugin, switches
+from pilothouse.codex.fleet.commands import CatalogCommands
+from pilothouse.config.live import LiveConfig
+from pilothouse.config.schema import Config
+from pilothouse.node import identity
+from pilothouse.node.identity import Membership
+from pilothouse.node.uplink import TurnedAwayError, Uplink
+from pilothouse.ownership import sole_owner
+from pilothouse.protocol.frames import Credentials
+from pilothouse.state import StateFolder
+from pilothouse.store.database import open_database
+from pilothouse.tasks import Tasks
+from pilothouse.text import one_line
+
+
+class Joining(NamedTuple):
+    """What was given on the command line. The rest is recalled from the last time."""
+
+    url: str | None = None
+    code: str | None = None
+    token: str | None = None
+    name: str | None = None
+
+
+@asynccontextmanager
+async def open_node(
+    state: StateFolder, config: Config, joining: Joining, codex_home: Path | None = None
+) -> AsyncIterator[Uplink]:
+    code, _, pin = (joining.code or "").strip().lower().partition(".")
+    offer = Credentials(token=(joining.token or "").strip(), bootstrap_token=code)
+    live, tasks = LiveConfig(config), Tasks()
+    with sole_owner(state):
+        membership = _membership(joining, identity.recall(state), pin)
+        purpose = plugin.Purpose(
+            label=membership.name,
+            secrets={offer.presented, membership.device_token or ""} - {""},
+            refusal=lambda now: switches.sharing_refusal(now, config.codex.app_server),
+            codex_home=codex_home,
+        )
+        async with (
+            open_database(state.database) as database,
+            plugin.open_hosts(live, state, database, purpose) as (catalog, _),
+        ):
+            uplink = Uplink(state, membership, offer, CatalogCommands(catalog))
+            live.on_change(uplink.reconsider)
+            tasks.spawn(live.follow_file())
+            try:
+                yield uplink
+            finally:
+                await tasks.close()
+
+
+def _membership(joining: Joining, known: Membership | None, pin: str) -> Membership:
+    if not (url := joining.url or (known and known.url)):
+        raise TurnedAwayError(
+            "This machine has not joined a gateway. Run `pilothouse nodes invite` there, "
+            "and then the command that it prints here."
+        )
+    name = one_line(joining.name or "") or (known.name if known else socket.gethostname())
+    membership = Membership(socket_url(url.strip())[0], name, pin or None)
+    if known and not joining.code:
+        membership.pin, membership.device_token = known.pin, known.device_token
+    if membership.pin and not membership.url.startswith("wss://"):
+        raise TurnedAwayError("That gateway uses TLS, so its URL must start with wss://.")
+    return membership

@@ -1,0 +1,173 @@
+"""A node's end of its link: dialling out, staying connected, and answering invocations."""
+
+import asyncio
+import logging
+import random
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from typing import Protocol
+
+import msgspec
+
+from pilothouse.client.discovery import Target
+from pilothouse.client.link import Link
+from pilothouse.errors import ConnectionFailedError, PilothouseError, Reason, RefusedError
+from pilothouse.node import identity
+from pilothouse.node.identity import Membership
+from pilothouse.protocol import device
+from pilothouse.protocol.frames import (
+    PROTOCOL_VERSION,
+    Challenge,
+    ClientInfo,
+    Connect,
+    Credentials,
+    Event,
+)
+from pilothouse.protocol.nodes import CAPABILITY, CHANGED_EVENT, Invocation
+from pilothouse.state import StateFolder
+from pilothouse.tasks import Tasks, log_bug
+from pilothouse.version import __version__
+
+log = logging.getLogger(__name__)
+
+# Together these make a try at least every 30 s.
+_DIAL_SECONDS = 10
+_LONGEST_PAUSE_SECONDS = 20
+_FIRST_PAUSE_SECONDS = 0.5
+_CALL_SECONDS = 60
+_MOST_AT_ONCE = 32
+_FOR_GOOD = (
+    Reason.AUTH_TOKEN_MISMATCH,
+    Reason.DEVICE_REVOKED,
+    Reason.INVITATION_SPENT,
+    Reason.PROTOCOL_MISMATCH,
+)
+
+
+class TurnedAwayError(PilothouseError):
+    """Trying again cannot help."""
+
+
+class Commands(Protocol):
+    def offered(self) -> list[str]: ...
+
+    def serving(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
+        """Last for one link. `changed` tells its gateway that the catalog changed."""
+
+    async def run(self, command: str, params_json: str) -> object: ...
+
+
+class Uplink:
+    def __init__(
+        self, state: StateFolder, membership: Membership, offer: Credentials, commands: Commands
+    ) -> None:
+        self.connected = asyncio.Event()
+        self._state = state
+        self._membership = membership
+        self._offer = offer
+        self._commands = commands
+        self._key = identity.own_key(state)
+        self._advertised: list[str] = []
+        self._link: Link | None = None
+        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._tasks = Tasks()
+
+    def reconsider(self) -> None:
+        """Commands are offered at login, so a change in them needs a new one."""
+        if self._link and self._commands.offered() != self._advertised:
+            self._tasks.spawn(self._link.close())
+
+    async def run(self) -> None:
+        pause, reported = _FIRST_PAUSE_SECONDS, ""
+        while True:
+            try:
+                await self._serve_one_link()
+                pause, trouble = _FIRST_PAUSE_SECONDS, "The link to the gateway has ended."
+                reported = ""
+            except ConnectionFailedError as error:
+                trouble = str(error)
+            except RefusedError as error:
+                trouble = self._explain(error)
+            if trouble != reported:
+                log.warning("%s This node keeps trying.", reported := trouble)
+            # The jitter keeps a fleet from coming back all in one instant.
+            await asyncio.sleep(pause * random.uniform(0.5, 1))
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    def _explain(self, refusal: RefusedError) -> str:
+        unpaired = refusal.reason == Reason.PAIRING_REQUIRED
+        if refusal.reason in _FOR_GOOD or (unpaired and not self._offer.token):
+            raise TurnedAwayError(str(refusal))
+        if unpaired:  # OpenClaw turns a device away until its operator has approved it.
+            return "The gateway has yet to approve this device. Approve it there."
+        return f"The gateway refused this node: {refusal}"
+
+    async def _serve_one_link(self) -> None:
+        membership = self._membership
+        self._link = link = await Link.dial(
+            Target(membership.url, "", pin=membership.pin), _DIAL_SECONDS
+        )
+
+        def changed() -> None:
+            self._tasks.spawn(link.call("node.event", {"event": CHANGED_EVENT}, _CALL_SECONDS))
+
+        try:
+            with link.listening() as events, self._commands.serving(changed):
+                await self._log_in(link, events)
+                while event := await events.get():
+                    if event.event == "node.invoke.request":
+                        await self._slots.acquire()
+                        answer = self._tasks.spawn(self._answer(link, event.payload))
+                        answer.add_done_callback(lambda _: self._slots.release())
+        finally:
+            self._link = None
+            self.connected.clear()
+            await self._tasks.close()
+            await link.close()
+
+    async def _log_in(self, link: Link, events: asyncio.Queue[Event | None]) -> None:
+        try:
+            first = await asyncio.wait_for(events.get(), _DIAL_SECONDS)
+            challenge = msgspec.convert(first and first.payload, Challenge)
+        except (TimeoutError, msgspec.ValidationError):
+            raise ConnectionFailedError(
+                "What answers at that URL is no gateway. Check it."
+            ) from None
+        membership, self._advertised = self._membership, self._commands.offered()
+        remembered = Credentials(device_token=membership.device_token or "")
+        login = Connect(
+            min_protocol=PROTOCOL_VERSION,
+            max_protocol=PROTOCOL_VERSION,
+            client=ClientInfo("node-host", __version__, sys.platform, "node", membership.name),
+            role="node",
+            caps=[CAPABILITY] if self._advertised else [],
+            commands=self._advertised,
+            auth=self._offer if self._offer.presented else remembered,
+        )
+        login.device = device.prove_identity(self._key, login, challenge)
+        params = msgspec.to_builtins(login) | {"scopes": []}
+        match await link.call("connect", params, _DIAL_SECONDS):
+            case {"auth": {"deviceToken": str(token)}}:
+                membership.device_token = token
+        self._offer = Credentials()
+        identity.remember(self._state, membership)
+        log.info("Connected to %s as node %s", membership.url, login.device.id[:8])
+        self.connected.set()
+        self.reconsider()
+
+    async def _answer(self, link: Link, payload: object) -> None:
+        with suppress(msgspec.ValidationError):
+            invocation = msgspec.convert(payload, Invocation)
+            try:
+                result = await self._commands.run(
+                    invocation.command, invocation.params_json or "{}"
+                )
+                outcome = {"ok": True, "payload": result}
+            except RefusedError as error:
+                outcome = {"ok": False, "error": {"code": error.reason, "message": str(error)}}
+            except Exception as error:
+                log_bug(error)
+                outcome = {"ok": False, "error": {"code": Reason.INTERNAL_ERROR}}
+            about = {"id": invocation.id, "nodeId": invocation.node_id}
+            await link.call("node.invoke.result", about | outcome, _CALL_SECONDS)

@@ -1,0 +1,108 @@
+"""The commands that a node offers, and the shapes of nodes. Times are epoch milliseconds."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, Any
+
+import msgspec
+
+from pilothouse.protocol.shape import Shape
+
+CAPABILITY = "codex-app-server-threads"
+CHANGED_EVENT = "pilothouse.catalog.changed"
+
+
+class Command(StrEnum):
+    """The read-only commands. The first two are OpenClaw's, and all that its nodes have."""
+
+    LIST = "codex.appServer.threads.list.v1"
+    TURNS = "codex.appServer.thread.turns.list.v1"
+    GET = "pilothouse.thread.get.v1"
+    READ = "pilothouse.transcript.read.v1"
+    RESOLVE = "pilothouse.threads.resolve.v1"
+    STATUS = "pilothouse.status.v1"
+    WATCH = "pilothouse.catalog.watch.v1"
+
+
+_LISTING = "List its Codex threads: their titles, folders and Git branches"
+_READING = "Read those threads' whole transcripts"
+_ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
+    Command.TURNS: _READING,
+    Command.READ: _READING,
+}
+
+
+def approvable(offered: Iterable[str]) -> list[str]:
+    """An OpenClaw node also offers `system.run` and more, which we never approve or call."""
+    return sorted({c for c in offered if c in _ABILITIES or c.startswith("pilothouse.")})
+
+
+def in_plain_words(commands: Iterable[str]) -> list[str]:
+    unknown = "Run a command that this gateway does not know: {}"
+    return sorted({_ABILITIES.get(command) or unknown.format(command) for command in commands})
+
+
+class Node(Shape):
+    """`commands` are those that it both offers and has been approved for."""
+
+    node_id: str
+    host_id: str
+    display_name: str
+    platform: str
+    version: str
+    paired: bool
+    connected: bool
+    commands: list[str]
+    last_seen_at: int
+    codex_version: str | None = None
+
+
+class Nodes(Shape):
+    nodes: list[Node]
+
+
+class PairRequest(Shape):
+    request_id: str
+    node_id: str
+    display_name: str
+    caps: list[str]
+    commands: list[str]
+    abilities: list[str]
+
+
+class PairRequests(Shape):
+    pending: list[PairRequest]
+
+
+class NodeInvitation(Shape):
+    code: str
+    command: str
+    expires_at: int
+    warning: str | None = None
+
+
+class Invocation(Shape):
+    id: str
+    node_id: str
+    command: str
+    timeout_ms: int | None = None
+    idempotency_key: str | None = None
+    params_json: str | None = msgspec.field(name="paramsJSON", default=None)
+
+
+class InvocationError(Shape):
+    code: str | None = None
+    message: str | None = None
+
+
+class InvocationResult(Shape):
+    id: Annotated[str, msgspec.Meta(max_length=256)]
+    node_id: str
+    ok: bool
+    payload: Any = None
+    payload_json: str | None = msgspec.field(name="payloadJSON", default=None)
+    error: InvocationError | None = None
+
+
+class NodeStatus(Shape):
+    codex_version: str | None = None
