@@ -1,7 +1,9 @@
 import base64
 import json
 import re
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.async_api import expect
 
 from tests.kit.page import button, message_box, replies, send, stop_for_a_while
@@ -56,7 +58,8 @@ async def test_a_restart_in_mid_turn_keeps_each_word_once_and_the_draft(chat, ga
     await expect(message_box(chat)).to_have_value("Not lost")
 
 
-async def test_a_send_whose_answer_was_lost_is_not_repeated(client, key, visit, model):
+@pytest.mark.parametrize(("text", "again"), [("Only once", "Send"), ("!hold Once", "Steer")])
+async def test_a_send_whose_answer_was_lost_is_not_repeated(text, again, client, key, visit, tap):
     page = await visit("/devices")
     swallowed = []
 
@@ -75,16 +78,34 @@ async def test_a_send_whose_answer_was_lost_is_not_repeated(client, key, visit, 
     await expect(button(page, "Invite a device")).to_be_visible()
     await page.route_web_socket(re.compile(""), intercept)
     await page.goto(page.url.replace("/devices", f"/chats/{key}"))
-    await message_box(page).fill("Only once")
+    await message_box(page).fill(text)
     await button(page, "Send").click()
-    await expect(page.get_by_text("The gateway is not connected")).to_be_visible()
-    await expect(replies(page).last).to_have_text("You said: Only once")
+    await expect(replies(page)).to_have_count(2)
     await expect(page.get_by_text("The connection to the gateway is lost")).to_have_count(0)
 
-    await button(page, "Send").click()
+    await button(page, again).click()
 
     await expect(message_box(page)).to_have_value("")
-    assert (len(swallowed), len(model.requests)) == (1, 1)
+    assert (len(swallowed), len(tap.sent("turn/start")), tap.sent("turn/steer")) == (1, 1, [])
+
+
+async def test_a_card_that_slides_under_the_finger_cannot_be_approved_at_once(
+    client, key, source, visit
+):
+    for each in (key, await client.continue_thread(source.id, fresh=True)):
+        await client.send(each, "!approve true")
+    page = await visit("/needs-you")
+    await expect(button(page, "Allow once")).to_have_count(2)
+    await expect(button(page, "Allow once").first).to_be_enabled()
+    await page.clock.install()
+    await page.clock.pause_at(datetime.now(UTC) + timedelta(seconds=1))
+
+    await button(page, "Allow once").first.click()
+
+    await expect(button(page, "Allow once")).to_have_count(1)
+    await expect(button(page, "Allow once")).to_be_disabled()
+    await page.clock.resume()
+    await expect(button(page, "Allow once")).to_be_enabled()
 
 
 async def test_a_turn_can_be_steered_and_stopped(chat, tap):

@@ -17,7 +17,8 @@ async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(clie
     await expect(latecomer.get_by_role("alert")).to_contain_text("used already")
     await expect(latecomer.get_by_text("pilothouse devices invite")).to_be_visible()
 
-    await button(desk, "Done").click()
+    await expect(phone.get_by_text("logged in already")).to_be_visible()
+    await expect(desk.get_by_role("dialog")).to_have_count(0)
     await desk.get_by_role("button", name="Revoke").click()
 
     await expect(phone.get_by_role("alert")).to_have_text("This device was logged out.")
@@ -25,6 +26,11 @@ async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(clie
     await phone.get_by_label("Or paste the link").fill(f" {(await client.invite_device()).link} ")
     await button(phone, "Log in").click()
     await expect(rows(phone)).to_have_count(1)
+
+    await phone.get_by_role("link", name="Devices").click()
+    await button(phone, "Log out of this browser").click()
+    await expect(button(phone, "Log in")).to_be_visible()
+    assert await client.list_devices() == []
 
 
 async def test_a_device_with_fewer_scopes_is_told_what_it_may_not_do(client, visit):

@@ -55,9 +55,12 @@ async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
         await expect(target).to_be_focused()
 
     await expect(rows(page)).to_have_count(2)
-    await type_("/parser")
-    await expect(rows(page)).to_have_count(1)
-    await press("ArrowDown")
+    await type_("/news\n")
+    await expect(rows(page).filter(has_text="Old news")).to_be_focused()
+    await press("/")
+    await press("ControlOrMeta+a")
+    await type_("parser\n")
+    await expect(rows(page).filter(has_text="parser")).to_be_focused()
     await press("Enter")
     await expect(button(page, "Continue")).to_be_visible()
     await press("c")
@@ -68,6 +71,8 @@ async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
     await expect(replies(page).last).to_contain_text("The tool said")
     assert (tmp_path / "proof").exists()
 
+    await expect(message_box(page)).to_be_focused()
+    await press("Escape")
     await press("1")
     await expect(rows(page)).to_have_count(2)
     await type_("jj\n")
@@ -98,6 +103,20 @@ async def test_back_returns_to_the_same_search_and_filter(gateway, store, visit,
     await expect(page.get_by_role("heading", name="Fix two")).to_be_visible()
     await expect(page.get_by_role("searchbox")).to_have_value("fix")
     await expect(rows(page)).to_have_count(1)
+
+
+async def test_the_folder_filter_knows_folders_whose_rows_are_not_loaded(
+    gateway, store, visit, tmp_path
+):
+    store("Long ago", cwd=tmp_path)
+    for _ in range(60):
+        store()
+    await gateway.start()
+    page = await visit()
+
+    await page.get_by_label("Folder").select_option(str(tmp_path))
+
+    await expect(rows(page)).to_have_text([re.compile("Long ago")])
 
 
 async def test_an_action_that_is_not_allowed_says_why(visit, key, source):

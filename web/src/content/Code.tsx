@@ -1,6 +1,10 @@
 import { signal } from "@preact/signals";
-import { useMemo } from "preact/hooks";
+import { createContext } from "preact";
+import { useContext, useMemo } from "preact/hooks";
 import { CopyButton } from "../ui/CopyButton";
+
+/** A long block is drawn in parts. This gives all of it, from any one part. */
+export const WholeBlock = createContext((part: string) => part);
 
 const highlighter = signal<typeof import("./highlight") | undefined>(undefined);
 let loading: Promise<unknown> | undefined;
@@ -12,6 +16,7 @@ export function Code({ text, language }: { text: string; language?: string }) {
       () => {}, // Plain code is still readable.
     );
   }
+  const whole = useContext(WholeBlock);
   const loaded = highlighter.value;
   const markup = useMemo(
     () => language && loaded?.highlight(text, language),
@@ -22,7 +27,7 @@ export function Code({ text, language }: { text: string; language?: string }) {
       <pre tabIndex={0}>
         {markup ? <code dangerouslySetInnerHTML={{ __html: markup }} /> : <code>{text}</code>}
       </pre>
-      <CopyButton text={text} what="code" />
+      <CopyButton text={() => whole(text)} what="code" />
     </div>
   );
 }

@@ -3,26 +3,49 @@
 import markdownIt, { type Token } from "markdown-it";
 import { h, type ComponentChildren } from "preact";
 import { memo } from "preact/compat";
-import { useMemo } from "preact/hooks";
-import { Code } from "./Code";
+import { useCallback, useMemo, useRef } from "preact/hooks";
+import { Code, WholeBlock } from "./Code";
 import { Segments } from "./segments";
 
 const parser = markdownIt({ html: false, linkify: true, breaks: true });
 parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false }); // Or `setup.py` would be a link.
 
+const PER_BUNDLE = 16;
 const CHECK_BOX = /^\[([ xX~])\] /;
 const CHECK_STATES: Record<string, string> = { " ": "To do", "~": "In progress" };
 
 export function Markdown({ text }: { text: string }) {
   const segments = useMemo(() => new Segments(), []);
+  const all = segments.of(text);
+  const latest = useRef(text);
+  latest.current = text;
+  const wholeBlock = useCallback((part: string) => {
+    const fences = parser.parse(latest.current, {}).filter(({ type }) => type === "fence");
+    const blocks = fences.map(({ content }) => content);
+    return blocks.includes(part) ? part : (blocks.find((block) => block.includes(part)) ?? part);
+  }, []);
   return (
     <div class="markdown">
-      {segments.of(text).map((segment) => (
-        <Segment text={segment} />
-      ))}
+      <WholeBlock.Provider value={wholeBlock}>
+        {Array.from({ length: Math.ceil(all.length / PER_BUNDLE) }, (_, at) => (
+          <Bundle texts={all.slice(at * PER_BUNDLE, (at + 1) * PER_BUNDLE)} />
+        ))}
+      </WholeBlock.Provider>
     </div>
   );
 }
+
+/** Preact and the browser both visit every sibling of what changed, so siblings are kept few. */
+const Bundle = memo(
+  ({ texts }: { texts: string[] }) => (
+    <div class="segment">
+      {texts.map((text) => (
+        <Segment text={text} />
+      ))}
+    </div>
+  ),
+  (a, b) => a.texts.length === b.texts.length && a.texts.every((text, at) => text === b.texts[at]),
+);
 
 const Segment = memo(({ text }: { text: string }) => (
   <div class="segment">{elements(parser.parse(text, {}))}</div>

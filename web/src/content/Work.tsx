@@ -51,7 +51,7 @@ export function Work({ raw, text, cwd, streaming, whole }: Props) {
       const inside = cwd && change.path.startsWith(`${cwd}/`);
       return <Diff change={change} name={inside ? change.path.slice(cwd.length + 1) : undefined} />;
     });
-    const outcome = OUTCOMES[String(raw.status)];
+    const outcome = raw.status === "inProgress" ? "Proposed" : OUTCOMES[String(raw.status)];
     return outcome ? (
       <Fold summary={`File changes: ${outcome}`} body={() => diffs} />
     ) : (
@@ -114,5 +114,7 @@ function asChange(change: Raw | null): FileChange {
   const lines = String(change?.diff ?? "")
     .replace(/\n$/, "")
     .split("\n");
-  return { path: String(change?.path), kind, diff: lines.map((line) => sign + line).join("\n") };
+  const movedTo = (change?.kind as Raw | undefined)?.move_path;
+  const path = [change?.path, movedTo].filter(Boolean).join(" → ");
+  return { path, kind, diff: lines.map((line) => sign + line).join("\n") };
 }

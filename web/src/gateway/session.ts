@@ -2,8 +2,8 @@
 
 import { batch, signal } from "@preact/signals";
 import type { Events, Results } from "./shapes";
-import { offline, Refusal, Socket } from "./socket";
-import { recall, remember } from "./storage";
+import { offline, Socket, type Refusal } from "./socket";
+import { forgetAll, recall, remember } from "./storage";
 
 const SCOPES = ["read", "write", "approvals", "pairing", "admin"];
 const FINAL_REFUSALS: Record<string, string> = {
@@ -17,6 +17,7 @@ const PROBE_MS = 8000;
 
 export const status = signal<"connecting" | "online" | "offline" | "logged-out">("connecting");
 export const logoutCause = signal("");
+export const loginNotice = signal("");
 const granted = signal<string[]>([]);
 
 const listeners = new Map<string, Set<(payload: never) => void>>();
@@ -24,6 +25,9 @@ let socket: Socket | undefined;
 let offered: string | undefined;
 let retry: number | undefined;
 let failures = 0;
+
+/** Until a login has said what is granted, nothing is known to be denied. */
+export const denied = (scope: string) => status.value === "online" && !may(scope);
 
 export const may = (scope: string) => granted.value.includes(`operator.${scope}`);
 
@@ -41,7 +45,7 @@ export function on<E extends keyof Events>(event: E, listener: (payload: Events[
 
 export function start() {
   addEventListener("hashchange", () => location.hash.includes("token=") && begin());
-  addEventListener("storage", () => (!recall("token") ? logOut() : socket || connect()));
+  addEventListener("storage", () => (recall("token") ? socket || connect() : offered || logOut()));
   addEventListener("online", probe);
   document.addEventListener("visibilitychange", () => document.hidden || probe());
   begin();
@@ -54,9 +58,10 @@ export function logIn(text: string) {
 }
 
 export function logOut(cause = "") {
-  remember("token", undefined);
+  forgetAll();
   hangUp();
   batch(() => {
+    granted.value = [];
     logoutCause.value = cause;
     status.value = "logged-out";
   });
@@ -116,13 +121,15 @@ async function greet(own: Socket, token: string) {
       status.value = "online";
     });
   } catch (error) {
-    const cause = error instanceof Refusal && FINAL_REFUSALS[error.reason];
+    const { reason, message } = error as Refusal;
+    const cause = FINAL_REFUSALS[reason] ?? (offered && reason === "RATE_LIMITED" && message);
     if (!cause) return own.close();
     // A spent link, opened again in a browser that it once logged in, must not log that out.
     const fallBack = offered !== undefined && recall("token") !== undefined;
     offered = undefined;
-    if (fallBack) connect();
-    else logOut(cause);
+    if (!fallBack) return logOut(cause);
+    loginNotice.value = `${cause} This browser was logged in already.`;
+    connect();
   }
 }
 

@@ -27,7 +27,9 @@ export interface Row {
 export interface Host {
   hostId: string;
   label: string;
+  kind: string;
   connected: boolean;
+  folders?: string[];
   sessions: Row[];
   nextCursor?: string;
   indexing?: boolean;
@@ -161,6 +163,25 @@ export interface Invitation {
   warning?: string;
 }
 
+export interface Machine {
+  nodeId: string;
+  hostId: string;
+  displayName: string;
+  platform: string;
+  version: string;
+  codexVersion?: string;
+  paired: boolean;
+  connected: boolean;
+  lastSeenAt: number;
+}
+
+export interface PairRequest {
+  requestId: string;
+  nodeId: string;
+  displayName: string;
+  abilities: string[];
+}
+
 export interface Results {
   connect: { auth: { scopes: string[]; deviceToken?: string }; policy: { tickIntervalMs: number } };
   health: { demo: boolean; warnings: string[] };
@@ -186,11 +207,18 @@ export interface Results {
   "device.list": { devices: Device[] };
   "device.invite": Invitation;
   "device.revoke": unknown;
+  "device.logout": unknown;
+  "node.list": { nodes: Machine[] };
+  "node.invite": { command: string; warning?: string };
+  "node.pair.list": { pending: PairRequest[] };
+  "node.pair.approve": unknown;
+  "node.revoke": unknown;
 }
 
 export interface Events {
   chat: ChatUpdate;
   "chat.item": ChatUpdate;
+  "node.changed": unknown;
   "sessions.changed": { sessionKey: string };
   "sessions.catalog.changed": { hostId: string };
   "sessions.catalog.host": { progressId: string; catalog: { hosts: Host[] } };

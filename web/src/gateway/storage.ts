@@ -21,6 +21,16 @@ export function remember(key: string, value: string | undefined) {
   }
 }
 
+export function forgetAll() {
+  unsaved.clear();
+  try {
+    const ours = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
+    for (const key of ours) localStorage.removeItem(key);
+  } catch {
+    // Then nothing was stored either.
+  }
+}
+
 /** `crypto.randomUUID` is missing on plain HTTP. */
 export function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(4)), (n) => n.toString(36)).join("");

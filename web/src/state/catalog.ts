@@ -27,7 +27,7 @@ export class Listing {
   readonly hosts = signal<Host[] | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
   #paging = new Set<string>();
-  #retry: number | undefined;
+  #refreshers = new Map<string, () => void>();
 
   constructor(readonly query: Query) {}
 
@@ -35,9 +35,8 @@ export class Listing {
     live.add(this);
     return together(
       reconcile(this.#refresh),
-      on("sessions.catalog.changed", this.#refresh),
+      on("sessions.catalog.changed", ({ hostId }) => this.#refreshHost(hostId)),
       () => live.delete(this),
-      () => clearTimeout(this.#retry),
     );
   }
 
@@ -52,7 +51,7 @@ export class Listing {
       if (page && host?.nextCursor === cursor) this.#put(joined(host, page));
     } catch (error) {
       this.#paging.delete(hostId);
-      this.problem.value = problemOf(error);
+      this.#fail(error);
     }
   }
 
@@ -67,24 +66,39 @@ export class Listing {
     const progressId = randomId();
     const stop = on("sessions.catalog.host", (event) => {
       const [host] = event.catalog.hosts;
-      if (event.progressId === progressId && host && !this.#host(host.hostId)) this.#put(host);
+      if (event.progressId === progressId && host) this.#take(host).catch(this.#fail);
     });
     try {
       const { catalogs } = await call("sessions.catalog.list", { ...this.query, progressId });
-      const firstPages = catalogs.flatMap((catalog) => catalog.hosts);
-      const fresh = await Promise.all(firstPages.map((host) => this.#asDeepAsBefore(host)));
-      this.hosts.value = fresh.map((host) => withOlderRows(host, this.#host(host.hostId)));
+      const order = catalogs.flatMap((catalog) => catalog.hosts.map((host) => host.hostId));
+      this.hosts.value = order.flatMap((hostId) => this.#host(hostId) ?? []);
       this.problem.value = undefined;
-      clearTimeout(this.#retry);
-      if (live.has(this) && fresh.some(isIndexing)) {
-        this.#retry = setTimeout(this.#refresh, UNSETTLED_RETRY_MS);
-      }
     } catch (error) {
-      this.problem.value = problemOf(error);
+      this.#fail(error);
     } finally {
       stop();
     }
   });
+
+  /** Each host is asked by itself, so that a slow one holds up no other. */
+  #refreshHost(hostId: string) {
+    if (!live.has(this) || this.query.hostIds?.includes(hostId) === false) return;
+    const refresh = () =>
+      this.#page(hostId)
+        .then((host) => host && this.#take(host))
+        .catch(this.#refresh); // It may have been revoked.
+    if (!this.#refreshers.has(hostId)) this.#refreshers.set(hostId, coalesced(refresh));
+    this.#refreshers.get(hostId)?.();
+  }
+
+  async #take(firstPage: Host) {
+    const { hostId } = firstPage;
+    const fresh = this.#host(hostId) ? await this.#asDeepAsBefore(firstPage) : firstPage;
+    this.#put(withOlderRows(fresh, this.#host(hostId)));
+    if (isIndexing(fresh)) setTimeout(() => this.#refreshHost(hostId), UNSETTLED_RETRY_MS);
+  }
+
+  #fail = (error: unknown) => void (this.problem.value = problemOf(error));
 
   async #asDeepAsBefore(host: Host): Promise<Host> {
     const depth = Math.min(this.#host(host.hostId)?.sessions.length ?? 0, DEEPEST_REFRESH);
@@ -96,8 +110,8 @@ export class Listing {
     return host;
   }
 
-  async #page(hostId: string, cursor: string): Promise<Host | undefined> {
-    const params = { ...this.query, hostIds: [hostId], cursors: { [hostId]: cursor } };
+  async #page(hostId: string, cursor?: string): Promise<Host | undefined> {
+    const params = { ...this.query, hostIds: [hostId], cursors: cursor && { [hostId]: cursor } };
     return (await call("sessions.catalog.list", params)).catalogs[0]?.hosts[0];
   }
 
@@ -108,7 +122,8 @@ export class Listing {
   #put(host: Host) {
     const hosts = this.hosts.peek() ?? [];
     const at = hosts.findIndex(({ hostId }) => hostId === host.hostId);
-    this.hosts.value = at < 0 ? [...hosts, host] : hosts.with(at, host);
+    const added = host.kind === "gateway" ? [host, ...hosts] : [...hosts, host];
+    this.hosts.value = at < 0 ? added : hosts.with(at, host);
   }
 }
 

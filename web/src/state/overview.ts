@@ -7,6 +7,7 @@ import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";
 
 const CHATS_PER_PAGE = 100;
+const STEADY_MS = 800;
 const MOST_CHATS = 1000;
 
 export const chats = signal<{ sessions: Chat[]; hasMore: boolean } | undefined>(undefined);
@@ -14,6 +15,10 @@ export const requests = signal<(Approval | Question)[] | undefined>(undefined);
 export const health = signal({ demo: false, warnings: [] as string[] });
 export const newest = signal<Listing | undefined>(undefined);
 
+/** A card has just slid into another's place, where a second tap would approve it unread. */
+export const requestsMoved = signal(false);
+
+let steadying: number | undefined;
 let chatLimit = CHATS_PER_PAGE;
 
 // A failure here is the lost link, which has its banner, or a refusal that the view itself shows.
@@ -29,7 +34,14 @@ const refreshRequests = quietly(async () => {
     call("plugin.approval.list"),
     call("question.list"),
   ]);
-  requests.value = [...approvals, ...questions].toSorted((a, b) => a.createdAtMs - b.createdAtMs);
+  const before = requests.peek() ?? [];
+  const now = [...approvals, ...questions].toSorted((a, b) => a.createdAtMs - b.createdAtMs);
+  if (now.some(({ id }, at) => before[at] && before[at].id !== id)) {
+    requestsMoved.value = true;
+    clearTimeout(steadying);
+    steadying = setTimeout(() => (requestsMoved.value = false), STEADY_MS);
+  }
+  requests.value = now;
 });
 
 const refreshRest = quietly(async () => {

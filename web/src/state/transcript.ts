@@ -25,7 +25,13 @@ export class Thread {
   constructor(readonly locator: Locator) {}
 
   follow(): () => void {
-    return together(reconcile(this.#refresh), on("sessions.catalog.changed", this.#refresh));
+    return together(
+      reconcile(this.#refresh),
+      on(
+        "sessions.catalog.changed",
+        ({ hostId }) => hostId === this.locator.hostId && this.#refresh(),
+      ),
+    );
   }
 
   async loadOlder() {

@@ -2,10 +2,12 @@ import { useState } from "preact/hooks";
 
 const SHOWN_MS = 1500;
 
-export function CopyButton({ text, what }: { text: string; what: string }) {
+export function CopyButton({ text, what }: { text: string | (() => string); what: string }) {
   const [outcome, setOutcome] = useState("");
   const copy = async () => {
-    setOutcome((await copyText(text)) ? "Copied" : "Not copied");
+    setOutcome(
+      (await copyText(typeof text === "string" ? text : text())) ? "Copied" : "Not copied",
+    );
     setTimeout(() => setOutcome(""), SHOWN_MS);
   };
   return (

@@ -8,6 +8,7 @@ const PATHS = {
   image: "M4 5h16v14H4zM4 16l5-5 4 4 3-2 4 3",
   list: "M4 6h16M4 12h16M4 18h10",
   lock: "M6 11h12v9H6zM9 11V8a3 3 0 0 1 6 0v3",
+  machine: "M3 5h18v11H3zM8 20h8M12 16v4",
   phone: "M7 3h10v18H7zM11 18h2",
   shield: "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z",
 };

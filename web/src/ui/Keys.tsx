@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { Dialog } from "./Dialog";
+import { shown } from "./focus";
 
 const KEYS = [
   ["/", "Search sessions"],
@@ -13,7 +14,7 @@ const KEYS = [
   ["e", "Archive the open thread"],
   ["z", "Undo the archive"],
   ["m", "Write a message"],
-  ["1  2  3  4", "Sessions, Chats, Needs you, Devices"],
+  ["1 2 3 4 5", "Sessions, Chats, Needs you, Machines, Devices"],
   ["Esc", "Leave a text field, or close a dialog"],
   ["?", "This list"],
 ];
@@ -53,19 +54,14 @@ function onKey(event: KeyboardEvent) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (document.querySelector("dialog")) return;
   if (target.matches("input, textarea, select")) {
-    const intoRows = target.matches("[type=search]") && (key === "ArrowDown" || key === "Enter");
-    if (key === "Escape") target.blur();
-    else if (intoRows) move(1);
-    else return;
+    if (key !== "Escape") return;
+    target.blur();
   } else if (key === "j" || (key === "ArrowDown" && target.matches(".row"))) move(1);
   else if (key === "k" || (key === "ArrowUp" && target.matches(".row"))) move(-1);
   else if (key === "?") showingKeys.value = true;
   else if (!press(key)) return;
   event.preventDefault();
 }
-
-const shown = (selector: string) =>
-  [...document.querySelectorAll<HTMLElement>(selector)].filter((e) => e.getClientRects().length);
 
 function press(key: string): boolean {
   const [control] = shown(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
@@ -77,7 +73,6 @@ function press(key: string): boolean {
 function move(step: number) {
   const rows = shown("main .row");
   const focused = rows.indexOf(document.activeElement as HTMLElement);
-  const searching = document.activeElement?.matches("input");
-  const from = focused >= 0 || searching ? focused : rows.findIndex((row) => row.ariaCurrent);
+  const from = focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent);
   rows[Math.max(from + step, 0)]?.focus();
 }

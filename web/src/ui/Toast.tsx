@@ -17,25 +17,30 @@ export function offerUndo(text: string, undo: () => Promise<unknown>) {
 const dismiss = () => (toast.value = undefined);
 
 export function Toast() {
-  const action = useAction();
   const shown = toast.value;
   return (
-    <div role="status">
-      {shown && (
-        <div class="toast">
-          <span dir="auto">{shown.text}</span>
-          <button
-            aria-keyshortcuts="z"
-            onClick={() => action.run(() => shown.undo().then(dismiss))}
-          >
-            Undo
-          </button>
-          <button class="quiet" aria-label="Dismiss" onClick={dismiss}>
-            <Icon name="close" />
-          </button>
-          <Problem text={action.error?.message} />
-        </div>
-      )}
+    <div class="toasts" role="status">
+      {shown && <Offer key={shown.text} {...shown} />}
+    </div>
+  );
+}
+
+function Offer({ text, undo }: { text: string; undo: () => Promise<unknown> }) {
+  const action = useAction();
+  return (
+    <div class="toast">
+      <span dir="auto">{text}</span>
+      <button
+        aria-keyshortcuts="z"
+        aria-busy={action.busy}
+        onClick={() => action.run(() => undo().then(dismiss))}
+      >
+        Undo
+      </button>
+      <button class="quiet" aria-label="Dismiss" onClick={dismiss}>
+        <Icon name="close" />
+      </button>
+      <Problem text={action.error?.message} />
     </div>
   );
 }

@@ -66,7 +66,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   #settle() {
     const view = this.#view.current;
     if (!view?.clientHeight) return;
-    for (const element of this.#column.current!.querySelectorAll<HTMLElement>(":scope > .block")) {
+    for (const element of this.#drawn()) {
       this.#heights.set(element.dataset.key!, element.getBoundingClientRect().height);
     }
     const places = this.#places();
@@ -80,12 +80,17 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     this.#anchor = places.find((place) => place.bottom > top);
     const near = places.filter((p) => p.bottom > top - KEPT_PX && p.top < bottom + KEPT_PX);
     const keys = new Set(near.map(({ key }) => key));
-    const drawn = this.#column.current!.querySelectorAll(":scope > .block").length;
-    const same = keys.size === drawn && near.every(({ key }) => this.#near.has(key));
+    const same = keys.size === this.#drawn().length && near.every(({ key }) => this.#near.has(key));
     this.#near = keys;
     if (!same) this.forceUpdate();
     if (top < NEAR_EDGE_PX) this.props.onNearStart?.();
     if (view.scrollHeight - bottom < NEAR_EDGE_PX) this.props.onNearEnd?.();
+  }
+
+  /** A selector would search everything inside the blocks too, and a long reply holds a lot. */
+  #drawn() {
+    const children = [...this.#column.current!.children] as HTMLElement[];
+    return children.filter((child) => child.classList.contains("block"));
   }
 
   #places() {

@@ -1,4 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { status } from "../gateway/session";
+import { problemOf } from "../state/reconcile";
 
 /** Make a store, and have it follow the gateway for as long as its inputs stay the same. */
 export function useStore<S extends { follow(): () => void }>(make: () => S, inputs: unknown[]): S {
@@ -16,6 +18,10 @@ export interface Action {
 /** Something that the operator set off: one at a time, and its failure is kept to be shown. */
 export function useAction(): Action {
   const [state, setState] = useState<{ busy: boolean; error?: Error }>({ busy: false });
+  const online = status.value === "online";
+  useEffect(() => {
+    if (online) setState((now) => (now.error && !problemOf(now.error) ? { busy: false } : now));
+  }, [online]);
   const run = (work: () => Promise<unknown>) => {
     if (state.busy) return;
     setState({ busy: true });

@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import { may, status } from "../gateway/session";
+import { denied, loginNotice, status } from "../gateway/session";
 import { followOverview, health, requests } from "../state/overview";
 import { segments } from "../state/route";
 import { Keys } from "../ui/Keys";
@@ -10,6 +10,7 @@ import { Chats } from "./Chats";
 import { Devices } from "./Devices";
 import { Inbox } from "./Inbox";
 import { LoggedOut } from "./LoggedOut";
+import { Machines } from "./Machines";
 import { Sessions } from "./Sessions";
 import { Sidebar } from "./Sidebar";
 import { Transcript } from "./Transcript";
@@ -28,6 +29,9 @@ function Shell() {
       <Sidebar />
       <main>{status.value === "connecting" ? <Waiting text="Connecting…" /> : <View />}</main>
       <Toast />
+      <span class="spoken" role="status">
+        {!!requests.value?.length && `Waiting for you: ${requests.value.length}`}
+      </span>
       <Keys />
     </div>
   );
@@ -39,6 +43,14 @@ function Banners() {
       {health.value.demo && (
         <p role="note">
           <Sentence text="Demo, with a scripted model. Continue a thread, then try `!approve ls` or `!ask`." />
+        </p>
+      )}
+      {loginNotice.value && (
+        <p role="alert">
+          {loginNotice.value}{" "}
+          <button class="quiet" onClick={() => (loginNotice.value = "")}>
+            Dismiss
+          </button>
         </p>
       )}
       {status.value === "offline" && (
@@ -70,9 +82,10 @@ function View() {
     );
   }
   if (place === "chats") return first ? <Chat key={first} sessionKey={first} /> : <Chats />;
+  if (place === "machines") return <Machines />;
   if (place === "devices") return <Devices />;
   if (place === "needs-you") {
-    if (status.value === "offline" || may("approvals")) return <Inbox />;
+    if (!denied("approvals")) return <Inbox />;
     return <Empty title="Not allowed">This device was invited without the right to approve.</Empty>;
   }
   return (

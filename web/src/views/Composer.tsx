@@ -71,7 +71,7 @@ export function Composer({ sessionKey, running, onSent }: Props) {
     onSent();
   };
   const steer = async () => {
-    await call("chat.steer", { sessionKey, message: draft.text });
+    await call("chat.steer", { sessionKey, message: draft.text, idempotencyKey: draft.key });
     clear({ ...draft, images: [] });
     onSent();
   };
@@ -145,7 +145,7 @@ export function Composer({ sessionKey, running, onSent }: Props) {
             Stop
           </button>
         )}
-        <button class="primary" disabled={!ready}>
+        <button class="primary" disabled={!ready} aria-busy={sending.busy}>
           {running ? "Steer" : "Send"}
         </button>
       </div>

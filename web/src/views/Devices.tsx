@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { call, logOut, may } from "../gateway/session";
+import { call, denied, logOut } from "../gateway/session";
 import type { Device, Invitation } from "../gateway/shapes";
 import { problemOf, reconcile } from "../state/reconcile";
 import { CopyButton } from "../ui/CopyButton";
@@ -9,19 +9,27 @@ import { Empty, Problem, Waiting } from "../ui/Notice";
 import { age } from "../ui/words";
 import { Heading } from "./Heading";
 
+const WHILE_INVITING_MS = 1500;
+
+const leave = () =>
+  call("device.logout").then(
+    () => logOut(),
+    () => logOut(),
+  );
+
 export function Devices() {
   return (
     <section class="detail" aria-label="Devices">
       <Heading title="Devices" />
       <div class="scroller">
         <div class="scrolled">
-          {may("pairing") ? (
-            <DeviceList />
-          ) : (
+          {denied("pairing") ? (
             <Empty title="Not allowed">This device may not manage others.</Empty>
+          ) : (
+            <DeviceList />
           )}
           <div class="options">
-            <button class="quiet" onClick={() => logOut()}>
+            <button class="quiet" onClick={leave}>
               Log out of this browser
             </button>
           </div>
@@ -38,10 +46,18 @@ function DeviceList() {
   const action = useAction();
   const refresh = () =>
     call("device.list").then(
-      (listed) => setDevices(listed.devices),
+      (listed) => {
+        setDevices(listed.devices);
+        setProblem(undefined);
+      },
       (error) => setProblem(problemOf(error)),
     );
-  useEffect(() => reconcile(refresh), [invitation]);
+  useEffect(() => reconcile(refresh), []);
+  useEffect(() => {
+    const timer = invitation && setInterval(refresh, WHILE_INVITING_MS);
+    return () => clearInterval(timer);
+  }, [invitation]);
+  useEffect(() => setInvitation(undefined), [devices?.at(-1)?.id]); // It has been used.
   const revoke = (id: string) => action.run(() => call("device.revoke", { id }).then(refresh));
   return (
     <>
@@ -52,7 +68,7 @@ function DeviceList() {
           Invite your phone, to approve work when you are away.
         </Empty>
       )}
-      <ul class="devices">
+      <ul class="members">
         {devices?.map((device) => (
           <li key={device.id}>
             <div>
@@ -72,6 +88,7 @@ function DeviceList() {
       <div class="options">
         <button
           class="primary"
+          disabled={!devices}
           onClick={() => action.run(() => call("device.invite").then(setInvitation))}
         >
           Invite a device

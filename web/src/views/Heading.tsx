@@ -1,7 +1,13 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { rescueFocus } from "../ui/focus";
 import { Icon } from "../ui/Icon";
 
 export function Heading(props: { title: string; back?: string; children?: ComponentChildren }) {
+  useLayoutEffect(() => {
+    rescueFocus();
+    return rescueFocus;
+  }, []);
   return (
     <header class="heading">
       {props.back && (
@@ -10,7 +16,9 @@ export function Heading(props: { title: string; back?: string; children?: Compon
         </a>
       )}
       <div>
-        <h1 dir="auto">{props.title}</h1>
+        <h1 dir="auto" tabIndex={-1}>
+          {props.title}
+        </h1>
         {props.children && <div class="facts">{props.children}</div>}
       </div>
     </header>

@@ -1,8 +1,11 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { Diff } from "../content/Diff";
 import { Revealed } from "../content/Revealed";
 import { call } from "../gateway/session";
 import type { Approval, Decision, Field, Question } from "../gateway/shapes";
+import { requestsMoved } from "../state/overview";
+import { rescueFocus } from "../ui/focus";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
@@ -15,8 +18,13 @@ const DECISIONS: [Decision, string][] = [
 
 export function RequestCard(props: { request: Approval | Question; children?: ComponentChildren }) {
   const { request } = props;
+  useLayoutEffect(() => rescueFocus, []);
   return (
-    <article class="card" aria-label={request.type === "approval" ? "Approval" : "Question"}>
+    <article
+      class="card"
+      tabIndex={-1}
+      aria-label={request.type === "approval" ? "Approval" : "Question"}
+    >
       {props.children}
       <h2>
         <Revealed text={request.request.title} />
@@ -56,6 +64,8 @@ function ApprovalBody({ id, request }: Approval) {
           ([decision, label]) => (
             <button
               class={decision === "allow-once" ? "primary" : decision}
+              disabled={requestsMoved.value}
+              aria-busy={action.busy}
               onClick={() => decide(decision)}
             >
               {label}
@@ -76,7 +86,7 @@ function QuestionForm({ id, request }: Question) {
     const form = new FormData(event.currentTarget as HTMLFormElement);
     const answers = request.questions.map((field, at) => {
       const typed = form.get(`typed ${at}`);
-      return [field.id, typed ? [typed] : form.getAll(`chosen ${at}`)];
+      return [field.id, [...form.getAll(`chosen ${at}`), ...(typed ? [typed] : [])]];
     });
     resolve({ answers: Object.fromEntries(answers) });
   };
@@ -97,6 +107,16 @@ function QuestionForm({ id, request }: Question) {
 }
 
 function Ask({ field, at }: { field: Field; at: number }) {
+  const [own, setOwn] = useState(false);
+  // A chosen option and an answer of one's own each replace the other.
+  const replaceOther = ({ target, currentTarget }: Event) => {
+    const typing = (target as HTMLInputElement).name === `typed ${at}`;
+    for (const input of (currentTarget as Element).querySelectorAll("input")) {
+      if (typing) input.checked = false;
+      else if (input.name === `typed ${at}`) input.value = "";
+    }
+    setOwn(typing && (target as HTMLInputElement).value !== "");
+  };
   const typed = {
     name: `typed ${at}`,
     "aria-label": field.options ? "Another answer" : field.question,
@@ -104,14 +124,19 @@ function Ask({ field, at }: { field: Field; at: number }) {
     required: !field.options && !field.optional,
   };
   return (
-    <fieldset>
+    <fieldset onInput={replaceOther}>
       <legend>{field.question}</legend>
       {field.options?.map(({ label, description }) => (
         <label class="option">
           {field.multiple ? (
             <input type="checkbox" name={`chosen ${at}`} value={label} />
           ) : (
-            <input type="radio" name={`chosen ${at}`} value={label} />
+            <input
+              type="radio"
+              required={!own && !field.optional}
+              name={`chosen ${at}`}
+              value={label}
+            />
           )}
           <span>
             {label} <small>{description}</small>

@@ -1,15 +1,14 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import type { Host, Locator, Row } from "../gateway/shapes";
 import { isIndexing, Listing } from "../state/catalog";
-import { newest } from "../state/overview";
-import { address, go, threadPath } from "../state/route";
+import { address, threadPath } from "../state/route";
 import { useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Empty, Problem, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
 import { age, folderName, moment, sourceOf, statusOf, titleOf } from "../ui/words";
+import { Filters } from "./Filters";
 
-const TYPING_PAUSE_MS = 100;
 const ROWS_PER_BLOCK = 10;
 
 interface Block {
@@ -36,7 +35,13 @@ export function Sessions({ open }: { open?: Locator }) {
 
   return (
     <section class="list" aria-label="Sessions">
-      <Filters search={search} host={host} cwd={cwd} hosts={hosts ?? []} />
+      <Filters
+        search={search}
+        host={host}
+        cwd={cwd}
+        hosts={hosts ?? []}
+        answered={shown === listing && !!hosts}
+      />
       <Problem text={shown.problem.value} />
       {!hosts && !shown.problem.value && <Waiting text="Loading your threads…" />}
       {hosts && (
@@ -71,71 +76,6 @@ function blocksOf(host: Host): Block[] {
   }));
 }
 
-function setFilter(name: string, value: string) {
-  const url = new URL(location.href);
-  if (value) url.searchParams.set(name, value);
-  else url.searchParams.delete(name);
-  go(url.pathname + url.search, { replace: name === "q" });
-}
-
-function Filters(props: { search?: string; host?: string; cwd?: string; hosts: Host[] }) {
-  const [typed, setTyped] = useState(props.search ?? "");
-  const pause = useRef<number | undefined>(undefined);
-  const folders = useRef(new Set<string>()).current;
-  useEffect(() => void (pause.current ?? setTyped(props.search ?? "")), [props.search]);
-  useEffect(() => () => clearTimeout(pause.current), []);
-  for (const { cwd } of [props, ...props.hosts.flatMap((host) => host.sessions)]) {
-    if (cwd) folders.add(cwd);
-  }
-
-  const type = (text: string) => {
-    setTyped(text);
-    clearTimeout(pause.current);
-    pause.current = setTimeout(() => {
-      pause.current = undefined;
-      setFilter("q", text);
-    }, TYPING_PAUSE_MS);
-  };
-  return (
-    <div class="filters" role="search">
-      <input
-        type="search"
-        aria-label="Search sessions"
-        aria-keyshortcuts="/"
-        placeholder="Search titles"
-        maxLength={500}
-        value={typed}
-        onInput={({ currentTarget }) => type(currentTarget.value)}
-      />
-      <select
-        aria-label="Host"
-        value={props.host ?? ""}
-        onChange={({ currentTarget }) => setFilter("host", currentTarget.value)}
-      >
-        <option value="">All hosts</option>
-        {newest.value?.hosts.value?.map((host) => (
-          <option value={host.hostId}>{host.label}</option>
-        ))}
-      </select>
-      <select
-        aria-label="Folder"
-        value={props.cwd ?? ""}
-        onChange={({ currentTarget }) => setFilter("folder", currentTarget.value)}
-      >
-        <option value="">All folders</option>
-        {[...folders]
-          .map((path) => ({ path, name: folderName(path) }))
-          .toSorted((a, b) => a.name.localeCompare(b.name))
-          .map(({ path, name }, at, all) => (
-            <option key={path} value={path}>
-              {[all[at - 1]?.name, all[at + 1]?.name].includes(name) ? `${name} (${path})` : name}
-            </option>
-          ))}
-      </select>
-    </div>
-  );
-}
-
 function RowLink({ row, hostId, open }: { row: Row; hostId: string; open?: Locator }) {
   const at = (row.recencyAt ?? 0) * 1000;
   const isOpen = open?.hostId === hostId && open.threadId === row.threadId;
@@ -159,7 +99,12 @@ function RowLink({ row, hostId, open }: { row: Row; hostId: string; open?: Locat
       </span>
       <span class="facts">
         <span>{sourceOf(row)}</span>
-        <span class={`status ${row.status}`}>{statusOf(row)}</span>
+        <span
+          class={`status ${row.status}`}
+          title={row.status === "notLoaded" ? "Another Codex may be running it." : undefined}
+        >
+          {statusOf(row)}
+        </span>
         {row.sessionKey && (
           <span class="tag">{row.newerThanBranch ? "Chat is behind" : "Has a chat"}</span>
         )}
@@ -174,6 +119,7 @@ function HostState({ host, listing }: { host: Host; listing: Listing }) {
       <Waiting text="Indexing threads, about half a minute for 10,000. They appear by themselves." />
     );
   }
+  if (!host.connected) return <p class="remark">{host.error?.message}</p>;
   if (host.error) return <Problem text={host.error.message} />;
   if (host.nextCursor) {
     return (

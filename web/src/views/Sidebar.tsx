@@ -11,6 +11,7 @@ const PLACES: [string, string, IconName][] = [
   ["sessions", "Sessions", "list"],
   ["chats", "Chats", "chat"],
   ["needs-you", "Needs you", "bell"],
+  ["machines", "Machines", "machine"],
   ["devices", "Devices", "phone"],
 ];
 const CHATS_SHOWN = 8;
@@ -54,7 +55,9 @@ export function Sidebar() {
               />
             ))}
             {host.error && (
-              <p title={host.error.message}>{isIndexing(host) ? "Indexing…" : "Unavailable"}</p>
+              <p title={host.error.message}>
+                {isIndexing(host) ? "Indexing…" : host.connected ? "Unavailable" : "Offline"}
+              </p>
             )}
           </>
         ))}

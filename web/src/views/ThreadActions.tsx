@@ -33,6 +33,13 @@ export function ThreadActions({ locator, row }: Props) {
         else throw error;
       }),
     );
+  if (row.blocked?.continue === "HOST_READ_ONLY") {
+    return (
+      <footer class="actions">
+        <p class="hint">This thread is on another machine, and can only be read from here.</p>
+      </footer>
+    );
+  }
   const hints = [
     !row.canContinue && `It cannot be continued: ${whyNot(row.blocked?.continue)}.`,
     !row.canArchive && `It cannot be archived: ${whyNot(row.blocked?.archive)}.`,
@@ -55,6 +62,7 @@ export function ThreadActions({ locator, row }: Props) {
         <button
           class="primary"
           aria-keyshortcuts="c"
+          aria-busy={action.busy}
           disabled={!row.canContinue}
           onClick={() => branch(false)}
         >
@@ -119,7 +127,12 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
       <Problem text={action.error?.message} />
       <div class="buttons">
         <button onClick={close}>Cancel</button>
-        <button class="primary" disabled={!found} onClick={() => action.run(archive)}>
+        <button
+          class="primary"
+          disabled={!found}
+          aria-busy={action.busy}
+          onClick={() => action.run(archive)}
+        >
           Archive
         </button>
       </div>

@@ -37,6 +37,7 @@ export function Transcript({ locator }: { locator: Locator }) {
                 <Icon name="branch" /> {row.gitBranch}
               </span>
             )}
+            <span dir="auto">{thread.label.value}</span>
             <span>{sourceOf(row)}</span>
             <span class={`status ${row.status}`}>{statusOf(row)}</span>
           </>

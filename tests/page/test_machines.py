@@ -1,0 +1,58 @@
+import re
+import shlex
+import signal
+
+from playwright.async_api import expect
+
+from tests.kit.page import button, rows
+
+
+async def test_machines_are_invited_approved_read_and_revoked(gateway, client, new_node, visit):
+    server, desktop = new_node(), new_node()
+    server.store("Rotate the logs")
+    page = await visit("/machines")
+    machines = page.get_by_role("region", name="Machines").locator(".members li")
+
+    await button(page, "Invite a machine").click()
+    command = await page.get_by_role("dialog").locator("pre").text_content()
+    await server.run(*shlex.split(command)[3:], "--name", "<b>Server</b>")
+    await desktop.run("--url", gateway.url, "--token", gateway.token, "--name", "Desktop")
+    await expect(page.get_by_role("article")).to_contain_text(
+        "Read those threads' whole transcripts"
+    )
+    await button(page, "Approve").click()
+    await expect(machines).to_have_count(2)
+    await desktop.stop()
+    await expect(machines).to_have_text(
+        [re.compile(r"<b>Server</b> Online.*Codex \d"), re.compile("Desktop Offline.*Last seen")]
+    )
+
+    await page.get_by_role("link", name="Sessions", exact=True).click()
+    await expect(page.get_by_role("group", name="Threads")).to_contain_text("machine is offline")
+    await page.get_by_role("searchbox").fill("logs")
+    await expect(rows(page)).to_have_count(1)
+    await rows(page).click()
+    transcript = page.get_by_role("region", name="Transcript")
+    await expect(transcript).to_contain_text(re.compile("Done: Rotate the logs.*can only be read"))
+    await expect(transcript.get_by_role("button")).to_have_count(0)
+
+    await page.get_by_role("link", name="Machines").click()
+    await button(page, "Revoke <b>Server</b>").click()
+    await button(page.get_by_role("dialog"), "Revoke").click()
+    await expect(machines).to_have_count(1)
+    await expect(page.get_by_role("navigation")).not_to_contain_text("Rotate the logs")
+
+
+async def test_hosts_appear_as_each_answers(gateway, client, new_node, visit):
+    node = new_node()
+    node.store("From afar")
+    await node.join(gateway, client)
+    node.process.send_signal(signal.SIGSTOP)
+    try:
+        page = await visit()
+        await expect(rows(page)).to_have_count(1)
+        assert await page.get_by_role("group", name="Threads").get_by_role("heading").count() == 1
+    finally:
+        node.process.send_signal(signal.SIGCONT)
+
+    await expect(rows(page)).to_have_count(2)

@@ -1,0 +1,16 @@
+const BEST_FIRST = ["main .card", "main textarea", "main .detail h1", "main .row"];
+const hasKeyboard = matchMedia("(pointer: fine)");
+
+/** When the focused control has gone, move on to what is next instead of to the page's start. */
+export function rescueFocus() {
+  setTimeout(() => {
+    const focused = document.activeElement;
+    if (focused !== document.body && focused?.getClientRects().length) return;
+    // On a phone, a focused text field would throw the keyboard over the page.
+    const wanted = BEST_FIRST.filter((s) => hasKeyboard.matches || !s.endsWith("textarea"));
+    wanted.flatMap(shown)[0]?.focus({ preventScroll: true });
+  });
+}
+
+export const shown = (selector: string) =>
+  [...document.querySelectorAll<HTMLElement>(selector)].filter((e) => e.getClientRects().length);
