@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pilothouse
-from benchmarks import branching, catalog, commands, footprint, home, page, transcripts
+from benchmarks import branching, catalog, commands, fleet, footprint, home, page, transcripts
 from benchmarks.figures import Figure, table
 from benchmarks.rig import open_rig
 from pilothouse.demo.model import ScriptedModel
@@ -20,6 +20,7 @@ AREAS = {
     "commands": commands.measure,
     "footprint": footprint.measure,
     "page": page.measure,
+    "fleet": fleet.measure,
     "branching": branching.measure,  # Last, since it adds many threads to the home.
 }
 LONGEST_AREA_SECONDS = 600

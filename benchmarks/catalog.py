@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 
 from benchmarks.figures import Figure, compare
 from benchmarks.rig import ROWS, Rig, finds_oldest, list_page
@@ -12,24 +13,13 @@ PAUSE_SECONDS = 2
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
-    client = rig.client
+    client, direct = rig.client, partial(direct_list, rig)
 
     async def listing() -> None:
         await list_page(client)
 
     async def search() -> None:
         assert await finds_oldest(client, rig.corpus), "One response did not find the oldest."
-
-    async def direct() -> None:
-        page = await rig.codex.call(
-            "thread/list",
-            limit=ROWS,
-            archived=False,
-            modelProviders=[],
-            sortKey="recency_at",
-            useStateDbOnly=True,
-        )
-        assert len(page["data"]) == ROWS
 
     async def pause() -> None:
         """Leave the gateway with no client, as between two commands, while Codex is in use."""
@@ -49,3 +39,15 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
             samples=PAUSED_SAMPLES,
             before_each=pause,
         )
+
+
+async def direct_list(rig: Rig) -> None:
+    page = await rig.codex.call(
+        "thread/list",
+        limit=ROWS,
+        archived=False,
+        modelProviders=[],
+        sortKey="recency_at",
+        useStateDbOnly=True,
+    )
+    assert len(page["data"]) == ROWS

@@ -10,6 +10,7 @@ import psutil
 from benchmarks.branching import first_reply
 from benchmarks.figures import Figure, seconds
 from benchmarks.rig import Rig, list_page, until_indexed
+from tests.kit.gateway import Gateway
 
 STARTS = 7
 IDLE_SECONDS = 60
@@ -52,15 +53,25 @@ def _memory(rig: Rig) -> Figure:
 
 async def _idle(rig: Rig) -> Figure:
     await rig.gateway.disconnect_clients()
-    began, before = time.monotonic(), _processor_seconds(rig)
-    await asyncio.sleep(IDLE_SECONDS)
-    share = (_processor_seconds(rig) - before) / (time.monotonic() - began)
     detail = f"over the {IDLE_SECONDS} s after the last client left"
-    return Figure("Processor with no client, Codex included", 100 * share, "% of a core", 1, detail)
+    return Figure(
+        "Processor with no client, Codex included",
+        await processor_share(rig.gateway),
+        "% of a core",
+        1,
+        detail,
+    )
 
 
-def _processor_seconds(rig: Rig) -> float:
+async def processor_share(served: Gateway) -> float:
+    """Give the percentage of a core that a process and its descendants use while left alone."""
+    began, before = time.monotonic(), _processor_seconds(served)
+    await asyncio.sleep(IDLE_SECONDS)
+    return 100 * (_processor_seconds(served) - before) / (time.monotonic() - began)
+
+
+def _processor_seconds(served: Gateway) -> float:
     """A child that has ended is counted in its parent's times."""
-    family = [psutil.Process(rig.gateway.process.pid), *rig.gateway.descendants()]
+    family = [psutil.Process(served.process.pid), *served.descendants()]
     times = [process.cpu_times() for process in family]
     return sum(t.user + t.system + t.children_user + t.children_system for t in times)

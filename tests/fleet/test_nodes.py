@@ -8,6 +8,7 @@ import pytest
 from pilothouse.demo.home import Exchange
 from tests.kit.node import host_of, until_connected
 from tests.kit.steps import refused
+from tests.kit.terminal import in_terminal
 from tests.kit.wire import open_wire
 
 
@@ -34,6 +35,7 @@ async def test_three_machines_in_one_list(gateway, client, source, new_node):
     assert second.sessions[0].name is None
     assert (thread.id[-8:] in found.out, "Something else" in found.out) == (True, False)
     assert "Done: Rotate the logs" in shown.out
+    assert shown == await gateway.cli("codex", "show", thread.id[-8:])
     assert "Server" in (await gateway.cli("nodes", "list")).out
 
 
@@ -60,6 +62,8 @@ async def test_a_nodes_rows_page_and_read_but_cannot_be_changed(gateway, client,
             await client.call(f"sessions.catalog.{action}", locator | more)
     with refused("BAD_CURSOR"):
         await host_of(client, node.host_id, cursor="forged")
+    result = await client.call("sessions.catalog.list", {"cursors": {node.host_id: "forged"}})
+    assert ["error" in host for host in result["catalogs"][0]["hosts"]] == [False, True]
 
 
 async def test_a_node_tells_of_changes_while_someone_looks(gateway, client, new_node, open_codex):
@@ -127,6 +131,20 @@ async def test_a_frozen_node_holds_up_no_other_and_comes_back(gateway, client, n
     assert [e["payload"]["catalog"]["hosts"] for e in wire.events[:1]] == [[local]]
     assert (len(local["sessions"]), frozen["error"]["code"]) == (1, "NODE_INVOKE_FAILED")
     assert (await host_of(client, node.host_id)).error is None
+
+
+async def test_the_command_prints_each_host_as_it_answers(gateway, client, source, new_node):
+    node = new_node()
+    thread = node.store("From afar")
+    await node.join(gateway, client)
+    node.process.send_signal(signal.SIGSTOP)
+
+    async with in_terminal(gateway, "codex", "sessions") as terminal:
+        try:
+            await terminal.expect(source.id[-8:])
+        finally:
+            node.process.send_signal(signal.SIGCONT)
+        await terminal.expect(thread.id[-8:])
 
 
 async def test_a_revoked_node_is_cut_off_and_says_what_to_do(gateway, client, new_node):

@@ -170,3 +170,10 @@ async def test_a_replayed_or_forged_signature_and_an_expired_code_are_refused(
 )
 def test_a_label_cannot_pass_for_another_hosts(name, label):
     assert label_for(name, "1234567890", ["My laptop"]) == label
+
+
+async def test_a_name_cannot_stand_for_another_nodes_id(gateway, client, impostor):
+    code = (await client.invite_node()).code
+    async with Impostor().connected(gateway, code, name=impostor.id[:8]):
+        with refused("AMBIGUOUS_ID"):
+            await client.revoke_node(impostor.id[:8])

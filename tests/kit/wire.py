@@ -20,13 +20,16 @@ class Wire:
             self.events.append(frame)
         return frame
 
-    async def call(self, method, **params):
+    async def send(self, method, **params):
         request = {"type": "req", "id": next(self._ids), "method": method, "params": params}
         await self.socket.send(json.dumps(request))
+
+    async def call(self, method, **params):
+        await self.send(method, **params)
         return await self.response()
 
     async def event(self, name):
-        while not (found := [event for event in self.events if event["event"] == name]):
+        while not (found := [event for event in self.events if event.get("event") == name]):
             self.events.append(json.loads(await self.socket.recv()))
         self.events.remove(found[0])
         return found[0]["payload"]

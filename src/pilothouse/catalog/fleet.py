@@ -26,33 +26,31 @@ class Fleet:
         cursors: Mapping[str, str],
         answered: Callable[[Catalog], None],
     ) -> Catalog:
+        hosts = self._hosts.catalogs(host_ids)
+
         async def ask(host: CatalogHost) -> Host:
-            page = await _page(
-                host, msgspec.structs.replace(query, cursor=cursors.get(host.host_id))
-            )
+            own_query = msgspec.structs.replace(query, cursor=cursors.get(host.host_id))
+            # A bad cursor is the caller's fault, but must not cost them the other hosts' rows.
+            page = await _page(host, own_query, blame_caller=len(hosts) == 1)
             answered(_catalog([page]))
             return page
 
-        return _catalog(await asyncio.gather(*map(ask, self._hosts.catalogs(host_ids))))
+        return _catalog(await asyncio.gather(*map(ask, hosts)))
 
     async def resolve(self, fragment: str, host_id: str | None) -> list[Match]:
         async def ask(host: CatalogHost) -> list[Match]:
-            try:
-                return [
-                    Match(host.host_id, thread_id) for thread_id in await host.resolve(fragment)
-                ]
-            except RefusedError:
-                if host_id:
-                    raise
-                return []
+            return [Match(host.host_id, thread_id) for thread_id in await host.resolve(fragment)]
 
-        answers = await asyncio.gather(
-            *map(ask, self._hosts.catalogs([host_id] if host_id else None))
+        if host_id:
+            return await ask(self._hosts.catalog(host_id))
+        asked = (
+            asyncio.wait_for(ask(host), _SILENT_HOST_SECONDS) for host in self._hosts.catalogs()
         )
-        return [match for matches in answers for match in matches]
+        answers = await asyncio.gather(*asked, return_exceptions=True)
+        return [match for matches in answers if isinstance(matches, list) for match in matches]
 
 
-async def _page(host: CatalogHost, query: ListQuery) -> Host:
+async def _page(host: CatalogHost, query: ListQuery, *, blame_caller: bool) -> Host:
     page = Host(host.host_id, host.label, host.kind, connected=True, sessions=[])
     unavailable = Reason.APP_SERVER_UNAVAILABLE
     if host.kind == "node":
@@ -60,17 +58,12 @@ async def _page(host: CatalogHost, query: ListQuery) -> Host:
     try:
         async with asyncio.timeout(_SILENT_HOST_SECONDS):
             found = await host.list_rows(query)
-        page.sessions, page.next_cursor, page.indexing = (
-            found.rows,
-            found.next_cursor,
-            found.indexing,
-        )
+        page.sessions, page.next_cursor = found.rows, found.next_cursor
+        page.indexing, page.folders = found.indexing, found.folders
     except TimeoutError:
         page.error = HostError(unavailable, "This host did not answer in time. Try again.")
     except RefusedError as error:
-        if (
-            error.reason == Reason.BAD_CURSOR and query.cursor
-        ):  # The caller's fault, not the host's.
+        if error.reason == Reason.BAD_CURSOR and query.cursor and blame_caller:
             raise
         page.connected = error.reason != Reason.NODE_OFFLINE
         page.error = HostError(error.reason if error.reason in _CODES else unavailable, str(error))

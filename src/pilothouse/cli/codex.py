@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from pilothouse.cli.remote import example, json_option, print_done, print_json, 
 from pilothouse.cli.style import aside, program, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason
-from pilothouse.protocol.catalog import LOCAL_HOST_ID, Host, Item
+from pilothouse.protocol.catalog import Host, Item
 from pilothouse.text import one_line, printable
 
 _INDEXING_POLL_SECONDS = 0.5
@@ -59,22 +60,32 @@ async def sessions(
     if cursor and not host:
         raise click.UsageError("--cursor needs --host, since a cursor belongs to one host.")
     host = host and await client.resolve_host(host)
-    hosts = await _once_indexed(
-        lambda: client.list_threads(search=search, host_id=host, limit=limit, cursor=cursor)
-    )
+    query = partial(client.list_threads, search=search, limit=limit, cursor=cursor)
+    shown: set[str] = set()
+
+    def print_host(each: Host) -> None:
+        click.echo("\n" * bool(shown) + "\n".join(listing.table(each)))
+        shown.add(each.host_id)
+        _explain(each, search, limit)
+
+    def arrived(each: Host) -> None:
+        if not (as_json or each.error or each.indexing):
+            print_host(each)
+
+    hosts = await _once_indexed(await query(host_id=host, on_host=arrived), query)
     if as_json:
         print_json({"hosts": hosts})
-        return
-    if hosts and all(each.error for each in hosts):
+    elif all(each.error for each in hosts):
         raise PilothouseError(" ".join(each.error.message for each in hosts if each.error))
-    for each in hosts:
-        click.echo("\n" * (each is not hosts[0]) + "\n".join(listing.table(each)))
-        _explain(each, search, limit)
+    else:
+        for each in hosts:
+            if each.host_id not in shown:
+                print_host(each)
 
 
 @codex.command(epilog=example("pilothouse codex show 5e1f09ac --limit 20"))
 @_thread_argument
-@click.option("--host", metavar="ID", default=LOCAL_HOST_ID, help="The thread's host.")
+@click.option("--host", metavar="ID", help="The thread's host, if not any that has it.")
 @click.option("--limit", type=click.IntRange(1), help="Only the newest so many items.")
 @click.option("--full", is_flag=True, help="Do not fold long command output.")
 @click.option("--item", metavar="ID", help="Only this item, whole.")
@@ -83,15 +94,18 @@ async def sessions(
 async def show(
     client: Client,
     thread: str,
-    host: str,
+    host: str | None,
     limit: int | None,
     full: bool,
     item: str | None,
     as_json: bool,
 ) -> None:
     """Print a thread's transcript, oldest first."""
-    host = await client.resolve_host(host)
-    thread_id = await client.resolve_thread(thread, host_id=host)
+    if host:
+        host = await client.resolve_host(host)
+        thread_id = await client.resolve_thread(thread, host_id=host)
+    else:
+        host, thread_id = await client.find_thread(thread)
     items: list[Item] = []
     statuses: dict[str | None, str] = {}
     cursor = None
@@ -193,16 +207,17 @@ async def unarchive(client: Client, thread: str, as_json: bool) -> None:
     print_done("Restored.", as_json)
 
 
-async def _once_indexed(list_hosts: Callable[[], Awaitable[list[Host]]]) -> list[Host]:
+async def _once_indexed(
+    hosts: list[Host], query: Callable[..., Awaitable[list[Host]]]
+) -> list[Host]:
     """Wait out a first index, for as long as `--timeout` allows."""
     deadline = time.monotonic() + click.get_current_context().params["timeout"] / 1000
-    hosts = await list_hosts()
     with ExitStack() as progress:
         if any(map(_is_indexing, hosts)):
             _show_progress(progress, "Indexing threads, about half a minute for 10,000 ...")
         while any(map(_is_indexing, hosts)) and time.monotonic() < deadline:
             await asyncio.sleep(_INDEXING_POLL_SECONDS)
-            hosts = await list_hosts()
+            hosts = [(await query(host_id=h.host_id))[0] if _is_indexing(h) else h for h in hosts]
     return hosts
 
 

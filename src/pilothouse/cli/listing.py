@@ -50,8 +50,9 @@ def _folder(row: Row) -> str:
 
 def _title(row: Row, width: int) -> str:
     mark = " [chat behind]" if row.newer_than_branch else " [chat]" if row.session_key else ""
-    began = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.created_at or 0))
-    text = _fitted(one_line(row.name or f"(untitled, {began})"), max(width - len(mark), 4))
+    at = row.created_at or row.recency_at
+    began = time.strftime(", %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
+    text = _fitted(one_line(row.name or f"(untitled{began})"), max(width - len(mark), 4))
     return styled(text, dim=not row.name) + styled(mark, "green")
 
 

@@ -51,7 +51,10 @@ async def list_(client: Client, as_json: bool) -> None:
     for node in found:
         seen = "connected" if node.connected else age(node.last_seen_at / 1000)
         versions = f"{one_line(node.version):10} {one_line(node.codex_version or ''):9}"
-        click.echo(f"{node.node_id[:8]:10}{seen:11}{versions} {one_line(node.display_name)}")
+        note = (
+            " (not approved)" if not node.paired else "" if node.commands else " (shares nothing)"
+        )
+        click.echo(f"{node.node_id[:8]:10}{seen:11}{versions} {one_line(node.display_name)}{note}")
     for request in pending:
         click.echo(styled(f"\n{one_line(request.display_name)} asks to let us:", "yellow"))
         for ability in request.abilities or ["Know of it. It shares no threads."]:

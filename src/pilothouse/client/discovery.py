@@ -22,6 +22,10 @@ def find_gateway(url: str | None, token: str | None) -> Target:
     url = (url or os.environ.get("PILOTHOUSE_URL", "")).strip()
     token = (token or os.environ.get("PILOTHOUSE_TOKEN", "")).strip()
     local = _local_gateway()
+    if not (url or local or token) and StateFolder.default().membership.exists():
+        raise ConnectionFailedError(
+            "This machine is a node. Run that on its gateway, or give `--url` and `--token`."
+        )
     if not (url or local or token):
         raise ConnectionFailedError(
             "No gateway is running. Start one with `pilothouse`, or give `--url` and `--token`."

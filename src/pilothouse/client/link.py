@@ -102,7 +102,7 @@ class Link:
                         queue.put_nowait(frame)
                 elif (waiting := self._waiting.get(frame.id)) and not waiting.done():
                     waiting.set_result(frame)
-        except (ConnectionClosed, msgspec.DecodeError):
+        except (ConnectionClosed, msgspec.DecodeError, RecursionError, UnicodeDecodeError):
             for waiting in self._waiting.values():
                 if not waiting.done():
                     waiting.set_result(None)

@@ -19,12 +19,14 @@ class ListQuery(Shape):
     search: str | None = None
     cwd: str | None = None
     cursor: str | None = None
+    with_folders: bool = False
 
 
 class RowPage(Shape):
     rows: list[Row]
     next_cursor: str | None = None
     indexing: bool = False
+    folders: list[str] = []
 
 
 class ReadQuery(Shape):

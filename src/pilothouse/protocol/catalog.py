@@ -45,6 +45,7 @@ class Host(Shape):
     node_id: str | None = None
     next_cursor: str | None = None
     indexing: bool = False
+    folders: list[str] = []
     error: HostError | None = None
 
 

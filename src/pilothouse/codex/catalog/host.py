@@ -28,6 +28,7 @@ from pilothouse.text import fold, one_line
 _SWEEP_PATIENCE_SECONDS = 4  # Then a list gives what it has, and says that it is still indexing.
 _RESOLVE_PATIENCE_SECONDS = 20
 _MOST_MATCHES = 20
+_MOST_FOLDERS = 500
 _REPORT_SECONDS = 0.3  # A burst of changes makes one report.
 
 
@@ -76,6 +77,7 @@ class CodexCatalog:
             rows=[self._row(summary) for _, summary in shown],
             next_cursor=self.cursors.make(_Place(as_of, last), scope) if more else None,
             indexing=not fresh,
+            folders=self._folders() if query.with_folders else [],
         )
 
     async def row(self, thread_id: str) -> Row:
@@ -158,6 +160,10 @@ class CodexCatalog:
                 and not self.bindings.runs_on(summary.id)
             ):
                 yield position, summary
+
+    def _folders(self) -> list[str]:
+        newest_first = dict.fromkeys(summary.cwd for _, summary in self.indexer.index.walk())
+        return list(islice(filter(None, newest_first), _MOST_FOLDERS))
 
     def _row(self, summary: Summary) -> Row:
         codex = self.config.current.codex

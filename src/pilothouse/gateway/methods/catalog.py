@@ -39,6 +39,7 @@ class ListParams(CatalogParams):
     cursors: Annotated[dict[Id, Cursor], Meta(max_length=100)] | None = None
     progress_id: Id | None = None
     cwd: Folder | None = None
+    with_folders: bool = False
 
 
 async def list_rows(call: Call, params: ListParams) -> Catalogs:
@@ -50,7 +51,9 @@ async def list_rows(call: Call, params: ListParams) -> Catalogs:
     gateway = call.gateway
     if not call.caller.dropped.is_set():
         gateway.audience.listed(call.caller)
-    query = ListQuery(params.limit_per_host, params.search, params.cwd)
+    query = ListQuery(
+        params.limit_per_host, params.search, params.cwd, with_folders=params.with_folders
+    )
     return Catalogs(
         [await gateway.fleet.list_rows(query, params.host_ids, params.cursors or {}, answered)]
     )

@@ -1,0 +1,77 @@
+"""A client's connection, and finding a thing by part of its id."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from pilothouse.client.discovery import find_gateway
+from pilothouse.client.link import Link
+from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
+from pilothouse.protocol.scopes import Scope
+
+T = TypeVar("T")
+
+
+class Connected:
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 30,
+        scopes: Sequence[str] = (Scope.ADMIN,),
+    ) -> None:
+        self._url = url
+        self._token = token
+        self._timeout = timeout
+        self._scopes = scopes
+        self._open_link: Link | None = None
+
+    async def __aenter__(self) -> Self:
+        target = find_gateway(self._url, self._token)
+        self._open_link = await Link.open(target, self._scopes, self._timeout)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._link.close()
+
+    async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
+        """Call any method of the wire, and give its result as plain JSON data."""
+        return await self._link.call(method, params or {}, self._timeout)
+
+    @property
+    def _link(self) -> Link:
+        if self._open_link is None:
+            raise ConnectionFailedError("The client is not connected. Use it with `async with`.")
+        return self._open_link
+
+    async def _call(self, result: type[T], method: str, **params: object) -> T:
+        given = {name: value for name, value in params.items() if value is not None}
+        try:
+            return msgspec.convert(await self.call(method, given), result)
+        except msgspec.ValidationError as error:
+            raise ConnectionFailedError(
+                f"The answer to {method} was not understood ({error}). Is this Pilothouse?"
+            ) from error
+
+
+def matching(ids: Mapping[str, str], fragment: str) -> list[str]:
+    """Give the ids that have a name which starts or ends with a fragment."""
+    part = fragment.strip().lower()
+    return sorted(
+        {i for name, i in ids.items() if part and (name.startswith(part) or name.endswith(part))}
+    )
+
+
+def only(matches: list[str], kind: str, fragment: str, hint: str) -> str:
+    if not matches:
+        raise RefusedError(Reason.NOT_FOUND, f"No {kind} matches {fragment!r}. {hint}")
+    if len(matches) > 1:
+        raise RefusedError(
+            Reason.AMBIGUOUS_ID,
+            f"More than one {kind} matches {fragment!r}, such as {matches[0]} and {matches[1]}. "
+            "Give more of it.",
+            {"matches": matches},
+        )
+    return matches[0]

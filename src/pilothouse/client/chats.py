@@ -1,0 +1,147 @@
+"""The calls on chats, and on what waits in them."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Self, TypeAlias
+
+import msgspec
+
+from pilothouse.client.base import Connected, only
+from pilothouse.client.link import gone
+from pilothouse.protocol.chat import (
+    Aborted,
+    Chat,
+    Chats,
+    History,
+    Image,
+    ItemUpdate,
+    RunUpdate,
+    Sent,
+)
+from pilothouse.protocol.frames import Event
+from pilothouse.protocol.requests import Approval, Decision, Question, Questions, Settled
+
+Update: TypeAlias = RunUpdate | ItemUpdate | Approval | Question | Settled
+
+_UPDATES: dict[str, type[Update]] = {
+    "chat": RunUpdate,
+    "chat.item": ItemUpdate,
+    "plugin.approval.requested": Approval,
+    "plugin.approval.resolved": Settled,
+    "question.requested": Question,
+    "question.resolved": Settled,
+}
+
+
+class ChatCalls(Connected):
+    async def list_chats(
+        self,
+        *,
+        search: str | None = None,
+        limit: int = 100,
+        offset: int = 0,
+        include_hidden: bool = False,
+    ) -> Chats:
+        return await self._call(
+            Chats,
+            "sessions.list",
+            search=search,
+            limit=limit,
+            offset=offset,
+            includeHidden=include_hidden or None,
+        )
+
+    async def find_chat(self, key: str) -> Chat:
+        """Give the one chat whose key, or the id at its end, starts or ends so."""
+        key = key.strip().lower()
+        listed = await self.list_chats(search=key, limit=1000, include_hidden=True)
+        chats = {
+            chat.key: chat
+            for chat in listed.sessions
+            if chat.key.startswith(key)
+            or chat.key.endswith(key)
+            or chat.key.rpartition(":")[2].startswith(key)
+        }
+        hint = "`pilothouse codex continue THREAD` gives the key of a thread's chat."
+        return chats[only(list(chats), "chat", key, hint)]
+
+    async def history(self, key: str, *, limit: int = 250, offset: int = 0) -> History:
+        return await self._call(History, "chat.history", sessionKey=key, limit=limit, offset=offset)
+
+    async def send(
+        self, key: str, message: str, *, images: Sequence[Image] = (), run_id: str | None = None
+    ) -> Sent:
+        """Start a turn. Sending again with the same `run_id` starts no second one."""
+        return await self._call(
+            Sent,
+            "chat.send",
+            sessionKey=key,
+            message=message,
+            idempotencyKey=run_id or os.urandom(16).hex(),
+            attachments=list(images) or None,
+        )
+
+    async def converse(
+        self, key: str, message: str, *, images: Sequence[Image] = ()
+    ) -> AsyncIterator[Update]:
+        """Send a message and give all that follows, up to the update that ends its run."""
+        with self.updates(key) as updates:
+            sent = await self.send(key, message, images=images)
+            async for update in updates:
+                yield update
+                if (
+                    isinstance(update, RunUpdate)
+                    and update.run_id == sent.run_id
+                    and update.ends_run
+                ):
+                    return
+
+    @contextmanager
+    def updates(self, key: str | None = None) -> Iterator[AsyncIterator[Update]]:
+        """Collect the updates of one chat, or of all, from the moment that this is entered."""
+        with self._link.listening() as events:
+            yield _Updates(events, key)
+
+    async def steer(self, key: str, message: str) -> None:
+        await self._call(object, "chat.steer", sessionKey=key, message=message)
+
+    async def abort(self, key: str) -> bool:
+        """Stop the chat's turn, and say whether it had one."""
+        return (await self._call(Aborted, "chat.abort", sessionKey=key)).aborted
+
+    async def approvals(self) -> list[Approval]:
+        return await self._call(list[Approval], "plugin.approval.list")
+
+    async def decide(self, approval_id: str, decision: Decision) -> None:
+        await self._call(object, "plugin.approval.resolve", id=approval_id, decision=decision)
+
+    async def questions(self) -> list[Question]:
+        return (await self._call(Questions, "question.list")).questions
+
+    async def answer(self, question_id: str, answers: Mapping[str, Sequence[str]] | None) -> None:
+        """Answer each field by its id, or with None decline the whole question."""
+        reply = {"decline": True} if answers is None else {"answers": dict(answers)}
+        await self._call(object, "question.resolve", id=question_id, **reply)
+
+
+class _Updates:
+    """Not a generator, so that a wait for the next update can be cancelled and tried again."""
+
+    def __init__(self, events: asyncio.Queue[Event | None], key: str | None) -> None:
+        self._events = events
+        self._key = key
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Update:
+        while event := await self._events.get():
+            if shape := _UPDATES.get(event.event):
+                update: Update = msgspec.convert(event.payload, shape)
+                about = update.request if isinstance(update, Approval | Question) else update
+                if self._key in (None, about.session_key):
+                    return update
+        self._events.put_nowait(None)
+        raise gone()

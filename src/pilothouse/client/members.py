@@ -1,0 +1,68 @@
+"""The calls on devices and nodes."""
+
+import re
+from collections.abc import Sequence
+
+from pilothouse.client.base import Connected, matching, only
+from pilothouse.protocol.catalog import (
+    LOCAL_HOST_ID,
+)
+from pilothouse.protocol.devices import Device, Devices, Invitation
+from pilothouse.protocol.nodes import Node, NodeInvitation, Nodes, PairRequest, PairRequests
+
+_WHOLE_HOST_ID = re.compile(r"node:[0-9a-f]{64}")
+
+
+class MemberCalls(Connected):
+    async def invite_device(
+        self, *, name: str | None = None, scopes: Sequence[str] = ()
+    ) -> Invitation:
+        """Make a link that logs one browser in, with our scopes or with fewer."""
+        return await self._call(Invitation, "device.invite", name=name, scopes=list(scopes) or None)
+
+    async def list_devices(self) -> list[Device]:
+        return (await self._call(Devices, "device.list")).devices
+
+    async def revoke_device(self, device: str) -> None:
+        """Log out the one device whose id starts or ends so."""
+        ids = {each.id: each.id for each in await self.list_devices()}
+        device_id = only(matching(ids, device), "device", device, "See `pilothouse devices list`.")
+        await self._call(object, "device.revoke", id=device_id)
+
+    async def invite_node(self) -> NodeInvitation:
+        return await self._call(NodeInvitation, "node.invite")
+
+    async def list_nodes(self) -> list[Node]:
+        return (await self._call(Nodes, "node.list")).nodes
+
+    async def node_requests(self) -> list[PairRequest]:
+        return (await self._call(PairRequests, "node.pair.list")).pending
+
+    async def approve_node(self, request: str) -> None:
+        """Approve the one request whose id, or whose node's id, starts or ends so."""
+        pending = await self.node_requests()
+        ids = {name: r.request_id for r in pending for name in (r.request_id, r.node_id)}
+        request_id = only(
+            matching(ids, request), "request", request, "See `pilothouse nodes list`."
+        )
+        await self._call(object, "node.pair.approve", requestId=request_id)
+
+    async def revoke_node(self, node: str) -> None:
+        await self._call(
+            object, "node.revoke", nodeId=(await self._node(node)).removeprefix("node:")
+        )
+
+    async def resolve_host(self, host: str) -> str:
+        """Give the whole id of a host from its name, or from a start or end of its node's id."""
+        host = host.strip()
+        if host.lower() in (LOCAL_HOST_ID, "local"):
+            return LOCAL_HOST_ID
+        return host if _WHOLE_HOST_ID.fullmatch(host) else await self._node(host)
+
+    async def _node(self, node: str) -> str:
+        """A node chooses its own name, so a name never wins over another node's id."""
+        nodes, part = await self.list_nodes(), node.strip().casefold()
+        named = [n.host_id for n in nodes if n.display_name.casefold() == part]
+        ids = {name: n.host_id for n in nodes for name in (n.node_id, n.host_id)}
+        hint = "Use gateway:local, or see `pilothouse nodes list`."
+        return only(sorted({*named, *matching(ids, part)}), "node", node, hint)

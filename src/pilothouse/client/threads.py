@@ -1,0 +1,164 @@
+"""The calls on threads."""
+
+import asyncio
+import os
+import re
+from collections.abc import Callable
+
+import msgspec
+
+from pilothouse.client.base import Connected, only
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import (
+    CATALOG_ID,
+    LOCAL_HOST_ID,
+    Catalogs,
+    Continued,
+    Host,
+    Matches,
+    Row,
+    Transcript,
+)
+from pilothouse.protocol.frames import Event
+
+_WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class ThreadCalls(Connected):
+    async def list_threads(
+        self,
+        *,
+        search: str | None = None,
+        cwd: str | None = None,
+        limit: int = 50,
+        host_id: str | None = None,
+        cursor: str | None = None,
+        on_host: Callable[[Host], None] | None = None,
+    ) -> list[Host]:
+        """Give each host's newest threads, and give `on_host` each host as soon as it answers.
+
+        A host's `next_cursor` goes with its `host_id`.
+        """
+        if cursor and not host_id:
+            raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one host. Name that too.")
+        progress_id = os.urandom(8).hex() if on_host else None
+
+        def progressed(event: Event) -> None:
+            if (
+                on_host
+                and event.event == "sessions.catalog.host"
+                and event.payload["progressId"] == progress_id
+            ):
+                on_host(msgspec.convert(event.payload["catalog"]["hosts"][0], Host))
+
+        with self._link.listening() as events:
+            listing = asyncio.create_task(
+                self._call(
+                    Catalogs,
+                    "sessions.catalog.list",
+                    catalogId=CATALOG_ID,
+                    search=search,
+                    cwd=cwd,
+                    limitPerHost=limit,
+                    hostIds=[host_id] if host_id else None,
+                    cursors={host_id: cursor} if cursor else None,
+                    progressId=progress_id,
+                )
+            )
+            listing.add_done_callback(lambda _: events.put_nowait(None))
+            try:
+                while event := await events.get():
+                    progressed(event)
+                listed = await listing
+            finally:
+                listing.cancel()
+        return [host for catalog in listed.catalogs for host in catalog.hosts]
+
+    async def resolve_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> str:
+        """Give the whole id of the one thread whose id starts or ends so."""
+        thread = thread.strip().lower()
+        if _WHOLE_ID.fullmatch(thread):
+            return thread
+        found = await self._call(
+            Matches, "sessions.catalog.resolve", catalogId=CATALOG_ID, id=thread, hostId=host_id
+        )
+        ids = [match.thread_id for match in found.matches]
+        return only(
+            ids,
+            "thread",
+            thread,
+            "See `pilothouse codex sessions`. Another machine's threads can only be read.",
+        )
+
+    async def find_thread(self, thread: str) -> tuple[str, str]:
+        """Give a thread's host and whole id, looking on this machine first and then on all."""
+        try:
+            return LOCAL_HOST_ID, (await self.get_thread(thread)).thread_id
+        except RefusedError as error:
+            if error.reason == Reason.AMBIGUOUS_ID:
+                raise
+            found = await self._call(Matches, "sessions.catalog.resolve", id=thread)
+        places = {f"{m.thread_id} on {m.host_id}": (m.host_id, m.thread_id) for m in found.matches}
+        if not places:  # Reading it here then tells why not, or reads one that is not listed.
+            return LOCAL_HOST_ID, await self.resolve_thread(thread)
+        return places[only(list(places), "thread", thread, "")]
+
+    async def get_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> Row:
+        return await self._call(Row, "sessions.catalog.get", **await self._locator(thread, host_id))
+
+    async def read_thread(
+        self,
+        thread: str,
+        *,
+        host_id: str = LOCAL_HOST_ID,
+        limit: int = 50,
+        cursor: str | None = None,
+        item_id: str | None = None,
+    ) -> Transcript:
+        """Give a page of a transcript or, with `item_id`, that one item unclipped."""
+        params = await self._locator(thread, host_id)
+        return await self._call(
+            Transcript,
+            "sessions.catalog.read",
+            **params,
+            limit=limit,
+            cursor=cursor,
+            itemId=item_id,
+        )
+
+    async def continue_thread(
+        self, thread: str, *, cwd: str | os.PathLike[str] | None = None, fresh: bool = False
+    ) -> str:
+        """Give the key of the thread's chat, branching it first if it has none or `fresh`."""
+        continued = await self._call(
+            Continued,
+            "sessions.catalog.continue",
+            **await self._locator(thread),
+            cwd=os.fspath(cwd) if cwd else None,
+            fresh=fresh or None,
+        )
+        return continued.session_key
+
+    async def discard_branch(self, thread: str, *, key: str | None = None) -> None:
+        """Drop a thread's branch, if it has not started or has lost its own thread."""
+        params = await self._locator(thread)
+        await self._call(object, "sessions.catalog.discard", **params, sessionKey=key)
+
+    async def archive_thread(
+        self, thread: str, *, confirm_no_other_runner: bool, include_descendants: bool = False
+    ) -> None:
+        await self._call(
+            object,
+            "sessions.catalog.archive",
+            **await self._locator(thread),
+            confirmNoOtherRunner=confirm_no_other_runner,
+            includeDescendants=include_descendants or None,
+        )
+
+    async def unarchive_thread(self, thread: str) -> None:
+        """Undo an archive that was made through the gateway in the last ten minutes."""
+        await self._call(object, "sessions.catalog.unarchive", **await self._locator(thread))
+
+    async def _locator(self, thread: str, host_id: str = LOCAL_HOST_ID) -> dict[str, str]:
+        thread_id = await self.resolve_thread(thread, host_id=host_id)
+        return {"catalogId": CATALOG_ID, "hostId": host_id, "threadId": thread_id}
