@@ -43,6 +43,7 @@ _FOR_GOOD = (
     Reason.INVITATION_SPENT,
     Reason.PROTOCOL_MISMATCH,
 )
+_REMOVED_BY_OPENCLAW = "AUTH_DEVICE_TOKEN_MISMATCH"
 
 
 class TurnedAwayError(PilothouseError):
@@ -96,6 +97,10 @@ class Uplink:
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     def _explain(self, refusal: RefusedError) -> str:
+        if refusal.reason == _REMOVED_BY_OPENCLAW:
+            raise TurnedAwayError(
+                "The gateway no longer accepts this node. To pair it again, run it with --token."
+            )
         unpaired = refusal.reason == Reason.PAIRING_REQUIRED
         if refusal.reason in _FOR_GOOD or (unpaired and not self._offer.token):
             raise TurnedAwayError(str(refusal))

@@ -43,7 +43,8 @@ class Failure(Shape):
         return cls(code, str(refusal), details, retryable=code == "UNAVAILABLE")
 
     def refusal(self) -> RefusedError:
-        reason = self.details.get("reason") or self.details.get("code") or self.code
+        # From OpenClaw, `reason` is only a finer word beside the code, such as `not-paired`.
+        reason = self.details.get("code") or self.details.get("reason") or self.code
         return RefusedError(reason, self.message, self.details)
 
 
