@@ -1,0 +1,1 @@
+"""Tests against the real OpenClaw. `make interop` runs them."""
