@@ -108,6 +108,19 @@ async def test_a_giant_turn_is_fetched_once_and_paged_without_a_gap(client, sour
     assert len(tap.sent("thread/turns/list")) == 1
 
 
+async def test_a_reply_too_large_to_hold_is_skipped_and_fewer_turns_are_asked_for(
+    client, source, tap
+):
+    def too_large(params):
+        return params["limit"] > 1 and {"result": {"data": [], "padding": "x" * 129 * MIB}}
+
+    await client.list_threads()
+    tap.answer("thread/turns/list", too_large)
+
+    assert len((await client.read_thread(source.id)).items) == 2
+    assert [params["limit"] for params in tap.sent("thread/turns/list")] == [20, 1]
+
+
 async def test_an_unknown_kind_of_item_is_passed_on(client, source, tap):
     novel = {"type": "hologram", "id": "h1", "depth": {"metres": 3}}
     tap.edit("thread/turns/list", lambda page: page["data"][0]["items"].append(novel))

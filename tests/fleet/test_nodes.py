@@ -43,8 +43,13 @@ async def test_a_nodes_rows_page_and_read_but_cannot_be_changed(gateway, client,
     node = new_node()
     long = "é" * 40_000
     threads = [node.store("One", at=1_770_000_000), node.store(*"abcdef", Exchange("Last", long))]
+    node.store("Odd", branch="x" * 600, at=1_760_000_000)
+    script = node.store("Not listed", source="exec")
     await node.join(gateway, client)
 
+    assert (await host_of(client, node.host_id)).sessions[2].git_branch is None
+    with refused("NOT_FOUND"):
+        await client.read_thread(script.id, host_id=node.host_id)
     first = await host_of(client, node.host_id, limit=1)
     second = await host_of(client, node.host_id, limit=1, cursor=first.next_cursor)
     newer = await client.read_thread(threads[1].id, host_id=node.host_id, limit=3)
@@ -89,9 +94,9 @@ async def test_a_node_with_the_token_shows_nothing_until_it_is_approved(gateway,
     await node.run("--url", gateway.url, "--token", gateway.token)
     assert len(await client.list_threads()) == 1
     assert "Read those threads' whole transcripts" in (await gateway.cli("nodes", "list")).out
-    (request,) = await client.node_requests()
+    advice = await node.printed("run: pilothouse (.*)")
 
-    await gateway.cli("nodes", "approve", request.node_id[:8])
+    await gateway.cli(*advice[1].split())
 
     assert len((await client.list_threads())[1].sessions) == 1
     assert node.output.count("Connected to") == 1
@@ -169,9 +174,11 @@ async def test_a_wrong_or_used_code_is_refused_on_the_nodes_terminal(gateway, cl
         assert (outcome.status, "pilothouse nodes invite" in outcome.err) == (78, True)
     assert "has not joined" in (await second.cli("node", "run")).err
     await first.stop()
-    await first.run(
-        "--url", gateway.url, "--code", code
-    )  # The same line, from the shell's history.
+    fresh = (await client.invite_node()).code
+    await first.run("--code", fresh)
+    assert (await second.cli("node", "run", "--url", gateway.url, "--code", fresh)).status == 78
+    await first.stop()
+    await first.run("--url", gateway.url, "--code", code)  # As from the shell's history.
 
 
 async def test_two_processes_with_one_identity_do_not_take_turns(gateway, client, new_node):
@@ -238,3 +245,7 @@ async def test_a_node_serves_openclaws_shapes_and_fails_closed(new_node, stand_i
     await node.run()
     assert stand_in_gateway.logins[1]["auth"] == {"deviceToken": "for-this-node"}
     assert not (await asyncio.wait_for(invoke("codex.appServer.threads.list.v1"), 20))["ok"]
+
+    await node.stop()
+    await node.run("--url", stand_in_gateway.url.replace("127.0.0.1", "localhost"))
+    assert not stand_in_gateway.logins[2].get("auth")

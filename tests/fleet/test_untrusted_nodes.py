@@ -160,7 +160,9 @@ async def test_a_replayed_or_forged_signature_and_an_expired_code_are_refused(
 @pytest.mark.parametrize(
     ("name", "label"),
     [
-        ("Büro <b>", "Büro <b>"),
+        ("Office <b>", "Office <b>"),
+        ("My laptop\u3164", "My laptop\u3164 (node 12345678)"),
+        ("4be07c19", "4be07c19 (node 12345678)"),
         ("Lap\x1b[2J\ntop\u202e", "Lap [2J top"),
         (" my LAPTOP\u200b.", "my LAPTOP. (node 12345678)"),
         ("My l\u0430ptop", "My l\u0430ptop (node 12345678)"),
@@ -175,5 +177,17 @@ def test_a_label_cannot_pass_for_another_hosts(name, label):
 async def test_a_name_cannot_stand_for_another_nodes_id(gateway, client, impostor):
     code = (await client.invite_node()).code
     async with Impostor().connected(gateway, code, name=impostor.id[:8]):
-        with refused("AMBIGUOUS_ID"):
-            await client.revoke_node(impostor.id[:8])
+        await client.revoke_node(impostor.id[:8])
+
+    assert impostor.id not in [node.node_id for node in await client.list_nodes()]
+
+
+async def test_an_item_nested_without_end_is_the_nodes_fault(client, impostor):
+    nested = "x" * 70_000
+    for _ in range(600):
+        nested = [nested]
+    turns = {"data": [{"id": "turn", "items": [{"type": "odd", "id": "i", "in": nested}]}]}
+    reading = client.call("sessions.catalog.read", {"hostId": impostor.host_id, "threadId": "t"})
+
+    with refused("NODE_INVOKE_FAILED"):
+        await impostor.answering(reading, turns)

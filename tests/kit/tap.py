@@ -86,7 +86,7 @@ class Tap:
         self._edits.clear()
 
     def inject(self, message):
-        self._gateway.write(json.dumps(message).encode() + b"\n")
+        _write(self._gateway, message)
 
     async def ask(self, method, params):
         """Send a request as if from Codex, and give the gateway's reply."""

@@ -58,6 +58,7 @@ async def set_up(config_path: Path | None) -> bool:
 async def demo(port: int | None) -> None:
     from pilothouse.demo.run import running_demo
 
+    logging.getLogger("pilothouse.node").setLevel(logging.WARNING)  # Its own nodes are no news.
     async with until_stopped(), running_demo(port) as address:
         await _invite_and_wait(
             address,

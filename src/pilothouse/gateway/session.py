@@ -88,8 +88,11 @@ class Session:
             self._connection.close(_PROTOCOL_ERROR if mismatch else POLICY_VIOLATION, error.reason)
             return False
         self._socket.state.logged_in = True
-        self._respond(request.id, _hello(admission))
-        self._enter(admission, login)
+        self._enter(admission, login)  # Nothing is awaited in between, so the hello comes first.
+        hello = _hello(admission)
+        if admission.node_id and (waiting := self._gateway.pairing.request_of(admission.node_id)):
+            hello["pendingRequestId"] = waiting.request_id
+        self._respond(request.id, hello)
         return True
 
     def _enter(self, admission: Admission, login: Connect) -> None:

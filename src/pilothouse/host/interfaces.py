@@ -47,6 +47,11 @@ def no_longer_waiting() -> RefusedError:
     )
 
 
+def node_failed(what: str) -> RefusedError:
+    advice = "Try again, and see that both ends are up to date."
+    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
+
+
 class CatalogHost(Protocol):
     """Lists and reads threads, and never changes or loads one."""
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import node_failed
 from pilothouse.protocol.nodes import Invocation, InvocationResult
 from pilothouse.protocol.shape import MIB
 
@@ -33,10 +34,6 @@ def offline() -> RefusedError:
     )
 
 
-def failed(what: str) -> RefusedError:
-    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. See the node's log.")
-
-
 class NodeLink:
     def __init__(
         self, node_id: str, tell: Callable[[str, object], None], hang_up: Callable[[Reason], None]
@@ -50,17 +47,17 @@ class NodeLink:
         try:
             result = await asyncio.wait_for(self.exchange(command, params), _REPLY_SECONDS)
         except TimeoutError:
-            raise failed("did not answer in time") from None
+            raise node_failed("did not answer in time") from None
         if not result.ok:
             code = result.error.code if result.error else None
-            raise _refusal(code) if code in _REFUSALS else failed("could not do that")
+            raise _refusal(code) if code in _REFUSALS else node_failed("could not do that")
         try:
             text = (result.payload_json or "").encode() or msgspec.json.encode(result.payload)
             if len(text) > _MAX_REPLY_BYTES:
                 raise _refusal(Reason.PAGE_TOO_LARGE)
             return msgspec.json.decode(text, type=shape)
         except (msgspec.DecodeError, RecursionError):
-            raise failed("sent an answer that is malformed") from None
+            raise node_failed("sent an answer that is malformed") from None
 
     async def exchange(self, command: str, params: object) -> InvocationResult:
         key, text = uuid.uuid4().hex, msgspec.json.encode(params).decode()

@@ -1,6 +1,7 @@
 """Which machines belong to this gateway, and what each is approved for."""
 
 import asyncio
+import logging
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,8 @@ from pilothouse.store.database import Database
 from pilothouse.store.nodes import NodeRecord
 from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
+
+log = logging.getLogger(__name__)
 
 CODE_PREFIX = "node-"
 _PROOF_OF_LIFE_SECONDS = 3
@@ -53,6 +56,9 @@ class Pairing:
 
     def knows(self, node_id: str) -> bool:
         return node_id in self._machines and not self._machines[node_id].record.revoked
+
+    def request_of(self, node_id: str) -> PairRequest | None:
+        return self._machines[node_id].request()
 
     def requests(self) -> list[PairRequest]:
         return list(filter(None, (machine.request() for machine in self.machines())))
@@ -109,6 +115,8 @@ class Pairing:
         record.caps, record.offered = login.caps, approvable(login.commands)
         record.last_seen_at = now_ms()
         self._tasks.spawn(self._save(machine))
+        if machine.request():
+            log.info("Node %s waits for approval. See `pilothouse nodes list`.", record.id[:8])
         self._tasks.spawn(self._ask_version(machine))
 
     def detach(self, link: NodeLink) -> None:
@@ -144,7 +152,9 @@ class Pairing:
     async def _redeem(self, node_id: str, code: str) -> None:
         machine = self._machines.get(node_id)
         if machine and machine.record.paired:
-            return  # It was started with the same command again.
+            # It needs no code, and may have been given its old one again. A new one is used up.
+            await self._database.run(lambda sql: nodes.take_invitation(sql, digest(code), now_ms()))
+            return
         record = NodeRecord(id=node_id, paired=True, approved=sorted(Command))
 
         def redeem(sql: Connection) -> None:

@@ -60,6 +60,8 @@ async def open_node(
 
 
 def _membership(joining: Joining, known: Membership | None, pin: str) -> Membership:
+    if (joining.code or joining.token) and not (joining.url or known):
+        raise TurnedAwayError("Give the gateway's address too, with `--url`.")
     if not (url := joining.url or (known and known.url)):
         raise TurnedAwayError(
             "This machine has not joined a gateway. Run `pilothouse nodes invite` there, "
@@ -68,7 +70,9 @@ def _membership(joining: Joining, known: Membership | None, pin: str) -> Members
     name = one_line(joining.name or "") or (known.name if known else socket.gethostname())
     membership = Membership(socket_url(url.strip())[0], name, pin or None)
     if known and not joining.code:
-        membership.pin, membership.device_token = known.pin, known.device_token
+        membership.pin = known.pin
+        if known.pin or known.url == membership.url:  # Else this may be some other gateway.
+            membership.device_token = known.device_token
     if membership.pin and not membership.url.startswith("wss://"):
         raise TurnedAwayError("That gateway uses TLS, so its URL must start with wss://.")
     return membership

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import random
 import sys
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Protocol
@@ -31,9 +32,10 @@ from pilothouse.version import __version__
 
 log = logging.getLogger(__name__)
 
-# Together these make a try at least every 30 s.
-_DIAL_SECONDS = 10
-_LONGEST_PAUSE_SECONDS = 20
+# The dial, the challenge and the login have this long each. With the pause, that makes 30 s.
+_DIAL_SECONDS = 6
+_LONGEST_PAUSE_SECONDS = 12
+_HEALTHY_AFTER_SECONDS = 10
 _FIRST_PAUSE_SECONDS = 0.5
 _CALL_SECONDS = 60
 _MOST_AT_ONCE = 32
@@ -73,6 +75,7 @@ class Uplink:
         self._link: Link | None = None
         self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
         self._tasks = Tasks()
+        self._last_refusal = ""
 
     def reconsider(self) -> None:
         """Commands are offered at login, so a change in them needs a new one."""
@@ -83,9 +86,11 @@ class Uplink:
         pause, reported = _FIRST_PAUSE_SECONDS, ""
         while True:
             try:
+                began = time.monotonic()
                 await self._serve_one_link()
-                pause, trouble = _FIRST_PAUSE_SECONDS, "The link to the gateway has ended."
-                reported = ""
+                trouble = "The link to the gateway has ended."
+                if time.monotonic() - began > _HEALTHY_AFTER_SECONDS:
+                    pause, reported = _FIRST_PAUSE_SECONDS, ""
             except ConnectionFailedError as error:
                 trouble = str(error)
             except RefusedError as error:
@@ -152,14 +157,24 @@ class Uplink:
         )
         login.device = device.prove_identity(self._key, login, challenge)
         params = msgspec.to_builtins(login) | {"scopes": []}
-        match await link.call("connect", params, _DIAL_SECONDS):
+        match hello := await link.call("connect", params, _DIAL_SECONDS):
             case {"auth": {"deviceToken": str(token)}}:
                 membership.device_token = token
         self._offer = Credentials()
         identity.remember(self._state, membership)
         log.info("Connected to %s as node %s", membership.url, login.device.id[:8])
+        match hello:
+            case {"pendingRequestId": str()}:
+                approve = f"pilothouse nodes approve {login.device.id[:8]}"
+                log.info("It waits for approval. On the gateway, run: %s", approve)
         self.connected.set()
         self.reconsider()
+
+    def _report(self, refusal: RefusedError) -> None:
+        """The gateway shows none of our words, and sends its operator here for them."""
+        if str(refusal) != self._last_refusal:
+            self._last_refusal = str(refusal)
+            log.warning("Refused the gateway's request: %s", refusal)
 
     async def _answer(self, link: Link, payload: object) -> None:
         with suppress(msgspec.ValidationError):
@@ -170,6 +185,7 @@ class Uplink:
                 )
                 outcome = {"ok": True, "payload": result}
             except RefusedError as error:
+                self._report(error)
                 outcome = {"ok": False, "error": {"code": error.reason, "message": str(error)}}
             except Exception as error:
                 log_bug(error)

@@ -16,7 +16,7 @@ from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.protocol.shape import KIB, MIB
 
 _USUAL_PAGE_BYTES = MIB - 32 * KIB  # The rest is for the turns and the cursors.
-_MAX_ITEM_BYTES = 20 * MIB - 32 * KIB
+MAX_PAGE_BYTES = 20 * MIB - 32 * KIB
 _MOST_EMPTY_BATCHES = 50  # Then the page is empty, and its cursor goes on.
 _BATCHES_KEPT = 4
 _BATCH_KEPT_SECONDS = 20
@@ -153,7 +153,7 @@ def _turning_back(batch: _Batch, place: Place, edge: _Slot) -> Place:
 
 
 def _sendable(item: Item) -> Item:
-    if len(msgspec.json.encode(item)) > _MAX_ITEM_BYTES:
+    if len(msgspec.json.encode(item)) > MAX_PAGE_BYTES:
         raise RefusedError(
             Reason.PAGE_TOO_LARGE, "This item is over 20 MiB, too large to send. Read it in Codex."
         )

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,18 +12,18 @@ from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.errors import ReplyTooLargeError
 from pilothouse.codex.catalog import items, threads
 from pilothouse.codex.catalog.host import CodexCatalog
+from pilothouse.codex.catalog.transcript import MAX_PAGE_BYTES
 from pilothouse.codex.fleet import shapes
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import ListQuery, ReadQuery
 from pilothouse.protocol.catalog import Row
 from pilothouse.protocol.nodes import Command, NodeStatus
-from pilothouse.protocol.shape import KIB, MIB, Done
+from pilothouse.protocol.shape import Done
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _USUAL_LIMIT = 50
-_MAX_PAGE_BYTES = 20 * MIB - 32 * KIB
 
 
 class CatalogCommands:
@@ -59,6 +59,7 @@ class CatalogCommands:
                 return self._node_row(await catalog.row(thread_id))
             case Command.READ:
                 wanted = _parsed(params_json, shapes.ThreadParams)
+                await threads.read_source(await catalog.server.connect(), wanted.thread_id)
                 limit = wanted.limit or _USUAL_LIMIT
                 return await catalog.read(
                     ReadQuery(wanted.thread_id, limit, wanted.cursor, wanted.item_id)
@@ -87,21 +88,28 @@ class CatalogCommands:
         )
 
     def _node_row(self, row: Row) -> shapes.NodeRow:
+        """One odd field would fail the whole page at the gateway, so it is left out here."""
         fields = {name: getattr(row, name, None) for name in shapes.NodeRow.__struct_fields__}
         summary = self._catalog.indexer.index.get(row.thread_id)
         if summary and summary.title_is_prompt:
             fields |= {"name": None, "fallback_name": row.name}
-        return shapes.NodeRow(**fields)  # type: ignore[arg-type]
+        fitting: dict[str, Any] = {
+            name: value
+            for name, value in fields.items()
+            if not isinstance(value, str)
+            or shapes.length(value) <= (shapes.LONG if name == "cwd" else shapes.WORDS)
+        }
+        return shapes.NodeRow(**fitting)
 
     async def _turns(self, params: shapes.ThreadParams) -> native.Page[native.Turn]:
         """Whole turns, for a gateway that cuts its own pages, as OpenClaw does."""
         codex = await self._catalog.server.connect()
-        thread = await threads.read_thread(codex, params.thread_id)
+        thread = await threads.read_source(codex, params.thread_id)
         for limit in (min(params.limit or threads.TURNS_PER_PAGE, threads.TURNS_PER_PAGE), 1):
             page = await self._catalog.reader.page(codex, thread, params.cursor, limit=limit)
             for turn in page.data:
                 turn.items = [items.clipped(raw, turn.id).raw for raw in turn.items]
-            if len(msgspec.json.encode(page)) <= _MAX_PAGE_BYTES:
+            if len(msgspec.json.encode(page)) <= MAX_PAGE_BYTES:
                 return page
         raise ReplyTooLargeError
 

@@ -1,8 +1,9 @@
 """A node as a catalog host. Nothing that it sends is passed on unchecked."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 
 from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.api import Order
@@ -11,16 +12,18 @@ from pilothouse.codex.catalog.cursors import Cursors, bad_cursor
 from pilothouse.codex.catalog.transcript import Transcripts
 from pilothouse.codex.fleet import shapes
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import ListQuery, ReadQuery, RemoteMachine, RowPage
+from pilothouse.host.interfaces import ListQuery, ReadQuery, RemoteMachine, RowPage, node_failed
 from pilothouse.protocol.catalog import Row, Transcript
 from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
-from pilothouse.text import fold, one_line
+from pilothouse.text import cut, fold, one_line
 
 _POLL_SECONDS = 1.5
 _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
 _MOST_PAGES_SCANNED = 20
+_ALL_ANSWERS_SECONDS = 28
+_DEEP_POLL_EVERY = 16  # Which is within 30 s.
 _READ_ONLY = dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)
 
 
@@ -42,7 +45,7 @@ class NodeCatalog:
         params = shapes.ListParams(query.limit, query.cursor, search or None, query.cwd)
         page = await self._machine.invoke(Command.LIST, params, shapes.NodePage)
         if len(page.sessions) > query.limit:
-            raise _overreach()
+            raise node_failed("sent more than was asked for")
         found = {
             row.thread_id: row
             for row in map(_row, page.sessions)
@@ -54,7 +57,7 @@ class NodeCatalog:
         if Command.GET in self._machine.commands:
             params = shapes.ThreadParams(thread_id)
             return _row(await self._machine.invoke(Command.GET, params, shapes.NodeRow))
-        async for row in self._newest_rows():
+        for row in await self._newest_rows(until=thread_id):
             if row.thread_id == thread_id:
                 return row
         raise threads.not_found()
@@ -63,22 +66,27 @@ class NodeCatalog:
         if Command.RESOLVE in self._machine.commands:
             params = shapes.ResolveParams(fragment)
             return (await self._machine.invoke(Command.RESOLVE, params, shapes.Resolved)).thread_ids
-        ids = [row.thread_id async for row in self._newest_rows()]
+        ids = [row.thread_id for row in await self._newest_rows()]
         return [i for i in ids if i.startswith(fragment) or i.endswith(fragment)]
 
     async def read(self, query: ReadQuery) -> Transcript:
+        async with _bounded():
+            return await self._read(query)
+
+    async def _read(self, query: ReadQuery) -> Transcript:
         if Command.READ not in self._machine.commands:
             return await self._read_whole_turns(query)
         params = shapes.ThreadParams(query.thread_id, query.limit, query.cursor, query.item_id)
         page = await self._machine.invoke(Command.READ, params, Transcript)
         cursors = (page.next_cursor or "", page.backwards_cursor or "")
         too_many = len(page.items) > query.limit or len(page.turns) > threads.TURNS_PER_PAGE
-        if too_many or max(map(len, cursors)) > 4096:
-            raise _overreach()
+        if too_many or max(map(len, cursors)) > shapes.LONG:
+            raise node_failed("sent more than was asked for")
         for item in page.items if not query.item_id else ():
             checked = items.clipped(item.raw, item.turn_id)
-            item.raw, item.text = checked.raw, checked.text
-            item.truncated |= checked.truncated
+            text = item.text and cut(item.text, items.MAX_TEXT_BYTES)
+            item.truncated |= checked.truncated or text != item.text
+            item.raw, item.text = checked.raw, text
         page.host_id, page.label, page.thread_id = self.host_id, self.label, query.thread_id
         return page
 
@@ -111,15 +119,16 @@ class NodeCatalog:
         page = await self._transcripts.read(fetch, query)
         return Transcript(self.host_id, self.label, query.thread_id, *page[:3])
 
-    async def _newest_rows(self) -> AsyncIterator[Row]:
-        query = ListQuery(limit=100)
-        for _ in range(_MOST_PAGES_SCANNED):
-            page = await self.list_rows(query)
-            for row in page.rows:
-                yield row
-            if not page.next_cursor:
-                return
-            query.cursor = page.next_cursor
+    async def _newest_rows(self, until: str | None = None) -> list[Row]:
+        query, found = ListQuery(limit=100), list[Row]()
+        async with _bounded():
+            for _ in range(_MOST_PAGES_SCANNED):
+                page = await self.list_rows(query)
+                found += page.rows
+                query.cursor = page.next_cursor
+                if not query.cursor or any(row.thread_id == until for row in page.rows):
+                    break
+        return found
 
     def _set_watching(self, watching: bool) -> None:
         if Command.WATCH in self._machine.commands:
@@ -140,13 +149,19 @@ class NodeCatalog:
 
     async def _poll(self, changed: Callable[[], None]) -> None:
         """OpenClaw's nodes do not tell of changes."""
-        seen = None
-        while Command.WATCH not in self._machine.commands:
+        seen: object = None
+        for turn in itertools.count(1):
+            if Command.WATCH in self._machine.commands:
+                return
             await asyncio.sleep(_POLL_SECONDS)
-            with suppress(RefusedError):
-                if seen != (found := (await self.list_rows(ListQuery(limit=100))).rows):
-                    seen = found
-                    changed()
+            try:
+                found: object = (await self.list_rows(ListQuery(limit=100))).rows
+            except RefusedError as error:
+                found = error.reason
+            # Older rows are not polled. Now and then, clients are told to look at theirs again.
+            if found != seen or turn % _DEEP_POLL_EVERY == 0:
+                seen = found
+                changed()
 
 
 def _row(row: shapes.NodeRow) -> Row:
@@ -176,7 +191,13 @@ def _row(row: shapes.NodeRow) -> Row:
     )
 
 
-def _overreach() -> RefusedError:
-    return RefusedError(
-        Reason.NODE_INVOKE_FAILED, "This machine sent more than was asked for. See the node's log."
-    )
+@asynccontextmanager
+async def _bounded() -> AsyncIterator[None]:
+    """Bound work that takes many of a node's answers, or walks all through one."""
+    try:
+        async with asyncio.timeout(_ALL_ANSWERS_SECONDS):
+            yield
+    except TimeoutError:
+        raise node_failed("did not answer in time") from None
+    except RecursionError:
+        raise node_failed("sent an answer that is malformed") from None

@@ -6,9 +6,12 @@ from msgspec import Meta
 
 from pilothouse.protocol.shape import Shape
 
+WORDS = 500
+LONG = 4096
+
 Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=256)]
-Words: TypeAlias = Annotated[str, Meta(max_length=500)]
-Long: TypeAlias = Annotated[str, Meta(max_length=4096)]
+Words: TypeAlias = Annotated[str, Meta(max_length=WORDS)]
+Long: TypeAlias = Annotated[str, Meta(max_length=LONG)]
 Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=1e11)]
 
 
@@ -61,3 +64,8 @@ class NodePage(Shape):
     sessions: Annotated[list[NodeRow], Meta(max_length=100)]
     next_cursor: Long | None = None
     indexing: bool = False
+
+
+def length(text: str) -> int:
+    """Count as OpenClaw does, in UTF-16 units, which is never less than we do."""
+    return len(text.encode("utf-16-le")) // 2
