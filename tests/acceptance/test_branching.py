@@ -236,7 +236,7 @@ async def test_a_resume_keeps_the_model_and_does_not_widen_the_sandbox(
 
     await say(client, key, f"!run touch {tmp_path}/outside")
 
-    (resume,) = tap.sent("thread/resume")
+    resume = tap.sent("thread/resume")[-1]  # An earlier one may have met the thread closing.
     assert not {"model", "modelProvider"} & resume.keys()
     policy = resume["sandbox"], resume["approvalPolicy"], resume["approvalsReviewer"]
     assert policy == ("workspace-write", "on-request", "user")
