@@ -16,12 +16,13 @@ def sole_owner(state: StateFolder) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        other = state.running_gateway()
-        where = f" (pid {other.pid}, {other.url})" if other else ""
-        raise PilothouseError(
-            f"A gateway or node is already running on {state.path}{where}. "
-            "Use it, stop it, or set PILOTHOUSE_HOME to another folder."
-        ) from None
+        advice = "Stop it, or set PILOTHOUSE_HOME to another folder."
+        if other := state.running_gateway():
+            raise PilothouseError(
+                f"A gateway is already running on {state.path} (pid {other.pid}, {other.url}), and "
+                f"`pilothouse devices invite` logs a browser in. {advice}"
+            ) from None
+        raise PilothouseError(f"Pilothouse is already running on {state.path}. {advice}") from None
     try:
         yield
     finally:

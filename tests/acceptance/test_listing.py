@@ -183,6 +183,21 @@ async def test_a_subscriber_hears_what_another_codex_changes(gateway, client, ot
         await top_row_becomes("Renamed")
 
 
+async def test_a_subscriber_also_hears_of_a_change_far_down_the_list(gateway, store, open_codex):
+    oldest = store()
+    for _ in range(120):
+        store()
+    client = await gateway.start()
+    async with open_wire(gateway, ["operator.write"]) as wire:
+        await wire.call("sessions.catalog.subscribe")
+        assert await listed(client, search="deep") == []
+
+        await (await open_codex()).call("thread/name/set", threadId=oldest.id, name="Deep down")
+
+        while await listed(client, search="deep") != [oldest.id]:
+            await wire.event("sessions.catalog.changed")
+
+
 async def test_nothing_polls_without_a_viewer_and_the_next_list_is_fresh(
     gateway, store, tap, open_codex
 ):

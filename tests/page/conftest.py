@@ -3,13 +3,18 @@ from playwright.async_api import async_playwright, expect
 
 from tests.kit.browser import chromium
 
+# A browser trusts localhost as it does HTTPS, so plain HTTP needs another name for it.
+_NOT_LOCALHOST = "--host-resolver-rules=MAP pilot.test 127.0.0.1"
+
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
 async def browser():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium())
+        browser = await playwright.chromium.launch(
+            executable_path=chromium(), args=[_NOT_LOCALHOST]
+        )
         yield browser
         await browser.close()
 

@@ -1,6 +1,7 @@
 from playwright.async_api import expect
 
-from tests.kit.page import button, rows
+from pilothouse.demo.home import Exchange
+from tests.kit.page import button, message_box, replies, rows, thread_path
 
 
 async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(client, visit, gateway):
@@ -39,3 +40,20 @@ async def test_a_device_with_fewer_scopes_is_told_what_it_may_not_do(client, vis
     page = await visit("/needs-you", token=invitation.link.rpartition("=")[2])
 
     await expect(page.get_by_text("without the right to approve")).to_be_visible()
+
+
+async def test_all_but_installing_works_on_plain_http(gateway, store, browser):
+    thread = store(Exchange("Show me", "```sh\nmake run\n```"))
+    gateway.configure({"gateway": {"publicUrl": "http://pilot.test"}})
+    await gateway.start()
+    page = await browser.new_page()
+    url = gateway.url.replace("127.0.0.1", "pilot.test")
+    await page.goto(f"{url}{thread_path(thread)}#token={gateway.token}")
+    assert not await page.evaluate("isSecureContext")
+
+    await button(page, "Copy code").click()
+    await button(page, "Continue").click()
+    await message_box(page).press("ControlOrMeta+v")
+    await button(page, "Send").click()
+
+    await expect(replies(page).last).to_have_text("You said: make run")
