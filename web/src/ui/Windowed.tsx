@@ -49,8 +49,9 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     this.#settle();
   }
 
-  #scrolled = () => {
-    const { scrollTop, scrollHeight, clientHeight } = this.#view.current!;
+  #scrolled = ({ currentTarget }: Event) => {
+    // A scroll's event comes a frame late, by when we may have been unmounted.
+    const { scrollTop, scrollHeight, clientHeight } = currentTarget as Element;
     if (this.props.fromEnd && scrollTop !== this.#scrollTop) {
       const atEnd = scrollHeight - scrollTop - clientHeight < AT_END_PX;
       this.#atEnd = atEnd || (this.#atEnd && scrollTop > this.#scrollTop);
