@@ -22,6 +22,7 @@ from pilothouse.protocol.catalog import Host, Item
 from pilothouse.text import one_line, printable
 
 _INDEXING_POLL_SECONDS = 0.5
+_IN_ORDER_SECONDS = 0.3  # If all hosts answer this soon, they come in their usual order.
 _ITEMS_PER_PAGE = 200
 _UNUSUAL_ENDINGS = {
     "interrupted": "This turn was interrupted, or still runs in another Codex.",
@@ -64,13 +65,14 @@ async def sessions(
     shown: set[str] = set()
 
     def print_host(each: Host) -> None:
-        click.echo("\n" * bool(shown) + "\n".join(listing.table(each)))
-        shown.add(each.host_id)
-        _explain(each, search, limit)
+        if each.host_id not in shown:
+            click.echo("\n" * bool(shown) + "\n".join(listing.table(each)))
+            shown.add(each.host_id)
+            _explain(each, search, limit)
 
     def arrived(each: Host) -> None:
         if not (as_json or each.error or each.indexing):
-            print_host(each)
+            asyncio.get_running_loop().call_later(_IN_ORDER_SECONDS, print_host, each)
 
     hosts = await _once_indexed(await query(host_id=host, on_host=arrived), query)
     if as_json:
@@ -79,8 +81,7 @@ async def sessions(
         raise PilothouseError(" ".join(each.error.message for each in hosts if each.error))
     else:
         for each in hosts:
-            if each.host_id not in shown:
-                print_host(each)
+            print_host(each)
 
 
 @codex.command(epilog=example("pilothouse codex show 5e1f09ac --limit 20"))

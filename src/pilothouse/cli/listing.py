@@ -20,7 +20,10 @@ _GAP = "  "
 
 def table(host: Host) -> Iterator[str]:
     columns = max(shutil.get_terminal_size().columns, 60)
-    yield styled(_fitted(one_line(f"{host.label} · {short_host_id(host)}"), columns), bold=True)
+    access = " · read-only" if host.kind == "node" else ""
+    yield styled(
+        _fitted(one_line(f"{host.label} · {short_host_id(host)}{access}"), columns), bold=True
+    )
     if not host.sessions:
         return
     folders = [_folder(row) for row in host.sessions]
