@@ -1,6 +1,8 @@
 import asyncio
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -197,6 +199,23 @@ async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
 
     await tap.notified("thread/deleted", threadId=stray)
     assert len(rollouts(home)) == 1
+
+
+async def test_a_lost_race_for_the_binding_fails_closed(gateway, client, key, tap, home, model):
+    stall = tap.stall("thread/inject_items")
+    turn = asyncio.create_task(say(client, key, "Hello"))
+    await stall.reached.wait()
+    with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql, sql:
+        (body,) = sql.execute("SELECT body FROM bindings").fetchone()
+        sql.execute(
+            "UPDATE bindings SET body = ?", (body.replace(b'"initializing"', b'"pending"'),)
+        )
+    stall.release.set()
+
+    assert (await turn).reason == "BINDING_CONFLICT"
+    assert model.requests == []
+    assert (await say(client, key, "Again")).state == "final"
+    assert len(rollouts(home)) == 2
 
 
 async def test_supervision_turned_off_before_the_commit_fails_closed(

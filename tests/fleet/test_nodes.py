@@ -234,6 +234,7 @@ async def test_a_node_serves_openclaws_shapes_and_fails_closed(new_node, stand_i
     turns = await invoke("codex.appServer.thread.turns.list.v1", threadId=thread.id, limit=1)
 
     assert (login["client"]["id"], login["client"]["mode"]) == ("node-host", "node")
+    assert login["device"]["signedAt"] == 1  # The gateway's time, whatever our clock says.
     assert (login["scopes"], login["caps"]) == ([], ["codex-app-server-threads"])
     assert (row["fallbackName"], row["archived"], None in row.values()) == ("First", False, False)
     (turn,) = turns["payload"]["data"]

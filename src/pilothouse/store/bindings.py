@@ -119,6 +119,12 @@ class Bindings:
         await self._journal.commit(insert)
         self._remember(binding)
 
+    async def reread(self, chat_key: str) -> Binding:
+        """After a compare-and-set was lost, what is in memory is out of date."""
+        binding = await self._database.run(lambda sql: _stored(sql, chat_key, None))
+        self._remember(binding)
+        return binding
+
     async def mirror(self, chat_key: str) -> list[Message]:
         query = "SELECT mirror FROM bindings WHERE chat_key = ?"
         row = await self._database.run(lambda sql: sql.execute(query, (chat_key,)).fetchone())

@@ -34,6 +34,7 @@ async def establish(harness: Harness, lease: Lease, binding: Binding, policy: Po
     bindings, codex, key = harness.bindings, lease.codex, binding.chat_key
     await delete_stray(codex, bindings, binding)
     await bindings.update(key, expect=State.PENDING, state=State.INITIALIZING)
+    thread_id = None
     try:
         fork = await _fork(codex, binding)
         lease.hold(fork.thread.id)
@@ -53,8 +54,7 @@ async def establish(harness: Harness, lease: Lease, binding: Binding, policy: Po
         )
     except Exception:
         with suppress(RefusedError):  # Then the next connection, or the next turn, deletes it.
-            undone = await bindings.update(key, expect=State.INITIALIZING, state=State.PENDING)
-            await delete_stray(codex, bindings, undone)
+            await _undo(codex, bindings, key, thread_id)
         raise
     lease.fork_id = fork.thread.id
     return thread_id
@@ -93,12 +93,27 @@ async def delete_stray(codex: Codex, bindings: Bindings, binding: Binding) -> Bi
     """Delete the thread that a failed first turn left behind, if there is one."""
     if binding.state is not State.PENDING or binding.thread_id is None:
         return binding
+    await _delete(codex, binding.thread_id)
+    return await bindings.update(binding.chat_key, expect=State.PENDING, thread_id=None)
+
+
+async def _undo(codex: Codex, bindings: Bindings, key: str, thread_id: str | None) -> None:
+    """Our thread must go even if the binding has moved on, and may no longer name it."""
     try:
-        await _retried_while("is closing", "active writer")(codex.delete, binding.thread_id)
+        binding = await bindings.update(key, expect=State.INITIALIZING, state=State.PENDING)
+    except RefusedError:
+        binding = await bindings.reread(key)
+    if thread_id and thread_id != binding.thread_id:
+        await _delete(codex, thread_id)
+    await delete_stray(codex, bindings, binding)
+
+
+async def _delete(codex: Codex, thread_id: str) -> None:
+    try:
+        await _retried_while("is closing", "active writer")(codex.delete, thread_id)
     except CodexError as error:
         if not error.thread_is_gone:
             raise
-    return await bindings.update(binding.chat_key, expect=State.PENDING, thread_id=None)
 
 
 async def _is_active(codex: Codex, thread_id: str) -> bool:
