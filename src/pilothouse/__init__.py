@@ -20,8 +20,11 @@ if TYPE_CHECKING:
         Image,
         ItemUpdate,
         Message,
+        Model,
+        Models,
         RunUpdate,
         Sent,
+        SlashCommand,
         TokenUse,
     )
     from pilothouse.protocol.devices import Device, Invitation
@@ -56,6 +59,8 @@ __all__ = [
     "Item",
     "ItemUpdate",
     "Message",
+    "Model",
+    "Models",
     "Node",
     "NodeInvitation",
     "Option",
@@ -69,6 +74,7 @@ __all__ = [
     "RunUpdate",
     "Sent",
     "Settled",
+    "SlashCommand",
     "TokenUse",
     "Transcript",
     "Turn",

@@ -13,6 +13,8 @@ import msgspec
 
 from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.chat.messenger import Messenger
+from pilothouse.chat.retention import Retention
 from pilothouse.chat.service import ChatService
 from pilothouse.codex import plugin, switches
 from pilothouse.codex.fleet.host import NodeCatalog
@@ -63,17 +65,26 @@ async def running_gateway(
         announce = partial(connections.publish, "node.changed", {})
         pairing = Pairing(database, hosts, node_host, announce, tasks)
         await pairing.load()
+        chats = ChatService(hosts, database, connections.publish, tasks)
+        retention = Retention(chats, hosts, live, database)
+        connections.on_event(retention.heard)
+        tasks.spawn(retention.keep_enforcing())
+
+        def require_catalog() -> None:
+            switches.require(switches.catalog_refusal(live.current))
+
         gateway = Gateway(
             config=live,
             hosts=hosts,
             fleet=Fleet(hosts),
             audience=Audience(hosts),
-            chats=ChatService(hosts, database, connections.publish, tasks),
+            chats=chats,
+            messenger=Messenger(chats, hosts, connections.publish, require_catalog),
             connections=connections,
             devices=DeviceRegistry(database),
             pairing=pairing,
             tasks=tasks,
-            require_catalog=lambda: switches.require(switches.catalog_refusal(live.current)),
+            require_catalog=require_catalog,
             demo=demo,
             reach=listener.reach,
         )

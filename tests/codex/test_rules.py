@@ -33,7 +33,7 @@ def test_windows_paths_are_understood():
 def test_a_status_that_we_do_not_know_allows_nothing():
     unknown = rows.summarize(Thread("id", Status("hibernating")))
 
-    row = rows.row(unknown, [], prompt_titles=False, supervision=True)
+    row = rows.row(unknown, [], runs_here=None, prompt_titles=False, supervision=True)
 
     assert (row.can_continue, row.can_archive) == (False, False)
 

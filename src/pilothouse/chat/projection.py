@@ -27,8 +27,8 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
             yield from _apply_to_chat(sql, entry)
 
 
-def chat_changed(key: str) -> Announcement:
-    return "sessions.changed", {"sessionKey": key}
+def chat_changed(key: str, **how: bool) -> Announcement:
+    return "sessions.changed", {"sessionKey": key, **how}
 
 
 def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
@@ -39,6 +39,12 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
             yield chat_changed(key)
         case events.ChatDiscarded():
             chats.remove(sql, key)
+            yield chat_changed(key, deleted=True)
+        case events.ChatCleared():
+            chats.clear(sql, key, entry.at_ms)
+            yield chat_changed(key, cleared=True)
+        case events.ChatTitled(title):
+            chats.set_prompt_title(sql, key, title)
             yield chat_changed(key)
         case events.RequestOpened(request):
             inbox.add(sql, key, request)
@@ -69,13 +75,15 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
         case events.TokensUsed(run_id, tokens):
             chats.set_tokens(sql, key, tokens)
             yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
-        case events.RunEnded(run_id, state, words, reason):
+        case events.RunEnded(run_id, state, words, reason, answer):
             for cut_short in messages.still_streaming(sql, key, run_id):
                 cut_short.streaming = False
                 yield from _put(sql, entry, cut_short)
             chats.set_run(sql, key, None, entry.at_ms)
             ending = RunUpdate(run_id, key, seq, state, error_message=words, reason=reason)
-            if state == "final":
+            if answer:
+                ending.message = events.notice(answer, run_id).message
+            elif state == "final":
                 silence = Message(run_id, "assistant", [], entry.at_ms, run_id)
                 ending.message = messages.last_reply(sql, key, run_id) or silence
             yield "chat", ending

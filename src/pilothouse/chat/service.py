@@ -40,6 +40,36 @@ class ChatService:
         await self._check_sources()
         return await self._query(lambda sql: chats.page(sql, query))
 
+    async def get(self, key: str) -> Chat:
+        return await self._query(lambda sql: _require(sql, key))
+
+    async def find(self, fragment: str, *, prompt_titles: bool) -> Chat:
+        """Give the one chat whose key, or the id at its end, starts or ends so."""
+
+        def read(sql: Connection) -> Chat:
+            keys = chats.keys_like(sql, fragment) or [fragment]
+            if len(keys) > 1:
+                raise RefusedError(
+                    Reason.AMBIGUOUS_ID,
+                    f"More than one chat matches {fragment!r}, such as {keys[0]} and {keys[1]}. "
+                    "Give more of it.",
+                    {"matches": keys},
+                )
+            return _require(sql, keys[0], prompt_titles)
+
+        await self._check_sources()
+        return await self._query(read)
+
+    async def footprints(self) -> list[chats.Footprint]:
+        return await self._query(chats.footprints)
+
+    async def note_command(self, key: str, run_id: str) -> bool:
+        """Say whether this is the chat's first command with its id."""
+        return await self._query(lambda sql: chats.note_command(sql, key, run_id))
+
+    async def seq_of(self, chat: Chat) -> int:
+        return await self._query(lambda sql: chats.followed_seq(sql, chat.host_id))
+
     async def history(self, key: str, limit: int, offset: int) -> History:
         def read(sql: Connection) -> History:
             chat = _require(sql, key)
@@ -73,28 +103,23 @@ class ChatService:
         await self._query(write)
         self._publish(*chat_changed(key))
 
-    async def lock_refusal(self, key: str, action: str) -> RefusedError:
-        await self._query(lambda sql: _require(sql, key))
-        return RefusedError(
-            Reason.MODEL_LOCKED,
-            f"A supervised chat is locked to its Codex thread and model, so it cannot {action}. "
-            "You can rename or hide it, or make a fresh branch.",
-        )
-
     async def waiting(self) -> list[Approval | Question]:
         return await self._query(inbox.waiting)
 
     async def runner_of(self, key: str) -> RunnerHost:
-        return self._hosts.runner((await self._query(lambda sql: _require(sql, key))).host_id)
+        return self._hosts.runner((await self.get(key)).host_id)
 
     async def runner_asking(self, request_id: str) -> RunnerHost:
         if host_id := await self._query(lambda sql: inbox.host_of(sql, request_id)):
             return self._hosts.runner(host_id)
         raise no_longer_waiting()
 
-    async def _query(self, work: Callable[[Connection], T]) -> T:
+    async def catch_up(self) -> None:
         for follower in self._followers:
             await follower.catch_up()
+
+    async def _query(self, work: Callable[[Connection], T]) -> T:
+        await self.catch_up()
         return await self._database.run(work)
 
     async def _check_sources(self) -> None:
@@ -102,9 +127,7 @@ class ChatService:
         await asyncio.wait(checks, timeout=_SOURCE_CHECK_SECONDS)
 
 
-def _require(sql: Connection, key: str) -> Chat:
-    if chat := chats.get(sql, key):
+def _require(sql: Connection, key: str, prompt_titles: bool = False) -> Chat:
+    if chat := chats.get(sql, key, prompt_titles=prompt_titles):
         return chat
-    raise RefusedError(
-        Reason.NOT_FOUND, "There is no such chat. `pilothouse codex continue THREAD` gives its key."
-    )
+    raise RefusedError(Reason.NOT_FOUND, "There is no such chat. See `pilothouse chats list`.")

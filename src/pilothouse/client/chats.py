@@ -8,17 +8,21 @@ from typing import Self, TypeAlias
 
 import msgspec
 
-from pilothouse.client.base import Connected, only
+from pilothouse.client.base import Connected
 from pilothouse.client.link import gone
 from pilothouse.protocol.chat import (
     Aborted,
     Chat,
     Chats,
+    Created,
     History,
     Image,
     ItemUpdate,
+    Models,
     RunUpdate,
     Sent,
+    SlashCommand,
+    SlashCommands,
 )
 from pilothouse.protocol.frames import Event
 from pilothouse.protocol.requests import Approval, Decision, Question, Questions, Settled
@@ -55,17 +59,37 @@ class ChatCalls(Connected):
 
     async def find_chat(self, key: str) -> Chat:
         """Give the one chat whose key, or the id at its end, starts or ends so."""
-        key = key.strip().lower()
-        listed = await self.list_chats(search=key, limit=1000, include_hidden=True)
-        chats = {
-            chat.key: chat
-            for chat in listed.sessions
-            if chat.key.startswith(key)
-            or chat.key.endswith(key)
-            or chat.key.rpartition(":")[2].startswith(key)
-        }
-        hint = "`pilothouse codex continue THREAD` gives the key of a thread's chat."
-        return chats[only(list(chats), "chat", key, hint)]
+        return await self._call(Chat, "sessions.get", key=key)
+
+    async def create_chat(
+        self, *, cwd: str | os.PathLike[str] | None = None, model: str | None = None
+    ) -> str:
+        """Make an ordinary chat, and give its key."""
+        folder = os.fspath(cwd) if cwd else None
+        return (await self._call(Created, "sessions.create", cwd=folder, model=model)).key
+
+    async def rename_chat(self, key: str, label: str) -> None:
+        """An empty label gives the chat its own name back."""
+        await self._call(object, "sessions.patch", key=key, label=label)
+
+    async def hide_chat(self, key: str, *, hidden: bool = True) -> None:
+        await self._call(object, "sessions.patch", key=key, hidden=hidden)
+
+    async def set_model(self, key: str, model: str) -> None:
+        await self._call(object, "sessions.patch", key=key, model=model)
+
+    async def reset_chat(self, key: str) -> None:
+        await self._call(object, "sessions.reset", key=key)
+
+    async def delete_chat(self, key: str) -> None:
+        await self._call(object, "sessions.delete", key=key)
+
+    async def list_models(self, key: str | None = None) -> Models:
+        """Say what a chat's Codex offers or, with no key, what a new chat's does."""
+        return await self._call(Models, "models.list", sessionKey=key)
+
+    async def slash_commands(self) -> list[SlashCommand]:
+        return (await self._call(SlashCommands, "commands.list")).commands
 
     async def history(self, key: str, *, limit: int = 250, offset: int = 0) -> History:
         return await self._call(History, "chat.history", sessionKey=key, limit=limit, offset=offset)
@@ -73,7 +97,7 @@ class ChatCalls(Connected):
     async def send(
         self, key: str, message: str, *, images: Sequence[Image] = (), run_id: str | None = None
     ) -> Sent:
-        """Start a turn. Sending again with the same `run_id` starts no second one."""
+        """Start a turn, or give a slash command. A repeat of a `run_id` does nothing."""
         return await self._call(
             Sent,
             "chat.send",

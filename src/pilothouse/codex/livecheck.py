@@ -10,7 +10,7 @@ from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming, lost
 from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.harness.refusals import refusal
+from pilothouse.codex.harness.refusals import login_required
 from pilothouse.errors import Reason, RefusedError
 
 _PROMPT = "Reply with the single word: ready"
@@ -53,7 +53,7 @@ async def check(endpoint: Endpoint, say: Callable[[str], None]) -> None:
             codex = await server.wait_for_start()
         say(f"Found Codex {codex.version}. Trying one small turn ...")
         if not await codex.logged_in():
-            raise refusal(Reason.LOGIN_REQUIRED)
+            raise login_required(endpoint)
         try:
             turn = await asyncio.wait_for(_take_turn(codex, observer), _TURN_SECONDS)
         except TimeoutError:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.endpoint import Endpoint
-from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.catalog.cursors import Cursors
 from pilothouse.codex.catalog.drift import Drift
 from pilothouse.codex.catalog.host import CodexCatalog
 from pilothouse.codex.catalog.indexer import Indexer
 from pilothouse.codex.catalog.threads import TurnReader
 from pilothouse.codex.catalog.transcript import Transcripts
+from pilothouse.codex.harness.connection import Connection
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.host import CodexRunner
 from pilothouse.config.live import LiveConfig
@@ -42,10 +42,9 @@ class Purpose:
 async def open_hosts(
     config: LiveConfig, state: StateFolder, database: Database, purpose: Purpose
 ) -> AsyncIterator[tuple[CodexCatalog, CodexRunner]]:
-    secrets = config.current.secrets | purpose.secrets
-    endpoint = Endpoint.for_supervision(config.current.codex.app_server, state, secrets)
-    server = AppServer(replace(endpoint, home=purpose.codex_home or endpoint.home))
     tasks, journal = Tasks(), Journal(database)
+    supervision, ordinary = _connections(config, state, purpose, tasks)
+    server = supervision.server
     bindings = Bindings(database, journal)
     await bindings.load()
     cursors = Cursors(await database.secret("cursors"))
@@ -65,26 +64,43 @@ async def open_hosts(
         undo_log=UndoLog(database),
         tasks=tasks,
     )
-    runner = CodexRunner(
-        Harness(config, state, server, database, journal, bindings, tasks), catalog
-    )
+    harness = Harness(config, state, supervision, ordinary, database, journal, bindings, tasks)
+    runner = CodexRunner(harness, catalog)
     await runner.recover()
+
+    def switch() -> None:
+        for connection in (supervision, ordinary):
+            connection.forbid(purpose.refusal(config.current))
 
     async def reconfigure() -> None:
         try:
             await runner.apply_configuration()  # It stops the turns while Codex is still there.
         finally:
-            server.set_wanted(not purpose.refusal(config.current))
+            switch()
 
     server.add_listener(indexer)
-    server.add_listener(runner)
-    server.set_wanted(not purpose.refusal(config.current))
+    switch()
+    supervision.start()
     config.on_change(lambda: tasks.spawn(reconfigure()))
     try:
-        async with server.running():
+        async with server.running(), ordinary.server.running():
             try:
                 yield catalog, runner
             finally:
                 await tasks.close()  # First, so that a run ends as interrupted and not as failed.
     finally:
         await tasks.close()
+
+
+def _connections(
+    config: LiveConfig, state: StateFolder, purpose: Purpose, tasks: Tasks
+) -> tuple[Connection, Connection]:
+    def placed(endpoint: Endpoint) -> Endpoint:
+        if purpose.codex_home and not endpoint.home_is_ours:
+            return replace(endpoint, home=purpose.codex_home)
+        return endpoint
+
+    given = config.current.codex.app_server, state, config.current.secrets | purpose.secrets
+    supervision = Connection(placed(Endpoint.for_supervision(*given)), tasks)
+    ordinary = Connection(placed(Endpoint.for_ordinary_chats(*given)), tasks, after=supervision)
+    return supervision, ordinary

@@ -59,8 +59,9 @@ def restriction_refusal(config: Config) -> RefusedError | None:
     )
 
 
-def turn_refusal(config: Config) -> RefusedError | None:
-    return supervision_refusal(config) or restriction_refusal(config)
+def turn_refusal(config: Config, *, supervised: bool) -> RefusedError | None:
+    switched_off = supervision_refusal(config) if supervised else plugin_refusal(config)
+    return switched_off or restriction_refusal(config)
 
 
 def require(refusal: RefusedError | None) -> None:

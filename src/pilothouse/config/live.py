@@ -71,5 +71,5 @@ class LiveConfig:
 
 def _read_only_at_start(config: Config) -> object:
     connection = msgspec.structs.asdict(config.codex.app_server)
-    del connection["sandbox"], connection["approval_policy"]
+    del connection["sandbox"], connection["approval_policy"], connection["default_workspace_dir"]
     return config.gateway, connection

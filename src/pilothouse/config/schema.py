@@ -1,13 +1,16 @@
 """Every key of the configuration file, with its default."""
 
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 import msgspec
 from msgspec import Meta, field
 
 Sandbox: TypeAlias = Literal["read-only", "workspace-write", "danger-full-access"]
 ApprovalPolicy: TypeAlias = Literal["untrusted", "on-request", "never"]
+SANDBOXES: tuple[str, ...] = get_args(Sandbox)  # Both go from narrow to wide.
+APPROVAL_POLICIES: tuple[str, ...] = get_args(ApprovalPolicy)
+
 Text: TypeAlias = Annotated[str, Meta(min_length=1)]
 Duration: TypeAlias = Annotated[
     str, Meta(pattern=r"(?i)^\d+(\.\d+)? ?(ms|s|m|h|d)?$", description='a duration such as "30d"')
@@ -121,6 +124,7 @@ class Agents(Section, frozen=True):
 
 
 class Maintenance(Section, frozen=True):
+    mode: Literal["enforce", "warn"] = "enforce"
     prune_after: Duration | Annotated[int, Meta(ge=0)] | Literal[False] | None = None
     max_entries: Annotated[int, Meta(ge=1)] | None = None
     max_disk_bytes: Size | Annotated[int, Meta(ge=0)] | Literal[False] | None = None

@@ -7,6 +7,7 @@ The newest prompt chooses the reply. A prompt that starts with one of these word
     !write FILE       add a file with a patch      !tool NAME JSON  call any tool
     !spawn PROMPT     start a sub-agent            !long BYTES      reply at that length
     !hold TEXT        stream it, await `release`   !fail            fail the response
+    !stumble TEXT     say it, and then fail
 
 Any other prompt is echoed.
 """
@@ -29,6 +30,7 @@ _MOST_DELTAS = 200
 class ScriptedModel:
     def __init__(self, reply_to: Callable[[str], str] = "You said: {}".format) -> None:
         self.requests: list[JsonObject] = []
+        self.broken_models: set[str] = set()
         self.release = threading.Event()
         self._reply_to = reply_to
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
@@ -48,7 +50,9 @@ class ScriptedModel:
         response = {"id": _new_id("resp")}
         yield {"type": "response.created", "response": response}
         prompt, tool_output = _newest_exchange(request)
-        if prompt == "!fail":
+        if stumbles := prompt.startswith("!stumble "):
+            yield from self._say(prompt.partition(" ")[2])
+        if stumbles or prompt == "!fail" or request["model"] in self.broken_models:
             error = {"code": "invalid_prompt", "message": "The script said to fail."}
             yield {"type": "response.failed", "response": response | {"error": error}}
             return

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -75,6 +76,11 @@ class Connection:
 class Connections:
     def __init__(self) -> None:
         self.logged_in: set[Connection] = set()
+        self._listeners: list[Callable[[str, object], None]] = []
+
+    def on_event(self, listener: Callable[[str, object], None]) -> None:
+        """Let a part of the gateway hear what the clients do."""
+        self._listeners.append(listener)
 
     def cut_off(self, device_id: str) -> None:
         for connection in self.logged_in:
@@ -89,3 +95,5 @@ class Connections:
         for connection in self.logged_in:
             if allows(connection.scopes, EVENT_SCOPES[event]):
                 connection.send(frame)
+        for listener in self._listeners:
+            listener(event, payload)

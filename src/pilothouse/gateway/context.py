@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
-from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.connection import Connection, Connections
 from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.reach import Reach
 from pilothouse.host.registry import Hosts
 from pilothouse.node.pairing import Pairing
-from pilothouse.protocol.scopes import Scope, allows
+from pilothouse.protocol.scopes import Scope, require
 from pilothouse.tasks import Tasks
 
 
@@ -24,6 +24,7 @@ class Gateway:
     fleet: Fleet
     audience: Audience
     chats: ChatService
+    messenger: Messenger
     connections: Connections
     devices: DeviceRegistry
     pairing: Pairing
@@ -39,6 +40,4 @@ class Call:
     caller: Connection
 
     def require(self, scope: Scope, advice: str) -> None:
-        if not allows(self.caller.scopes, scope):
-            message = f"missing scope: {scope}. {advice}"
-            raise RefusedError(Reason.MISSING_SCOPE, message, {"missingScope": scope})
+        require(self.caller.scopes, scope, advice)

@@ -25,6 +25,14 @@ class ChatDiscarded(Shape, tag=True):
     pass
 
 
+class ChatCleared(Shape, tag=True):
+    pass
+
+
+class ChatTitled(Shape, tag=True):
+    prompt_title: str
+
+
 class RunStarted(Shape, tag=True):
     run_id: str
 
@@ -63,6 +71,8 @@ class RunEnded(Shape, tag=True):
     state: Literal["final", "aborted", "error"]
     error_message: str | None = None
     reason: str | None = None
+    answer: str | None = None
+    """What a run that has no reply of its own, such as a compaction, came to."""
 
 
 class HostRestarted(Shape, tag=True):
@@ -73,6 +83,8 @@ HostEvent: TypeAlias = (
     ChatOpened
     | ChatChanged
     | ChatDiscarded
+    | ChatCleared
+    | ChatTitled
     | RunStarted
     | MessagePut
     | TextAppended

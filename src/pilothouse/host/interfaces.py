@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
 from pilothouse.protocol.catalog import Descendant, Row, Transcript
-from pilothouse.protocol.chat import Image, Sent
+from pilothouse.protocol.chat import Image, Models, Sent
 from pilothouse.protocol.requests import Decision
 from pilothouse.protocol.shape import Shape
 
@@ -39,6 +39,44 @@ class ReadQuery(Shape):
 class Prompt(Shape):
     text: str
     images: list[Image] = []
+    action: Literal["say", "compact"] = "say"
+
+
+class NewChat(Shape):
+    cwd: str | None = None
+    model: str | None = None
+
+
+DEFAULT = "default"
+
+
+class Adjustment(Shape, kw_only=True):
+    """Changes to how a chat's turns run. None leaves a setting alone, and `DEFAULT` clears it."""
+
+    by: str
+    model: str | None = None
+    fast: bool | None = None
+    sandbox: str | None = None
+    approval_policy: str | None = None
+    may_widen: bool = False
+
+
+class Rebinding(Shape, kw_only=True):
+    """Moving a chat to a stored thread or, with no `thread`, to a new one."""
+
+    thread: str | None = None
+    """A thread's id, or a unique start or end of it."""
+    cwd: str | None = None
+    model: str | None = None
+    clear_history: bool = False
+
+
+def model_locked(action: str) -> RefusedError:
+    return RefusedError(
+        Reason.MODEL_LOCKED,
+        f"A supervised chat is locked to its Codex thread and model, so it cannot {action}. "
+        "You can rename or hide it, or make a fresh branch.",
+    )
 
 
 def no_longer_waiting() -> RefusedError:
@@ -94,6 +132,21 @@ class RunnerHost(Protocol):
 
     async def check_sources(self) -> None:
         """Journal which chats' sources have gained turns, as far as can be told promptly."""
+
+    async def create(self, wanted: NewChat) -> str:
+        """Make an ordinary chat, and give its key."""
+
+    async def adjust(self, chat_key: str, change: Adjustment) -> None: ...
+
+    async def rebind(self, chat_key: str, change: Rebinding) -> None: ...
+
+    async def delete(self, chat_key: str) -> None: ...
+
+    async def models(self, chat_key: str | None) -> Models:
+        """Say what a chat's Codex offers or, with None, what a new ordinary chat's does."""
+
+    async def threads(self, chat_key: str, search: str) -> list[Row]:
+        """Give the newest threads of a chat's own Codex home."""
 
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
         """Start a run. The prompt is on disk when this returns."""

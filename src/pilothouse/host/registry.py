@@ -35,6 +35,16 @@ class Hosts:
             )
         return self._catalogs[host_id]
 
+    def named(self, name: str) -> list[CatalogHost]:
+        """Give the hosts that someone may mean by a label, or by an id or its start."""
+        typed = name.strip().casefold()
+        return [
+            host
+            for host in self._catalogs.values()
+            if typed in (host.label.casefold(), host.host_id.partition(":")[2])
+            or host.host_id.startswith((typed, f"node:{typed}"))
+        ]
+
     def catalogs(self, host_ids: Collection[str] | None = None) -> list[CatalogHost]:
         """A host that has gone must not fail a request for the others."""
         wanted = dict.fromkeys(host_ids or self._catalogs)

@@ -7,6 +7,8 @@ from pilothouse.protocol.shape import JsonObject, Shape
 
 Role: TypeAlias = Literal["user", "assistant", "tool", "system"]
 
+KEY_DIGITS = 16  # A chat's key ends with so many random ones.
+
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
@@ -80,6 +82,9 @@ class ChatFacts(Shape, kw_only=True):
     model: str | None = None
     model_provider: str | None = None
     newer_than_branch: bool = False
+    widened: bool = False
+    """Its sandbox or its approvals were made wider than the configuration's."""
+    fast: bool | None = None
 
 
 class Chat(ChatFacts, kw_only=True):
@@ -98,6 +103,42 @@ class Chats(Shape):
     has_more: bool
 
 
+class Created(Shape):
+    key: str
+
+
+class Model(Shape):
+    id: str
+    label: str
+    description: str = ""
+    is_default: bool = False
+
+
+class Models(Shape):
+    """What a Codex home offers a chat. It has `login_command` while it needs a login."""
+
+    models: list[Model]
+    codex_version: str
+    home: str
+    default_cwd: str
+    login_command: str | None = None
+
+
+class SlashCommand(Shape):
+    """In a locked chat it works `always`, `never`, or as a `query` with no arguments."""
+
+    name: str
+    arguments: str
+    help: str
+    scope: str
+    when_locked: Literal["always", "query", "never"]
+    choices: list[str] = []
+
+
+class SlashCommands(Shape):
+    commands: list[SlashCommand]
+
+
 class Sent(Shape):
     """`finished` tells the sender of a repeat that no more events will come for its run."""
 
@@ -113,7 +154,10 @@ class Aborted(Shape):
 
 
 class RunUpdate(Shape):
-    """The `chat` event: a run started, replied some more, or ended."""
+    """The `chat` event: a run started, replied some more, or ended.
+
+    The answer to a slash `command` is a `final` of its own, and is not kept in the history.
+    """
 
     run_id: str
     session_key: str
@@ -125,6 +169,8 @@ class RunUpdate(Shape):
     tokens: TokenUse | None = None
     error_message: str | None = None
     reason: str | None = None
+    command: str | None = None
+    opened_key: str | None = None
 
     @property
     def ends_run(self) -> bool:

@@ -1,5 +1,6 @@
 """Bindings: which thread each chat came from, and which it runs on."""
 
+import secrets
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -10,7 +11,7 @@ import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatChanged, ChatDiscarded, ChatOpened, HostEvent
-from pilothouse.protocol.chat import ChatFacts, Message
+from pilothouse.protocol.chat import KEY_DIGITS, ChatFacts, Message
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal, record
 
@@ -21,25 +22,50 @@ class State(StrEnum):
     COMMITTED = "committed"
 
 
-class Binding(msgspec.Struct, frozen=True, kw_only=True):
-    chat_key: str
-    state: State
-    connection: str
-    cwd: str
+class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the operator chose for one chat, in place of the configuration's."""
+
+    model: str | None = None
+    fast: bool | None = None
+    sandbox: str | None = None
+    approval_policy: str | None = None
+
+
+class Permissions(msgspec.Struct, frozen=True):
+    """The policy as it was last announced. Each turn works out its own."""
+
     sandbox: str
     approval_policy: str
-    source_id: str
+    widened: bool
+
+
+class Source(msgspec.Struct, frozen=True):
+    id: str
     last_turn_id: str | None
-    """The source's last finished turn, where the mirror ends."""
+    """Its last finished turn, where the mirror ends."""
     newest_turn_id: str | None
-    """The source's newest turn at that moment, finished or not."""
+    """Its newest turn at that moment, finished or not."""
     branched_at: float
+
+
+class Binding(msgspec.Struct, frozen=True, kw_only=True):
+    chat_key: str
+    supervised: bool
+    cwd: str
+    permissions: Permissions
+    state: State = State.PENDING
+    connection: str | None = None
+    """An ordinary chat has none until it has a thread."""
+    choices: Choices = Choices()
+    source: Source | None = None
     source_is_newer: bool = False
+    adopted: bool = False
+    """The thread was there before this chat, so it is neither hidden nor ever deleted."""
     thread_id: str | None = None
     """Recorded before the thread is relied on. Short of the commit, it is one to delete."""
     model: str | None = None
     model_provider: str | None = None
-    """What Codex last chose. The pair is shown, and never sent back."""
+    """The pair is only shown, and never sent back."""
     grants: frozenset[str] = frozenset()
     """Fingerprints of the requests that the operator allowed for the rest of this chat."""
 
@@ -51,11 +77,13 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     def facts(self) -> ChatFacts:
         return ChatFacts(
             state=State.COMMITTED if self.committed else State.PENDING,
-            model_locked=True,
-            sandbox=self.sandbox,
-            approval_policy=self.approval_policy,
+            model_locked=self.supervised,
+            sandbox=self.permissions.sandbox,
+            approval_policy=self.permissions.approval_policy,
+            widened=self.permissions.widened,
+            fast=self.choices.fast,
             cwd=self.cwd,
-            source_thread_id=self.source_id,
+            source_thread_id=self.source.id if self.source else None,
             thread_id=self.thread_id if self.committed else None,
             model=self.model,
             model_provider=self.model_provider,
@@ -67,12 +95,15 @@ class Changes(TypedDict, total=False):
     """The parts of a binding that can change."""
 
     state: State
-    sandbox: str
-    approval_policy: str
+    cwd: str
+    permissions: Permissions
+    connection: str | None
+    choices: Choices
     source_is_newer: bool
+    adopted: bool
     thread_id: str | None
-    model: str
-    model_provider: str
+    model: str | None
+    model_provider: str | None
     grants: frozenset[str]
 
 
@@ -85,7 +116,7 @@ class Bindings:
         self._journal = journal
         self._by_key: dict[str, Binding] = {}
         self._keys_by_source: defaultdict[str, list[str]] = defaultdict(list)
-        self._thread_ids: set[str] = set()
+        self._by_thread: dict[str, Binding] = {}
 
     async def load(self) -> None:
         query = "SELECT body FROM bindings ORDER BY position"
@@ -94,6 +125,9 @@ class Bindings:
 
     def all(self) -> Collection[Binding]:
         return list(self._by_key.values())
+
+    def find(self, chat_key: str) -> Binding | None:
+        return self._by_key.get(chat_key)
 
     def get(self, chat_key: str) -> Binding:
         if chat_key not in self._by_key:
@@ -104,8 +138,15 @@ class Bindings:
         """Give a thread's branches, oldest first. The last one is its chat."""
         return [self._by_key[key] for key in self._keys_by_source.get(source_id, ())]
 
-    def runs_on(self, thread_id: str) -> bool:
-        return thread_id in self._thread_ids
+    def sources(self) -> Collection[str]:
+        return [source_id for source_id, keys in self._keys_by_source.items() if keys]
+
+    def runs_on(self, thread_id: str) -> Binding | None:
+        return self._by_thread.get(thread_id)
+
+    def made(self, thread_id: str) -> bool:
+        """Say whether a thread was made for one of our chats."""
+        return thread_id in self._by_thread and not self._by_thread[thread_id].adopted
 
     async def create(self, binding: Binding, opened: ChatOpened) -> None:
         def insert(sql: sqlite3.Connection) -> None:
@@ -128,13 +169,14 @@ class Bindings:
     async def mirror(self, chat_key: str) -> list[Message]:
         query = "SELECT mirror FROM bindings WHERE chat_key = ?"
         row = await self._database.run(lambda sql: sql.execute(query, (chat_key,)).fetchone())
-        return msgspec.json.decode(row[0], type=list[Message])
+        return msgspec.json.decode(row[0] or b"[]", type=list[Message])
 
     async def update(
         self,
         chat_key: str,
         *events: HostEvent,
         expect: State | None = None,
+        durable: bool = True,
         **changes: Unpack[Changes],
     ) -> Binding:
         def swap(sql: sqlite3.Connection) -> Binding:
@@ -149,7 +191,7 @@ class Bindings:
             record(sql, chat_key, *events)
             return new
 
-        binding = await self._journal.commit(swap)
+        binding = await self._journal.commit(swap, durable=durable)
         self._remember(binding)
         return binding
 
@@ -160,19 +202,24 @@ class Bindings:
             record(sql, binding.chat_key, ChatDiscarded())
 
         await self._journal.commit(remove)
-        self._thread_ids -= {self._by_key.pop(binding.chat_key).thread_id}
-        self._keys_by_source[binding.source_id].remove(binding.chat_key)
+        self._by_thread.pop(self._by_key.pop(binding.chat_key).thread_id or "", None)
+        if binding.source:
+            self._keys_by_source[binding.source.id].remove(binding.chat_key)
         self.revision += 1
 
     def _remember(self, binding: Binding) -> None:
         if old := self._by_key.get(binding.chat_key):
-            self._thread_ids -= {old.thread_id}
-        else:
-            self._keys_by_source[binding.source_id].append(binding.chat_key)
+            self._by_thread.pop(old.thread_id or "", None)
+        elif binding.source:
+            self._keys_by_source[binding.source.id].append(binding.chat_key)
         self._by_key[binding.chat_key] = binding
         if binding.thread_id:
-            self._thread_ids.add(binding.thread_id)
+            self._by_thread[binding.thread_id] = binding
         self.revision += 1
+
+
+def new_key() -> str:
+    return f"agent:main:codex:{secrets.token_hex(KEY_DIGITS // 2)}"
 
 
 def _stored(sql: sqlite3.Connection, chat_key: str, expect: State | None) -> Binding:
@@ -182,10 +229,10 @@ def _stored(sql: sqlite3.Connection, chat_key: str, expect: State | None) -> Bin
     binding = msgspec.json.decode(row[0], type=Binding)
     if expect not in (None, binding.state):
         raise RefusedError(
-            Reason.BINDING_CONFLICT, "Something else changed this branch meanwhile. Try again."
+            Reason.BINDING_CONFLICT, "Something else changed this chat meanwhile. Try again."
         )
     return binding
 
 
 def _gone() -> RefusedError:
-    return RefusedError(Reason.NOT_FOUND, "This branch was discarded. Continue its thread again.")
+    return RefusedError(Reason.NOT_FOUND, "This chat was deleted or discarded. Start another.")

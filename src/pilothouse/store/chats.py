@@ -7,7 +7,7 @@ import msgspec
 from msgspec.json import decode, encode
 
 from pilothouse.host.events import ChatOpened
-from pilothouse.protocol.chat import Chat, ChatFacts, Chats, TokenUse
+from pilothouse.protocol.chat import KEY_DIGITS, Chat, ChatFacts, Chats, TokenUse
 from pilothouse.text import fold
 
 _NAME = "coalesce(label, iif(:prompt_titles, prompt_title, NULL), title)"
@@ -22,6 +22,14 @@ class Query(NamedTuple):
     search: str
     include_hidden: bool
     prompt_titles: bool
+
+
+class Footprint(NamedTuple):
+    key: str
+    host_id: str
+    updated_at: int
+    size: int
+    removable: bool
 
 
 def followed_seq(sql: Connection, host_id: str) -> int:
@@ -45,6 +53,26 @@ def remove(sql: Connection, key: str) -> None:
     sql.execute("DELETE FROM chats WHERE key = ?", (key,))
 
 
+def clear(sql: Connection, key: str, at_ms: int) -> None:
+    sql.execute("DELETE FROM messages WHERE chat_key = ?", (key,))
+    sql.execute("DELETE FROM images WHERE chat_key = ?", (key,))
+    sql.execute(
+        """UPDATE chats SET bytes = 0, tokens = NULL, prompt_title = NULL, updated_at = ?
+        WHERE key = ?""",
+        (at_ms, key),
+    )
+
+
+def set_prompt_title(sql: Connection, key: str, title: str) -> None:
+    query = "UPDATE chats SET prompt_title = coalesce(prompt_title, ?) WHERE key = ?"
+    sql.execute(query, (title, key))
+
+
+def note_command(sql: Connection, key: str, run_id: str) -> bool:
+    """Say whether this is the first command with its id."""
+    return sql.execute("INSERT OR IGNORE INTO commands VALUES (?, ?)", (key, run_id)).rowcount > 0
+
+
 def set_facts(sql: Connection, key: str, facts: ChatFacts) -> None:
     sql.execute("UPDATE chats SET facts = ? WHERE key = ?", (encode(facts), key))
 
@@ -65,22 +93,44 @@ def set_hidden(sql: Connection, key: str, hidden: bool) -> None:
     sql.execute("UPDATE chats SET hidden = ? WHERE key = ?", (hidden, key))
 
 
-def get(sql: Connection, key: str) -> Chat | None:
-    row = sql.execute(
-        f"{_SELECT} WHERE key = :key", {"key": key, "prompt_titles": False}
-    ).fetchone()
+def get(sql: Connection, key: str, *, prompt_titles: bool = False) -> Chat | None:
+    named = {"key": key, "prompt_titles": prompt_titles}
+    row = sql.execute(f"{_SELECT} WHERE key = :key", named).fetchone()
     return _chat(row) if row else None
+
+
+def keys_like(sql: Connection, fragment: str) -> list[str]:
+    """Give some of the keys that end with a fragment, or have a part that starts with it."""
+    if host_of(sql, fragment):
+        return [fragment]
+    rows = sql.execute(
+        """SELECT key FROM chats WHERE :part != '' AND (
+            substr(key, -length(:part)) = :part OR instr(key, :part) = 1
+            OR instr(substr(key, -:digits), :part) = 1
+        ) LIMIT 20""",
+        {"part": fragment, "digits": KEY_DIGITS},
+    )
+    return [key for (key,) in rows]
 
 
 def page(sql: Connection, query: Query) -> Chats:
     rows = sql.execute(
         f"""{_SELECT}
         WHERE (:include_hidden OR NOT hidden)
-          AND (:search = '' OR instr(key, :search) OR instr(fold({_NAME}), :search))
+          AND (:search IN ('', key) OR instr(fold({_NAME}), :search))
         ORDER BY updated_at DESC, key DESC LIMIT :limit + 1 OFFSET :offset""",
         query._replace(search=fold(query.search))._asdict(),
     ).fetchall()
     return Chats([_chat(row) for row in rows[: query.limit]], has_more=len(rows) > query.limit)
+
+
+def footprints(sql: Connection) -> list[Footprint]:
+    """Give every chat, the longest unused first."""
+    query = "SELECT key, host_id, updated_at, bytes, run_id, facts FROM chats ORDER BY 3, 1"
+    return [
+        Footprint(key, host_id, at, size, not (run or decode(facts, type=ChatFacts).model_locked))
+        for key, host_id, at, size, run, facts in sql.execute(query)
+    ]
 
 
 def _chat(row: tuple[Any, ...]) -> Chat:

@@ -39,6 +39,10 @@ class Database:
         query = "SELECT value FROM secrets WHERE name = ?"
         return bytes(await self.run(lambda sql: sql.execute(query, (name,)).fetchone()[0]))
 
+    async def shrink(self) -> None:
+        """Give the room that deleted rows took back to the disk."""
+        await self.run(lambda sql: sql.executescript("PRAGMA incremental_vacuum"))
+
     def _run(self, work: Callable[[sqlite3.Connection], T], durable: bool) -> T:
         try:
             if durable != self._durable:
@@ -67,6 +71,8 @@ def _connect(path: Path) -> sqlite3.Connection:
         version = connection.execute("PRAGMA user_version").fetchone()[0]
         if version > len(MIGRATIONS):
             raise PilothouseError(f"{path} was written by a newer Pilothouse. Upgrade to open it.")
+        if not version:  # So that the room of deleted chats can be given back.
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA foreign_keys = ON")
         connection.create_function("fold", 1, fold, deterministic=True)

@@ -42,7 +42,8 @@ MIGRATIONS = (
         facts BLOB NOT NULL,
         tokens BLOB,
         run_id TEXT,
-        updated_at INTEGER NOT NULL
+        updated_at INTEGER NOT NULL,
+        bytes INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX chats_by_activity ON chats (updated_at, key);
     CREATE TABLE messages (
@@ -69,6 +70,21 @@ MIGRATIONS = (
         mime_type TEXT NOT NULL,
         content BLOB NOT NULL,
         PRIMARY KEY (chat_key, id)
+    );
+    CREATE TRIGGER message_added AFTER INSERT ON messages BEGIN
+        UPDATE chats SET bytes = bytes + length(new.body) WHERE key = new.chat_key;
+    END;
+    CREATE TRIGGER message_replaced AFTER UPDATE OF body ON messages BEGIN
+        UPDATE chats SET bytes = bytes + length(new.body) - length(old.body)
+        WHERE key = new.chat_key;
+    END;
+    CREATE TRIGGER image_added AFTER INSERT ON images BEGIN
+        UPDATE chats SET bytes = bytes + length(new.content) WHERE key = new.chat_key;
+    END;
+    CREATE TABLE commands (
+        chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
+        run_id TEXT NOT NULL,
+        PRIMARY KEY (chat_key, run_id)
     );
     CREATE TABLE requests (
         id TEXT PRIMARY KEY,

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 
-from pilothouse.host.events import HostEvent, HostRestarted, MessagePut, RunEnded, RunStarted
+from pilothouse.host.events import HostEvent, HostRestarted, RunEnded, RunStarted
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal, record
 
@@ -19,10 +19,10 @@ class RunLog:
             lambda sql: sql.execute(query, (chat_key, run_id)).fetchone() is not None
         )
 
-    async def begin(self, chat_key: str, run_id: str, prompt: MessagePut) -> None:
+    async def begin(self, chat_key: str, run_id: str, *events: HostEvent) -> None:
         def insert(sql: sqlite3.Connection) -> None:
             sql.execute("INSERT INTO runs (chat_key, run_id) VALUES (?, ?)", (chat_key, run_id))
-            record(sql, chat_key, RunStarted(run_id), prompt)
+            record(sql, chat_key, RunStarted(run_id), *events)
 
         await self._journal.commit(insert)
 

@@ -11,7 +11,9 @@ from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import (
     Account,
     Loaded,
+    Model,
     Page,
+    SettingsReply,
     Thread,
     ThreadReply,
     Turn,
@@ -22,6 +24,9 @@ from pilothouse.protocol.shape import JsonObject
 CLIENT_NAME = "pilothouse"
 THREAD_SOURCE = "appServer"
 THREADS_PER_PAGE = 100  # The most that Codex gives.
+
+_MOST_MODELS = 1000
+_SERVICE_TIERS = {True: "priority", False: "default", None: None}
 
 Order: TypeAlias = Literal["desc", "asc"]
 
@@ -62,6 +67,13 @@ class Codex:
     async def logged_in(self) -> bool:
         reply = await self.peer.call("account/read", {}, Account)
         return reply.account is not None or not reply.requires_openai_auth
+
+    async def list_models(self) -> list[Model]:
+        params = {"includeHidden": True, "limit": _MOST_MODELS}
+        return (await self.peer.call("model/list", params, Page[Model])).data
+
+    async def configured_model(self, cwd: str | None = None) -> str | None:
+        return (await self.peer.call("config/read", {"cwd": cwd}, SettingsReply)).config.model
 
     async def list_threads(
         self, cursor: str | None = None, *, ancestor: str | None = None, scan: bool = False
@@ -122,12 +134,18 @@ class Codex:
             raise
 
     async def start_thread(
-        self, cwd: str, policy: Policy, *, like: Loaded | None = None, ephemeral: bool = False
+        self,
+        cwd: str,
+        policy: Policy,
+        *,
+        model: str | None = None,
+        provider: str | None = None,
+        ephemeral: bool = False,
     ) -> Loaded:
         params = {
             "cwd": cwd,
-            "model": like.model if like else None,
-            "modelProvider": like.model_provider if like else None,
+            "model": model,
+            "modelProvider": provider,
             "threadSource": THREAD_SOURCE,
             "ephemeral": ephemeral or None,
             # With a writable sandbox, Codex would write trust for the folder into config.toml.
@@ -137,17 +155,38 @@ class Codex:
         }
         return await self.peer.call("thread/start", params, Loaded)
 
-    async def resume(self, thread_id: str, policy: Policy) -> Loaded:
-        # Left out, the sandbox would be that of config.toml, however wide.
+    async def resume(self, thread_id: str, cwd: str, policy: Policy) -> Loaded:
+        # Left out, the sandbox would be that of config.toml, however wide, and the folder
+        # that of the last client, for which the policy was not made.
         params = {"threadId": thread_id, "excludeTurns": True, "sandbox": policy.sandbox}
-        return await self.peer.call("thread/resume", params | policy.approvals(), Loaded)
+        return await self.peer.call(
+            "thread/resume", params | {"cwd": cwd} | policy.approvals(), Loaded
+        )
 
     async def inject(self, thread_id: str, items: list[JsonObject]) -> None:
         await self._do("thread/inject_items", threadId=thread_id, items=items)
 
-    async def start_turn(self, thread_id: str, inputs: list[JsonObject], policy: Policy) -> None:
-        params = {"input": inputs, "sandboxPolicy": policy.sandbox_policy(), **policy.approvals()}
-        await self._do("turn/start", threadId=thread_id, **params)
+    async def start_turn(
+        self,
+        thread_id: str,
+        inputs: list[JsonObject],
+        policy: Policy,
+        *,
+        model: str | None = None,
+        fast: bool | None = None,
+    ) -> None:
+        await self._do(
+            "turn/start",
+            threadId=thread_id,
+            input=inputs,
+            model=model,
+            serviceTierForTurn=_SERVICE_TIERS[fast],
+            sandboxPolicy=policy.sandbox_policy(),
+            **policy.approvals(),
+        )
+
+    async def compact(self, thread_id: str) -> None:
+        await self._do("thread/compact/start", threadId=thread_id)
 
     async def steer(self, thread_id: str, turn_id: str, inputs: list[JsonObject]) -> None:
         await self._do("turn/steer", threadId=thread_id, expectedTurnId=turn_id, input=inputs)

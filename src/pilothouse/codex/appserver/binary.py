@@ -1,6 +1,7 @@
 """Choosing the Codex binary, and refusing one that is too old."""
 
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -32,6 +33,17 @@ def choose(endpoint: Endpoint) -> str:
         raise UnavailableError(
             f"Codex was not found. Install Codex {OLDEST_SUPPORTED} or later."
         ) from None
+
+
+def login_command(endpoint: Endpoint) -> str:
+    """Spell the command that logs an endpoint's home in, so that it can be pasted."""
+    if endpoint.settings.transport == "websocket":
+        return "codex login"  # On that server's own machine, of which we know nothing.
+    program = endpoint.settings.command or ("codex" if shutil.which("codex") else bundled())
+    command = shlex.join([str(Path(program).expanduser()), "login"])
+    if endpoint.home == Path("~/.codex").expanduser().resolve():
+        return command
+    return f"CODEX_HOME={shlex.quote(str(endpoint.home))} {command}"
 
 
 def bundled() -> str:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import msgspec
+
 from pilothouse.config.schema import AppServer
 from pilothouse.state import StateFolder
 
@@ -31,6 +33,16 @@ class Endpoint:
         scope = settings.home_scope or ("agent" if settings.transport == "websocket" else "user")
         home = state.agent_codex_home if scope == "agent" else user_home()
         return cls(settings, home, scope == "agent", secrets)
+
+    @classmethod
+    def for_ordinary_chats(
+        cls, settings: AppServer, state: StateFolder, secrets: Collection[str]
+    ) -> "Endpoint":
+        if settings.home_scope is None and settings.transport == "unix":
+            # That socket serves the user's home, so the agent's needs a child.
+            settings = msgspec.structs.replace(settings, transport="stdio", url=None)
+        ours = settings.home_scope != "user"
+        return cls(settings, state.agent_codex_home if ours else user_home(), ours, secrets)
 
     @property
     def managed(self) -> bool:

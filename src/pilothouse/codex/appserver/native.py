@@ -90,6 +90,22 @@ class Account(Shape):
     requires_openai_auth: bool = False
 
 
+class Model(Shape):
+    model: str
+    display_name: str = ""
+    description: str = ""
+    hidden: bool = False
+    is_default: bool = False
+
+
+class Settings(Shape):
+    model: str | None = None
+
+
+class SettingsReply(Shape):
+    config: Settings
+
+
 class Greeting(Shape):
     user_agent: str
     codex_home: str = ""

@@ -9,7 +9,7 @@ from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Turn
 from pilothouse.codex.catalog.index import Index
 from pilothouse.host.events import notice
-from pilothouse.store.bindings import Binding, Bindings
+from pilothouse.store.bindings import Bindings, Source
 
 _NOTICE = (
     "The source thread has gained turns since this branch was made. "
@@ -20,10 +20,10 @@ _UNFINISHED_WATCHED_SECONDS = 3600
 _UNFINISHED_ASKED_EVERY_SECONDS = 2
 
 
-def has_gained(binding: Binding, newest: Turn) -> bool:
-    if newest.id == binding.last_turn_id:
+def has_gained(source: Source, newest: Turn) -> bool:
+    if newest.id == source.last_turn_id:
         return False
-    return newest.finished or newest.id != binding.newest_turn_id
+    return newest.finished or newest.id != source.newest_turn_id
 
 
 class Drift:
@@ -31,31 +31,43 @@ class Drift:
         self._index = index
         self._bindings = bindings
         self._checked_at: dict[str, float] = {}
+        self._revisions: tuple[int, int] | None = None
+        self._unsettled: list[tuple[str, Source]] = []
         self._one_at_a_time = asyncio.Lock()
 
     async def check(self, codex: Codex) -> None:
         async with self._one_at_a_time:
-            doubtful = filter(self._in_doubt, self._bindings.all())
-            await asyncio.gather(*(self._ask(codex, binding) for binding in doubtful))
+            # Only a change can unsettle a branch, so a usual check costs nothing for each chat.
+            if self._revisions != (now := (self._index.revision, self._bindings.revision)):
+                self._revisions = now
+                self._unsettled = [
+                    (binding.chat_key, binding.source)
+                    for binding in self._bindings.all()
+                    if binding.source and not binding.source_is_newer
+                ]
+            due = [(branch, self._due_at(*branch)) for branch in self._unsettled]
+            self._unsettled = [branch for branch, at in due if at is not None]
+            doubtful = [branch for branch, at in due if at is not None and at <= time.time()]
+            await asyncio.gather(*(self._ask(codex, *branch) for branch in doubtful))
 
-    def _in_doubt(self, binding: Binding) -> bool:
-        source = self._index.get(binding.source_id)
-        if source is None or binding.source_is_newer:
-            return False
-        checked_at = self._checked_at.get(binding.chat_key, binding.branched_at)
-        active_at = max(source.recency_at, source.updated_at or 0)
+    def _due_at(self, chat_key: str, source: Source) -> float | None:
+        """Say when Codex should next be asked about a source, if ever."""
+        summary = self._index.get(source.id)
+        if summary is None:
+            return None
+        checked_at = self._checked_at.get(chat_key, source.branched_at)
+        active_at = max(summary.recency_at, summary.updated_at or 0)
         # Codex's times are whole seconds, so a check within the same second proves nothing.
         if checked_at < active_at + 1:
-            return True
-        return (
-            binding.newest_turn_id != binding.last_turn_id
-            and checked_at < active_at + _UNFINISHED_WATCHED_SECONDS
-            and time.time() - checked_at > _UNFINISHED_ASKED_EVERY_SECONDS
-        )
+            return 0
+        unfinished = source.newest_turn_id != source.last_turn_id
+        if unfinished and checked_at < active_at + _UNFINISHED_WATCHED_SECONDS:
+            return checked_at + _UNFINISHED_ASKED_EVERY_SECONDS
+        return None
 
-    async def _ask(self, codex: Codex, binding: Binding) -> None:
-        self._checked_at[binding.chat_key] = time.time()
+    async def _ask(self, codex: Codex, chat_key: str, source: Source) -> None:
+        self._checked_at[chat_key] = time.time()
         with suppress(CodexError):
-            page = await codex.list_turns(binding.source_id, limit=1, items=False)
-            if page.data and has_gained(binding, page.data[0]):
-                await self._bindings.update(binding.chat_key, notice(_NOTICE), source_is_newer=True)
+            page = await codex.list_turns(source.id, limit=1, items=False)
+            if page.data and has_gained(source, page.data[0]):
+                await self._bindings.update(chat_key, notice(_NOTICE), source_is_newer=True)

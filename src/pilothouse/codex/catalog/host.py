@@ -81,7 +81,7 @@ class CodexCatalog:
         )
 
     async def row(self, thread_id: str) -> Row:
-        if self.bindings.runs_on(thread_id):
+        if self.bindings.made(thread_id):
             raise threads.not_found()
         summary = rows.summarize(await threads.read_source(await self.server.connect(), thread_id))
         await self.indexer.freshen_head()
@@ -97,7 +97,7 @@ class CodexCatalog:
     async def resolve(self, fragment: str) -> list[str]:
         """Archived threads match too, while there is a branch to discard or an archive to undo."""
         await self.indexer.freshen_head()
-        known = {*await self.undo_log.undoable(), *(b.source_id for b in self.bindings.all())}
+        known = {*await self.undo_log.undoable(), *self.bindings.sources()}
 
         def matching() -> list[str]:
             ids = known | self.indexer.index.ids()
@@ -157,7 +157,7 @@ class CodexCatalog:
                 needle in summary.folded_title
                 and (not needle or summary.shown_title(prompt_titles))
                 and cwd in (None, summary.cwd)
-                and not self.bindings.runs_on(summary.id)
+                and not self.bindings.made(summary.id)
             ):
                 yield position, summary
 
@@ -170,6 +170,7 @@ class CodexCatalog:
         return rows.row(
             summary,
             self.bindings.of_source(summary.id),
+            runs_here=self.bindings.runs_on(summary.id),
             prompt_titles=codex.session_catalog.prompt_titles,
             supervision=codex.supervision.enabled,
         )

@@ -50,7 +50,7 @@ class Summary(msgspec.Struct, gc=False):
 
 def summarize(thread: Thread) -> Summary:
     name = _excerpt(thread.name or "", _LONGEST_NAME)
-    title = name or _excerpt(thread.preview, PROMPT_TITLE_CHARACTERS)
+    title = name or prompt_title(thread.preview)
     return Summary(
         id=thread.id,
         status=status_of(thread.status),
@@ -67,6 +67,10 @@ def summarize(thread: Thread) -> Summary:
         cli_version=_shared(thread.cli_version),
         git_branch=_shared(thread.git_info.branch if thread.git_info else None),
     )
+
+
+def prompt_title(prompt: str) -> str:
+    return _excerpt(prompt, PROMPT_TITLE_CHARACTERS)
 
 
 def status_of(status: Status) -> str:
@@ -116,13 +120,18 @@ def archive_block(status: str, branches: Sequence[Binding]) -> Reason | None:
 
 
 def row(
-    summary: Summary, branches: Sequence[Binding], *, prompt_titles: bool, supervision: bool
+    summary: Summary,
+    branches: Sequence[Binding],
+    *,
+    runs_here: Binding | None,
+    prompt_titles: bool,
+    supervision: bool,
 ) -> Row:
-    chat = branches[-1] if branches else None
+    chat = branches[-1] if branches else runs_here
     new_branch_block = status_block(summary.status) if supervision else Reason.SUPERVISION_DISABLED
     blocks = {
         "continue": None if chat else new_branch_block,
-        "archive": archive_block(summary.status, branches),
+        "archive": Reason.BINDING_ACTIVE if runs_here else archive_block(summary.status, branches),
     }
     return Row(
         thread_id=summary.id,

@@ -24,13 +24,13 @@ class Archiver:
         self._undo_log = undo_log
 
     async def descendants(self, thread_id: str) -> list[Descendant]:
-        found = await _descendants(await self._harness.server.connect(), thread_id)
+        found = await _descendants(await self._harness.supervision.connect(), thread_id)
         prompt_titles = self._harness.config.current.codex.session_catalog.prompt_titles
         return [Descendant(t.id, rows.summarize(t).shown_title(prompt_titles)) for t in found]
 
     async def archive(self, thread_id: str, include_descendants: bool) -> None:
         async with self._harness.lock(thread_id):
-            codex = await self._harness.server.connect()
+            codex = await self._harness.supervision.connect()
             descendants = await self._check(codex, thread_id, include_descendants)
             try:
                 await codex.archive(thread_id)
@@ -50,7 +50,7 @@ class Archiver:
                     "Only an archive made here in the last ten minutes can be undone. "
                     "Use `codex unarchive` for any other.",
                 )
-            codex = await self._harness.server.connect()
+            codex = await self._harness.supervision.connect()
             for descendant in descendants:
                 await _restored(codex, descendant)
             if (thread := await _restored(codex, thread_id)) is None:

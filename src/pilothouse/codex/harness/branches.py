@@ -1,25 +1,20 @@
 """Making and discarding branches. Neither loads a thread: that waits for the first turn."""
 
-import secrets
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePath
 
 from pilothouse.codex import switches
-from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows, threads
 from pilothouse.codex.harness import canonical
 from pilothouse.codex.harness.context import Harness, require_folder
-from pilothouse.codex.harness.mirror import Mirror
+from pilothouse.codex.harness.mirror import Mirror, read_mirror
 from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatOpened, notice
-from pilothouse.store.bindings import Binding, State
-
-_KEY_PREFIX = "agent:main:codex:"
+from pilothouse.store.bindings import Binding, Choices, Source, new_key
 
 
 class Branches:
@@ -44,48 +39,46 @@ class Branches:
 
     async def discard(self, binding: Binding) -> None:
         if binding.committed:
-            if not await canonical.is_lost(await self._harness.connection_of(binding), binding):
+            if not await canonical.is_lost(await self._harness.codex_of(binding), binding):
                 raise RefusedError(
                     Reason.MODEL_LOCKED,
                     "This branch has a Codex thread of its own, so it is kept. Hide its chat, or "
                     f"first run `codex archive {binding.thread_id}`.",
                 )
         elif binding.thread_id:
-            codex = await self._harness.connection_of(binding)
+            codex = await self._harness.codex_of(binding)
             binding = await canonical.delete_stray(codex, self._harness.bindings, binding)
         await self._harness.bindings.delete(binding)
 
     def _chat_of(self, thread_id: str) -> str | None:
         branches = self._harness.bindings.of_source(thread_id)
-        return branches[-1].chat_key if branches else None
+        if branches:
+            return branches[-1].chat_key
+        bound = self._harness.bindings.runs_on(thread_id)
+        return bound.chat_key if bound and bound.adopted else None
 
     async def _create(self, thread_id: str, cwd: str | None) -> str:
         harness = self._harness
         config = harness.config.current
         switches.require(switches.supervision_refusal(config))
-        codex, began = await harness.server.connect(), time.time()
-        if harness.bindings.runs_on(thread_id):
-            raise threads.not_found()
+        codex, began = await harness.supervision.connect(), time.time()
+        if bound := harness.bindings.runs_on(thread_id):
+            raise refusal(Reason.BINDING_ACTIVE) if bound.adopted else threads.not_found()
         source = await threads.read_source(codex, thread_id)
         summary = rows.summarize(source)
         if reason := rows.status_block(summary.status):
             raise refusal(reason)
         cwd = require_folder(cwd or summary.cwd, "Name another with `--cwd`.")
-        mirror = await self._mirror(codex, source)
-        policy = harness.policy(cwd)
+        mirror = await read_mirror(partial(self._reader.page, codex, source))
         binding = Binding(
-            chat_key=_KEY_PREFIX + secrets.token_hex(8),
-            state=State.PENDING,
+            chat_key=new_key(),
+            supervised=True,
             connection=codex.identity,
             cwd=cwd,
-            sandbox=policy.sandbox,
-            approval_policy=policy.approval,
-            source_id=thread_id,
-            last_turn_id=mirror.last_turn_id,
-            newest_turn_id=mirror.newest_turn_id,
-            branched_at=began,
+            permissions=harness.permissions(cwd, Choices()),
+            source=Source(thread_id, mirror.last_turn_id, mirror.newest_turn_id, began),
         )
-        narrowed = policy.sandbox != config.codex.app_server.sandbox
+        narrowed = binding.permissions.sandbox != config.codex.app_server.sandbox
         opened = ChatOpened(
             title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
             prompt_title=summary.shown_title(config.codex.session_catalog.prompt_titles),
@@ -95,14 +88,6 @@ class Branches:
         )
         await harness.bindings.create(binding, opened)
         return binding.chat_key
-
-    async def _mirror(self, codex: Codex, source: Thread) -> Mirror:
-        mirror = Mirror()
-        async for turn in threads.newest_first(partial(self._reader.page, codex, source)):
-            mirror.add(turn)
-            if mirror.full:
-                break
-        return mirror
 
 
 def _notices(mirror: Mirror, narrowed: bool) -> Iterator[str]:

@@ -4,16 +4,15 @@ from contextlib import suppress
 
 import tenacity
 
-from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Loaded
 from pilothouse.codex.harness import mirror
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.leases import Lease
-from pilothouse.codex.harness.refusals import refusal
+from pilothouse.codex.harness.refusals import binding_lost, refusal
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.store.bindings import Binding, Bindings, State
+from pilothouse.store.bindings import Binding, Bindings, Source, State
 
 _LETTING_GO_SECONDS = 5  # A thread unloads, and a child whose gateway died exits, in about 0.1 s.
 
@@ -29,22 +28,28 @@ def _retried_while(*fragments: str) -> tenacity.AsyncRetrying:
     )
 
 
-async def establish(harness: Harness, lease: Lease, binding: Binding, policy: Policy) -> str:
-    """Give the id of a pending branch's new thread. On any failure the branch stays pending."""
+async def establish(
+    harness: Harness, lease: Lease, binding: Binding, policy: Policy, model: str | None
+) -> str:
+    """Give the id of a pending chat's new thread. On any failure the chat stays pending."""
     bindings, codex, key = harness.bindings, lease.codex, binding.chat_key
     await delete_stray(codex, bindings, binding)
-    await bindings.update(key, expect=State.PENDING, state=State.INITIALIZING)
-    thread_id = None
+    await bindings.update(
+        key, expect=State.PENDING, state=State.INITIALIZING, connection=codex.identity
+    )
+    thread_id = fork_id = provider = None
     try:
-        fork = await _fork(codex, binding)
-        lease.hold(fork.thread.id)
-        started = await codex.start_thread(binding.cwd, policy, like=fork)
+        if binding.source:
+            fork = await _fork(codex, binding.source, binding.cwd)
+            fork_id, model, provider = fork.thread.id, fork.model, fork.model_provider
+            lease.hold(fork_id)
+        started = await codex.start_thread(binding.cwd, policy, model=model, provider=provider)
         thread_id = started.thread.id
         lease.hold(thread_id)
         # Codex stores nothing until the injection, so a crash before this line leaves nothing.
         await bindings.update(key, expect=State.INITIALIZING, thread_id=thread_id)
         await codex.inject(thread_id, mirror.injection(await bindings.mirror(key)))
-        switches.require(switches.turn_refusal(harness.config.current))
+        harness.require_turns(binding)
         await bindings.update(
             key,
             expect=State.INITIALIZING,
@@ -56,7 +61,7 @@ async def establish(harness: Harness, lease: Lease, binding: Binding, policy: Po
         with suppress(RefusedError):  # Then the next connection, or the next turn, deletes it.
             await _undo(codex, bindings, key, thread_id)
         raise
-    lease.fork_id = fork.thread.id
+    lease.fork_id = fork_id
     return thread_id
 
 
@@ -66,20 +71,28 @@ async def resume(harness: Harness, lease: Lease, binding: Binding, policy: Polic
         raise refusal(Reason.OPEN_ELSEWHERE)  # We would get its approvals, and steer its turn.
     lease.hold(thread_id)  # First, so that it is let go of even if the reply never comes.
     try:
-        resumed: Loaded = await _retried_while("is closing")(lease.codex.resume, thread_id, policy)
+        resumed = await load(lease.codex, thread_id, binding.cwd, policy)
     except CodexError as error:
         if error.thread_is_gone:
-            raise refusal(Reason.BINDING_LOST) from error
+            raise binding_lost(supervised=binding.supervised) from error
+        raise
+    pair = resumed.model, resumed.model_provider
+    if binding.supervised and pair != (binding.model, binding.model_provider):
+        await harness.bindings.update(binding.chat_key, model=pair[0], model_provider=pair[1])
+    return thread_id
+
+
+async def load(codex: Codex, thread_id: str, cwd: str, policy: Policy) -> Loaded:
+    """Resume a thread, unless someone else has it."""
+    try:
+        resumed: Loaded = await _retried_while("is closing")(codex.resume, thread_id, cwd, policy)
+    except CodexError as error:
         if error.thread_is_held:
             raise refusal(Reason.OPEN_ELSEWHERE) from error
         raise
     if resumed.thread.status.type == "active":
         raise refusal(Reason.OPEN_ELSEWHERE)
-    if (resumed.model, resumed.model_provider) != (binding.model, binding.model_provider):
-        await harness.bindings.update(
-            binding.chat_key, model=resumed.model, model_provider=resumed.model_provider
-        )
-    return thread_id
+    return resumed
 
 
 async def is_lost(codex: Codex, binding: Binding) -> bool:
@@ -93,7 +106,7 @@ async def delete_stray(codex: Codex, bindings: Bindings, binding: Binding) -> Bi
     """Delete the thread that a failed first turn left behind, if there is one."""
     if binding.state is not State.PENDING or binding.thread_id is None:
         return binding
-    await _delete(codex, binding.thread_id)
+    await delete(codex, binding.thread_id)
     return await bindings.update(binding.chat_key, expect=State.PENDING, thread_id=None)
 
 
@@ -104,11 +117,11 @@ async def _undo(codex: Codex, bindings: Bindings, key: str, thread_id: str | Non
     except RefusedError:
         binding = await bindings.reread(key)
     if thread_id and thread_id != binding.thread_id:
-        await _delete(codex, thread_id)
+        await delete(codex, thread_id)
     await delete_stray(codex, bindings, binding)
 
 
-async def _delete(codex: Codex, thread_id: str) -> None:
+async def delete(codex: Codex, thread_id: str) -> None:
     try:
         await _retried_while("is closing", "active writer")(codex.delete, thread_id)
     except CodexError as error:
@@ -122,11 +135,9 @@ async def _is_active(codex: Codex, thread_id: str) -> bool:
     return False
 
 
-async def _fork(codex: Codex, binding: Binding) -> Loaded:
+async def _fork(codex: Codex, source: Source, cwd: str) -> Loaded:
     try:
-        return await codex.fork(
-            binding.source_id, last_turn_id=binding.last_turn_id, cwd=binding.cwd
-        )
+        return await codex.fork(source.id, last_turn_id=source.last_turn_id, cwd=cwd)
     except CodexError as error:
         if error.thread_is_gone:
             raise RefusedError(

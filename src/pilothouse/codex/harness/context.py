@@ -1,17 +1,19 @@
 """What the parts of the harness share."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex, Policy
-from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.harness.policy import policy_for
+from pilothouse.codex.harness import policy
+from pilothouse.codex.harness.connection import Connection
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.state import StateFolder
-from pilothouse.store.bindings import Binding, Bindings
+from pilothouse.store.bindings import Binding, Bindings, Choices, Permissions
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal
 from pilothouse.tasks import Tasks
@@ -21,7 +23,8 @@ from pilothouse.tasks import Tasks
 class Harness:
     config: LiveConfig
     state: StateFolder
-    server: AppServer
+    supervision: Connection
+    ordinary: Connection
     database: Database
     journal: Journal
     bindings: Bindings
@@ -32,12 +35,24 @@ class Harness:
         """Keep our own actions on one thread or chat from interleaving."""
         return self._locks.setdefault(name, asyncio.Lock())
 
-    def policy(self, cwd: str) -> Policy:
-        return policy_for(cwd, self.config.current, self.state, self.server.endpoint.home)
+    def require_turns(self, binding: Binding) -> None:
+        switches.require(switches.turn_refusal(self.config.current, supervised=binding.supervised))
 
-    async def connection_of(self, binding: Binding) -> Codex:
-        codex = await self.server.connect()
-        if codex.identity != binding.connection:
+    def policy(self, cwd: str, choices: Choices) -> Policy:
+        homes = {self.supervision.endpoint.home, self.ordinary.endpoint.home}
+        return policy.policy_for(cwd, choices, self.config.current, self.state, homes)
+
+    def permissions(self, cwd: str, choices: Choices) -> Permissions:
+        chosen, usual = self.policy(cwd, choices), self.config.current.codex.app_server
+        widened = policy.is_wider(chosen, than=Policy(usual.sandbox, usual.approval_policy))
+        return Permissions(chosen.sandbox, chosen.approval, widened)
+
+    def connection_of(self, binding: Binding) -> Connection:
+        return self.supervision if binding.supervised else self.ordinary
+
+    async def codex_of(self, binding: Binding) -> Codex:
+        codex = await self.connection_of(binding).connect()
+        if binding.connection not in (None, codex.identity):
             raise RefusedError(
                 Reason.CONNECTION_MISMATCH,
                 "This chat belongs to another Codex home or server. Restore CODEX_HOME and the "
@@ -47,9 +62,9 @@ class Harness:
 
 
 def require_folder(cwd: str | None, fix: str) -> str:
-    try:
-        if cwd and Path(cwd).is_absolute() and Path(cwd).is_dir():
-            return cwd
-    except OSError:
-        pass
+    """Give a folder's plain path. A `~` is this host's home."""
+    with suppress(OSError, RuntimeError, ValueError):
+        folder = Path(cwd or "").expanduser()
+        if folder.is_absolute() and folder.is_dir():
+            return str(folder)
     raise RefusedError(Reason.CWD_MISSING, f"There is no folder {cwd or 'to work in'}. {fix}")

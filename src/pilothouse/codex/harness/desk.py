@@ -67,6 +67,11 @@ class Desk:
         self._waiting[card.id] = _Waiting(origin, ask)
         self._journal.append(key, RequestOpened(card))
 
+    def chat_asking(self, request_id: str) -> str:
+        if request_id not in self._waiting:
+            raise no_longer_waiting()
+        return self._waiting[request_id].origin.chat_key
+
     async def decide(self, request_id: str, decision: Decision, by: str) -> None:
         waiting = self._waiting.get(request_id)
         if waiting is None or not isinstance(ask := waiting.ask, Permission):

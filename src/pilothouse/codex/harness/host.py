@@ -2,25 +2,23 @@
 
 from contextlib import suppress
 
-from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.catalog.host import CodexCatalog
-from pilothouse.codex.harness import canonical
+from pilothouse.codex.harness import canonical, lookup, models, settings
 from pilothouse.codex.harness.archive import Archiver
 from pilothouse.codex.harness.branches import Branches
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.desk import Desk
-from pilothouse.codex.harness.leases import Leases
+from pilothouse.codex.harness.ordinary import OrdinaryChats
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.runs import Runs
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
-from pilothouse.host.interfaces import Prompt
-from pilothouse.protocol.catalog import Descendant
-from pilothouse.protocol.chat import Sent
+from pilothouse.host.interfaces import Adjustment, NewChat, Prompt, Rebinding, model_locked
+from pilothouse.protocol.catalog import Descendant, Row
+from pilothouse.protocol.chat import Models, Sent
 from pilothouse.protocol.requests import Decision
-from pilothouse.store.bindings import State
+from pilothouse.store.bindings import Binding, State
 
 
 class CodexRunner:
@@ -31,8 +29,10 @@ class CodexRunner:
         self._branches = Branches(harness, catalog.reader)
         self._archiver = Archiver(harness, catalog.indexer, catalog.undo_log)
         self._desk = Desk(harness.journal, harness.bindings)
-        self._leases = Leases(harness.tasks)
-        self._runs = Runs(harness, self._leases, self._desk)
+        self._runs = Runs(harness, self._desk)
+        self._ordinary = OrdinaryChats(harness, catalog.reader)
+        for connection in (harness.supervision, harness.ordinary):
+            connection.on_connected(lambda codex: harness.tasks.spawn(self._delete_strays(codex)))
 
     async def recover(self) -> None:
         """Settle whatever the last process left half done."""
@@ -44,25 +44,8 @@ class CodexRunner:
         await self.apply_configuration()
 
     async def apply_configuration(self) -> None:
-        harness = self._harness
-        policies = {cwd: harness.policy(cwd) for cwd in {b.cwd for b in harness.bindings.all()}}
-        for binding in harness.bindings.all():
-            policy = policies[binding.cwd]
-            if (policy.sandbox, policy.approval) != (binding.sandbox, binding.approval_policy):
-                await harness.bindings.update(
-                    binding.chat_key, sandbox=policy.sandbox, approval_policy=policy.approval
-                )
-        if switches.turn_refusal(harness.config.current):
-            await self._runs.interrupt_all()
-
-    def connected(self, codex: Codex) -> None:
-        self._harness.tasks.spawn(self._delete_strays(codex))
-
-    def received(self, codex: Codex, incoming: Incoming) -> None:
-        self._leases.received(codex, incoming)
-
-    def disconnected(self) -> None:
-        self._leases.disconnected()
+        await self._runs.interrupt_forbidden()
+        await settings.announce(self._harness)
 
     async def branch(self, thread_id: str, *, cwd: str | None, fresh: bool) -> str:
         return await self._branches.chat_for(thread_id, cwd, fresh)
@@ -85,10 +68,37 @@ class CodexRunner:
         await self._archiver.unarchive(thread_id)
 
     async def check_sources(self) -> None:
-        if self._harness.server.current:
+        if self._harness.supervision.server.current:
             with suppress(RefusedError):
                 await self._catalog.indexer.freshen_head()
             await self._catalog.check_sources()
+
+    async def create(self, wanted: NewChat) -> str:
+        return await self._ordinary.create(wanted)
+
+    async def adjust(self, chat_key: str, change: Adjustment) -> None:
+        async with self._harness.lock(chat_key):
+            if change.model is not None:
+                self._unlocked(chat_key, "change its model")
+            await settings.adjust(self._harness, self._harness.bindings.get(chat_key), change)
+
+    async def rebind(self, chat_key: str, change: Rebinding) -> None:
+        action = "be reset" if change.clear_history else "move to another thread"
+        async with self._harness.lock(chat_key):
+            self._runs.require_idle(binding := self._unlocked(chat_key, action))
+            await self._ordinary.rebind(binding, change)
+
+    async def delete(self, chat_key: str) -> None:
+        async with self._harness.lock(chat_key):
+            self._runs.require_idle(binding := self._unlocked(chat_key, "be deleted"))
+            await self._ordinary.delete(binding)
+
+    async def models(self, chat_key: str | None) -> Models:
+        binding = self._harness.bindings.get(chat_key) if chat_key else None
+        return await models.on_offer(self._harness, binding)
+
+    async def threads(self, chat_key: str, search: str) -> list[Row]:
+        return await lookup.newest(self._harness, self._harness.bindings.get(chat_key), search)
 
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
         return await self._runs.send(chat_key, run_id, prompt)
@@ -101,7 +111,8 @@ class CodexRunner:
 
     async def decide(self, approval_id: str, decision: Decision, by: str) -> None:
         if decision != "deny":
-            switches.require(switches.turn_refusal(self._harness.config.current))
+            harness = self._harness
+            harness.require_turns(harness.bindings.get(self._desk.chat_asking(approval_id)))
         await self._desk.decide(approval_id, decision, by)
 
     async def answer(self, question_id: str, answers: dict[str, list[str]] | None, by: str) -> None:
@@ -112,6 +123,13 @@ class CodexRunner:
 
     async def last_seq(self) -> int:
         return await self._harness.journal.last_seq()
+
+    def _unlocked(self, chat_key: str, action: str) -> Binding:
+        """Every way to change what a chat is passes here."""
+        binding = self._harness.bindings.get(chat_key)
+        if binding.supervised:
+            raise model_locked(action)
+        return binding
 
     async def _delete_strays(self, codex: Codex) -> None:
         harness = self._harness

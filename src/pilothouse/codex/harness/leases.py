@@ -75,14 +75,18 @@ class Leases:
         self._unclaimed_warnings: deque[tuple[str | None, str]] = deque(maxlen=_WARNINGS_KEPT)
 
     async def acquire(self, chat_key: str, codex: Codex, holder: Holder) -> Lease:
-        if self._releasing:  # An unsubscribe that came after our resume would cut us off.
-            await asyncio.wait(self._releasing)
+        await self.all_let_go()
         lease = self._open.setdefault(chat_key, Lease(self, codex, holder))
         lease.holder, lease.in_use, lease.stopping = holder, True, False
         for thread_id, text in self._unclaimed_warnings:
             if thread_id is None:
                 holder.warned(text)
         return lease
+
+    async def all_let_go(self) -> None:
+        """Wait for this before a resume, which an unsubscribe that came later would undo."""
+        if self._releasing:
+            await asyncio.wait(self._releasing)
 
     def of_chat(self, chat_key: str) -> Lease | None:
         return self._open.get(chat_key)
@@ -114,7 +118,7 @@ class Leases:
         while lease.thread_ids:
             thread_id = lease.thread_ids.pop()
             if self._by_thread.pop(thread_id, None):
-                self._let_go(lease.codex, thread_id)
+                self.let_go(lease.codex, thread_id)
 
     async def unsubscribe(self, codex: Codex, thread_id: str) -> None:
         self._by_thread.pop(thread_id, None)
@@ -165,9 +169,9 @@ class Leases:
                 self.release_if_idle(lease)
         elif incoming.method == "turn/completed" and not codex.managed:
             # Codex subscribes every client to a new sub-agent, even one of someone else's.
-            self._let_go(codex, thread_id)
+            self.let_go(codex, thread_id)
 
-    def _let_go(self, codex: Codex, thread_id: str) -> None:
+    def let_go(self, codex: Codex, thread_id: str) -> None:
         task = self._tasks.spawn(self.unsubscribe(codex, thread_id))
         self._releasing.add(task)
         task.add_done_callback(self._releasing.discard)

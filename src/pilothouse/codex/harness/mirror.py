@@ -1,6 +1,9 @@
 """The mirror: the part of a source's conversation that a branch starts from."""
 
+import uuid
+
 from pilothouse.codex.appserver.native import Turn
+from pilothouse.codex.catalog import threads
 from pilothouse.codex.catalog.items import text_of
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
 from pilothouse.protocol.shape import KIB, JsonObject
@@ -45,14 +48,23 @@ class Mirror:
             self.full = True
             return
         self._size = size
-        message = Message(f"mirror-{count}", role, text_content(text), at_ms, mirrored=True)
+        message = Message(uuid.uuid4().hex, role, text_content(text), at_ms, mirrored=True)
         self._newest_first.append(message)
+
+
+async def read_mirror(fetch: threads.Fetch) -> Mirror:
+    mirror = Mirror()
+    async for turn in threads.newest_first(fetch):
+        mirror.add(turn)
+        if mirror.full:
+            break
+    return mirror
 
 
 def injection(messages: list[Message]) -> list[JsonObject]:
     said: list[tuple[str, str]] = [(message.role, message.text) for message in messages]
     # Codex does not store a thread with nothing in it, and could then never resume it.
-    said = said or [("developer", "This conversation branches from one with no finished turn.")]
+    said = said or [("developer", "This conversation starts here.")]
     return [
         {"type": "message", "role": role, "content": [{"type": _PART_TYPES[role], "text": text}]}
         for role, text in said

@@ -1,33 +1,43 @@
 """What a chat's turns may do."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from pilothouse.codex.appserver.api import Policy
-from pilothouse.config.schema import Config
+from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES, Config
 from pilothouse.state import StateFolder
+from pilothouse.store.bindings import Choices
 
 READ_ONLY_NOTICE = (
     "This chat runs read-only, because its folder holds Pilothouse's or Codex's own settings. "
-    "Continue with `--fresh --cwd` in a project folder to let it write."
+    "To let it write, start one in a project folder with `--cwd`."
 )
 
 
-def policy_for(cwd: str, config: Config, state: StateFolder, codex_home: Path) -> Policy:
+def policy_for(
+    cwd: str, choices: Choices, config: Config, state: StateFolder, codex_homes: Collection[Path]
+) -> Policy:
     """A turn that could write to our settings, or to Codex's, could approve itself."""
     # The configuration file may be a link, and a turn could replace either end of it.
-    guarded = (state.path, config.path, config.path.resolve(), codex_home)
+    guarded = (state.path, config.path, config.path.resolve(), *codex_homes)
     folder, settings = Path(cwd), config.codex.app_server
-    in_codex_home = _holds([codex_home], [folder]) and not _holds(
-        [codex_home / "worktrees"], [folder]
-    )
+    worktrees = [home / "worktrees" for home in codex_homes]
+    in_codex_home = _holds(codex_homes, [folder]) and not _holds(worktrees, [folder])
+    too_close = in_codex_home or _holds([folder], guarded)
     return Policy(
-        sandbox="read-only" if in_codex_home or _holds([folder], guarded) else settings.sandbox,
-        approval=settings.approval_policy,
+        sandbox="read-only" if too_close else choices.sandbox or settings.sandbox,
+        approval=choices.approval_policy or settings.approval_policy,
         # The sandbox lets a turn write to these as well.
         outside_temp=_holds([Path("/tmp"), Path(os.environ.get("TMPDIR") or "/tmp")], guarded),
+    )
+
+
+def is_wider(policy: Policy, *, than: Policy) -> bool:
+    sandbox = SANDBOXES.index(policy.sandbox) > SANDBOXES.index(than.sandbox)
+    return sandbox or APPROVAL_POLICIES.index(policy.approval) > APPROVAL_POLICIES.index(
+        than.approval
     )
 
 

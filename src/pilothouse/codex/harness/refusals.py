@@ -1,5 +1,7 @@
 """The words for refusals that more than one part of the harness gives."""
 
+from pilothouse.codex.appserver import binary
+from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.errors import Reason, RefusedError
 
 _WORDS = {
@@ -12,16 +14,32 @@ _WORDS = {
     Reason.BINDING_ACTIVE: (
         "A Pilothouse chat runs on this thread, or on one that it spawned. Hide the chat instead."
     ),
-    Reason.BINDING_LOST: (
-        "This chat's Codex thread was archived or deleted. Restore it with `codex unarchive`, "
-        "or drop the chat with `pilothouse codex discard`."
-    ),
     Reason.OPEN_ELSEWHERE: "This thread is open in another Codex. Close it there, then try again.",
     Reason.RUN_IN_PROGRESS: "This chat is in the middle of a turn. Wait, steer it, or stop it.",
     Reason.NO_ACTIVE_RUN: "This chat has no running turn to steer. Send the message instead.",
-    Reason.LOGIN_REQUIRED: "Codex is not logged in. Run `codex login`, then try again.",
 }
 
 
 def refusal(reason: Reason) -> RefusedError:
     return RefusedError(reason, _WORDS[reason])
+
+
+def login_required(endpoint: Endpoint) -> RefusedError:
+    command = binary.login_command(endpoint)
+    where = " on the App Server's machine" if endpoint.settings.transport == "websocket" else ""
+    return RefusedError(
+        Reason.LOGIN_REQUIRED,
+        f"Codex is not logged in. Run `{command}`{where}, then try again.",
+        {"command": command},
+    )
+
+
+def binding_lost(*, supervised: bool) -> RefusedError:
+    way_out = (
+        "drop the chat with `pilothouse codex discard`" if supervised else "send `/codex detach`"
+    )
+    return RefusedError(
+        Reason.BINDING_LOST,
+        "This chat's Codex thread was archived or deleted. "
+        f"Restore it with `codex unarchive`, or {way_out}.",
+    )

@@ -6,11 +6,10 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming, lost
-from pilothouse.codex.harness import canonical
+from pilothouse.codex.harness import canonical, models
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.desk import Desk, Origin
 from pilothouse.codex.harness.leases import Lease, Leases
@@ -46,6 +45,8 @@ class Run:
         self._lease: Lease
         self._thread_id: str | None = None
         self._open_items: dict[str, JsonObject] = {}
+        self._prompt_stored = False
+        self._has_acted = False
         self._under_way = asyncio.Event()
         self._ending: asyncio.Future[RunEnded] = asyncio.get_running_loop().create_future()
 
@@ -56,7 +57,7 @@ class Run:
         try:
             binding = self._harness.bindings.get(self._chat_key)
             if binding.committed:
-                policy = self._harness.policy(binding.cwd)
+                policy = self._harness.policy(binding.cwd, binding.choices)
                 self._thread_id = await canonical.resume(
                     self._harness, self._lease, binding, policy
                 )
@@ -67,9 +68,7 @@ class Run:
 
     async def execute(self, prompt: Prompt) -> RunEnded:
         try:
-            await self._start_turn(prompt)
-            await self._lease.drop_fork()
-            await asyncio.shield(self._ending)
+            await self._try_each_model(prompt)
         except RefusedError as error:
             self._give_up(error)
         except Exception as error:
@@ -90,21 +89,43 @@ class Run:
             raise refusal(Reason.NO_ACTIVE_RUN) from error
         self._harness.journal.append(self._chat_key, user_message(self.id, Prompt(text)))
 
-    async def _start_turn(self, prompt: Prompt) -> None:
+    async def _try_each_model(self, prompt: Prompt) -> None:
+        binding = self._harness.bindings.get(self._chat_key)
+        model, *fallbacks = await models.to_try(self._harness, self._lease.codex, binding)
+        ending = await self._take_turn(prompt, model)
+        for fallback in fallbacks:
+            if ending.reason != Reason.TURN_FAILED or self._has_acted or prompt.action != "say":
+                return
+            words = f"{ending.error_message} {model} had done nothing, so {fallback} is tried."
+            self._harness.journal.append(self._chat_key, notice(words, self.id))
+            self._under_way.clear()
+            self._ending = asyncio.get_running_loop().create_future()
+            # A failed turn leaves its prompt in the thread, and the model must not get it twice.
+            again = Prompt("") if self._prompt_stored else prompt
+            ending = await self._take_turn(again, model := fallback)
+
+    async def _take_turn(self, prompt: Prompt, model: str | None) -> RunEnded:
         harness, lease = self._harness, self._lease
         binding = harness.bindings.get(self._chat_key)
-        policy = harness.policy(binding.cwd)
+        policy = harness.policy(binding.cwd, binding.choices)
         if self._thread_id is None:
-            self._thread_id = await canonical.establish(harness, lease, binding, policy)
-        switches.require(switches.turn_refusal(harness.config.current))
+            self._thread_id = await canonical.establish(harness, lease, binding, policy, model)
+        harness.require_turns(binding)
         if lease.stopping:
             self._end(RunEnded(self.id, "aborted"))
-            return
+            return self._ending.result()
         try:
-            await lease.codex.start_turn(self._thread_id, _inputs(prompt), policy)
+            if prompt.action == "compact":
+                await lease.codex.compact(self._thread_id)
+            else:
+                await lease.codex.start_turn(
+                    self._thread_id, _inputs(prompt), policy, model=model, fast=binding.choices.fast
+                )
         except RefusedError:
             if not self._under_way.is_set():  # Else only the reply went missing.
                 raise
+        await lease.drop_fork()
+        return await asyncio.shield(self._ending)
 
     def notified(self, notification: Incoming) -> None:
         method, params = notification.method, notification.params
@@ -124,6 +145,7 @@ class Run:
         self._harness.journal.append(self._chat_key, notice(text, self.id, once=True))
 
     def asked(self, request: Incoming) -> None:
+        self._has_acted = True
         item = self._open_items.get(request.params.get("itemId", ""), {})
         self._desk.receive(Origin(self._lease.codex, self._chat_key, self.id, request), item)
 
@@ -132,6 +154,10 @@ class Run:
         self._fail(lost())
 
     def _follow_own_turn(self, notification: Incoming) -> None:
+        if notification.method in ("item/started", "item/completed"):
+            is_prompt = notification.params["item"].get("type") == "userMessage"
+            self._prompt_stored |= is_prompt
+            self._has_acted |= not is_prompt
         if notification.method == "turn/started":
             self._under_way.set()
         elif notification.method == "turn/completed":

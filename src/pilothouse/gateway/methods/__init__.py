@@ -7,7 +7,7 @@ import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests
+from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests, sessions
 from pilothouse.gateway.methods.params import Params
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import JsonObject
@@ -38,10 +38,14 @@ METHODS = {
     "sessions.catalog.descendants": Method(Scope.WRITE, catalog.descendants),
     "sessions.catalog.archive": Method(Scope.WRITE, catalog.archive),
     "sessions.catalog.unarchive": Method(Scope.WRITE, catalog.unarchive),
-    "sessions.list": Method(Scope.READ, chat.list_chats),
-    "sessions.patch": Method(Scope.WRITE, chat.patch),
-    "sessions.reset": Method(Scope.WRITE, chat.reset),
-    "sessions.delete": Method(Scope.WRITE, chat.delete),
+    "sessions.list": Method(Scope.READ, sessions.list_chats),
+    "sessions.get": Method(Scope.READ, sessions.get),
+    "sessions.create": Method(Scope.WRITE, sessions.create),
+    "sessions.patch": Method(Scope.WRITE, sessions.patch),
+    "sessions.reset": Method(Scope.WRITE, sessions.reset),
+    "sessions.delete": Method(Scope.WRITE, sessions.delete),
+    "models.list": Method(Scope.WRITE, sessions.list_models),
+    "commands.list": Method(Scope.WRITE, chat.list_commands),
     "chat.send": Method(Scope.WRITE, chat.send),
     "chat.steer": Method(Scope.WRITE, chat.steer),
     "chat.abort": Method(Scope.WRITE, chat.abort),

@@ -1,17 +1,17 @@
-"""The `chat.*` methods, and the `sessions.*` methods that act on chats."""
+"""The methods that talk in a chat."""
 
-from typing import Annotated, Any, Literal, NoReturn, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from msgspec import UNSET, Meta, UnsetType
+from msgspec import Meta
 
+from pilothouse.chat.commands.call import Sender
+from pilothouse.chat.commands.table import COMMANDS
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods.params import Id, Offset, Params, Search
+from pilothouse.gateway.methods.params import Id, Offset, Params
 from pilothouse.host.interfaces import Prompt
-from pilothouse.protocol.chat import Aborted, Chats, History, Image, Sent
-from pilothouse.protocol.scopes import Scope, allows
+from pilothouse.protocol.chat import Aborted, History, Image, Sent, SlashCommands
 from pilothouse.protocol.shape import Done, Shape
-from pilothouse.store import chats
 
 Text: TypeAlias = Annotated[str, Meta(max_length=1_000_000)]  # Codex takes little more.
 
@@ -32,9 +32,11 @@ async def send(call: Call, params: SendParams) -> Sent:
     images = [Image(each.mime_type, each.content) for each in params.attachments]
     if not images:
         _require_words(params.message)
-    runner = await call.gateway.chats.runner_of(params.session_key)
+    sender = Sender(call.caller.name, call.caller.scopes)
     prompt = Prompt(params.message, images)
-    return await runner.send(params.session_key, params.idempotency_key, prompt)
+    return await call.gateway.messenger.send(
+        params.session_key, params.idempotency_key, prompt, sender
+    )
 
 
 class SteerParams(Params):
@@ -45,8 +47,7 @@ class SteerParams(Params):
 
 async def steer(call: Call, params: SteerParams) -> Done:
     _require_words(params.message)
-    runner = await call.gateway.chats.runner_of(params.session_key)
-    await runner.steer(params.session_key, params.message, params.idempotency_key)
+    await call.gateway.messenger.steer(params.session_key, params.message, params.idempotency_key)
     return Done(ok=True)
 
 
@@ -80,48 +81,8 @@ async def image(call: Call, params: ImageParams) -> Image:
     return await call.gateway.chats.image(params.session_key, params.image_id)
 
 
-class ListParams(Params):
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
-    offset: Offset = 0
-    search: Search = ""
-    include_hidden: bool = False
-
-
-async def list_chats(call: Call, params: ListParams) -> Chats:
-    prompt_titles = call.gateway.config.current.codex.session_catalog.prompt_titles
-    query = chats.Query(
-        limit=params.limit,
-        offset=params.offset,
-        search=params.search.strip(),
-        include_hidden=params.include_hidden,
-        prompt_titles=prompt_titles and allows(call.caller.scopes, Scope.WRITE),
-    )
-    return await call.gateway.chats.page(query)
-
-
-class KeyParams(Params):
-    key: Id
-
-
-class PatchParams(KeyParams):
-    label: Search | UnsetType | None = UNSET
-    hidden: bool | None = None
-    model: Any = UNSET
-
-
-async def patch(call: Call, params: PatchParams) -> Done:
-    if params.model is not UNSET:
-        raise await call.gateway.chats.lock_refusal(params.key, "change its model")
-    await call.gateway.chats.edit(params.key, params.label, params.hidden)
-    return Done(ok=True)
-
-
-async def reset(call: Call, params: KeyParams) -> NoReturn:
-    raise await call.gateway.chats.lock_refusal(params.key, "be reset")
-
-
-async def delete(call: Call, params: KeyParams) -> NoReturn:
-    raise await call.gateway.chats.lock_refusal(params.key, "be deleted")
+async def list_commands(call: Call, params: Params) -> SlashCommands:
+    return SlashCommands([command.described() for command in COMMANDS])
 
 
 def _require_words(message: str) -> None:

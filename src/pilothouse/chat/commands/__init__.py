@@ -1,0 +1,1 @@
+"""Slash commands: one table, its grammar, and what each command does."""

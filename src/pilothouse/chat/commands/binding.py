@@ -1,0 +1,51 @@
+"""The commands that move a chat to another thread."""
+
+from pilothouse.chat.commands.call import Answer, Arguments, Call
+from pilothouse.chat.commands.reports import host_named
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import Rebinding
+
+
+async def reset(call: Call, arguments: Arguments) -> Answer:
+    return await _move(call, Rebinding(clear_history=True))
+
+
+async def detach(call: Call, arguments: Arguments) -> Answer:
+    return await _move(call, Rebinding())
+
+
+async def bind(call: Call, arguments: Arguments) -> Answer:
+    cwd, model = arguments.options.get("cwd"), arguments.options.get("model")
+    return await _move(call, Rebinding(thread=arguments.first, cwd=cwd, model=model))
+
+
+async def resume(call: Call, arguments: Arguments) -> Answer:
+    if "host" not in arguments.options:
+        return await _move(call, Rebinding(thread=arguments.first))
+    # To resume a thread of the catalog would make us its second writer.
+    name, fragment = arguments.options["host"], arguments.words[0].lower()
+    if not call.hosts.named(name):
+        raise RefusedError(
+            Reason.HOST_READ_ONLY,
+            f"No machine that allows control is named {name!r}. See `pilothouse nodes list`.",
+        )
+    host = host_named(call, name)
+    runner = call.hosts.runner(host.host_id)
+    match await host.resolve(fragment):
+        case [thread_id]:
+            key = await runner.branch(thread_id, cwd=None, fresh=False)
+            return Answer(f"That thread goes on as a branch, in the chat {key}.", key)
+        case []:
+            raise RefusedError(Reason.NOT_FOUND, "There is no such thread. See `/codex sessions`.")
+    raise RefusedError(Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id.")
+
+
+async def _move(call: Call, change: Rebinding) -> Answer:
+    await call.runner.rebind(call.chat.key, change)
+    chat, left = await call.chat_now(), call.chat.thread_id
+    arrived = (
+        f"This chat is on the thread {chat.thread_id}, in {chat.cwd}."
+        if chat.thread_id
+        else f"Your next message starts a new thread, in {chat.cwd}."
+    )
+    return Answer(f"{arrived} To go back: /codex resume {left}" if left else arrived)

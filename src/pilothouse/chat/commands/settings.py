@@ -1,0 +1,62 @@
+"""The commands that show or change how a chat's turns run."""
+
+from pilothouse.chat.commands.call import Answer, Arguments, Call
+from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
+from pilothouse.host.interfaces import DEFAULT, Adjustment
+from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.scopes import Scope, allows
+
+_PRESETS = {DEFAULT: (DEFAULT, DEFAULT), "yolo": ("danger-full-access", "never")}
+
+
+async def model(call: Call, arguments: Arguments) -> Answer:
+    if not arguments.first:
+        return Answer(describe_model(call.chat))
+    chat = await _adjust(call, Adjustment(by=call.sender.name, model=arguments.first))
+    return Answer(describe_model(chat) + _when(chat))
+
+
+async def fast(call: Call, arguments: Arguments) -> Answer:
+    if arguments.first in (None, "status"):
+        return Answer(describe_fast(call.chat))
+    chat = await _adjust(call, Adjustment(by=call.sender.name, fast=arguments.first == "on"))
+    return Answer(describe_fast(chat) + _when(chat))
+
+
+async def permissions(call: Call, arguments: Arguments) -> Answer:
+    if arguments.first in (None, "status"):
+        return Answer(describe_permissions(call.chat))
+    change = Adjustment(by=call.sender.name, may_widen=allows(call.sender.scopes, Scope.ADMIN))
+    for word in arguments.words:
+        if word in SANDBOXES:
+            change.sandbox = word
+        elif word in APPROVAL_POLICIES:
+            change.approval_policy = word
+        else:
+            change.sandbox, change.approval_policy = _PRESETS[word]
+    chat = await _adjust(call, change)
+    return Answer(describe_permissions(chat) + _when(chat))
+
+
+def describe_model(chat: Chat) -> str:
+    name = chat.model or "Codex's choice"
+    return f"Model: {name}{', locked' * chat.model_locked}."
+
+
+def describe_fast(chat: Chat) -> str:
+    states = {True: "on, if the model has it", False: "off", None: "as Codex is configured"}
+    return f"Fast mode: {states[chat.fast]}."
+
+
+def describe_permissions(chat: Chat) -> str:
+    warning = " That is wider than the configuration's; `/codex permissions default` undoes it."
+    return f"Sandbox: {chat.sandbox}. Approvals: {chat.approval_policy}.{warning * chat.widened}"
+
+
+async def _adjust(call: Call, change: Adjustment) -> Chat:
+    await call.runner.adjust(call.chat.key, change)
+    return await call.chat_now()
+
+
+def _when(chat: Chat) -> str:
+    return " The running turn goes on as it began." if chat.run_id else ""

@@ -1,0 +1,68 @@
+"""Where every message to a chat comes in, and is told apart: a command, or words for the model."""
+
+import asyncio
+from collections.abc import Callable
+
+from pilothouse.chat.commands import grammar, table
+from pilothouse.chat.commands.call import Answer, Call, Sender
+from pilothouse.chat.service import ChatService
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.events import notice
+from pilothouse.host.interfaces import Prompt
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol.chat import RunUpdate, Sent
+
+
+class Messenger:
+    def __init__(
+        self,
+        chats: ChatService,
+        hosts: Hosts,
+        publish: Callable[[str, object], None],
+        require_catalog: Callable[[], None],
+    ) -> None:
+        self._chats = chats
+        self._hosts = hosts
+        self._publish = publish
+        self._require_catalog = require_catalog
+
+    async def send(self, key: str, run_id: str, prompt: Prompt, sender: Sender) -> Sent:
+        chat = await self._chats.get(key)
+        if (text := _command_in(prompt.text)) is None:
+            return await self._hosts.runner(chat.host_id).send(key, run_id, prompt)
+        if not await self._chats.note_command(key, run_id):
+            return Sent(run_id, "in_flight", finished=chat.run_id != run_id)
+        call = Call(chat, run_id, sender, self._chats, self._hosts, self._require_catalog)
+        ending = RunUpdate(run_id, key, 0, "final", command=text.split()[0][:60].lower())
+        try:
+            answer = await _obey(call, text, prompt)
+        except RefusedError as error:
+            answer, ending.reason = Answer(str(error)), error.reason
+        if answer:
+            ending.seq = await self._chats.seq_of(chat)
+            ending.message, ending.opened_key = (
+                notice(answer.text, run_id).message,
+                answer.opened_key,
+            )
+            # The sender must first hear which run to wait for.
+            asyncio.get_running_loop().call_soon(self._publish, "chat", ending)
+        return Sent(run_id, "started")
+
+    async def steer(self, key: str, text: str, steering_key: str | None) -> None:
+        if _command_in(text):
+            raise RefusedError(Reason.BAD_PARAMS, "That is a command. Send it, and do not steer.")
+        await (await self._chats.runner_of(key)).steer(key, text, steering_key)
+
+
+def _command_in(message: str) -> str | None:
+    text = grammar.command_in(message)
+    return text if text and (table.find(text) or not grammar.starts_with_folder(text)) else None
+
+
+async def _obey(call: Call, text: str, prompt: Prompt) -> Answer | None:
+    if (found := table.find(text)) is None:
+        raise table.unknown(text)
+    command, typed = found
+    if prompt.images:
+        raise RefusedError(Reason.BAD_PARAMS, "A command takes no images. Send them by themselves.")
+    return await command.run(call, typed)

@@ -1,0 +1,77 @@
+"""Looking through the threads of a chat's own Codex home, which has no index."""
+
+from collections.abc import AsyncIterator
+
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.native import Thread
+from pilothouse.codex.catalog import rows
+from pilothouse.codex.harness.context import Harness
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import Row
+from pilothouse.store.bindings import Binding
+from pilothouse.text import fold
+
+_MOST_ROWS = 20
+_MOST_PAGES = 20  # An older thread can still be named by its whole id.
+_WHOLE_ID_LENGTH = 36
+
+
+async def newest(harness: Harness, binding: Binding, search: str) -> list[Row]:
+    settings, bindings = harness.config.current.codex, harness.bindings
+    found: list[Row] = []
+    async for thread in _recent(await harness.codex_of(binding)):
+        row = rows.row(
+            rows.summarize(thread),
+            bindings.of_source(thread.id),
+            runs_here=bindings.runs_on(thread.id),
+            prompt_titles=settings.session_catalog.prompt_titles,
+            supervision=settings.supervision.enabled,
+        )
+        if fold(search) in fold(row.name or ""):
+            found.append(row)
+        if len(found) == _MOST_ROWS:
+            break
+    return found
+
+
+async def thread_named(codex: Codex, fragment: str) -> Thread:
+    """Give the one stored thread whose id starts or ends so."""
+    thread_id = fragment = fragment.strip().lower()
+    if len(fragment) < _WHOLE_ID_LENGTH:
+        ids = [thread.id async for thread in _recent(codex)]
+        matches = [id_ for id_ in ids if id_.startswith(fragment) or id_.endswith(fragment)]
+        if len(matches) > 1:
+            raise RefusedError(
+                Reason.AMBIGUOUS_ID, f"More than one thread matches {fragment!r}. Give more of it."
+            )
+        thread_id = next(iter(matches), fragment)
+    try:
+        thread = await codex.read_thread(thread_id)
+    except CodexError as error:
+        raise _not_found() from error
+    if thread.id != thread_id:  # Another spelling of an id would slip past our bindings.
+        raise _not_found()
+    if thread.archived:
+        raise RefusedError(
+            Reason.NOT_FOUND, "That thread is archived. Restore it with `codex unarchive` first."
+        )
+    return thread
+
+
+async def _recent(codex: Codex) -> AsyncIterator[Thread]:
+    cursor = None
+    for _ in range(_MOST_PAGES):
+        page = await codex.list_threads(cursor)
+        for thread in page.data:
+            yield thread
+        if not (cursor := page.next_cursor):
+            return
+
+
+def _not_found() -> RefusedError:
+    return RefusedError(
+        Reason.NOT_FOUND,
+        "This chat's Codex home has no such thread, or it is archived. See `/codex threads`. "
+        "A thread of the catalog is continued from there.",
+    )

@@ -1,0 +1,99 @@
+"""Which models an ordinary chat may use, and which it tries. A supervised chat is told none."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from pilothouse.codex.appserver import binary
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.harness.context import Harness
+from pilothouse.config.schema import Config
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import DEFAULT
+from pilothouse.protocol.chat import Model, Models
+from pilothouse.store.bindings import Binding
+from pilothouse.text import one_line
+
+
+def primary(config: Config) -> str | None:
+    name = config.document.agents.defaults.model.primary
+    return name and _bare(name)
+
+
+def fallbacks(config: Config) -> list[str]:
+    return list(map(_bare, config.document.agents.defaults.model.fallbacks))
+
+
+async def to_try(harness: Harness, codex: Codex, binding: Binding) -> Sequence[str | None]:
+    """Give the models to ask for, in order. None leaves the choice to Codex."""
+    if binding.supervised:
+        return [None]
+    config = harness.config.current
+    # A thread keeps the model of its last turn, which may have been a fallback.
+    first = binding.choices.model or primary(config) or await _codex_default(codex, binding.cwd)
+    if first != binding.model:
+        await harness.bindings.update(binding.chat_key, model=first)
+    return list(dict.fromkeys([first, *fallbacks(config)]))
+
+
+async def chosen(harness: Harness, typed: str) -> str | None:
+    """Give the model that someone means, or None for the default."""
+    wanted = typed.strip().lower()
+    if wanted == DEFAULT:
+        return None
+    shown, hidden = await _known(await harness.ordinary.connect(), harness.config.current)
+    ids = [model.id for model in shown]
+    by_lower_case = {name.lower(): name for name in (*hidden, *ids)}
+    if found := by_lower_case.get(wanted) or by_lower_case.get(_bare(wanted)):
+        return found
+    raise RefusedError(
+        Reason.UNKNOWN_MODEL,
+        f"Codex lists no model {one_line(typed)[:80]!r}. Choose one of: {', '.join(ids)}.",
+        {"models": ids},
+    )
+
+
+async def on_offer(harness: Harness, binding: Binding | None) -> Models:
+    connection = harness.connection_of(binding) if binding else harness.ordinary
+    codex, endpoint = await connection.connect(), connection.endpoint
+    ours = harness.config.current if connection is harness.ordinary else None
+    (shown, _), logged_in = await asyncio.gather(_known(codex, ours), codex.logged_in())
+    return Models(
+        models=shown,
+        codex_version=codex.version,
+        home="agent" if endpoint.home_is_ours else "user",
+        default_cwd=str(default_folder(harness)),
+        login_command=None if logged_in else binary.login_command(endpoint),
+    )
+
+
+def default_folder(harness: Harness) -> Path:
+    named = harness.config.current.codex.app_server.default_workspace_dir
+    return Path(named).expanduser() if named else harness.state.workspace
+
+
+async def _known(codex: Codex, ours: Config | None) -> tuple[list[Model], list[str]]:
+    """Give the models to show, the default first, and the ids of those that Codex hides."""
+    listed, configured = await asyncio.gather(codex.list_models(), codex.configured_model())
+    # Codex lists only its maker's models, so those of another provider come from the settings.
+    named = [primary(ours), configured, *fallbacks(ours)] if ours else [configured]
+    default = next(filter(None, [*named[:2], *(m.model for m in listed if m.is_default)]), None)
+    shown = {name: Model(name, name) for name in filter(None, [default, *named])}
+    for model in listed:
+        if model.model in shown or not model.hidden:
+            label = model.display_name or model.model
+            shown[model.model] = Model(model.model, label, model.description)
+    if default:
+        shown[default].is_default = True
+    return list(shown.values()), [model.model for model in listed if model.hidden]
+
+
+async def _codex_default(codex: Codex, cwd: str) -> str | None:
+    if configured := await codex.configured_model(cwd):
+        return configured
+    return next((model.model for model in await codex.list_models() if model.is_default), None)
+
+
+def _bare(name: str) -> str:
+    """Drop the `provider/`. Which provider serves a home is for its own config.toml to say."""
+    return name.partition("/")[2] or name

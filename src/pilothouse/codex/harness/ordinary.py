@@ -1,0 +1,140 @@
+"""What only an ordinary chat can do: start from nothing, move to another thread, and go."""
+
+import logging
+from functools import partial
+from pathlib import PurePath
+
+import msgspec
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.native import Loaded, Thread
+from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog.threads import TurnReader
+from pilothouse.codex.harness import canonical, lookup, models
+from pilothouse.codex.harness.context import Harness, require_folder
+from pilothouse.codex.harness.mirror import read_mirror
+from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
+from pilothouse.codex.harness.refusals import refusal
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.events import ChatCleared, ChatOpened, HostEvent, MessagePut, notice
+from pilothouse.host.interfaces import NewChat, Rebinding
+from pilothouse.store.bindings import Binding, Changes, Choices, State, new_key
+
+log = logging.getLogger(__name__)
+
+_NAME_ANOTHER = "Name another, by its whole path."
+
+
+class OrdinaryChats:
+    def __init__(self, harness: Harness, reader: TurnReader) -> None:
+        self._harness = harness
+        self._reader = reader
+
+    async def create(self, wanted: NewChat) -> str:
+        """Unless a model has to be checked, this does not start Codex."""
+        harness, config = self._harness, self._harness.config.current
+        switches.require(switches.plugin_refusal(config))
+        if not wanted.cwd:
+            harness.state.workspace.mkdir(parents=True, exist_ok=True)
+        cwd = require_folder(wanted.cwd or str(models.default_folder(harness)), _NAME_ANOTHER)
+        choices = Choices(model=wanted.model and await models.chosen(harness, wanted.model))
+        binding = Binding(
+            chat_key=new_key(),
+            supervised=False,
+            cwd=cwd,
+            permissions=harness.permissions(cwd, choices),
+            choices=choices,
+            model=choices.model or models.primary(config),
+        )
+        narrowed = binding.permissions.sandbox != config.codex.app_server.sandbox
+        notices = [notice(READ_ONLY_NOTICE).message] if narrowed else []
+        title = f"New chat in {PurePath(cwd).name or cwd}" if wanted.cwd else "New chat"
+        await harness.bindings.create(binding, ChatOpened(title, binding.facts, notices))
+        return binding.chat_key
+
+    async def rebind(self, binding: Binding, change: Rebinding) -> None:
+        """The thread that the chat leaves stays in Codex, and can be resumed."""
+        harness = self._harness
+        switches.require(switches.plugin_refusal(harness.config.current))
+        choices = binding.choices
+        if change.model:
+            model = await models.chosen(harness, change.model)
+            choices = msgspec.structs.replace(choices, model=model)
+        if change.thread:
+            await self._attach(binding, change, choices)
+            return
+        cwd = require_folder(change.cwd, _NAME_ANOTHER) if change.cwd else binding.cwd
+        left = "This chat has left its thread. Codex knows nothing of the messages above."
+        news: list[HostEvent] = [notice(left)] if binding.committed else []
+        changes = self._moved(cwd, choices)
+        changes |= Changes(state=State.PENDING, connection=None, thread_id=None, adopted=False)
+        await harness.bindings.update(
+            binding.chat_key, *([ChatCleared()] if change.clear_history else news), **changes
+        )
+
+    async def delete(self, binding: Binding) -> None:
+        harness = self._harness
+        await harness.bindings.delete(binding)
+        if binding.thread_id and not binding.adopted and harness.ordinary.endpoint.home_is_ours:
+            try:
+                async with harness.lock(binding.thread_id):
+                    if not harness.bindings.runs_on(binding.thread_id):
+                        await canonical.delete(await harness.codex_of(binding), binding.thread_id)
+            except RefusedError as error:
+                log.warning("The thread %s outlives its chat. %s", binding.thread_id, error)
+
+    async def _attach(self, binding: Binding, change: Rebinding, choices: Choices) -> None:
+        harness = self._harness
+        codex = await harness.ordinary.connect()
+        thread = await lookup.thread_named(codex, change.thread or "")
+        async with harness.lock(thread.id):
+            self._require_free(codex, thread)
+            cwd = require_folder(
+                change.cwd or rows.summarize(thread).cwd,
+                "Name another with `/codex bind THREAD --cwd FOLDER`.",
+            )
+            mirror = await read_mirror(partial(self._reader.page, codex, thread))
+            resumed = await self._try_resuming(codex, thread.id, cwd, choices)
+            if not change.model:
+                choices = msgspec.structs.replace(choices, model=resumed.model)
+            changes = self._moved(cwd, choices) | Changes(
+                state=State.COMMITTED, connection=codex.identity, thread_id=thread.id, adopted=True
+            )
+            arrival = notice(f"This chat now runs on the thread {thread.id}, which follows.")
+            await harness.bindings.update(
+                binding.chat_key, arrival, *map(MessagePut, mirror.messages), **changes
+            )
+
+    def _require_free(self, codex: Codex, thread: Thread) -> None:
+        bindings = self._harness.bindings
+        if bindings.runs_on(thread.id) or bindings.of_source(thread.id):
+            raise RefusedError(
+                Reason.BINDING_ACTIVE, "A chat is bound to that thread already. Use that chat."
+            )
+        if thread.parent_thread_id:
+            raise RefusedError(
+                Reason.BAD_PARAMS, "That is a sub-agent's thread. Resume its parent."
+            )
+        if not codex.managed and thread.status.type != "notLoaded":
+            raise refusal(Reason.OPEN_ELSEWHERE)
+
+    async def _try_resuming(
+        self, codex: Codex, thread_id: str, cwd: str, choices: Choices
+    ) -> Loaded:
+        """Only Codex can tell for sure that no other process holds a thread."""
+        leases = self._harness.ordinary.leases
+        await leases.all_let_go()
+        try:
+            return await canonical.load(codex, thread_id, cwd, self._harness.policy(cwd, choices))
+        finally:
+            leases.let_go(codex, thread_id)
+
+    def _moved(self, cwd: str, choices: Choices) -> Changes:
+        return Changes(
+            cwd=cwd,
+            choices=choices,
+            permissions=self._harness.permissions(cwd, choices),
+            model=choices.model or models.primary(self._harness.config.current),
+            grants=frozenset(),
+        )

@@ -1,0 +1,24 @@
+import pytest
+
+from pilothouse.demo.home import ScratchHome
+from pilothouse.demo.model import ScriptedModel
+
+
+@pytest.fixture
+def agent_model():
+    """A model of its own, so that a request shows which home it came from."""
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def agent_home(gateway, agent_model):
+    home = ScratchHome(gateway.state / "agents" / "main" / "codex-home", agent_model.url)
+    home.configure(model="agent-default")
+    return home
+
+
+@pytest.fixture
+async def ordinary(agent_home, client, project):
+    """The key of an ordinary chat."""
+    return await client.create_chat(cwd=project)
