@@ -5,6 +5,8 @@ OLDEST_CODEX := 0.154.0
 
 WEB := $(shell find web -name node_modules -prune -o -type f -print)
 NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
+# Tests often wait, so it takes more workers than cores to keep two cores busy.
+PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 
 .PHONY: run test lint page browser screenshot interop test-oldest bench format lock clean
 
@@ -12,7 +14,7 @@ run: $(VENV)/.runtime  ## Set up and serve; starts the demo on a machine with no
 	@$(BIN)/pilothouse
 
 test: lint browser  ## Every check that CI runs
-	$(BIN)/pytest -n 2
+	$(PYTEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -32,7 +34,7 @@ screenshot: browser  ## Take the README's picture from the demo
 
 test-oldest: browser  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
-	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(BIN)/pytest -n 2
+	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 
 bench: browser  ## Speed and memory, beside Codex alone
 	$(BIN)/python -m benchmarks

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import itertools
 import tempfile
 from pathlib import Path
@@ -17,6 +18,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 LONG_AGO = 1_780_000_000
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks all that the tests imported.
 
 
 @pytest.fixture

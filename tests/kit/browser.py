@@ -8,7 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_SHELL = "chromium-headless-shell"
+_NAMES = ("chromium", "chromium-browser", "google-chrome", _SHELL)
 _ADVICE = (
     "The page's tests need Chromium. Install it with `sudo apt-get install chromium`, or with "
     f"`{sys.executable} -m playwright install --with-deps chromium`."
@@ -20,6 +21,11 @@ def chromium():
     return next(filter(None, map(shutil.which, _NAMES)), None)
 
 
+def lightest_chromium():
+    """Prefer the headless shell, as Playwright does. A visit costs it a third as much."""
+    return shutil.which(_SHELL) or chromium()
+
+
 def _present():
     with sync_playwright() as playwright:
         return chromium() or Path(playwright.chromium.executable_path).exists()
@@ -28,8 +34,9 @@ def _present():
 def _install():
     if shutil.which("apt-get") and os.geteuid() == 0:
         quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-        for command in (["update"], ["install", "-y", "chromium"]):
-            subprocess.run(["apt-get", "-qq", *command], env=quiet, check=False)
+        for command in (["update"], ["install", "-y", _SHELL], ["install", "-y", "chromium"]):
+            if not chromium():
+                subprocess.run(["apt-get", "-qq", *command], env=quiet, check=False)
     if not chromium():
         subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=False)
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.kit.browser import chromium
+from tests.kit.browser import lightest_chromium
 
 # A browser trusts localhost as it does HTTPS, so plain HTTP needs another name for it.
 _NOT_LOCALHOST = "--host-resolver-rules=MAP pilot.test 127.0.0.1"
@@ -9,14 +9,22 @@ _NOT_LOCALHOST = "--host-resolver-rules=MAP pilot.test 127.0.0.1"
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture
-async def browser():
+@pytest.fixture(scope="session")
+async def running_browser():
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(
-            executable_path=chromium(), args=[_NOT_LOCALHOST]
+            executable_path=lightest_chromium(), args=[_NOT_LOCALHOST]
         )
         yield browser
         await browser.close()
+
+
+@pytest.fixture
+async def browser(running_browser):
+    """Tests share the process, but no profile."""
+    yield running_browser
+    for context in running_browser.contexts:
+        await context.close()
 
 
 @pytest.fixture
