@@ -4,6 +4,7 @@ import { followLinks, go } from "./state/route";
 import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/content.css";
+import "./styles/chats.css";
 import "./styles/narrow.css";
 import { App } from "./views/App";
 

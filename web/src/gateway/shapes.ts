@@ -73,6 +73,35 @@ export interface Chat {
   model?: string;
   sourceThreadId?: string;
   newerThanBranch?: boolean;
+  label?: string;
+  hidden?: boolean;
+  widened?: boolean;
+  fast?: boolean;
+}
+
+export interface ChatPage {
+  sessions: Chat[];
+  hasMore: boolean;
+}
+
+export interface ChatChange {
+  sessionKey: string;
+  cleared?: boolean;
+  deleted?: boolean;
+}
+
+export interface Models {
+  models: { id: string; label: string; description?: string; isDefault?: boolean }[];
+  defaultCwd: string;
+  loginCommand?: string;
+}
+
+export interface SlashCommand {
+  name: string;
+  arguments: string;
+  help: string;
+  whenLocked: "always" | "query" | "never";
+  choices?: string[];
 }
 
 export interface Message {
@@ -101,6 +130,9 @@ export interface ChatUpdate {
   deltaText?: string;
   message?: Message;
   tokens?: Tokens;
+  command?: string;
+  reason?: string;
+  openedKey?: string;
 }
 
 export interface Image {
@@ -194,10 +226,17 @@ export interface Results {
   "sessions.catalog.descendants": { descendants: { threadId: string; name?: string }[] };
   "sessions.catalog.archive": unknown;
   "sessions.catalog.unarchive": unknown;
-  "sessions.list": { sessions: Chat[]; hasMore: boolean };
+  "sessions.list": ChatPage;
+  "sessions.get": Chat;
+  "sessions.create": { key: string };
+  "sessions.patch": unknown;
+  "sessions.reset": unknown;
+  "sessions.delete": unknown;
+  "models.list": Models;
+  "commands.list": { commands: SlashCommand[] };
   "chat.history": History;
   "chat.image": Image;
-  "chat.send": unknown;
+  "chat.send": { status: "started" | "in_flight"; finished?: boolean };
   "chat.steer": unknown;
   "chat.abort": unknown;
   "plugin.approval.list": Approval[];
@@ -219,7 +258,7 @@ export interface Events {
   chat: ChatUpdate;
   "chat.item": ChatUpdate;
   "node.changed": unknown;
-  "sessions.changed": { sessionKey: string };
+  "sessions.changed": ChatChange;
   "sessions.catalog.changed": { hostId: string };
   "sessions.catalog.host": { progressId: string; catalog: { hosts: Host[] } };
   "plugin.approval.requested": Approval;

@@ -23,6 +23,11 @@ export function dropRow(threadId: string) {
   for (const listing of live) listing.drop(threadId);
 }
 
+export async function localFolders(): Promise<string[]> {
+  const params = { hostIds: ["gateway:local"], limitPerHost: 1, withFolders: true };
+  return (await call("sessions.catalog.list", params)).catalogs[0]?.hosts[0]?.folders ?? [];
+}
+
 export class Listing {
   readonly hosts = signal<Host[] | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);

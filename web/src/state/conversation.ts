@@ -2,7 +2,9 @@
 
 import { batch, signal, type Signal } from "@preact/signals";
 import { call, on, status } from "../gateway/session";
-import type { Chat, ChatUpdate, Message } from "../gateway/shapes";
+import type { Chat, ChatChange, ChatUpdate, Message } from "../gateway/shapes";
+import { Refusal } from "../gateway/socket";
+import { Notes } from "./notes";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";
 
 const PAGE = 50;
@@ -22,6 +24,8 @@ export class Conversation {
   readonly hasOlder = signal(false);
   readonly runId = signal<string | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
+  readonly gone = signal(false);
+  readonly notes = new Notes(() => this.#lastMessageId());
   #byId = new Map<string, Signal<Message>>();
   #queue: ChatUpdate[] = [];
   #seq: number | undefined; // Unset while a history is awaited, which the queue then follows.
@@ -35,7 +39,7 @@ export class Conversation {
       reconcile(() => (this.#seq === undefined ? this.#reload() : this.#refreshChat())),
       on("chat", this.#receive),
       on("chat.item", this.#receive),
-      on("sessions.changed", ({ sessionKey }) => sessionKey === this.key && this.#refreshChat()),
+      on("sessions.changed", this.#changed),
     );
   }
 
@@ -44,9 +48,11 @@ export class Conversation {
     this.#paging = true;
     try {
       const params = { sessionKey: this.key, limit: PAGE, offset: this.#byId.size };
+      const first = this.groups.peek()?.[0];
       const { messages, hasMore } = await call("chat.history", params);
-      const older = this.#grouped(messages.filter(({ id }) => !this.#byId.has(id)));
       this.#paging = false;
+      if (first?.key !== this.groups.peek()?.[0]?.key) return; // It was cleared or loaded afresh.
+      const older = this.#grouped(messages.filter(({ id }) => !this.#byId.has(id)));
       batch(() => {
         this.groups.value = [...older, ...(this.groups.peek() ?? [])];
         this.hasOlder.value = hasMore;
@@ -55,6 +61,34 @@ export class Conversation {
       this.#paging = false;
       this.problem.value = problemOf(error);
     }
+  }
+
+  #changed = ({ sessionKey, cleared, deleted }: ChatChange) => {
+    if (sessionKey !== this.key) return;
+    if (deleted) this.gone.value = true;
+    else if (cleared) this.#clear();
+    else this.#refreshChat();
+  };
+
+  #clear() {
+    this.#loseTrack();
+    this.#byId.clear();
+    batch(() => {
+      this.groups.value = [];
+      this.notes.all.value = [];
+      this.hasOlder.value = false;
+    });
+    this.#reload();
+  }
+
+  #lastMessageId() {
+    this.#flush();
+    return this.groups.peek()?.at(-1)?.messages.at(-1)?.peek().id;
+  }
+
+  #fail(error: unknown) {
+    if (error instanceof Refusal && error.reason === "NOT_FOUND") this.gone.value = true;
+    else this.problem.value = problemOf(error);
   }
 
   #loseTrack() {
@@ -76,23 +110,22 @@ export class Conversation {
         this.#flush();
       });
     } catch (error) {
-      this.problem.value = problemOf(error);
+      this.#fail(error);
     }
   });
 
   #refreshChat = coalesced(async () => {
     try {
-      const { sessions } = await call("sessions.list", { search: this.key, includeHidden: true });
-      this.chat.value = sessions.find((chat) => chat.key === this.key);
-      if (!this.chat.peek())
-        this.problem.value = "There is no such chat. It may have been discarded.";
+      this.chat.value = await call("sessions.get", { key: this.key });
     } catch (error) {
-      this.problem.value = problemOf(error);
+      this.#fail(error);
     }
   });
 
   #receive = (update: ChatUpdate) => {
     if (update.sessionKey !== this.key) return;
+    // A command's answer is no part of the history, and ends no turn.
+    if (update.command) return this.notes.receive(update);
     this.#queue.push(update);
     if (this.#queue.length === 1) requestAnimationFrame(() => this.#flush());
   };

@@ -2,15 +2,14 @@
 
 import { signal } from "@preact/signals";
 import { call, may, on } from "../gateway/session";
-import type { Approval, Chat, Question } from "../gateway/shapes";
+import type { Approval, ChatPage, Question } from "../gateway/shapes";
 import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";
 
-const CHATS_PER_PAGE = 100;
+const RECENT_CHATS = 100;
 const STEADY_MS = 800;
-const MOST_CHATS = 1000;
 
-export const chats = signal<{ sessions: Chat[]; hasMore: boolean } | undefined>(undefined);
+export const chats = signal<ChatPage | undefined>(undefined);
 export const requests = signal<(Approval | Question)[] | undefined>(undefined);
 export const health = signal({ demo: false, warnings: [] as string[] });
 export const newest = signal<Listing | undefined>(undefined);
@@ -19,14 +18,13 @@ export const newest = signal<Listing | undefined>(undefined);
 export const requestsMoved = signal(false);
 
 let steadying: number | undefined;
-let chatLimit = CHATS_PER_PAGE;
 
 // A failure here is the lost link, which has its banner, or a refusal that the view itself shows.
 const quietly = (work: () => Promise<unknown>) => coalesced(() => work().then(ignore, ignore));
 const ignore = () => {};
 
 const refreshChats = quietly(async () => {
-  chats.value = await call("sessions.list", { limit: chatLimit });
+  chats.value = await call("sessions.list", { limit: RECENT_CHATS });
 });
 
 const refreshRequests = quietly(async () => {
@@ -48,11 +46,6 @@ const refreshRest = quietly(async () => {
   health.value = await call("health");
   if (may("write")) await call("sessions.catalog.subscribe");
 });
-
-export function moreChats() {
-  chatLimit = Math.min(chatLimit + CHATS_PER_PAGE, MOST_CHATS);
-  refreshChats();
-}
 
 export function followOverview(): () => void {
   const listing = (newest.value = new Listing({ limitPerHost: 5 }));

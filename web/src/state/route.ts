@@ -11,6 +11,13 @@ export function go(to: string, { replace = false } = {}) {
   address.value = new URL(location.href);
 }
 
+export function setFilter(name: string, value: string) {
+  const url = new URL(location.href);
+  if (value) url.searchParams.set(name, value);
+  else url.searchParams.delete(name);
+  go(url.pathname + url.search, { replace: name === "q" });
+}
+
 export function segments(): string[] {
   try {
     return address.value.pathname.split("/").filter(Boolean).map(decodeURIComponent);

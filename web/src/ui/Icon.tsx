@@ -10,7 +10,9 @@ const PATHS = {
   lock: "M6 11h12v9H6zM9 11V8a3 3 0 0 1 6 0v3",
   machine: "M3 5h18v11H3zM8 20h8M12 16v4",
   phone: "M7 3h10v18H7zM11 18h2",
+  plus: "M12 5v14M5 12h14",
   shield: "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z",
+  sliders: "M4 7h16M4 17h16M9 4v6M15 14v6",
 };
 
 export type IconName = keyof typeof PATHS;

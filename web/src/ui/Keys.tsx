@@ -6,13 +6,14 @@ import { Dialog } from "./Dialog";
 import { shown } from "./focus";
 
 const KEYS = [
-  ["/", "Search sessions"],
+  ["/", "Search sessions or chats"],
   ["j  k", "Next and previous row; the arrows do too"],
   ["Enter", "Open the row, or send the message"],
   ["Shift Enter", "A new line in the message"],
   ["c", "Continue the open thread"],
   ["e", "Archive the open thread"],
   ["z", "Undo the archive"],
+  ["n", "Start a new chat"],
   ["m", "Write a message"],
   ["1 2 3 4 5", "Sessions, Chats, Needs you, Machines, Devices"],
   ["Esc", "Leave a text field, or close a dialog"],

@@ -1,12 +1,24 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { status } from "../gateway/session";
-import { problemOf } from "../state/reconcile";
+import { coalesced, problemOf, reconcile } from "../state/reconcile";
 
 /** Make a store, and have it follow the gateway for as long as its inputs stay the same. */
 export function useStore<S extends { follow(): () => void }>(make: () => S, inputs: unknown[]): S {
   const store = useMemo(make, inputs);
   useEffect(() => store.follow(), [store]);
   return store;
+}
+
+/** Ask the gateway now, and again whenever its answer may have gone stale. */
+export function useAnswer<A>(ask: () => Promise<A>): { answer?: A; problem?: string } {
+  const [state, setState] = useState<{ answer?: A; problem?: string }>({});
+  const refresh = () =>
+    ask().then(
+      (answer) => setState({ answer }),
+      (error) => setState((old) => ({ ...old, problem: problemOf(error) })),
+    );
+  useEffect(() => reconcile(coalesced(refresh)), []);
+  return state;
 }
 
 export interface Action {

@@ -11,6 +11,7 @@ import { Devices } from "./Devices";
 import { Inbox } from "./Inbox";
 import { LoggedOut } from "./LoggedOut";
 import { Machines } from "./Machines";
+import { NewChat } from "./NewChat";
 import { Sessions } from "./Sessions";
 import { Sidebar } from "./Sidebar";
 import { Transcript } from "./Transcript";
@@ -32,6 +33,7 @@ function Shell() {
       <span class="spoken" role="status">
         {!!requests.value?.length && `Waiting for you: ${requests.value.length}`}
       </span>
+      <NewChat />
       <Keys />
     </div>
   );

@@ -1,4 +1,5 @@
 import type { Signal } from "@preact/signals";
+import { Fragment } from "preact";
 import { useRef } from "preact/hooks";
 import { Picture } from "../content/Picture";
 import { Prompt, Reply } from "../content/Speech";
@@ -10,9 +11,11 @@ import { requests } from "../state/overview";
 import { go, threadPath } from "../state/route";
 import { useAction, useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Problem, Sentence, Waiting } from "../ui/Notice";
+import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
-import { count, shortPath } from "../ui/words";
+import { ChatFacts } from "./ChatFacts";
+import { ChatSettings } from "./ChatSettings";
+import { CommandNotes } from "./CommandNotes";
 import { Composer } from "./Composer";
 import { Heading } from "./Heading";
 import { RequestCard } from "./RequestCard";
@@ -27,10 +30,15 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
   const waiting = requests.value?.filter(({ request }) => request.sessionKey === sessionKey) ?? [];
   const isMirror = (at: number) => groups?.[at]?.messages[0]?.peek().mirrored === true;
 
+  if (conversation.gone.value) return <Gone />;
   return (
     <section class="detail" aria-label="Chat">
-      <Heading title={chat?.displayName ?? "Chat"} back="/chats">
-        {chat && <Facts chat={chat} />}
+      <Heading
+        title={chat?.displayName ?? "Chat"}
+        back="/chats"
+        controls={chat && <ChatSettings chat={chat} />}
+      >
+        {chat && <ChatFacts chat={chat} />}
       </Heading>
       <Problem text={conversation.problem.value} />
       {!groups && !conversation.problem.value && <Waiting text="Loading the chat…" />}
@@ -42,18 +50,24 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
             fromEnd
             blocks={groups}
             onNearStart={() => void conversation.loadOlder()}
-            before={conversation.hasOlder.value && <Waiting text="Loading older messages…" />}
+            before={
+              conversation.hasOlder.value ? (
+                <Waiting text="Loading older messages…" />
+              ) : (
+                <CommandNotes notes={conversation.notes} />
+              )
+            }
             draw={(group, at) => (
               <>
                 {group.messages.map((message) => (
-                  <Entry
-                    key={message.peek().id}
-                    message={message}
-                    chatKey={chat.key}
-                    cwd={chat.cwd}
-                  />
+                  <Fragment key={message.peek().id}>
+                    <Entry message={message} chatKey={chat.key} cwd={chat.cwd} />
+                    <CommandNotes notes={conversation.notes} after={message.peek().id} />
+                  </Fragment>
                 ))}
-                {isMirror(at) && !isMirror(at + 1) && <BranchLine chat={chat} />}
+                {chat.sourceThreadId && isMirror(at) && !isMirror(at + 1) && (
+                  <BranchLine chat={chat} />
+                )}
               </>
             )}
             after={
@@ -62,13 +76,15 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
                   <RequestCard key={request.id} request={request} />
                 ))}
                 {running && !waiting.length && <Waiting text="Codex is working…" />}
-                {!running && <BranchOptions chat={chat} />}
+                {!running && chat.sourceThreadId && <BranchOptions chat={chat} />}
               </>
             }
           />
           <Composer
             sessionKey={sessionKey}
             running={running}
+            locked={chat.modelLocked}
+            notes={conversation.notes}
             onSent={() => scroller.current?.scrollToEnd()}
           />
         </>
@@ -77,25 +93,14 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
   );
 }
 
-function Facts({ chat }: { chat: ChatShape }) {
-  const { total, context, contextWindow } = chat.tokens;
-  const full = contextWindow ? `, ${Math.round((100 * context) / contextWindow)}% context` : "";
+function Gone() {
   return (
-    <>
-      <span title="A branch stays on the model that Codex chooses for it.">
-        {chat.modelLocked && <Icon name="lock" />} {chat.model ?? "Codex's choice of model"}
-        {chat.modelLocked && ", locked"}
-      </span>
-      <span>
-        {count(total)} tokens{full}
-      </span>
-      <span class={chat.sandbox === "danger-full-access" ? "tag bad" : ""}>
-        <Icon name="shield" /> {chat.sandbox}, approvals {chat.approvalPolicy}
-      </span>
-      <span title={chat.cwd}>
-        <Icon name="folder" /> {shortPath(chat.cwd)}
-      </span>
-    </>
+    <section class="detail" aria-label="Chat">
+      <Heading title="Chat" back="/chats" />
+      <Empty title="There is no such chat">
+        It may have been deleted or discarded. See your <a href="/chats">chats</a>.
+      </Empty>
+    </section>
   );
 }
 

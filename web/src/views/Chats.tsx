@@ -1,52 +1,96 @@
+import { useRef } from "preact/hooks";
 import type { Chat } from "../gateway/shapes";
-import { chats, moreChats, requests } from "../state/overview";
-import { chatPath } from "../state/route";
+import { ChatListing } from "../state/chats";
+import { address, chatPath, setFilter } from "../state/route";
+import { useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Empty, Waiting } from "../ui/Notice";
+import { Empty, Problem, Waiting } from "../ui/Notice";
+import { SearchBox } from "../ui/SearchBox";
+import { Windowed } from "../ui/Windowed";
 import { age, folderName } from "../ui/words";
+import { ChatTags } from "./ChatTags";
 import { Heading } from "./Heading";
+import { NewChatButton } from "./NewChat";
 
-export function ChatState({ chat }: { chat: Chat }) {
-  if (requests.value?.some(({ request }) => request.sessionKey === chat.key)) {
-    return <span class="tag urgent">Waiting</span>;
-  }
-  return chat.runId ? <span class="tag good">Working</span> : null;
-}
+const ROWS_PER_BLOCK = 10;
 
 export function Chats() {
-  const listed = chats.value;
+  const search = address.value.searchParams.get("q") || undefined;
+  const includeHidden = address.value.searchParams.has("hidden");
+  const listing = useStore(
+    () => new ChatListing({ search, includeHidden }),
+    [search, includeHidden],
+  );
+  // The last answer stays in view until the next has come, so that typing does not flicker.
+  const answered = useRef(listing);
+  if (listing.loaded.value || listing.problem.value) answered.current = listing;
+  const shown = answered.current;
+  const listed = shown.loaded.value?.sessions;
   return (
     <section class="detail" aria-label="Chats">
-      <Heading title="Chats" />
-      <div class="scroller">
-        <div class="scrolled">
-          {!listed && <Waiting text="Loading your chats…" />}
-          {listed?.sessions.length === 0 && (
-            <Empty title="No chats yet">
-              Open one of your <a href="/sessions">sessions</a> and continue it, to talk to a branch
-              of it here.
-            </Empty>
-          )}
-          {listed?.sessions.map((chat) => (
-            <a class="row" key={chat.key} href={chatPath(chat.key)}>
-              <strong dir="auto">{chat.displayName}</strong>
-              <time>{age(chat.updatedAt)}</time>
-              <span class="facts">
-                <span title={chat.cwd}>
-                  <Icon name="folder" /> {folderName(chat.cwd)}
-                </span>
-                <span>{chat.model ?? "Not started"}</span>
-                <ChatState chat={chat} />
-              </span>
-            </a>
-          ))}
-          {listed?.hasMore && (
-            <button class="quiet wide" onClick={moreChats}>
-              Show more
-            </button>
-          )}
-        </div>
+      <Heading title="Chats" controls={<NewChatButton />} />
+      <div class="chat-filters" role="search">
+        <SearchBox
+          label="Search chats"
+          placeholder="Search names"
+          search={search}
+          answered={shown === listing && !!listed}
+        />
+        <label>
+          <input
+            type="checkbox"
+            checked={includeHidden}
+            onChange={() => setFilter("hidden", includeHidden ? "" : "1")}
+          />
+          Show hidden
+        </label>
       </div>
+      <Problem text={shown.problem.value} />
+      {!listed && !shown.problem.value && <Waiting text="Loading your chats…" />}
+      {listed && (
+        <Windowed
+          key={JSON.stringify(shown.query)}
+          label="Chat list"
+          blocks={blocksOf(listed)}
+          onNearEnd={() => void shown.more()}
+          draw={({ chats }) => chats.map((chat) => <ChatRow key={chat.key} chat={chat} />)}
+          after={listed.length === 0 && <NoChats searched={!!shown.query.search} />}
+        />
+      )}
     </section>
+  );
+}
+
+const blocksOf = (chats: Chat[]) =>
+  Array.from({ length: Math.ceil(chats.length / ROWS_PER_BLOCK) }, (_, at) => ({
+    key: String(at),
+    chats: chats.slice(at * ROWS_PER_BLOCK, (at + 1) * ROWS_PER_BLOCK),
+  }));
+
+function ChatRow({ chat }: { chat: Chat }) {
+  return (
+    <a class="row" href={chatPath(chat.key)}>
+      <strong dir="auto">{chat.displayName}</strong>
+      <time>{age(chat.updatedAt)}</time>
+      <span class="facts">
+        <span title={chat.cwd}>
+          <Icon name="folder" /> {folderName(chat.cwd)}
+        </span>
+        <span>
+          {chat.modelLocked && <Icon name="lock" />} {chat.model ?? "Not started"}
+        </span>
+        <ChatTags chat={chat} />
+      </span>
+    </a>
+  );
+}
+
+function NoChats({ searched }: { searched: boolean }) {
+  return searched ? (
+    <Empty title="Nothing matches">Search looks at names only. Try fewer words.</Empty>
+  ) : (
+    <Empty title="No chats yet">
+      Start a new chat, or open one of your <a href="/sessions">sessions</a> and continue it.
+    </Empty>
   );
 }

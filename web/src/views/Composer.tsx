@@ -1,9 +1,13 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../gateway/session";
+import type { Refusal } from "../gateway/socket";
 import { randomId, recall, remember } from "../gateway/storage";
+import { looksLikeCommand } from "../state/commands";
+import type { Notes } from "../state/notes";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
+import { Completions, useCompletions } from "./Completions";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const hasKeyboard = matchMedia("(pointer: fine)");
@@ -11,6 +15,8 @@ const hasKeyboard = matchMedia("(pointer: fine)");
 interface Props {
   sessionKey: string;
   running: boolean;
+  locked: boolean;
+  notes: Notes;
   onSent: () => void;
 }
 
@@ -48,13 +54,19 @@ function useDraft(sessionKey: string) {
   };
 }
 
-export function Composer({ sessionKey, running, onSent }: Props) {
+export function Composer({ sessionKey, running, locked, notes, onSent }: Props) {
   const { draft, edit, clear } = useDraft(sessionKey);
   const sending = useAction();
   const other = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const ready = draft.text.trim() !== "" || (draft.images.length > 0 && !running);
+  const isCommand = looksLikeCommand(draft.text);
+  const steers = running && !isCommand;
+  const completing = useCompletions(draft.text, (text) => {
+    edit(() => ({ text }));
+    field.current?.focus();
+  });
 
   useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
   useLayoutEffect(() => {
@@ -63,11 +75,12 @@ export function Composer({ sessionKey, running, onSent }: Props) {
     style.height = `${field.current!.scrollHeight + 2}px`;
   }, [draft.text]);
 
+  const giveBack = () => edit((now) => (now.text ? {} : draft));
   const send = async () => {
-    const message = { sessionKey, message: draft.text };
     const attachments = draft.images.map(attachment);
-    await call("chat.send", { ...message, idempotencyKey: draft.key, attachments });
-    clear(draft);
+    const outgoing = { sessionKey, message: draft.text, idempotencyKey: draft.key, attachments };
+    if (isCommand) await notes.send(outgoing, () => clear(draft), giveBack);
+    else await call("chat.send", outgoing).then(() => clear(draft));
     onSent();
   };
   const steer = async () => {
@@ -75,9 +88,12 @@ export function Composer({ sessionKey, running, onSent }: Props) {
     clear({ ...draft, images: [] });
     onSent();
   };
+  // What only looked like a command, such as `/tmp is full`, is meant for the running turn.
+  const steerInstead = (error: Refusal) =>
+    isCommand && error.reason === "RUN_IN_PROGRESS" ? steer() : Promise.reject(error);
   const submit = (event: Event) => {
     event.preventDefault();
-    if (ready) sending.run(running ? steer : send);
+    if (ready) sending.run(steers ? steer : () => send().catch(steerInstead));
   };
   const attach = (files: File[]) =>
     other.run(async () => {
@@ -102,6 +118,7 @@ export function Composer({ sessionKey, running, onSent }: Props) {
           ))}
         </div>
       )}
+      <Completions {...completing.list} locked={locked} />
       <div class="compose">
         <button
           class="quiet"
@@ -128,13 +145,18 @@ export function Composer({ sessionKey, running, onSent }: Props) {
           dir="auto"
           aria-label="Message"
           aria-keyshortcuts="m"
-          placeholder={running ? "Steer this turn" : "Message Codex"}
+          {...completing.attributes}
+          placeholder={running ? "Steer this turn" : "Message, or / for commands"}
           value={draft.text}
           onInput={({ currentTarget: { value } }) => edit(() => ({ text: value }))}
           onPaste={({ clipboardData }) =>
             clipboardData?.files.length && attach([...clipboardData.files])
           }
           onKeyDown={(event) => {
+            if (completing.takes(event)) {
+              event.preventDefault();
+              return event.stopPropagation(); // Escape closes the list, and does not leave the field.
+            }
             const sends =
               event.ctrlKey || event.metaKey || (hasKeyboard.matches && !event.shiftKey);
             if (event.key === "Enter" && sends && !event.isComposing) submit(event);
@@ -146,7 +168,7 @@ export function Composer({ sessionKey, running, onSent }: Props) {
           </button>
         )}
         <button class="primary" disabled={!ready} aria-busy={sending.busy}>
-          {running ? "Steer" : "Send"}
+          {steers ? "Steer" : "Send"}
         </button>
       </div>
     </form>

@@ -3,7 +3,14 @@ import { useLayoutEffect } from "preact/hooks";
 import { rescueFocus } from "../ui/focus";
 import { Icon } from "../ui/Icon";
 
-export function Heading(props: { title: string; back?: string; children?: ComponentChildren }) {
+interface Props {
+  title: string;
+  back?: string;
+  controls?: ComponentChildren;
+  children?: ComponentChildren;
+}
+
+export function Heading(props: Props) {
   useLayoutEffect(() => {
     rescueFocus();
     return rescueFocus;
@@ -21,6 +28,7 @@ export function Heading(props: { title: string; back?: string; children?: Compon
         </h1>
         {props.children && <div class="facts">{props.children}</div>}
       </div>
+      {props.controls}
     </header>
   );
 }

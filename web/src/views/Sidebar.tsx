@@ -5,7 +5,8 @@ import { address, chatPath, segments, threadPath } from "../state/route";
 import { Icon, type IconName } from "../ui/Icon";
 import { showingKeys } from "../ui/Keys";
 import { titleOf } from "../ui/words";
-import { ChatState } from "./Chats";
+import { ChatTags } from "./ChatTags";
+import { NewChatButton } from "./NewChat";
 
 const PLACES: [string, string, IconName][] = [
   ["sessions", "Sessions", "list"],
@@ -25,6 +26,7 @@ export function Sidebar() {
       <div class="brand">
         <img src="/icon.svg" alt="" /> Pilothouse
       </div>
+      <NewChatButton />
       <div class="places">
         {PLACES.map(([path, name, icon], at) => (
           <a
@@ -42,7 +44,7 @@ export function Sidebar() {
         {recentChats.length > 0 && <h2>Recent chats</h2>}
         {recentChats.map((chat) => (
           <Shortcut key={chat.key} to={chatPath(chat.key)} title={chat.displayName}>
-            <ChatState chat={chat} />
+            <ChatTags chat={chat} />
           </Shortcut>
         ))}
         {newest.value?.hosts.value?.map((host) => (

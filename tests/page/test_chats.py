@@ -1,0 +1,151 @@
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from pilothouse.demo.home import ScratchHome
+from tests.kit.page import PHONE, button, message_box, replies, send
+from tests.kit.steps import said
+from tests.page.test_accessibility import AXE
+
+
+@pytest.fixture
+def agent_home(gateway, model):
+    return ScratchHome(gateway.state / "agents/main/codex-home", model.url)
+
+
+async def choose(page, *names):
+    await button(page, "Chat settings").click()
+    for name in names:
+        await button(page.get_by_role("dialog"), name).click()
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+async def assert_accessible(page):
+    await page.evaluate(AXE.read_text())
+    found = (await page.evaluate("axe.run()"))["violations"]
+    assert [v["id"] for v in found if v["impact"] in ("serious", "critical")] == []
+
+
+async def test_an_ordinary_chat_from_its_start_to_its_deletion(
+    agent_home, client, model, project, visit
+):
+    page = await visit("/chats")
+    dialog, box = page.get_by_role("dialog"), message_box(page)
+    await button(page.get_by_role("navigation"), "New chat").click()
+    await expect(dialog.locator("datalist option")).to_have_attribute("value", str(project))
+    await dialog.get_by_label("Folder").fill(f"{project}/gone")
+    await button(page, "Start").click()
+    await expect(dialog.get_by_role("alert")).to_contain_text("gone")
+    await assert_accessible(page)
+    await dialog.get_by_label("Folder").fill(str(project))
+    other = (await client.list_models()).models[1]
+    await dialog.get_by_label("Model").select_option(other.id)
+    await button(page, "Start").click()
+    await expect(page.locator(".heading")).to_contain_text(other.id)
+    await expect(button(page, "Discard this branch")).to_have_count(0)
+    key = page.url.rpartition("/")[2]
+    watcher = await visit(f"/chats/{key}")
+    await button(page, "Chat settings").click()
+    await dialog.get_by_label("Name").fill("<b>Errands</b>")
+    await dialog.get_by_label("Model").select_option("default")
+    await button(page, "Save").click()
+    await expect(watcher.locator(".heading")).to_contain_text("<b>Errands</b> Codex's choice")
+
+    await send(page, "!hold So far")
+    await expect(replies(page)).to_have_text(["So far"])
+    await box.fill("/perm")
+    await box.press("Enter")
+    await expect(box).to_have_value("/codex permissions ")
+    await box.press_sequentially("yo")
+    await box.press("Tab")
+    await box.press("Enter")
+    await expect(page.locator(".note")).to_contain_text("Sandbox: danger-full-access")
+    await expect(watcher.locator(".heading")).to_contain_text("Widened")
+    await expect(watcher.get_by_role("navigation")).to_contain_text("Widened")
+    await expect(watcher.locator(".note")).to_have_count(0)
+    await expect(button(page, "Stop")).to_be_visible()
+    await send(page, "/tmp is full")  # It only looks like a command, so it steers the turn.
+    model.release.set()
+    await expect(replies(page).last).to_have_text("You said: /tmp is full")
+    await expect(button(page, "Stop")).to_have_count(0)
+    assert not any(text.startswith("/codex") for text in await said(client, key))
+
+    await choose(page, "Reset…", "Cancel")
+    await expect(replies(watcher)).to_have_count(2)
+    await choose(page, "Reset…", "Reset")
+    await expect(watcher.locator(".entry")).to_have_count(0)
+    await send(page, "Hello")
+    await expect(replies(watcher)).to_have_count(1)
+    await expect(button(page, "Stop")).to_have_count(0)
+    await send(page, "/new")
+    await expect(page.locator(".note")).to_have_text([re.compile("starts a new thread")])
+    await expect(replies(page)).to_have_count(0)
+    await choose(page, "Delete…", "Delete")
+    await expect(page.get_by_text("No chats yet")).to_be_visible()
+    await expect(watcher.get_by_text("There is no such chat")).to_be_visible()
+
+
+async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
+    page = await visit(f"/chats/{key}", **PHONE)
+    box, options = message_box(page), page.get_by_role("option")
+    await box.fill("/")
+    await expect(options.filter(has_text="/reset")).to_contain_text("Not in a locked chat")
+    await expect(options.filter(has_text="/codex status")).not_to_contain_text("locked")
+    await assert_accessible(page)
+    await options.filter(has_text="/codex fast").tap()
+    await expect(options).to_have_text(["on", "off", "status"])
+    await box.press("ArrowUp")
+    await expect(page.get_by_role("option", selected=True)).to_have_text("status")
+    await box.press("Escape")
+    await expect(options).to_have_count(0)
+    await expect(box).to_be_focused()
+
+    await box.fill("/model another")
+    for times in (1, 2):  # Sent again, it is answered again.
+        await button(page, "Send").tap()
+        await expect(page.get_by_role("alert").filter(has_text="was refused")).to_have_count(times)
+        await expect(box).to_have_value("/model another")
+
+    await button(page, "Chat settings").tap()
+    dialog = page.get_by_role("dialog")
+    await expect(dialog).to_contain_text("cannot change its model, be reset or be deleted")
+    await expect(dialog.get_by_role("button")).to_have_text(["Hide", "Cancel", "Save"])
+    await expect(dialog.get_by_role("combobox")).to_have_count(0)
+    await assert_accessible(page)
+    await button(page, "Hide").tap()
+    await page.get_by_role("link", name="Back to the list").tap()
+    await expect(page.get_by_text("No chats yet")).to_be_visible()
+    await page.get_by_label("Show hidden").check()
+    await page.get_by_role("link", name="Hidden").tap()
+    await choose(page, "Unhide")
+    await expect(page.locator(".heading")).not_to_contain_text("Hidden")
+
+
+async def test_a_long_list_is_paged_searched_and_kept_fresh(agent_home, client, visit):
+    agent_home.config.write_text(
+        agent_home.config.read_text().replace(
+            "[model_providers.scripted]", "[model_providers.scripted]\nrequires_openai_auth = true"
+        )
+    )
+    oldest, second, *_ = [await client.create_chat() for _ in range(230)]
+    await client.rename_chat(oldest, "Oldest")
+    page = await visit("/chats")
+    chats = page.get_by_role("group", name="Chat list")
+    rows = chats.get_by_role("link")
+    await expect(rows.first).to_be_visible()
+    await chats.evaluate("list => setInterval(() => list.scrollBy(0, 900), 16)")
+    await expect(rows.last).to_contain_text("Oldest")
+    assert await rows.count() < 100
+    await client.rename_chat(second, "Second")
+    await client.hide_chat(oldest)
+    await expect(rows.last).to_contain_text("Second")
+
+    await page.get_by_role("searchbox").fill("OLD")
+    await expect(page.get_by_text("Nothing matches")).to_be_visible()
+    await page.get_by_label("Show hidden").check()
+    await expect(rows).to_have_text([re.compile("Oldest.*Hidden")])
+
+    await button(page.get_by_role("main"), "New chat").click()
+    await expect(page.get_by_role("alert")).to_contain_text(str(agent_home.path))
+    await expect(button(page, "Copy the login command")).to_be_visible()

@@ -1,0 +1,118 @@
+import { useState } from "preact/hooks";
+import { call } from "../gateway/session";
+import type { Chat } from "../gateway/shapes";
+import { go } from "../state/route";
+import { Confirm } from "../ui/Confirm";
+import { Dialog } from "../ui/Dialog";
+import { useAction, useAnswer } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Problem } from "../ui/Notice";
+import { DEFAULT_MODEL, ModelPicker } from "./ModelPicker";
+
+type Step = "settings" | "reset" | "delete" | undefined;
+
+export function ChatSettings({ chat }: { chat: Chat }) {
+  const [step, setStep] = useState<Step>();
+  const { key } = chat;
+  const close = () => setStep(undefined);
+  const remove = async () => {
+    await call("sessions.delete", { key });
+    go("/chats", { replace: true });
+  };
+  return (
+    <>
+      <button class="quiet" aria-label="Chat settings" onClick={() => setStep("settings")}>
+        <Icon name="sliders" />
+      </button>
+      {step === "settings" && <Settings chat={chat} setStep={setStep} />}
+      {step === "reset" && (
+        <Confirm
+          title="Reset this chat?"
+          verb="Reset"
+          work={() => call("sessions.reset", { key })}
+          close={close}
+        >
+          <p>Its messages are cleared, and the next one starts a new thread.</p>
+        </Confirm>
+      )}
+      {step === "delete" && (
+        <Confirm title="Delete this chat?" verb="Delete" work={remove} close={close}>
+          <p>
+            <strong dir="auto">{chat.displayName}</strong> and its messages go for good. The files
+            in its folder stay.
+          </p>
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void }) {
+  // Only what was edited is sent, so that a change from elsewhere is not undone.
+  const [edits, setEdits] = useState<{ label?: string; model?: string }>({});
+  const action = useAction();
+  const close = () => setStep(undefined);
+  const save = (more: { hidden?: boolean } = {}) =>
+    action.run(() => call("sessions.patch", { key: chat.key, ...edits, ...more }).then(close));
+  const submit = (event: Event) => {
+    event.preventDefault();
+    save();
+  };
+  return (
+    <Dialog title="Chat settings" onClose={close}>
+      <form onSubmit={submit}>
+        <label class="field">
+          Name
+          <input
+            dir="auto"
+            maxLength={500}
+            placeholder={chat.label ? "Its own title" : chat.displayName}
+            value={edits.label ?? chat.label ?? ""}
+            onInput={({ currentTarget }) => setEdits({ ...edits, label: currentTarget.value })}
+          />
+        </label>
+        {chat.modelLocked ? (
+          <p class="remark">
+            <Icon name="lock" /> This chat is locked to its branch of a Codex thread, so it cannot
+            change its model, be reset or be deleted. You can hide it.
+          </p>
+        ) : (
+          <ChatModel
+            sessionKey={chat.key}
+            value={edits.model ?? chat.model ?? DEFAULT_MODEL}
+            onChange={(model) => setEdits({ ...edits, model })}
+          />
+        )}
+        <div class="buttons apart">
+          <button type="button" onClick={() => save({ hidden: !chat.hidden })}>
+            {chat.hidden ? "Unhide" : "Hide"}
+          </button>
+          {!chat.modelLocked && (
+            <>
+              <button type="button" onClick={() => setStep("reset")}>
+                Reset…
+              </button>
+              <button type="button" onClick={() => setStep("delete")}>
+                Delete…
+              </button>
+            </>
+          )}
+        </div>
+        <Problem text={action.error?.message} />
+        <div class="buttons">
+          <button type="button" onClick={close}>
+            Cancel
+          </button>
+          <button class="primary" aria-busy={action.busy}>
+            Save
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+function ChatModel(props: { sessionKey: string; value: string; onChange: (id: string) => void }) {
+  const offer = useAnswer(() => call("models.list", { sessionKey: props.sessionKey }));
+  return <ModelPicker offer={offer} value={props.value} onChange={props.onChange} />;
+}

@@ -1,0 +1,50 @@
+import type { Models } from "../gateway/shapes";
+import { CopyButton } from "../ui/CopyButton";
+import { Problem, Waiting } from "../ui/Notice";
+
+export const DEFAULT_MODEL = "default";
+
+interface Props {
+  offer: { answer?: Models; problem?: string };
+  value: string;
+  onChange: (model: string) => void;
+}
+
+export function ModelPicker({ offer: { answer, problem }, value, onChange }: Props) {
+  const models = answer?.models ?? [];
+  const usual = models.find(({ isDefault }) => isDefault);
+  const listed = value === DEFAULT_MODEL || models.some(({ id }) => id === value);
+  return (
+    <>
+      <label class="field">
+        Model
+        <select value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
+          <option value={DEFAULT_MODEL}>Default{usual && ` (${usual.label})`}</option>
+          {!listed && <option value={value}>{value}</option>}
+          {models.map(({ id, label, description }) => (
+            <option key={id} value={id} title={description}>
+              {label}
+            </option>
+          ))}
+        </select>
+      </label>
+      {!answer && !problem && <Waiting text="Asking Codex for its models…" />}
+      <Problem text={problem} />
+      {answer?.loginCommand && <Login command={answer.loginCommand} />}
+    </>
+  );
+}
+
+function Login({ command }: { command: string }) {
+  return (
+    <div class="field" role="alert">
+      <p>Codex needs a login for these chats. Run this on the gateway's machine:</p>
+      <div class="code">
+        <p class="command">
+          <code>{command}</code>
+        </p>
+        <CopyButton text={command} what="the login command" />
+      </div>
+    </div>
+  );
+}
