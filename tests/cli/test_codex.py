@@ -90,7 +90,7 @@ async def test_a_failure_is_one_line_that_says_what_to_do(gateway, source):
         ("codex", "sessions", "--search", "\udcff"): "UTF-8",
         ("codex", "show", "nothing"): "pilothouse codex sessions",
         ("codex", "archive", source.id): "--confirm-no-other-runner",
-        ("chat", "nothing", "Hello"): "pilothouse codex continue",
+        ("chat", "nothing", "Hello"): "pilothouse chats list",
         ("gateway", "call", "health", "--params", "{"): "JSON object",
     }
     for arguments, words in cases.items():

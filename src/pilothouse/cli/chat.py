@@ -1,30 +1,38 @@
-"""`pilothouse chat`: talking to a branch."""
+"""`pilothouse chat`: talking in a chat."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 import click
 
-from pilothouse.cli import conversation
+from pilothouse.cli import conversation, new_chat
 from pilothouse.cli.keyboard import Keyboard, open_keyboard
+from pilothouse.cli.naming import chat_named
 from pilothouse.cli.prompts import put_to_operator
 from pilothouse.cli.remote import example, with_client
-from pilothouse.cli.style import aside, styled
+from pilothouse.cli.style import aside, complain, program, short_id, styled
 from pilothouse.cli.turn import TurnView
-from pilothouse.client.client import Client
-from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Chat, Image, RunUpdate
+from pilothouse.client.client import Client, Update
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.chat import Chat, Image, ItemUpdate, Message, SlashCommand
 from pilothouse.protocol.requests import Approval, Question
+from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
 
 _RECENT_MESSAGES = 12
+_QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
 _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
 @click.command(
-    epilog=example("pilothouse chat 7c41d2be", 'pilothouse chat 7c41d2be "Now add a test"')
+    epilog=example(
+        "pilothouse chat",
+        "pilothouse chat 7c41d2be",
+        'pilothouse chat 7c41d2be "Now add a test"',
+        'pilothouse chat 7c41d2be "/codex status"',
+    )
 )
-@click.argument("key")
+@click.argument("key", required=False)
 @click.argument("words", nargs=-1, metavar="[MESSAGE]")
 @click.option(
     "--image",
@@ -38,76 +46,106 @@ _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", "
 @with_client()
 async def chat(
     client: Client,
-    key: str,
+    key: str | None,
     words: tuple[str, ...],
     images: tuple[Path, ...],
     steer: bool,
     stop: bool,
 ) -> None:
-    """Talk to a branch, and approve its work.
+    """Talk to Codex in a chat, and approve its work.
 
     With MESSAGE it takes one turn and exits. Without, it shows the latest messages, joins any
-    turn that is running, and goes on until Ctrl-D. Ctrl-C stops a turn.
+    turn that is running, and goes on until Ctrl-D. Ctrl-C stops a turn. The message
+    `/codex help` lists the slash commands.
 
     KEY is the chat's key or its source thread's id, or a unique start or end of either.
+    With no KEY it starts a new chat, and asks for its folder and model.
     """
     message = " ".join(words) if words else None
     if (steer or images) and message is None:
         raise click.UsageError("--steer and --image need a MESSAGE.")
     if (stop and message is not None) or (steer and images):
         raise click.UsageError("--stop takes no MESSAGE, and --steer no --image.")
-    found = await _chat_named(client, key)
+    if stop and key is None:
+        raise click.UsageError("--stop needs a KEY.")
+    if key is None:
+        keyboard = open_keyboard()
+        key = await new_chat.start(client, keyboard)
+        aside(f"To come back to it: {program()} chat {short_id(key)}\n")
+        await _converse(client, keyboard, key)
+        return
+    found = await chat_named(client, key)
     if stop:
         click.echo("Stopped." if await client.abort(found.key) else "No turn is running.")
     elif message is None:
-        _introduce(found)
         await _converse(client, open_keyboard(), found.key)
     elif steer:
         await client.steer(found.key, message)
     else:
         _introduce(found)
         attached = [_image(path) for path in images]
-        ending = await _take_turn(client, open_keyboard(), found.key, message, attached)
-        if ending.state != "final":  # The chat has just said why.
+        ending = await TurnView(client, open_keyboard(), found.key).send(message, attached)
+        if ending.state != "final" or ending.reason:  # The chat has just said why.
             raise click.exceptions.Exit(1)
 
 
-async def _chat_named(client: Client, key: str) -> Chat:
-    try:
-        return await client.find_chat(key)
-    except RefusedError as error:
-        if error.reason == Reason.NOT_FOUND:
-            with suppress(RefusedError):
-                row = await client.get_thread(key)
-                if row.session_key:
-                    return await client.find_chat(row.session_key)
-        raise error from None
-
-
 def _introduce(chat: Chat) -> None:
-    model = chat.model or "Codex's choice of model"
+    model = (chat.model or "Codex's choice of model") + " (locked)" * chat.model_locked
     click.echo(styled(one_line(chat.display_name), bold=True), err=True)
-    aside(one_line(f"{model} (locked) · {chat.sandbox} · approvals {chat.approval_policy}"))
+    aside(one_line(f"{model} · {chat.sandbox} · approvals {chat.approval_policy}"))
+    if chat.widened:
+        complain("Its permissions are widened. `/codex permissions default` undoes that.")
     aside(one_line(f"{chat.cwd} · {chat.tokens.total:,} tokens used"))
     aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 
 
 async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
-    await _catch_up(client, keyboard, key)
-    aside("Ctrl-C stops a turn, and Ctrl-D leaves.")
+    commands = [*await client.slash_commands(), _QUIT]
+    await _enter(client, keyboard, key)
     while True:
         try:
-            message = await keyboard.message()
+            message = await _next_message(client, keyboard, key, commands)
         except EOFError:
             return
-        if message.strip().lower() in ("/quit", "/exit"):
+        if message.strip().lower() in (_QUIT.name, "/exit"):
             return
-        if message.strip():
-            try:
-                await _take_turn(client, keyboard, key, message, [])
-            except RefusedError as error:
-                click.echo(styled(one_line(str(error)), "red"), err=True)
-            click.echo(err=True)
+        if not message.strip():
+            continue
+        opened_key = None
+        try:
+            opened_key = (await TurnView(client, keyboard, key).send(message)).opened_key
+        except RefusedError as error:
+            complain(one_line(str(error)))
+        click.echo(err=True)
+        if opened_key:
+            key = opened_key
+            await _enter(client, keyboard, key)
+
+
+async def _enter(client: Client, keyboard: Keyboard, key: str) -> None:
+    _introduce(await client.find_chat(key))
+    await _catch_up(client, keyboard, key)
+    aside("Type / for commands. Ctrl-C stops a turn, and Ctrl-D leaves.")
+
+
+async def _next_message(
+    client: Client, keyboard: Keyboard, key: str, commands: Sequence[SlashCommand]
+) -> str:
+    async def keep_prompt_true(updates: AsyncIterator[Update]) -> None:
+        """Another client may widen the chat's permissions meanwhile, which leaves a notice."""
+        async for update in updates:
+            match update:
+                case ItemUpdate(message=Message(role="system")):
+                    keyboard.suit(await client.find_chat(key), commands)
+
+    tasks = Tasks()
+    with client.updates(key) as updates:
+        keyboard.suit(await client.find_chat(key), commands)
+        tasks.spawn(keep_prompt_true(updates))
+        try:
+            return await keyboard.message()
+        finally:
+            await tasks.close()
 
 
 async def _catch_up(client: Client, keyboard: Keyboard, key: str) -> None:
@@ -126,14 +164,6 @@ async def _catch_up(client: Client, keyboard: Keyboard, key: str) -> None:
         else:  # A sub-agent can outlast its turn.
             for request in waiting:
                 await put_to_operator(client, keyboard, request)
-
-
-async def _take_turn(
-    client: Client, keyboard: Keyboard, key: str, message: str, images: list[Image]
-) -> RunUpdate:
-    with client.updates(key) as updates:
-        sent = await client.send(key, message, images=images)
-        return await TurnView(client, keyboard, key).follow(updates, sent.run_id)
 
 
 def _image(path: Path) -> Image:

@@ -1,7 +1,6 @@
 """`pilothouse codex`: the catalog."""
 
 import asyncio
-import os
 import shlex
 import sys
 import time
@@ -9,11 +8,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 
 import click
 
 from pilothouse.cli import conversation, listing
+from pilothouse.cli.naming import absolute_folder
 from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id, styled
 from pilothouse.client.client import Client
@@ -144,7 +143,7 @@ async def continue_(
 
     The thread itself is never resumed or changed.
     """
-    folder = os.path.normpath(Path(cwd).expanduser().absolute()) if cwd else None
+    folder = absolute_folder(cwd) if cwd else None
     key = await client.continue_thread(thread, cwd=folder, fresh=fresh)
     if as_json:
         print_json({"sessionKey": key})

@@ -1,47 +1,78 @@
 """Reading what the operator types, in a way that can be cancelled."""
 
 import asyncio
+import os
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
 import click
 
+from pilothouse.protocol.chat import Chat, SlashCommand
+from pilothouse.text import one_line
+
 
 class Keyboard(Protocol):
+    def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+        """Fit the prompt for messages to a chat, even while it is showing."""
+
     async def message(self) -> str:
         """Raise `EOFError` when there will be no more."""
 
-    async def answer(self, prompt: str, *, secret: bool = False) -> str:
+    async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         """Raise `EOFError` when there will be no more."""
 
 
+def at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
 def open_keyboard() -> Keyboard:
-    return _Terminal() if sys.stdin and sys.stdin.isatty() else _Pipe()
+    return _Terminal() if at_terminal() else _Pipe()
 
 
 class _Terminal:
     def __init__(self) -> None:
         from prompt_toolkit import PromptSession
+        from prompt_toolkit.filters import Condition
         from prompt_toolkit.output import create_output
 
         output = create_output(sys.stderr)
-        self._messages = PromptSession[str](output=output, interrupt_exception=StopRequestedError)
+        self._messages: PromptSession[str] = PromptSession(
+            "> ",
+            output=output,
+            interrupt_exception=StopRequestedError,
+            # If this were always on, every prompt would keep room below it for the menu.
+            complete_while_typing=Condition(lambda: self._messages.default_buffer.text[:1] == "/"),
+        )
         self._output = output
+
+    def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+        from pilothouse.cli.completion import SlashCompleter
+
+        warning = one_line(f"[widened: {chat.sandbox}, approvals {chat.approval_policy}]")
+        style = "" if os.environ.get("NO_COLOR") else "ansired bold"
+        self._messages.message = [(style, warning), ("", " > ")] if chat.widened else "> "
+        self._messages.completer = SlashCompleter(commands, locked=chat.model_locked)
+        self._messages.app.invalidate()
 
     async def message(self) -> str:
         try:
-            return await self._messages.prompt_async("> ", handle_sigint=False)
+            return await self._messages.prompt_async(handle_sigint=False)
         except StopRequestedError:
             return ""
 
-    async def answer(self, prompt: str, *, secret: bool = False) -> str:
+    async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         from prompt_toolkit import PromptSession
+        from prompt_toolkit.completion import PathCompleter
         from prompt_toolkit.input.typeahead import clear_typeahead
 
         session = PromptSession[str](
             output=self._output,
+            completer=PathCompleter(only_directories=True, expanduser=True) if folders else None,
+            complete_while_typing=False,
             interrupt_exception=StopRequestedError,
             eof_exception=StopRequestedError,
         )
@@ -63,6 +94,9 @@ class _Pipe:
         self._lines = asyncio.Queue[str | None]()
         self._reader: threading.Thread | None = None
 
+    def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+        """A pipe has no prompt."""
+
     async def message(self) -> str:
         if self._reader is None:  # Input that is never needed is left to whoever else wants it.
             loop = asyncio.get_running_loop()
@@ -73,7 +107,7 @@ class _Pipe:
             raise EOFError
         return line
 
-    async def answer(self, prompt: str, *, secret: bool = False) -> str:
+    async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         click.echo(prompt, err=True)
         return await self.message()
 

@@ -1,54 +1,93 @@
-"""The catalog as a table."""
+"""The catalog, and the chats, as tables."""
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
 
 from rich.cells import cell_len, set_cell_size
 
 from pilothouse.cli.style import age, short_id, styled
 from pilothouse.protocol.catalog import Host, Row
+from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line
 
 _ACTIVITY = {"notLoaded": "unknown", "idle": "idle", "active": "running", "systemError": "error"}
-_HEADINGS = ("ID", "UPDATED", "ACTIVITY", "FOLDER")
-_WIDTHS = (8, 8, 8)
-_WIDEST_FOLDER = 16
+_WIDEST_CELL = 16
+_NARROWEST_CELL = 8
 _GAP = "  "
 
 
 def table(host: Host) -> Iterator[str]:
-    columns = max(shutil.get_terminal_size().columns, 60)
     access = " · read-only" if host.kind == "node" else ""
     yield styled(
-        _fitted(one_line(f"{host.label} · {short_host_id(host)}{access}"), columns), bold=True
+        _fitted(one_line(f"{host.label} · {short_host_id(host)}{access}"), _columns()), bold=True
     )
     if not host.sessions:
         return
-    folders = [_folder(row) for row in host.sessions]
-    widths = (*_WIDTHS, min(max(map(cell_len, [*folders, _HEADINGS[-1]])), _WIDEST_FOLDER))
-    title_width = columns - sum(widths) - len(_GAP) * len(widths)
+    cells = [
+        (short_id(row.thread_id), age(row.recency_at), _activity(row), _folder(row.cwd))
+        for row in host.sessions
+    ]
+    heading, lines, room = _grid(("ID", "UPDATED", "ACTIVITY", "FOLDER"), cells)
+    yield styled(f"{heading}TITLE", dim=True)
+    for line, row in zip(lines, host.sessions, strict=True):
+        yield line + _title(row, room)
 
-    def padded(cells: tuple[str, ...]) -> list[str]:
-        return [set_cell_size(_fitted(c, w), w) for c, w in zip(cells, widths, strict=True)]
 
-    yield styled(_GAP.join([*padded(_HEADINGS), "TITLE"]), dim=True)
-    for row, folder in zip(host.sessions, folders, strict=True):
-        activity = "waiting" if row.active_flags else _ACTIVITY.get(row.status, "unknown")
-        thread, *rest = padded(
-            (one_line(short_id(row.thread_id)), age(row.recency_at), activity, folder)
-        )
-        yield _GAP.join([styled(thread, "cyan"), *rest, _title(row, title_width)])
+def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
+    cells = [
+        (short_id(chat.key), age(chat.updated_at / 1000), chat.model or "", _folder(chat.cwd))
+        for chat in chats
+    ]
+    heading, lines, room = _grid(("KEY", "UPDATED", "MODEL", "FOLDER"), cells)
+    yield styled(f"{heading}NAME", dim=True)
+    for line, chat in zip(lines, chats, strict=True):
+        yield line + _name(chat, room)
 
 
 def short_host_id(host: Host) -> str:
     return f"node:{host.node_id[:8]}" if host.node_id else host.host_id
 
 
-def _folder(row: Row) -> str:
+def _columns() -> int:
+    return max(shutil.get_terminal_size().columns, 60)
+
+
+def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str, list[str], int]:
+    """Lay out all but the last column: the heading, each line, and the room that is left."""
+    cells = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    widths = [
+        min(max(_NARROWEST_CELL, *map(cell_len, column)), _WIDEST_CELL)
+        for column in zip(*cells, strict=True)
+    ]
+    heading, *body = (
+        [set_cell_size(_fitted(c, w), w) + _GAP for c, w in zip(row, widths, strict=True)]
+        for row in cells
+    )
+    lines = [styled(id_, "cyan") + "".join(rest) for id_, *rest in body]
+    return "".join(heading), lines, _columns() - sum(map(len, heading))
+
+
+def _activity(row: Row) -> str:
+    return "waiting" if row.active_flags else _ACTIVITY.get(row.status, "unknown")
+
+
+def _folder(cwd: str | None) -> str:
     # The host may be on any system, and a Windows path splits at both kinds of slash.
-    return one_line(PureWindowsPath(row.cwd or "").name or row.cwd or "")
+    return PureWindowsPath(cwd or "").name or cwd or ""
+
+
+def _name(chat: Chat, width: int) -> str:
+    states = {
+        "running": chat.run_id,
+        "locked": chat.model_locked,
+        "widened": chat.widened,
+        "hidden": chat.hidden,
+    }
+    marks = "".join(f" [{word}]" for word, holds in states.items() if holds)
+    text = _fitted(one_line(chat.display_name), max(width - len(marks), _WIDEST_CELL))
+    return text + styled(marks, "red" if chat.widened else "green")
 
 
 def _title(row: Row, width: int) -> str:

@@ -23,6 +23,11 @@ def aside(text: str) -> None:
     click.echo(styled(text, dim=True), err=True)
 
 
+def complain(text: str) -> None:
+    """Say why something was refused, where that does not end the command."""
+    click.echo(styled(text, "red"), err=True)
+
+
 def short_id(id_: str) -> str:
     """An id starts with its time, which neighbours share, so the end tells it best."""
     return id_[-_SHORT_ID:]

@@ -10,16 +10,16 @@ import click
 from pilothouse.cli import conversation
 from pilothouse.cli.keyboard import Keyboard
 from pilothouse.cli.prompts import put_to_operator
-from pilothouse.cli.style import aside, program, short_id
+from pilothouse.cli.style import aside, complain, program, short_id
 from pilothouse.client.client import Client, Update
-from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate
+from pilothouse.protocol.chat import Image, ItemUpdate, Message, RunUpdate
 from pilothouse.protocol.requests import Approval, Question, Settled
 from pilothouse.tasks import Tasks
 from pilothouse.text import printable
 
 
 class TurnView:
-    """The reply goes to standard output, and all else to standard error."""
+    """A reply or a command's answer goes to standard output, and all else to standard error."""
 
     def __init__(self, client: Client, keyboard: Keyboard, key: str) -> None:
         self._client = client
@@ -31,6 +31,20 @@ class TurnView:
         self._asking: tuple[str, asyncio.Task[None]] | None = None
         self._held_back: list[Update] = []
         self._tasks = Tasks()
+        self._may_be_command = False
+        self._notices: list[Message] = []
+
+    async def send(self, message: str, images: Sequence[Image] = ()) -> RunUpdate:
+        """Take a turn or give a slash command, and give the update that ended it."""
+        self._may_be_command = message.lstrip().startswith("/")
+        with self._client.updates(self._key) as updates:
+            sent = await self._client.send(self._key, message, images=images)
+            ending = await self.follow(updates, sent.run_id)
+        answer = ending.message.text if ending.message and ending.message.role == "system" else ""
+        self._release_notices(but=answer)
+        if answer:
+            (complain if ending.reason else click.echo)(printable(answer))
+        return ending
 
     async def follow(
         self,
@@ -95,8 +109,18 @@ class TurnView:
             case ItemUpdate(message=Message(role="assistant", streaming=False) as message):
                 self._reply(message.id, message.text[self._printed.get(message.id, 0) :])
                 self._end_line()
+            case ItemUpdate(message=Message(role="user")):
+                self._release_notices()  # It went to the model, so it was no command.
+            case ItemUpdate(message=Message(role="system") as message) if self._may_be_command:
+                self._notices.append(message)  # It may come again, as the command's answer.
             case ItemUpdate(message=Message(role="tool" | "system") as message):
                 self._aside(message)
+
+    def _release_notices(self, but: str = "") -> None:
+        notices, self._notices, self._may_be_command = self._notices, [], False
+        for notice in notices:
+            if notice.text != but:
+                self._aside(notice)
 
     def _aside(self, message: Message) -> None:
         is_command = (message.item or {}).get("type") == "commandExecution"

@@ -1,0 +1,114 @@
+"""`pilothouse chats`: listing, making and tidying chats."""
+
+import click
+
+from pilothouse.cli import listing
+from pilothouse.cli.keyboard import StopRequestedError, at_terminal, open_keyboard
+from pilothouse.cli.naming import absolute_folder, chat_named
+from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
+from pilothouse.cli.style import aside, program, short_id
+from pilothouse.client.client import Client
+from pilothouse.protocol.chat import Chat
+from pilothouse.text import one_line, printable
+
+_key_argument = click.argument("key")
+
+
+@click.group(epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."))
+def chats() -> None:
+    """List, make, rename, hide and delete chats.
+
+    KEY is a chat's key or its source thread's id, or a unique start or end of either.
+    """
+
+
+@chats.command(name="list", epilog=example("pilothouse chats list --search parser"))
+@click.option("--search", metavar="TEXT", help="Only chats with this in their name.")
+@click.option("--hidden", is_flag=True, help="Include the hidden chats.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=50, help="Rows; 50 by default.")
+@json_option
+@with_client()
+async def list_(
+    client: Client, search: str | None, hidden: bool, limit: int, as_json: bool
+) -> None:
+    """List chats, newest activity first."""
+    found = await client.list_chats(search=search, limit=limit, include_hidden=hidden)
+    if as_json:
+        print_json(found)
+    elif found.sessions:
+        click.echo("\n".join(listing.chat_table(found.sessions)))
+        if found.has_more:
+            aside("There are more. Raise `--limit`, or use `--search`.")
+    else:
+        click.echo("No name matches." if search else f"No chats. Start one with: {program()} chat")
+        if not hidden and (await client.list_chats(search=search, include_hidden=True)).sessions:
+            aside("Add `--hidden` to see the hidden ones.")
+
+
+@chats.command(epilog=example("pilothouse chats new --cwd ~/src/parser"))
+@click.option(
+    "--cwd",
+    type=click.Path(readable=False),
+    metavar="FOLDER",
+    help="Work here, not in the gateway's default folder.",
+)
+@click.option("--model", metavar="MODEL", help="One of the models that Codex lists.")
+@json_option
+@with_client()
+async def new(client: Client, cwd: str | None, model: str | None, as_json: bool) -> None:
+    """Make an ordinary chat, and print its key."""
+    key = await client.create_chat(cwd=absolute_folder(cwd) if cwd else None, model=model or None)
+    if as_json:
+        print_json({"key": key})
+    else:
+        click.echo(printable(key))
+        aside(f"Talk to it with: {program()} chat {short_id(key)}")
+
+
+@chats.command(epilog=example('pilothouse chats rename 7c41d2be "Parser rewrite"'))
+@_key_argument
+@click.argument("words", nargs=-1, required=True, metavar="NAME")
+@json_option
+@with_client()
+async def rename(client: Client, key: str, words: tuple[str, ...], as_json: bool) -> None:
+    """Rename a chat. An empty NAME gives it its own name back."""
+    key = (await chat_named(client, key)).key
+    await client.rename_chat(key, " ".join(words))
+    print_done(f"Its name is now: {one_line((await client.find_chat(key)).display_name)}", as_json)
+
+
+@chats.command(epilog=example("pilothouse chats hide 7c41d2be"))
+@_key_argument
+@click.option("--undo", is_flag=True, help="Put it back in the list.")
+@json_option
+@with_client()
+async def hide(client: Client, key: str, undo: bool, as_json: bool) -> None:
+    """Take a chat out of the list, and keep it."""
+    key = (await chat_named(client, key)).key
+    await client.hide_chat(key, hidden=not undo)
+    hidden = f"Hidden. To undo that: {program()} chats hide {short_id(key)} --undo"
+    print_done("It is back in the list." if undo else hidden, as_json)
+
+
+@chats.command(epilog=example("pilothouse chats delete 7c41d2be"))
+@_key_argument
+@click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")
+@json_option
+@with_client()
+async def delete(client: Client, key: str, yes: bool, as_json: bool) -> None:
+    """Delete an ordinary chat and its messages, for good."""
+    chat = await chat_named(client, key)
+    # The gateway refuses a supervised chat, so there is nothing to ask about one.
+    if at_terminal() and not (yes or chat.model_locked or await _confirmed(chat)):
+        aside("Nothing was deleted.")
+        raise click.exceptions.Exit(1)
+    await client.delete_chat(chat.key)
+    print_done("Deleted.", as_json)
+
+
+async def _confirmed(chat: Chat) -> bool:
+    question = f'Delete "{one_line(chat.display_name)}" and its messages for good? [y/N]: '
+    try:
+        return (await open_keyboard().answer(question)).strip().lower() in ("y", "yes")
+    except StopRequestedError:
+        return False

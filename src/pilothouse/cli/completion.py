@@ -1,0 +1,42 @@
+"""Completing slash commands. Only a terminal's prompt imports this, as it is slow to load."""
+
+from collections.abc import Iterator, Sequence
+
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+
+from pilothouse.protocol.chat import SlashCommand
+from pilothouse.text import one_line
+
+_WIDEST_ARGUMENTS = 16  # Any more would leave no room for the help.
+_WHEN_LOCKED = {"never": "(not in a supervised chat) ", "query": "(here it only shows) "}
+
+
+class SlashCompleter(Completer):
+    def __init__(self, commands: Sequence[SlashCommand], *, locked: bool) -> None:
+        self._commands = commands
+        self._locked = locked
+
+    def get_completions(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> Iterator[Completion]:
+        typed = document.text_before_cursor.lower()
+        if not typed.startswith("/"):
+            return
+        for command in self._commands:
+            # `/stat` finds `/codex status` too.
+            if command.name.startswith(typed) or command.name.startswith(f"/codex {typed[1:]}"):
+                yield Completion(command.name, -len(typed), _usage(command), self._help(command))
+            elif typed.startswith(f"{command.name} "):
+                *before, word = typed.split(" ")
+                for choice in command.choices:
+                    if choice.startswith(word) and choice not in before:
+                        yield Completion(choice, -len(word))
+
+    def _help(self, command: SlashCommand) -> str:
+        return _WHEN_LOCKED.get(command.when_locked, "") * self._locked + one_line(command.help)
+
+
+def _usage(command: SlashCommand) -> str:
+    arguments = command.arguments if len(command.arguments) <= _WIDEST_ARGUMENTS else "…"
+    return one_line(f"{command.name} {arguments}")
