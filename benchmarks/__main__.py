@@ -8,7 +8,17 @@ import tempfile
 from pathlib import Path
 
 import pilothouse
-from benchmarks import branching, catalog, commands, fleet, footprint, home, page, transcripts
+from benchmarks import (
+    branching,
+    catalog,
+    chats,
+    commands,
+    fleet,
+    footprint,
+    home,
+    page,
+    transcripts,
+)
 from benchmarks.figures import Figure, table
 from benchmarks.rig import open_rig
 from pilothouse.demo.model import ScriptedModel
@@ -21,6 +31,7 @@ AREAS = {
     "footprint": footprint.measure,
     "page": page.measure,
     "fleet": fleet.measure,
+    "chats": chats.measure,
     "branching": branching.measure,  # Last, since it adds many threads to the home.
 }
 LONGEST_AREA_SECONDS = 600
