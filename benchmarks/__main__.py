@@ -17,6 +17,7 @@ from benchmarks import (
     footprint,
     home,
     page,
+    tools,
     transcripts,
 )
 from benchmarks.figures import Figure, table
@@ -28,6 +29,7 @@ AREAS = {
     "catalog": catalog.measure,
     "transcripts": transcripts.measure,
     "commands": commands.measure,
+    "tools": tools.measure,
     "footprint": footprint.measure,
     "page": page.measure,
     "fleet": fleet.measure,

@@ -103,7 +103,7 @@ async def running_gateway(
 def _token(state: StateFolder, config: Config) -> str:
     if given := config.gateway.auth.token or os.environ.get("PILOTHOUSE_TOKEN", "").strip():
         return given
-    if state.token.exists() and (kept := state.token.read_text("utf-8-sig").strip()):
+    if kept := state.stored_token():
         state.token.chmod(0o600)
         return kept
     token = secrets.token_hex(24)

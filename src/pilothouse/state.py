@@ -39,6 +39,9 @@ class StateFolder:
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    def stored_token(self) -> str:
+        return self.token.read_text("utf-8-sig").strip() if self.token.exists() else ""
+
     def running_gateway(self) -> GatewayNote | None:
         try:
             note = msgspec.json.decode(self.note.read_bytes(), type=GatewayNote)

@@ -13,6 +13,9 @@ async def test_only_what_is_no_command_reaches_the_model(client, ordinary, agent
     before = await client.find_chat(ordinary)
     refusals = {
         "/rest": ("UNKNOWN_COMMAND", "Did you mean /reset?"),
+        "\u200b/model=gpt-5.5": ("UNKNOWN_COMMAND", "/codex help"),
+        "/codex permissions status never": ("BAD_PARAMS", "by itself"),
+        "/codex bind --cwd C:\\No#ne": ("CWD_MISSING", "C:\\No#ne"),
         "/status": ("UNKNOWN_COMMAND", "/codex status"),
         "/codex continue 1": ("UNKNOWN_COMMAND", "/codex help"),
         "/codex archive": ("UNKNOWN_COMMAND", "/codex help"),
@@ -107,6 +110,23 @@ async def test_only_an_admin_widens_a_chat_and_it_stays_in_view(
     }
     assert "wider" in await answer(client, key, "/codex permissions")
     assert any("danger-full-access" in text for text in await said(client, key, "system"))
+
+
+async def test_a_writer_gets_no_wider_policy_by_a_detour(gateway, source, tmp_path, project):
+    gateway.configure(appServer={"sandbox": "danger-full-access", "approvalPolicy": "never"})
+    client = await gateway.start()
+    writer = await gateway.connect(scopes=["operator.write"])
+    pinned, narrowed = [await client.create_chat(cwd=project) for _ in range(2)]
+
+    await answer(writer, pinned, "/codex permissions yolo")
+    await answer(client, narrowed, "/codex permissions read-only")
+    await answer(writer, narrowed, f"/codex bind --cwd {tmp_path}")
+    await answer(writer, narrowed, "/codex permissions default", "MISSING_SCOPE")
+    await gateway.reconfigure(appServer={"sandbox": "read-only", "approvalPolicy": "on-request"})
+    await answer(client, pinned, "/codex permissions untrusted")
+
+    chat = await client.find_chat(pinned)
+    assert (chat.sandbox, chat.approval_policy, chat.widened) == ("read-only", "untrusted", False)
 
 
 async def test_commands_act_on_turns(client, ordinary, agent_model, tap):

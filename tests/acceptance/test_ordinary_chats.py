@@ -87,9 +87,9 @@ async def test_a_chat_changes_its_model_is_reset_and_is_deleted(
     assert conversation(agent_model.requests[-1]) == [("user", "Afresh")]
     assert [chat.key for chat in (await client.list_chats(search="AFRESH")).sessions] == [ordinary]
     assert (await client.list_chats(search="main")).sessions == []
+    assert first in rollouts(agent_home)
     await client.delete_chat(ordinary)
-    assert (await client.list_chats()).sessions == []
-    assert rollouts(agent_home) == {first}
+    assert ((await client.list_chats()).sessions, rollouts(agent_home)) == ([], set())
 
 
 async def test_a_fallback_is_tried_only_when_a_turn_did_nothing(
@@ -141,8 +141,10 @@ async def test_in_the_users_home_a_resumed_thread_stays_listed_and_is_never_dele
 
     row = (await rows(client))[0]
     assert (row.thread_id, row.session_key) == (plain.id, key)
-    with refused("BINDING_ACTIVE"):
-        await client.archive_thread(plain.id, confirm_no_other_runner=True)
+    archiving = client.archive_thread(plain.id, confirm_no_other_runner=True)
+    for action in (archiving, client.continue_thread(plain.id)):
+        with refused("BINDING_ACTIVE"):
+            await action
     await client.delete_chat(key)
     assert rollouts(home) == {branched.id, plain.id}
     assert len(conversation(model.requests[-1])) == 3

@@ -41,8 +41,10 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
             chats.remove(sql, key)
             yield chat_changed(key, deleted=True)
         case events.ChatCleared():
-            chats.clear(sql, key, entry.at_ms)
+            chats.clear(sql, key)
             yield chat_changed(key, cleared=True)
+        case events.ChatUsed():
+            chats.touch(sql, key, entry.at_ms)
         case events.ChatTitled(title):
             chats.set_prompt_title(sql, key, title)
             yield chat_changed(key)

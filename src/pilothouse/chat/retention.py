@@ -43,10 +43,9 @@ def to_remove(
     chats alone may be over them, so the chat that someone is using is not taken to make room.
     """
     count, size = len(chats), sum(chat.size for chat in chats)
-    for chat in chats:
-        in_use = chat is chats[-1] and chat.updated_at > in_use_since
-        if not chat.removable:
-            continue
+    removable = [chat for chat in chats if chat.removable]
+    for chat in removable:
+        in_use = chat is removable[-1] and chat.updated_at > in_use_since
         if limits.seconds and now - chat.updated_at > limits.seconds * 1000:
             yield chat, "pruneAfter"
         elif limits.entries and count > limits.entries and not in_use:
@@ -79,7 +78,7 @@ class Retention:
         while True:
             self._stirred.clear()
             if limits != (latest := Limits.of(self._config.current.document.session.maintenance)):
-                limits, limited_since = latest, now_ms()
+                limits, limited_since = latest, self._edited_at()
             pause = None
             if any(latest):
                 pause = min(latest.seconds or _LONGEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
@@ -88,6 +87,11 @@ class Retention:
             await asyncio.sleep(_SHORTEST_PAUSE_SECONDS)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stirred.wait(), pause)
+
+    def _edited_at(self) -> int:
+        with suppress(OSError):
+            return self._config.current.path.stat().st_mtime_ns // 1_000_000
+        return 0
 
     async def _enforce(self, limits: Limits, in_use_since: int) -> None:
         doomed = list(to_remove(await self._chats.footprints(), limits, now_ms(), in_use_since))

@@ -20,11 +20,15 @@ def configuration(state: StateFolder, path: Path | None) -> Config:
     return load.load(path.expanduser().absolute() if path else state.config)
 
 
+def log_to_stderr() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("pilothouse").setLevel(logging.INFO)
+
+
 @asynccontextmanager
 async def until_stopped() -> AsyncIterator[None]:
     """Log to standard error, and make the first signal to stop an orderly end of the block."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("pilothouse").setLevel(logging.INFO)
+    log_to_stderr()
     loop, deadline = asyncio.get_running_loop(), asyncio.timeout(None)
 
     def stop() -> None:

@@ -47,7 +47,7 @@ def pilothouse(context: click.Context, config: Path | None, port: int | None) ->
         asyncio.run(launch.set_up_and_serve(config, port))
     else:  # These two mean the same before a command as after it.
         given = {"config": config, "port": port}
-        context.default_map = dict.fromkeys(("gateway", "setup", "demo"), given) | {
+        context.default_map = dict.fromkeys(("gateway", "setup", "demo", "mcp"), given) | {
             "node": {"run": given}
         }
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import msgspec
 
@@ -87,6 +87,14 @@ class ChatCalls(Connected):
     async def list_models(self, key: str | None = None) -> Models:
         """Say what a chat's Codex offers or, with no key, what a new chat's does."""
         return await self._call(Models, "models.list", sessionKey=key)
+
+    async def invoke_tool(
+        self, name: str, args: Mapping[str, Any] | None = None, *, key: str | None = None
+    ) -> dict[str, Any]:
+        """Call one of the tools for agents, as if from the chat with that key."""
+        return await self._call(
+            dict[str, Any], "tools.invoke", name=name, args=args, sessionKey=key
+        )
 
     async def slash_commands(self) -> list[SlashCommand]:
         return (await self._call(SlashCommands, "commands.list")).commands

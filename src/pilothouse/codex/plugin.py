@@ -16,6 +16,9 @@ from pilothouse.codex.catalog.transcript import Transcripts
 from pilothouse.codex.harness.connection import Connection
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.host import CodexRunner
+from pilothouse.codex.tools.endpoints import open_endpoints
+from pilothouse.codex.tools.threads import ThreadTool
+from pilothouse.codex.tools.toolbox import SESSION_TOOLS, Toolbox, thread_tool
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError
@@ -83,7 +86,13 @@ async def open_hosts(
     supervision.start()
     config.on_change(lambda: tasks.spawn(reconfigure()))
     try:
-        async with server.running(), ordinary.server.running():
+        async with (
+            server.running(),
+            ordinary.server.running(),
+            open_endpoints(config, state, purpose.secrets, supervision=supervision) as endpoints,
+        ):
+            threads = thread_tool(ThreadTool(harness, runner.archiver, runner.ordinary))
+            harness.tools = Toolbox([*SESSION_TOOLS, threads], config, endpoints, catalog.reader)
             try:
                 yield catalog, runner
             finally:

@@ -1,7 +1,11 @@
 """Every key of the configuration file, with its default."""
 
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias, get_args
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta, field
@@ -56,7 +60,7 @@ class SessionCatalog(Section, frozen=True):
 
 
 class Endpoint(Section, frozen=True):
-    transport: Literal["stdio-proxy", "websocket"] = "stdio-proxy"
+    transport: Literal["stdio-proxy", "stdio", "unix", "websocket"] = "stdio-proxy"
     id: Text | None = None
     label: Text | None = None
     command: Text | None = None
@@ -64,6 +68,27 @@ class Endpoint(Section, frozen=True):
     cwd: Text | None = None
     url: Text | None = None
     auth_token_env: Text | None = None
+
+    @property
+    def token(self) -> str | None:
+        return os.environ.get(self.auth_token_env or "", "").strip() or None
+
+    @property
+    def secrets(self) -> set[str]:
+        return set(filter(None, [self.token, *_credentials(self.url)]))
+
+
+def endpoint_ids(endpoints: Sequence[Endpoint]) -> list[str]:
+    return [
+        (each.id or re.sub(r"[^\w.:-]", "-", each.label or "") or f"endpoint-{number}").strip()
+        for number, each in enumerate(endpoints, start=1)
+    ]
+
+
+def _credentials(url: str | None) -> list[str]:
+    """Give a URL's password, or a user name that stands alone."""
+    match = re.search(r"://(?:[^:/@]*:)?([^/]*)@", url or "")
+    return [match[1], unquote(match[1])] if match else []
 
 
 class Supervision(Section, frozen=True):
@@ -178,4 +203,6 @@ class Config(msgspec.Struct, frozen=True):
     def secrets(self) -> set[str]:
         server, document = self.codex.app_server, self.document
         tokens = (self.gateway.auth.token, server.auth_token, document.channels.telegram.bot_token)
-        return {s for s in (*tokens, *server.headers.values(), *document.notifications.urls) if s}
+        others = (*server.headers.values(), *_credentials(server.url), *document.notifications.urls)
+        of_endpoints = (each.secrets for each in self.codex.supervision.endpoints)
+        return {secret for secret in (*tokens, *others) if secret}.union(*of_endpoints)

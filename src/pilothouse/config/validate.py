@@ -3,14 +3,14 @@
 import difflib
 import ipaddress
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
 from pilothouse.config import openclaw
-from pilothouse.config.schema import Codex, Document, Section
+from pilothouse.config.schema import Codex, Document, Endpoint, Section, endpoint_ids
 
 S = TypeVar("S", bound=Section)
 
@@ -153,3 +153,16 @@ def _contradictions(document: Document) -> Iterator[str]:
         yield f"{key} must be a ws:// or wss:// URL for the websocket transport"
     if server.transport == "unix" and url and not url.startswith("unix://"):
         yield f"{key} must start with unix:// for the unix transport"
+    endpoints = document.plugins.entries.codex.config.supervision.endpoints
+    yield from endpoint_problems(endpoints, f"{openclaw.CODEX}.supervision.endpoints")
+
+
+def endpoint_problems(endpoints: Sequence[Endpoint], path: str) -> Iterator[str]:
+    ids = endpoint_ids(endpoints)
+    for number, endpoint in enumerate(endpoints):
+        url, where = (endpoint.url or "").lower(), f"{path}[{number}]"
+        if ids[number] in ids[:number]:
+            yield f"{where} has the id of an earlier endpoint; give it its own"
+        needs_url = url or endpoint.transport == "websocket"
+        if needs_url and not url.startswith(("ws://", "wss://", "unix://")):
+            yield f"{where} needs a ws://, wss:// or unix:// URL"

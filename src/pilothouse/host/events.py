@@ -29,6 +29,10 @@ class ChatCleared(Shape, tag=True):
     pass
 
 
+class ChatUsed(Shape, tag=True):
+    """Someone changed the chat, which retention counts as a use."""
+
+
 class ChatTitled(Shape, tag=True):
     prompt_title: str
 
@@ -84,6 +88,7 @@ HostEvent: TypeAlias = (
     | ChatChanged
     | ChatDiscarded
     | ChatCleared
+    | ChatUsed
     | ChatTitled
     | RunStarted
     | MessagePut

@@ -9,7 +9,7 @@ from pilothouse.host.events import Entry
 from pilothouse.protocol.catalog import Descendant, Row, Transcript
 from pilothouse.protocol.chat import Image, Models, Sent
 from pilothouse.protocol.requests import Decision
-from pilothouse.protocol.shape import Shape
+from pilothouse.protocol.shape import JsonObject, Shape
 
 T = TypeVar("T")
 
@@ -147,6 +147,9 @@ class RunnerHost(Protocol):
 
     async def threads(self, chat_key: str, search: str) -> list[Row]:
         """Give the newest threads of a chat's own Codex home."""
+
+    async def invoke_tool(self, name: str, args: JsonObject, chat_key: str | None) -> JsonObject:
+        """Call one of the tools for agents, as an operator."""
 
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
         """Start a run. The prompt is on disk when this returns."""

@@ -29,6 +29,8 @@ class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
     fast: bool | None = None
     sandbox: str | None = None
     approval_policy: str | None = None
+    exceeds: bool = False
+    """An admin chose more than the configuration allowed. Any other choice can only narrow it."""
 
 
 class Permissions(msgspec.Struct, frozen=True):
@@ -61,6 +63,8 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     source_is_newer: bool = False
     adopted: bool = False
     """The thread was there before this chat, so it is neither hidden nor ever deleted."""
+    left_threads: tuple[str, ...] = ()
+    """Threads that were made for this chat, and that it has moved on from."""
     thread_id: str | None = None
     """Recorded before the thread is relied on. Short of the commit, it is one to delete."""
     model: str | None = None
@@ -72,6 +76,11 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def committed(self) -> bool:
         return self.state is State.COMMITTED
+
+    @property
+    def own_threads(self) -> tuple[str, ...]:
+        current = () if self.adopted or not self.thread_id else (self.thread_id,)
+        return *self.left_threads, *current
 
     @property
     def facts(self) -> ChatFacts:
@@ -101,6 +110,7 @@ class Changes(TypedDict, total=False):
     choices: Choices
     source_is_newer: bool
     adopted: bool
+    left_threads: tuple[str, ...]
     thread_id: str | None
     model: str | None
     model_provider: str | None

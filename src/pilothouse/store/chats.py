@@ -53,14 +53,16 @@ def remove(sql: Connection, key: str) -> None:
     sql.execute("DELETE FROM chats WHERE key = ?", (key,))
 
 
-def clear(sql: Connection, key: str, at_ms: int) -> None:
+def clear(sql: Connection, key: str) -> None:
     sql.execute("DELETE FROM messages WHERE chat_key = ?", (key,))
     sql.execute("DELETE FROM images WHERE chat_key = ?", (key,))
     sql.execute(
-        """UPDATE chats SET bytes = 0, tokens = NULL, prompt_title = NULL, updated_at = ?
-        WHERE key = ?""",
-        (at_ms, key),
+        "UPDATE chats SET bytes = 0, tokens = NULL, prompt_title = NULL WHERE key = ?", (key,)
     )
+
+
+def touch(sql: Connection, key: str, at_ms: int) -> None:
+    sql.execute("UPDATE chats SET updated_at = ? WHERE key = ?", (at_ms, key))
 
 
 def set_prompt_title(sql: Connection, key: str, title: str) -> None:

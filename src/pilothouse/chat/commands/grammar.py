@@ -13,7 +13,8 @@ from functools import cached_property
 from pilothouse.chat.commands.call import Arguments
 
 _PART = re.compile(r"(?P<optional>\[)?(?:--(?P<option>\w+) )?(?P<value>[\w|.-]+)\]?")
-_LIKE_A_COMMAND = re.compile(r"/([^\W\d_][^\s/\\.]*\.?)?(?!\S)")
+_LIKE_A_COMMAND = re.compile(r"/([^\W\d_][^\s/\\.]*\.?)?(?!\S)|/[a-zA-Z]+[=:]")
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _LONGEST_ARGUMENTS = 10_000
 # A phone turns two hyphens into a dash, and straight quotes into curved ones.
 _AS_A_KEYBOARD_TYPES = str.maketrans({"\u2014": "--", "\u201c": '"', "\u201d": '"'})
@@ -21,7 +22,7 @@ _AS_A_KEYBOARD_TYPES = str.maketrans({"\u2014": "--", "\u201c": '"', "\u201d": '
 
 def command_in(message: str) -> str | None:
     """Give the message, trimmed, if it is a command. One that starts with a path is not."""
-    text = message.removeprefix("\ufeff").strip()
+    text = message.strip().strip(_INVISIBLE).strip()
     return text if _LIKE_A_COMMAND.match(text) else None
 
 
@@ -64,7 +65,8 @@ class Usage:
             raise ValueError("that is too long")
         words: list[str] = []
         options: dict[str, str] = {}
-        tokens = iter(shlex.split(typed.translate(_AS_A_KEYBOARD_TYPES)))
+        tokens = shlex.shlex(typed.translate(_AS_A_KEYBOARD_TYPES), posix=True)
+        tokens.whitespace_split, tokens.commenters, tokens.escape = True, "", ""
         for token in tokens:
             if not token.startswith("--"):
                 words.append(token)

@@ -2,6 +2,7 @@
 
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import DEFAULT, Adjustment
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.scopes import Scope, allows
@@ -24,7 +25,7 @@ async def fast(call: Call, arguments: Arguments) -> Answer:
 
 
 async def permissions(call: Call, arguments: Arguments) -> Answer:
-    if arguments.first in (None, "status"):
+    if arguments.words in ([], ["status"]):
         return Answer(describe_permissions(call.chat))
     change = Adjustment(by=call.sender.name, may_widen=allows(call.sender.scopes, Scope.ADMIN))
     for word in arguments.words:
@@ -32,8 +33,10 @@ async def permissions(call: Call, arguments: Arguments) -> Answer:
             change.sandbox = word
         elif word in APPROVAL_POLICIES:
             change.approval_policy = word
-        else:
+        elif word in _PRESETS:
             change.sandbox, change.approval_policy = _PRESETS[word]
+        else:
+            raise RefusedError(Reason.BAD_PARAMS, "`status` only shows. Give it by itself.")
     chat = await _adjust(call, change)
     return Answer(describe_permissions(chat) + _when(chat))
 

@@ -76,13 +76,21 @@ class Codex:
         return (await self.peer.call("config/read", {"cwd": cwd}, SettingsReply)).config.model
 
     async def list_threads(
-        self, cursor: str | None = None, *, ancestor: str | None = None, scan: bool = False
+        self,
+        cursor: str | None = None,
+        *,
+        limit: int = THREADS_PER_PAGE,
+        ancestor: str | None = None,
+        archived: bool = False,
+        prompt_has: str | None = None,
+        scan: bool = False,
     ) -> Page[Thread]:
         params: JsonObject = {
-            "limit": THREADS_PER_PAGE,
+            "limit": limit,
             "cursor": cursor,
             "ancestorThreadId": ancestor,
-            "archived": False,
+            "archived": archived,
+            "searchTerm": prompt_has,
             "modelProviders": [],  # Unset, it hides the threads of all other providers.
             "sortKey": "recency_at",  # The default key loses threads made in the same second.
             "useStateDbOnly": not scan,
@@ -91,6 +99,10 @@ class Codex:
             return await self.peer.call("thread/list", params, Page[Thread])
         page = await self.peer.call("thread/list", params, Page[msgspec.Raw])
         return Page(list(_intelligible(page.data)), page.next_cursor)
+
+    async def list_loaded(self, cursor: str | None) -> Page[str]:
+        params = {"cursor": cursor, "limit": THREADS_PER_PAGE}
+        return await self.peer.call("thread/loaded/list", params, Page[str])
 
     async def read_thread(self, thread_id: str) -> Thread:
         return (await self.peer.call("thread/read", {"threadId": thread_id}, ThreadReply)).thread
@@ -114,14 +126,20 @@ class Codex:
         return await self.peer.call("thread/turns/list", params, Page[Turn])
 
     async def fork(
-        self, thread_id: str, *, last_turn_id: str | None = None, cwd: str | None = None
+        self,
+        thread_id: str,
+        *,
+        last_turn_id: str | None = None,
+        cwd: str | None = None,
+        stored: bool = False,
     ) -> Loaded:
-        """Make a fork that is never stored. It gets no model, so it reports Codex's choice."""
+        """The fork gets no model, so it reports Codex's choice."""
         params = {
             "threadId": thread_id,
             "lastTurnId": last_turn_id,
             "cwd": cwd,
-            "ephemeral": True,
+            "ephemeral": not stored,
+            "deferGoalContinuation": stored or None,  # Else a goal would start a turn.
             "excludeTurns": True,
             "sandbox": "read-only",
         }
@@ -130,7 +148,7 @@ class Codex:
         except CodexError as error:
             # Old rollouts have no turn ids of their own to fork at.
             if last_turn_id and error.says("not a persisted canonical turn"):
-                return await self.fork(thread_id, cwd=cwd)
+                return await self.fork(thread_id, cwd=cwd, stored=stored)
             raise
 
     async def start_thread(
@@ -140,12 +158,14 @@ class Codex:
         *,
         model: str | None = None,
         provider: str | None = None,
+        tools: list[JsonObject] | None = None,
         ephemeral: bool = False,
     ) -> Loaded:
         params = {
             "cwd": cwd,
             "model": model,
             "modelProvider": provider,
+            "dynamicTools": tools,
             "threadSource": THREAD_SOURCE,
             "ephemeral": ephemeral or None,
             # With a writable sandbox, Codex would write trust for the folder into config.toml.

@@ -21,7 +21,7 @@ def choose(endpoint: Endpoint) -> str:
         if found := shutil.which(Path(command).expanduser()) or shutil.which(command):
             return str(Path(found).absolute())
         raise UnavailableError(
-            "The program in appServer.command was not found, or is not executable. "
+            f"The program in {endpoint.section}.command was not found, or is not executable. "
             "Correct that setting, or remove it to use the bundled Codex."
         )
     # `which` also finds codex.cmd on Windows.

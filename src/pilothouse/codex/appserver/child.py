@@ -45,7 +45,7 @@ class Child:
         self._process = subprocess.Popen(
             [program, *endpoint.settings.args, *_UNLOAD_AT_ONCE],
             env=endpoint.child_environment(),
-            cwd=endpoint.home,
+            cwd=endpoint.folder or endpoint.home,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -71,7 +71,7 @@ class Child:
             child = cls(endpoint, program)
         except OSError as error:
             raise UnavailableError(
-                f"Codex could not be started ({error.strerror}). Check appServer.command."
+                f"Codex could not be started ({error.strerror}). Check {endpoint.section}.command."
             ) from error
         await child._attach()
         return child
@@ -125,7 +125,7 @@ class Child:
         log.error("Codex exited as it started, saying: %s", self._errors.text or "nothing")
         return (
             f"Codex exited as it started (status {self._process.returncode}). "
-            "The gateway's log has what it said; check its config.toml and appServer.args."
+            f"The log has what it said; check its config.toml and {self._endpoint.section}.args."
         )
 
     async def close(self) -> None:

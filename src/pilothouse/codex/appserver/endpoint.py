@@ -25,6 +25,9 @@ class Endpoint:
     home: Path
     home_is_ours: bool
     secrets: Collection[str]
+    section: str = "appServer"
+    """Where the configuration has its settings, for messages."""
+    folder: Path | None = None
 
     @classmethod
     def for_supervision(

@@ -54,7 +54,7 @@ class AppServer:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        self._tasks.spawn(self._keep_connected())
+        self._tasks.spawn(self.keep_connected())
         try:
             yield
         finally:
@@ -97,7 +97,7 @@ class AppServer:
         self.current, self._failure = None, failure
         self._changed.notify()
 
-    async def _keep_connected(self) -> None:
+    async def keep_connected(self) -> None:
         pause, reported = _FIRST_RETRY_SECONDS, ""
         while True:
             self._hang_up.clear()

@@ -13,7 +13,8 @@ _CLOSE_SECONDS = 2
 
 
 class Socket:
-    def __init__(self, connection: ClientConnection) -> None:
+    def __init__(self, connection: ClientConnection, section: str) -> None:
+        self._section = section
         self._connection = connection
 
     @classmethod
@@ -36,14 +37,14 @@ class Socket:
         except InvalidStatus as error:
             raise UnavailableError(
                 f"The App Server turned us away (HTTP {error.response.status_code}). "
-                "Check appServer.authToken and appServer.headers."
+                f"Check the token and the headers in {endpoint.section}."
             ) from error
         except (OSError, ValueError, WebSocketException) as error:
             raise UnavailableError(
                 "The App Server cannot be reached. Start it with `codex app-server --listen`, "
-                "or check appServer.url."
+                f"or check {endpoint.section}.url."
             ) from error
-        return cls(connection)
+        return cls(connection, endpoint.section)
 
     async def receive(self) -> bytes:
         try:
@@ -61,7 +62,7 @@ class Socket:
         pass
 
     async def explain_failed_start(self) -> str:
-        return "The App Server hung up as we connected. Check appServer.url."
+        return f"The App Server hung up as we connected. Check {self._section}.url."
 
     async def close(self) -> None:
         await self._connection.close()

@@ -129,9 +129,10 @@ def row(
 ) -> Row:
     chat = branches[-1] if branches else runs_here
     new_branch_block = status_block(summary.status) if supervision else Reason.SUPERVISION_DISABLED
+    bound = Reason.BINDING_ACTIVE if runs_here else None
     blocks = {
-        "continue": None if chat else new_branch_block,
-        "archive": Reason.BINDING_ACTIVE if runs_here else archive_block(summary.status, branches),
+        "continue": bound or (None if chat else new_branch_block),
+        "archive": bound or archive_block(summary.status, branches),
     }
     return Row(
         thread_id=summary.id,

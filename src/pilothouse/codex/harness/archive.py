@@ -1,12 +1,14 @@
 """Archiving a source, and undoing that."""
 
 import time
+from collections.abc import Collection
 
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows, threads
 from pilothouse.codex.catalog.indexer import Indexer
+from pilothouse.codex.harness.connection import Connection
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
@@ -28,18 +30,39 @@ class Archiver:
         prompt_titles = self._harness.config.current.codex.session_catalog.prompt_titles
         return [Descendant(t.id, rows.summarize(t).shown_title(prompt_titles)) for t in found]
 
-    async def archive(self, thread_id: str, include_descendants: bool) -> None:
+    async def archive(
+        self,
+        connection: Connection,
+        thread_id: str,
+        *,
+        agreed: Collection[str] | None,
+        any_kind: bool = False,
+    ) -> None:
+        """`agreed` are the descendants that may go too. None agrees to any."""
         async with self._harness.lock(thread_id):
-            codex = await self._harness.supervision.connect()
-            descendants = await self._check(codex, thread_id, include_descendants)
+            codex = await connection.connect()
+            descendants = await self.check(codex, thread_id, any_kind=any_kind)
+            if agreed is not None and not set(descendants) <= set(agreed):
+                raise _has_descendants(descendants)
             try:
                 await codex.archive(thread_id)
             except CodexError as error:
                 if error.thread_is_held:
                     raise refusal(Reason.OPEN_ELSEWHERE) from error
                 raise threads.not_found() if error.thread_is_gone else error from None
-            await self._indexer.forget(thread_id)
-            await self._undo_log.add(thread_id, descendants, time.time() + UNDO_SECONDS)
+            if connection is self._harness.supervision:
+                await self._indexer.forget(thread_id)
+                await self._undo_log.add(thread_id, descendants, time.time() + UNDO_SECONDS)
+
+    async def restore(self, connection: Connection, thread_id: str) -> Thread:
+        """Restore any archived thread, however long ago it went."""
+        async with self._harness.lock(thread_id):
+            if (thread := await _restored(await connection.connect(), thread_id)) is None:
+                raise RefusedError(Reason.NOT_FOUND, "That thread is not archived.")
+            if connection is self._harness.supervision and rows.is_source(thread):
+                await self._indexer.restore(thread)
+            await self._undo_log.remove(thread_id)
+            return thread
 
     async def unarchive(self, thread_id: str) -> None:
         async with self._harness.lock(thread_id):
@@ -60,12 +83,12 @@ class Archiver:
             await self._indexer.restore(thread)
             await self._undo_log.remove(thread_id)
 
-    async def _check(self, codex: Codex, thread_id: str, include_descendants: bool) -> list[str]:
+    async def check(self, codex: Codex, thread_id: str, *, any_kind: bool) -> list[str]:
         """Give the ids of the descendants that would go too, or raise why nothing may."""
         bindings = self._harness.bindings
         if bindings.runs_on(thread_id):
             raise refusal(Reason.BINDING_ACTIVE)
-        thread = await threads.read_source(codex, thread_id)
+        thread = await (threads.read_thread if any_kind else threads.read_source)(codex, thread_id)
         status = rows.status_of(thread.status)
         if reason := rows.archive_block(status, bindings.of_source(thread_id)):
             raise refusal(reason)
@@ -78,15 +101,17 @@ class Archiver:
                 Reason.THREAD_ACTIVE,
                 "A sub-agent of this thread is running. Wait for it to end, then try again.",
             )
-        if ids and not include_descendants:
-            raise RefusedError(
-                Reason.HAS_DESCENDANTS,
-                f"Codex would also archive the {len(ids)} thread(s) that this one spawned "
-                f"({', '.join(ids[:5])}{', …' * (len(ids) > 5)}). "
-                "To allow that, add `--include-descendants`.",
-                {"descendants": ids},
-            )
         return ids
+
+
+def _has_descendants(ids: list[str]) -> RefusedError:
+    return RefusedError(
+        Reason.HAS_DESCENDANTS,
+        f"Codex would also archive the {len(ids)} thread(s) that this one spawned "
+        f"({', '.join(ids[:5])}{', …' * (len(ids) > 5)}). "
+        "To allow that, use `pilothouse codex archive --include-descendants`.",
+        {"descendants": ids},
+    )
 
 
 async def _restored(codex: Codex, thread_id: str) -> Thread | None:

@@ -52,10 +52,7 @@ class Branches:
 
     def _chat_of(self, thread_id: str) -> str | None:
         branches = self._harness.bindings.of_source(thread_id)
-        if branches:
-            return branches[-1].chat_key
-        bound = self._harness.bindings.runs_on(thread_id)
-        return bound.chat_key if bound and bound.adopted else None
+        return branches[-1].chat_key if branches else None
 
     async def _create(self, thread_id: str, cwd: str | None) -> str:
         harness = self._harness

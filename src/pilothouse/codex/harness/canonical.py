@@ -43,7 +43,11 @@ async def establish(
             fork = await _fork(codex, binding.source, binding.cwd)
             fork_id, model, provider = fork.thread.id, fork.model, fork.model_provider
             lease.hold(fork_id)
-        started = await codex.start_thread(binding.cwd, policy, model=model, provider=provider)
+        # A thread's tools are fixed for good, so it gets them all. Each call checks the policy.
+        tools = harness.tools.specifications()
+        started = await codex.start_thread(
+            binding.cwd, policy, model=model, provider=provider, tools=tools
+        )
         thread_id = started.thread.id
         lease.hold(thread_id)
         # Codex stores nothing until the injection, so a crash before this line leaves nothing.

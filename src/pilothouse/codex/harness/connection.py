@@ -35,6 +35,10 @@ class Connection:
         self._used = True
         self.server.set_wanted(not self._refusal)
 
+    def stop(self) -> None:
+        self._used = False
+        self.server.set_wanted(False)
+
     async def connect(self) -> Codex:
         switches.require(self._refusal and RefusedError(self._refusal.reason, str(self._refusal)))
         if not self._used and self._after and self._after.endpoint.home == self.endpoint.home:

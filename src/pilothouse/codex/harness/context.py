@@ -1,22 +1,40 @@
 """What the parts of the harness share."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.harness import policy
+from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.connection import Connection
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.shape import JsonObject
 from pilothouse.state import StateFolder
 from pilothouse.store.bindings import Binding, Bindings, Choices, Permissions
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal
 from pilothouse.tasks import Tasks
+
+
+@dataclass(frozen=True)
+class ToolCaller:
+    """A model in a chat has `confirm`, with which to ask what only the operator can say."""
+
+    chat_key: str | None = None
+    confirm: Callable[[Permission], Awaitable[bool]] | None = None
+
+
+class Tools(Protocol):
+    def specifications(self) -> list[JsonObject]: ...
+
+    async def invoke(self, name: str, arguments: object, caller: ToolCaller) -> JsonObject: ...
 
 
 @dataclass
@@ -29,6 +47,8 @@ class Harness:
     journal: Journal
     bindings: Bindings
     tasks: Tasks
+    tools: Tools = field(init=False)
+    """They work through the harness, so they are made after it."""
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def lock(self, name: str) -> asyncio.Lock:
@@ -43,8 +63,8 @@ class Harness:
         return policy.policy_for(cwd, choices, self.config.current, self.state, homes)
 
     def permissions(self, cwd: str, choices: Choices) -> Permissions:
-        chosen, usual = self.policy(cwd, choices), self.config.current.codex.app_server
-        widened = policy.is_wider(chosen, than=Policy(usual.sandbox, usual.approval_policy))
+        chosen, usual = self.policy(cwd, choices), policy.intended(Choices(), self.config.current)
+        widened = policy.is_wider(chosen, than=usual)
         return Permissions(chosen.sandbox, chosen.approval, widened)
 
     def connection_of(self, binding: Binding) -> Connection:

@@ -1,8 +1,10 @@
 """Codex's requests, from when they arrive until each has had its one answer."""
 
+import asyncio
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
@@ -41,6 +43,8 @@ class Origin:
 class _Waiting:
     origin: Origin
     ask: Permission | Form
+    reply: Callable[[JsonObject], None]
+    is_ours: bool = False
 
 
 class Desk:
@@ -59,13 +63,23 @@ class Desk:
             peer.respond(origin.request, ask.allowed)
             self._note(origin, f"Allowed, as you said for this chat: {_gist(ask)}")
             return
-        card = _card(origin, ask)
+        self._open(_Waiting(origin, ask, partial(peer.respond, origin.request)))
+
+    async def confirm(self, origin: Origin, ask: Permission) -> bool:
+        """Put a question of our own to the operator, for a tool call that Codex waits on."""
+        replies = asyncio.Queue[JsonObject]()
+        self._open(_Waiting(origin, ask, replies.put_nowait, is_ours=True))
+        return await replies.get() == ask.allowed
+
+    def _open(self, waiting: _Waiting) -> None:
+        card = _card(waiting.origin, waiting.ask)
         if len(msgspec.json.encode(card)) > _MAX_CARD_BYTES:
-            peer.respond(origin.request, ask.denied)
-            self._note(origin, "Denied a request that is too large to show. Ask for smaller steps.")
+            waiting.reply(waiting.ask.denied)
+            words = "Denied a request that is too large to show. Ask for smaller steps."
+            self._note(waiting.origin, words)
             return
-        self._waiting[card.id] = _Waiting(origin, ask)
-        self._journal.append(key, RequestOpened(card))
+        self._waiting[card.id] = waiting
+        self._journal.append(waiting.origin.chat_key, RequestOpened(card))
 
     def chat_asking(self, request_id: str) -> str:
         if request_id not in self._waiting:
@@ -88,8 +102,7 @@ class Desk:
                 grants = self._bindings.get(origin.chat_key).grants | {ask.fingerprint}
                 await self._bindings.update(origin.chat_key, grants=grants)
         finally:
-            reply = ask.denied if decision == "deny" else ask.allowed
-            origin.codex.peer.respond(origin.request, reply)
+            waiting.reply(ask.denied if decision == "deny" else ask.allowed)
 
     def answer(self, request_id: str, answers: Answers | None, by: str) -> None:
         """The answers go to Codex and nowhere else, since one may be a secret."""
@@ -98,14 +111,14 @@ class Desk:
             raise no_longer_waiting()
         reply = form.denied if answers is None else form.reply(answers)
         self._settle(request_id, "declined" if answers is None else "answered", by)
-        waiting.origin.codex.peer.respond(waiting.origin.request, reply)
+        waiting.reply(reply)
 
     def withdraw(self, chosen: Callable[[Origin], bool], *, reply: bool = True) -> None:
         for request_id, waiting in list(self._waiting.items()):
             if chosen(waiting.origin):
                 self._settle(request_id, "withdrawn", "codex")
-                if reply:
-                    waiting.origin.codex.peer.respond(waiting.origin.request, waiting.ask.denied)
+                if reply or waiting.is_ours:
+                    waiting.reply(waiting.ask.denied)
 
     def _settle(self, request_id: str, decision: str, by: str) -> None:
         origin = self._waiting.pop(request_id).origin

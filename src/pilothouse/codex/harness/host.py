@@ -7,7 +7,7 @@ from pilothouse.codex.catalog.host import CodexCatalog
 from pilothouse.codex.harness import canonical, lookup, models, settings
 from pilothouse.codex.harness.archive import Archiver
 from pilothouse.codex.harness.branches import Branches
-from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.harness.context import Harness, ToolCaller
 from pilothouse.codex.harness.desk import Desk
 from pilothouse.codex.harness.ordinary import OrdinaryChats
 from pilothouse.codex.harness.refusals import refusal
@@ -18,6 +18,7 @@ from pilothouse.host.interfaces import Adjustment, NewChat, Prompt, Rebinding, m
 from pilothouse.protocol.catalog import Descendant, Row
 from pilothouse.protocol.chat import Models, Sent
 from pilothouse.protocol.requests import Decision
+from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.bindings import Binding, State
 
 
@@ -27,10 +28,10 @@ class CodexRunner:
         self._harness = harness
         self._catalog = catalog
         self._branches = Branches(harness, catalog.reader)
-        self._archiver = Archiver(harness, catalog.indexer, catalog.undo_log)
+        self.archiver = Archiver(harness, catalog.indexer, catalog.undo_log)
         self._desk = Desk(harness.journal, harness.bindings)
         self._runs = Runs(harness, self._desk)
-        self._ordinary = OrdinaryChats(harness, catalog.reader)
+        self.ordinary = OrdinaryChats(harness, catalog.reader)
         for connection in (harness.supervision, harness.ordinary):
             connection.on_connected(lambda codex: harness.tasks.spawn(self._delete_strays(codex)))
 
@@ -59,13 +60,14 @@ class CodexRunner:
             await self._branches.discard(harness.bindings.get(chat_key))
 
     async def descendants(self, thread_id: str) -> list[Descendant]:
-        return await self._archiver.descendants(thread_id)
+        return await self.archiver.descendants(thread_id)
 
     async def archive(self, thread_id: str, *, include_descendants: bool) -> None:
-        await self._archiver.archive(thread_id, include_descendants)
+        agreed = None if include_descendants else ()
+        await self.archiver.archive(self._harness.supervision, thread_id, agreed=agreed)
 
     async def unarchive(self, thread_id: str) -> None:
-        await self._archiver.unarchive(thread_id)
+        await self.archiver.unarchive(thread_id)
 
     async def check_sources(self) -> None:
         if self._harness.supervision.server.current:
@@ -74,7 +76,7 @@ class CodexRunner:
             await self._catalog.check_sources()
 
     async def create(self, wanted: NewChat) -> str:
-        return await self._ordinary.create(wanted)
+        return await self.ordinary.create(wanted)
 
     async def adjust(self, chat_key: str, change: Adjustment) -> None:
         async with self._harness.lock(chat_key):
@@ -86,12 +88,12 @@ class CodexRunner:
         action = "be reset" if change.clear_history else "move to another thread"
         async with self._harness.lock(chat_key):
             self._runs.require_idle(binding := self._unlocked(chat_key, action))
-            await self._ordinary.rebind(binding, change)
+            await self.ordinary.rebind(binding, change)
 
     async def delete(self, chat_key: str) -> None:
         async with self._harness.lock(chat_key):
             self._runs.require_idle(binding := self._unlocked(chat_key, "be deleted"))
-            await self._ordinary.delete(binding)
+            await self.ordinary.delete(binding)
 
     async def models(self, chat_key: str | None) -> Models:
         binding = self._harness.bindings.get(chat_key) if chat_key else None
@@ -99,6 +101,9 @@ class CodexRunner:
 
     async def threads(self, chat_key: str, search: str) -> list[Row]:
         return await lookup.newest(self._harness, self._harness.bindings.get(chat_key), search)
+
+    async def invoke_tool(self, name: str, args: JsonObject, chat_key: str | None) -> JsonObject:
+        return await self._harness.tools.invoke(name, args, ToolCaller(chat_key))
 
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
         return await self._runs.send(chat_key, run_id, prompt)

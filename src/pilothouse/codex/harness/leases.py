@@ -91,6 +91,9 @@ class Leases:
     def of_chat(self, chat_key: str) -> Lease | None:
         return self._open.get(chat_key)
 
+    def holds(self, thread_id: str) -> bool:
+        return thread_id in self._by_thread
+
     def chats(self) -> list[str]:
         return list(self._open)
 

@@ -14,6 +14,7 @@ from pilothouse.text import fold
 
 _MOST_ROWS = 20
 _MOST_PAGES = 20  # An older thread can still be named by its whole id.
+_SHORTEST_FRAGMENT = 4  # A slip of the finger should not move a chat.
 _WHOLE_ID_LENGTH = 36
 
 
@@ -38,7 +39,7 @@ async def newest(harness: Harness, binding: Binding, search: str) -> list[Row]:
 async def thread_named(codex: Codex, fragment: str) -> Thread:
     """Give the one stored thread whose id starts or ends so."""
     thread_id = fragment = fragment.strip().lower()
-    if len(fragment) < _WHOLE_ID_LENGTH:
+    if _SHORTEST_FRAGMENT <= len(fragment) < _WHOLE_ID_LENGTH:
         ids = [thread.id async for thread in _recent(codex)]
         matches = [id_ for id_ in ids if id_.startswith(fragment) or id_.endswith(fragment)]
         if len(matches) > 1:
@@ -73,5 +74,5 @@ def _not_found() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
         "This chat's Codex home has no such thread, or it is archived. See `/codex threads`. "
-        "A thread of the catalog is continued from there.",
+        "Put a folder that has spaces in quotes.",
     )

@@ -8,7 +8,7 @@ import msgspec
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.appserver.native import Loaded, Thread
+from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows
 from pilothouse.codex.catalog.threads import TurnReader
 from pilothouse.codex.harness import canonical, lookup, models
@@ -17,7 +17,7 @@ from pilothouse.codex.harness.mirror import read_mirror
 from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import ChatCleared, ChatOpened, HostEvent, MessagePut, notice
+from pilothouse.host.events import ChatCleared, ChatOpened, ChatUsed, HostEvent, MessagePut, notice
 from pilothouse.host.interfaces import NewChat, Rebinding
 from pilothouse.store.bindings import Binding, Changes, Choices, State, new_key
 
@@ -67,22 +67,28 @@ class OrdinaryChats:
         cwd = require_folder(change.cwd, _NAME_ANOTHER) if change.cwd else binding.cwd
         left = "This chat has left its thread. Codex knows nothing of the messages above."
         news: list[HostEvent] = [notice(left)] if binding.committed else []
-        changes = self._moved(cwd, choices)
-        changes |= Changes(state=State.PENDING, connection=None, thread_id=None, adopted=False)
-        await harness.bindings.update(
-            binding.chat_key, *([ChatCleared()] if change.clear_history else news), **changes
+        changes = self._moved(cwd, choices) | Changes(
+            state=State.PENDING,
+            connection=None,
+            thread_id=None,
+            adopted=False,
+            left_threads=binding.own_threads,
         )
+        news = [ChatCleared()] if change.clear_history else news
+        await harness.bindings.update(binding.chat_key, ChatUsed(), *news, **changes)
 
     async def delete(self, binding: Binding) -> None:
+        """In the agent's home, the threads that were made for the chat go with it."""
         harness = self._harness
+        switches.require(switches.plugin_refusal(harness.config.current))
         await harness.bindings.delete(binding)
-        if binding.thread_id and not binding.adopted and harness.ordinary.endpoint.home_is_ours:
+        for thread_id in binding.own_threads if harness.ordinary.endpoint.home_is_ours else ():
             try:
-                async with harness.lock(binding.thread_id):
-                    if not harness.bindings.runs_on(binding.thread_id):
-                        await canonical.delete(await harness.codex_of(binding), binding.thread_id)
+                async with harness.lock(thread_id):
+                    if not harness.bindings.runs_on(thread_id):
+                        await canonical.delete(await harness.codex_of(binding), thread_id)
             except RefusedError as error:
-                log.warning("The thread %s outlives its chat. %s", binding.thread_id, error)
+                log.warning("The thread %s outlives its chat. %s", thread_id, error)
 
     async def _attach(self, binding: Binding, change: Rebinding, choices: Choices) -> None:
         harness = self._harness
@@ -95,20 +101,23 @@ class OrdinaryChats:
                 "Name another with `/codex bind THREAD --cwd FOLDER`.",
             )
             mirror = await read_mirror(partial(self._reader.page, codex, thread))
-            resumed = await self._try_resuming(codex, thread.id, cwd, choices)
-            if not change.model:
-                choices = msgspec.structs.replace(choices, model=resumed.model)
+            await self._try_resuming(codex, thread.id, cwd, choices)
             changes = self._moved(cwd, choices) | Changes(
-                state=State.COMMITTED, connection=codex.identity, thread_id=thread.id, adopted=True
+                state=State.COMMITTED,
+                connection=codex.identity,
+                thread_id=thread.id,
+                adopted=thread.id not in binding.own_threads,
+                left_threads=tuple(id_ for id_ in binding.own_threads if id_ != thread.id),
             )
             arrival = notice(f"This chat now runs on the thread {thread.id}, which follows.")
             await harness.bindings.update(
-                binding.chat_key, arrival, *map(MessagePut, mirror.messages), **changes
+                binding.chat_key, ChatUsed(), arrival, *map(MessagePut, mirror.messages), **changes
             )
 
     def _require_free(self, codex: Codex, thread: Thread) -> None:
         bindings = self._harness.bindings
-        if bindings.runs_on(thread.id) or bindings.of_source(thread.id):
+        still_held = self._harness.ordinary.leases.holds(thread.id)
+        if bindings.runs_on(thread.id) or bindings.of_source(thread.id) or still_held:
             raise RefusedError(
                 Reason.BINDING_ACTIVE, "A chat is bound to that thread already. Use that chat."
             )
@@ -119,14 +128,12 @@ class OrdinaryChats:
         if not codex.managed and thread.status.type != "notLoaded":
             raise refusal(Reason.OPEN_ELSEWHERE)
 
-    async def _try_resuming(
-        self, codex: Codex, thread_id: str, cwd: str, choices: Choices
-    ) -> Loaded:
+    async def _try_resuming(self, codex: Codex, thread_id: str, cwd: str, choices: Choices) -> None:
         """Only Codex can tell for sure that no other process holds a thread."""
         leases = self._harness.ordinary.leases
         await leases.all_let_go()
         try:
-            return await canonical.load(codex, thread_id, cwd, self._harness.policy(cwd, choices))
+            await canonical.load(codex, thread_id, cwd, self._harness.policy(cwd, choices))
         finally:
             leases.let_go(codex, thread_id)
 

@@ -22,15 +22,30 @@ def policy_for(
     """A turn that could write to our settings, or to Codex's, could approve itself."""
     # The configuration file may be a link, and a turn could replace either end of it.
     guarded = (state.path, config.path, config.path.resolve(), *codex_homes)
-    folder, settings = Path(cwd), config.codex.app_server
+    folder, wanted = Path(cwd), intended(choices, config)
     worktrees = [home / "worktrees" for home in codex_homes]
     in_codex_home = _holds(codex_homes, [folder]) and not _holds(worktrees, [folder])
     too_close = in_codex_home or _holds([folder], guarded)
     return Policy(
-        sandbox="read-only" if too_close else choices.sandbox or settings.sandbox,
-        approval=choices.approval_policy or settings.approval_policy,
+        sandbox="read-only" if too_close else wanted.sandbox,
+        approval=wanted.approval,
         # The sandbox lets a turn write to these as well.
         outside_temp=_holds([Path("/tmp"), Path(os.environ.get("TMPDIR") or "/tmp")], guarded),
+    )
+
+
+def intended(choices: Choices, config: Config) -> Policy:
+    """Give a chat's policy in a folder that needs no guarding."""
+    usual = config.codex.app_server
+    sandbox, approval = (
+        choices.sandbox or usual.sandbox,
+        choices.approval_policy or usual.approval_policy,
+    )
+    if choices.exceeds:
+        return Policy(sandbox, approval)
+    return Policy(
+        min(sandbox, usual.sandbox, key=SANDBOXES.index),
+        min(approval, usual.approval_policy, key=APPROVAL_POLICIES.index),
     )
 
 

@@ -12,7 +12,7 @@ _WORDS = {
         "or drop it with `pilothouse codex discard`."
     ),
     Reason.BINDING_ACTIVE: (
-        "A Pilothouse chat runs on this thread, or on one that it spawned. Hide the chat instead."
+        "A Pilothouse chat runs on this thread, or on one that it spawned. Use or hide that chat."
     ),
     Reason.OPEN_ELSEWHERE: "This thread is open in another Codex. Close it there, then try again.",
     Reason.RUN_IN_PROGRESS: "This chat is in the middle of a turn. Wait, steer it, or stop it.",

@@ -5,12 +5,15 @@ import base64
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming, lost
-from pilothouse.codex.harness import canonical, models
-from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.catalog import items
+from pilothouse.codex.harness import canonical, models, toolcalls
+from pilothouse.codex.harness.approvals import Permission
+from pilothouse.codex.harness.context import Harness, ToolCaller
 from pilothouse.codex.harness.desk import Desk, Origin
 from pilothouse.codex.harness.leases import Lease, Leases
 from pilothouse.codex.harness.refusals import refusal
@@ -21,8 +24,9 @@ from pilothouse.host.interfaces import Prompt
 from pilothouse.protocol.chat import Content, Message, now_ms, text_content
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.tasks import log_bug
+from pilothouse.text import cut
 
-_LONGEST_ERROR = 2000
+_LONGEST_NOTICE = 2000
 
 
 def user_message(run_id: str, prompt: Prompt) -> MessagePut:
@@ -46,6 +50,7 @@ class Run:
         self._thread_id: str | None = None
         self._open_items: dict[str, JsonObject] = {}
         self._prompt_stored = False
+        self._steered: list[str] = []
         self._has_acted = False
         self._under_way = asyncio.Event()
         self._ending: asyncio.Future[RunEnded] = asyncio.get_running_loop().create_future()
@@ -83,6 +88,7 @@ class Run:
         thread_id = self._thread_id or ""
         if not (turn_id := self._leases.turn_on(thread_id)):
             raise refusal(Reason.NO_ACTIVE_RUN)
+        self._steered.append(text)
         try:
             await self._lease.codex.steer(thread_id, turn_id, _inputs(Prompt(text)))
         except CodexError as error:
@@ -146,17 +152,28 @@ class Run:
 
     def asked(self, request: Incoming) -> None:
         self._has_acted = True
-        item = self._open_items.get(request.params.get("itemId", ""), {})
-        self._desk.receive(Origin(self._lease.codex, self._chat_key, self.id, request), item)
+        origin = Origin(self._lease.codex, self._chat_key, self.id, request)
+        if request.method == toolcalls.METHOD:
+            caller = ToolCaller(self._chat_key, partial(self._confirm, origin))
+            self._harness.tasks.spawn(toolcalls.answer(self._harness.tools, caller, origin))
+        else:
+            self._desk.receive(origin, self._open_items.get(request.params.get("itemId", ""), {}))
 
     def released(self) -> None:
         self._desk.withdraw(lambda origin: origin.chat_key == self._chat_key)
         self._fail(lost())
 
+    async def _confirm(self, origin: Origin, ask: Permission) -> bool:
+        """The turn may have ended while the tool made its checks."""
+        params = origin.request.params
+        is_current = self._leases.turn_on(params["threadId"]) == params.get("turnId")
+        return is_current and await self._desk.confirm(origin, ask)
+
     def _follow_own_turn(self, notification: Incoming) -> None:
         if notification.method in ("item/started", "item/completed"):
             is_prompt = notification.params["item"].get("type") == "userMessage"
-            self._prompt_stored |= is_prompt
+            if is_prompt and notification.method == "item/completed":
+                self._heard_input(items.text_of(notification.params["item"]))
             self._has_acted |= not is_prompt
         if notification.method == "turn/started":
             self._under_way.set()
@@ -167,6 +184,16 @@ class Run:
         elif events := list(self._stream.events(notification)):
             self._harness.journal.append(self._chat_key, *events)
 
+    def _heard_input(self, text: str) -> None:
+        """Show what a tool, or another client of a shared server, added to the turn."""
+        if not self._prompt_stored:
+            self._prompt_stored = True
+        elif text in self._steered:
+            self._steered.remove(text)
+        else:
+            words = f"Added to this turn from outside the chat: {cut(text, _LONGEST_NOTICE)}"
+            self._harness.journal.append(self._chat_key, notice(words, self.id))
+
     def _give_up(self, error: RefusedError) -> None:
         self._lease.stop()  # No turn may go on that nobody follows.
         self._fail(error)
@@ -174,7 +201,7 @@ class Run:
     def _fail(self, error: RefusedError) -> None:
         # In a chat Codex's own words are wanted, as they are in its terminal.
         words = f"Codex refused: {error.cause}" if isinstance(error, CodexError) else str(error)
-        self._end(RunEnded(self.id, "error", words[:_LONGEST_ERROR], error.reason))
+        self._end(RunEnded(self.id, "error", words[:_LONGEST_NOTICE], error.reason))
 
     def _end(self, ending: RunEnded) -> None:
         if not self._ending.done():
@@ -197,7 +224,7 @@ def _ending(run_id: str, completion: JsonObject) -> RunEnded:
         case {"status": "interrupted"}:
             return RunEnded(run_id, "aborted")
         case {"error": {"message": str(cause)}}:
-            words = f"The turn failed: {cause}"[:_LONGEST_ERROR]
+            words = f"The turn failed: {cause}"[:_LONGEST_NOTICE]
         case _:
             words = "The turn failed, and Codex gave no cause."
     return RunEnded(run_id, "error", words, Reason.TURN_FAILED)

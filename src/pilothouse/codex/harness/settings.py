@@ -1,45 +1,46 @@
 """Changing how a chat's turns run, and keeping what is announced of that true."""
 
 from functools import cache
-from typing import TypeVar
+
+from msgspec.structs import replace
 
 from pilothouse.codex import switches
 from pilothouse.codex.harness import models
 from pilothouse.codex.harness.context import Harness
-from pilothouse.codex.harness.policy import READ_ONLY_NOTICE, is_wider
+from pilothouse.codex.harness.policy import READ_ONLY_NOTICE, intended, is_wider
+from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import HostEvent, notice
+from pilothouse.host.events import ChatUsed, HostEvent, notice
 from pilothouse.host.interfaces import DEFAULT, Adjustment
 from pilothouse.protocol import scopes
 from pilothouse.store.bindings import Binding, Changes, Choices
 
-T = TypeVar("T")
-
 
 async def adjust(harness: Harness, binding: Binding, change: Adjustment) -> None:
     """The change applies from the next turn."""
-    switches.require(switches.plugin_refusal(harness.config.current))
-    old = binding.choices
-    choices = Choices(
-        model=old.model if change.model is None else await models.chosen(harness, change.model),
-        fast=_changed(old.fast, change.fast),
-        sandbox=_changed(old.sandbox, change.sandbox),
-        approval_policy=_changed(old.approval_policy, change.approval_policy),
-    )
-    before, after = harness.policy(binding.cwd, old), harness.policy(binding.cwd, choices)
-    if is_wider(after, than=before) and not change.may_widen:
-        raise scopes.missing(scopes.Scope.ADMIN, "Only an admin widens what a chat may do.")
-    if change.sandbox not in (None, DEFAULT, after.sandbox):
-        raise RefusedError(Reason.POLICY_BLOCKED, READ_ONLY_NOTICE)
-    changes = Changes(choices=choices, permissions=harness.permissions(binding.cwd, choices))
+    config, choices = harness.config.current, binding.choices
+    switches.require(switches.plugin_refusal(config))
+    changes = Changes()
+    news: list[HostEvent] = [ChatUsed()]
     if change.model is not None:
-        changes["model"] = choices.model or models.primary(harness.config.current)
-    news: list[HostEvent] = []
-    if after != before:
-        words = f"{change.by} set the sandbox to {after.sandbox}, with approvals {after.approval}."
-        news.append(notice(words))
-    if is_wider(before, than=after):
-        changes["grants"] = frozenset()
+        choices = replace(choices, model=await models.chosen(harness, change.model))
+        changes["model"] = choices.model or models.primary(config)
+    if change.fast is not None:
+        choices = replace(choices, fast=change.fast)
+    if change.sandbox or change.approval_policy:
+        before, choices = intended(choices, config), _with_policy(choices, change, config)
+        after = intended(choices, config)
+        if is_wider(after, than=before) and not change.may_widen:
+            raise scopes.missing(scopes.Scope.ADMIN, "Only an admin widens what a chat may do.")
+        now = changes["permissions"] = harness.permissions(binding.cwd, choices)
+        if change.sandbox not in (None, DEFAULT, now.sandbox):
+            raise RefusedError(Reason.POLICY_BLOCKED, READ_ONLY_NOTICE)
+        if is_wider(before, than=after):
+            changes["grants"] = frozenset()
+        if now != binding.permissions:
+            words = f"the sandbox to {now.sandbox}, with approvals {now.approval_policy}"
+            news.append(notice(f"{change.by} set {words}."))
+    changes["choices"] = choices
     await harness.bindings.update(binding.chat_key, *news, **changes)
 
 
@@ -64,5 +65,16 @@ async def announce(harness: Harness) -> None:
                 await harness.bindings.update(key, durable=False, **changes)
 
 
-def _changed(old: T | None, new: T | None) -> T | None:
-    return None if new == DEFAULT else old if new is None else new
+def _with_policy(choices: Choices, change: Adjustment, config: Config) -> Choices:
+    def changed(chosen: str | None, in_force: str, new: str | None) -> str | None:
+        return None if new == DEFAULT else new or (chosen and in_force)
+
+    now = intended(choices, config)
+    wanted = replace(
+        choices,
+        sandbox=changed(choices.sandbox, now.sandbox, change.sandbox),
+        approval_policy=changed(choices.approval_policy, now.approval, change.approval_policy),
+        exceeds=True,
+    )
+    exceeds = is_wider(intended(wanted, config), than=intended(Choices(), config))
+    return replace(wanted, exceeds=exceeds)

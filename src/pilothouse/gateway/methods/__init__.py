@@ -7,7 +7,7 @@ import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests, sessions
+from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests, sessions, tools
 from pilothouse.gateway.methods.params import Params
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import JsonObject
@@ -51,6 +51,7 @@ METHODS = {
     "chat.abort": Method(Scope.WRITE, chat.abort),
     "chat.history": Method(Scope.WRITE, chat.history),
     "chat.image": Method(Scope.WRITE, chat.image),
+    "tools.invoke": Method(Scope.WRITE, tools.invoke),
     "plugin.approval.list": Method(Scope.APPROVALS, requests.list_approvals),
     "plugin.approval.resolve": Method(Scope.APPROVALS, requests.decide),
     "question.list": Method(Scope.APPROVALS, requests.list_questions),

@@ -1,0 +1,64 @@
+"""The five session tools as an MCP server, on standard input and output."""
+
+import os
+
+import msgspec
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from pilothouse.codex.catalog.threads import TurnReader
+from pilothouse.codex.harness.context import ToolCaller
+from pilothouse.codex.harness.toolcalls import outcome
+from pilothouse.codex.tools import legacy
+from pilothouse.codex.tools.endpoints import open_endpoints
+from pilothouse.codex.tools.toolbox import SESSION_TOOLS, Tool, Toolbox
+from pilothouse.config.live import LiveConfig
+from pilothouse.config.schema import Config
+from pilothouse.state import StateFolder
+from pilothouse.tasks import Tasks
+from pilothouse.version import __version__
+
+
+async def serve(state: StateFolder, config: Config) -> None:
+    """Return when the client closes our input."""
+    live, tasks = LiveConfig(config), Tasks()
+    otherwise = () if config.codex.supervision.endpoints else legacy.endpoints()
+    secrets = {os.environ.get("PILOTHOUSE_TOKEN", "").strip(), state.stored_token()} - {""}
+    async with open_endpoints(live, state, secrets, otherwise=otherwise) as endpoints:
+        server = _server(Toolbox(SESSION_TOOLS, live, endpoints, TurnReader(), legacy.grants()))
+        tasks.spawn(live.follow_file())
+        try:
+            async with stdio_server() as (reading, writing):
+                await server.run(reading, writing, server.create_initialization_options())
+        finally:
+            await tasks.close()
+
+
+def _server(toolbox: Toolbox) -> Server[object]:
+    async def list_tools(
+        context: ServerRequestContext[object], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_described, SESSION_TOOLS)))
+
+    async def call_tool(
+        context: ServerRequestContext[object], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        ok, result = await outcome(toolbox.invoke(params.name, params.arguments, ToolCaller()))
+        text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
+        return types.CallToolResult(content=[text], structured_content=result, is_error=not ok)
+
+    return Server(
+        "pilothouse", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def _described(tool: Tool) -> types.Tool:
+    # A steered agent may do anything, and an interrupted one loses its work.
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.read_only, destructive_hint=not tool.read_only, open_world_hint=False
+    )
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
+    )
