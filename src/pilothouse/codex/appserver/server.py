@@ -120,7 +120,8 @@ class AppServer:
             if str(failure) != reported:
                 log.warning("%s", reported := str(failure))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._hang_up.wait(), pause)
+                async with asyncio.timeout(pause):  # On 3.11, `wait_for` may swallow a cancel.
+                    await self._hang_up.wait()
             pause = min(pause * 2, _LONGEST_RETRY_SECONDS)
 
     async def _serve_one_connection(self) -> None:
