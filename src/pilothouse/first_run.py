@@ -1,6 +1,5 @@
 """First-time set-up. It only ever adds keys that the configuration lacks."""
 
-import codecs
 import os
 from collections.abc import Callable
 
@@ -10,7 +9,7 @@ from pilothouse.config import load, syntax
 from pilothouse.config.openclaw import CODEX
 from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError
-from pilothouse.state import StateFolder, write_atomically
+from pilothouse.state import StateFolder
 
 _SUPERVISION = f"{CODEX}.supervision.enabled"
 _PROMPT_TITLES = f"{CODEX}.sessionCatalog.promptTitles"
@@ -68,13 +67,7 @@ def _turn_on_prompt_titles(config: Config, say: Callable[[str], None]) -> Config
 
 
 def _add(config: Config, key: str) -> Config:
-    path = config.path.resolve()
-    text = syntax.with_key(load.read(path), key.split("."), True)
+    text = syntax.with_key(load.read(config.path), key.split("."), True)
     changed = load.interpret(config.path, text)
-    if path.exists():
-        mark = codecs.BOM_UTF8 if path.read_bytes().startswith(codecs.BOM_UTF8) else b""
-        write_atomically(path, mark + text.encode(), path.stat().st_mode & 0o777)
-    else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, text.encode())
+    load.save(config.path, text)
     return changed

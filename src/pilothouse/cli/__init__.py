@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from pilothouse.cli import chat, codex, devices, nodes, serve, service
+from pilothouse.cli import chat, codex, devices, doctor, nodes, serve, service
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 
@@ -17,6 +17,7 @@ _INTERRUPTED = 130
 serve.pilothouse.add_command(chat.chat)
 serve.pilothouse.add_command(codex.codex)
 serve.pilothouse.add_command(devices.devices)
+serve.pilothouse.add_command(doctor.doctor)
 serve.pilothouse.add_command(nodes.node)
 serve.pilothouse.add_command(nodes.nodes)
 serve.pilothouse.add_command(service.service)

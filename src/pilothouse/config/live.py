@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from pilothouse.config import load
+from pilothouse.config import legacy, load
 from pilothouse.config.schema import Config
 from pilothouse.text import one_line
 
@@ -26,8 +26,7 @@ class LiveConfig:
     @property
     def warnings(self) -> list[str]:
         found = [self._error] if self._error else []
-        if ignored := self.current.ignored:
-            found.append(f"Ignoring keys for features that Pilothouse lacks: {', '.join(ignored)}")
+        found += filter(None, [legacy.warning(self.current), ignored_keys_warning(self.current)])
         if _read_only_at_start(self.current) != _read_only_at_start(self._at_start):
             found.append("Restart Pilothouse to apply the new gateway or connection settings.")
         return [one_line(warning) for warning in found]
@@ -67,6 +66,11 @@ class LiveConfig:
             log.info("Applied the changes to %s", config.path)
             for listener in self._listeners:
                 listener()
+
+
+def ignored_keys_warning(config: Config) -> str | None:
+    ignored = ", ".join(path for path in config.ignored if not legacy.is_old_entry(path))
+    return f"Ignoring keys for features that Pilothouse lacks: {ignored}" if ignored else None
 
 
 def _read_only_at_start(config: Config) -> object:

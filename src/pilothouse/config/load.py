@@ -1,12 +1,17 @@
-"""Reading the configuration file."""
+"""Reading and saving the configuration file."""
 
+import codecs
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pilothouse.config import openclaw, syntax
 from pilothouse.config.schema import Config
 from pilothouse.config.validate import Validator
 from pilothouse.errors import PilothouseError
+from pilothouse.state import write_atomically
 
 MAX_FILE_BYTES = 256 * 1024
 _MOST_PROBLEMS_SHOWN = 10
@@ -32,15 +37,35 @@ def read(path: Path) -> str:
         return ""
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+
+
+def save(path: Path, text: str) -> None:
+    """Replace the text at once. A symlink, a byte order mark, the mode and the owner stay."""
+    path = path.resolve()
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, text.encode())
+        return
+    before = path.stat()
+    mark = codecs.BOM_UTF8 if path.read_bytes().startswith(codecs.BOM_UTF8) else b""
+    write_atomically(path, mark + text.encode(), stat.S_IMODE(before.st_mode))
+    if os.name == "posix":
+        with suppress(OSError):  # Only root may give a file away.
+            os.chown(path, before.st_uid, before.st_gid)
+
+
+def parse(path: Path, text: str) -> Any:
+    try:
+        return syntax.parse(text)
+    except ValueError as error:
+        raise ConfigError(f"{path} is not valid JSON5: {error}. Correct it there.") from None
 
 
 def interpret(path: Path, text: str) -> Config:
-    try:
-        data = syntax.parse(text)
-    except ValueError as error:
-        raise ConfigError(f"{path} is not valid JSON5: {error}. Correct it there.") from None
+    data = parse(path, text)
     validator = Validator(os.environ)
     document = validator.document(data)
     if validator.problems:

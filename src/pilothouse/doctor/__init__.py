@@ -1,0 +1,1 @@
+"""Checking an installation, and moving an old configuration to the new shape."""

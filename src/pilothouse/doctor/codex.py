@@ -1,0 +1,160 @@
+"""Checking Codex: its binary, the connections to it, and their logins. No turn is run."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from pilothouse.codex import switches
+from pilothouse.codex.appserver import binary
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.codex.appserver.errors import UnavailableError
+from pilothouse.codex.appserver.server import AppServer
+from pilothouse.codex.harness.refusals import login_required
+from pilothouse.codex.tools.endpoints import ToolEndpoint, open_endpoints
+from pilothouse.config.live import LiveConfig
+from pilothouse.config.schema import Config
+from pilothouse.doctor.findings import Finding, Installation
+from pilothouse.errors import Reason, RefusedError
+
+_ASK_AGAIN_SECONDS = 0.25
+
+
+async def check_binary(installation: Installation) -> AsyncIterator[Finding]:
+    if not (config := _in_force(installation)):
+        why = "its plugin is off" if installation.config else "the configuration cannot be used"
+        yield Finding("binary", "note", f"Codex and its login are not checked while {why}.")
+        return
+    endpoint = _supervision(installation, config)
+    if endpoint.settings.transport == "websocket":
+        yield Finding("binary", "ok", "None is needed, as appServer.url names a server.")
+        return
+    program = await asyncio.to_thread(binary.choose, endpoint)
+    if version := await asyncio.to_thread(binary.version_of, program, endpoint):
+        binary.require_supported(version)
+        yield Finding("binary", "ok", f"Codex {version} is at {program}.")
+    else:  # A wrapper may serve well enough without knowing that option.
+        yield Finding("binary", "note", f"{program} gives no version for --version.")
+
+
+async def check_supervision(installation: Installation) -> AsyncIterator[Finding]:
+    if not (config := _in_force(installation)):
+        return
+    endpoint = _supervision(installation, config)
+    if _is_unused(endpoint):
+        yield Finding("connection", "note", "The agent's Codex home has not been used yet.")
+        yield Finding("login", "note", "Not checked before Pilothouse has made that home.")
+        return
+    try:
+        async with _connected(endpoint) as codex:
+            logged_in = await codex.logged_in()
+    except RefusedError as error:
+        yield Finding("connection", "fail", _explained(error))
+        yield Finding("login", "note", "Not checked without a connection.")
+        return
+    yield Finding("connection", "ok", f"Codex {codex.version} answers {_place(endpoint)}.")
+    if logged_in:
+        yield Finding("login", "ok", "Codex is logged in, or its provider needs no login.")
+    elif installation.is_node:
+        yield Finding("login", "note", "Codex is not logged in. Sharing threads needs no login.")
+    else:
+        yield Finding("login", "fail", str(login_required(endpoint)))
+
+
+async def check_agent_login(installation: Installation) -> AsyncIterator[Finding]:
+    """Ordinary chats are optional, so nothing about their home is a failure."""
+    if installation.is_node or not (config := _in_force(installation)):
+        return
+    given = config.codex.app_server, installation.state, installation.secrets
+    endpoint = Endpoint.for_ordinary_chats(*given)
+    if endpoint == Endpoint.for_supervision(*given) or not endpoint.managed:
+        return
+    if _is_unused(endpoint):
+        yield Finding("login", "note", "Ordinary chats have their own Codex home, not used yet.")
+        return
+    try:
+        async with _connected(endpoint) as codex:
+            if not await codex.logged_in():
+                raise login_required(endpoint)
+    except RefusedError as error:
+        yield Finding("login", "note", f"For ordinary chats only: {_explained(error)}")
+    else:
+        yield Finding("login", "ok", "The Codex home of ordinary chats is ready too.")
+
+
+async def check_endpoints(installation: Installation) -> AsyncIterator[Finding]:
+    config = _in_force(installation)
+    if not (config and config.codex.supervision.endpoints):
+        return
+    timeout_ms = config.codex.app_server.request_timeout_ms
+    turns: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def probe(entry: ToolEndpoint) -> Finding:
+        name, endpoint = entry.id, entry.connection.endpoint
+        if _is_unused(endpoint):
+            return Finding("endpoint", "note", f"{name}: its Codex home has not been used yet.")
+        try:
+            # Children on one home would race to index it. All others are asked side by side.
+            async with turns[endpoint.home if endpoint.managed else name]:
+                codex = await _patiently(entry.connect, timeout_ms)
+        except RefusedError as error:
+            return Finding("endpoint", "fail", f"{name}: {_explained(error)}")
+        return Finding("endpoint", "ok", f"{name}: Codex {codex.version} answers.")
+
+    live = LiveConfig(config)
+    async with open_endpoints(live, installation.state, installation.secrets) as endpoints:
+        findings = await asyncio.gather(*map(probe, endpoints.all()))
+    for finding in findings:
+        yield finding
+
+
+def _in_force(installation: Installation) -> Config | None:
+    """Give the configuration if Codex may be started under it."""
+    config = installation.config
+    return config if config and not switches.plugin_refusal(config) else None
+
+
+def _supervision(installation: Installation, config: Config) -> Endpoint:
+    settings = config.codex.app_server
+    return Endpoint.for_supervision(settings, installation.state, installation.secrets)
+
+
+def _is_unused(endpoint: Endpoint) -> bool:
+    """Starting Codex there would create the home."""
+    return endpoint.managed and endpoint.home_is_ours and not endpoint.home.is_dir()
+
+
+def _place(endpoint: Endpoint) -> str:
+    if endpoint.settings.transport == "websocket":
+        return "at appServer.url"
+    return f"on {endpoint.home}" if endpoint.managed else f"at {endpoint.socket_path}"
+
+
+def _explained(error: RefusedError) -> str:
+    return str(error).replace("The log has", "Without --json, doctor prints")
+
+
+@asynccontextmanager
+async def _connected(endpoint: Endpoint) -> AsyncIterator[Codex]:
+    server = AppServer(endpoint)
+    server.set_wanted(True)
+    async with server.running():
+        yield await _patiently(server.connect, endpoint.settings.request_timeout_ms)
+
+
+async def _patiently(connect: Callable[[], Awaitable[Codex]], timeout_ms: int) -> Codex:
+    """Wait out a first start. Giving up only closes the child's input, so its index is finished."""
+    deadline = asyncio.get_running_loop().time() + timeout_ms / 1000
+    while True:
+        try:
+            return await connect()
+        except RefusedError as error:
+            if error.reason != Reason.APP_SERVER_STARTING:
+                raise
+        if asyncio.get_running_loop().time() > deadline:
+            raise UnavailableError(
+                "Codex has not answered yet. It may be indexing its threads, and is left to "
+                "finish. Try again shortly; if it stays so, check its command and arguments."
+            )
+        await asyncio.sleep(_ASK_AGAIN_SECONDS)

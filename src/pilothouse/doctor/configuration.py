@@ -1,0 +1,36 @@
+"""Checking the configuration file."""
+
+from collections.abc import AsyncIterator
+
+from pilothouse.codex import switches
+from pilothouse.config import legacy, load
+from pilothouse.config.live import ignored_keys_warning
+from pilothouse.doctor import masking
+from pilothouse.doctor.findings import Finding, Installation
+
+_NAME = "configuration"
+
+
+async def check(installation: Installation) -> AsyncIterator[Finding]:
+    path = installation.config_path
+    config = installation.config = load.load(path)
+    installation.secrets |= masking.configured_secrets(config)
+    if path.exists():
+        yield Finding(_NAME, "ok", f"{path} is valid.")
+    elif path == installation.state.config:
+        yield Finding(_NAME, "ok", f"There is no {path}, so the defaults apply.")
+    else:
+        yield Finding(_NAME, "fail", f"{path} does not exist. Check the path given to --config.")
+    if warning := legacy.warning(config):
+        yield Finding(_NAME, "fail", warning)
+    if warning := ignored_keys_warning(config):
+        yield Finding(_NAME, "note", warning)
+    # A switch that is off may be what the user wants, and a node runs no turns.
+    if installation.is_node:
+        switched_off = switches.sharing_refusal(config, config.codex.app_server)
+    else:
+        switched_off = switches.catalog_refusal(config) or switches.supervision_refusal(config)
+    if switched_off:
+        yield Finding(_NAME, "note", str(switched_off))
+    if blocked := switches.restriction_refusal(config):
+        yield Finding(_NAME, "note" if installation.is_node else "fail", str(blocked))
