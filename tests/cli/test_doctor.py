@@ -106,6 +106,9 @@ async def test_a_fresh_machine_is_left_bare_and_an_old_file_is_fixed(gateway, ho
 
     assert (report["failed"], files(tmp_path)) == ({"connection"}, before)
     assert "Run `codex` once" in report["connection"]
+    home.path.mkdir()
+    home.config.write_text("\nkey = hush-1\n")
+    assert "config.toml, line 2" in (await doctor(gateway))["connection"]
 
     old = tmp_path / "openclaw.json"
     old.write_text(json.dumps({"plugins": {"enabled": False, "deny": ["codex-supervisor"]}}))

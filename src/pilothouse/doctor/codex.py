@@ -10,7 +10,8 @@ from pilothouse.codex.appserver import binary
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.errors import UnavailableError
-from pilothouse.codex.appserver.server import AppServer
+from pilothouse.codex.appserver.peer import Incoming
+from pilothouse.codex.appserver.server import AppServer, Listener
 from pilothouse.codex.harness.refusals import login_required
 from pilothouse.codex.tools.endpoints import ToolEndpoint, open_endpoints
 from pilothouse.config.live import LiveConfig
@@ -19,6 +20,28 @@ from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import Reason, RefusedError
 
 _ASK_AGAIN_SECONDS = 0.25
+
+
+class _SettingsWatch:
+    """With a broken config.toml Codex carries on with its defaults, and may seem logged out."""
+
+    def __init__(self) -> None:
+        self.fault: str | None = None
+
+    def connected(self, codex: Codex) -> None:
+        pass
+
+    def received(self, codex: Codex, incoming: Incoming) -> None:
+        summary = str(incoming.params.get("summary"))
+        if incoming.method == "configWarning" and summary.startswith("Invalid configuration"):
+            match incoming.params:  # Its details may quote a secret, so only the place is told.
+                case {"path": str(path), "range": {"start": {"line": int(line)}}}:
+                    self.fault = f"{path}, line {line}"
+                case _:
+                    self.fault = "its config.toml"
+
+    def disconnected(self) -> None:
+        pass
 
 
 async def check_binary(installation: Installation) -> AsyncIterator[Finding]:
@@ -46,14 +69,17 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
         yield Finding("connection", "note", "The agent's Codex home has not been used yet.")
         yield Finding("login", "note", "Not checked before Pilothouse has made that home.")
         return
+    settings = _SettingsWatch()
     try:
-        async with _connected(endpoint) as codex:
+        async with _connected(endpoint, settings) as codex:
             logged_in = await codex.logged_in()
     except RefusedError as error:
         yield Finding("connection", "fail", _explained(error))
         yield Finding("login", "note", "Not checked without a connection.")
         return
     yield Finding("connection", "ok", f"Codex {codex.version} answers {_place(endpoint)}.")
+    if settings.fault:
+        yield Finding("connection", "fail", f"Codex cannot use {settings.fault}. Correct it there.")
     if logged_in:
         yield Finding("login", "ok", "Codex is logged in, or its provider needs no login.")
     elif installation.is_node:
@@ -136,8 +162,10 @@ def _explained(error: RefusedError) -> str:
 
 
 @asynccontextmanager
-async def _connected(endpoint: Endpoint) -> AsyncIterator[Codex]:
+async def _connected(endpoint: Endpoint, *listeners: Listener) -> AsyncIterator[Codex]:
     server = AppServer(endpoint)
+    for listener in listeners:
+        server.add_listener(listener)
     server.set_wanted(True)
     async with server.running():
         yield await _patiently(server.connect, endpoint.settings.request_timeout_ms)
