@@ -50,7 +50,7 @@ format: $(VENV)/.dev
 PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock:  ## Pin the dependencies again (needs uv)
 	$(PIN) -o requirements/runtime.txt
-	$(PIN) --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(PIN) --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
 
 clean:
 	rm -rf $(VENV) web/node_modules src/pilothouse/page

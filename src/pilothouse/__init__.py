@@ -11,7 +11,16 @@ from pilothouse.version import __version__
 if TYPE_CHECKING:
     from pilothouse.client.client import Client, Update
     from pilothouse.errors import ConnectionFailedError, PilothouseError, Reason, RefusedError
-    from pilothouse.protocol.catalog import Host, HostError, Item, Row, Transcript, Turn
+    from pilothouse.protocol.catalog import (
+        ExportPart,
+        Host,
+        HostError,
+        Item,
+        Row,
+        Transcript,
+        Turn,
+        Why,
+    )
     from pilothouse.protocol.chat import (
         Chat,
         Chats,
@@ -49,6 +58,7 @@ __all__ = [
     "ConnectionFailedError",
     "Content",
     "Device",
+    "ExportPart",
     "Field",
     "FileChange",
     "History",
@@ -79,6 +89,7 @@ __all__ = [
     "Transcript",
     "Turn",
     "Update",
+    "Why",
     "__version__",
 ]
 

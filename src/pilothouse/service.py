@@ -13,6 +13,8 @@ import msgspec
 
 from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.channels.assembly import open_channels
+from pilothouse.channels.surroundings import Surroundings
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.retention import Retention
 from pilothouse.chat.service import ChatService
@@ -73,13 +75,30 @@ async def running_gateway(
         def require_catalog() -> None:
             switches.require(switches.catalog_refusal(live.current))
 
+        audience = Audience(hosts)
+        messenger = Messenger(chats, hosts, connections.publish, require_catalog)
+        around = Surroundings(
+            live,
+            database,
+            hosts,
+            audience,
+            chats,
+            messenger,
+            connections.publish,
+            connections.on_event,
+            listener.reach.shared_url,
+            tasks,
+        )
+        channels = open_channels(around)
+        chats.start_following(channels.relays)
         gateway = Gateway(
             config=live,
             hosts=hosts,
             fleet=Fleet(hosts),
-            audience=Audience(hosts),
+            audience=audience,
             chats=chats,
-            messenger=Messenger(chats, hosts, connections.publish, require_catalog),
+            messenger=messenger,
+            watcher=channels.watcher,
             connections=connections,
             devices=DeviceRegistry(database),
             pairing=pairing,

@@ -1,9 +1,11 @@
 """Background tasks that are owned, reported when they fail, and stopped with their owner."""
 
 import asyncio
+import concurrent.futures
 import logging
+import threading
 import traceback
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from pilothouse.errors import PilothouseError
@@ -50,6 +52,27 @@ class Signal:
 
     async def wait(self) -> None:
         await self._event.wait()
+
+
+async def wait_for(work: Awaitable[T], seconds: float | None) -> T:
+    """On Python 3.11, asyncio's own swallows a cancellation that comes as the work ends."""
+    async with asyncio.timeout(seconds):
+        return await work
+
+
+async def in_daemon_thread(work: Callable[[], T]) -> T:
+    """For a library's slow call, which must not hold up our exit."""
+    outcome = concurrent.futures.Future[T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    outcome.set_running_or_notify_cancel()
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 def log_bug(error: BaseException) -> None:

@@ -6,22 +6,28 @@ from collections.abc import Callable, Collection, Mapping
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import CatalogHost, ListQuery
+from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Match
-from pilothouse.tasks import log_bug
+from pilothouse.tasks import log_bug, wait_for
 
 _SILENT_HOST_SECONDS = 8
-_CODES = (Reason.APP_SERVER_STARTING, Reason.APP_SERVER_UNAVAILABLE, Reason.NODE_OFFLINE)
+_SEARCHING_HOST_SECONDS = 24  # A search reads every rollout.
+_CODES = (
+    Reason.APP_SERVER_STARTING,
+    Reason.APP_SERVER_UNAVAILABLE,
+    Reason.NODE_OFFLINE,
+    Reason.CONTENT_SEARCH_DISABLED,
+)
 
 
 class Fleet:
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
 
-    async def list_rows(
+    async def pages(
         self,
-        query: ListQuery,
+        query: ListQuery | FindQuery,
         host_ids: Collection[str] | None,
         cursors: Mapping[str, str],
         answered: Callable[[Catalog], None],
@@ -43,21 +49,21 @@ class Fleet:
 
         if host_id:
             return await ask(self._hosts.catalog(host_id))
-        asked = (
-            asyncio.wait_for(ask(host), _SILENT_HOST_SECONDS) for host in self._hosts.catalogs()
-        )
+        asked = (wait_for(ask(host), _SILENT_HOST_SECONDS) for host in self._hosts.catalogs())
         answers = await asyncio.gather(*asked, return_exceptions=True)
         return [match for matches in answers if isinstance(matches, list) for match in matches]
 
 
-async def _page(host: CatalogHost, query: ListQuery, *, blame_caller: bool) -> Host:
+async def _page(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller: bool) -> Host:
     page = Host(host.host_id, host.label, host.kind, connected=True, sessions=[])
     unavailable = Reason.APP_SERVER_UNAVAILABLE
     if host.kind == "node":
         page.node_id, unavailable = host.host_id.removeprefix("node:"), Reason.NODE_INVOKE_FAILED
     try:
-        async with asyncio.timeout(_SILENT_HOST_SECONDS):
-            found = await host.list_rows(query)
+        if isinstance(query, FindQuery):
+            found = await wait_for(host.find(query), _SEARCHING_HOST_SECONDS)
+        else:
+            found = await wait_for(host.list_rows(query), _SILENT_HOST_SECONDS)
         page.sessions, page.next_cursor = found.rows, found.next_cursor
         page.indexing, page.folders = found.indexing, found.folders
     except TimeoutError:

@@ -1,9 +1,10 @@
 """Following one host's journal, so that each entry takes effect once and in order."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from sqlite3 import Connection
+from typing import TypeAlias
 
 from pilothouse.chat import projection
 from pilothouse.errors import RefusedError
@@ -15,11 +16,19 @@ from pilothouse.tasks import Signal, log_bug
 
 _RETRY_SECONDS = 2
 
+Relay: TypeAlias = Callable[[Connection, str, object], None]
+"""Hears an event inside the transaction that causes it, and so exactly once."""
+
 
 class Follower:
     def __init__(
-        self, host: RunnerHost, database: Database, publish: Callable[[str, object], None]
+        self,
+        host: RunnerHost,
+        database: Database,
+        publish: Callable[[str, object], None],
+        relays: Sequence[Relay],
     ) -> None:
+        self._relays = relays
         self._host = host
         self._database = database
         self._publish = publish
@@ -58,4 +67,10 @@ class Follower:
     def _apply(self, entries: list[Entry], sql: Connection) -> list[projection.Announcement]:
         host_id = self._host.host_id
         chats.set_followed_seq(sql, host_id, entries[-1].seq)
-        return [news for entry in entries for news in projection.apply(sql, host_id, entry)]
+        announcements = []
+        for entry in entries:
+            for announcement in projection.apply(sql, host_id, entry):
+                announcements.append(announcement)
+                for relay in self._relays:
+                    relay(sql, *announcement)
+        return announcements

@@ -15,6 +15,7 @@ from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import now_ms
 from pilothouse.store.chats import Footprint
 from pilothouse.store.database import Database
+from pilothouse.tasks import wait_for
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class Retention:
                     await self._enforce(latest, max(limited_since, now_ms() - _IN_USE_MS))
             await asyncio.sleep(_SHORTEST_PAUSE_SECONDS)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._stirred.wait(), pause)
+                await wait_for(self._stirred.wait(), pause)
 
     def _edited_at(self) -> int:
         with suppress(OSError):

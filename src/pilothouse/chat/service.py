@@ -1,13 +1,13 @@
 """The gateway's chats: read from its own tables, and changed by the host that runs them."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from sqlite3 import Connection
 from typing import TypeVar
 
 from msgspec import UNSET, UnsetType
 
-from pilothouse.chat.follower import Follower
+from pilothouse.chat.follower import Follower, Relay
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import RunnerHost, no_longer_waiting
@@ -32,9 +32,12 @@ class ChatService:
         self._database = database
         self._publish = publish
         self._tasks = tasks
-        self._followers = [Follower(host, database, publish) for host in hosts.runners()]
-        for follower in self._followers:
-            tasks.spawn(follower.follow())
+        self._followers: list[Follower] = []
+
+    def start_following(self, relays: Sequence[Relay]) -> None:
+        for host in self._hosts.runners():
+            self._followers.append(Follower(host, self._database, self._publish, relays))
+            self._tasks.spawn(self._followers[-1].follow())
 
     async def page(self, query: chats.Query) -> Chats:
         await self._check_sources()

@@ -8,16 +8,18 @@ from typing import NoReturn
 
 import click
 
-from pilothouse.cli import chat, codex, devices, doctor, nodes, serve, service
+from pilothouse.cli import chat, chats, codex, devices, doctor, mcp, nodes, serve, service
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 
 _INTERRUPTED = 130
 
 serve.pilothouse.add_command(chat.chat)
+serve.pilothouse.add_command(chats.chats)
 serve.pilothouse.add_command(codex.codex)
 serve.pilothouse.add_command(devices.devices)
 serve.pilothouse.add_command(doctor.doctor)
+serve.pilothouse.add_command(mcp.mcp)
 serve.pilothouse.add_command(nodes.node)
 serve.pilothouse.add_command(nodes.nodes)
 serve.pilothouse.add_command(service.service)

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import re
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from typing import TypeVar
 
 import msgspec
 
@@ -14,14 +15,23 @@ from pilothouse.protocol.catalog import (
     LOCAL_HOST_ID,
     Catalogs,
     Continued,
+    ExportFormat,
+    ExportPart,
     Host,
     Matches,
     Row,
     Transcript,
+    Why,
 )
-from pilothouse.protocol.frames import Event
+from pilothouse.protocol.shape import Shape
 
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+T = TypeVar("T")
+
+
+class _Found(Shape):
+    hosts: list[Host]
 
 
 class ThreadCalls(Connected):
@@ -33,46 +43,53 @@ class ThreadCalls(Connected):
         limit: int = 50,
         host_id: str | None = None,
         cursor: str | None = None,
+        running: bool = False,
         on_host: Callable[[Host], None] | None = None,
     ) -> list[Host]:
         """Give each host's newest threads, and give `on_host` each host as soon as it answers.
 
         A host's `next_cursor` goes with its `host_id`.
         """
-        if cursor and not host_id:
-            raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one host. Name that too.")
-        progress_id = os.urandom(8).hex() if on_host else None
-
-        def progressed(event: Event) -> None:
-            if (
-                on_host
-                and event.event == "sessions.catalog.host"
-                and event.payload["progressId"] == progress_id
-            ):
-                on_host(msgspec.convert(event.payload["catalog"]["hosts"][0], Host))
-
-        with self._link.listening() as events:
-            listing = asyncio.create_task(
-                self._call(
-                    Catalogs,
-                    "sessions.catalog.list",
-                    catalogId=CATALOG_ID,
-                    search=search,
-                    cwd=cwd,
-                    limitPerHost=limit,
-                    hostIds=[host_id] if host_id else None,
-                    cursors={host_id: cursor} if cursor else None,
-                    progressId=progress_id,
-                )
-            )
-            listing.add_done_callback(lambda _: events.put_nowait(None))
-            try:
-                while event := await events.get():
-                    progressed(event)
-                listed = await listing
-            finally:
-                listing.cancel()
+        params = _paging(limit, host_id, cursor)
+        params |= {"search": search, "cwd": cwd, "running": running or None}
+        listed = await self._ask_hosts(Catalogs, "sessions.catalog.list", params, on_host)
         return [host for catalog in listed.catalogs for host in catalog.hosts]
+
+    async def search_threads(
+        self,
+        query: str,
+        *,
+        limit: int = 50,
+        host_id: str | None = None,
+        cursor: str | None = None,
+        on_host: Callable[[Host], None] | None = None,
+    ) -> list[Host]:
+        """Search inside conversations. Each row has a `snippet`."""
+        params = _paging(limit, host_id, cursor) | {"query": query}
+        return (await self._ask_hosts(_Found, "sessions.catalog.find", params, on_host)).hosts
+
+    async def export_thread(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, as_format: ExportFormat = "markdown"
+    ) -> AsyncIterator[ExportPart]:
+        """Give a whole transcript in parts, whose texts make one file."""
+        params, cursor = await self._locator(thread, host_id), None
+        while True:
+            part = await self._call(
+                ExportPart, "sessions.catalog.export", **params, format=as_format, cursor=cursor
+            )
+            yield part
+            if not (cursor := part.next_cursor):
+                return
+
+    async def why_unlisted(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> Why:
+        return await self._call(Why, "sessions.catalog.why", hostId=host_id, threadId=thread)
+
+    async def watch_thread(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, watching: bool = True
+    ) -> None:
+        """Ask for a notification when a running session finishes."""
+        params = await self._locator(thread, host_id)
+        await self._call(object, "sessions.catalog.watch", **params, watching=watching)
 
     async def resolve_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> str:
         """Give the whole id of the one thread whose id starts or ends so."""
@@ -114,6 +131,7 @@ class ThreadCalls(Connected):
         limit: int = 50,
         cursor: str | None = None,
         item_id: str | None = None,
+        match: str | None = None,
     ) -> Transcript:
         """Give a page of a transcript or, with `item_id`, that one item unclipped."""
         params = await self._locator(thread, host_id)
@@ -124,6 +142,7 @@ class ThreadCalls(Connected):
             limit=limit,
             cursor=cursor,
             itemId=item_id,
+            match=match,
         )
 
     async def continue_thread(
@@ -159,6 +178,39 @@ class ThreadCalls(Connected):
         """Undo an archive that was made through the gateway in the last ten minutes."""
         await self._call(object, "sessions.catalog.unarchive", **await self._locator(thread))
 
+    async def _ask_hosts(
+        self,
+        result: type[T],
+        method: str,
+        params: dict[str, object],
+        on_host: Callable[[Host], None] | None,
+    ) -> T:
+        progress_id = os.urandom(8).hex() if on_host else None
+        with self._link.listening() as events:
+            asking = asyncio.create_task(
+                self._call(result, method, **params, progressId=progress_id)
+            )
+            asking.add_done_callback(lambda _: events.put_nowait(None))
+            try:
+                while event := await events.get():
+                    is_progress = event.event == "sessions.catalog.host"
+                    if on_host and is_progress and event.payload["progressId"] == progress_id:
+                        on_host(msgspec.convert(event.payload["catalog"]["hosts"][0], Host))
+                return await asking
+            finally:
+                asking.cancel()
+
     async def _locator(self, thread: str, host_id: str = LOCAL_HOST_ID) -> dict[str, str]:
         thread_id = await self.resolve_thread(thread, host_id=host_id)
         return {"catalogId": CATALOG_ID, "hostId": host_id, "threadId": thread_id}
+
+
+def _paging(limit: int, host_id: str | None, cursor: str | None) -> dict[str, object]:
+    if cursor and not host_id:
+        raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one host. Name that too.")
+    return {
+        "catalogId": CATALOG_ID,
+        "limitPerHost": limit,
+        "hostIds": [host_id] if host_id else None,
+        "cursors": {host_id: cursor} if cursor else None,
+    }

@@ -12,6 +12,7 @@ from pilothouse.codex.appserver.peer import Incoming, lost
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.harness.refusals import login_required
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.tasks import wait_for
 
 _PROMPT = "Reply with the single word: ready"
 _POLICY = Policy(sandbox="read-only", approval="never")
@@ -55,7 +56,7 @@ async def check(endpoint: Endpoint, say: Callable[[str], None]) -> None:
         if not await codex.logged_in():
             raise login_required(endpoint)
         try:
-            turn = await asyncio.wait_for(_take_turn(codex, observer), _TURN_SECONDS)
+            turn = await wait_for(_take_turn(codex, observer), _TURN_SECONDS)
         except TimeoutError:
             raise _failed(f"no reply in {_TURN_SECONDS} s") from None
         except CodexError as error:

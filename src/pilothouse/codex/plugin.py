@@ -7,8 +7,10 @@ from pathlib import Path
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.catalog.cursors import Cursors
 from pilothouse.codex.catalog.drift import Drift
+from pilothouse.codex.catalog.export import Exporter
 from pilothouse.codex.catalog.host import CodexCatalog
 from pilothouse.codex.catalog.indexer import Indexer
 from pilothouse.codex.catalog.threads import TurnReader
@@ -39,6 +41,7 @@ class Purpose:
     secrets: set[str]
     refusal: Callable[[Config], RefusedError | None] = switches.plugin_refusal
     codex_home: Path | None = None
+    is_node: bool = False
 
 
 @asynccontextmanager
@@ -51,7 +54,7 @@ async def open_hosts(
     bindings = Bindings(database, journal)
     await bindings.load()
     cursors = Cursors(await database.secret("cursors"))
-    indexer = Indexer(server, tasks)
+    indexer, reader = Indexer(server, tasks), TurnReader()
     catalog = CodexCatalog(
         host_id=LOCAL_HOST_ID,
         label=purpose.label,
@@ -60,7 +63,10 @@ async def open_hosts(
         server=server,
         indexer=indexer,
         drift=Drift(indexer.index, bindings),
-        reader=TurnReader(),
+        lookout=Lookout([server, ordinary.server], indexer.index, tasks),
+        exporter=Exporter(cursors, reader),
+        searchable_by_default=not purpose.is_node,
+        reader=reader,
         transcripts=Transcripts(cursors),
         cursors=cursors,
         bindings=bindings,

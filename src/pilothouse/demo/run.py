@@ -1,6 +1,5 @@
 """The whole product on the real Codex, in a temporary folder that goes when it ends."""
 
-import asyncio
 import json
 import shutil
 import tempfile
@@ -23,7 +22,7 @@ from pilothouse.ownership import sole_owner
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.service import Address, running_gateway
 from pilothouse.state import DEMO_PREFIX, StateFolder, demo_folders
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, wait_for
 
 _SERVERS_PROJECT = "dockyard-infra"
 _JOINING_SECONDS = 30
@@ -67,7 +66,7 @@ async def _node(
     async with open_node(state, load.load(state.config), joining, home.path) as uplink:
         try:
             tasks.spawn(uplink.run())
-            await asyncio.wait_for(uplink.connected.wait(), _JOINING_SECONDS)
+            await wait_for(uplink.connected.wait(), _JOINING_SECONDS)
             yield
         finally:
             await tasks.close()

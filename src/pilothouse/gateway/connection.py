@@ -21,12 +21,14 @@ EVENT_SCOPES = {
     "chat": Scope.WRITE,
     "chat.item": Scope.WRITE,
     "node.changed": Scope.READ,
+    "notification": Scope.WRITE,
     "plugin.approval.requested": Scope.APPROVALS,
     "plugin.approval.resolved": Scope.APPROVALS,
     "question.requested": Scope.APPROVALS,
     "question.resolved": Scope.APPROVALS,
     "sessions.catalog.changed": Scope.WRITE,
     "sessions.catalog.host": Scope.WRITE,
+    "sessions.catalog.watches": Scope.WRITE,
     "sessions.changed": Scope.READ,
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.channels.watcher import Watcher
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
@@ -25,6 +26,7 @@ class Gateway:
     audience: Audience
     chats: ChatService
     messenger: Messenger
+    watcher: Watcher
     connections: Connections
     devices: DeviceRegistry
     pairing: Pairing

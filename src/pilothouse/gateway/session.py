@@ -24,7 +24,7 @@ from pilothouse.protocol import frames
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.frames import Challenge, Connect, Failure, Request, Response
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.tasks import Tasks, log_bug
+from pilothouse.tasks import Tasks, log_bug, wait_for
 from pilothouse.version import __version__
 
 _LOGIN_SECONDS = 15
@@ -73,7 +73,7 @@ class Session:
         challenge = Challenge(secrets.token_urlsafe(18), now_ms())
         self._connection.tell("connect.challenge", challenge)
         try:
-            text = await asyncio.wait_for(self._receive(), _LOGIN_SECONDS)
+            text = await wait_for(self._receive(), _LOGIN_SECONDS)
         except TimeoutError:
             self._connection.close(POLICY_VIOLATION, "no connect request in time")
             return False

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import PureWindowsPath
 from typing import Literal, Protocol, TypeVar
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
-from pilothouse.protocol.catalog import Descendant, Row, Transcript
+from pilothouse.protocol.catalog import Cause, Descendant, ExportFormat, ExportPart, Row, Transcript
 from pilothouse.protocol.chat import Image, Models, Sent
 from pilothouse.protocol.requests import Decision
 from pilothouse.protocol.shape import JsonObject, Shape
@@ -20,6 +21,13 @@ class ListQuery(Shape):
     cwd: str | None = None
     cursor: str | None = None
     with_folders: bool = False
+    running: bool = False
+
+
+class FindQuery(Shape):
+    text: str
+    limit: int
+    cursor: str | None = None
 
 
 class RowPage(Shape):
@@ -34,6 +42,33 @@ class ReadQuery(Shape):
     limit: int
     cursor: str | None = None
     item_id: str | None = None
+    match: str | None = None
+    """Give the page that has this text, and not the newest."""
+
+
+class ExportQuery(Shape):
+    thread_id: str
+    format: ExportFormat
+    cursor: str | None = None
+
+
+class Glance(Shape):
+    """`place` is the thread's name or its folder, and never any of its transcript."""
+
+    state: Literal["running", "finished", "unfinished"]
+    place: str
+
+    @classmethod
+    def at(cls, row: Row, name: str | None) -> "Glance":
+        place = name or PureWindowsPath(row.cwd or "").name or "A session"
+        if row.is_running:
+            return cls("running", place)
+        return cls("unfinished" if row.activity == "unfinished" else "finished", place)
+
+
+class Finding(Shape):
+    thread_id: str
+    cause: Cause
 
 
 class Prompt(Shape):
@@ -85,6 +120,14 @@ def no_longer_waiting() -> RefusedError:
     )
 
 
+def content_search_disabled() -> RefusedError:
+    return RefusedError(
+        Reason.CONTENT_SEARCH_DISABLED,
+        "This machine has not opted in to searching inside its conversations. "
+        "Set sessionCatalog.contentSearch to true in its configuration.",
+    )
+
+
 def node_failed(what: str) -> RefusedError:
     advice = "Try again, and see that both ends are up to date."
     return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
@@ -104,7 +147,17 @@ class CatalogHost(Protocol):
     async def row(self, thread_id: str) -> Row:
         """Give one listed thread as it is now."""
 
+    async def glance(self, thread_id: str) -> Glance: ...
+
+    async def find(self, query: FindQuery) -> RowPage:
+        """Search inside conversations. Each row has a snippet."""
+
     async def read(self, query: ReadQuery) -> Transcript: ...
+
+    async def export(self, query: ExportQuery) -> ExportPart: ...
+
+    async def why(self, fragment: str) -> Finding:
+        """Say why the thread with this id, or this start or end of one, is or is not listed."""
 
     async def resolve(self, fragment: str) -> list[str]:
         """Give the thread ids that start or end with a fragment."""

@@ -8,9 +8,10 @@ from typing import TypeVar
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import node_failed
+from pilothouse.host.interfaces import content_search_disabled, node_failed
 from pilothouse.protocol.nodes import Invocation, InvocationResult
 from pilothouse.protocol.shape import MIB
+from pilothouse.tasks import wait_for
 
 T = TypeVar("T")
 
@@ -21,6 +22,8 @@ _REPLY_SECONDS = 25
 _REFUSALS: dict[str, str] = {
     Reason.APP_SERVER_STARTING: "Codex is indexing that machine's threads. Try again shortly.",
     Reason.APP_SERVER_UNAVAILABLE: "Codex does not work on that machine. See the node's log.",
+    Reason.AMBIGUOUS_ID: "More than one of its threads matches. Give more of the id.",
+    Reason.CONTENT_SEARCH_DISABLED: str(content_search_disabled()),
     Reason.BAD_CURSOR: "That cursor does not continue this request. Start again without it.",
     Reason.NOT_FOUND: "That machine lists no such thread; it may be archived.",
     Reason.PAGE_TOO_LARGE: "That is over 20 MiB, too large to send. Read it on that machine.",
@@ -45,7 +48,7 @@ class NodeLink:
 
     async def invoke(self, command: str, params: object, shape: type[T]) -> T:
         try:
-            result = await asyncio.wait_for(self.exchange(command, params), _REPLY_SECONDS)
+            result = await wait_for(self.exchange(command, params), _REPLY_SECONDS)
         except TimeoutError:
             raise node_failed("did not answer in time") from None
         if not result.ok:

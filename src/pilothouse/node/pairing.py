@@ -1,6 +1,5 @@
 """Which machines belong to this gateway, and what each is approved for."""
 
-import asyncio
 import logging
 import secrets
 from collections.abc import Callable
@@ -21,7 +20,7 @@ from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvab
 from pilothouse.store import nodes
 from pilothouse.store.database import Database
 from pilothouse.store.nodes import NodeRecord
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, wait_for
 from pilothouse.text import one_line
 
 log = logging.getLogger(__name__)
@@ -193,7 +192,7 @@ class Pairing:
 async def _answers(link: NodeLink) -> bool:
     """Any answer will do, even that the node does not know the command."""
     with suppress(TimeoutError, RefusedError):
-        await asyncio.wait_for(link.exchange(Command.STATUS, {}), _PROOF_OF_LIFE_SECONDS)
+        await wait_for(link.exchange(Command.STATUS, {}), _PROOF_OF_LIFE_SECONDS)
         return True
     return False
 

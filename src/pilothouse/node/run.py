@@ -45,6 +45,7 @@ async def open_node(
             secrets={offer.presented, membership.device_token or ""} - {""},
             refusal=lambda now: switches.sharing_refusal(now, config.codex.app_server),
             codex_home=codex_home,
+            is_node=True,
         )
         async with (
             open_database(state.database) as database,

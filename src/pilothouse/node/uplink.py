@@ -27,7 +27,7 @@ from pilothouse.protocol.frames import (
 )
 from pilothouse.protocol.nodes import CAPABILITY, CHANGED_EVENT, Invocation
 from pilothouse.state import StateFolder
-from pilothouse.tasks import Tasks, log_bug
+from pilothouse.tasks import Tasks, log_bug, wait_for
 from pilothouse.version import __version__
 
 log = logging.getLogger(__name__)
@@ -138,7 +138,7 @@ class Uplink:
 
     async def _log_in(self, link: Link, events: asyncio.Queue[Event | None]) -> None:
         try:
-            first = await asyncio.wait_for(events.get(), _DIAL_SECONDS)
+            first = await wait_for(events.get(), _DIAL_SECONDS)
             challenge = msgspec.convert(first and first.payload, Challenge)
         except (TimeoutError, msgspec.ValidationError):
             raise ConnectionFailedError(

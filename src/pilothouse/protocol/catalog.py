@@ -1,9 +1,17 @@
 """The catalog's shapes. Times are epoch seconds."""
 
+from typing import Literal, TypeAlias
+
 from pilothouse.protocol.shape import JsonObject, Shape
 
 CATALOG_ID = "codex"
 LOCAL_HOST_ID = "gateway:local"
+
+Activity: TypeAlias = Literal["running", "open", "unfinished"]
+Cause: TypeAlias = Literal[
+    "listed", "archived", "sourceKind", "ours", "empty", "damaged", "unknown"
+]
+ExportFormat: TypeAlias = Literal["markdown", "json"]
 
 
 class Row(Shape):
@@ -27,6 +35,13 @@ class Row(Shape):
     active_flags: list[str] = []
     newer_than_branch: bool = False
     blocked: dict[str, str] = {}
+    activity: Activity | None = None
+    """What is seen of a `notLoaded` thread from outside."""
+    snippet: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.status == "active" or self.activity == "running"
 
 
 class HostError(Shape):
@@ -88,6 +103,22 @@ class Transcript(Shape):
     turns: list[Turn]
     next_cursor: str | None = None
     backwards_cursor: str | None = None
+    match_id: str | None = None
+
+
+class ExportPart(Shape):
+    """The texts of all parts, joined, are the file. `items` counts those written so far."""
+
+    text: str
+    items: int
+    next_cursor: str | None = None
+
+
+class Why(Shape):
+    host_id: str
+    thread_id: str
+    cause: Cause
+    explanation: str
 
 
 class Match(Shape):
@@ -97,6 +128,10 @@ class Match(Shape):
 
 class Matches(Shape):
     matches: list[Match]
+
+
+class Watches(Shape):
+    watches: list[Match]
 
 
 class Continued(Shape):

@@ -139,6 +139,15 @@ class SlashCommands(Shape):
     commands: list[SlashCommand]
 
 
+class Notification(Shape):
+    """`tag` is the same wherever one event is told of, and `path` is its place in the page."""
+
+    tag: str
+    title: str
+    body: str
+    path: str
+
+
 class Sent(Shape):
     """`finished` tells the sender of a repeat that no more events will come for its run."""
 

@@ -20,6 +20,9 @@ class Command(StrEnum):
     GET = "pilothouse.thread.get.v1"
     READ = "pilothouse.transcript.read.v1"
     RESOLVE = "pilothouse.threads.resolve.v1"
+    FIND = "pilothouse.threads.find.v1"
+    EXPORT = "pilothouse.transcript.export.v1"
+    WHY = "pilothouse.thread.why.v1"
     STATUS = "pilothouse.status.v1"
     WATCH = "pilothouse.catalog.watch.v1"
 
@@ -29,6 +32,8 @@ _READING = "Read those threads' whole transcripts"
 _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.TURNS: _READING,
     Command.READ: _READING,
+    Command.FIND: _READING,
+    Command.EXPORT: _READING,
 }
 
 

@@ -92,6 +92,32 @@ MIGRATIONS = (
         body BLOB NOT NULL
     );
 
+    -- Channels.
+    CREATE TABLE outbox (
+        position INTEGER PRIMARY KEY AUTOINCREMENT,
+        destination TEXT NOT NULL,
+        body BLOB NOT NULL
+    );
+    CREATE INDEX outbox_in_order ON outbox (destination, position);
+    CREATE TABLE watches (
+        host_id TEXT NOT NULL,
+        thread_id TEXT NOT NULL,
+        PRIMARY KEY (host_id, thread_id)
+    );
+    CREATE TABLE conversations (
+        channel TEXT NOT NULL,
+        id TEXT NOT NULL,
+        chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
+        PRIMARY KEY (channel, id)
+    );
+    CREATE INDEX conversations_by_chat ON conversations (chat_key);
+    CREATE TABLE channel_notes (
+        channel TEXT NOT NULL,
+        name TEXT NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (channel, name)
+    );
+
     -- Who else may log in.
     CREATE TABLE devices (
         id TEXT PRIMARY KEY,

@@ -1,8 +1,9 @@
 """Every call that we make to App Server, with the parameters that keep it safe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -10,8 +11,11 @@ import msgspec
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import (
     Account,
+    Entry,
+    Hit,
     Loaded,
     Model,
+    Occurrence,
     Page,
     SettingsReply,
     Thread,
@@ -25,6 +29,7 @@ CLIENT_NAME = "pilothouse"
 THREAD_SOURCE = "appServer"
 THREADS_PER_PAGE = 100  # The most that Codex gives.
 
+EVERY_SOURCE_KIND = ("cli", "vscode", "exec", "appServer", "subAgent", "unknown")
 _MOST_MODELS = 1000
 _SERVICE_TIERS = {True: "priority", False: "default", None: None}
 
@@ -62,7 +67,13 @@ class Codex:
     peer: Peer
     identity: str
     version: str
-    managed: bool
+    home: Path
+    pid: int | None
+    """Of our own child, which leads its process group."""
+
+    @property
+    def managed(self) -> bool:
+        return self.pid is not None
 
     async def logged_in(self) -> bool:
         reply = await self.peer.call("account/read", {}, Account)
@@ -83,6 +94,7 @@ class Codex:
         ancestor: str | None = None,
         archived: bool = False,
         prompt_has: str | None = None,
+        kinds: Sequence[str] | None = None,
         scan: bool = False,
     ) -> Page[Thread]:
         params: JsonObject = {
@@ -91,6 +103,7 @@ class Codex:
             "ancestorThreadId": ancestor,
             "archived": archived,
             "searchTerm": prompt_has,
+            "sourceKinds": kinds,
             "modelProviders": [],  # Unset, it hides the threads of all other providers.
             "sortKey": "recency_at",  # The default key loses threads made in the same second.
             "useStateDbOnly": not scan,
@@ -99,6 +112,20 @@ class Codex:
             return await self.peer.call("thread/list", params, Page[Thread])
         page = await self.peer.call("thread/list", params, Page[msgspec.Raw])
         return Page(list(_intelligible(page.data)), page.next_cursor)
+
+    async def search(self, text: str, *, limit: int, cursor: str | None) -> Page[Hit]:
+        params = {"searchTerm": text, "limit": limit, "cursor": cursor, "sortKey": "recency_at"}
+        return await self.peer.call("thread/search", params | {"archived": False}, Page[Hit])
+
+    async def first_occurrence(self, thread_id: str, text: str) -> Occurrence | None:
+        """Only a paginated thread can be searched so."""
+        params = {"threadId": thread_id, "searchTerm": text, "limit": 1}
+        page = await self.peer.call("thread/searchOccurrences", params, Page[Occurrence])
+        return next(iter(page.data), None)
+
+    async def list_items(self, thread_id: str, *, limit: int, cursor: str | None) -> Page[Entry]:
+        params = {"threadId": thread_id, "limit": limit, "cursor": cursor, "sortDirection": "asc"}
+        return await self.peer.call("thread/items/list", params, Page[Entry])
 
     async def list_loaded(self, cursor: str | None) -> Page[str]:
         params = {"cursor": cursor, "limit": THREADS_PER_PAGE}

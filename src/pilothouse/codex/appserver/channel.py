@@ -16,6 +16,8 @@ class OversizedError(Exception):
 
 
 class Channel(Protocol):
+    pid: int | None
+
     async def receive(self) -> bytes:
         """Give the next message, or raise `EOFError`."""
 

@@ -51,6 +51,7 @@ class Child:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+        self.pid: int | None = self._process.pid
         self._output = asyncio.StreamReader(limit=MAX_MESSAGE_BYTES)
         self._errors = _LastWords()
         self._readers: list[asyncio.BaseTransport] = []

@@ -81,6 +81,20 @@ class Loaded(Shape):
     model_provider: str
 
 
+class Hit(Shape):
+    thread: Thread
+    snippet: str = ""
+
+
+class Occurrence(Shape):
+    turn_cursor: str
+
+
+class Entry(Shape):
+    turn_id: str
+    item: JsonObject
+
+
 class ThreadReply(Shape):
     thread: Thread
 

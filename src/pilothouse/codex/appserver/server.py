@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Protocol
 
 from pilothouse.codex.appserver import binary
@@ -17,7 +18,7 @@ from pilothouse.codex.appserver.native import Greeting
 from pilothouse.codex.appserver.peer import Incoming, Peer, lost
 from pilothouse.codex.appserver.sockets import Socket
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.tasks import Signal, Tasks, log_bug
+from pilothouse.tasks import Signal, Tasks, log_bug, wait_for
 from pilothouse.version import __version__
 
 log = logging.getLogger(__name__)
@@ -172,7 +173,7 @@ class AppServer:
         binary.require_supported(version)
         peer.notify("initialized")
         identity = self.endpoint.identity(greeting.codex_home)
-        return Codex(peer, identity, str(version), self.endpoint.managed)
+        return Codex(peer, identity, str(version), Path(greeting.codex_home), channel.pid)
 
     async def _watch(self, codex: Codex) -> None:
         peer = codex.peer
@@ -182,7 +183,7 @@ class AppServer:
                 return
             try:
                 with suppress(CodexError):
-                    await asyncio.wait_for(codex.ping(), _PING_SECONDS)
+                    await wait_for(codex.ping(), _PING_SECONDS)
             except (UnavailableError, TimeoutError):
                 self._fail(lost())  # Now, as closing a hung child takes a while.
                 raise lost() from None

@@ -14,6 +14,7 @@ _CLOSE_SECONDS = 2
 
 class Socket:
     def __init__(self, connection: ClientConnection, section: str) -> None:
+        self.pid: int | None = None
         self._section = section
         self._connection = connection
 

@@ -2,24 +2,38 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.catalog import rows, threads
+from pilothouse.codex.catalog import rows, threads, why
+from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.catalog.cursors import Cursors
 from pilothouse.codex.catalog.drift import Drift
+from pilothouse.codex.catalog.export import Exporter
 from pilothouse.codex.catalog.indexer import Indexer
 from pilothouse.codex.catalog.rows import Position, Summary
 from pilothouse.codex.catalog.transcript import Transcripts
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import ListQuery, ReadQuery, RowPage
-from pilothouse.protocol.catalog import Row, Transcript
+from pilothouse.host.interfaces import (
+    ExportQuery,
+    Finding,
+    FindQuery,
+    Glance,
+    ListQuery,
+    ReadQuery,
+    RowPage,
+    content_search_disabled,
+)
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript
 from pilothouse.store.archives import UndoLog
 from pilothouse.store.bindings import Bindings
 from pilothouse.tasks import Tasks
@@ -29,6 +43,7 @@ _SWEEP_PATIENCE_SECONDS = 4  # Then a list gives what it has, and says that it i
 _RESOLVE_PATIENCE_SECONDS = 20
 _MOST_MATCHES = 20
 _MOST_FOLDERS = 500
+_LONGEST_SNIPPET = 1000
 _REPORT_SECONDS = 0.3  # A burst of changes makes one report.
 
 
@@ -46,25 +61,36 @@ class CodexCatalog:
     server: AppServer
     indexer: Indexer
     drift: Drift
+    lookout: Lookout
+    exporter: Exporter
     reader: threads.TurnReader
     transcripts: Transcripts
     cursors: Cursors
     bindings: Bindings
     undo_log: UndoLog
     tasks: Tasks
+    searchable_by_default: bool
 
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
-        scope = (needle, query.cwd)
+        scope = (needle, query.cwd, query.running)
         place = self.cursors.open(query.cursor, scope, _Place) if query.cursor else None
         await self.indexer.freshen_head()
         as_of, below = place or (time.time(), None)
 
+        if query.running:
+            await self._learn()
+
         def select() -> list[tuple[Position, Summary]]:
-            return list(islice(self._matches(needle, query.cwd, below, as_of), query.limit + 1))
+            matches = self._matches(needle, query.cwd, below, as_of)
+            if query.running:
+                matches = (match for match in matches if self._is_running(match[1]))
+            return list(islice(matches, query.limit + 1))
 
         found, fresh = select(), True
-        if len(found) <= query.limit or not self.indexer.in_head(found[query.limit - 1][1].id):
+        in_head = len(found) > query.limit and self.indexer.in_head(found[query.limit - 1][1].id)
+        # A turn that starts moves its thread to the top, so what runs needs no fresh sweep.
+        if not (in_head or (query.running and self.indexer.is_whole)):
             revision, was_whole = self.indexer.index.revision, self.indexer.is_whole
             fresh = await self.indexer.freshen_all(_SWEEP_PATIENCE_SECONDS)
             if revision != self.indexer.index.revision or not was_whole:
@@ -73,6 +99,7 @@ class CodexCatalog:
         more = len(found) > query.limit or not self.indexer.is_whole
         last = shown[-1][0] if shown else below
         await self.check_sources()
+        await self._learn(summary for _, summary in shown)
         return RowPage(
             rows=[self._row(summary) for _, summary in shown],
             next_cursor=self.cursors.make(_Place(as_of, last), scope) if more else None,
@@ -81,18 +108,52 @@ class CodexCatalog:
         )
 
     async def row(self, thread_id: str) -> Row:
-        if self.bindings.made(thread_id):
-            raise threads.not_found()
-        summary = rows.summarize(await threads.read_source(await self.server.connect(), thread_id))
-        await self.indexer.freshen_head()
-        await self.check_sources()
-        return self._row(summary)
+        return self._row(await self._summary_now(thread_id))
+
+    async def glance(self, thread_id: str) -> Glance:
+        summary = await self._summary_now(thread_id)
+        return Glance.at(self._row(summary), summary.shown_title(prompt_titles=False))
+
+    async def find(self, query: FindQuery) -> RowPage:
+        allowed = self.config.current.codex.session_catalog.content_search
+        if not (self.searchable_by_default if allowed is None else allowed):
+            raise content_search_disabled()
+        codex, scope = await self.server.connect(), ("find", query.text)
+        cursor = self.cursors.open(query.cursor, scope, str) if query.cursor else None
+        page = await codex.search(query.text, limit=query.limit, cursor=cursor)
+        hits = [
+            (rows.summarize(hit.thread), one_line(hit.snippet)[:_LONGEST_SNIPPET])
+            for hit in page.data
+            if not (
+                self.bindings.made(hit.thread.id) or await self.indexer.is_ours(codex, hit.thread)
+            )
+        ]
+        await self._learn(summary for summary, _ in hits)
+        found = [replace(self._row(summary), snippet=snippet) for summary, snippet in hits]
+        return RowPage(found, page.next_cursor and self.cursors.make(page.next_cursor, scope))
 
     async def read(self, query: ReadQuery) -> Transcript:
         codex = await self.server.connect()
-        thread = await threads.read_thread(codex, query.thread_id)
-        page = await self.transcripts.read(partial(self.reader.page, codex, thread), query)
+        thread, near = await threads.read_thread(codex, query.thread_id), None
+        if query.match and thread.history_mode == "paginated":
+            with suppress(CodexError):
+                occurrence = await codex.first_occurrence(thread.id, query.match)
+                near = occurrence.turn_cursor if occurrence else None
+        page = await self.transcripts.read(partial(self.reader.page, codex, thread), query, near)
         return Transcript(self.host_id, self.label, query.thread_id, *page)
+
+    async def export(self, query: ExportQuery) -> ExportPart:
+        codex = await self.server.connect()
+        return await self.exporter.part(
+            codex, await threads.read_thread(codex, query.thread_id), query
+        )
+
+    async def why(self, fragment: str) -> Finding:
+        codex = await self.server.connect()
+        thread_id = await why.whole_id(codex, fragment, self.resolve)
+        return Finding(
+            thread_id, await why.cause(codex, thread_id, self.reader, self.bindings.made)
+        )
 
     async def resolve(self, fragment: str) -> list[str]:
         """Archived threads match too, while there is a branch to discard or an archive to undo."""
@@ -127,11 +188,29 @@ class CodexCatalog:
             with suppress(RefusedError):
                 await self.drift.check(codex)
 
+    async def _learn(self, shown: Iterable[Summary] = ()) -> None:
+        if codex := self.server.current:
+            await self.lookout.learn(codex, shown)
+
+    async def _summary_now(self, thread_id: str) -> Summary:
+        if self.bindings.made(thread_id):
+            raise threads.not_found()
+        codex = await self.server.connect()
+        summary = rows.summarize(await threads.read_source(codex, thread_id))
+        await self.indexer.freshen_head()
+        await self.check_sources()
+        await self.lookout.study(codex, summary)
+        return summary
+
+    def _is_running(self, summary: Summary) -> bool:
+        return summary.status == "active" or self.lookout.of(summary.id) == "running"
+
     async def _report_changes(self, changed: Callable[[], None]) -> None:
         def state() -> object:
             connected = self.server.current is not None
             return (
                 self.indexer.index.revision,
+                self.lookout.revision,
                 self.bindings.revision,
                 self.config.current,
                 connected,
@@ -140,6 +219,7 @@ class CodexCatalog:
         reported = state()
         while True:
             await asyncio.sleep(_REPORT_SECONDS)
+            await self._learn()
             if (current := state()) != reported:
                 reported = current
                 changed()
@@ -173,4 +253,5 @@ class CodexCatalog:
             runs_here=self.bindings.runs_on(summary.id),
             prompt_titles=codex.session_catalog.prompt_titles,
             supervision=codex.supervision.enabled,
+            activity=self.lookout.of(summary.id),
         )

@@ -201,12 +201,12 @@ class Indexer:
         page = await codex.list_threads(cursor)
         for thread in page.data:
             self._unseen.discard(thread.id)
-            if not await self._is_ours(codex, thread):
+            if not await self.is_ours(codex, thread):
                 self.index.put(rows.summarize(thread))
         self.complete_above = min(self.complete_above, _floor(page))
         return page
 
-    async def _is_ours(self, codex: Codex, thread: native.Thread) -> bool:
+    async def is_ours(self, codex: Codex, thread: native.Thread) -> bool:
         """Know our threads even when their ids were recorded in another state folder."""
         if not rows.may_be_ours(thread):
             return False

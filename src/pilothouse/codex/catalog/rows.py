@@ -9,7 +9,7 @@ import msgspec
 from pilothouse.codex.appserver.api import CLIENT_NAME, THREAD_SOURCE
 from pilothouse.codex.appserver.native import Status, Thread
 from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import Row
+from pilothouse.protocol.catalog import Activity, Row
 from pilothouse.store.bindings import Binding
 from pilothouse.text import fold, one_line
 
@@ -126,13 +126,16 @@ def row(
     runs_here: Binding | None,
     prompt_titles: bool,
     supervision: bool,
+    activity: Activity | None = None,
 ) -> Row:
     chat = branches[-1] if branches else runs_here
     new_branch_block = status_block(summary.status) if supervision else Reason.SUPERVISION_DISABLED
     bound = Reason.BINDING_ACTIVE if runs_here else None
+    activity = activity if summary.status == "notLoaded" else None
+    held = Reason.OPEN_ELSEWHERE if activity in ("running", "open") else None
     blocks = {
         "continue": bound or (None if chat else new_branch_block),
-        "archive": bound or archive_block(summary.status, branches),
+        "archive": bound or archive_block(summary.status, branches) or held,
     }
     return Row(
         thread_id=summary.id,
@@ -153,6 +156,7 @@ def row(
         active_flags=list(summary.active_flags),
         newer_than_branch=bool(chat and chat.source_is_newer),
         blocked={action: reason for action, reason in blocks.items() if reason},
+        activity=activity,
     )
 
 

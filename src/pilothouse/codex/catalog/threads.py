@@ -89,6 +89,13 @@ class TurnReader:
             raise unreadable()
         return page
 
+    async def require_readable(self, codex: Codex, thread: Thread) -> bool:
+        """Say whether a thread has turns, at less cost than that of a page."""
+        with suppress(CodexError):
+            if (await codex.list_turns(thread.id, limit=1, items=False)).data:
+                return True
+        return bool((await self.page(codex, thread, limit=1)).data)
+
     async def _materialize(self, codex: Codex, thread_id: str) -> None:
         """A paginated rollout from another home shows no turns until it has been forked."""
         async with self._one_fork_at_a_time:

@@ -1,6 +1,7 @@
 """Transcripts in pages of items, cut from Codex's batches of whole turns."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,10 +15,12 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import ReadQuery
 from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.protocol.shape import KIB, MIB
+from pilothouse.text import fold
 
 _USUAL_PAGE_BYTES = MIB - 32 * KIB  # The rest is for the turns and the cursors.
 MAX_PAGE_BYTES = 20 * MIB - 32 * KIB
 _MOST_EMPTY_BATCHES = 50  # Then the page is empty, and its cursor goes on.
+_MATCH_SECONDS = 15  # Then the newest page is given, with no match.
 _BATCHES_KEPT = 4
 _BATCH_KEPT_SECONDS = 20
 
@@ -36,6 +39,7 @@ class Page(NamedTuple):
     turns: list[Turn]
     next_cursor: str | None = None
     backwards_cursor: str | None = None
+    match_id: str | None = None
 
 
 class _Slot(NamedTuple):
@@ -58,10 +62,13 @@ class Transcripts:
         self._cursors = cursors
         self._unfinished: dict[tuple[str, Place], _Batch] = {}
 
-    async def read(self, fetch: threads.Fetch, query: ReadQuery) -> Page:
-        place = (
-            self._cursors.open(query.cursor, query.thread_id, Place) if query.cursor else Place()
-        )
+    async def read(self, fetch: threads.Fetch, query: ReadQuery, near: str | None = None) -> Page:
+        """`near` is Codex's cursor for a turn that has the query's match."""
+        place, match_id = Place(), None
+        if query.cursor:
+            place = self._cursors.open(query.cursor, query.thread_id, Place)
+        elif query.match:
+            place, match_id = await _place_of(fetch, query.match, near)
         if query.item_id:
             return await _whole_item(fetch, place, query.item_id)
         for _ in range(_MOST_EMPTY_BATCHES):
@@ -84,6 +91,7 @@ class Transcripts:
             turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
             next_cursor=self._cursors.make(older, query.thread_id) if older else None,
             backwards_cursor=self._cursors.make(newer, query.thread_id) if newer else None,
+            match_id=match_id,
         )
 
     def _keep(self, thread_id: str, place: Place, batch: _Batch) -> None:
@@ -101,6 +109,24 @@ async def _batch(fetch: threads.Fetch, place: Place) -> _Batch:
     page = await fetch(place.anchor, place.fetch)
     turns = [(_turn(t), [items.clipped(raw, t.id) for raw in t.items]) for t in page.data]
     return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
+
+
+async def _place_of(fetch: threads.Fetch, text: str, near: str | None) -> tuple[Place, str | None]:
+    """Find a message that has a text, and the page whose newest item it is."""
+    place, needle = Place(near), fold(text)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_MATCH_SECONDS):
+            while True:
+                batch = await _batch(fetch, place)
+                slots = _ahead(batch, place)
+                for position, (_, _, item) in enumerate(slots):
+                    if item.type.endswith("Message") and needle in fold(item.text or ""):
+                        after = slots[position - 1][:2] if position else None
+                        return Place(batch.anchor, after=after), item.id
+                if batch.following is None:
+                    break
+                place = Place(batch.following)
+    return Place(), None
 
 
 async def _whole_item(fetch: threads.Fetch, place: Place, item_id: str) -> Page:

@@ -1,7 +1,7 @@
 """The commands that a node serves, from the same catalog as a gateway's own host."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
@@ -15,8 +15,15 @@ from pilothouse.codex.catalog.host import CodexCatalog
 from pilothouse.codex.catalog.transcript import MAX_PAGE_BYTES
 from pilothouse.codex.fleet import shapes
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import ListQuery, ReadQuery
-from pilothouse.protocol.catalog import Row
+from pilothouse.host.interfaces import (
+    ExportQuery,
+    Finding,
+    FindQuery,
+    ListQuery,
+    ReadQuery,
+    RowPage,
+)
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript
 from pilothouse.protocol.nodes import Command, NodeStatus
 from pilothouse.protocol.shape import Done
 
@@ -32,6 +39,18 @@ class CatalogCommands:
         self._changed: Callable[[], None]
         self._watch = ExitStack()
         self._reported = ""
+        self._handlers: dict[str, tuple[type, Callable[[Any], Awaitable[object]]]] = {
+            Command.LIST: (shapes.ListParams, self._list),
+            Command.TURNS: (shapes.ThreadParams, self._turns),
+            Command.GET: (shapes.ThreadParams, self._get),
+            Command.READ: (shapes.ThreadParams, self._read),
+            Command.RESOLVE: (shapes.ResolveParams, self._resolve),
+            Command.FIND: (shapes.ListParams, self._find),
+            Command.EXPORT: (shapes.ExportParams, self._export),
+            Command.WHY: (shapes.ResolveParams, self._why),
+            Command.STATUS: (dict, self._status),
+            Command.WATCH: (shapes.WatchParams, self._set_watching),
+        }
 
     def offered(self) -> list[str]:
         refusal = self._refusal()
@@ -48,30 +67,10 @@ class CatalogCommands:
 
     async def run(self, command: str, params_json: str) -> object:
         switches.require(self._refusal())
-        catalog = self._catalog
-        match command:
-            case Command.LIST:
-                return await self._list(_parsed(params_json, shapes.ListParams))
-            case Command.TURNS:
-                return await self._turns(_parsed(params_json, shapes.ThreadParams))
-            case Command.GET:
-                thread_id = _parsed(params_json, shapes.ThreadParams).thread_id
-                return self._node_row(await catalog.row(thread_id))
-            case Command.READ:
-                wanted = _parsed(params_json, shapes.ThreadParams)
-                await threads.read_source(await catalog.server.connect(), wanted.thread_id)
-                limit = wanted.limit or _USUAL_LIMIT
-                return await catalog.read(
-                    ReadQuery(wanted.thread_id, limit, wanted.cursor, wanted.item_id)
-                )
-            case Command.RESOLVE:
-                fragment = _parsed(params_json, shapes.ResolveParams).fragment
-                return shapes.Resolved(await catalog.resolve(fragment))
-            case Command.STATUS:
-                return await self._status()
-            case Command.WATCH:
-                return self._set_watching(_parsed(params_json, shapes.WatchParams).watching)
-        raise RefusedError(Reason.UNKNOWN_METHOD, "This node has no such command.")
+        if command not in self._handlers:
+            raise RefusedError(Reason.UNKNOWN_METHOD, "This node has no such command.")
+        shape, handler = self._handlers[command]
+        return await handler(parsed(params_json, shape))
 
     def _refusal(self) -> RefusedError | None:
         return switches.sharing_refusal(
@@ -79,10 +78,36 @@ class CatalogCommands:
         )
 
     async def _list(self, params: shapes.ListParams) -> shapes.NodePage:
-        query = ListQuery(
-            params.limit or _USUAL_LIMIT, params.search_term, params.cwd, params.cursor
+        limit, search = params.limit or _USUAL_LIMIT, params.search_term
+        query = ListQuery(limit, search, params.cwd, params.cursor, running=params.running)
+        return self._node_page(await self._catalog.list_rows(query))
+
+    async def _find(self, params: shapes.ListParams) -> shapes.NodePage:
+        query = FindQuery(params.search_term or "", params.limit or _USUAL_LIMIT, params.cursor)
+        return self._node_page(await self._catalog.find(query))
+
+    async def _get(self, params: shapes.ThreadParams) -> shapes.NodeRow:
+        return self._node_row(await self._catalog.row(params.thread_id))
+
+    async def _read(self, params: shapes.ThreadParams) -> Transcript:
+        await threads.read_source(await self._catalog.server.connect(), params.thread_id)
+        limit = params.limit or _USUAL_LIMIT
+        query = ReadQuery(params.thread_id, limit, params.cursor, params.item_id, params.match)
+        return await self._catalog.read(query)
+
+    async def _export(self, params: shapes.ExportParams) -> ExportPart:
+        await threads.read_source(await self._catalog.server.connect(), params.thread_id)
+        return await self._catalog.export(
+            ExportQuery(params.thread_id, params.format, params.cursor)
         )
-        page = await self._catalog.list_rows(query)
+
+    async def _resolve(self, params: shapes.ResolveParams) -> shapes.Resolved:
+        return shapes.Resolved(await self._catalog.resolve(params.fragment))
+
+    async def _why(self, params: shapes.ResolveParams) -> Finding:
+        return await self._catalog.why(params.fragment)
+
+    def _node_page(self, page: RowPage) -> shapes.NodePage:
         return shapes.NodePage(
             list(map(self._node_row, page.rows)), page.next_cursor, page.indexing
         )
@@ -91,13 +116,13 @@ class CatalogCommands:
         """One odd field would fail the whole page at the gateway, so it is left out here."""
         fields = {name: getattr(row, name, None) for name in shapes.NodeRow.__struct_fields__}
         summary = self._catalog.indexer.index.get(row.thread_id)
-        if summary and summary.title_is_prompt:
+        if not summary or summary.title_is_prompt:
             fields |= {"name": None, "fallback_name": row.name}
         fitting: dict[str, Any] = {
             name: value
             for name, value in fields.items()
             if not isinstance(value, str)
-            or shapes.length(value) <= (shapes.LONG if name == "cwd" else shapes.WORDS)
+            or shapes.length(value) <= (shapes.LONG if name in ("cwd", "snippet") else shapes.WORDS)
         }
         return shapes.NodeRow(**fitting)
 
@@ -113,19 +138,19 @@ class CatalogCommands:
                 return page
         raise ReplyTooLargeError
 
-    async def _status(self) -> NodeStatus:
+    async def _status(self, params: object) -> NodeStatus:
         with suppress(RefusedError):
             return NodeStatus((await self._catalog.server.connect()).version)
         return NodeStatus()
 
-    def _set_watching(self, watching: bool) -> Done:
+    async def _set_watching(self, params: shapes.WatchParams) -> Done:
         self._watch.close()
-        if watching:
+        if params.watching:
             self._watch.enter_context(self._catalog.watch(self._changed))
         return Done(ok=True)
 
 
-def _parsed(text: str, shape: type[T]) -> T:
+def parsed(text: str, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(text, type=shape)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -4,6 +4,9 @@ import asyncio
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.api import Order
@@ -12,12 +15,24 @@ from pilothouse.codex.catalog.cursors import Cursors, bad_cursor
 from pilothouse.codex.catalog.transcript import Transcripts
 from pilothouse.codex.fleet import shapes
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import ListQuery, ReadQuery, RemoteMachine, RowPage, node_failed
-from pilothouse.protocol.catalog import Row, Transcript
+from pilothouse.host.interfaces import (
+    ExportQuery,
+    Finding,
+    FindQuery,
+    Glance,
+    ListQuery,
+    ReadQuery,
+    RemoteMachine,
+    RowPage,
+    node_failed,
+)
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript
 from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
 from pilothouse.text import cut, fold, one_line
+
+T = TypeVar("T")
 
 _POLL_SECONDS = 1.5
 _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
@@ -43,15 +58,46 @@ class NodeCatalog:
     async def list_rows(self, query: ListQuery) -> RowPage:
         search = one_line(query.search or "")
         params = shapes.ListParams(query.limit, query.cursor, search or None, query.cwd)
+        params.running = query.running and Command.FIND in self._machine.commands  # It is ours.
         page = await self._machine.invoke(Command.LIST, params, shapes.NodePage)
         if len(page.sessions) > query.limit:
             raise node_failed("sent more than was asked for")
         found = {
             row.thread_id: row
             for row in map(_row, page.sessions)
-            if fold(search) in fold(row.name or "") and query.cwd in (None, row.cwd)
+            if fold(search) in fold(row.name or "")
+            and query.cwd in (None, row.cwd)
+            and (row.is_running or not query.running)
         }
-        return RowPage(list(found.values()), page.next_cursor or None, page.indexing)
+        is_all = query.running and not params.running  # What runs is among the newest.
+        next_cursor = None if is_all else page.next_cursor or None
+        return RowPage(list(found.values()), next_cursor, page.indexing)
+
+    async def find(self, query: FindQuery) -> RowPage:
+        params = shapes.ListParams(query.limit, query.cursor, query.text)
+        page = await self._invoke_ours(Command.FIND, params, shapes.NodePage)
+        if len(page.sessions) > query.limit:
+            raise node_failed("sent more than was asked for")
+        found = [replace(_row(row), snippet=one_line(row.snippet or "")) for row in page.sessions]
+        return RowPage(found, page.next_cursor or None)
+
+    async def glance(self, thread_id: str) -> Glance:
+        if Command.GET not in self._machine.commands:
+            return Glance.at(await self.row(thread_id), None)
+        sent = await self._machine.invoke(
+            Command.GET, shapes.ThreadParams(thread_id), shapes.NodeRow
+        )
+        return Glance.at(_row(sent), one_line(sent.name or ""))
+
+    async def export(self, query: ExportQuery) -> ExportPart:
+        part = await self._invoke_ours(Command.EXPORT, query, ExportPart)
+        if len(part.next_cursor or "") > shapes.LONG:
+            raise node_failed("sent more than was asked for")
+        return part
+
+    async def why(self, fragment: str) -> Finding:
+        found = await self._invoke_ours(Command.WHY, shapes.ResolveParams(fragment), shapes.Finding)
+        return Finding(one_line(found.thread_id), found.cause)
 
     async def row(self, thread_id: str) -> Row:
         if Command.GET in self._machine.commands:
@@ -76,7 +122,9 @@ class NodeCatalog:
     async def _read(self, query: ReadQuery) -> Transcript:
         if Command.READ not in self._machine.commands:
             return await self._read_whole_turns(query)
-        params = shapes.ThreadParams(query.thread_id, query.limit, query.cursor, query.item_id)
+        params = shapes.ThreadParams(
+            query.thread_id, query.limit, query.cursor, query.item_id, query.match
+        )
         page = await self._machine.invoke(Command.READ, params, Transcript)
         cursors = (page.next_cursor or "", page.backwards_cursor or "")
         too_many = len(page.items) > query.limit or len(page.turns) > threads.TURNS_PER_PAGE
@@ -103,6 +151,14 @@ class NodeCatalog:
                 task.cancel()
             self._set_watching(False)
 
+    async def _invoke_ours(self, command: Command, params: object, shape: type[T]) -> T:
+        if self._machine.link and self._machine.commands and command not in self._machine.commands:
+            raise RefusedError(
+                Reason.NODE_INVOKE_FAILED,
+                "Only a Pilothouse node can do that, once all its commands are approved.",
+            )
+        return await self._machine.invoke(command, params, shape)
+
     async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
         async def fetch(cursor: str | None, order: Order) -> native.Page[native.Turn]:
             if order != "desc":
@@ -117,7 +173,9 @@ class NodeCatalog:
             return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
 
         page = await self._transcripts.read(fetch, query)
-        return Transcript(self.host_id, self.label, query.thread_id, *page[:3])
+        return Transcript(
+            self.host_id, self.label, query.thread_id, *page[:3], match_id=page.match_id
+        )
 
     async def _newest_rows(self, until: str | None = None) -> list[Row]:
         query, found = ListQuery(limit=100), list[Row]()
@@ -188,6 +246,7 @@ def _row(row: shapes.NodeRow) -> Row:
         git_branch=words(row.git_branch),
         active_flags=row.active_flags,
         blocked=_READ_ONLY,
+        activity=row.activity,
     )
 
 

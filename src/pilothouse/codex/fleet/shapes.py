@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
+from pilothouse.protocol.catalog import Activity, Cause, ExportFormat
 from pilothouse.protocol.shape import Shape
 
 WORDS = 500
@@ -20,6 +21,7 @@ class ListParams(Shape):
     cursor: Long | None = None
     search_term: Words | None = None
     cwd: Long | None = None
+    running: bool = False
 
 
 class ThreadParams(Shape):
@@ -27,6 +29,18 @@ class ThreadParams(Shape):
     limit: Annotated[int, Meta(ge=1, le=200)] | None = None
     cursor: Long | None = None
     item_id: Id | None = None
+    match: Words | None = None
+
+
+class ExportParams(Shape):
+    thread_id: Id
+    format: ExportFormat
+    cursor: Long | None = None
+
+
+class Finding(Shape):
+    thread_id: Id
+    cause: Cause
 
 
 class ResolveParams(Shape):
@@ -58,6 +72,8 @@ class NodeRow(Shape):
     cli_version: Words | None = None
     git_branch: Words | None = None
     active_flags: Annotated[list[Words], Meta(max_length=16)] = []
+    activity: Activity | None = None
+    snippet: Long | None = None
 
 
 class NodePage(Shape):

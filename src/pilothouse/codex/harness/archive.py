@@ -7,6 +7,7 @@ from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows, threads
+from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.catalog.indexer import Indexer
 from pilothouse.codex.harness.connection import Connection
 from pilothouse.codex.harness.context import Harness
@@ -20,7 +21,10 @@ UNDO_SECONDS = 600
 
 
 class Archiver:
-    def __init__(self, harness: Harness, indexer: Indexer, undo_log: UndoLog) -> None:
+    def __init__(
+        self, harness: Harness, indexer: Indexer, lookout: Lookout, undo_log: UndoLog
+    ) -> None:
+        self._lookout = lookout
         self._harness = harness
         self._indexer = indexer
         self._undo_log = undo_log
@@ -92,6 +96,13 @@ class Archiver:
         status = rows.status_of(thread.status)
         if reason := rows.archive_block(status, bindings.of_source(thread_id)):
             raise refusal(reason)
+        is_catalogs = codex is self._harness.supervision.server.current and status == "notLoaded"
+        if is_catalogs and (holder := await self._lookout.holder_now(codex, thread_id)):
+            raise RefusedError(
+                Reason.OPEN_ELSEWHERE,
+                f"This thread is open in another Codex (pid {holder.pid}). "
+                "Close it there, then archive again.",
+            )
         descendants = await _descendants(codex, thread_id)
         ids = [descendant.id for descendant in descendants]
         if any(map(bindings.runs_on, ids)):

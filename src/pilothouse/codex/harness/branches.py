@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import PurePath
 
 from pilothouse.codex import switches
+from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.catalog import rows, threads
+from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.harness import canonical
 from pilothouse.codex.harness.context import Harness, require_folder
 from pilothouse.codex.harness.mirror import Mirror, read_mirror
@@ -18,7 +20,8 @@ from pilothouse.store.bindings import Binding, Choices, Source, new_key
 
 
 class Branches:
-    def __init__(self, harness: Harness, reader: threads.TurnReader) -> None:
+    def __init__(self, harness: Harness, reader: threads.TurnReader, lookout: Lookout) -> None:
+        self._lookout = lookout
         self._harness = harness
         self._reader = reader
 
@@ -67,27 +70,37 @@ class Branches:
             raise refusal(reason)
         cwd = require_folder(cwd or summary.cwd, "Name another with `--cwd`.")
         mirror = await read_mirror(partial(self._reader.page, codex, source))
+        shared = cwd == summary.cwd and await self._is_running(codex, summary, mirror)
+        choices = Choices(sandbox="read-only" if shared else None)
         binding = Binding(
             chat_key=new_key(),
             supervised=True,
             connection=codex.identity,
             cwd=cwd,
-            permissions=harness.permissions(cwd, Choices()),
+            choices=choices,
+            permissions=harness.permissions(cwd, choices),
             source=Source(thread_id, mirror.last_turn_id, mirror.newest_turn_id, began),
         )
-        narrowed = binding.permissions.sandbox != config.codex.app_server.sandbox
+        narrowed = harness.policy(cwd, Choices()).sandbox != config.codex.app_server.sandbox
         opened = ChatOpened(
             title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
             prompt_title=summary.shown_title(config.codex.session_catalog.prompt_titles),
             facts=binding.facts,
             messages=mirror.messages
-            + [notice(text).message for text in _notices(mirror, narrowed)],
+            + [notice(text).message for text in _notices(mirror, narrowed, shared)],
         )
         await harness.bindings.create(binding, opened)
         return binding.chat_key
 
+    async def _is_running(self, codex: Codex, source: rows.Summary, mirror: Mirror) -> bool:
+        if mirror.newest_turn_id == mirror.last_turn_id:
+            return False
+        await self._lookout.holder_now(codex, source.id)
+        await self._lookout.study(codex, source)
+        return self._lookout.of(source.id) == "running"
 
-def _notices(mirror: Mirror, narrowed: bool) -> Iterator[str]:
+
+def _notices(mirror: Mirror, narrowed: bool, shared: bool) -> Iterator[str]:
     if mirror.full:
         yield f"This branch starts from the source's newest {len(mirror.messages)} messages."
     if mirror.last_turn_id is None:
@@ -96,3 +109,8 @@ def _notices(mirror: Mirror, narrowed: bool) -> Iterator[str]:
         yield "The source's last turn has not finished, so this branch leaves it out."
     if narrowed:
         yield READ_ONLY_NOTICE
+    elif shared:
+        yield (
+            "The source is running in another Codex, in this same folder, so this branch starts "
+            "read-only. `/codex permissions default` lets it write."
+        )

@@ -27,8 +27,8 @@ class CodexRunner:
         self.host_id = catalog.host_id
         self._harness = harness
         self._catalog = catalog
-        self._branches = Branches(harness, catalog.reader)
-        self.archiver = Archiver(harness, catalog.indexer, catalog.undo_log)
+        self._branches = Branches(harness, catalog.reader, catalog.lookout)
+        self.archiver = Archiver(harness, catalog.indexer, catalog.lookout, catalog.undo_log)
         self._desk = Desk(harness.journal, harness.bindings)
         self._runs = Runs(harness, self._desk)
         self.ordinary = OrdinaryChats(harness, catalog.reader)

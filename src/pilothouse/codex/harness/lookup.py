@@ -73,6 +73,5 @@ async def _recent(codex: Codex) -> AsyncIterator[Thread]:
 def _not_found() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
-        "This chat's Codex home has no such thread, or it is archived. See `/codex threads`. "
-        "Put a folder that has spaces in quotes.",
+        "This chat's Codex home has no such thread, or it is archived. See `/codex threads`.",
     )

@@ -18,6 +18,7 @@ from pilothouse.host.interfaces import Prompt
 from pilothouse.protocol.chat import Sent
 from pilothouse.store.bindings import Binding
 from pilothouse.store.runs import RunLog
+from pilothouse.tasks import wait_for
 
 _STOP_SECONDS = 10
 _RETRY_SECONDS = 2
@@ -81,7 +82,7 @@ class Runs:
             return None
         lease.stop()
         try:
-            await asyncio.wait_for(lease.ended.wait(), _STOP_SECONDS)
+            await wait_for(lease.ended.wait(), _STOP_SECONDS)
         except TimeoutError:
             raise UnavailableError("Codex has not stopped the turn yet. Try again.") from None
         return stopped

@@ -11,23 +11,30 @@ _SHORTEST_SECRET = 6  # To mask a shorter one would only garble ordinary words.
 _SECRET_KEY = re.compile(r"authorization|password|passwd|secret|token|api[-_]?key", re.IGNORECASE)
 _SECRET_TEXT = re.compile(
     r"""
-      \b(?:sk|glpat|xox[abprs])-[\w-]{12,}
-    | \b(?:gh[opsur]|github_pat)_\w{12,}
-    | \bAKIA[0-9A-Z]{16}\b
-    | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}
-    | (?<=[Bb]earer\ )[\w.~+/=-]{12,}
-    | -----BEGIN\ [A-Z\ ]{0,20}PRIVATE\ KEY-----[^-]*
+      (?<![\w-]) (?:
+          (?:sk|glpat|xox[abprs])-[\w-]{12,}
+        | (?:gh[opsur]|github_pat|[sr]k_live|[sr]k_test)_\w{12,}
+        | AKIA[0-9A-Z]{16} | AIza[\w-]{30,}
+        | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}
+      )
+    | (?:(?<=[Bb]earer\ )|(?<=:\ Basic\ )) (?![a-z]+\b(?![\w.~+/=-]{2})) [\w.~+/=-]{12,}
+    | -----BEGIN\ [A-Z\ ]{0,20}PRIVATE\ KEY----- (?:[\r\n]+(?:[\w+/=]{4,}|[\w-]+:\ \S+))+
     """,
     re.VERBOSE,
 )
+# Unquoted, a value must have a digit and no bracket, or every `token = next_token()` would go.
 _ASSIGNMENT = re.compile(
-    r"""((?:password|passwd|secret|token|api[-_]?key)(?:_\w{1,30})?["']?\s?[=:]\s?["']?)
-    [^\s"',;]{8,}""",
+    r"""((?:password|passwd|secret|token|api[-_]?key)\w{0,30}\\?["']?\ {0,8}[=:]\ {0,8})
+    (?: (\\?["'])[^"'\\\n]{6,500} | (?=[^\s"',;()\[\]]{0,200}\d)[^\s"',;()\[\]]{8,200}+(?![(\[]) )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_URL = re.compile(r"""://(?:[^\s/?#"']*@)?([^\s?#"'<>]*)(?:\?[^\s"'<>]*)?""")
+_URL = re.compile(
+    r"""://(?:[^\s/?#"':@]{0,200}:(?!\d+/)[^\s"'@]{0,200}@|[^\s/?#"']{0,500}@)?
+    ([^\s?#"'<>]*)(?:\?[^\s"'<>()\[\]]*)?""",
+    re.VERBOSE,
+)
 # One quick search spares most texts the three slow ones.
-_WORTH_A_LOOK = re.compile(r"[=:]|sk-|glpat|xox|gh\w_|github_pat|AKIA|eyJ|earer|-----")
+_WORTH_A_LOOK = re.compile(r"[=:_-]|AKIA|AIza|eyJ|earer")
 
 
 class Masker:
@@ -51,7 +58,7 @@ class Masker:
         if not _WORTH_A_LOOK.search(text):
             return text
         text = _URL.sub(r"://\1", text)
-        return _ASSIGNMENT.sub(rf"\1{MASK}", _SECRET_TEXT.sub(MASK, text))
+        return _ASSIGNMENT.sub(rf"\1\2{MASK}", _SECRET_TEXT.sub(MASK, text))
 
 
 @lru_cache(maxsize=1024)

@@ -155,7 +155,8 @@ async def _loaded(codex: Codex) -> list[Thread]:
         ids |= dict.fromkeys(page.data)
         if not (cursor := page.next_cursor):
             break
-    return [thread for thread in await asyncio.gather(*(_read(codex, i) for i in ids)) if thread]
+    found = await asyncio.gather(*(_read(codex, thread_id) for thread_id in ids))
+    return [thread for thread in found if thread and not thread.ephemeral]
 
 
 async def _stored(codex: Codex, most: int, loaded: set[str]) -> list[Thread]:

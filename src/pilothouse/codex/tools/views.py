@@ -1,13 +1,18 @@
 """What a tool tells of a thread. All that comes from its transcript needs raw access."""
 
+import string
+from typing import Any
+
 import msgspec
 
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import items, rows, threads
 from pilothouse.protocol.shape import KIB, MIB, JsonObject
+from pilothouse.text import CLIPPED, cut
 
-_PREVIEW_CHARACTERS = 300
+_SECRET_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+_PREVIEW_BYTES = 400
 _ITEM_BYTES = 16 * KIB
 _TURNS_BYTES = MIB  # A model has to read all of it.
 
@@ -26,12 +31,10 @@ def session(endpoint_id: str, thread: Thread, *, raw: bool) -> JsonObject:
 
 
 def metadata(thread: Thread, *, raw: bool) -> JsonObject:
-    # A name that only repeats the prompt is transcript text too.
-    is_own_name = thread.name and thread.name.rstrip(".… ") not in thread.preview
     return _given(
         id=thread.id,
         status=msgspec.to_builtins(thread.status) | {"type": thread.status.type},
-        name=thread.name if raw or is_own_name else None,
+        name=thread.name if raw else None,
         preview=_preview(thread) if raw else None,
         cwd=thread.cwd,
         source=rows.source_of(thread),
@@ -54,7 +57,7 @@ async def with_turns(reader: threads.TurnReader, codex: Codex, thread: Thread) -
     for turn in page.data:
         kept = []
         for raw in reversed(turn.items):
-            item = items.clipped(raw, turn.id, _ITEM_BYTES).raw
+            item = _whole_words(items.clipped(raw, turn.id, _ITEM_BYTES).raw)
             if (room := room - len(msgspec.json.encode(item))) < 0:
                 break
             kept.append(item)
@@ -66,10 +69,20 @@ async def with_turns(reader: threads.TurnReader, codex: Codex, thread: Thread) -
 
 
 def _preview(thread: Thread) -> str | None:
-    """Cut between words, since half of a secret would not be known as one."""
-    if len(thread.preview) <= _PREVIEW_CHARACTERS:
-        return thread.preview or None
-    return thread.preview[:_PREVIEW_CHARACTERS].rpartition(" ")[0] + " …"
+    preview: str = _whole_words(cut(thread.preview, _PREVIEW_BYTES))
+    return preview or None
+
+
+def _whole_words(value: Any) -> Any:
+    """Half of a secret would not be known as one, so a word that was cut goes altogether."""
+    match value:
+        case str() if value.endswith(CLIPPED):
+            return value.removesuffix(CLIPPED).rstrip(_SECRET_CHARACTERS) + CLIPPED
+        case list():
+            return list(map(_whole_words, value))
+        case dict():
+            return {key: _whole_words(each) for key, each in value.items()}
+    return value
 
 
 def _given(**fields: object) -> JsonObject:

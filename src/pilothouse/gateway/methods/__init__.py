@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias, get_type_hints
 
 import msgspec
 
+from pilothouse.channels import extras
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests, sessions, tools
@@ -23,7 +24,9 @@ class Method(NamedTuple):
 
 
 async def health(call: Call, params: Params) -> JsonObject:
-    return {"ok": True, "demo": call.gateway.demo, "warnings": call.gateway.config.warnings}
+    config = call.gateway.config
+    warnings = [*config.warnings, *extras.missing(config.current)]
+    return {"ok": True, "demo": call.gateway.demo, "warnings": warnings}
 
 
 METHODS = {
@@ -32,6 +35,11 @@ METHODS = {
     "sessions.catalog.subscribe": Method(Scope.WRITE, catalog.subscribe),
     "sessions.catalog.get": Method(Scope.WRITE, catalog.get),
     "sessions.catalog.read": Method(Scope.WRITE, catalog.read),
+    "sessions.catalog.find": Method(Scope.WRITE, catalog.find),
+    "sessions.catalog.export": Method(Scope.WRITE, catalog.export),
+    "sessions.catalog.why": Method(Scope.WRITE, catalog.why),
+    "sessions.catalog.watch": Method(Scope.WRITE, catalog.watch),
+    "sessions.catalog.watches": Method(Scope.WRITE, catalog.watches),
     "sessions.catalog.resolve": Method(Scope.WRITE, catalog.resolve),
     "sessions.catalog.continue": Method(Scope.WRITE, catalog.continue_thread),
     "sessions.catalog.discard": Method(Scope.WRITE, catalog.discard),

@@ -1,0 +1,1 @@
+"""Reaching the operator elsewhere: notifications, and Telegram."""

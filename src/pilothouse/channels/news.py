@@ -1,0 +1,33 @@
+"""Which events are worth a notification, and in what words. None holds any transcript text."""
+
+from sqlite3 import Connection
+from urllib.parse import quote
+
+from pilothouse.protocol.catalog import Match
+from pilothouse.protocol.chat import Notification, RunUpdate
+from pilothouse.protocol.requests import Approval, Question
+from pilothouse.store import chats
+
+_ENDINGS = {"final": "Turn finished", "error": "Turn failed"}
+
+
+def of_event(sql: Connection, payload: object) -> Notification | None:
+    match payload:
+        case Approval(id=tag, request=request):
+            return _of_chat(sql, request.session_key, tag, "Approval needed")
+        case Question(id=tag, request=request):
+            return _of_chat(sql, request.session_key, tag, "Codex has a question")
+        case RunUpdate(state=state, session_key=key, run_id=run_id) if state in _ENDINGS:
+            return _of_chat(sql, key, f"{key}:{run_id}", _ENDINGS[state])
+    return None
+
+
+def of_watch(watch: Match, host_label: str, place: str, title: str, tag: str) -> Notification:
+    path = f"/sessions/{quote(watch.host_id, safe=':')}/{quote(watch.thread_id, safe='')}"
+    return Notification(tag, title, f"{place}, on {host_label}", path)
+
+
+def _of_chat(sql: Connection, key: str, tag: str, title: str) -> Notification | None:
+    if (chat := chats.get(sql, key, prompt_titles=False)) is None:
+        return None
+    return Notification(tag, title, chat.display_name, f"/chats/{quote(key, safe=':')}")

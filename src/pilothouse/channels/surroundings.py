@@ -1,0 +1,26 @@
+"""What a channel has to work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pilothouse.catalog.audience import Audience
+from pilothouse.chat.messenger import Messenger
+from pilothouse.chat.service import ChatService
+from pilothouse.config.live import LiveConfig
+from pilothouse.host.registry import Hosts
+from pilothouse.store.database import Database
+from pilothouse.tasks import Tasks
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    config: LiveConfig
+    database: Database
+    hosts: Hosts
+    audience: Audience
+    chats: ChatService
+    messenger: Messenger
+    publish: Callable[[str, object], None]
+    on_event: Callable[[Callable[[str, object], None]], None]
+    page_url: str
+    tasks: Tasks

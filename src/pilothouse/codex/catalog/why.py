@@ -1,0 +1,65 @@
+"""Why a thread is not listed."""
+
+from collections.abc import Awaitable, Callable
+
+from pilothouse.codex.appserver.api import EVERY_SOURCE_KIND, Codex
+from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.native import Thread
+from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog.threads import TurnReader
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import Cause
+
+_MOST_PAGES = 20  # An older thread can still be named by its whole id.
+_WHOLE_ID_LENGTH = 36
+
+
+async def whole_id(
+    codex: Codex, fragment: str, listed: Callable[[str], Awaitable[list[str]]]
+) -> str:
+    """Look for a part of an id among the threads that the catalog leaves out, too."""
+    if len(fragment) >= _WHOLE_ID_LENGTH:
+        return fragment
+    found = set(await listed(fragment))
+    for archived, kinds in ((True, None), (True, EVERY_SOURCE_KIND), (False, EVERY_SOURCE_KIND)):
+        cursor = None
+        for _ in range(_MOST_PAGES):
+            page = await codex.list_threads(cursor, archived=archived, kinds=kinds)
+            found |= {
+                t.id for t in page.data if t.id.startswith(fragment) or t.id.endswith(fragment)
+            }
+            if not (cursor := page.next_cursor):
+                break
+    if len(found) > 1:
+        raise RefusedError(
+            Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id."
+        )
+    return next(iter(found), fragment)
+
+
+async def cause(
+    codex: Codex, thread_id: str, reader: TurnReader, is_ours: Callable[[str], bool]
+) -> Cause:
+    if is_ours(thread_id):
+        return "ours"
+    try:
+        thread = await codex.read_thread(thread_id)
+    except CodexError as error:
+        return "unknown" if error.thread_is_gone else "damaged"
+    if plain := _plain_cause(thread):
+        return plain
+    try:
+        has_turns = await reader.require_readable(codex, thread)
+    except RefusedError as error:
+        if error.reason != Reason.TRANSCRIPT_UNREADABLE:
+            raise
+        return "damaged"
+    return "listed" if has_turns and thread.preview else "empty"
+
+
+def _plain_cause(thread: Thread) -> Cause | None:
+    if thread.archived:
+        return "archived"
+    if rows.is_ours(thread):
+        return "ours"
+    return None if rows.is_source(thread) else "sourceKind"

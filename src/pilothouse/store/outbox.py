@@ -1,0 +1,34 @@
+"""Deliveries that wait for a channel. Each query runs inside the caller's transaction."""
+
+from collections.abc import Collection
+from sqlite3 import Connection
+
+MOST_WAITING = 10_000  # For one destination. Past that, the oldest gives way.
+
+
+def add(sql: Connection, destination: str, body: bytes) -> None:
+    sql.execute("INSERT INTO outbox (destination, body) VALUES (?, ?)", (destination, body))
+    sql.execute(
+        """DELETE FROM outbox WHERE position = (SELECT position FROM outbox WHERE destination = ?
+        ORDER BY position DESC LIMIT 1 OFFSET ?)""",
+        (destination, MOST_WAITING),
+    )
+
+
+def first(sql: Connection, destination: str) -> tuple[int, bytes] | None:
+    query = "SELECT position, body FROM outbox WHERE destination = ? ORDER BY position LIMIT 1"
+    row = sql.execute(query, (destination,)).fetchone()
+    return (row[0], row[1]) if row else None
+
+
+def remove(sql: Connection, position: int) -> None:
+    sql.execute("DELETE FROM outbox WHERE position = ?", (position,))
+
+
+def destinations(sql: Connection, prefix: str) -> set[str]:
+    query = "SELECT DISTINCT destination FROM outbox WHERE instr(destination, ?) = 1"
+    return {destination for (destination,) in sql.execute(query, (prefix,))}
+
+
+def drop(sql: Connection, gone: Collection[str]) -> None:
+    sql.executemany("DELETE FROM outbox WHERE destination = ?", [(each,) for each in gone])
