@@ -36,14 +36,19 @@ class Terminal:
         self._grown.set()
 
 
+def in_terminal(gateway, *arguments):
+    return running([PILOTHOUSE, *arguments], gateway.env | {"PROMPT_TOOLKIT_NO_CPR": "1"})
+
+
 @asynccontextmanager
-async def in_terminal(gateway, *arguments):
+async def running(command, env, *, cwd=None, kind=Terminal):
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-    terminal = Terminal(ours)
+    terminal = kind(ours)
     terminal.process = await asyncio.create_subprocess_exec(
-        *(PILOTHOUSE, *arguments),
-        env=gateway.env | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"},
+        *command,
+        env=env | {"TERM": "xterm"},
+        cwd=cwd,
         stdin=theirs,
         stdout=theirs,
         stderr=theirs,

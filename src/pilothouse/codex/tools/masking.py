@@ -18,14 +18,15 @@ _SECRET_TEXT = re.compile(
         | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}
       )
     | (?:(?<=[Bb]earer\ )|(?<=:\ Basic\ )) (?![a-z]+\b(?![\w.~+/=-]{2})) [\w.~+/=-]{12,}
-    | -----BEGIN\ [A-Z\ ]{0,20}PRIVATE\ KEY----- (?:[\r\n]+(?:[\w+/=]{4,}|[\w-]+:\ \S+))+
+    | -----BEGIN\ [A-Z\ ]{0,20}PRIVATE\ KEY----- (?:[\r\n]+(?:[\w-]+:\ \S+|[\w+/=]{4,}))+
     """,
     re.VERBOSE,
 )
 # Unquoted, a value must have a digit and no bracket, or every `token = next_token()` would go.
 _ASSIGNMENT = re.compile(
     r"""((?:password|passwd|secret|token|api[-_]?key)\w{0,30}\\?["']?\ {0,8}[=:]\ {0,8})
-    (?: (\\?["'])[^"'\\\n]{6,500} | (?=[^\s"',;()\[\]]{0,200}\d)[^\s"',;()\[\]]{8,200}+(?![(\[]) )""",
+    (?: (\\?["'])[^"'\\\n]{6,500}
+      | (?=[^\s"',;()\[\]]{0,200}\d)[^\s"',;()\[\]]{8,200}+(?![(\[]) )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _URL = re.compile(
