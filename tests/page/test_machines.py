@@ -34,7 +34,7 @@ async def test_machines_are_invited_approved_read_and_revoked(gateway, client, n
     await rows(page).click()
     transcript = page.get_by_role("region", name="Transcript")
     await expect(transcript).to_contain_text(re.compile("Done: Rotate the logs.*can only be read"))
-    await expect(transcript.get_by_role("button")).to_have_count(0)
+    await expect(transcript.get_by_role("button")).to_have_text(["Export"])
 
     await page.get_by_role("link", name="Machines").click()
     await button(page, "Revoke <b>Server</b>").click()

@@ -5,6 +5,7 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/content.css";
 import "./styles/chats.css";
+import "./styles/live.css";
 import "./styles/narrow.css";
 import { App } from "./views/App";
 

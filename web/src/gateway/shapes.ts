@@ -20,6 +20,8 @@ export interface Row {
   gitBranch?: string;
   sessionKey?: string;
   activeFlags?: string[];
+  activity?: "running" | "open" | "unfinished";
+  snippet?: string;
   newerThanBranch?: boolean;
   blocked?: { continue?: string; archive?: string };
 }
@@ -50,6 +52,17 @@ export interface Transcript {
   items: Item[];
   turns: { id: string; status: string; completedAt?: number }[];
   nextCursor?: string;
+  backwardsCursor?: string;
+  matchId?: string;
+}
+
+export type ExportFormat = "markdown" | "json";
+
+export interface News {
+  tag: string;
+  title: string;
+  body: string;
+  path: string;
 }
 
 export interface Tokens {
@@ -221,6 +234,11 @@ export interface Results {
   "sessions.catalog.subscribe": unknown;
   "sessions.catalog.get": Row;
   "sessions.catalog.read": Transcript;
+  "sessions.catalog.find": { hosts: Host[] };
+  "sessions.catalog.export": { text: string; items: number; nextCursor?: string };
+  "sessions.catalog.why": { cause: string; explanation: string };
+  "sessions.catalog.watch": unknown;
+  "sessions.catalog.watches": { watches: Locator[] };
   "sessions.catalog.continue": { sessionKey: string };
   "sessions.catalog.discard": unknown;
   "sessions.catalog.descendants": { descendants: { threadId: string; name?: string }[] };
@@ -258,7 +276,9 @@ export interface Events {
   chat: ChatUpdate;
   "chat.item": ChatUpdate;
   "node.changed": unknown;
+  notification: News;
   "sessions.changed": ChatChange;
+  "sessions.catalog.watches": unknown;
   "sessions.catalog.changed": { hostId: string };
   "sessions.catalog.host": { progressId: string; catalog: { hosts: Host[] } };
   "plugin.approval.requested": Approval;

@@ -1,7 +1,7 @@
 // One query of the catalog, kept up to date and paged host by host.
 
-import { signal } from "@preact/signals";
-import { call, on } from "../gateway/session";
+import { effect, signal, untracked } from "@preact/signals";
+import { call, on, status } from "../gateway/session";
 import type { Host, Row } from "../gateway/shapes";
 import { randomId } from "../gateway/storage";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";
@@ -11,6 +11,9 @@ const UNSETTLED_RETRY_MS = 1500;
 
 export interface Query {
   search?: string;
+  /** Text to find inside the conversations. */
+  query?: string;
+  running?: boolean;
   cwd?: string;
   hostIds?: string[];
   limitPerHost: number;
@@ -31,6 +34,8 @@ export async function localFolders(): Promise<string[]> {
 export class Listing {
   readonly hosts = signal<Host[] | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
+  /** Some host has yet to give its first answer. */
+  readonly pending = signal(true);
   #paging = new Set<string>();
   #refreshers = new Map<string, () => void>();
 
@@ -38,6 +43,14 @@ export class Listing {
 
   follow(): () => void {
     live.add(this);
+    if (this.query.query) {
+      // It reads every conversation, so it is not repeated once it has been answered.
+      const ask = () => this.pending.peek() && untracked(this.#refresh);
+      return together(
+        effect(() => void (status.value === "online" && ask())),
+        () => live.delete(this),
+      );
+    }
     return together(
       reconcile(this.#refresh),
       on("sessions.catalog.changed", ({ hostId }) => this.#refreshHost(hostId)),
@@ -74,10 +87,10 @@ export class Listing {
       if (event.progressId === progressId && host) this.#take(host).catch(this.#fail);
     });
     try {
-      const { catalogs } = await call("sessions.catalog.list", { ...this.query, progressId });
-      const order = catalogs.flatMap((catalog) => catalog.hosts.map((host) => host.hostId));
+      const order = (await this.#ask({ progressId })).map((host) => host.hostId);
       this.hosts.value = order.flatMap((hostId) => this.#host(hostId) ?? []);
       this.problem.value = undefined;
+      this.pending.value = false;
     } catch (error) {
       this.#fail(error);
     } finally {
@@ -116,8 +129,13 @@ export class Listing {
   }
 
   async #page(hostId: string, cursor?: string): Promise<Host | undefined> {
-    const params = { ...this.query, hostIds: [hostId], cursors: cursor && { [hostId]: cursor } };
-    return (await call("sessions.catalog.list", params)).catalogs[0]?.hosts[0];
+    return (await this.#ask({ hostIds: [hostId], cursors: cursor && { [hostId]: cursor } }))[0];
+  }
+
+  async #ask(paging: object): Promise<Host[]> {
+    const params = { ...this.query, ...paging };
+    if (params.query) return (await call("sessions.catalog.find", params)).hosts;
+    return (await call("sessions.catalog.list", params)).catalogs.flatMap(({ hosts }) => hosts);
   }
 
   #host(hostId: string) {
@@ -131,6 +149,8 @@ export class Listing {
     this.hosts.value = at < 0 ? added : hosts.with(at, host);
   }
 }
+
+export const isRunning = (row?: Row) => row?.status === "active" || row?.activity === "running";
 
 export const isIndexing = (host: Host) =>
   host.indexing === true || host.error?.code === "APP_SERVER_STARTING";

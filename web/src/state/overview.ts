@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { call, may, on } from "../gateway/session";
-import type { Approval, ChatPage, Question } from "../gateway/shapes";
+import type { Approval, ChatPage, Locator, Question } from "../gateway/shapes";
 import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";
 
@@ -11,6 +11,7 @@ const STEADY_MS = 800;
 
 export const chats = signal<ChatPage | undefined>(undefined);
 export const requests = signal<(Approval | Question)[] | undefined>(undefined);
+export const watches = signal<Locator[]>([]);
 export const health = signal({ demo: false, warnings: [] as string[] });
 export const newest = signal<Listing | undefined>(undefined);
 
@@ -42,6 +43,10 @@ const refreshRequests = quietly(async () => {
   requests.value = now;
 });
 
+const refreshWatches = quietly(async () => {
+  if (may("write")) watches.value = (await call("sessions.catalog.watches")).watches;
+});
+
 const refreshRest = quietly(async () => {
   health.value = await call("health");
   if (may("write")) await call("sessions.catalog.subscribe");
@@ -51,8 +56,9 @@ export function followOverview(): () => void {
   const listing = (newest.value = new Listing({ limitPerHost: 5 }));
   return together(
     listing.follow(),
-    ...[refreshChats, refreshRequests, refreshRest].map(reconcile),
+    ...[refreshChats, refreshRequests, refreshWatches, refreshRest].map(reconcile),
     on("sessions.changed", refreshChats),
+    on("sessions.catalog.watches", refreshWatches),
     on("plugin.approval.requested", refreshRequests),
     on("plugin.approval.resolved", refreshRequests),
     on("question.requested", refreshRequests),

@@ -4,6 +4,7 @@ import { effect, untracked } from "@preact/signals";
 import { status } from "../gateway/session";
 
 const EVERY_MS = 25_000;
+const RESTS_PER_WORK = 5;
 
 /** Run `refresh` whenever the link comes up, on focus, and regularly while the page is visible. */
 export function reconcile(refresh: () => void): () => void {
@@ -17,6 +18,22 @@ export function reconcile(refresh: () => void): () => void {
     stop.abort();
     clearInterval(timer);
     unwatch();
+  };
+}
+
+/** Do `work` over and over while the page is visible. The longer it takes, the longer the rests. */
+export function poll(work: () => Promise<unknown>, restMs: number): () => void {
+  let timer: number | undefined;
+  const tick = async () => {
+    const began = performance.now();
+    if (status.peek() === "online" && !document.hidden) await work();
+    const rest = Math.min(RESTS_PER_WORK * (performance.now() - began), EVERY_MS);
+    if (timer !== undefined) timer = setTimeout(tick, Math.max(restMs, rest));
+  };
+  timer = setTimeout(tick, restMs);
+  return () => {
+    clearTimeout(timer);
+    timer = undefined;
   };
 }
 

@@ -18,6 +18,14 @@ export function setFilter(name: string, value: string) {
   go(url.pathname + url.search, { replace: name === "q" });
 }
 
+/** The list's filters, to be kept in an address that leaves the open thread's match behind. */
+export function listFilters(match?: string): string {
+  const params = new URLSearchParams(address.value.search);
+  if (match) params.set("match", match);
+  else params.delete("match");
+  return String(params) && `?${params}`;
+}
+
 export function segments(): string[] {
   try {
     return address.value.pathname.split("/").filter(Boolean).map(decodeURIComponent);

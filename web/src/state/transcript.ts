@@ -2,36 +2,56 @@
 
 import { batch, signal } from "@preact/signals";
 import { call, on } from "../gateway/session";
-import type { Item, Locator, Row, Transcript } from "../gateway/shapes";
-import { coalesced, problemOf, reconcile, together } from "./reconcile";
+import type { Item, Locator, Row } from "../gateway/shapes";
+import type { Refusal } from "../gateway/socket";
+import { isRunning } from "./catalog";
+import { asPage, extended, type Page } from "./pages";
+import { coalesced, poll, problemOf, reconcile, together } from "./reconcile";
 
-export interface Page {
-  key: string;
-  items: Item[];
-  /** The cursor that gave the page, which is where to look for one of its items. */
-  cursor?: string;
-  /** How a turn ended, by the id of its last item, if it did not complete. */
-  endings: Map<string, string>;
-}
+const FOLLOW_MS = 1000;
+const TAIL_ITEMS = 10;
+const WIDEST_GAP_PAGES = 10;
 
 export class Thread {
   readonly row = signal<Row | undefined>(undefined);
   readonly label = signal("");
   readonly pages = signal<Page[] | undefined>(undefined);
   readonly older = signal<string | undefined>(undefined);
+  /** Set while the pages stop short of the thread's end, as they may around a match. */
+  readonly newer = signal<string | undefined>(undefined);
+  readonly matchId = signal<string | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
+  /** Why the catalog does not have this thread. */
+  readonly absence = signal<string | undefined>(undefined);
   #paging = false;
+  #advancing: Promise<unknown> = Promise.resolve();
 
-  constructor(readonly locator: Locator) {}
+  constructor(
+    readonly locator: Locator,
+    readonly match?: string,
+  ) {}
 
   follow(): () => void {
     return together(
       reconcile(this.#refresh),
       on(
         "sessions.catalog.changed",
-        ({ hostId }) => hostId === this.locator.hostId && this.#refresh(),
+        ({ hostId }) => hostId === this.locator.hostId && !document.hidden && this.#refresh(),
       ),
+      poll(async () => isRunning(this.row.peek()) && this.#advance(this.#catchUp), FOLLOW_MS),
     );
+  }
+
+  loadNewer() {
+    const cursor = this.newer.peek();
+    void this.#advance(async () => {
+      if (!cursor || this.newer.peek() !== cursor) return;
+      const read = await this.#read({ cursor });
+      batch(() => {
+        this.pages.value = extended(this.pages.peek() ?? [], read);
+        this.newer.value = read.backwardsCursor;
+      });
+    });
   }
 
   async loadOlder() {
@@ -58,54 +78,62 @@ export class Thread {
   }
 
   #refresh = coalesced(async () => {
-    const [row, read] = await Promise.allSettled([
-      call("sessions.catalog.get", { catalogId: "codex", ...this.locator }),
-      this.#read({}),
-    ]);
-    batch(() => {
-      if (row.status === "fulfilled") this.row.value = row.value;
-      else if (row.reason.reason === "NOT_FOUND") this.row.value = undefined;
-      this.problem.value = read.status === "rejected" ? problemOf(read.reason) : undefined;
-      if (read.status === "fulfilled") this.#takeNewest(read.value);
-    });
+    await Promise.all([this.#refreshRow(), this.#advance(this.#catchUp)]);
   });
 
-  /** Add what is new below what the reader has. If there is a gap between them, start again. */
-  #takeNewest(read: Transcript) {
-    const fresh = asPage(read);
-    const pages = this.pages.peek() ?? [];
-    const lastId = pages.at(-1)?.items.at(-1)?.id;
-    const at = fresh.items.findIndex((item) => item.id === lastId);
-    this.label.value = read.label;
-    if (at < 0) {
-      this.pages.value = [fresh];
-      this.older.value = read.nextCursor;
-      return;
+  async #refreshRow() {
+    try {
+      this.row.value = await call("sessions.catalog.get", { catalogId: "codex", ...this.locator });
+      this.absence.value = undefined;
+    } catch (error) {
+      const { reason } = error as Refusal;
+      if (reason === "OFFLINE") return;
+      const row = this.row.peek();
+      // What a host that no longer answers last said of its activity may not be so any more.
+      const unknown = { status: "notLoaded", activity: undefined, activeFlags: [] };
+      this.row.value = row && reason !== "NOT_FOUND" ? { ...row, ...unknown } : undefined;
+      if (this.row.peek()) return;
+      const why = await call("sessions.catalog.why", this.locator).catch(() => undefined);
+      this.absence.value = why?.cause === "listed" ? undefined : why?.explanation;
     }
-    const updated = new Map(fresh.items.map((item) => [item.id, item]));
-    const kept = pages.map((page) => {
-      if (!page.items.some((item) => updated.has(item.id))) return page;
-      const endings = [...page.endings].filter(([id]) => !updated.has(id));
-      const items = page.items.map((item) => updated.get(item.id) ?? item);
-      return { ...page, items, endings: new Map([...endings, ...fresh.endings]) };
+  }
+
+  /** Whatever adds to the end takes its turn, so that an old answer never follows a new one. */
+  #advance(work: () => Promise<void>) {
+    return (this.#advancing = this.#advancing.then(work).then(
+      () => (this.problem.value = undefined),
+      (error) => (this.problem.value = problemOf(error)),
+    ));
+  }
+
+  /** Add what is new below what the reader has. If the two do not meet, start again. */
+  #catchUp = async () => {
+    if (this.newer.peek()) return;
+    const lastId = this.pages.peek()?.at(-1)?.items.at(-1)?.id;
+    if (!lastId) return this.#open(this.match);
+    const reads = [await this.#read({ limit: TAIL_ITEMS })];
+    while (!reads[0]!.items.some(({ id }) => id === lastId)) {
+      const cursor = reads[0]!.nextCursor;
+      if (!cursor || reads.length > WIDEST_GAP_PAGES) return this.#open();
+      reads.unshift(await this.#read({ cursor }));
+    }
+    this.pages.value = reads.reduce(extended, this.pages.peek() ?? []);
+  };
+
+  async #open(match?: string) {
+    const read = await this.#read({ match });
+    const cursor = read.matchId && read.backwardsCursor;
+    const sequel = cursor ? await this.#read({ cursor }) : undefined;
+    batch(() => {
+      this.label.value = read.label;
+      this.pages.value = sequel ? extended([asPage(read)], sequel) : [asPage(read)];
+      this.older.value = read.nextCursor;
+      this.newer.value = sequel?.backwardsCursor;
+      if (match) this.matchId.value = read.matchId;
     });
-    const items = fresh.items.slice(at + 1);
-    this.pages.value = items[0] ? [...kept, { ...fresh, key: items[0].id, items }] : kept;
   }
 
   #read(params: object) {
     return call("sessions.catalog.read", { catalogId: "codex", ...this.locator, ...params });
   }
-}
-
-function asPage(read: Transcript, cursor?: string, continuedTurnId?: string): Page {
-  const endings = new Map<string, string>();
-  for (const turn of read.turns) {
-    const last = read.items.find((item) => item.turnId === turn.id);
-    if (last && turn.status !== "completed" && turn.id !== continuedTurnId) {
-      // Codex reports a turn that runs in another process as interrupted, but with no end.
-      endings.set(last.id, turn.completedAt ? turn.status : "unfinished");
-    }
-  }
-  return { key: read.items.at(-1)?.id ?? "empty", items: read.items.toReversed(), cursor, endings };
 }

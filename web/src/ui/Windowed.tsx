@@ -13,6 +13,8 @@ interface Props<B> {
   label: string;
   /** Start at the end, and stay there for as long as the reader does. */
   fromEnd?: boolean;
+  /** Start with this in view instead. */
+  startAt?: (view: Element) => Element | Range | undefined;
   onNearStart?: () => void;
   onNearEnd?: () => void;
   before?: ComponentChildren;
@@ -33,6 +35,11 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     const view = this.#view.current!;
     this.#resizes.observe(view);
     this.#resizes.observe(view.firstElementChild!);
+    const start = this.props.startAt?.(view)?.getBoundingClientRect();
+    if (start) {
+      view.scrollTop += start.top - view.getBoundingClientRect().top - view.clientHeight / 3;
+      this.#atEnd = this.props.fromEnd === true && view.scrollHeight <= view.clientHeight;
+    }
     this.#settle();
   }
 

@@ -17,6 +17,12 @@ const STATUSES: Record<string, string> = {
   systemError: "Error",
 };
 
+const ACTIVITIES = {
+  running: ["Running elsewhere", "Another Codex is in the middle of a turn."],
+  open: ["Open elsewhere", "Another Codex has it open, and is between turns."],
+  unfinished: ["Unfinished", "Its last turn never ended, and no Codex is seen to have it open."],
+};
+
 const SOURCES: Record<string, string> = {
   cli: "CLI",
   vscode: "VS Code",
@@ -26,6 +32,7 @@ const SOURCES: Record<string, string> = {
 
 const BLOCKS: Record<string, string> = {
   THREAD_ACTIVE: "it is running a turn",
+  OPEN_ELSEWHERE: "another Codex has it open",
   THREAD_ERROR: "it is in an error state in Codex",
   BRANCH_PENDING: "its branch has not started. Send that chat a message, or discard it",
   SUPERVISION_DISABLED: "supervision is off. Run `pilothouse setup`",
@@ -47,8 +54,13 @@ export const shortPath = (path = "") => path.replace(/^.{12,}?((?:[\\/][^\\/]+){
 export const titleOf = (row: Row) =>
   row.name ?? `${folderName(row.cwd) || "Untitled"}, ${moment((row.createdAt ?? 0) * 1000)}`;
 
-export const statusOf = (row: Row) =>
-  row.activeFlags?.length ? "Waiting for you" : (STATUSES[row.status] ?? row.status);
+/** A row's state in a word or two, and what that rests on. */
+export function statusOf(row: Row): string[] {
+  if (row.activeFlags?.length) return ["Waiting for you"];
+  if (row.activity) return ACTIVITIES[row.activity];
+  const name = STATUSES[row.status] ?? row.status;
+  return row.status === "notLoaded" ? [name, "Another Codex may be running it."] : [name];
+}
 
 export const sourceOf = (row: Row) => SOURCES[row.source ?? ""] ?? row.source;
 

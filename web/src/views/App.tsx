@@ -1,7 +1,8 @@
 import { useEffect } from "preact/hooks";
 import { denied, loginNotice, status } from "../gateway/session";
+import { followNews } from "../state/notifications";
 import { followOverview, health, requests } from "../state/overview";
-import { segments } from "../state/route";
+import { address, segments } from "../state/route";
 import { Keys } from "../ui/Keys";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
@@ -24,6 +25,7 @@ export function App() {
 
 function Shell() {
   useEffect(followOverview, []);
+  useEffect(followNews, []);
   return (
     <div class="shell">
       <Banners />
@@ -68,11 +70,12 @@ function View() {
   const [place = "sessions", first, second] = segments();
   if (place === "sessions") {
     const open = first && second ? { hostId: first, threadId: second } : undefined;
+    const match = address.value.searchParams.get("match")?.trim() || undefined;
     return (
       <>
         <Sessions open={open} />
         {open ? (
-          <Transcript key={`${first} ${second}`} locator={open} />
+          <Transcript key={`${first} ${second} ${match}`} locator={open} match={match} />
         ) : (
           <div class="detail unchosen">
             <Empty title="Choose a thread">

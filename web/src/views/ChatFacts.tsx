@@ -1,8 +1,13 @@
+import { call } from "../gateway/session";
 import type { Chat } from "../gateway/shapes";
+import { useAnswer } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { count, shortPath } from "../ui/words";
+import { defaultName } from "./ModelPicker";
 
 const WHY_LOCKED = "A branch stays on the model that Codex chooses for it.";
+
+const DefaultModel = () => <>{defaultName(useAnswer(() => call("models.list")).answer)}</>;
 
 export function ChatFacts({ chat }: { chat: Chat }) {
   const { total, context, contextWindow } = chat.tokens;
@@ -10,7 +15,8 @@ export function ChatFacts({ chat }: { chat: Chat }) {
   return (
     <>
       <span title={chat.modelLocked ? WHY_LOCKED : undefined}>
-        {chat.modelLocked && <Icon name="lock" />} {chat.model ?? "Codex's choice of model"}
+        {chat.modelLocked && <Icon name="lock" />}{" "}
+        {chat.model ?? (chat.modelLocked ? "Codex's choice of model" : <DefaultModel />)}
         {chat.modelLocked && ", locked"}
         {chat.fast && ", fast"}
       </span>

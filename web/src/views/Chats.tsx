@@ -67,7 +67,7 @@ const blocksOf = (chats: Chat[]) =>
     chats: chats.slice(at * ROWS_PER_BLOCK, (at + 1) * ROWS_PER_BLOCK),
   }));
 
-function ChatRow({ chat }: { chat: Chat }) {
+export function ChatRow({ chat }: { chat: Chat }) {
   return (
     <a class="row" href={chatPath(chat.key)}>
       <strong dir="auto">{chat.displayName}</strong>

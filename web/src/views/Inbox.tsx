@@ -3,6 +3,7 @@ import { chatPath } from "../state/route";
 import { Empty, Waiting } from "../ui/Notice";
 import { age } from "../ui/words";
 import { Heading } from "./Heading";
+import { NotificationSwitch } from "./NotificationSwitch";
 import { RequestCard } from "./RequestCard";
 
 export function Inbox() {
@@ -30,6 +31,7 @@ export function Inbox() {
               </p>
             </RequestCard>
           ))}
+          <NotificationSwitch />
         </div>
       </div>
     </section>

@@ -4,6 +4,11 @@ import { Problem, Waiting } from "../ui/Notice";
 
 export const DEFAULT_MODEL = "default";
 
+export function defaultName(offer?: Models): string {
+  const usual = offer?.models.find(({ isDefault }) => isDefault);
+  return usual ? `Default (${usual.label})` : "Default";
+}
+
 interface Props {
   offer: { answer?: Models; problem?: string };
   value: string;
@@ -12,14 +17,13 @@ interface Props {
 
 export function ModelPicker({ offer: { answer, problem }, value, onChange }: Props) {
   const models = answer?.models ?? [];
-  const usual = models.find(({ isDefault }) => isDefault);
   const listed = value === DEFAULT_MODEL || models.some(({ id }) => id === value);
   return (
     <>
       <label class="field">
         Model
         <select value={value} onChange={({ currentTarget }) => onChange(currentTarget.value)}>
-          <option value={DEFAULT_MODEL}>Default{usual && ` (${usual.label})`}</option>
+          <option value={DEFAULT_MODEL}>{defaultName(answer)}</option>
           {!listed && <option value={value}>{value}</option>}
           {models.map(({ id, label, description }) => (
             <option key={id} value={id} title={description}>

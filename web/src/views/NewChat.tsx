@@ -8,6 +8,7 @@ import { Dialog } from "../ui/Dialog";
 import { useAction, useAnswer } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
+import { shortPath } from "../ui/words";
 import { DEFAULT_MODEL, ModelPicker } from "./ModelPicker";
 
 const asking = signal(false);
@@ -51,7 +52,8 @@ function Choices() {
             list={foldersId}
             autocapitalize="off"
             spellcheck={false}
-            placeholder={offer.answer?.defaultCwd}
+            placeholder={shortPath(offer.answer?.defaultCwd)}
+            title={offer.answer && `If left empty: ${offer.answer.defaultCwd}`}
             value={cwd}
             onInput={({ currentTarget }) => setCwd(currentTarget.value)}
           />

@@ -1,13 +1,17 @@
-import { useRef } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import { Marked } from "../content/Marked";
 import type { Host, Locator, Row } from "../gateway/shapes";
-import { isIndexing, Listing } from "../state/catalog";
-import { address, threadPath } from "../state/route";
+import { isIndexing, isRunning, Listing, type Query } from "../state/catalog";
+import { address, listFilters, threadPath } from "../state/route";
 import { useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Empty, Problem, Waiting } from "../ui/Notice";
+import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
-import { age, folderName, moment, sourceOf, statusOf, titleOf } from "../ui/words";
+import { age, folderName, moment, sourceOf, titleOf } from "../ui/words";
 import { Filters } from "./Filters";
+import { RunningChats } from "./RunningChats";
+import { Status } from "./Status";
+import { WatchButton } from "./WatchButton";
 
 const ROWS_PER_BLOCK = 10;
 
@@ -19,49 +23,90 @@ interface Block {
   last: boolean;
 }
 
+const filter = (name: string) => address.value.searchParams.get(name) || undefined;
+
+function queryOf(view: string): Query | undefined {
+  const [search, host, limitPerHost] = [filter("q"), filter("host"), 50];
+  if (view === "running") return { running: true, limitPerHost };
+  if (view === "find") return search?.trim() ? { query: search.trim(), limitPerHost } : undefined;
+  return { search, cwd: filter("folder"), hostIds: host ? [host] : undefined, limitPerHost };
+}
+
+const UNASKED = { follow: () => () => {} };
+
 export function Sessions({ open }: { open?: Locator }) {
-  const filter = (name: string) => address.value.searchParams.get(name) || undefined;
-  const [search, host, cwd] = [filter("q"), filter("host"), filter("folder")];
-  const listing = useStore(
-    () => new Listing({ search, cwd, hostIds: host ? [host] : undefined, limitPerHost: 50 }),
-    [search, host, cwd],
+  const view = ["running", "find"].find((name) => name === filter("view")) ?? "";
+  const query = queryOf(view);
+  const [attempt, setAttempt] = useState(0);
+  const store = useStore(
+    () => (query ? new Listing(query) : UNASKED),
+    [JSON.stringify(query), attempt],
   );
+  const listing = store instanceof Listing ? store : undefined;
   // The last answer stays in view until the next has come, so that typing does not flicker.
-  const answered = useRef(listing);
-  if (listing.hosts.value || listing.problem.value) answered.current = listing;
-  const shown = answered.current;
-  const hosts = shown.hosts.value;
-  const lastHost = hosts?.at(-1);
+  const answered = useRef<Listing | undefined>(undefined);
+  if (view) answered.current = undefined;
+  else if (listing?.hosts.value || listing?.problem.value) answered.current = listing;
+  const shown = answered.current ?? listing;
 
   return (
     <section class="list" aria-label="Sessions">
       <Filters
-        search={search}
-        host={host}
-        cwd={cwd}
-        hosts={hosts ?? []}
-        answered={shown === listing && !!hosts}
+        view={view}
+        search={filter("q")}
+        host={filter("host")}
+        cwd={filter("folder")}
+        hosts={shown?.hosts.value ?? []}
+        answered={shown === listing && !!shown?.hosts.value}
+        again={() => setAttempt(attempt + 1)}
       />
+      {shown ? (
+        <Rows shown={shown} open={open} />
+      ) : (
+        <Empty title="Find what was said">
+          Type a word or a phrase, and press Enter. Signs in it have no special meaning.
+        </Empty>
+      )}
+    </section>
+  );
+}
+
+function Rows({ shown, open }: { shown: Listing; open?: Locator }) {
+  const { query: match, running } = shown.query;
+  const hosts = shown.hosts.value;
+  const lastHost = hosts?.at(-1);
+  return (
+    <>
       <Problem text={shown.problem.value} />
-      {!hosts && !shown.problem.value && <Waiting text="Loading your threads…" />}
+      {!hosts && !shown.problem.value && (
+        <Waiting text={match ? "Searching…" : "Loading your threads…"} />
+      )}
       {hosts && (
         <Windowed
           key={JSON.stringify(shown.query)}
           label="Threads"
           blocks={hosts.flatMap(blocksOf)}
           onNearEnd={() => lastHost && void shown.more(lastHost.hostId)}
+          before={running && <RunningChats />}
+          after={match && shown.pending.value && <Waiting text="Searching the other machines…" />}
           draw={(block) => (
             <>
               {block.first && <h2 dir="auto">{block.host.label}</h2>}
               {block.rows.map((row) => (
-                <RowLink key={row.threadId} row={row} hostId={block.host.hostId} open={open} />
+                <RowLink
+                  key={row.threadId}
+                  row={row}
+                  hostId={block.host.hostId}
+                  open={open}
+                  match={match}
+                />
               ))}
               {block.last && <HostState host={block.host} listing={shown} />}
             </>
           )}
         />
       )}
-    </section>
+    </>
   );
 }
 
@@ -76,40 +121,52 @@ function blocksOf(host: Host): Block[] {
   }));
 }
 
-function RowLink({ row, hostId, open }: { row: Row; hostId: string; open?: Locator }) {
+interface RowProps {
+  row: Row;
+  hostId: string;
+  open?: Locator;
+  match?: string;
+}
+
+function RowLink({ row, hostId, open, match }: RowProps) {
+  const locator = { hostId, threadId: row.threadId };
   const at = (row.recencyAt ?? 0) * 1000;
   const isOpen = open?.hostId === hostId && open.threadId === row.threadId;
   return (
-    <a
-      class="row"
-      href={threadPath({ hostId, threadId: row.threadId }) + address.value.search}
-      aria-current={isOpen ? "page" : undefined}
-    >
-      <strong dir="auto">{titleOf(row)}</strong>
-      <time title={moment(at)}>{age(at)}</time>
-      <span class="facts">
-        <span title={row.cwd}>
-          <Icon name="folder" /> {folderName(row.cwd)}
-        </span>
-        {row.gitBranch && (
-          <span>
-            <Icon name="branch" /> {row.gitBranch}
+    <div class="listed">
+      <a
+        class="row"
+        href={threadPath(locator) + listFilters(match)}
+        aria-current={isOpen ? "page" : undefined}
+      >
+        <strong dir="auto">{titleOf(row)}</strong>
+        <time title={moment(at)}>{age(at)}</time>
+        {match && (
+          <span class="snippet" dir="auto">
+            <Marked text={row.snippet ?? ""} match={match} />
           </span>
         )}
-      </span>
-      <span class="facts">
-        <span>{sourceOf(row)}</span>
-        <span
-          class={`status ${row.status}`}
-          title={row.status === "notLoaded" ? "Another Codex may be running it." : undefined}
-        >
-          {statusOf(row)}
+        <span class="facts">
+          <span title={row.cwd}>
+            <Icon name="folder" /> {folderName(row.cwd)}
+          </span>
+          {row.gitBranch && (
+            <span>
+              <Icon name="branch" /> {row.gitBranch}
+            </span>
+          )}
         </span>
-        {row.sessionKey && (
-          <span class="tag">{row.newerThanBranch ? "Chat is behind" : "Has a chat"}</span>
-        )}
-      </span>
-    </a>
+        <span class="facts">
+          <span>{sourceOf(row)}</span>
+          {/* What was found is not kept up to date, so it tells of no activity. */}
+          {!match && <Status row={row} />}
+          {row.sessionKey && (
+            <span class="tag">{row.newerThanBranch ? "Chat is behind" : "Has a chat"}</span>
+          )}
+        </span>
+      </a>
+      {!match && isRunning(row) && <WatchButton locator={locator} compact />}
+    </div>
   );
 }
 
@@ -119,7 +176,13 @@ function HostState({ host, listing }: { host: Host; listing: Listing }) {
       <Waiting text="Indexing threads, about half a minute for 10,000. They appear by themselves." />
     );
   }
-  if (!host.connected) return <p class="remark">{host.error?.message}</p>;
+  if (!host.connected || host.error?.code === "CONTENT_SEARCH_DISABLED") {
+    return (
+      <p class="remark">
+        <Sentence text={host.error?.message ?? ""} />
+      </p>
+    );
+  }
   if (host.error) return <Problem text={host.error.message} />;
   if (host.nextCursor) {
     return (
@@ -129,9 +192,11 @@ function HostState({ host, listing }: { host: Host; listing: Listing }) {
     );
   }
   if (host.sessions.length) return null;
+  if (listing.query.running) return <p class="remark">No session is seen running.</p>;
+  if (listing.query.query) return <p class="remark">No conversation here has that text.</p>;
   return listing.query.search || listing.query.cwd ? (
     <Empty title="Nothing matches">
-      Search looks at titles only. Try fewer words, or all folders.
+      Search looks at titles only. Try fewer words, or all folders, or Find.
     </Empty>
   ) : (
     <Empty title="No threads yet">

@@ -2,13 +2,16 @@ import { useEffect, useState } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { Locator, Results, Row } from "../gateway/shapes";
 import { Refusal } from "../gateway/socket";
-import { dropRow } from "../state/catalog";
-import { address, chatPath, go, threadPath } from "../state/route";
+import { dropRow, isRunning } from "../state/catalog";
+import { chatPath, go, listFilters, threadPath } from "../state/route";
+import { Confirm } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
 import { useAction } from "../ui/hooks";
 import { Problem, Sentence, Waiting } from "../ui/Notice";
 import { offerUndo } from "../ui/Toast";
 import { titleOf, whyNot } from "../ui/words";
+import { Export } from "./Export";
+import { WatchButton, WatchHint } from "./WatchButton";
 
 interface Props {
   locator: Locator;
@@ -26,23 +29,35 @@ export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
   const [choosingFolder, setChoosingFolder] = useState(false);
-  const branch = (fresh: boolean) =>
-    action.run(() =>
-      openBranch(locator, { fresh }).catch((error) => {
-        if (error instanceof Refusal && error.reason === "CWD_MISSING") setChoosingFolder(true);
-        else throw error;
-      }),
-    );
+  const [warning, setWarning] = useState<{ fresh: boolean }>();
+  const open = (fresh: boolean) =>
+    openBranch(locator, { fresh }).catch((error) => {
+      if (error instanceof Refusal && error.reason === "CWD_MISSING") setChoosingFolder(true);
+      else throw error;
+    });
+  const branch = (fresh: boolean) => {
+    if (row.activity === "running" && (fresh || !row.sessionKey)) setWarning({ fresh });
+    else action.run(() => open(fresh));
+  };
+  const passive = (
+    <>
+      {isRunning(row) && <WatchButton locator={locator} />}
+      <Export locator={locator} row={row} />
+    </>
+  );
   if (row.blocked?.continue === "HOST_READ_ONLY") {
     return (
       <footer class="actions">
+        <WatchHint locator={locator} />
         <p class="hint">This thread is on another machine, and can only be read from here.</p>
+        <div class="buttons">{passive}</div>
       </footer>
     );
   }
   const hints = [
     !row.canContinue && `It cannot be continued: ${whyNot(row.blocked?.continue)}.`,
     !row.canArchive && `It cannot be archived: ${whyNot(row.blocked?.archive)}.`,
+    row.activity === "unfinished" && "A branch leaves its unfinished turn out.",
     row.newerThanBranch && "It has gained turns since its chat was branched.",
   ].filter(Boolean);
   const usual = row.sessionKey
@@ -51,10 +66,12 @@ export function ThreadActions({ locator, row }: Props) {
   return (
     <footer class="actions">
       <Problem text={action.error?.message} />
+      <WatchHint locator={locator} />
       <p class="hint">
         <Sentence text={hints.join(" ") || usual} />
       </p>
       <div class="buttons">
+        {passive}
         <button aria-keyshortcuts="e" disabled={!row.canArchive} onClick={() => setArchiving(true)}>
           Archive
         </button>
@@ -69,6 +86,20 @@ export function ThreadActions({ locator, row }: Props) {
           Continue
         </button>
       </div>
+      {warning && (
+        <Confirm
+          title="Branch a running session?"
+          verb="Branch"
+          work={() => open(warning.fresh)}
+          close={() => setWarning(undefined)}
+        >
+          <p>Another Codex is in the middle of a turn. That unfinished work is left out.</p>
+          <p>
+            Both would work in the same folder, so the branch starts read-only.{" "}
+            <code>/codex permissions default</code> lets it write.
+          </p>
+        </Confirm>
+      )}
       {archiving && (
         <ConfirmArchive locator={locator} row={row} close={() => setArchiving(false)} />
       )}
@@ -95,7 +126,7 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
       throw error;
     }
     dropRow(locator.threadId);
-    go(`/sessions${address.value.search}`, { replace: true });
+    go(`/sessions${listFilters()}`, { replace: true });
     offerUndo(`Archived “${titleOf(row)}”`, async () => {
       await call("sessions.catalog.unarchive", inCatalog(locator));
       go(threadPath(locator));

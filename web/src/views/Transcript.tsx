@@ -1,17 +1,21 @@
 import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
+import { Found, placeOfMatch } from "../content/Marked";
 import { isEmbedded, Picture } from "../content/Picture";
 import { Prompt, Reply } from "../content/Speech";
 import { Work } from "../content/Work";
 import type { Item, Locator, Raw } from "../gateway/shapes";
-import { address } from "../state/route";
-import { Thread, type Page } from "../state/transcript";
+import { isRunning } from "../state/catalog";
+import type { Page } from "../state/pages";
+import { listFilters, threadPath } from "../state/route";
+import { Thread } from "../state/transcript";
 import { useAction, useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Empty, Problem, Waiting } from "../ui/Notice";
+import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
-import { shortPath, sourceOf, statusOf, titleOf } from "../ui/words";
+import { shortPath, sourceOf, titleOf } from "../ui/words";
 import { Heading } from "./Heading";
+import { Status } from "./Status";
 import { ThreadActions } from "./ThreadActions";
 
 const ENDINGS: Record<string, string> = {
@@ -20,13 +24,16 @@ const ENDINGS: Record<string, string> = {
   unfinished: "This turn has not finished.",
 };
 
-export function Transcript({ locator }: { locator: Locator }) {
-  const thread = useStore(() => new Thread(locator), []);
+export function Transcript({ locator, match }: { locator: Locator; match?: string }) {
+  const thread = useStore(() => new Thread(locator, match), []);
   const row = thread.row.value;
   const pages = thread.pages.value;
+  const absence = thread.absence.value;
+  const newer = thread.newer.value;
+  const working = isRunning(row) && !newer;
   return (
     <section class="detail" aria-label="Transcript">
-      <Heading title={row ? titleOf(row) : "Thread"} back={`/sessions${address.value.search}`}>
+      <Heading title={row ? titleOf(row) : "Thread"} back={`/sessions${listFilters()}`}>
         {row && (
           <>
             <span title={row.cwd}>
@@ -39,25 +46,54 @@ export function Transcript({ locator }: { locator: Locator }) {
             )}
             <span dir="auto">{thread.label.value}</span>
             <span>{sourceOf(row)}</span>
-            <span class={`status ${row.status}`}>{statusOf(row)}</span>
+            <Status row={row} />
           </>
         )}
       </Heading>
-      <Problem text={thread.problem.value} />
-      {!pages && !thread.problem.value && <Waiting text="Loading the transcript…" />}
+      {absence ? (
+        <Empty title="This thread is not listed">
+          <Sentence text={absence} />
+        </Empty>
+      ) : (
+        <Problem text={thread.problem.value} />
+      )}
+      {!pages && !absence && !thread.problem.value && <Waiting text="Loading the transcript…" />}
+      {pages && match && (
+        <p class="found-at">
+          <span>
+            {thread.matchId.value ? "Opened at" : "No message was found with"} “<bdi>{match}</bdi>”
+          </span>
+          <a href={threadPath(locator) + listFilters()}>Go to the end</a>
+        </p>
+      )}
       {pages && (
         <Windowed
           label="Conversation"
-          fromEnd
+          fromEnd={!newer}
+          startAt={match ? (view) => placeOfMatch(view, match) : undefined}
           blocks={pages}
           onNearStart={() => void thread.loadOlder()}
           before={thread.older.value && <Waiting text="Loading older turns…" />}
+          onNearEnd={newer ? () => thread.loadNewer() : undefined}
           after={
-            !pages[0]?.items.length && (
-              <Empty title="Nothing yet">This thread has no messages.</Empty>
+            newer ? (
+              <Waiting text="Loading newer turns…" />
+            ) : working ? (
+              <Waiting text="Codex is working. Each step appears when it is stored." />
+            ) : (
+              !pages[0]?.items.length && (
+                <Empty title="Nothing yet">This thread has no messages.</Empty>
+              )
             )
           }
-          draw={(page) => <Items page={page} thread={thread} cwd={row?.cwd} />}
+          draw={(page) => (
+            <Items
+              page={page}
+              thread={thread}
+              cwd={row?.cwd}
+              goesOn={page === pages.at(-1) && (working || !!newer)}
+            />
+          )}
         />
       )}
       {row && <ThreadActions locator={locator} row={row} />}
@@ -65,14 +101,26 @@ export function Transcript({ locator }: { locator: Locator }) {
   );
 }
 
-const Items = memo(({ page, thread, cwd }: { page: Page; thread: Thread; cwd?: string }) => (
+interface ItemsProps {
+  page: Page;
+  thread: Thread;
+  cwd?: string;
+  /** The page's last item is not the end of its turn. */
+  goesOn: boolean;
+}
+
+const Items = memo(({ page, thread, cwd, goesOn }: ItemsProps) => (
   <>
-    {page.items.map((item) => (
-      <div class="entry" key={item.id}>
-        <Entry item={item} cwd={cwd} loadWhole={() => thread.whole(item, page)} />
-        {page.endings.has(item.id) && <p class="remark">{ENDINGS[page.endings.get(item.id)!]}</p>}
-      </div>
-    ))}
+    {page.items.map((item) => {
+      const entry = <Entry item={item} cwd={cwd} loadWhole={() => thread.whole(item, page)} />;
+      const ending = !(goesOn && item === page.items.at(-1)) && page.endings.get(item.id);
+      return (
+        <div class="entry" key={item.id}>
+          {item.id === thread.matchId.value ? <Found match={thread.match!}>{entry}</Found> : entry}
+          {ending && <p class="remark">{ENDINGS[ending]}</p>}
+        </div>
+      );
+    })}
   </>
 ));
 

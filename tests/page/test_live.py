@@ -1,0 +1,183 @@
+"""What is running, finding, exporting and being told."""
+
+import json
+import re
+
+from playwright.async_api import expect
+
+from pilothouse.demo.home import ScratchHome
+from tests.kit.codex_terminal import codex_terminal
+from tests.kit.gateway import eventually
+from tests.kit.page import button, message_box, replies, rows, send, thread_path
+from tests.kit.steps import hold, say
+
+# The headless browser has nowhere to show one.
+RECORD_NOTIFICATIONS = """
+window.told = [];
+window.Notification = class extends EventTarget {
+  static permission = "granted";
+  static requestPermission = async () => "granted";
+  constructor(title) { super(); this.title = title; told.push(this); }
+  close() {}
+};
+"""
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True)
+
+
+async def open_tab(context, url):
+    page = await context.new_page()
+    await page.add_init_script(RECORD_NOTIFICATIONS)
+    await page.goto(url)
+    return page
+
+
+async def told(*pages):
+    return [title for page in pages for title in await page.evaluate("told.map(n => n.title)")]
+
+
+async def test_a_terminal_session_is_followed_and_never_resumed(
+    client, home, project, model, tap, visit
+):
+    page = await visit()
+    transcript = page.get_by_role("region", name="Transcript")
+    status, prompts = transcript.locator(".status"), page.get_by_role("article", name="You")
+    conversation = page.get_by_role("group", name="Conversation")
+    await expect(rows(page)).to_contain_text("Activity unknown")
+
+    async with codex_terminal(home, project, "Hello") as terminal:
+        await rows(page).filter(has_text="Open elsewhere").click()
+        await expect(button(transcript, "Archive")).to_be_disabled()
+        await terminal.say("!long 2500")
+        await expect(replies(page)).to_have_count(2)
+        await expect(status).to_have_text("Open elsewhere")
+        await conversation.evaluate("view => view.scrollTo(0, 40)")
+
+        await terminal.say("!hold So far")
+        await expect(rows(page).first).to_contain_text("Running elsewhere")
+        await expect(prompts).to_have_text(["Hello", "!long 2500", "!hold So far"])
+        watch = button(transcript, "Tell me when this finishes")
+        await watch.click()
+        await expect(watch).to_have_attribute("aria-pressed", "true")
+        await button(transcript, "Continue").click()
+        await expect(page.get_by_role("dialog")).to_contain_text(re.compile("left out.*read-only"))
+        await button(page, "Cancel").click()
+        model.release.set()
+        await expect(status).to_have_text("Open elsewhere")
+        await expect(replies(page)).to_have_text(
+            ["You said: Hello", re.compile("word"), "So far Released."]
+        )
+        assert await conversation.evaluate("view => view.scrollTop") == 40
+
+        model.release.clear()
+        await link(page, "Running now").click()
+        await expect(page.get_by_text("No session is seen running")).to_be_visible()
+        await terminal.say("!hold Again")
+        await rows(page).click()
+        await expect(status).to_have_text("Running elsewhere")
+        terminal.process.kill()
+        await expect(status).to_have_text("Unfinished")
+        await expect(rows(page)).to_have_count(0)
+        await expect(transcript.get_by_text("This turn has not finished")).to_have_count(1)
+
+    assert "thread/resume" not in tap.methods()
+
+
+async def test_find_opens_at_the_match_and_pages_on(gateway, store, new_node, visit):
+    phrase = "<b>(a+b)*</b> [x"
+    steps = [f"Step {number}" for number in range(120)]
+    store(*steps[:40], f"Mind {phrase.upper()} here", *steps[40:]), store("aab x")
+    await new_node().join(gateway, await gateway.start())
+    page = await visit()
+    conversation = page.get_by_role("group", name="Conversation")
+
+    await link(page, "Find").click()
+    await page.get_by_role("searchbox", name="Find in conversations").fill(phrase)
+    await page.keyboard.press("Enter")
+    await expect(rows(page).locator("mark")).to_have_text([phrase.upper()])
+    await expect(page.get_by_role("group", name="Threads")).to_contain_text("contentSearch")
+    await rows(page).click()
+    await expect(page.locator(".found")).to_contain_text(phrase.upper())
+    await expect(page.locator(".found")).to_be_in_viewport()
+    await expect(conversation).not_to_contain_text("Step 119")
+
+    async def reached_the_end():
+        await conversation.evaluate("view => view.scrollTo(0, view.scrollHeight)")
+        return await conversation.get_by_text("Done: Step 119").count()
+
+    await eventually(reached_the_end)
+    numbers = [int(n) for n in re.findall(r"Done: Step (\d+)", await conversation.inner_text())]
+    assert numbers == list(range(numbers[0], 120))
+
+
+async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway, store, tap, visit):
+    thread = store(*(f"Step {number}" for number in range(120)))
+    client = await gateway.start()
+    page = await visit(thread_path(thread))
+    dialog, downloads = page.get_by_role("dialog"), []
+    page.on("download", lambda download: downloads.append(download.suggested_filename))
+
+    await button(page, "Export").click()
+    tap.fail("thread/read", "The disk is gone")
+    await button(dialog, "Markdown").click()
+    await expect(dialog).to_contain_text("Nothing was saved")
+    tap.mend()
+    stall = tap.stall("thread/read")
+    await button(dialog, "Markdown").click()
+    await expect(dialog).to_contain_text("0 items so far")
+    await button(dialog, "Cancel").click()
+    stall.release.set()
+
+    await button(page, "Export").click()
+    async with page.expect_download() as saving:
+        await button(dialog, "JSON").click()
+    saved = json.dumps(json.loads((await (await saving.value).path()).read_text()))
+    assert set(re.findall(r"Done: Step (\d+)", saved)) == {str(number) for number in range(120)}
+    assert downloads == [f"codex-{thread.id}.json"]
+
+    await client.archive_thread(thread.id, confirm_no_other_runner=True)
+    await page.reload()
+    await expect(page.get_by_role("main")).to_contain_text(f"codex unarchive {thread.id}")
+
+
+async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, model, browser):
+    ScratchHome(gateway.state / "agents/main/codex-home", model.url)
+    gateway.configure({"gateway": {"publicUrl": "http://pilot.test"}})
+    client = await gateway.start()
+    key, other = await client.create_chat(), await client.create_chat()
+    context, login = await browser.new_context(), f"#token={gateway.token}"
+    first = await open_tab(context, f"{gateway.url}/needs-you{login}")
+    await button(first, "Turn on notifications").click()
+    await expect(button(first, "Turn off notifications")).to_be_visible()
+    second = await open_tab(context, f"{gateway.url}/chats/{other}")
+    await expect(second.get_by_role("region", name="Chat")).to_contain_text("Default")
+    await send(second, "In view")
+    await expect(replies(second)).to_have_text("You said: In view")
+
+    await first.get_by_role("link", name="Sessions").click()
+    await link(first, "Running now").click()
+    with client.updates(key) as updates:
+        await hold(client, key, updates)
+        await expect(rows(first)).to_contain_text("Working")
+        model.release.set()
+    await expect(rows(first)).to_have_count(0)
+    await say(client, key, "!fail")
+
+    async def last_was_told():
+        return "Turn failed" in await told(first, second)
+
+    await eventually(last_was_told)
+    assert sorted(await told(first, second)) == [
+        "Notifications are on",
+        "Turn failed",
+        "Turn finished",
+    ]
+    teller = first if "Turn failed" in await told(first) else second
+    await teller.evaluate("told.at(-1).dispatchEvent(new Event('click'))")
+    await expect(teller).to_have_url(f"{gateway.url}/chats/{key}")
+    await expect(message_box(teller)).to_be_visible()
+
+    await first.goto(f"{gateway.url.replace('127.0.0.1', 'pilot.test')}/needs-you{login}")
+    await expect(first.get_by_text("no notifications on plain HTTP")).to_be_visible()

@@ -1,0 +1,16 @@
+import { ChatListing } from "../state/chats";
+import { useStore } from "../ui/hooks";
+import { ChatRow } from "./Chats";
+
+export function RunningChats() {
+  const listing = useStore(() => new ChatListing({ includeHidden: true }), []);
+  const running = listing.loaded.value?.sessions.filter((chat) => chat.runId) ?? [];
+  return (
+    <>
+      {running.length > 0 && <h2>Chats</h2>}
+      {running.map((chat) => (
+        <ChatRow key={chat.key} chat={chat} />
+      ))}
+    </>
+  );
+}
