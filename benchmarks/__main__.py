@@ -16,6 +16,7 @@ from benchmarks import (
     fleet,
     footprint,
     home,
+    live,
     page,
     tools,
     transcripts,
@@ -34,6 +35,7 @@ AREAS = {
     "page": page.measure,
     "fleet": fleet.measure,
     "chats": chats.measure,
+    "live": live.measure,
     "branching": branching.measure,  # Last, since it adds many threads to the home.
 }
 LONGEST_AREA_SECONDS = 600

@@ -22,7 +22,7 @@ LISTS_A_ROUND = 20  # Well under what one client may have in progress.
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
     async with AsyncExitStack() as stack:
-        node, host_id = await _join(rig, stack, "Large")
+        node, host_id = await join(rig, stack, "Large")
 
         async def page() -> None:
             (host,) = await rig.client.list_threads(host_id=host_id, limit=ROWS)
@@ -30,7 +30,7 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
 
         name = f"A node's page of {ROWS}"
         yield await compare(name, page, lambda: direct_list(rig), samples=SAMPLES, goal=1)
-        frozen, _ = await _join(rig, stack, "Frozen")
+        frozen, _ = await join(rig, stack, "Frozen")
         yield await _beside_a_frozen_node(rig, frozen, host_id)
         await frozen.stop()
         memory = psutil.Process(node.process.pid).memory_info().rss / MIB
@@ -41,7 +41,7 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
         yield Figure("A node's processor when no one looks", share, "% of a core", 1, detail)
 
 
-async def _join(rig: Rig, stack: AsyncExitStack, name: str) -> tuple[Gateway, str]:
+async def join(rig: Rig, stack: AsyncExitStack, name: str) -> tuple[Gateway, str]:
     node = Gateway(rig.gateway.state.with_name(f"node-{name}"), rig.corpus.home, CODEX)
     stack.push_async_callback(node.stop)
     options = ("--url", rig.gateway.url, "--code", (await rig.client.invite_node()).code)

@@ -14,7 +14,7 @@ async def main():
         browser = await playwright.chromium.launch(executable_path=chromium())
         page = await browser.new_page(viewport={"width": 1320, "height": 720})
         await page.goto(address.login_link)
-        await page.locator(".row").first.click()
+        await page.locator(".row", has_text="Fix the missing hour").click()
         await page.locator("[class^=hljs]").first.wait_for()
         await page.screenshot(path=Path(__file__).with_name("screenshot.png"))
 

@@ -1,6 +1,8 @@
 """Transcripts and chat messages as terminal text."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pilothouse.cli.style import styled
 from pilothouse.protocol.catalog import Item
@@ -11,7 +13,12 @@ from pilothouse.text import printable
 _FOLDED_LINES = 12
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _SPEAKERS = {"user": ("You", "cyan"), "assistant": ("Codex", "magenta")}
-_KINDS = {"fileChange": "changed files", "mcpToolCall": "tool", "webSearch": "web search"}
+_KINDS = {
+    "dynamicToolCall": "tool",
+    "fileChange": "changed files",
+    "mcpToolCall": "tool",
+    "webSearch": "web search",
+}
 _ROLES = {"userMessage": "user", "agentMessage": "assistant"}
 
 
@@ -46,6 +53,8 @@ def diff_lines(text: str) -> Iterator[str]:
 
 def _work(raw: JsonObject, text: str, folded: bool) -> str:
     kind = printable(str(raw.get("type", "item")))
+    if kind == "dynamicToolCall":
+        text = f"{raw.get('tool', text)}\n{_summary(raw)}"
     lines = printable(text).strip("\n").splitlines()
     if folded and len(lines) > _FOLDED_LINES and kind != "plan":
         lines[_FOLDED_LINES:] = [f"… {len(lines) - _FOLDED_LINES} more lines"]
@@ -53,8 +62,17 @@ def _work(raw: JsonObject, text: str, folded: bool) -> str:
         lines.insert(0, f"[{_KINDS.get(kind, kind)}]")
     if raw.get("status") == "declined":
         lines[2 if kind == "fileChange" else len(lines) :] = ["(denied)"]
-    elif raw.get("exitCode") or raw.get("status") == "failed":
-        lines.append(printable(f"(failed, exit status {raw.get('exitCode', 'unknown')})"))
+    elif raw.get("exitCode"):
+        lines.append(printable(f"(failed, exit status {raw['exitCode']})"))
+    elif raw.get("status") == "failed":
+        lines.append("(failed)")
     if kind == "fileChange":
         return "\n".join(f"  {line}" for line in diff_lines("\n".join(lines)))
     return "\n".join(styled(f"  {line}", dim=True) for line in lines)
+
+
+def _summary(call: JsonObject) -> str:
+    """Our tools answer in JSON that has a summary. Another client's may answer anything."""
+    with suppress(LookupError, TypeError, ValueError, RecursionError):
+        return str(json.loads(call["contentItems"][0]["text"])["summary"])
+    return ""

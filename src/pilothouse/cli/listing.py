@@ -1,5 +1,6 @@
 """The catalog, and the chats, as tables."""
 
+import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -16,9 +17,11 @@ _ACTIVITY = {"notLoaded": "unknown", "idle": "idle", "active": "running", "syste
 _WIDEST_CELL = 16
 _NARROWEST_CELL = 8
 _GAP = "  "
+_INDENT = "    "
 
 
-def table(host: Host) -> Iterator[str]:
+def table(host: Host, query: str = "") -> Iterator[str]:
+    """With a `query`, each row is followed by its snippet."""
     access = " · read-only" if host.kind == "node" else ""
     yield styled(
         _fitted(one_line(f"{host.label} · {short_host_id(host)}{access}"), _columns()), bold=True
@@ -33,6 +36,8 @@ def table(host: Host) -> Iterator[str]:
     yield styled(f"{heading}TITLE", dim=True)
     for line, row in zip(lines, host.sessions, strict=True):
         yield line + _title(row, room)
+        if query and row.snippet:
+            yield _INDENT + _marked(row.snippet, query, _columns() - len(_INDENT))
 
 
 def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
@@ -70,7 +75,20 @@ def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str, 
 
 
 def _activity(row: Row) -> str:
-    return "waiting" if row.active_flags else _ACTIVITY.get(row.status, "unknown")
+    return "waiting" if row.active_flags else row.activity or _ACTIVITY.get(row.status, "unknown")
+
+
+def _marked(snippet: str, query: str, width: int) -> str:
+    """Fit a snippet around its match, between signs that show where there is no colour."""
+    snippet = one_line(snippet)
+    found = re.search(re.escape(one_line(query)), snippet, re.IGNORECASE)
+    if not (found and found[0]):
+        return _fitted(snippet, width)
+    match = f"«{_fitted(found[0], width - _WIDEST_CELL)}»"
+    before, after, room = snippet[: found.start()], snippet[found.end() :], width - cell_len(match)
+    before = _fitted(before[::-1], max(room // 2, room - cell_len(after)))[::-1]
+    after = _fitted(after, room - cell_len(before))
+    return before + styled(match, "yellow", bold=True) + after
 
 
 def _folder(cwd: str | None) -> str:

@@ -43,9 +43,9 @@ def with_client(timeout_ms: int = 30_000) -> Callable[[Callable[..., Awaitable[N
     return decorate
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, indent: int | None = 2) -> None:
     # All in ASCII, so that no character in it is one that a terminal obeys.
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2).replace("\x7f", "\\u007f"))
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=indent).replace("\x7f", "\\u007f"))
 
 
 def print_done(words: str, as_json: bool) -> None:

@@ -93,7 +93,7 @@ class ScratchHome:
 
         The format is the legacy one unless an exchange has work, which only the paginated one
         keeps. Codex shows a paginated thread's turns once it has been forked or resumed, and
-        ignores its `name`: see `naming`.
+        ignores its `name`: see `other_codex`.
         """
         paginated = any(exchange.work for exchange in exchanges)
         thread_id, moment = _time_ordered_id(at), datetime.fromtimestamp(at, UTC)

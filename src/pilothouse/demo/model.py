@@ -9,9 +9,11 @@ The newest prompt chooses the reply. A prompt that starts with one of these word
     !hold TEXT        stream it, await `release`   !fail            fail the response
     !stumble TEXT     say it, and then fail
 
-Any other prompt is echoed.
+A prompt in `endless` is answered with a numbered report now and then, until `release`. Any other
+prompt is echoed.
 """
 
+import itertools
 import json
 import re
 import threading
@@ -24,6 +26,7 @@ from typing import Any, Self
 from pilothouse.protocol.shape import JsonObject
 
 _LONGEST_HOLD_SECONDS = 120
+_REPORT_EVERY_SECONDS = 15  # Codex gives up on a stream that is silent for five minutes.
 _MOST_DELTAS = 200
 
 
@@ -31,6 +34,7 @@ class ScriptedModel:
     def __init__(self, reply_to: Callable[[str], str] = "You said: {}".format) -> None:
         self.requests: list[JsonObject] = []
         self.broken_models: set[str] = set()
+        self.endless: dict[str, str] = {}
         self.release = threading.Event()
         self._reply_to = reply_to
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
@@ -67,6 +71,8 @@ class ScriptedModel:
         order, _, rest = prompt.partition(" ")
         if call := _tool_call(order, rest):
             yield _function_call(request, *call)
+        elif prompt in self.endless:
+            yield from self._keep_reporting(self.endless[prompt])
         elif order == "!think":
             yield from _reasoning("Weighing it up.")
             yield from self._say("I have thought about it.")
@@ -76,6 +82,12 @@ class ScriptedModel:
             yield from self._say(("word " * (int(rest) // 5 + 1))[: int(rest)])
         else:
             yield from self._say(self._reply_to(prompt))
+
+    def _keep_reporting(self, report: str) -> Iterator[JsonObject]:
+        for number in itertools.count(1):
+            yield from self._say(report.format(number))
+            if self.release.wait(_REPORT_EVERY_SECONDS):
+                return
 
     def _say(self, text: str, ending: str = "") -> Iterator[JsonObject]:
         item = {"type": "message", "role": "assistant", "id": _new_id("msg"), "content": []}

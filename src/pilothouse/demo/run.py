@@ -14,7 +14,7 @@ from pilothouse.config import load
 from pilothouse.demo import samples
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
-from pilothouse.demo.naming import users_variables
+from pilothouse.demo.other_codex import running_turn, users_variables
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import PortInUseError
 from pilothouse.node.run import Joining, open_node
@@ -38,7 +38,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         state = _configured(root, homeScope="agent")
         on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
         home = ScratchHome(state.agent_codex_home, model.url)
-        await samples.populate(home, root / "projects", on_laptop)
+        await stack.enter_async_context(_laptop(home, root / "projects", model, on_laptop))
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))
@@ -51,6 +51,19 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
         yield address
+
+
+@asynccontextmanager
+async def _laptop(
+    home: ScratchHome, projects: Path, model: ScriptedModel, threads: list[JsonObject]
+) -> AsyncIterator[None]:
+    """Fill a home, and keep one of its threads running in another Codex."""
+    stored = zip(await samples.populate(home, projects, threads), threads, strict=True)
+    thread_id, thread = next((id_, each) for id_, each in stored if "running" in each)
+    prompt, folder = thread["running"]["prompt"], projects / thread["project"]
+    model.endless[prompt] = thread["running"]["report"]
+    async with running_turn(binary.bundled(), home.path, thread_id, folder, prompt):
+        yield
 
 
 @asynccontextmanager
@@ -74,7 +87,7 @@ async def _node(
 
 def _configured(folder: Path, **app_server: str) -> StateFolder:
     codex = {
-        "sessionCatalog": {"promptTitles": True},
+        "sessionCatalog": {"promptTitles": True, "contentSearch": True},
         "supervision": {"enabled": True},
         "appServer": {"command": binary.bundled(), "clearEnv": users_variables(), **app_server},
     }

@@ -12,7 +12,7 @@ from typing import Any
 
 from pilothouse.codex.appserver import binary
 from pilothouse.demo.home import Exchange, ScratchHome
-from pilothouse.demo.naming import name_threads
+from pilothouse.demo.other_codex import name_threads
 from pilothouse.demo.work import Command, Patch, Plan, Step, Thought
 from pilothouse.protocol.shape import JsonObject
 
@@ -46,9 +46,9 @@ def exchanges(thread: JsonObject) -> list[Exchange]:
 
 async def populate(
     home: ScratchHome, projects: Path, chosen: list[JsonObject], codex: str | None = None
-) -> None:
-    """Store some samples, and have `codex`, by default the bundled one, name them."""
-    names = {}
+) -> list[str]:
+    """Store some samples, have `codex`, by default the bundled one, name them, and give the ids."""
+    ids, names = [], {}
     for thread in chosen:
         folder = projects / thread["project"]
         folder.mkdir(parents=True, exist_ok=True)
@@ -61,9 +61,11 @@ async def populate(
             source=thread["source"],
             branch=thread["branch"],
         )
+        ids.append(stored.id)
         if "name" in thread:
             names[stored.id] = thread["name"]
     await name_threads(codex or binary.bundled(), home.path, names)
+    return ids
 
 
 def reply_to(prompt: str) -> str:

@@ -16,8 +16,8 @@ from pilothouse.protocol.shape import MIB, JsonObject
 from pilothouse.text import one_line
 
 _PART_BYTES = 2 * MIB
-_MAX_ITEM_BYTES = 8 * MIB  # A part is escaped again as it is sent, and must stay under 20 MiB.
-_CLIPPED_TEXT_BYTES = MIB
+_MAX_SENT_BYTES = 18 * MIB  # A reply must stay under 20 MiB.
+_CLIPPED_TEXT_BYTES = MIB // 2
 _FIRST_BATCH, _LARGEST_BATCH = 2, 32
 _HEADINGS = {
     "userMessage": "You",
@@ -59,14 +59,13 @@ class Exporter:
             batch, following = await _batch(codex, thread, place := place._replace(limit=1))
         size = taken = 0
         for turn_id, raw in batch[place.skip :]:
-            whole = len(msgspec.json.encode(raw))
-            if taken and size + min(whole, _MAX_ITEM_BYTES) > _PART_BYTES:
+            text = _written(turn_id, raw, is_json=is_json, is_first=place.written + taken == 0)
+            # An image is large as Codex gives it, and only named in Markdown.
+            weight = max(len(text), len(msgspec.json.encode(raw)))
+            if taken and size + weight > _PART_BYTES:
                 break
-            if whole > _MAX_ITEM_BYTES:
-                raw = items.clipped(raw, turn_id, _CLIPPED_TEXT_BYTES).raw | {"clipped": True}
-            is_first = place.written + taken == 0
-            texts.append(_json(turn_id, raw, is_first) if is_json else _markdown(raw))
-            size, taken = size + whole, taken + 1
+            texts.append(text)
+            size, taken = size + weight, taken + 1
         onward = _onward(place, taken, size, left=len(batch) - place.skip - taken, then=following)
         if onward is None and is_json:
             texts.append("\n]}\n")
@@ -100,6 +99,17 @@ def _onward(place: _Place, taken: int, size: int, *, left: int, then: str | None
         return _Place(then, max(place.limit // 4, 1), 0, written)
     grown = place.limit * 2 if size < _PART_BYTES / 2 else place.limit
     return _Place(then, min(grown, _LARGEST_BATCH), 0, written)
+
+
+def _written(turn_id: str, raw: JsonObject, *, is_json: bool, is_first: bool) -> str:
+    def write(item: JsonObject) -> str:
+        return _json(turn_id, item, is_first) if is_json else _markdown(item)
+
+    text = write(raw)
+    # A part is escaped as it is sent, and a node's once more.
+    if len(msgspec.json.encode(msgspec.json.encode(text).decode())) <= _MAX_SENT_BYTES:
+        return text
+    return write(items.clipped(raw, turn_id, _CLIPPED_TEXT_BYTES).raw | {"clipped": True})
 
 
 def _facts(thread: Thread) -> JsonObject:

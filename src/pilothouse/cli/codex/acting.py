@@ -1,0 +1,116 @@
+"""The commands that branch, archive or watch a thread."""
+
+from contextlib import suppress
+
+import click
+
+from pilothouse.cli.codex.locating import host_option, locate, thread_argument
+from pilothouse.cli.naming import absolute_folder
+from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
+from pilothouse.cli.style import aside, program, short_id
+from pilothouse.client.client import Client
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.chat import Chat
+from pilothouse.text import one_line, printable
+
+
+@click.command(name="continue", epilog=example("pilothouse codex continue 5e1f09ac"))
+@thread_argument
+@click.option("--cwd", type=click.Path(), help="Work here, not in the thread's own folder.")
+@click.option("--fresh", is_flag=True, help="Make a new branch even if the thread has one.")
+@json_option
+@with_client()
+async def continue_(
+    client: Client, thread: str, cwd: str | None, fresh: bool, as_json: bool
+) -> None:
+    """Branch a thread, and print its chat's key.
+
+    The thread itself is never resumed or changed.
+    """
+    folder = absolute_folder(cwd) if cwd else None
+    key = await client.continue_thread(thread, cwd=folder, fresh=fresh)
+    if as_json:
+        print_json({"sessionKey": key})
+        return
+    click.echo(printable(key))
+    chat = await client.find_chat(key)
+    if folder and folder != chat.cwd:
+        aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
+    elif chat.newer_than_branch:
+        aside("The thread has gained turns since this branch. Add `--fresh` to include them.")
+    if await _gives_way(client, thread, chat):
+        aside("The thread is running elsewhere in the same folder, so the branch starts read-only.")
+    aside(f"Talk to it with: {program()} chat {short_id(key)}")
+
+
+@click.command(epilog=example("pilothouse codex discard 5e1f09ac"))
+@thread_argument
+@click.option("--key", metavar="KEY", help="The chat of an older branch.")
+@json_option
+@with_client()
+async def discard(client: Client, thread: str, key: str | None, as_json: bool) -> None:
+    """Drop a branch that never started or lost its thread."""
+    await client.discard_branch(thread, key=(await client.find_chat(key)).key if key else None)
+    print_done("Discarded the branch. Its source is as it was.", as_json)
+
+
+@click.command(epilog=example("pilothouse codex archive 5e1f09ac --confirm-no-other-runner"))
+@thread_argument
+@click.option(
+    "--confirm-no-other-runner",
+    is_flag=True,
+    help="You have made sure that no other Codex client runs this thread. Pilothouse cannot see "
+    "them all, and one could start between its checks and the archive.",
+)
+@click.option("--include-descendants", is_flag=True, help="Archive the threads it spawned too.")
+@json_option
+@with_client()
+async def archive(
+    client: Client,
+    thread: str,
+    confirm_no_other_runner: bool,
+    include_descendants: bool,
+    as_json: bool,
+) -> None:
+    """Archive a thread in Codex."""
+    thread_id = await client.resolve_thread(thread)
+    await client.archive_thread(
+        thread_id,
+        confirm_no_other_runner=confirm_no_other_runner,
+        include_descendants=include_descendants,
+    )
+    undo = f"{program()} codex unarchive {short_id(thread_id)}"
+    print_done(f"Archived. To undo that within ten minutes: {undo}", as_json)
+
+
+@click.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
+@thread_argument
+@json_option
+@with_client()
+async def unarchive(client: Client, thread: str, as_json: bool) -> None:
+    """Undo an archive made in the last ten minutes."""
+    await client.unarchive_thread(thread)
+    print_done("Restored.", as_json)
+
+
+@click.command(epilog=example("pilothouse codex watch 5e1f09ac"))
+@thread_argument
+@host_option
+@click.option("--off", is_flag=True, help="Stop watching it.")
+@json_option
+@with_client()
+async def watch(client: Client, thread: str, host: str | None, off: bool, as_json: bool) -> None:
+    """Have the gateway notify you when a running thread finishes."""
+    host_id, thread_id = await locate(client, thread, host)
+    await client.watch_thread(thread_id, host_id=host_id, watching=not off)
+    promise = "When it finishes, the gateway tells its notification channels and open pages."
+    print_done("No longer watching." if off else f"Watching. {promise}", as_json)
+
+
+async def _gives_way(client: Client, thread: str, chat: Chat) -> bool:
+    """Say whether a branch is read-only beside a source that runs in the same folder."""
+    if chat.sandbox == "read-only":
+        with suppress(RefusedError):
+            row = await client.get_thread(thread)
+            return row.activity == "running" and row.cwd == chat.cwd
+    return False

@@ -1,0 +1,74 @@
+"""`pilothouse codex export`: a whole transcript, written a part at a time."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from pilothouse.cli.codex.locating import host_option, locate, thread_argument
+from pilothouse.cli.codex.progress import progress
+from pilothouse.cli.remote import example, with_client
+from pilothouse.cli.style import aside
+from pilothouse.cli.whole_file import whole_file
+from pilothouse.client.client import Client
+from pilothouse.protocol.catalog import ExportFormat
+from pilothouse.text import one_line, printable
+
+_SHORT_BYTES = 100_000  # Less is done before progress could be read.
+
+
+@click.command(epilog=example("pilothouse codex export 5e1f09ac --output parser.md"))
+@thread_argument
+@host_option
+@click.option(
+    "--format",
+    "as_format",
+    type=click.Choice(["markdown", "json"]),
+    help="By default JSON for a FILE that ends in .json, and otherwise Markdown.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    metavar="FILE",
+    help="Write here, not to standard output.",
+)
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@with_client()
+async def export(
+    client: Client,
+    thread: str,
+    host: str | None,
+    as_format: ExportFormat | None,
+    output: Path | None,
+    force: bool,
+) -> None:
+    """Write a whole transcript as Markdown or JSON."""
+    output = None if output == Path("-") else output
+    as_format = as_format or ("json" if output and output.suffix.lower() == ".json" else "markdown")
+    host_id, thread_id = await locate(client, thread, host)
+    with ExitStack() as stack:
+        file = (
+            stack.enter_context(whole_file(output, replace=force)) if output else sys.stdout.buffer
+        )
+        count = await _write(client, host_id, thread_id, as_format, file)
+    if output:
+        aside(one_line(f"Wrote {count:,} item{'s' * (count != 1)} to {output}."))
+
+
+async def _write(
+    client: Client, host_id: str, thread_id: str, as_format: ExportFormat, file: BinaryIO
+) -> int:
+    on_terminal, report, size = file.isatty(), None, 0
+    with ExitStack() as stack:
+        async for part in client.export_thread(thread_id, host_id=host_id, as_format=as_format):
+            size += file.write((printable(part.text) if on_terminal else part.text).encode())
+            file.flush()
+            words = f"Exporting: {part.items:,} items, {size / 1e6:,.1f} MB ..."
+            if report:
+                report(words)
+            elif size > _SHORT_BYTES and part.next_cursor and not on_terminal:
+                report = stack.enter_context(progress(words))
+    return part.items

@@ -1,0 +1,122 @@
+"""The commands that look for threads."""
+
+from contextlib import suppress
+from functools import partial
+
+import click
+
+from pilothouse.cli import listing
+from pilothouse.cli.codex import hosts
+from pilothouse.cli.codex.locating import host_option, thread_argument
+from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.style import aside
+from pilothouse.client.client import Client
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.text import one_line
+
+_LONGEST_QUERY = 500
+
+
+@click.command(
+    epilog=example(
+        "pilothouse codex sessions --search parser --limit 10",
+        "pilothouse codex sessions --running",
+    )
+)
+@click.option("--search", metavar="TEXT", help="Only threads with this in their title.")
+@click.option("--running", is_flag=True, help="Only threads that are seen to be running.")
+@hosts.only_option
+@click.option(
+    "--limit", type=click.IntRange(1, 100), default=50, help="Rows a host; 50 by default."
+)
+@hosts.cursor_option
+@json_option
+@with_client(timeout_ms=75_000)
+async def sessions(
+    client: Client,
+    search: str | None,
+    running: bool,
+    host: str | None,
+    limit: int,
+    cursor: str | None,
+    as_json: bool,
+) -> None:
+    """List threads, newest activity first."""
+    ask = partial(client.list_threads, search=search, running=running, limit=limit, cursor=cursor)
+    ask = partial(ask, host_id=await hosts.chosen(client, host, cursor))
+    if as_json:
+        await hosts.print_as_json(ask)
+        return
+    command, if_empty = ["sessions", "--limit", str(limit)], "No threads yet."
+    if search:
+        command, if_empty = [*command, "--search", search], "No title matches."
+    if running:
+        command, if_empty = [*command, "--running"], "None is seen to be running."
+    await hosts.print_each(ask, listing.table, if_empty=if_empty, command=command)
+
+
+@click.command(
+    epilog=example("pilothouse codex find 'daylight saving'", "pilothouse codex find -- --force")
+)
+@click.argument("query", nargs=-1, required=True)
+@hosts.only_option
+@click.option(
+    "--limit", type=click.IntRange(1, 100), default=20, help="Threads a host; 20 by default."
+)
+@hosts.cursor_option
+@json_option
+@with_client(timeout_ms=75_000)
+async def find(
+    client: Client,
+    query: tuple[str, ...],
+    host: str | None,
+    limit: int,
+    cursor: str | None,
+    as_json: bool,
+) -> None:
+    """Search inside conversations, on every host that allows it.
+
+    QUERY is one piece of plain text. Put -- before one that starts with a dash.
+    """
+    text = " ".join(query).strip()
+    if not 0 < len(text) <= _LONGEST_QUERY:
+        raise click.UsageError(f"QUERY must have 1 to {_LONGEST_QUERY} characters.")
+    host_id = await hosts.chosen(client, host, cursor)
+    ask = partial(client.search_threads, text, limit=limit, cursor=cursor, host_id=host_id)
+    if as_json:
+        await hosts.print_as_json(ask)
+        return
+    await hosts.print_each(
+        ask,
+        partial(listing.table, query=text),
+        if_empty="No conversation has that.",
+        command=["find", "--limit", str(limit)],
+        operands=["--", text],
+    )
+
+
+@click.command(epilog=example("pilothouse codex why 5e1f09ac"))
+@thread_argument
+@host_option
+@json_option
+@with_client()
+async def why(client: Client, thread: str, host: str | None, as_json: bool) -> None:
+    """Say why a thread is not listed."""
+    if not thread.strip():
+        raise click.UsageError("THREAD is empty. Give a thread's id, or a start or end of it.")
+    host_id = await client.resolve_host(host) if host else LOCAL_HOST_ID
+    found = await client.why_unlisted(thread, host_id=host_id)
+    if found.cause == "unknown" and not host:
+        for node in await client.list_nodes():
+            with suppress(RefusedError):  # It is offline, or cannot tell.
+                there = await client.why_unlisted(thread, host_id=node.host_id)
+                if there.cause != "unknown":
+                    found = there
+                    break
+    if as_json:
+        print_json(found)
+        return
+    click.echo(one_line(found.explanation))
+    if found.host_id != host_id:
+        aside(one_line(f"It is on {found.host_id[: len('node:') + 8]}."))

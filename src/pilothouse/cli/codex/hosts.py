@@ -1,0 +1,93 @@
+"""Asking every host, and printing each one's answer as it comes."""
+
+import asyncio
+import shlex
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import TypeAlias
+
+import click
+
+from pilothouse.cli import listing
+from pilothouse.cli.codex.progress import progress
+from pilothouse.cli.remote import print_json
+from pilothouse.cli.style import aside, program
+from pilothouse.client.client import Client
+from pilothouse.errors import PilothouseError, Reason
+from pilothouse.protocol.catalog import Host
+from pilothouse.text import one_line, printable
+
+_INDEXING_POLL_SECONDS = 0.5
+_IN_ORDER_SECONDS = 0.3  # If all hosts answer this soon, they come in their usual order.
+
+Query: TypeAlias = Callable[..., Awaitable[list[Host]]]
+
+only_option = click.option("--host", metavar="ID", help="Only this host, by its id or its name.")
+cursor_option = click.option("--cursor", help="Go on from an earlier page. Needs --host.")
+
+
+async def chosen(client: Client, host: str | None, cursor: str | None) -> str | None:
+    if cursor and not host:
+        raise click.UsageError("--cursor needs --host, since a cursor belongs to one host.")
+    return await client.resolve_host(host) if host else None
+
+
+async def print_as_json(query: Query) -> None:
+    print_json({"hosts": await _once_indexed(await query(), query)})
+
+
+async def print_each(
+    query: Query,
+    table: Callable[[Host], Iterable[str]],
+    *,
+    if_empty: str,
+    command: Sequence[str],
+    operands: Sequence[str] = (),
+) -> None:
+    """`command` and `operands` repeat the query, in the hint for a host's next page."""
+    shown: set[str] = set()
+
+    def print_host(host: Host) -> None:
+        if host.host_id in shown:
+            return
+        click.echo("\n" * bool(shown) + "\n".join(table(host)))
+        shown.add(host.host_id)
+        _explain(host, if_empty)
+        if host.next_cursor:
+            place = ["--host", listing.short_host_id(host), "--cursor", host.next_cursor]
+            aside(printable(f"More: {program()} codex {shlex.join([*command, *place, *operands])}"))
+
+    def arrived(host: Host) -> None:
+        if not (host.error or host.indexing):
+            asyncio.get_running_loop().call_later(_IN_ORDER_SECONDS, print_host, host)
+
+    hosts = await _once_indexed(await query(on_host=arrived), query)
+    if all(host.error for host in hosts):
+        raise PilothouseError(" ".join(host.error.message for host in hosts if host.error))
+    for host in hosts:
+        print_host(host)
+
+
+def _explain(host: Host, if_empty: str) -> None:
+    if host.error:
+        click.echo(one_line(host.error.message))
+    elif not (host.sessions or host.next_cursor):
+        click.echo(if_empty)
+    if host.indexing:
+        aside("Still indexing, so older threads may be missing. Try again shortly.")
+
+
+async def _once_indexed(hosts: list[Host], query: Query) -> list[Host]:
+    """Wait out a first index, for as long as `--timeout` allows."""
+    if not any(map(_is_indexing, hosts)):
+        return hosts
+    deadline = time.monotonic() + click.get_current_context().params["timeout"] / 1000
+    with progress("Indexing threads, about half a minute for 10,000 ..."):
+        while any(map(_is_indexing, hosts)) and time.monotonic() < deadline:
+            await asyncio.sleep(_INDEXING_POLL_SECONDS)
+            hosts = [(await query(host_id=h.host_id))[0] if _is_indexing(h) else h for h in hosts]
+    return hosts
+
+
+def _is_indexing(host: Host) -> bool:
+    return host.error.code == Reason.APP_SERVER_STARTING if host.error else host.indexing

@@ -1,0 +1,171 @@
+"""`pilothouse codex show`: a transcript, and what is added to it."""
+
+import asyncio
+from itertools import groupby
+from typing import TypeAlias
+
+import click
+
+from pilothouse.cli import conversation
+from pilothouse.cli.codex.locating import host_option, locate, thread_argument
+from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.style import aside, styled
+from pilothouse.client.client import Client
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import Item, Turn
+from pilothouse.text import one_line
+
+_ITEMS_PER_PAGE = 200
+_ITEMS_PER_LOOK = 20
+_LOOK_EVERY_SECONDS = 1  # Codex announces nothing of what another process stores.
+_PASSING = (
+    Reason.APP_SERVER_STARTING,
+    Reason.APP_SERVER_UNAVAILABLE,
+    Reason.NODE_INVOKE_FAILED,
+    Reason.NODE_OFFLINE,
+)
+
+_Key: TypeAlias = tuple[str | None, str]
+
+
+@click.command(
+    epilog=example(
+        "pilothouse codex show 5e1f09ac --limit 20", "pilothouse codex show 5e1f09ac --follow"
+    )
+)
+@thread_argument
+@host_option
+@click.option("--limit", type=click.IntRange(1), help="Only the newest so many items.")
+@click.option("--full", is_flag=True, help="Do not fold long command output.")
+@click.option("--item", metavar="ID", help="Only this item, whole.")
+@click.option("--follow", is_flag=True, help="Then print new items as they come, until Ctrl-C.")
+@json_option
+@with_client()
+async def show(
+    client: Client,
+    thread: str,
+    host: str | None,
+    limit: int | None,
+    full: bool,
+    item: str | None,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Print a thread's transcript, oldest first."""
+    if follow and item:
+        raise click.UsageError("--follow cannot go with --item, since one item gains no more.")
+    reader = _Reader(client, *await locate(client, thread, host))
+    items, folded = await reader.newest(limit, item), not (full or item)
+    if follow:
+        await _follow(reader, items, folded=folded, as_json=as_json)
+    elif as_json:
+        print_json({"hostId": reader.host_id, "threadId": reader.thread_id, "items": items[::-1]})
+    elif not items:
+        aside("This thread has no messages.")
+    else:
+        for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
+            for each in turn_items:
+                _print_item(each, folded)
+            _print_ending(reader.turns.get(turn_id))
+
+
+class _Reader:
+    """It gives items oldest first, and keeps what it last heard of their turns."""
+
+    def __init__(self, client: Client, host_id: str, thread_id: str) -> None:
+        self.host_id = host_id
+        self.thread_id = thread_id
+        self.turns: dict[str | None, Turn] = {}
+        self._client = client
+        self._known: set[_Key] = set()
+
+    async def newest(self, limit: int | None, item_id: str | None) -> list[Item]:
+        items: list[Item] = []
+        cursor = None
+        while wanted := min(_ITEMS_PER_PAGE, limit - len(items) if limit else _ITEMS_PER_PAGE):
+            page, cursor = await self._page(wanted, cursor, item_id)
+            items += page
+            if not cursor:
+                break
+        self._known.update(map(_key, items))
+        return items[::-1]
+
+    async def latest(self) -> list[Item]:
+        """Give all that is new, with some overlap: items do not always end in their order."""
+        items, cursor = await self._page(_ITEMS_PER_LOOK, None)
+        while cursor and self._known.isdisjoint(map(_key, items)):
+            page, cursor = await self._page(_ITEMS_PER_PAGE, cursor)
+            items += page
+        items.reverse()
+        start = next((at for at, each in enumerate(items) if _key(each) in self._known), 0)
+        self._known.update(map(_key, items[start:]))
+        return items[start:]
+
+    async def _page(
+        self, limit: int, cursor: str | None, item_id: str | None = None
+    ) -> tuple[list[Item], str | None]:
+        page = await self._client.read_thread(
+            self.thread_id, host_id=self.host_id, limit=limit, cursor=cursor, item_id=item_id
+        )
+        self.turns |= {turn.id: turn for turn in page.turns}
+        return page.items, page.next_cursor
+
+
+async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: bool) -> None:
+    printed: set[_Key] = set()
+    ended: set[str] = set()
+    aside("Following. Ctrl-C stops.")
+    while True:
+        for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
+            for each in turn_items:
+                if _key(each) in printed or each.raw.get("status") == "inProgress":
+                    continue
+                printed.add(_key(each))
+                if as_json:
+                    print_json(each, indent=None)
+                else:
+                    _print_item(each, folded)
+            turn = reader.turns.get(turn_id)
+            if turn and turn.completed_at and turn.id not in ended and not as_json:
+                ended.add(turn.id)
+                _print_ending(turn)
+        items = await _next_look(reader)
+
+
+async def _next_look(reader: _Reader) -> list[Item]:
+    """Wait for a host that is away."""
+    told = False
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_SECONDS)
+        try:
+            return await reader.latest()
+        except RefusedError as error:
+            if error.reason not in _PASSING:
+                raise
+            if not told:
+                aside(one_line(f"{error} Still following."))
+            told = True
+
+
+def _key(item: Item) -> _Key:
+    return item.turn_id, item.id
+
+
+def _print_item(item: Item, folded: bool) -> None:
+    if item.text or item.type != "reasoning":
+        click.echo(conversation.item_text(item, folded=folded) + "\n")
+
+
+def _print_ending(turn: Turn | None) -> None:
+    match turn:
+        case Turn(status="interrupted", completed_at=None):
+            words = "This turn was interrupted, or still runs in another Codex."
+        case Turn(status="interrupted"):
+            words = "This turn was interrupted."
+        case Turn(status="inProgress"):
+            words = "This turn is still running."
+        case Turn(status="failed"):
+            words = "This turn failed."
+        case _:
+            return
+    click.echo(styled(f"({words})", "yellow") + "\n")
