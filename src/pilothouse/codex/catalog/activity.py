@@ -82,7 +82,7 @@ class Lookout:
 
     async def study(self, codex: Codex, summary: Summary) -> None:
         """Bring one thread up to date, however long that takes."""
-        await self._look(codex, _GOOD_FOR_SECONDS)
+        await self._look(codex, good_for=0)
         if self._in_doubt(summary):
             await asyncio.wait([self._start_asking(codex, summary)])
 
