@@ -8,12 +8,12 @@ NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
 # Tests often wait, so it takes more workers than cores to keep two cores busy.
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 
-.PHONY: run test lint page browser screenshot interop test-oldest bench format lock clean
+.PHONY: run test lint page browser ntfy screenshot interop test-oldest bench format lock clean
 
 run: $(VENV)/.runtime  ## Set up and serve; starts the demo on a machine with no Codex home
 	@$(BIN)/pilothouse
 
-test: lint browser  ## Every check that CI runs
+test: lint browser ntfy  ## Every check that CI runs
 	$(PYTEST)
 
 lint: $(VENV)/.dev
@@ -29,10 +29,15 @@ page: $(VENV)/.dev  ## Build the page again, without installing anything
 browser: $(VENV)/.dev
 	@$(BIN)/python -m tests.kit.browser
 
+# A real server for the notification tests, which are skipped if it cannot be had.
+ntfy: $(VENV)/.dev
+	@command -v ntfy >/dev/null || test -x $(VENV)/ntfy/bin/ntfy || \
+		micromamba create -y -p $(abspath $(VENV))/ntfy -c conda-forge ntfy >/dev/null 2>&1 || true
+
 screenshot: browser  ## Take the README's picture from the demo
 	$(BIN)/python -m docs.screenshot
 
-test-oldest: browser  ## The tests, on the oldest supported Codex
+test-oldest: browser ntfy  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 

@@ -7,6 +7,7 @@ from pilothouse.channels import extras
 from pilothouse.channels.notifier import Notifier
 from pilothouse.channels.outbox import Outbox
 from pilothouse.channels.surroundings import Surroundings
+from pilothouse.channels.telegram.channel import TelegramChannel
 from pilothouse.channels.watcher import Watcher
 from pilothouse.chat.follower import Relay
 
@@ -28,6 +29,9 @@ def open_channels(around: Surroundings) -> Channels:
     outbox = Outbox(around.database)
     notifier = Notifier(around.config, around.database, outbox, around.publish, around.page_url)
     watcher = Watcher(around.hosts, around.audience, notifier, around.database, around.publish)
+    telegram = TelegramChannel(around, outbox)
+    around.on_event(telegram.heard)
+    around.tasks.spawn(telegram.keep_running())
     around.tasks.spawn(notifier.keep_delivering())
     around.tasks.spawn(watcher.keep_watching())
-    return Channels([notifier.relay], watcher)
+    return Channels([notifier.relay, telegram.relay], watcher)

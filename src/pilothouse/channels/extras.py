@@ -1,5 +1,7 @@
 """The channels' libraries are extras, which may not be installed."""
 
+import shlex
+import sys
 from importlib.util import find_spec
 
 from pilothouse.config.schema import Config
@@ -18,8 +20,9 @@ def missing(config: Config) -> list[str]:
         "notifications": document.notifications.urls,
         "telegram": document.channels.telegram.bot_token,
     }
+    pip = f"{shlex.quote(sys.executable)} -m pip"
     return [
-        f"An extra is missing. Run `pip install 'pilothouse[{extra}]'`, then restart."
+        f"The {extra} extra is missing. Run `{pip} install 'pilothouse[{extra}]'`, then restart."
         for extra in _MODULES
         if wanted[extra] and not is_installed(extra)
     ]

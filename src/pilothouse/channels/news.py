@@ -27,7 +27,11 @@ def of_watch(watch: Match, host_label: str, place: str, title: str, tag: str) ->
     return Notification(tag, title, f"{place}, on {host_label}", path)
 
 
+def chat_path(key: str) -> str:
+    return f"/chats/{quote(key, safe=':')}"
+
+
 def _of_chat(sql: Connection, key: str, tag: str, title: str) -> Notification | None:
     if (chat := chats.get(sql, key, prompt_titles=False)) is None:
         return None
-    return Notification(tag, title, chat.display_name, f"/chats/{quote(key, safe=':')}")
+    return Notification(tag, title, chat.display_name, chat_path(key))

@@ -10,14 +10,16 @@ from sqlite3 import Connection
 import msgspec
 
 from pilothouse.channels import extras, news
-from pilothouse.channels.outbox import Outbox, UndeliveredError
+from pilothouse.channels.outbox import Outbox
+from pilothouse.channels.retrying import ChannelDownError, persist
 from pilothouse.config.live import LiveConfig
 from pilothouse.protocol.chat import Notification
-from pilothouse.store import outbox
+from pilothouse.store import conversations, outbox
 from pilothouse.store.database import Database
 from pilothouse.tasks import Tasks, in_daemon_thread
 
-_PREFIX = "apprise:"
+_CHANNEL = "apprise"
+_PREFIX = f"{_CHANNEL}:"
 
 
 class Notifier:
@@ -35,7 +37,6 @@ class Notifier:
         self._publish = publish
         self._page_url = page_url.rstrip("/")
         self._loop = asyncio.get_running_loop()
-        self._known: set[str] = set()
 
     def relay(self, sql: Connection, event: str, payload: object) -> None:
         if notification := news.of_event(sql, payload):
@@ -64,7 +65,7 @@ class Notifier:
                             self._deliveries.serve(destination, deliver)
                         )
                 if urls:
-                    await self._database.run(partial(self._readdress, set(urls)))
+                    await persist(partial(self._database.run, partial(self._readdress, set(urls))))
                 await changed.wait()
         finally:
             await tasks.close()
@@ -76,14 +77,16 @@ class Notifier:
 
     def _readdress(self, wanted: set[str], sql: Connection) -> None:
         """What waited for a URL that was since corrected goes to the URLs that are new."""
-        waiting = outbox.destinations(sql, _PREFIX)
-        new, self._known = wanted - self._known - waiting, wanted
-        for old in sorted(waiting - wanted):
+        known = (conversations.note(sql, _CHANNEL, "destinations") or b"").decode().split()
+        conversations.set_note(sql, _CHANNEL, "destinations", " ".join(wanted).encode())
+        stranded: dict[bytes, None] = {}  # What waited for two of them goes on once.
+        for old in outbox.destinations(sql, _PREFIX) - wanted:
             while delivery := outbox.first(sql, old):
-                for destination in new:
-                    self._deliveries.post(sql, destination, delivery[1])
+                stranded[delivery[1]] = None
                 outbox.remove(sql, delivery[0])
-            new = set()
+        for destination in wanted.difference(known):
+            for body in stranded:
+                self._deliveries.post(sql, destination, body)
 
     async def _deliver(self, url: str, body: bytes) -> None:
         notification = msgspec.json.decode(body, type=Notification)
@@ -97,6 +100,6 @@ def _send(url: str, title: str, text: str) -> None:
     logging.getLogger("apprise").disabled = True  # It would quote the URL.
     sender, scheme = apprise.Apprise(), url.partition("://")[0][:20] if "://" in url else "?"
     if not sender.add(url):
-        raise UndeliveredError(f"Apprise does not take the {scheme}:// URL in notifications.urls.")
+        raise ChannelDownError(f"Apprise does not take the {scheme}:// URL in notifications.urls.")
     if not sender.notify(title=title, body=text, body_format=apprise.NotifyFormat.TEXT):
-        raise UndeliveredError(f"The {scheme}:// URL in notifications.urls took no notification.")
+        raise ChannelDownError(f"The {scheme}:// URL in notifications.urls took no notification.")

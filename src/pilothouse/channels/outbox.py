@@ -1,28 +1,19 @@
 """Deliveries wait in the database, and go out in order, however long a channel is down."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from sqlite3 import Connection
+from typing import TypeAlias
 
-from pilothouse.errors import PilothouseError, RefusedError
+from pilothouse.channels.retrying import ChannelDownError, persist
 from pilothouse.store import outbox
 from pilothouse.store.database import Database
-from pilothouse.tasks import log_bug
+from pilothouse.tasks import Signal, Tasks, log_bug
 
-log = logging.getLogger(__name__)
+Deliver: TypeAlias = Callable[[bytes], Awaitable[None]]
 
-_FIRST_PAUSE_SECONDS = 0.5
-_LONGEST_PAUSE_SECONDS = 30
-
-
-class UndeliveredError(PilothouseError):
-    """It is tried again. The message is logged, so it holds no secret."""
-
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+_SECONDS_TO_FINISH = 2
 
 
 class Outbox:
@@ -30,37 +21,65 @@ class Outbox:
         self._database = database
         self._loop = asyncio.get_running_loop()
         self._filled: dict[str, asyncio.Event] = {}
+        self._addressed = Signal()
 
     def post(self, sql: Connection, destination: str, body: bytes) -> None:
         """Add a delivery in the transaction of whatever caused it."""
         outbox.add(sql, destination, body)
-        if filled := self._filled.get(destination):
-            self._loop.call_soon_threadsafe(filled.set)
+        self._loop.call_soon_threadsafe(self._wake, destination)
 
-    async def serve(self, destination: str, deliver: Callable[[bytes], Awaitable[None]]) -> None:
+    async def serve(self, destination: str, deliver: Deliver) -> None:
         """Deliver for as long as this runs. A crash in mid-delivery repeats that one."""
         filled = self._filled.setdefault(destination, asyncio.Event())
+        first = partial(outbox.first, destination=destination)
         while True:
             filled.clear()
-            try:
-                if waiting := await self._database.run(lambda sql: outbox.first(sql, destination)):
-                    await _persist(partial(deliver, waiting[1]))
-                    await self._database.run(partial(outbox.remove, position=waiting[0]))
-                else:
-                    await filled.wait()
-            except RefusedError:  # The database has said what is wrong with it.
-                await asyncio.sleep(_LONGEST_PAUSE_SECONDS)
+            if waiting := await persist(partial(self._database.run, first)):
+                await persist(partial(self._attempt, deliver, *waiting))
+            else:
+                await filled.wait()
 
-
-async def _persist(deliver: Callable[[], Awaitable[None]]) -> None:
-    pause, reported = _FIRST_PAUSE_SECONDS, ""
-    while True:
+    async def serve_all(
+        self, prefix: str, deliver: Callable[[str, bytes], Awaitable[None]]
+    ) -> None:
+        """Serve each destination under a prefix by itself, so that none holds up another."""
+        served, couriers = set[str](), Tasks()
+        waiting = partial(outbox.destinations, prefix=prefix)
+        for destination in await persist(partial(self._database.run, waiting)):
+            self._wake(destination)
         try:
-            return await deliver()
-        except UndeliveredError as error:
-            if str(error) != reported:
-                log.warning("%s The delivery waits, and is tried again.", reported := str(error))
-            await asyncio.sleep(error.retry_after or pause)
-            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            while True:
+                for destination in self._filled.keys() - served:
+                    served.add(destination)
+                    if destination.startswith(prefix):
+                        to_it = partial(deliver, destination.removeprefix(prefix))
+                        couriers.spawn(self.serve(destination, to_it))
+                await self._addressed.wait()
+        finally:
+            await couriers.close()
+
+    def _wake(self, destination: str) -> None:
+        self._filled.setdefault(destination, asyncio.Event()).set()
+        self._addressed.notify()
+
+    async def _attempt(self, deliver: Deliver, position: int, body: bytes) -> None:
+        """One that is under way when we stop may finish, or the next start would repeat it."""
+        attempts = Tasks()
+        attempt = attempts.spawn(self._hand_over(deliver, position, body))
+        try:
+            await asyncio.wait([attempt])
+        except asyncio.CancelledError:
+            await asyncio.wait([attempt], timeout=_SECONDS_TO_FINISH)
+            raise
+        finally:
+            await attempts.close()
+        attempt.result()
+
+    async def _hand_over(self, deliver: Deliver, position: int, body: bytes) -> None:
+        try:
+            await deliver(body)
+        except ChannelDownError:
+            raise
         except Exception as error:  # To try this one for ever would hold up all the others.
-            return log_bug(error)
+            log_bug(error)
+        await persist(partial(self._database.run, partial(outbox.remove, position=position)))

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.doctor import codex, configuration, database, gateway, masking, nodes
+from pilothouse.doctor import codex, configuration, database, extras, gateway, masking, nodes
 from pilothouse.doctor.findings import Check, Finding, Installation
 from pilothouse.doctor.migration import Migration, migrate
 from pilothouse.errors import PilothouseError
@@ -11,6 +11,7 @@ from pilothouse.text import one_line
 # They run one by one, since two first starts on one Codex home would race to index it.
 CHECKS: tuple[tuple[str, Check], ...] = (
     ("configuration", configuration.check),
+    ("extras", extras.check),
     ("binary", codex.check_binary),
     ("connection", codex.check_supervision),
     ("login", codex.check_agent_login),

@@ -1,0 +1,1 @@
+"""Talking to a chat from Telegram. Only `api` needs the extra."""

@@ -1,0 +1,85 @@
+"""The Telegram channel, which runs while the configuration names a bot."""
+
+import asyncio
+import logging
+from functools import partial
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from pilothouse.channels import extras
+from pilothouse.channels.outbox import Outbox
+from pilothouse.channels.retrying import persist
+from pilothouse.channels.surroundings import Surroundings
+from pilothouse.channels.telegram import allowlist, cards
+from pilothouse.channels.telegram.answers import Answers
+from pilothouse.channels.telegram.listener import Listener, conversation_in
+from pilothouse.channels.telegram.mailroom import Mailroom
+from pilothouse.protocol.chat import RunUpdate
+from pilothouse.protocol.requests import Settled
+from pilothouse.tasks import Tasks, in_daemon_thread
+
+if TYPE_CHECKING:
+    from pilothouse.channels.telegram.api import BotApi
+
+log = logging.getLogger(__name__)
+
+
+class TelegramChannel:
+    def __init__(self, around: Surroundings, outbox: Outbox) -> None:
+        self._around = around
+        self._mailroom = Mailroom(around, outbox)
+        self._answers = Answers(around.chats)
+
+    def relay(self, sql: Connection, event: str, payload: object) -> None:
+        self._mailroom.relay(sql, payload)
+
+    def heard(self, event: str, payload: object) -> None:
+        """A command's answer is in no journal, and is only for whoever gave the command."""
+        match payload:
+            case RunUpdate(command=str()) if conversation := conversation_in(payload.run_id):
+                self._around.tasks.spawn(self._post_answer(conversation, payload))
+            case Settled():
+                self._answers.forget(payload.id)
+
+    async def keep_running(self) -> None:
+        changed, running = asyncio.Event(), Tasks()
+        self._around.config.on_change(changed.set)
+        in_use = None
+        try:
+            while True:
+                changed.clear()
+                config = self._around.config.current
+                if warning := allowlist.warning(config):
+                    log.warning("%s", warning)
+                settings = config.document.channels.telegram
+                if in_use != (wanted := (settings.bot_token, settings.api_root)):
+                    in_use = wanted
+                    await running.close()
+                    if settings.bot_token and extras.is_installed("telegram"):
+                        running.spawn(self._run(settings.bot_token, settings.api_root))
+                await changed.wait()
+        finally:
+            await running.close()
+
+    async def _run(self, token: str, root: str | None) -> None:
+        api, delivering = await in_daemon_thread(partial(_load_api, token, root)), Tasks()
+        try:
+            me = await persist(api.identity)
+            log.info("Connected to Telegram as @%s", me.username)
+            delivering.spawn(self._mailroom.keep_delivering(api))
+            await Listener(self._around, self._mailroom, self._answers, api, me).keep_listening()
+        finally:
+            await delivering.close()
+            await api.close()
+
+    async def _post_answer(self, conversation: int, ending: RunUpdate) -> None:
+        await self._around.database.run(
+            lambda sql: self._mailroom.post(sql, conversation, cards.of_ending(ending))
+        )
+
+
+def _load_api(token: str, root: str | None) -> "BotApi":
+    """The import is slow enough to hold up a turn, if it were done on the event loop."""
+    from pilothouse.channels.telegram.api import BotApi
+
+    return BotApi(token, root)

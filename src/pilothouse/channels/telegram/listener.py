@@ -1,0 +1,184 @@
+"""Polling for what the allowed users say and press, and acting on it."""
+
+import logging
+import re
+from collections.abc import Callable
+from functools import partial
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, TypeAlias
+
+from pilothouse.channels.retrying import persist
+from pilothouse.channels.surroundings import Surroundings
+from pilothouse.channels.telegram import allowlist, cards
+from pilothouse.channels.telegram.answers import Answers
+from pilothouse.channels.telegram.mailroom import CHANNEL, Mailroom
+from pilothouse.channels.telegram.shapes import Button, Identity, Pressed, Said, Update
+from pilothouse.chat.commands.call import Sender
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import Prompt
+from pilothouse.protocol.chat import Image
+from pilothouse.protocol.scopes import Scope
+from pilothouse.store import chats, conversations
+from pilothouse.tasks import log_bug
+
+if TYPE_CHECKING:
+    from pilothouse.channels.telegram.api import BotApi
+
+log = logging.getLogger(__name__)
+
+Effect: TypeAlias = Callable[[Connection], None]
+"""It is committed with the offset past its update, and so happens once."""
+
+_COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(\s.*)?", re.DOTALL)
+_RUN_ID = re.compile(rf"{CHANNEL}:(-?[0-9]{{1,19}}):[0-9]+:[0-9]+")
+_MOST_CHATS = 20
+_HELP = """\
+/chats: choose a chat to attach to this conversation
+/attach KEY: attach a chat by its key, or by the end of it
+/detach: leave the chat
+/codex help: list the attached chat's own commands
+
+Any other text, and any photo, goes to the attached chat."""
+_BUSY = (
+    "A turn is running, so that was not sent. Add to the turn with /codex steer TEXT, "
+    "or end it with /codex stop. To answer a question, reply to its message."
+)
+
+
+def conversation_in(run_id: str) -> int | None:
+    """Give the conversation that a run was started from, if any."""
+    found = _RUN_ID.fullmatch(run_id)
+    return int(found[1]) if found else None
+
+
+class Listener:
+    def __init__(
+        self,
+        around: Surroundings,
+        mailroom: Mailroom,
+        answers: Answers,
+        api: "BotApi",
+        me: Identity,
+    ) -> None:
+        self._around = around
+        self._mailroom = mailroom
+        self._answers = answers
+        self._api = api
+        self._me = me
+        self._offset_note = f"offset:{me.id}"
+
+    async def keep_listening(self) -> None:
+        while True:
+            await persist(self._poll)
+
+    async def _poll(self) -> None:
+        run = self._around.database.run
+        offset = await run(lambda sql: conversations.note(sql, CHANNEL, self._offset_note))
+        updates = await self._api.updates(self._me, int(offset) if offset else None)
+        for update in updates:
+            await run(partial(self._commit, await self._hear(update), b"%d" % (update.id + 1)))
+        if offset and not updates:
+            # Telegram has it now. After a quiet week its ids start afresh, and perhaps lower.
+            await run(partial(self._commit, None, None))
+
+    def _commit(self, effect: Effect | None, offset: bytes | None, sql: Connection) -> None:
+        conversations.set_note(sql, CHANNEL, self._offset_note, offset)
+        if effect:
+            effect(sql)
+
+    async def _hear(self, update: Update) -> Effect | None:
+        if (event := update.event) is None:
+            return None
+        if event.user not in allowlist.users(self._around.config.current):
+            log.info("Ignored Telegram user %d, who is not in allowFrom.", event.user)
+            return None
+        try:
+            if isinstance(event, Pressed):
+                return await self._pressed(event)
+            return await self._said(event, update.id)
+        except RefusedError as error:
+            return self._tell(
+                event, _BUSY if error.reason == Reason.RUN_IN_PROGRESS else f"{error}"
+            )
+        except Exception as error:  # To try this one for ever would hold up all the others.
+            log_bug(error)
+            return self._tell(event, "Pilothouse failed at that. Its log says where.")
+
+    async def _pressed(self, press: Pressed) -> Effect | None:
+        action, _, rest = press.data.partition(" ")
+        effect, words = None, ""
+        try:
+            if action == "attach":
+                effect = await self._attach(press, rest)
+            else:
+                words = await self._answers.press(press.data, _name(press))
+        except RefusedError as error:
+            words = str(error)
+        await self._api.toast(press.press_id, words)
+        return effect
+
+    async def _said(self, said: Said, update_id: int) -> Effect | None:
+        # A late answer is refused here too, or it would start a turn.
+        if said.replied_data and said.replied_data.startswith(("decline", "settled")):
+            words = await self._answers.reply(said.replied_data, said.text, _name(said))
+            return self._tell(said, words)
+        if command := _COMMAND.fullmatch(said.text.strip()):
+            name, addressee, rest = command.groups("")
+            if addressee.lower() not in ("", self._me.username.lower()):
+                return None
+            if effect := await self._obey(said, name.lower(), rest.strip()):
+                return effect
+            said = said._replace(text=name + rest)
+        return await self._pass_on(said, update_id)
+
+    async def _obey(self, said: Said, command: str, rest: str) -> Effect | None:
+        match command:
+            case "/start" | "/help":
+                return self._tell(said, _HELP)
+            case "/attach" if rest:
+                return await self._attach(said, rest)
+            case "/chats" | "/attach":
+                query = chats.Query(_MOST_CHATS, 0, rest, False, self._prompt_titles)
+                found = (await self._around.chats.page(query)).sessions
+                buttons = [cards.attach_button(chat.display_name, chat.key) for chat in found]
+                none = "There is no such chat. Start one in the page, or with `pilothouse chat`."
+                return self._tell(said, "Attach which chat?" if found else none, *buttons)
+            case "/detach":
+                return partial(self._detach, said)
+        return None
+
+    async def _attach(self, event: Said | Pressed, fragment: str) -> Effect:
+        chat = await self._around.chats.find(fragment, prompt_titles=False)
+        return lambda sql: self._mailroom.attach(sql, event.conversation, event.user, chat.key)
+
+    def _detach(self, said: Said, sql: Connection) -> None:
+        was_attached = conversations.detach(sql, CHANNEL, str(said.conversation))
+        self._tell(said, "Detached." if was_attached else "No chat is attached.")(sql)
+
+    async def _pass_on(self, said: Said, update_id: int) -> Effect | None:
+        key = await self._around.database.run(
+            lambda sql: self._mailroom.chat_of(sql, said.conversation)
+        )
+        if key is None:
+            return self._tell(said, "No chat is attached. Choose one with /chats.")
+        if not (said.text or said.photo_id):
+            return self._tell(said, "Only text and photos can go to a chat.")
+        photos = [await self._api.download(said.photo_id)] if said.photo_id else []
+        await self._around.messenger.send(
+            key,
+            f"{CHANNEL}:{said.conversation}:{self._me.id}:{update_id}",
+            Prompt(said.text, [Image("image/jpeg", photo) for photo in photos]),
+            Sender(_name(said), [Scope.WRITE, Scope.APPROVALS]),
+        )
+        return None
+
+    def _tell(self, event: Said | Pressed, text: str, *buttons: Button) -> Effect:
+        return lambda sql: self._mailroom.post(sql, event.conversation, cards.plain(text, *buttons))
+
+    @property
+    def _prompt_titles(self) -> bool:
+        return self._around.config.current.codex.session_catalog.prompt_titles
+
+
+def _name(event: Said | Pressed) -> str:
+    return f"Telegram user {event.user}"
