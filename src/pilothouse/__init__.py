@@ -11,6 +11,7 @@ from pilothouse.version import __version__
 if TYPE_CHECKING:
     from pilothouse.client.client import Client, Update
     from pilothouse.errors import ConnectionFailedError, PilothouseError, Reason, RefusedError
+    from pilothouse.protocol.audit import AuditEntries, AuditEntry
     from pilothouse.protocol.catalog import (
         ExportPart,
         Host,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
         Message,
         Model,
         Models,
+        Released,
         RunUpdate,
         Sent,
         SlashCommand,
@@ -52,6 +54,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Approval",
     "ApprovalRequest",
+    "AuditEntries",
+    "AuditEntry",
     "Chat",
     "Chats",
     "Client",
@@ -80,6 +84,7 @@ __all__ = [
     "QuestionRequest",
     "Reason",
     "RefusedError",
+    "Released",
     "Row",
     "RunUpdate",
     "Sent",
@@ -95,6 +100,7 @@ __all__ = [
 
 _HOMES = (
     "errors",
+    "protocol.audit",
     "protocol.catalog",
     "protocol.chat",
     "protocol.devices",

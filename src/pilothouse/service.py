@@ -15,6 +15,7 @@ from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.channels.assembly import open_channels
 from pilothouse.channels.surroundings import Surroundings
+from pilothouse.chat.control import Control
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.retention import Retention
 from pilothouse.chat.service import ChatService
@@ -22,6 +23,7 @@ from pilothouse.codex import plugin, switches
 from pilothouse.codex.fleet.host import NodeCatalog
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
+from pilothouse.errors import RefusedError
 from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import Connections
 from pilothouse.gateway.context import Gateway
@@ -32,6 +34,7 @@ from pilothouse.host.registry import Hosts
 from pilothouse.node.pairing import Pairing
 from pilothouse.ownership import sole_owner
 from pilothouse.state import GatewayNote, StateFolder, write_atomically
+from pilothouse.store.audit import AuditLog
 from pilothouse.store.database import open_database
 from pilothouse.tasks import Tasks
 
@@ -68,7 +71,9 @@ async def running_gateway(
         pairing = Pairing(database, hosts, node_host, announce, tasks)
         await pairing.load()
         chats = ChatService(hosts, database, connections.publish, tasks)
-        retention = Retention(chats, hosts, live, database)
+        audit = AuditLog(database)
+        control = Control(hosts, chats, audit, partial(_switched_off, live))
+        retention = Retention(chats, control, live, database)
         connections.on_event(retention.heard)
         tasks.spawn(retention.keep_enforcing())
 
@@ -76,13 +81,14 @@ async def running_gateway(
             switches.require(switches.catalog_refusal(live.current))
 
         audience = Audience(hosts)
-        messenger = Messenger(chats, hosts, connections.publish, require_catalog)
+        messenger = Messenger(control, chats, hosts, connections.publish, require_catalog)
         around = Surroundings(
             live,
             database,
             hosts,
             audience,
             chats,
+            control,
             messenger,
             connections.publish,
             connections.on_event,
@@ -97,6 +103,8 @@ async def running_gateway(
             fleet=Fleet(hosts),
             audience=audience,
             chats=chats,
+            control=control,
+            audit=audit,
             messenger=messenger,
             watcher=channels.watcher,
             connections=connections,
@@ -117,6 +125,10 @@ async def running_gateway(
         yield Address(
             listener.reach.local_url, token, f"{base}/#token={quote(token, safe='')}", state
         )
+
+
+def _switched_off(config: LiveConfig, supervised: bool) -> RefusedError | None:
+    return switches.turn_refusal(config.current, supervised=supervised)
 
 
 def _token(state: StateFolder, config: Config) -> str:

@@ -32,6 +32,7 @@ COMMANDS = {
     "/codex binding": {"": None},
     "/codex detach": {"": LOCKED},
     "/codex unbind": {"": LOCKED},
+    "/codex release": {"": (None, "NOT_FOUND")},
     "/codex stop": {"": None},
     "/codex steer": {"on": "NO_ACTIVE_RUN"},
     "/codex compact": {"": (None, "NOT_FOUND")},
@@ -47,6 +48,7 @@ CALLS = {
     "chat.history": None,
 }
 CALLS_TRIED_APART = {
+    "chat.release",
     "tools.invoke",
     "chat.send",
     "chat.steer",

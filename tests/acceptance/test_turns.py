@@ -205,7 +205,7 @@ async def test_a_restart_in_mid_turn_leaves_the_words_and_no_run(kill, gateway, 
     assert history.run_id is None
     assert [message.text for message in history.messages[-2:]] == [
         "So far",
-        "This turn was interrupted, because the gateway stopped.",
+        "This turn was interrupted, because Pilothouse stopped.",
     ]
     assert (await say(client, key, "Next")).state == "final"
 

@@ -33,10 +33,12 @@ class Node(Gateway):
         await self.launch("node", "run", *options, ready="Connected to")
         return self
 
-    async def join(self, gateway, client, name="Server"):
-        code = (await client.invite_node()).code
-        await self.run("--url", gateway.url, "--code", code, "--name", name)
+    async def join(self, gateway, client, name="Server", control=False):
+        code, options = (await client.invite_node()).code, ["--allow-control"] * control
+        await self.run("--url", gateway.url, "--code", code, "--name", name, *options)
         self.host_id = await client.resolve_host(name)
+        if control:
+            await client.approve_node(self.host_id.removeprefix("node:"))
         return self
 
 

@@ -49,10 +49,10 @@ class Audience:
         self._changed(host_id)
 
     def _set_watched(self, host_id: str, watched: bool) -> None:
-        if watched:
+        if watched and host_id not in self._watches:
             watch = self._hosts.catalog(host_id).watch(partial(self._changed, host_id))
             self._watches.setdefault(host_id, ExitStack()).enter_context(watch)
-        elif host_id in self._watches:
+        elif not watched and host_id in self._watches:
             self._watches.pop(host_id).close()
 
     def _changed(self, host_id: str) -> None:

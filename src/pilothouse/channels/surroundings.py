@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pilothouse.catalog.audience import Audience
+from pilothouse.chat.control import Control
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
@@ -19,6 +20,7 @@ class Surroundings:
     hosts: Hosts
     audience: Audience
     chats: ChatService
+    control: Control
     messenger: Messenger
     publish: Callable[[str, object], None]
     on_event: Callable[[Callable[[str, object], None]], None]

@@ -1,15 +1,16 @@
 """Following one host's journal, so that each entry takes effect once and in order."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from sqlite3 import Connection
 from typing import TypeAlias
 
 from pilothouse.chat import projection
 from pilothouse.errors import RefusedError
-from pilothouse.host.events import Entry
+from pilothouse.host.events import Entry, is_milestone
 from pilothouse.host.interfaces import RunnerHost
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.store import chats
 from pilothouse.store.database import Database
 from pilothouse.tasks import Signal, log_bug
@@ -38,12 +39,15 @@ class Follower:
 
     async def follow(self) -> None:
         seq = await self._database.run(lambda sql: chats.followed_seq(sql, self._host.host_id))
+        is_remote = self._host.host_id != LOCAL_HOST_ID
         while True:
             self._seq = seq
             self._moved.notify()
             try:
                 entries = await self._host.events(seq)
-                announcements = await self._database.run(partial(self._apply, entries))
+                durable = is_remote and any(is_milestone(entry.event) for entry in entries)
+                storing = self._database.run(partial(self._apply, entries), durable=durable)
+                announcements = await storing
             except Exception as error:
                 if not (self._stalled or isinstance(error, RefusedError)):
                     log_bug(error)
@@ -64,13 +68,25 @@ class Follower:
         while self._seq < target and not self._stalled:
             await self._moved.wait()
 
+    async def abandon(self) -> None:
+        def settle(sql: Connection) -> list[projection.Announcement]:
+            return self._relayed(sql, projection.abandon(sql, self._host.host_id, self._seq))
+
+        for event, payload in await self._database.run(settle):
+            self._publish(event, payload)
+
     def _apply(self, entries: list[Entry], sql: Connection) -> list[projection.Announcement]:
         host_id = self._host.host_id
         chats.set_followed_seq(sql, host_id, entries[-1].seq)
-        announcements = []
-        for entry in entries:
-            for announcement in projection.apply(sql, host_id, entry):
-                announcements.append(announcement)
-                for relay in self._relays:
-                    relay(sql, *announcement)
-        return announcements
+        each = (news for entry in entries for news in projection.apply(sql, host_id, entry))
+        return self._relayed(sql, each)
+
+    def _relayed(
+        self, sql: Connection, announcements: Iterable[projection.Announcement]
+    ) -> list[projection.Announcement]:
+        told = []
+        for announcement in announcements:
+            told.append(announcement)
+            for relay in self._relays:
+                relay(sql, *announcement)
+        return told

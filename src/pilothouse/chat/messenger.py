@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable
 
 from pilothouse.chat.commands import grammar, table
-from pilothouse.chat.commands.call import Answer, Call, Sender
+from pilothouse.chat.commands.call import Answer, Call
+from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import notice
-from pilothouse.host.interfaces import Prompt
+from pilothouse.host.operations import Prompt, Send, Steer
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import RunUpdate, Sent
 
@@ -16,23 +17,28 @@ from pilothouse.protocol.chat import RunUpdate, Sent
 class Messenger:
     def __init__(
         self,
+        control: Control,
         chats: ChatService,
         hosts: Hosts,
         publish: Callable[[str, object], None],
         require_catalog: Callable[[], None],
     ) -> None:
+        self._control = control
         self._chats = chats
         self._hosts = hosts
         self._publish = publish
         self._require_catalog = require_catalog
 
     async def send(self, key: str, run_id: str, prompt: Prompt, sender: Sender) -> Sent:
-        chat = await self._chats.get(key)
         if (text := _command_in(prompt.text)) is None:
-            return await self._hosts.runner(chat.host_id).send(key, run_id, prompt)
+            send = Send(chat_key=key, run_id=run_id, prompt=prompt)
+            return await self._control.in_chat(sender, key, send)
+        chat = await self._chats.get(key)
         if not await self._chats.note_command(key, run_id):
             return Sent(run_id, "in_flight", finished=chat.run_id != run_id)
-        call = Call(chat, run_id, sender, self._chats, self._hosts, self._require_catalog)
+        call = Call(
+            chat, run_id, sender, self._control, self._chats, self._hosts, self._require_catalog
+        )
         ending = RunUpdate(run_id, key, 0, "final", command=text.split()[0][:60].lower())
         try:
             answer = await _obey(call, text, prompt)
@@ -48,10 +54,10 @@ class Messenger:
             asyncio.get_running_loop().call_soon(self._publish, "chat", ending)
         return Sent(run_id, "started")
 
-    async def steer(self, key: str, text: str, steering_key: str | None) -> None:
+    async def steer(self, key: str, text: str, steering_key: str | None, sender: Sender) -> None:
         if _command_in(text):
             raise RefusedError(Reason.BAD_PARAMS, "That is a command. Send it, and do not steer.")
-        await (await self._chats.runner_of(key)).steer(key, text, steering_key)
+        await self._control.in_chat(sender, key, Steer(chat_key=key, text=text, key=steering_key))
 
 
 def _command_in(message: str) -> str | None:

@@ -1,30 +1,56 @@
 """What each entry of a host's journal does to the gateway's tables, and what clients hear of it."""
 
+import re
 from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import TypeAlias
 
-from pilothouse.host import events
+from pilothouse.host import deeds, events
 from pilothouse.host.events import Entry
-from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate
+from pilothouse.protocol.audit import UNKNOWN
+from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
 from pilothouse.protocol.requests import Approval, Question, Settled
-from pilothouse.store import chats, inbox, messages
+from pilothouse.store import audit, chats, inbox, messages
+from pilothouse.text import one_line
 
 Announcement: TypeAlias = tuple[str, object]
+
+_KEY = re.compile(r"[a-z0-9:_-]{1,128}")
 
 
 def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
     match entry.event:
+        case events.HostRestarted(forgot_runs=True):
+            yield from abandon(sql, host_id, entry.seq)
         case events.HostRestarted():
-            for request in inbox.waiting(sql, host_id):
-                yield from _settle(sql, events.RequestSettled(request.id, "withdrawn", "restart"))
-        case events.ChatOpened() as opened:
+            yield from _withdraw_all(sql, host_id)
+        case events.ChatOpened() as opened if _is_free(sql, entry.chat_key):
             chats.add(sql, entry.chat_key, host_id, opened, entry.at_ms)
             for message in opened.messages:
                 messages.put(sql, entry.chat_key, message)
             yield chat_changed(entry.chat_key)
-        case _ if chats.host_of(sql, entry.chat_key) == host_id:
+        case _ if chats.host_of(sql, entry.chat_key) != host_id:
+            pass  # A host speaks only of its own chats.
+        case events.RequestOpened(request):
+            if request.request.session_key == entry.chat_key and inbox.add(
+                sql, entry.chat_key, request
+            ):
+                yield f"{_family(request)}.requested", request
+        case events.RequestSettled() as settled:
+            yield from _settle(sql, entry.chat_key, settled)
+        case events.ToolUsed() as used:
+            _audit(sql, host_id, entry, used)
+        case _:
             yield from _apply_to_chat(sql, entry)
+
+
+def abandon(sql: Connection, host_id: str, seq: int) -> Iterator[Announcement]:
+    """We will hear no more from a host, so nothing of it may be left running or waiting."""
+    yield from _withdraw_all(sql, host_id)
+    for key, run_id in chats.running(sql, host_id).items():
+        words = events.notice("Pilothouse no longer follows this turn on its machine.", run_id)
+        for event in (words, events.RunEnded(run_id, "aborted")):
+            yield from _apply_to_chat(sql, Entry(seq, key, now_ms(), event))
 
 
 def chat_changed(key: str, **how: bool) -> Announcement:
@@ -34,7 +60,7 @@ def chat_changed(key: str, **how: bool) -> Announcement:
 def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     key = entry.chat_key
     match entry.event:
-        case events.ChatChanged(facts):
+        case events.ChatChanged(facts) | events.ChatOpened(facts=facts):
             chats.set_facts(sql, key, facts)
             yield chat_changed(key)
         case events.ChatDiscarded():
@@ -48,11 +74,6 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
         case events.ChatTitled(title):
             chats.set_prompt_title(sql, key, title)
             yield chat_changed(key)
-        case events.RequestOpened(request):
-            inbox.add(sql, key, request)
-            yield f"{_family(request)}.requested", request
-        case events.RequestSettled() as settled:
-            yield from _settle(sql, settled)
         case events.MessagePut(message, images):
             for image_id, image in images.items():
                 messages.put_image(sql, key, image_id, image)
@@ -77,7 +98,9 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
         case events.TokensUsed(run_id, tokens):
             chats.set_tokens(sql, key, tokens)
             yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
-        case events.RunEnded(run_id, state, words, reason, answer):
+        case events.RunEnded(run_id, state, words, reason, answer) if (
+            chats.run_of(sql, key) == run_id
+        ):
             for cut_short in messages.still_streaming(sql, key, run_id):
                 cut_short.streaming = False
                 yield from _put(sql, entry, cut_short)
@@ -100,8 +123,27 @@ def _put(sql: Connection, entry: Entry, message: Message) -> Iterator[Announceme
         )
 
 
-def _settle(sql: Connection, settled: events.RequestSettled) -> Iterator[Announcement]:
-    if request := inbox.take(sql, settled.request_id):
+def _is_free(sql: Connection, key: str) -> bool:
+    return bool(_KEY.fullmatch(key)) and chats.host_of(sql, key) is None
+
+
+def _audit(sql: Connection, host_id: str, entry: Entry, used: events.ToolUsed) -> None:
+    action, detail, outcome = (
+        one_line(t or "")[:64] for t in (used.action, used.detail, used.outcome)
+    )
+    record = audit.Record("a chat's model", action, host_id, deeds.as_id(used.thread_id))
+    record.session_key, record.detail, record.outcome = entry.chat_key, detail, outcome or UNKNOWN
+    audit.add(sql, record, f"{host_id} {used.id[:64]}")
+
+
+def _withdraw_all(sql: Connection, host_id: str) -> Iterator[Announcement]:
+    for request in inbox.waiting(sql, host_id):
+        withdrawn = events.RequestSettled(request.id, "withdrawn", "restart")
+        yield from _settle(sql, request.request.session_key, withdrawn)
+
+
+def _settle(sql: Connection, key: str, settled: events.RequestSettled) -> Iterator[Announcement]:
+    if request := inbox.take(sql, key, settled.request_id):
         news = Settled(request.id, request.request.session_key, settled.decision, settled.by)
         yield f"{_family(request)}.resolved", news
 

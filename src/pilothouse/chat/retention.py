@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.config import units
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Maintenance
 from pilothouse.errors import RefusedError
-from pilothouse.host.registry import Hosts
+from pilothouse.host.operations import Delete
 from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.scopes import Scope
 from pilothouse.store.chats import Footprint
 from pilothouse.store.database import Database
 from pilothouse.tasks import wait_for
@@ -22,6 +24,7 @@ log = logging.getLogger(__name__)
 _SHORTEST_PAUSE_SECONDS = 1
 _LONGEST_PAUSE_SECONDS = 600
 _IN_USE_MS = 3_600_000
+_ITSELF = Sender("retention", [Scope.ADMIN])
 
 
 class Limits(NamedTuple):
@@ -60,10 +63,10 @@ def to_remove(
 
 class Retention:
     def __init__(
-        self, chats: ChatService, hosts: Hosts, config: LiveConfig, database: Database
+        self, chats: ChatService, control: Control, config: LiveConfig, database: Database
     ) -> None:
         self._chats = chats
-        self._hosts = hosts
+        self._control = control
         self._config = config
         self._database = database
         self._stirred = asyncio.Event()
@@ -105,7 +108,7 @@ class Retention:
         for chat, limit in doomed:
             with suppress(RefusedError):  # It has just started a turn, or its host is away.
                 if (await self._chats.get(chat.key)).updated_at == chat.updated_at:
-                    await self._hosts.runner(chat.host_id).delete(chat.key)
+                    await self._control.in_chat(_ITSELF, chat.key, Delete(chat_key=chat.key))
                     log.info("Removed the chat %s (%d bytes), for %s.", chat.key, chat.size, limit)
         if doomed:
             await self._chats.catch_up()

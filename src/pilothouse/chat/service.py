@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from sqlite3 import Connection
 from typing import TypeVar
 
@@ -10,18 +11,21 @@ from msgspec import UNSET, UnsetType
 from pilothouse.chat.follower import Follower, Relay
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import RunnerHost, no_longer_waiting
+from pilothouse.host.interfaces import no_longer_waiting
+from pilothouse.host.operations import Refresh
 from pilothouse.host.registry import Hosts
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Chats, History, Image
 from pilothouse.protocol.requests import Approval, Question
 from pilothouse.store import chats, inbox, messages
 from pilothouse.store.database import Database
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, wait_for
 from pilothouse.text import one_line
 
 T = TypeVar("T")
 
-_SOURCE_CHECK_SECONDS = 0.5  # Chats stay readable when Codex does not answer.
+_CATCH_UP_SECONDS = 5
+_REFRESH_SECONDS = 0.5  # Chats stay readable when Codex does not answer.
 
 
 class ChatService:
@@ -32,19 +36,33 @@ class ChatService:
         self._database = database
         self._publish = publish
         self._tasks = tasks
-        self._followers: list[Follower] = []
+        self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
     def start_following(self, relays: Sequence[Relay]) -> None:
-        for host in self._hosts.runners():
-            self._followers.append(Follower(host, self._database, self._publish, relays))
-            self._tasks.spawn(self._followers[-1].follow())
+        def follow_or_leave(host_id: str) -> None:
+            runner = self._hosts.runners().get(host_id)
+            if runner and host_id not in self._followers:
+                follower = Follower(runner, self._database, self._publish, relays)
+                self._followers[host_id] = follower, self._tasks.spawn(follower.follow())
+            elif not runner and host_id in self._followers:
+                follower, following = self._followers.pop(host_id)
+                following.cancel()
+                self._tasks.spawn(follower.abandon())
+
+        for host_id in self._hosts.runners():
+            follow_or_leave(host_id)
+        self._hosts.on_change(follow_or_leave)
 
     async def page(self, query: chats.Query) -> Chats:
-        await self._check_sources()
-        return await self._query(lambda sql: chats.page(sql, query))
+        await self._refresh(LOCAL_HOST_ID, None)
+        found = await self._query(lambda sql: chats.page(sql, query))
+        return Chats(list(map(self._placed, found.sessions)), found.has_more)
 
     async def get(self, key: str) -> Chat:
-        return await self._query(lambda sql: _require(sql, key))
+        return self._placed(await self._query(lambda sql: _require(sql, key)))
+
+    async def host_of(self, key: str) -> str | None:
+        return await self._query(lambda sql: chats.host_of(sql, key))
 
     async def find(self, fragment: str, *, prompt_titles: bool) -> Chat:
         """Give the one chat whose key, or the id at its end, starts or ends so."""
@@ -60,8 +78,9 @@ class ChatService:
                 )
             return _require(sql, keys[0], prompt_titles)
 
-        await self._check_sources()
-        return await self._query(read)
+        chat = await self._query(read)
+        await self._refresh(chat.host_id, chat.key)
+        return self._placed(await self._query(lambda sql: _require(sql, chat.key, prompt_titles)))
 
     async def footprints(self) -> list[chats.Footprint]:
         return await self._query(chats.footprints)
@@ -87,7 +106,7 @@ class ChatService:
             )
 
         if not offset:
-            await self._check_sources()
+            await self._refresh((await self.get(key)).host_id, key)
         return await self._query(read)
 
     async def image(self, key: str, image_id: str) -> Image:
@@ -109,25 +128,34 @@ class ChatService:
     async def waiting(self) -> list[Approval | Question]:
         return await self._query(inbox.waiting)
 
-    async def runner_of(self, key: str) -> RunnerHost:
-        return self._hosts.runner((await self.get(key)).host_id)
-
-    async def runner_asking(self, request_id: str) -> RunnerHost:
-        if host_id := await self._query(lambda sql: inbox.host_of(sql, request_id)):
-            return self._hosts.runner(host_id)
+    async def chat_asking(self, request_id: str) -> str:
+        if key := await self._query(lambda sql: inbox.chat_of(sql, request_id)):
+            return key
         raise no_longer_waiting()
 
     async def catch_up(self) -> None:
-        for follower in self._followers:
-            await follower.catch_up()
+        """No query waits for a node, since one that is slow or far behind would hold up all."""
+        await self._followers[LOCAL_HOST_ID][0].catch_up()
+
+    async def catch_up_with(self, host_id: str) -> None:
+        if host_id in self._followers:
+            with suppress(TimeoutError):
+                await wait_for(self._followers[host_id][0].catch_up(), _CATCH_UP_SECONDS)
 
     async def _query(self, work: Callable[[Connection], T]) -> T:
         await self.catch_up()
         return await self._database.run(work)
 
-    async def _check_sources(self) -> None:
-        checks = [self._tasks.spawn(host.check_sources()) for host in self._hosts.runners()]
-        await asyncio.wait(checks, timeout=_SOURCE_CHECK_SECONDS)
+    async def _refresh(self, host_id: str, key: str | None) -> None:
+        async def refresh() -> None:
+            await self._hosts.runner(host_id).perform(Refresh(chat_key=key))
+            await self.catch_up_with(host_id)
+
+        await asyncio.wait([self._tasks.spawn(refresh())], timeout=_REFRESH_SECONDS)
+
+    def _placed(self, chat: Chat) -> Chat:
+        chat.host_label, chat.unreachable = self._hosts.standing(chat.host_id)
+        return chat
 
 
 def _require(sql: Connection, key: str, prompt_titles: bool = False) -> Chat:

@@ -97,13 +97,23 @@ def node() -> None:
 @click.option("--code", metavar="CODE", help="From `pilothouse nodes invite`, for the first run.")
 @click.option("--token", metavar="TOKEN", help="Instead, the gateway's token. It is not kept.")
 @click.option("--name", help="What the gateway calls this machine; by default its host name.")
+@click.option(
+    "--allow-control",
+    is_flag=True,
+    help="Let the gateway's admin run turns here, once they have approved that.",
+)
 @config_option
 def run(
-    url: str | None, code: str | None, token: str | None, name: str | None, config: Path | None
+    url: str | None,
+    code: str | None,
+    token: str | None,
+    name: str | None,
+    allow_control: bool,
+    config: Path | None,
 ) -> None:
     """Dial out to a gateway, and stay connected."""
     if code and token:
         raise click.UsageError("Give --code or --token, not both.")
     from pilothouse.cli import launch_node
 
-    asyncio.run(launch_node.run(config, launch_node.Joining(url, code, token, name)))
+    asyncio.run(launch_node.run(config, launch_node.Joining(url, code, token, name, allow_control)))

@@ -19,6 +19,7 @@ from pilothouse.protocol.chat import (
     Image,
     ItemUpdate,
     Models,
+    Released,
     RunUpdate,
     Sent,
     SlashCommand,
@@ -62,11 +63,17 @@ class ChatCalls(Connected):
         return await self._call(Chat, "sessions.get", key=key)
 
     async def create_chat(
-        self, *, cwd: str | os.PathLike[str] | None = None, model: str | None = None
+        self,
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        model: str | None = None,
+        host_id: str | None = None,
     ) -> str:
         """Make an ordinary chat, and give its key."""
         folder = os.fspath(cwd) if cwd else None
-        return (await self._call(Created, "sessions.create", cwd=folder, model=model)).key
+        return (
+            await self._call(Created, "sessions.create", cwd=folder, model=model, hostId=host_id)
+        ).key
 
     async def rename_chat(self, key: str, label: str) -> None:
         """An empty label gives the chat its own name back."""
@@ -84,9 +91,9 @@ class ChatCalls(Connected):
     async def delete_chat(self, key: str) -> None:
         await self._call(object, "sessions.delete", key=key)
 
-    async def list_models(self, key: str | None = None) -> Models:
+    async def list_models(self, key: str | None = None, *, host_id: str | None = None) -> Models:
         """Say what a chat's Codex offers or, with no key, what a new chat's does."""
-        return await self._call(Models, "models.list", sessionKey=key)
+        return await self._call(Models, "models.list", sessionKey=key, hostId=host_id)
 
     async def invoke_tool(
         self, name: str, args: Mapping[str, Any] | None = None, *, key: str | None = None
@@ -142,6 +149,10 @@ class ChatCalls(Connected):
     async def abort(self, key: str) -> bool:
         """Stop the chat's turn, and say whether it had one."""
         return (await self._call(Aborted, "chat.abort", sessionKey=key)).aborted
+
+    async def release_chat(self, key: str) -> Released:
+        """Hand an idle chat's thread back, and give the command that opens it in a terminal."""
+        return await self._call(Released, "chat.release", sessionKey=key)
 
     async def approvals(self) -> list[Approval]:
         return await self._call(list[Approval], "plugin.approval.list")

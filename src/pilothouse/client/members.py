@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pilothouse.client.base import Connected, matching, only
+from pilothouse.protocol.audit import AuditEntries
 from pilothouse.protocol.catalog import (
     LOCAL_HOST_ID,
 )
@@ -47,10 +48,23 @@ class MemberCalls(Connected):
         )
         await self._call(object, "node.pair.approve", requestId=request_id)
 
-    async def revoke_node(self, node: str) -> None:
-        await self._call(
-            object, "node.revoke", nodeId=(await self._node(node)).removeprefix("node:")
-        )
+    async def revoke_node(self, node: str, *, control_only: bool = False) -> None:
+        node_id = (await self._node(node)).removeprefix("node:")
+        await self._call(object, "node.revoke", nodeId=node_id, controlOnly=control_only or None)
+
+    async def audit(
+        self,
+        *,
+        host_id: str | None = None,
+        thread: str | None = None,
+        since: int | None = None,
+        until: int | None = None,
+        limit: int = 100,
+        before: int | None = None,
+    ) -> AuditEntries:
+        """Give what was done, newest first. `since` and `until` are epoch milliseconds."""
+        filters = {"hostId": host_id, "threadId": thread, "since": since, "until": until}
+        return await self._call(AuditEntries, "audit.list", **filters, limit=limit, before=before)
 
     async def resolve_host(self, host: str) -> str:
         """Give the whole id of a host from its name, or from a start or end of its node's id."""

@@ -104,7 +104,7 @@ class ThreadCalls(Connected):
             ids,
             "thread",
             thread,
-            "See `pilothouse codex sessions`. Another machine's threads can only be read.",
+            "See `pilothouse codex sessions`.",
         )
 
     async def find_thread(self, thread: str) -> tuple[str, str]:
@@ -146,37 +146,63 @@ class ThreadCalls(Connected):
         )
 
     async def continue_thread(
-        self, thread: str, *, cwd: str | os.PathLike[str] | None = None, fresh: bool = False
+        self,
+        thread: str,
+        *,
+        host_id: str = LOCAL_HOST_ID,
+        cwd: str | os.PathLike[str] | None = None,
+        fresh: bool = False,
     ) -> str:
         """Give the key of the thread's chat, branching it first if it has none or `fresh`."""
         continued = await self._call(
             Continued,
             "sessions.catalog.continue",
-            **await self._locator(thread),
+            **await self._locator(thread, host_id),
             cwd=os.fspath(cwd) if cwd else None,
             fresh=fresh or None,
         )
         return continued.session_key
 
-    async def discard_branch(self, thread: str, *, key: str | None = None) -> None:
+    async def discard_branch(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, key: str | None = None
+    ) -> None:
         """Drop a thread's branch, if it has not started or has lost its own thread."""
-        params = await self._locator(thread)
+        params = await self._locator(thread, host_id)
         await self._call(object, "sessions.catalog.discard", **params, sessionKey=key)
 
     async def archive_thread(
-        self, thread: str, *, confirm_no_other_runner: bool, include_descendants: bool = False
+        self,
+        thread: str,
+        *,
+        confirm_no_other_runner: bool,
+        host_id: str = LOCAL_HOST_ID,
+        include_descendants: bool = False,
     ) -> None:
         await self._call(
             object,
             "sessions.catalog.archive",
-            **await self._locator(thread),
+            **await self._locator(thread, host_id),
             confirmNoOtherRunner=confirm_no_other_runner,
             includeDescendants=include_descendants or None,
         )
 
-    async def unarchive_thread(self, thread: str) -> None:
+    async def unarchive_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:
         """Undo an archive that was made through the gateway in the last ten minutes."""
-        await self._call(object, "sessions.catalog.unarchive", **await self._locator(thread))
+        await self._call(
+            object, "sessions.catalog.unarchive", **await self._locator(thread, host_id)
+        )
+
+    async def steer_thread(
+        self, thread: str, message: str, *, host_id: str = LOCAL_HOST_ID
+    ) -> None:
+        """Add to the turn that another client of a shared App Server runs."""
+        params = await self._locator(thread, host_id)
+        await self._call(object, "sessions.catalog.steer", **params, message=message)
+
+    async def interrupt_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:
+        await self._call(
+            object, "sessions.catalog.interrupt", **await self._locator(thread, host_id)
+        )
 
     async def _ask_hosts(
         self,
@@ -200,7 +226,7 @@ class ThreadCalls(Connected):
             finally:
                 asking.cancel()
 
-    async def _locator(self, thread: str, host_id: str = LOCAL_HOST_ID) -> dict[str, str]:
+    async def _locator(self, thread: str, host_id: str) -> dict[str, str]:
         thread_id = await self.resolve_thread(thread, host_id=host_id)
         return {"catalogId": CATALOG_ID, "hostId": host_id, "threadId": thread_id}
 

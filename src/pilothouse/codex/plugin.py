@@ -73,7 +73,9 @@ async def open_hosts(
         undo_log=UndoLog(database),
         tasks=tasks,
     )
-    harness = Harness(config, state, supervision, ordinary, database, journal, bindings, tasks)
+    harness = Harness(
+        config, state, supervision, ordinary, database, journal, bindings, tasks, purpose.is_node
+    )
     runner = CodexRunner(harness, catalog)
     await runner.recover()
 

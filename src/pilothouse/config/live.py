@@ -17,8 +17,9 @@ _CHECK_SECONDS = 0.4
 
 
 class LiveConfig:
-    def __init__(self, config: Config) -> None:
-        self.current = config
+    def __init__(self, config: Config, amend: Callable[[Config], Config] | None = None) -> None:
+        self._amend = amend or (lambda as_it_is: as_it_is)
+        self.current = self._amend(config)
         self._at_start = config
         self._error: str | None = None
         self._listeners: list[Callable[[], object]] = []
@@ -60,7 +61,7 @@ class LiveConfig:
         return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
     def _apply(self, config: Config) -> None:
-        self._error = None
+        self._error, config = None, self._amend(config)
         if config != self.current:
             self.current = config
             log.info("Applied the changes to %s", config.path)

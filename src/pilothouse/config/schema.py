@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 from urllib.parse import unquote
 
 import msgspec
@@ -198,6 +198,15 @@ class Config(msgspec.Struct, frozen=True):
     @property
     def codex(self) -> Codex:
         return self.document.plugins.entries.codex.config
+
+    def with_supervision(self) -> "Config":
+        def turned_on(holder: Any, *path: str) -> Any:
+            value = turned_on(getattr(holder, path[0]), *path[1:]) if path[1:] else True
+            return msgspec.structs.replace(holder, **{path[0]: value})
+
+        way = "document", "plugins", "entries", "codex", "config", "supervision", "enabled"
+        changed: Config = turned_on(self, *way)
+        return changed
 
     @property
     def secrets(self) -> set[str]:

@@ -1,21 +1,28 @@
 """What a method's handler has to work with."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.channels.watcher import Watcher
+from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
 from pilothouse.gateway.connection import Connection, Connections
 from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.reach import Reach
+from pilothouse.host.operations import Operation
 from pilothouse.host.registry import Hosts
 from pilothouse.node.pairing import Pairing
 from pilothouse.protocol.scopes import Scope, require
+from pilothouse.store.audit import AuditLog, Record
 from pilothouse.tasks import Tasks
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Gateway:
     fleet: Fleet
     audience: Audience
     chats: ChatService
+    control: Control
+    audit: AuditLog
     messenger: Messenger
     watcher: Watcher
     connections: Connections
@@ -43,3 +52,20 @@ class Call:
 
     def require(self, scope: Scope, advice: str) -> None:
         require(self.caller.scopes, scope, advice)
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(self.caller.name, self.caller.scopes)
+
+    async def on_host(self, host_id: str, operation: Operation[T]) -> T:
+        return await self.gateway.control.on_host(self.sender, host_id, operation)
+
+    async def in_chat(self, key: str, operation: Operation[T]) -> T:
+        return await self.gateway.control.in_chat(self.sender, key, operation)
+
+    def recording(
+        self, action: str, detail: str, host_id: str | None = None
+    ) -> AbstractAsyncContextManager[Record]:
+        return self.gateway.audit.recording(
+            Record(self.caller.name, action, host_id, detail=detail)
+        )

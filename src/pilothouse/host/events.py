@@ -82,6 +82,18 @@ class RunEnded(Shape, tag=True):
 class HostRestarted(Shape, tag=True):
     """No request that was opened before this can be answered any more."""
 
+    forgot_runs: bool = False
+
+
+class ToolUsed(Shape, tag=True):
+    """A model acted on a thread. It is told twice: before, and then with its `outcome`."""
+
+    id: str
+    action: str
+    detail: str
+    thread_id: str | None = None
+    outcome: str | None = None
+
 
 HostEvent: TypeAlias = (
     ChatOpened
@@ -98,6 +110,7 @@ HostEvent: TypeAlias = (
     | RequestSettled
     | RunEnded
     | HostRestarted
+    | ToolUsed
 )
 
 
@@ -106,6 +119,11 @@ class Entry(Shape):
     chat_key: str
     at_ms: int
     event: HostEvent
+
+
+def is_milestone(event: HostEvent) -> bool:
+    """Up to such an event the gateway stores a node's journal durably, and the node forgets it."""
+    return isinstance(event, RunEnded | RequestSettled)
 
 
 def notice(text: str, run_id: str | None = None, *, once: bool = False) -> MessagePut:

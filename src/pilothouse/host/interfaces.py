@@ -7,10 +7,9 @@ from typing import Literal, Protocol, TypeVar
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
-from pilothouse.protocol.catalog import Cause, Descendant, ExportFormat, ExportPart, Row, Transcript
-from pilothouse.protocol.chat import Image, Models, Sent
-from pilothouse.protocol.requests import Decision
-from pilothouse.protocol.shape import JsonObject, Shape
+from pilothouse.host.operations import Operation
+from pilothouse.protocol.catalog import Cause, ExportFormat, ExportPart, Row, Transcript
+from pilothouse.protocol.shape import Shape
 
 T = TypeVar("T")
 
@@ -71,41 +70,6 @@ class Finding(Shape):
     cause: Cause
 
 
-class Prompt(Shape):
-    text: str
-    images: list[Image] = []
-    action: Literal["say", "compact"] = "say"
-
-
-class NewChat(Shape):
-    cwd: str | None = None
-    model: str | None = None
-
-
-DEFAULT = "default"
-
-
-class Adjustment(Shape, kw_only=True):
-    """Changes to how a chat's turns run. None leaves a setting alone, and `DEFAULT` clears it."""
-
-    by: str
-    model: str | None = None
-    fast: bool | None = None
-    sandbox: str | None = None
-    approval_policy: str | None = None
-    may_widen: bool = False
-
-
-class Rebinding(Shape, kw_only=True):
-    """Moving a chat to a stored thread or, with no `thread`, to a new one."""
-
-    thread: str | None = None
-    """A thread's id, or a unique start or end of it."""
-    cwd: str | None = None
-    model: str | None = None
-    clear_history: bool = False
-
-
 def model_locked(action: str) -> RefusedError:
     return RefusedError(
         Reason.MODEL_LOCKED,
@@ -128,9 +92,17 @@ def content_search_disabled() -> RefusedError:
     )
 
 
-def node_failed(what: str) -> RefusedError:
+def read_only() -> RefusedError:
+    return RefusedError(
+        Reason.HOST_READ_ONLY,
+        "That machine can only be read from here. To change that, run its node with "
+        "`--allow-control`, and approve it with `pilothouse nodes approve`.",
+    )
+
+
+def node_failed(what: str, **details: bool) -> RefusedError:
     advice = "Try again, and see that both ends are up to date."
-    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
+    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}", details)
 
 
 class CatalogHost(Protocol):
@@ -171,52 +143,10 @@ class RunnerHost(Protocol):
 
     host_id: str
 
-    async def branch(self, thread_id: str, *, cwd: str | None, fresh: bool) -> str:
-        """Give the key of the thread's chat, making one if need be."""
+    @property
+    def is_reachable(self) -> bool: ...
 
-    async def discard(self, thread_id: str, chat_key: str | None) -> None: ...
-
-    async def descendants(self, thread_id: str) -> list[Descendant]:
-        """Give the threads that an archive of this one would take along."""
-
-    async def archive(self, thread_id: str, *, include_descendants: bool) -> None: ...
-
-    async def unarchive(self, thread_id: str) -> None: ...
-
-    async def check_sources(self) -> None:
-        """Journal which chats' sources have gained turns, as far as can be told promptly."""
-
-    async def create(self, wanted: NewChat) -> str:
-        """Make an ordinary chat, and give its key."""
-
-    async def adjust(self, chat_key: str, change: Adjustment) -> None: ...
-
-    async def rebind(self, chat_key: str, change: Rebinding) -> None: ...
-
-    async def delete(self, chat_key: str) -> None: ...
-
-    async def models(self, chat_key: str | None) -> Models:
-        """Say what a chat's Codex offers or, with None, what a new ordinary chat's does."""
-
-    async def threads(self, chat_key: str, search: str) -> list[Row]:
-        """Give the newest threads of a chat's own Codex home."""
-
-    async def invoke_tool(self, name: str, args: JsonObject, chat_key: str | None) -> JsonObject:
-        """Call one of the tools for agents, as an operator."""
-
-    async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
-        """Start a run. The prompt is on disk when this returns."""
-
-    async def steer(self, chat_key: str, text: str, key: str | None) -> None:
-        """Add to the running turn, unless a send or a steer had this key already."""
-
-    async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
-        """Stop the chat's run, and give its id if there was one."""
-
-    async def decide(self, approval_id: str, decision: Decision, by: str) -> None: ...
-
-    async def answer(self, question_id: str, answers: dict[str, list[str]] | None, by: str) -> None:
-        """Answer a question, or with None decline to."""
+    async def perform(self, operation: Operation[T]) -> T: ...
 
     async def events(self, after_seq: int) -> list[Entry]:
         """Wait for the next entries. The host may forget those up to `after_seq`."""
@@ -237,6 +167,9 @@ class RemoteMachine(Protocol):
 
     @property
     def commands(self) -> list[str]: ...
+
+    @property
+    def allows_control(self) -> bool: ...
 
     @property
     def link(self) -> object: ...

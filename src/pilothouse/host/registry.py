@@ -1,9 +1,9 @@
 """The hosts that a gateway has."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import CatalogHost, RunnerHost
+from pilothouse.host.interfaces import CatalogHost, RunnerHost, read_only
 
 
 class Hosts:
@@ -16,7 +16,7 @@ class Hosts:
         return host_id in self._catalogs
 
     def on_change(self, listener: Callable[[str], None]) -> None:
-        """Hear the id of each host that is added or removed."""
+        """Hear the id of each host that is added or removed, or gains or loses control."""
         self._listeners.append(listener)
 
     def add(self, host: CatalogHost) -> None:
@@ -52,15 +52,28 @@ class Hosts:
         return [self.catalog(host_id) for host_id in known or wanted]
 
     def runner(self, host_id: str) -> RunnerHost:
-        if self.catalog(host_id).host_id not in self._runners:
-            raise RefusedError(
-                Reason.HOST_READ_ONLY,
-                "That machine's threads can only be read from here. Use Codex on that machine.",
-            )
+        if host_id not in self._runners:
+            if not host_id.startswith("node:"):  # A chat outlives its node's pairing.
+                self.catalog(host_id)
+            raise read_only()
         return self._runners[host_id]
 
-    def runners(self) -> list[RunnerHost]:
-        return list(self._runners.values())
+    def set_runner(self, host_id: str, runner: RunnerHost | None) -> None:
+        if runner:
+            self._runners[host_id] = runner
+        else:
+            del self._runners[host_id]
+        self._tell(host_id)
+
+    def standing(self, host_id: str) -> tuple[str, Reason | None]:
+        """Give a host's label, and why it cannot be asked to act, if it cannot."""
+        label = self._catalogs[host_id].label if host_id in self._catalogs else host_id[:13]
+        if host_id not in self._runners:
+            return label, Reason.HOST_READ_ONLY
+        return label, None if self._runners[host_id].is_reachable else Reason.NODE_OFFLINE
+
+    def runners(self) -> Mapping[str, RunnerHost]:
+        return self._runners
 
     def _tell(self, host_id: str) -> None:
         for listener in self._listeners:

@@ -50,7 +50,7 @@ class NodeLink:
         try:
             result = await wait_for(self.exchange(command, params), _REPLY_SECONDS)
         except TimeoutError:
-            raise node_failed("did not answer in time") from None
+            raise node_failed("did not answer in time", timedOut=True) from None
         if not result.ok:
             code = result.error.code if result.error else None
             raise _refusal(code) if code in _REFUSALS else node_failed("could not do that")

@@ -4,6 +4,7 @@ import hashlib
 from typing import TypeVar
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.remote import LEASE
 from pilothouse.node.link import NodeLink, offline
 from pilothouse.protocol import nodes
 from pilothouse.protocol.chat import now_ms
@@ -33,6 +34,10 @@ class Machine:
     @property
     def commands(self) -> list[str]:
         return [command for command in self.record.offered if command in self.record.approved]
+
+    @property
+    def allows_control(self) -> bool:
+        return self.record.paired and LEASE in self.commands
 
     def stir(self) -> None:
         self.revision += 1
@@ -65,6 +70,7 @@ class Machine:
             paired=record.paired,
             connected=self.link is not None,
             commands=self.commands,
+            control=self.allows_control,
             last_seen_at=now_ms() if self.link else record.last_seen_at,
         )
 

@@ -4,20 +4,24 @@ import logging
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from sqlite3 import Connection
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import CatalogHost
+from pilothouse.host.interfaces import CatalogHost, read_only
 from pilothouse.host.registry import Hosts
+from pilothouse.host.remote import Batch
 from pilothouse.node.labels import label_for
 from pilothouse.node.link import NodeLink
 from pilothouse.node.machine import Machine
+from pilothouse.node.runner import RemoteRunner
+from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.devices import INVITATION_MS, digest
 from pilothouse.protocol.frames import Connect
-from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvable
-from pilothouse.store import nodes
+from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvable, is_control
+from pilothouse.store import audit, nodes
 from pilothouse.store.database import Database
 from pilothouse.store.nodes import NodeRecord
 from pilothouse.tasks import Tasks, wait_for
@@ -45,6 +49,7 @@ class Pairing:
         self._changed = changed
         self._tasks = tasks
         self._machines: dict[str, Machine] = {}
+        self._runners: dict[str, RemoteRunner] = {}
 
     async def load(self) -> None:
         for record in await self._database.run(nodes.every):
@@ -52,6 +57,13 @@ class Pairing:
 
     def machines(self) -> list[Machine]:
         return [machine for machine in self._machines.values() if not machine.record.revoked]
+
+    def machine(self, node_id: str) -> Machine:
+        if not self.knows(node_id):
+            raise RefusedError(
+                Reason.NOT_FOUND, "There is no such node. See `pilothouse nodes list`."
+            )
+        return self._machines[node_id]
 
     def knows(self, node_id: str) -> bool:
         return node_id in self._machines and not self._machines[node_id].record.revoked
@@ -128,6 +140,11 @@ class Pairing:
     def catalog_changed(self, link: NodeLink) -> None:
         self._machines[link.node_id].stir()
 
+    async def take_journal(self, link: NodeLink, batch: Batch) -> None:
+        if link.node_id not in self._runners:
+            raise read_only()
+        await self._runners[link.node_id].take(link, batch)
+
     async def approve(self, request: PairRequest) -> None:
         machine = self._machines[request.node_id]
         machine.record.paired = True
@@ -135,12 +152,16 @@ class Pairing:
         await self._save(machine, durable=True)
         self._tasks.spawn(self._ask_version(machine))
 
+    async def revoke_control(self, node_id: str) -> None:
+        """Its turns are stopped too, since nobody could follow or answer them."""
+        machine = self.machine(node_id)
+        if runner := self._runners.get(node_id):
+            self._tasks.spawn(runner.stop_everything())
+        machine.record.approved = [c for c in machine.record.approved if not is_control(c)]
+        await self._save(machine, durable=True)
+
     async def revoke(self, node_id: str) -> None:
-        if not self.knows(node_id):
-            raise RefusedError(
-                Reason.NOT_FOUND, "There is no such node. See `pilothouse nodes list`."
-            )
-        machine = self._machines[node_id]
+        machine = self.machine(node_id)
         machine.record = NodeRecord(id=node_id, revoked=True)
         if link := machine.link:
             machine.link = None
@@ -165,6 +186,8 @@ class Pairing:
                     f"That code is wrong, was used already, or is over ten minutes old. {_ANOTHER}",
                 )
             nodes.save(sql, record)
+            joined = audit.Record("an invitation", "pairing", f"node:{node_id}", outcome=DONE)
+            audit.add(sql, replace(joined, detail="joined, for reading"))
 
         await self._database.run(redeem, durable=True)
         self._machines.setdefault(node_id, Machine(record)).record = record
@@ -185,8 +208,18 @@ class Pairing:
             self._hosts.remove(machine.host_id)
         elif machine.host_id not in self._hosts:
             self._hosts.add(self._make_host(machine))
+        self._update_control(machine)
         machine.stir()
         self._changed()
+
+    def _update_control(self, machine: Machine) -> None:
+        node_id = machine.record.id
+        if machine.allows_control and node_id not in self._runners:
+            self._runners[node_id] = RemoteRunner(machine, self._tasks)
+            self._hosts.set_runner(machine.host_id, self._runners[node_id])
+        elif not machine.allows_control and node_id in self._runners:
+            self._runners.pop(node_id).close()
+            self._hosts.set_runner(machine.host_id, None)
 
 
 async def _answers(link: NodeLink) -> bool:

@@ -10,10 +10,13 @@ from pilothouse.client.discovery import socket_url
 from pilothouse.codex import plugin, switches
 from pilothouse.codex.fleet.commands import CatalogCommands
 from pilothouse.config.live import LiveConfig
+from pilothouse.config.openclaw import CODEX
 from pilothouse.config.schema import Config
+from pilothouse.errors import RefusedError
 from pilothouse.node import identity
+from pilothouse.node.control import ControlCommands
 from pilothouse.node.identity import Membership
-from pilothouse.node.uplink import TurnedAwayError, Uplink
+from pilothouse.node.uplink import Commands, TurnedAwayError, Uplink
 from pilothouse.ownership import sole_owner
 from pilothouse.protocol.frames import Credentials
 from pilothouse.state import StateFolder
@@ -29,6 +32,7 @@ class Joining(NamedTuple):
     code: str | None = None
     token: str | None = None
     name: str | None = None
+    allow_control: bool = False
 
 
 @asynccontextmanager
@@ -37,27 +41,43 @@ async def open_node(
 ) -> AsyncIterator[Uplink]:
     code, _, pin = (joining.code or "").strip().lower().partition(".")
     offer = Credentials(token=(joining.token or "").strip(), bootstrap_token=code)
-    live, tasks = LiveConfig(config), Tasks()
+    live, tasks = LiveConfig(config, _supervising if joining.allow_control else None), Tasks()
+
+    def refusal(now: Config) -> RefusedError | None:
+        if joining.allow_control:  # Chats run without the catalog.
+            return switches.plugin_refusal(now)
+        return switches.sharing_refusal(now, config.codex.app_server)
+
     with sole_owner(state):
         membership = _membership(joining, identity.recall(state), pin)
         purpose = plugin.Purpose(
             label=membership.name,
             secrets={offer.presented, membership.device_token or ""} - {""},
-            refusal=lambda now: switches.sharing_refusal(now, config.codex.app_server),
+            refusal=refusal,
             codex_home=codex_home,
             is_node=True,
         )
         async with (
             open_database(state.database) as database,
-            plugin.open_hosts(live, state, database, purpose) as (catalog, _),
+            plugin.open_hosts(live, state, database, purpose) as (catalog, runner),
         ):
-            uplink = Uplink(state, membership, offer, CatalogCommands(catalog))
+            reading = CatalogCommands(catalog, allows_control=joining.allow_control)
+            commands: Commands = reading
+            if joining.allow_control:
+                commands = ControlCommands(reading, runner, reading.refusal, tasks)
+            uplink = Uplink(state, membership, offer, commands)
             live.on_change(uplink.reconsider)
             tasks.spawn(live.follow_file())
             try:
                 yield uplink
             finally:
                 await tasks.close()
+
+
+def _supervising(config: Config) -> Config:
+    """To allow control is to want supervision, unless the configuration says otherwise."""
+    path = f"{CODEX}.supervision.enabled"
+    return config if path in config.given else config.with_supervision()
 
 
 def _membership(joining: Joining, known: Membership | None, pin: str) -> Membership:

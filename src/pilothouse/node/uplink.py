@@ -5,7 +5,6 @@ import logging
 import random
 import sys
 import time
-from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Protocol
 
@@ -25,7 +24,7 @@ from pilothouse.protocol.frames import (
     Credentials,
     Event,
 )
-from pilothouse.protocol.nodes import CAPABILITY, CHANGED_EVENT, Invocation
+from pilothouse.protocol.nodes import CAPABILITY, Invocation, Tell
 from pilothouse.state import StateFolder
 from pilothouse.tasks import Tasks, log_bug, wait_for
 from pilothouse.version import __version__
@@ -55,8 +54,8 @@ class TurnedAwayError(PilothouseError):
 class Commands(Protocol):
     def offered(self) -> list[str]: ...
 
-    def serving(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
-        """Last for one link. `changed` tells its gateway that the catalog changed."""
+    def serving(self, tell: Tell) -> AbstractContextManager[None]:
+        """Last for one link. `tell` sends its gateway an event, and returns when that is taken."""
 
     async def run(self, command: str, params_json: str) -> object: ...
 
@@ -119,11 +118,16 @@ class Uplink:
             Target(membership.url, "", pin=membership.pin), _DIAL_SECONDS
         )
 
-        def changed() -> None:
-            self._tasks.spawn(link.call("node.event", {"event": CHANGED_EVENT}, _CALL_SECONDS))
+        async def tell(event: str, payload: object) -> None:
+            try:
+                await link.call("node.event", {"event": event, "payload": payload}, _CALL_SECONDS)
+            except PilothouseError as error:
+                if not (isinstance(error, RefusedError) and error.reason == Reason.HOST_READ_ONLY):
+                    self._tasks.spawn(link.close())  # A new link starts from what did arrive.
+                raise
 
         try:
-            with link.listening() as events, self._commands.serving(changed):
+            with link.listening() as events, self._commands.serving(tell):
                 await self._log_in(link, events)
                 while event := await events.get():
                     if event.event == "node.invoke.request":

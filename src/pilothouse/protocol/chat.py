@@ -85,6 +85,7 @@ class ChatFacts(Shape, kw_only=True):
     widened: bool = False
     """Its sandbox or its approvals were made wider than the configuration's."""
     fast: bool | None = None
+    handed_back: bool = False
 
 
 class Chat(ChatFacts, kw_only=True):
@@ -96,6 +97,9 @@ class Chat(ChatFacts, kw_only=True):
     label: str | None = None
     hidden: bool = False
     run_id: str | None = None
+    host_label: str = ""
+    unreachable: str | None = None
+    """Why it can only be read for now: `NODE_OFFLINE` or `HOST_READ_ONLY`."""
 
 
 class Chats(Shape):
@@ -105,6 +109,13 @@ class Chats(Shape):
 
 class Created(Shape):
     key: str
+
+
+class Released(Shape):
+    thread_id: str
+    command: str
+    cwd: str
+    host_label: str
 
 
 class Model(Shape):

@@ -1,12 +1,16 @@
 """The commands that a node offers, and the shapes of nodes. Times are epoch milliseconds."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import msgspec
 
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.shape import Shape
+
+T = TypeVar("T")
+Tell: TypeAlias = Callable[[str, object], Coroutine[Any, Any, None]]
 
 CAPABILITY = "codex-app-server-threads"
 CHANGED_EVENT = "pilothouse.catalog.changed"
@@ -37,6 +41,21 @@ _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
 }
 
 
+_CONTROL = "pilothouse.control."
+_CONTROLLING = (
+    "Control it: continue and archive its threads, start chats there, and approve the commands "
+    "that they run"
+)
+
+
+def control_command(name: str) -> str:
+    return f"{_CONTROL}{name}.v1"
+
+
+def is_control(command: str) -> bool:
+    return command.startswith(_CONTROL)
+
+
 def approvable(offered: Iterable[str]) -> list[str]:
     """An OpenClaw node also offers `system.run` and more, which we never approve or call."""
     return sorted({c for c in offered if c in _ABILITIES or c.startswith("pilothouse.")})
@@ -44,7 +63,16 @@ def approvable(offered: Iterable[str]) -> list[str]:
 
 def in_plain_words(commands: Iterable[str]) -> list[str]:
     unknown = "Run a command that this gateway does not know: {}"
-    return sorted({_ABILITIES.get(command) or unknown.format(command) for command in commands})
+    return sorted(
+        {_CONTROLLING if is_control(c) else _ABILITIES.get(c, unknown.format(c)) for c in commands}
+    )
+
+
+def parsed(params_json: str, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(params_json, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise RefusedError(Reason.BAD_PARAMS, f"Bad parameters: {str(error)[:200]}") from None
 
 
 class Node(Shape):
@@ -60,6 +88,7 @@ class Node(Shape):
     commands: list[str]
     last_seen_at: int
     codex_version: str | None = None
+    control: bool = False
 
 
 class Nodes(Shape):

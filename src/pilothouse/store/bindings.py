@@ -63,6 +63,9 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     source_is_newer: bool = False
     adopted: bool = False
     """The thread was there before this chat, so it is neither hidden nor ever deleted."""
+    handed_back: bool = False
+    known_turn_id: str | None = None
+    """The newest turn of its thread that the chat shows."""
     left_threads: tuple[str, ...] = ()
     """Threads that were made for this chat, and that it has moved on from."""
     thread_id: str | None = None
@@ -90,6 +93,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             sandbox=self.permissions.sandbox,
             approval_policy=self.permissions.approval_policy,
             widened=self.permissions.widened,
+            handed_back=self.handed_back,
             fast=self.choices.fast,
             cwd=self.cwd,
             source_thread_id=self.source.id if self.source else None,
@@ -110,6 +114,8 @@ class Changes(TypedDict, total=False):
     choices: Choices
     source_is_newer: bool
     adopted: bool
+    handed_back: bool
+    known_turn_id: str | None
     left_threads: tuple[str, ...]
     thread_id: str | None
     model: str | None

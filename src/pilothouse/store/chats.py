@@ -150,6 +150,17 @@ def _chat(row: tuple[Any, ...]) -> Chat:
     )
 
 
+def running(sql: Connection, host_id: str) -> dict[str, str]:
+    """Map the key of each of a host's running chats to its run."""
+    query = "SELECT key, run_id FROM chats WHERE host_id = ? AND run_id IS NOT NULL"
+    return dict(sql.execute(query, (host_id,)))
+
+
+def run_of(sql: Connection, key: str) -> str | None:
+    run_id: str | None = sql.execute("SELECT run_id FROM chats WHERE key = ?", (key,)).fetchone()[0]
+    return run_id
+
+
 def host_of(sql: Connection, key: str) -> str | None:
     row = sql.execute("SELECT host_id FROM chats WHERE key = ?", (key,)).fetchone()
     return str(row[0]) if row else None

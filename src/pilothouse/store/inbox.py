@@ -9,15 +9,15 @@ from pilothouse.protocol.requests import Approval, Question
 _decode = msgspec.json.Decoder(Approval | Question).decode
 
 
-def add(sql: Connection, chat_key: str, request: Approval | Question) -> None:
-    sql.execute(
-        "INSERT INTO requests VALUES (?, ?, ?)",
-        (request.id, chat_key, msgspec.json.encode(request)),
-    )
+def add(sql: Connection, chat_key: str, request: Approval | Question) -> bool:
+    """Say whether its id was free."""
+    row = request.id, chat_key, msgspec.json.encode(request)
+    return sql.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", row).rowcount > 0
 
 
-def take(sql: Connection, request_id: str) -> Approval | Question | None:
-    row = sql.execute("DELETE FROM requests WHERE id = ? RETURNING body", (request_id,)).fetchone()
+def take(sql: Connection, chat_key: str, request_id: str) -> Approval | Question | None:
+    query = "DELETE FROM requests WHERE id = ? AND chat_key = ? RETURNING body"
+    row = sql.execute(query, (request_id, chat_key)).fetchone()
     return _decode(row[0]) if row else None
 
 
@@ -30,7 +30,6 @@ def waiting(sql: Connection, host_id: str | None = None) -> list[Approval | Ques
     return [_decode(body) for (body,) in rows]
 
 
-def host_of(sql: Connection, request_id: str) -> str | None:
-    query = "SELECT host_id FROM requests JOIN chats ON key = chat_key WHERE id = ?"
-    row = sql.execute(query, (request_id,)).fetchone()
+def chat_of(sql: Connection, request_id: str) -> str | None:
+    row = sql.execute("SELECT chat_key FROM requests WHERE id = ?", (request_id,)).fetchone()
     return str(row[0]) if row else None

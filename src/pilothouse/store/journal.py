@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pilothouse.host.events import Entry, HostEvent
+from pilothouse.host.events import Entry, HostEvent, HostRestarted
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.shape import MIB
 from pilothouse.store.database import Database
@@ -15,7 +15,7 @@ from pilothouse.store.database import Database
 T = TypeVar("T")
 
 _BATCH_ENTRIES = 500
-_BATCH_BYTES = 4 * MIB
+_BATCH_BYTES = MIB // 4
 _decode_event = msgspec.json.Decoder(HostEvent).decode
 
 
@@ -44,16 +44,48 @@ class Journal:
         committed.add_done_callback(self._committed)
         return committed
 
-    async def entries(self, after_seq: int) -> list[Entry]:
+    async def read(self, after_seq: int, *, forgetting: bool = False) -> tuple[list[Entry], int]:
+        """Wait for the next entries, and give their size too. There is one reader at a time."""
+
+        def take(sql: sqlite3.Connection) -> tuple[list[Entry], int]:
+            if forgetting:
+                _forget(sql, after_seq)
+            return _batch(sql, after_seq)
+
         while True:
             self._grown.clear()
-            if found := await self._database.run(lambda sql: _take(sql, after_seq)):
-                return found
+            entries, size = await self._database.run(take)
+            if entries:
+                return entries, size
             await self._grown.wait()
 
+    async def forget(self, up_to_seq: int) -> None:
+        await self._database.run(lambda sql: _forget(sql, up_to_seq))
+
     async def last_seq(self) -> int:
-        query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'journal'"
-        return int(await self._database.run(lambda sql: sql.execute(query).fetchone()[0]))
+        return await self._database.run(_last_seq)
+
+    async def next_epoch(self) -> int:
+        query = "UPDATE epoch SET value = value + 1 RETURNING value"
+        return await self._database.run(
+            lambda sql: int(sql.execute(query).fetchone()[0]), durable=True
+        )
+
+    async def resume_after(self, seq: int) -> bool:
+        """Say whether the journal goes on from there. If not, one side has lost its state."""
+
+        def check(sql: sqlite3.Connection) -> bool:
+            last = _last_seq(sql)
+            (first,) = sql.execute(
+                "SELECT coalesce(min(seq), ?) FROM journal", (last + 1,)
+            ).fetchone()
+            if seq > last:  # Else the reader would take our next entries for old ones.
+                _forget(sql, last)
+                sql.execute("UPDATE sqlite_sequence SET seq = ? WHERE name = 'journal'", (seq,))
+                record(sql, "", HostRestarted(forgot_runs=True))
+            return bool(first - 1 <= seq <= last)
+
+        return await self.commit(check, durable=False)
 
     def _committed(self, committed: asyncio.Future[T]) -> None:
         # The database has logged a failure, so one that nobody awaits needs no second report.
@@ -61,13 +93,22 @@ class Journal:
             self._grown.set()
 
 
-def _take(sql: sqlite3.Connection, after_seq: int) -> list[Entry]:
-    sql.execute("DELETE FROM journal WHERE seq <= ?", (after_seq,))
-    entries, size = [], 0
-    query = "SELECT seq, chat_key, at_ms, event FROM journal ORDER BY seq LIMIT ?"
-    for seq, chat_key, at_ms, event in sql.execute(query, (_BATCH_ENTRIES,)):
+def _last_seq(sql: sqlite3.Connection) -> int:
+    query = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'journal'"
+    return int(sql.execute(query).fetchone()[0])
+
+
+def _forget(sql: sqlite3.Connection, up_to_seq: int) -> None:
+    sql.execute("DELETE FROM journal WHERE seq <= ?", (up_to_seq,))
+
+
+def _batch(sql: sqlite3.Connection, after_seq: int) -> tuple[list[Entry], int]:
+    entries: list[Entry] = []
+    size = 0
+    query = "SELECT seq, chat_key, at_ms, event FROM journal WHERE seq > ? ORDER BY seq LIMIT ?"
+    for seq, chat_key, at_ms, event in sql.execute(query, (after_seq, _BATCH_ENTRIES)):
+        if entries and size + len(event) > _BATCH_BYTES:
+            break
         entries.append(Entry(seq, chat_key, at_ms, _decode_event(event)))
         size += len(event)
-        if size > _BATCH_BYTES:
-            break
-    return entries
+    return entries, size

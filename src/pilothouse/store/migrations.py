@@ -5,6 +5,8 @@ MIGRATIONS = (
     -- What this machine keeps as a runner host.
     CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL);
     INSERT INTO secrets VALUES ('cursors', randomblob(32));
+    CREATE TABLE epoch (value INTEGER NOT NULL);
+    INSERT INTO epoch VALUES (0);
     CREATE TABLE bindings (
         position INTEGER PRIMARY KEY,
         chat_key TEXT NOT NULL UNIQUE,
@@ -90,6 +92,20 @@ MIGRATIONS = (
         id TEXT PRIMARY KEY,
         chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
         body BLOB NOT NULL
+    );
+
+    CREATE TABLE audit (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        reference TEXT UNIQUE,
+        at_ms INTEGER NOT NULL,
+        actor TEXT NOT NULL,
+        action TEXT NOT NULL,
+        outcome TEXT NOT NULL,
+        host_id TEXT,
+        thread_id TEXT,
+        source_thread_id TEXT,
+        session_key TEXT,
+        detail TEXT
     );
 
     -- Channels.

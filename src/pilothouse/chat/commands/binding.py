@@ -3,25 +3,27 @@
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.reports import host_named
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import Rebinding
+from pilothouse.host.operations import Branch, Rebind, Release
 
 
 async def reset(call: Call, arguments: Arguments) -> Answer:
-    return await _move(call, Rebinding(clear_history=True))
+    return await _move(call, Rebind(chat_key=call.key, clear_history=True))
 
 
 async def detach(call: Call, arguments: Arguments) -> Answer:
-    return await _move(call, Rebinding())
+    return await _move(call, Rebind(chat_key=call.key))
 
 
 async def bind(call: Call, arguments: Arguments) -> Answer:
     cwd, model = arguments.options.get("cwd"), arguments.options.get("model")
-    return await _move(call, Rebinding(thread=arguments.first, cwd=cwd, model=model))
+    return await _move(
+        call, Rebind(chat_key=call.key, thread=arguments.first, cwd=cwd, model=model)
+    )
 
 
 async def resume(call: Call, arguments: Arguments) -> Answer:
     if "host" not in arguments.options:
-        return await _move(call, Rebinding(thread=arguments.first))
+        return await _move(call, Rebind(chat_key=call.key, thread=arguments.first))
     # To resume a thread of the catalog would make us its second writer.
     name, fragment = arguments.options["host"], arguments.words[0].lower()
     if not call.hosts.named(name):
@@ -30,18 +32,23 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
             f"No machine that allows control is named {name!r}. See `pilothouse nodes list`.",
         )
     host = host_named(call, name)
-    runner = call.hosts.runner(host.host_id)
+    call.hosts.runner(host.host_id)  # A read-only host is refused before it is searched.
     match await host.resolve(fragment):
         case [thread_id]:
-            key = await runner.branch(thread_id, cwd=None, fresh=False)
-            return Answer(f"That thread goes on as a branch, in the chat {key}.", key)
+            key = await call.control.on_host(call.sender, host.host_id, Branch(thread_id=thread_id))
+            return Answer(f"That thread goes on as a branch on {host.label}: {key}.", key)
         case []:
             raise RefusedError(Reason.NOT_FOUND, "There is no such thread. See `/codex sessions`.")
     raise RefusedError(Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id.")
 
 
-async def _move(call: Call, change: Rebinding) -> Answer:
-    await call.runner.rebind(call.chat.key, change)
+async def release(call: Call, arguments: Arguments) -> Answer:
+    released = await call.perform(Release(chat_key=call.key))
+    return Answer(f"The thread is free. On {released.host_label}, run:\n{released.command}")
+
+
+async def _move(call: Call, change: Rebind) -> Answer:
+    await call.perform(change)
     chat, left = await call.chat_now(), call.chat.thread_id
     arrived = (
         f"This chat is on the thread {chat.thread_id}, in {chat.cwd}."

@@ -1,18 +1,16 @@
 """What a command is given, and what it gives back."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
-from pilothouse.host.interfaces import RunnerHost
+from pilothouse.host.operations import Operation
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import Chat
 
-
-class Sender(NamedTuple):
-    name: str
-    scopes: Collection[str]
+T = TypeVar("T")
 
 
 class Arguments(NamedTuple):
@@ -34,13 +32,17 @@ class Call:
     chat: Chat
     run_id: str
     sender: Sender
+    control: Control
     chats: ChatService
     hosts: Hosts
     require_catalog: Callable[[], None]
 
     @property
-    def runner(self) -> RunnerHost:
-        return self.hosts.runner(self.chat.host_id)
+    def key(self) -> str:
+        return self.chat.key
+
+    async def perform(self, operation: Operation[T]) -> T:
+        return await self.control.in_chat(self.sender, self.key, operation)
 
     async def chat_now(self) -> Chat:
         return await self.chats.get(self.chat.key)

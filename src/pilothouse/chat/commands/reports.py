@@ -7,6 +7,7 @@ from pilothouse.chat.commands import settings
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, ListQuery
+from pilothouse.host.operations import ListModels, ListThreads
 from pilothouse.protocol.catalog import Row
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line
@@ -18,7 +19,7 @@ _MOST_PAGES = 10
 async def status(call: Call, arguments: Arguments) -> Answer:
     chat = call.chat
     try:
-        offer = await call.runner.models(chat.key)
+        offer = await call.perform(ListModels(chat_key=call.key))
         login = f" It needs a login: {offer.login_command}" if offer.login_command else ""
         codex = f"Codex {offer.codex_version}, in the {offer.home}'s home.{login}"
     except RefusedError as error:
@@ -41,13 +42,15 @@ async def binding(call: Call, arguments: Arguments) -> Answer:
 async def models(call: Call, arguments: Arguments) -> Answer:
     lines = [
         one_line(f"{model.id}{' (in use)' * (model.id == call.chat.model)} {model.description}")
-        for model in (await call.runner.models(call.chat.key)).models
+        for model in (await call.perform(ListModels(chat_key=call.key))).models
     ]
     return Answer("\n".join(lines) or "Codex lists no models.")
 
 
 async def threads(call: Call, arguments: Arguments) -> Answer:
-    found = await call.runner.threads(call.chat.key, one_line(arguments.first or ""))
+    found = await call.perform(
+        ListThreads(chat_key=call.key, search=one_line(arguments.first or ""))
+    )
     empty = "No title matches." if arguments.first else "This chat's Codex home has no threads."
     return Answer("\n".join(_line(row, call.chat) for row in found) or empty)
 
@@ -81,7 +84,7 @@ def _binding(chat: Chat) -> str:
     kind = "A supervised chat" if chat.model_locked else "An ordinary chat"
     source = f", branched from {chat.source_thread_id}" if chat.source_thread_id else ""
     thread = f"Its thread is {chat.thread_id}" if chat.thread_id else "It has no thread yet"
-    return f"{kind} in {chat.cwd}{source}. {thread}."
+    return f"{kind} on {chat.host_label}, in {chat.cwd}{source}. {thread}."
 
 
 def _line(row: Row, chat: Chat) -> str:

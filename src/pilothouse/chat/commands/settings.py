@@ -3,7 +3,7 @@
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import DEFAULT, Adjustment
+from pilothouse.host.operations import DEFAULT, Adjust
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.scopes import Scope, allows
 
@@ -13,21 +13,27 @@ _PRESETS = {DEFAULT: (DEFAULT, DEFAULT), "yolo": ("danger-full-access", "never")
 async def model(call: Call, arguments: Arguments) -> Answer:
     if not arguments.first:
         return Answer(describe_model(call.chat))
-    chat = await _adjust(call, Adjustment(by=call.sender.name, model=arguments.first))
+    chat = await _adjust(
+        call, Adjust(chat_key=call.key, by=call.sender.name, model=arguments.first)
+    )
     return Answer(describe_model(chat) + _when(chat))
 
 
 async def fast(call: Call, arguments: Arguments) -> Answer:
     if arguments.first in (None, "status"):
         return Answer(describe_fast(call.chat))
-    chat = await _adjust(call, Adjustment(by=call.sender.name, fast=arguments.first == "on"))
+    chat = await _adjust(
+        call, Adjust(chat_key=call.key, by=call.sender.name, fast=arguments.first == "on")
+    )
     return Answer(describe_fast(chat) + _when(chat))
 
 
 async def permissions(call: Call, arguments: Arguments) -> Answer:
     if arguments.words in ([], ["status"]):
         return Answer(describe_permissions(call.chat))
-    change = Adjustment(by=call.sender.name, may_widen=allows(call.sender.scopes, Scope.ADMIN))
+    change = Adjust(
+        chat_key=call.key, by=call.sender.name, may_widen=allows(call.sender.scopes, Scope.ADMIN)
+    )
     for word in arguments.words:
         if word in SANDBOXES:
             change.sandbox = word
@@ -56,8 +62,8 @@ def describe_permissions(chat: Chat) -> str:
     return f"Sandbox: {chat.sandbox}. Approvals: {chat.approval_policy}.{warning * chat.widened}"
 
 
-async def _adjust(call: Call, change: Adjustment) -> Chat:
-    await call.runner.adjust(call.chat.key, change)
+async def _adjust(call: Call, change: Adjust) -> Chat:
+    await call.perform(change)
     return await call.chat_now()
 
 

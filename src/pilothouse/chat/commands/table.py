@@ -125,6 +125,7 @@ COMMANDS = (
         binding.detach,
     ),
     Command("/codex unbind", "", "The same as /codex detach", "never", binding.detach),
+    Command("/codex release", "", "Hand the thread back to a terminal", "always", binding.release),
     Command("/codex stop", "", "Stop the running turn", "always", turns.stop),
     Command("/codex steer", "TEXT...", "Add to the running turn", "always", turns.steer),
     Command(

@@ -26,6 +26,7 @@ from pilothouse.codex.appserver.peer import Peer
 from pilothouse.protocol.shape import JsonObject
 
 CLIENT_NAME = "pilothouse"
+OUR_MESSAGES = CLIENT_NAME  # Codex keeps it with a prompt, which tells our turns from others.
 THREAD_SOURCE = "appServer"
 THREADS_PER_PAGE = 100  # The most that Codex gives.
 
@@ -226,6 +227,7 @@ class Codex:
             "turn/start",
             threadId=thread_id,
             input=inputs,
+            clientUserMessageId=OUR_MESSAGES,
             model=model,
             serviceTierForTurn=_SERVICE_TIERS[fast],
             sandboxPolicy=policy.sandbox_policy(),

@@ -35,12 +35,12 @@ def choose(endpoint: Endpoint) -> str:
         ) from None
 
 
-def login_command(endpoint: Endpoint) -> str:
-    """Spell the command that logs an endpoint's home in, so that it can be pasted."""
+def command_line(endpoint: Endpoint, *arguments: str) -> str:
+    """Spell a Codex command for an endpoint's home, so that it can be pasted."""
     if endpoint.settings.transport == "websocket":
-        return "codex login"  # On that server's own machine, of which we know nothing.
-    program = endpoint.settings.command or ("codex" if shutil.which("codex") else bundled())
-    command = shlex.join([str(Path(program).expanduser()), "login"])
+        return shlex.join(["codex", *arguments])  # For a machine of which we know nothing.
+    program = "codex" if shutil.which("codex") else endpoint.settings.command or bundled()
+    command = shlex.join([str(Path(program).expanduser()), *arguments])
     if endpoint.home == Path("~/.codex").expanduser().resolve():
         return command
     return f"CODEX_HOME={shlex.quote(str(endpoint.home))} {command}"

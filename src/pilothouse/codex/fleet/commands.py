@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -24,19 +24,19 @@ from pilothouse.host.interfaces import (
     RowPage,
 )
 from pilothouse.protocol.catalog import ExportPart, Row, Transcript
-from pilothouse.protocol.nodes import Command, NodeStatus
+from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.shape import Done
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _USUAL_LIMIT = 50
 
 
 class CatalogCommands:
-    def __init__(self, catalog: CodexCatalog) -> None:
+    def __init__(self, catalog: CodexCatalog, *, allows_control: bool) -> None:
+        self._allows_control = allows_control
         self._catalog = catalog
-        self._changed: Callable[[], None]
+        self._tell: Tell
         self._watch = ExitStack()
         self._reported = ""
         self._handlers: dict[str, tuple[type, Callable[[Any], Awaitable[object]]]] = {
@@ -53,26 +53,26 @@ class CatalogCommands:
         }
 
     def offered(self) -> list[str]:
-        refusal = self._refusal()
+        refusal = self.refusal()
         if refusal and str(refusal) != self._reported:
             log.warning("This node shares no threads. %s", refusal)
         self._reported = str(refusal)
         return [] if refusal else list(Command)
 
     @contextmanager
-    def serving(self, changed: Callable[[], None]) -> Iterator[None]:
-        self._changed = changed
+    def serving(self, tell: Tell) -> Iterator[None]:
+        self._tell = tell
         with self._watch:
             yield
 
     async def run(self, command: str, params_json: str) -> object:
-        switches.require(self._refusal())
+        switches.require(self.refusal())
         if command not in self._handlers:
             raise RefusedError(Reason.UNKNOWN_METHOD, "This node has no such command.")
         shape, handler = self._handlers[command]
         return await handler(parsed(params_json, shape))
 
-    def _refusal(self) -> RefusedError | None:
+    def refusal(self) -> RefusedError | None:
         return switches.sharing_refusal(
             self._catalog.config.current, self._catalog.server.endpoint.settings
         )
@@ -124,6 +124,8 @@ class CatalogCommands:
             if not isinstance(value, str)
             or shapes.length(value) <= (shapes.LONG if name in ("cwd", "snippet") else shapes.WORDS)
         }
+        if self._allows_control:
+            fitting["control"] = shapes.Allowed(row.blocked, row.session_key, row.newer_than_branch)
         return shapes.NodeRow(**fitting)
 
     async def _turns(self, params: shapes.ThreadParams) -> native.Page[native.Turn]:
@@ -143,15 +145,11 @@ class CatalogCommands:
             return NodeStatus((await self._catalog.server.connect()).version)
         return NodeStatus()
 
+    def _changed(self) -> None:
+        self._catalog.tasks.spawn(self._tell(CHANGED_EVENT, {}))
+
     async def _set_watching(self, params: shapes.WatchParams) -> Done:
         self._watch.close()
         if params.watching:
             self._watch.enter_context(self._catalog.watch(self._changed))
         return Done(ok=True)
-
-
-def parsed(text: str, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(text, type=shape)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise RefusedError(Reason.BAD_PARAMS, f"Bad parameters: {str(error)[:200]}") from None

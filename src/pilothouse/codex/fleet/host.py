@@ -39,7 +39,7 @@ _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often th
 _MOST_PAGES_SCANNED = 20
 _ALL_ANSWERS_SECONDS = 28
 _DEEP_POLL_EVERY = 16  # Which is within 30 s.
-_READ_ONLY = dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)
+_READ_ONLY = shapes.Allowed(dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value))
 
 
 class NodeCatalog:
@@ -64,7 +64,7 @@ class NodeCatalog:
             raise node_failed("sent more than was asked for")
         found = {
             row.thread_id: row
-            for row in map(_row, page.sessions)
+            for row in map(self._row, page.sessions)
             if fold(search) in fold(row.name or "")
             and query.cwd in (None, row.cwd)
             and (row.is_running or not query.running)
@@ -78,7 +78,9 @@ class NodeCatalog:
         page = await self._invoke_ours(Command.FIND, params, shapes.NodePage)
         if len(page.sessions) > query.limit:
             raise node_failed("sent more than was asked for")
-        found = [replace(_row(row), snippet=one_line(row.snippet or "")) for row in page.sessions]
+        found = [
+            replace(self._row(row), snippet=one_line(row.snippet or "")) for row in page.sessions
+        ]
         return RowPage(found, page.next_cursor or None)
 
     async def glance(self, thread_id: str) -> Glance:
@@ -87,7 +89,7 @@ class NodeCatalog:
         sent = await self._machine.invoke(
             Command.GET, shapes.ThreadParams(thread_id), shapes.NodeRow
         )
-        return Glance.at(_row(sent), one_line(sent.name or ""))
+        return Glance.at(self._row(sent), one_line(sent.name or ""))
 
     async def export(self, query: ExportQuery) -> ExportPart:
         part = await self._invoke_ours(Command.EXPORT, query, ExportPart)
@@ -102,7 +104,7 @@ class NodeCatalog:
     async def row(self, thread_id: str) -> Row:
         if Command.GET in self._machine.commands:
             params = shapes.ThreadParams(thread_id)
-            return _row(await self._machine.invoke(Command.GET, params, shapes.NodeRow))
+            return self._row(await self._machine.invoke(Command.GET, params, shapes.NodeRow))
         for row in await self._newest_rows(until=thread_id):
             if row.thread_id == thread_id:
                 return row
@@ -150,6 +152,10 @@ class NodeCatalog:
             for task in watching:
                 task.cancel()
             self._set_watching(False)
+
+    def _row(self, sent: shapes.NodeRow) -> Row:
+        allowed = sent.control if self._machine.allows_control else None
+        return _row(sent, allowed or _READ_ONLY)
 
     async def _invoke_ours(self, command: Command, params: object, shape: type[T]) -> T:
         if self._machine.link and self._machine.commands and command not in self._machine.commands:
@@ -222,7 +228,7 @@ class NodeCatalog:
                 changed()
 
 
-def _row(row: shapes.NodeRow) -> Row:
+def _row(row: shapes.NodeRow, allowed: shapes.Allowed) -> Row:
     def words(text: str | None) -> str | None:
         return one_line(text or "") or None
 
@@ -233,8 +239,8 @@ def _row(row: shapes.NodeRow) -> Row:
         thread_id=row.thread_id,
         status=row.status if row.status in rows.STATUSES else "notLoaded",
         archived=False,
-        can_continue=False,
-        can_archive=False,
+        can_continue="continue" not in allowed.blocked,
+        can_archive="archive" not in allowed.blocked,
         name=words(row.name) or words(row.fallback_name),
         cwd=row.cwd or None,
         created_at=seconds(row.created_at),
@@ -245,7 +251,9 @@ def _row(row: shapes.NodeRow) -> Row:
         cli_version=words(row.cli_version),
         git_branch=words(row.git_branch),
         active_flags=row.active_flags,
-        blocked=_READ_ONLY,
+        blocked={k: one_line(v) for k, v in allowed.blocked.items() if k in _READ_ONLY.blocked},
+        session_key=words(allowed.session_key),
+        newer_than_branch=allowed.newer_than_branch,
         activity=row.activity,
     )
 

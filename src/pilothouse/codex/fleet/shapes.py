@@ -55,6 +55,14 @@ class WatchParams(Shape):
     watching: bool
 
 
+class Allowed(Shape):
+    """What a node that allows control says can be done with a row."""
+
+    blocked: Annotated[dict[Id, Id], Meta(max_length=4)] = {}
+    session_key: Id | None = None
+    newer_than_branch: bool = False
+
+
 class NodeRow(Shape):
     """`fallback_name` is a title made from a prompt."""
 
@@ -74,6 +82,7 @@ class NodeRow(Shape):
     active_flags: Annotated[list[Words], Meta(max_length=16)] = []
     activity: Activity | None = None
     snippet: Long | None = None
+    control: Allowed | None = None
 
 
 class NodePage(Shape):

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Protocol
 from weakref import WeakValueDictionary
 
+from msgspec.structs import replace
+
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.harness import policy
@@ -47,6 +49,8 @@ class Harness:
     journal: Journal
     bindings: Bindings
     tasks: Tasks
+    is_capped: bool
+    """On a node, no gateway gets a wider policy than the node's own configuration."""
     tools: Tools = field(init=False)
     """They work through the harness, so they are made after it."""
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
@@ -59,6 +63,8 @@ class Harness:
         switches.require(switches.turn_refusal(self.config.current, supervised=binding.supervised))
 
     def policy(self, cwd: str, choices: Choices) -> Policy:
+        if self.is_capped:
+            choices = replace(choices, exceeds=False)
         homes = {self.supervision.endpoint.home, self.ordinary.endpoint.home}
         return policy.policy_for(cwd, choices, self.config.current, self.state, homes)
 

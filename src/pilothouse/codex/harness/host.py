@@ -1,10 +1,15 @@
 """This machine's Codex as a runner host."""
 
 from contextlib import suppress
+from functools import singledispatchmethod
+from pathlib import PurePath
+from typing import Any, TypeVar
 
+from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.catalog import threads
 from pilothouse.codex.catalog.host import CodexCatalog
-from pilothouse.codex.harness import canonical, lookup, models, settings
+from pilothouse.codex.harness import canonical, handoff, lookup, models, outside, settings
 from pilothouse.codex.harness.archive import Archiver
 from pilothouse.codex.harness.branches import Branches
 from pilothouse.codex.harness.context import Harness, ToolCaller
@@ -13,18 +18,23 @@ from pilothouse.codex.harness.ordinary import OrdinaryChats
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.runs import Runs
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import Entry
-from pilothouse.host.interfaces import Adjustment, NewChat, Prompt, Rebinding, model_locked
+from pilothouse.host import operations as op
+from pilothouse.host.events import ChatOpened, Entry, notice
+from pilothouse.host.interfaces import model_locked
 from pilothouse.protocol.catalog import Descendant, Row
-from pilothouse.protocol.chat import Models, Sent
-from pilothouse.protocol.requests import Decision
+from pilothouse.protocol.chat import Models, Released, Sent
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.bindings import Binding, State
 
+T = TypeVar("T")
+
 
 class CodexRunner:
+    is_reachable = True
+
     def __init__(self, harness: Harness, catalog: CodexCatalog) -> None:
         self.host_id = catalog.host_id
+        self.journal = harness.journal
         self._harness = harness
         self._catalog = catalog
         self._branches = Branches(harness, catalog.reader, catalog.lookout)
@@ -45,89 +55,155 @@ class CodexRunner:
         await self.apply_configuration()
 
     async def apply_configuration(self) -> None:
-        await self._runs.interrupt_forbidden()
+        await self._runs.interrupt_all(only_forbidden=True)
         await settings.announce(self._harness)
 
-    async def branch(self, thread_id: str, *, cwd: str | None, fresh: bool) -> str:
-        return await self._branches.chat_for(thread_id, cwd, fresh)
+    async def perform(self, operation: op.Operation[T]) -> T:
+        result: T = await self._perform(operation)
+        return result
 
-    async def discard(self, thread_id: str, chat_key: str | None) -> None:
+    async def events(self, after_seq: int) -> list[Entry]:
+        return (await self.journal.read(after_seq, forgetting=True))[0]
+
+    async def last_seq(self) -> int:
+        return await self.journal.last_seq()
+
+    async def introduce_chats(self) -> None:
+        lost = notice("This gateway does not have the chat's earlier messages. Codex still does.")
+        for binding in self._harness.bindings.all():
+            title = PurePath(binding.cwd).name or binding.cwd
+            self.journal.append(binding.chat_key, ChatOpened(title, binding.facts, [lost.message]))
+
+    @singledispatchmethod
+    async def _perform(self, operation: object) -> Any:
+        raise RefusedError(Reason.UNKNOWN_METHOD, "This machine has no such operation.")
+
+    @_perform.register
+    async def _(self, branch: op.Branch) -> str:
+        return await self._branches.chat_for(branch.thread_id, branch.cwd, branch.fresh)
+
+    @_perform.register
+    async def _(self, discard: op.Discard) -> None:
         harness = self._harness
-        chat_key = self._branches.find(thread_id, chat_key).chat_key
-        async with harness.lock(thread_id), harness.lock(chat_key):
+        chat_key = self._branches.find(discard.thread_id, discard.chat_key).chat_key
+        async with harness.lock(discard.thread_id), harness.lock(chat_key):
             if self._runs.is_running(chat_key):
                 raise refusal(Reason.RUN_IN_PROGRESS)
             await self._branches.discard(harness.bindings.get(chat_key))
 
-    async def descendants(self, thread_id: str) -> list[Descendant]:
-        return await self.archiver.descendants(thread_id)
+    @_perform.register
+    async def _(self, query: op.ListDescendants) -> list[Descendant]:
+        return await self.archiver.descendants(query.thread_id)
 
-    async def archive(self, thread_id: str, *, include_descendants: bool) -> None:
-        agreed = None if include_descendants else ()
-        await self.archiver.archive(self._harness.supervision, thread_id, agreed=agreed)
+    @_perform.register
+    async def _(self, archive: op.Archive) -> None:
+        agreed = None if archive.include_descendants else ()
+        await self.archiver.archive(self._harness.supervision, archive.thread_id, agreed=agreed)
 
-    async def unarchive(self, thread_id: str) -> None:
-        await self.archiver.unarchive(thread_id)
+    @_perform.register
+    async def _(self, unarchive: op.Unarchive) -> None:
+        await self.archiver.unarchive(unarchive.thread_id)
 
-    async def check_sources(self) -> None:
-        if self._harness.supervision.server.current:
+    @_perform.register
+    async def _(self, steer: op.SteerThread) -> None:
+        switches.require(switches.turn_refusal(self._harness.config.current, supervised=True))
+        codex = await self._harness.supervision.connect()
+        await outside.steer(codex, await threads.read_source(codex, steer.thread_id), steer.text)
+
+    @_perform.register
+    async def _(self, interrupt: op.InterruptThread) -> None:
+        codex = await self._harness.supervision.connect()
+        await outside.interrupt(codex, await threads.read_source(codex, interrupt.thread_id))
+
+    @_perform.register
+    async def _(self, create: op.Create) -> str:
+        return await self.ordinary.create(create)
+
+    @_perform.register
+    async def _(self, refresh: op.Refresh) -> None:
+        harness = self._harness
+        if refresh.chat_key and not harness.lock(refresh.chat_key).locked():
+            async with harness.lock(refresh.chat_key):
+                await self._bring_back(harness.bindings.get(refresh.chat_key))
+        if harness.supervision.server.current:
             with suppress(RefusedError):
                 await self._catalog.indexer.freshen_head()
             await self._catalog.check_sources()
 
-    async def create(self, wanted: NewChat) -> str:
-        return await self.ordinary.create(wanted)
-
-    async def adjust(self, chat_key: str, change: Adjustment) -> None:
-        async with self._harness.lock(chat_key):
-            if change.model is not None:
-                self._unlocked(chat_key, "change its model")
-            await settings.adjust(self._harness, self._harness.bindings.get(chat_key), change)
-
-    async def rebind(self, chat_key: str, change: Rebinding) -> None:
-        action = "be reset" if change.clear_history else "move to another thread"
-        async with self._harness.lock(chat_key):
-            self._runs.require_idle(binding := self._unlocked(chat_key, action))
-            await self.ordinary.rebind(binding, change)
-
-    async def delete(self, chat_key: str) -> None:
-        async with self._harness.lock(chat_key):
-            self._runs.require_idle(binding := self._unlocked(chat_key, "be deleted"))
-            await self.ordinary.delete(binding)
-
-    async def models(self, chat_key: str | None) -> Models:
-        binding = self._harness.bindings.get(chat_key) if chat_key else None
+    @_perform.register
+    async def _(self, query: op.ListModels) -> Models:
+        binding = self._harness.bindings.get(query.chat_key) if query.chat_key else None
         return await models.on_offer(self._harness, binding)
 
-    async def threads(self, chat_key: str, search: str) -> list[Row]:
-        return await lookup.newest(self._harness, self._harness.bindings.get(chat_key), search)
+    @_perform.register
+    async def _(self, query: op.ListThreads) -> list[Row]:
+        binding = self._harness.bindings.get(query.chat_key)
+        return await lookup.newest(self._harness, binding, query.search)
 
-    async def invoke_tool(self, name: str, args: JsonObject, chat_key: str | None) -> JsonObject:
-        return await self._harness.tools.invoke(name, args, ToolCaller(chat_key))
+    @_perform.register
+    async def _(self, change: op.Adjust) -> None:
+        async with self._harness.lock(key := change.chat_key):
+            if change.model is not None:
+                self._unlocked(key, "change its model")
+            await settings.adjust(self._harness, self._harness.bindings.get(key), change)
 
-    async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
-        return await self._runs.send(chat_key, run_id, prompt)
+    @_perform.register
+    async def _(self, change: op.Rebind) -> None:
+        action = "be reset" if change.clear_history else "move to another thread"
+        async with self._harness.lock(change.chat_key):
+            self._runs.require_idle(binding := self._unlocked(change.chat_key, action))
+            await self.ordinary.rebind(binding, change)
 
-    async def steer(self, chat_key: str, text: str, key: str | None) -> None:
-        await self._runs.steer(chat_key, text, key)
+    @_perform.register
+    async def _(self, delete: op.Delete) -> None:
+        async with self._harness.lock(delete.chat_key):
+            self._runs.require_idle(binding := self._unlocked(delete.chat_key, "be deleted"))
+            await self.ordinary.delete(binding)
 
-    async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
-        return await self._runs.interrupt(chat_key, run_id)
+    @_perform.register
+    async def _(self, send: op.Send) -> Sent:
+        return await self._runs.send(send.chat_key, send.run_id, send.prompt)
 
-    async def decide(self, approval_id: str, decision: Decision, by: str) -> None:
-        if decision != "deny":
+    @_perform.register
+    async def _(self, steer: op.Steer) -> None:
+        await self._runs.steer(steer.chat_key, steer.text, steer.key)
+
+    @_perform.register
+    async def _(self, interrupt: op.Interrupt) -> str | None:
+        return await self._runs.interrupt(interrupt.chat_key, interrupt.run_id)
+
+    @_perform.register
+    async def _(self, _: op.InterruptAll) -> None:
+        await self._runs.interrupt_all()
+
+    @_perform.register
+    async def _(self, release: op.Release) -> Released:
+        async with self._harness.lock(release.chat_key):
+            self._runs.require_idle(binding := self._harness.bindings.get(release.chat_key))
+            return await handoff.release(self._harness, binding, self._catalog.label)
+
+    @_perform.register
+    async def _(self, tool: op.InvokeTool) -> JsonObject:
+        return await self._harness.tools.invoke(tool.name, tool.args, ToolCaller(tool.chat_key))
+
+    @_perform.register
+    async def _(self, decide: op.Decide) -> None:
+        if decide.decision != "deny":
             harness = self._harness
-            harness.require_turns(harness.bindings.get(self._desk.chat_asking(approval_id)))
-        await self._desk.decide(approval_id, decision, by)
+            harness.require_turns(harness.bindings.get(self._desk.chat_asking(decide.request_id)))
+        await self._desk.decide(decide.request_id, decide.decision, decide.by)
 
-    async def answer(self, question_id: str, answers: dict[str, list[str]] | None, by: str) -> None:
-        self._desk.answer(question_id, answers, by)
+    @_perform.register
+    async def _(self, answer: op.Answer) -> None:
+        self._desk.answer(answer.request_id, answer.answers, answer.by)
 
-    async def events(self, after_seq: int) -> list[Entry]:
-        return await self._harness.journal.entries(after_seq)
-
-    async def last_seq(self) -> int:
-        return await self._harness.journal.last_seq()
+    async def _bring_back(self, binding: Binding) -> None:
+        """Merely reading a chat starts no Codex, unless its thread is known to be elsewhere."""
+        harness = self._harness
+        is_up = harness.connection_of(binding).server.current is not None
+        is_idle = not self._runs.is_running(binding.chat_key)
+        if binding.committed and is_idle and (is_up or binding.handed_back):
+            await handoff.bring_back(harness, await harness.codex_of(binding), binding, held=False)
 
     def _unlocked(self, chat_key: str, action: str) -> Binding:
         """Every way to change what a chat is passes here."""

@@ -9,7 +9,7 @@ from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.harness.context import Harness
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import DEFAULT
+from pilothouse.host.operations import DEFAULT
 from pilothouse.protocol.chat import Model, Models
 from pilothouse.store.bindings import Binding
 from pilothouse.text import one_line
@@ -63,7 +63,7 @@ async def on_offer(harness: Harness, binding: Binding | None) -> Models:
         codex_version=codex.version,
         home="agent" if endpoint.home_is_ours else "user",
         default_cwd=str(default_folder(harness)),
-        login_command=None if logged_in else binary.login_command(endpoint),
+        login_command=None if logged_in else binary.command_line(endpoint, "login"),
     )
 
 

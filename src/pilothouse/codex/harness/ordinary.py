@@ -18,7 +18,7 @@ from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatCleared, ChatOpened, ChatUsed, HostEvent, MessagePut, notice
-from pilothouse.host.interfaces import NewChat, Rebinding
+from pilothouse.host.operations import Create, Rebind
 from pilothouse.store.bindings import Binding, Changes, Choices, State, new_key
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class OrdinaryChats:
         self._harness = harness
         self._reader = reader
 
-    async def create(self, wanted: NewChat) -> str:
+    async def create(self, wanted: Create) -> str:
         """Unless a model has to be checked, this does not start Codex."""
         harness, config = self._harness, self._harness.config.current
         switches.require(switches.plugin_refusal(config))
@@ -53,7 +53,7 @@ class OrdinaryChats:
         await harness.bindings.create(binding, ChatOpened(title, binding.facts, notices))
         return binding.chat_key
 
-    async def rebind(self, binding: Binding, change: Rebinding) -> None:
+    async def rebind(self, binding: Binding, change: Rebind) -> None:
         """The thread that the chat leaves stays in Codex, and can be resumed."""
         harness = self._harness
         switches.require(switches.plugin_refusal(harness.config.current))
@@ -90,7 +90,7 @@ class OrdinaryChats:
             except RefusedError as error:
                 log.warning("The thread %s outlives its chat. %s", thread_id, error)
 
-    async def _attach(self, binding: Binding, change: Rebinding, choices: Choices) -> None:
+    async def _attach(self, binding: Binding, change: Rebind, choices: Choices) -> None:
         harness = self._harness
         codex = await harness.ordinary.connect()
         thread = await lookup.thread_named(codex, change.thread or "")
@@ -106,6 +106,7 @@ class OrdinaryChats:
                 state=State.COMMITTED,
                 connection=codex.identity,
                 thread_id=thread.id,
+                known_turn_id=mirror.newest_turn_id,
                 adopted=thread.id not in binding.own_threads,
                 left_threads=tuple(id_ for id_ in binding.own_threads if id_ != thread.id),
             )
@@ -144,4 +145,6 @@ class OrdinaryChats:
             permissions=self._harness.permissions(cwd, choices),
             model=choices.model or models.primary(self._harness.config.current),
             grants=frozenset(),
+            handed_back=False,
+            known_turn_id=None,
         )

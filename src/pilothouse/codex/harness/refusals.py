@@ -25,7 +25,7 @@ def refusal(reason: Reason) -> RefusedError:
 
 
 def login_required(endpoint: Endpoint) -> RefusedError:
-    command = binary.login_command(endpoint)
+    command = binary.command_line(endpoint, "login")
     where = " on the App Server's machine" if endpoint.settings.transport == "websocket" else ""
     return RefusedError(
         Reason.LOGIN_REQUIRED,

@@ -11,7 +11,7 @@ from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming, lost
 from pilothouse.codex.catalog import items
-from pilothouse.codex.harness import canonical, models, toolcalls
+from pilothouse.codex.harness import canonical, handoff, models, toolcalls
 from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.context import Harness, ToolCaller
 from pilothouse.codex.harness.desk import Desk, Origin
@@ -20,7 +20,7 @@ from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.stream import Stream
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import MessagePut, RunEnded, notice
-from pilothouse.host.interfaces import Prompt
+from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Content, Message, now_ms, text_content
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.tasks import log_bug
@@ -66,6 +66,9 @@ class Run:
                 self._thread_id = await canonical.resume(
                     self._harness, self._lease, binding, policy
                 )
+                await handoff.bring_back(self._harness, codex, binding, held=True)
+                if binding.handed_back:
+                    await self._harness.bindings.update(self._chat_key, handed_back=False)
             yield
         except BaseException:
             self._lease.finish()
@@ -155,7 +158,7 @@ class Run:
         origin = Origin(self._lease.codex, self._chat_key, self.id, request)
         if request.method == toolcalls.METHOD:
             caller = ToolCaller(self._chat_key, partial(self._confirm, origin))
-            self._harness.tasks.spawn(toolcalls.answer(self._harness.tools, caller, origin))
+            self._harness.tasks.spawn(toolcalls.answer(self._harness, caller, origin))
         else:
             self._desk.receive(origin, self._open_items.get(request.params.get("itemId", ""), {}))
 
@@ -177,6 +180,10 @@ class Run:
             self._has_acted |= not is_prompt
         if notification.method == "turn/started":
             self._under_way.set()
+            known = self._harness.bindings.update(
+                self._chat_key, durable=False, known_turn_id=notification.params["turn"]["id"]
+            )
+            self._harness.tasks.spawn(known)
         elif notification.method == "turn/completed":
             self._end(_ending(self.id, notification.params))
         elif notification.method == "thread/closed":

@@ -14,7 +14,7 @@ from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.run import Run, user_message
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatTitled, HostEvent, RunEnded, notice
-from pilothouse.host.interfaces import Prompt
+from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Sent
 from pilothouse.store.bindings import Binding
 from pilothouse.store.runs import RunLog
@@ -43,7 +43,7 @@ class Runs:
 
     async def recover(self) -> None:
         for chat_key, run_id in await self._log.restart():
-            words = notice("This turn was interrupted, because the gateway stopped.", run_id)
+            words = notice("This turn was interrupted, because Pilothouse stopped.", run_id)
             await self._log.end(chat_key, RunEnded(run_id, "aborted"), words)
 
     async def send(self, chat_key: str, run_id: str, prompt: Prompt) -> Sent:
@@ -87,13 +87,14 @@ class Runs:
             raise UnavailableError("Codex has not stopped the turn yet. Try again.") from None
         return stopped
 
-    async def interrupt_forbidden(self) -> None:
-        """Stop whatever the configuration no longer allows."""
+    async def interrupt_all(self, *, only_forbidden: bool = False) -> None:
+        """Stop every run, or those that the configuration no longer allows."""
         harness = self._harness
         stops = [
             self.interrupt(chat_key, None)
             for connection, supervised in ((harness.supervision, True), (harness.ordinary, False))
-            if switches.turn_refusal(harness.config.current, supervised=supervised)
+            if not only_forbidden
+            or switches.turn_refusal(harness.config.current, supervised=supervised)
             for chat_key in connection.leases.chats()
         ]
         await asyncio.gather(*stops, return_exceptions=True)

@@ -11,12 +11,12 @@ from pilothouse.codex.harness.policy import READ_ONLY_NOTICE, intended, is_wider
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatUsed, HostEvent, notice
-from pilothouse.host.interfaces import DEFAULT, Adjustment
+from pilothouse.host.operations import DEFAULT, Adjust
 from pilothouse.protocol import scopes
 from pilothouse.store.bindings import Binding, Changes, Choices
 
 
-async def adjust(harness: Harness, binding: Binding, change: Adjustment) -> None:
+async def adjust(harness: Harness, binding: Binding, change: Adjust) -> None:
     """The change applies from the next turn."""
     config, choices = harness.config.current, binding.choices
     switches.require(switches.plugin_refusal(config))
@@ -30,6 +30,12 @@ async def adjust(harness: Harness, binding: Binding, change: Adjustment) -> None
     if change.sandbox or change.approval_policy:
         before, choices = intended(choices, config), _with_policy(choices, change, config)
         after = intended(choices, config)
+        if choices.exceeds and harness.is_capped:
+            raise RefusedError(
+                Reason.POLICY_BLOCKED,
+                "That is wider than this machine allows. Only appServer.sandbox and "
+                "appServer.approvalPolicy in its own configuration can change that.",
+            )
         if is_wider(after, than=before) and not change.may_widen:
             raise scopes.missing(scopes.Scope.ADMIN, "Only an admin widens what a chat may do.")
         now = changes["permissions"] = harness.permissions(binding.cwd, choices)
@@ -65,7 +71,7 @@ async def announce(harness: Harness) -> None:
                 await harness.bindings.update(key, durable=False, **changes)
 
 
-def _with_policy(choices: Choices, change: Adjustment, config: Config) -> Choices:
+def _with_policy(choices: Choices, change: Adjust, config: Config) -> Choices:
     def changed(chosen: str | None, in_force: str, new: str | None) -> str | None:
         return None if new == DEFAULT else new or (chosen and in_force)
 

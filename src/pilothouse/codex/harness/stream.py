@@ -18,6 +18,7 @@ _DELTAS: dict[str, Role] = {
     "item/plan/delta": "tool",
     "item/reasoning/summaryTextDelta": "tool",
 }
+_SPEAKERS: dict[object, Role] = {"userMessage": "user", "agentMessage": "assistant"}
 _CHECK_MARKS = {"completed": "x", "inProgress": "~"}
 
 
@@ -58,16 +59,8 @@ class Stream:
                 yield notice(f"Codex moved this turn to {params['toModel']}.", self._run_id)
 
     def _put(self, raw: JsonObject, *, streaming: bool) -> MessagePut:
-        message = Message(
-            self._message_id(raw["id"]), "tool", [], now_ms(), self._run_id, streaming=streaming
-        )
-        if raw.get("type") == "agentMessage":
-            message.role = "assistant"
-            text = cut(items.text_of(raw), _MAX_BYTES["assistant"])
-        else:
-            item = items.clipped(raw, None, _MAX_BYTES["tool"])
-            text, message.item = item.text or "", item.raw
-        message.content = text_content(text)
+        message = message_of(raw, self._message_id(raw["id"]), now_ms())
+        message.run_id, message.streaming = self._run_id, streaming
         return MessagePut(message)
 
     def _append(self, item_id: str, role: Role, text: str) -> Iterator[TextAppended]:
@@ -77,6 +70,14 @@ class Stream:
 
     def _message_id(self, item_id: str) -> str:
         return f"{self._run_id}:{item_id}"
+
+
+def message_of(raw: JsonObject, message_id: str, at_ms: int) -> Message:
+    if role := _SPEAKERS.get(raw.get("type")):
+        text = cut(items.text_of(raw), _MAX_BYTES["assistant"])
+        return Message(message_id, role, text_content(text), at_ms)
+    item = items.clipped(raw, None, _MAX_BYTES["tool"])
+    return Message(message_id, "tool", text_content(item.text or ""), at_ms, item=item.raw)
 
 
 def _plan_item(params: JsonObject) -> JsonObject:

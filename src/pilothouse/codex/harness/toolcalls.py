@@ -1,23 +1,35 @@
 """A model's calls of our tools, and their results in the form that a model reads."""
 
+import uuid
 from collections.abc import Awaitable
 
 import msgspec
 
-from pilothouse.codex.harness.context import ToolCaller, Tools
+from pilothouse.codex.harness.context import Harness, ToolCaller
 from pilothouse.codex.harness.desk import Origin
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host import deeds
+from pilothouse.host.events import ToolUsed
+from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.tasks import log_bug
 
 METHOD = "item/tool/call"
 
 
-async def answer(tools: Tools, caller: ToolCaller, origin: Origin) -> None:
-    params = origin.request.params
-    ok, result = await outcome(
-        tools.invoke(str(params.get("tool")), params.get("arguments"), caller)
-    )
+async def answer(harness: Harness, caller: ToolCaller, origin: Origin) -> None:
+    name, arguments = str(origin.request.params.get("tool")), origin.request.params.get("arguments")
+    deed = deeds.of_tool(name, arguments) if isinstance(arguments, dict) else None
+    call_id = uuid.uuid4().hex
+
+    def tell(ending: str | None) -> None:
+        if deed:
+            used = ToolUsed(call_id, deed.action, deed.detail, deed.thread_id, ending)
+            harness.journal.append(origin.chat_key, used)
+
+    tell(None)
+    ok, result = await outcome(harness.tools.invoke(name, arguments, caller))
+    tell(DONE if ok else result["reason"])
     content = {"type": "inputText", "text": msgspec.json.encode(result).decode()}
     origin.codex.peer.respond(origin.request, {"success": ok, "contentItems": [content]})
 

@@ -10,6 +10,7 @@ from msgspec import Meta
 from pilothouse.codex.appserver.api import THREADS_PER_PAGE, Codex
 from pilothouse.codex.appserver.errors import CodexError, UnavailableError
 from pilothouse.codex.appserver.native import Thread
+from pilothouse.codex.harness import outside
 from pilothouse.codex.tools import views
 from pilothouse.codex.tools.call import Arguments, Call, Grant, ThreadId
 from pilothouse.codex.tools.endpoints import ToolEndpoint
@@ -20,10 +21,6 @@ T = TypeVar("T")
 
 _ENDPOINT_SECONDS = 20
 _MOST_PAGES = 100
-_USE_THE_CATALOG = (
-    "The operator can continue the thread from Pilothouse's catalog, with "
-    "`pilothouse codex continue`."
-)
 
 
 class _Found(NamedTuple):
@@ -93,15 +90,11 @@ class SendArguments(_Located, kw_only=True):
 async def send(call: Call, arguments: SendArguments) -> JsonObject:
     call.require(Grant.WRITE, "steer sessions")
     if arguments.mode == "start":
-        raise RefusedError(Reason.BAD_PARAMS, f"This tool never starts a turn. {_USE_THE_CATALOG}")
-    found = await _locate(call, arguments)
-    turn_id = await _running_turn(found)
-    try:
-        await found.codex.steer(
-            found.thread.id, turn_id, [{"type": "text", "text": arguments.text}]
+        raise RefusedError(
+            Reason.BAD_PARAMS, f"This tool never starts a turn. {outside.USE_THE_CATALOG}"
         )
-    except CodexError as error:
-        raise _no_turn("That turn has just ended, or takes no steering.") from error
+    found = await _locate(call, arguments)
+    turn_id = await outside.steer(found.codex, found.thread, arguments.text)
     result = _turn(found, turn_id) | {"mode": "steer"}
     return {"summary": f"Steered the turn {turn_id}.", "result": result}
 
@@ -113,15 +106,7 @@ class InterruptArguments(_Located):
 async def interrupt(call: Call, arguments: InterruptArguments) -> JsonObject:
     call.require(Grant.WRITE, "interrupt sessions")
     found = await _locate(call, arguments)
-    turn_id = await _running_turn(found)
-    if arguments.turn_id.strip() not in ("", turn_id):
-        raise RefusedError(
-            Reason.NO_ACTIVE_RUN, f"That turn is not running. The one that is, is {turn_id}."
-        )
-    try:
-        await found.codex.interrupt(found.thread.id, turn_id)
-    except CodexError as error:
-        raise _no_turn("That turn has just ended.") from error
+    turn_id = await outside.interrupt(found.codex, found.thread, arguments.turn_id.strip())
     return {"summary": f"Interrupted the turn {turn_id}.", "result": _turn(found, turn_id)}
 
 
@@ -202,20 +187,6 @@ async def _locate(call: Call, wanted: _Located) -> _Found:
         Reason.NOT_FOUND if answers else errors[0]["reason"],
         f"That thread was not found. Give a whole id from `codex_sessions_list`.{silent}",
     )
-
-
-async def _running_turn(found: _Found) -> str:
-    if found.thread.status.type != "active":
-        raise _no_turn("That thread runs no turn on this App Server.")
-    with suppress(CodexError):
-        for turn in (await found.codex.list_turns(found.thread.id, limit=1, items=False)).data:
-            if turn.status == "inProgress":
-                return turn.id
-    raise _no_turn("Codex names no running turn of that thread, which may have just ended.")
-
-
-def _no_turn(cause: str) -> RefusedError:
-    return RefusedError(Reason.NO_ACTIVE_RUN, f"{cause} Nothing was started. {_USE_THE_CATALOG}")
 
 
 def _turn(found: _Found, turn_id: str) -> JsonObject:

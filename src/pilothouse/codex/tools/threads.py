@@ -21,7 +21,8 @@ from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.tools import views
 from pilothouse.codex.tools.call import Arguments, Call, Grant
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import Rebinding, model_locked
+from pilothouse.host.interfaces import model_locked
+from pilothouse.host.operations import Rebind
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.bindings import Binding
 from pilothouse.text import one_line
@@ -117,7 +118,7 @@ class ThreadTool:
             try:
                 async with self._harness.lock(chat.chat_key):
                     # The folder stays, or a model could choose where its next turn may write.
-                    moved = Rebinding(thread=fork.id, cwd=chat.cwd)
+                    moved = Rebind(chat_key=chat.chat_key, thread=fork.id, cwd=chat.cwd)
                     await self._ordinary.rebind(self._harness.bindings.get(chat.chat_key), moved)
             except RefusedError:
                 await canonical.delete(codex, fork.id)

@@ -8,7 +8,17 @@ import msgspec
 from pilothouse.channels import extras
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods import catalog, chat, devices, nodes, requests, sessions, tools
+from pilothouse.gateway.methods import (
+    audit,
+    catalog,
+    chat,
+    devices,
+    nodes,
+    requests,
+    sessions,
+    threads,
+    tools,
+)
 from pilothouse.gateway.methods.params import Params
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import JsonObject
@@ -41,11 +51,13 @@ METHODS = {
     "sessions.catalog.watch": Method(Scope.WRITE, catalog.watch),
     "sessions.catalog.watches": Method(Scope.WRITE, catalog.watches),
     "sessions.catalog.resolve": Method(Scope.WRITE, catalog.resolve),
-    "sessions.catalog.continue": Method(Scope.WRITE, catalog.continue_thread),
-    "sessions.catalog.discard": Method(Scope.WRITE, catalog.discard),
-    "sessions.catalog.descendants": Method(Scope.WRITE, catalog.descendants),
-    "sessions.catalog.archive": Method(Scope.WRITE, catalog.archive),
-    "sessions.catalog.unarchive": Method(Scope.WRITE, catalog.unarchive),
+    "sessions.catalog.continue": Method(Scope.WRITE, threads.continue_thread),
+    "sessions.catalog.discard": Method(Scope.WRITE, threads.discard),
+    "sessions.catalog.descendants": Method(Scope.WRITE, threads.descendants),
+    "sessions.catalog.archive": Method(Scope.WRITE, threads.archive),
+    "sessions.catalog.unarchive": Method(Scope.WRITE, threads.unarchive),
+    "sessions.catalog.steer": Method(Scope.WRITE, threads.steer),
+    "sessions.catalog.interrupt": Method(Scope.WRITE, threads.interrupt),
     "sessions.list": Method(Scope.READ, sessions.list_chats),
     "sessions.get": Method(Scope.READ, sessions.get),
     "sessions.create": Method(Scope.WRITE, sessions.create),
@@ -57,6 +69,7 @@ METHODS = {
     "chat.send": Method(Scope.WRITE, chat.send),
     "chat.steer": Method(Scope.WRITE, chat.steer),
     "chat.abort": Method(Scope.WRITE, chat.abort),
+    "chat.release": Method(Scope.WRITE, chat.release),
     "chat.history": Method(Scope.WRITE, chat.history),
     "chat.image": Method(Scope.WRITE, chat.image),
     "tools.invoke": Method(Scope.WRITE, tools.invoke),
@@ -64,6 +77,7 @@ METHODS = {
     "plugin.approval.resolve": Method(Scope.APPROVALS, requests.decide),
     "question.list": Method(Scope.APPROVALS, requests.list_questions),
     "question.resolve": Method(Scope.APPROVALS, requests.answer),
+    "audit.list": Method(Scope.ADMIN, audit.list_entries),
     "device.invite": Method(Scope.PAIRING, devices.invite),
     "device.list": Method(Scope.PAIRING, devices.list_devices),
     "device.revoke": Method(Scope.PAIRING, devices.revoke),
@@ -76,7 +90,7 @@ METHODS = {
 }
 NODE_METHODS: dict[str, Handler] = {
     "node.invoke.result": nodes.take_result,
-    "node.event": nodes.take_news,
+    "node.event": nodes.take_event,
     # An OpenClaw node tells of things that we have no use for, and wants that acknowledged.
     "node.pluginTools.update": nodes.take_news,
     "node.runnerInventory.update": nodes.take_news,

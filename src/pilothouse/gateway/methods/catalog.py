@@ -1,19 +1,16 @@
-"""The `sessions.catalog.*` methods."""
+"""The `sessions.catalog.*` methods that only look."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
 from pilothouse.catalog.causes import explained
-from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods.params import Cursor, Folder, Id, Params, Search
-from pilothouse.host.interfaces import ExportQuery, FindQuery, ListQuery, ReadQuery, RunnerHost
+from pilothouse.gateway.methods.params import CatalogParams, Cursor, Folder, Id, Locator, Search
+from pilothouse.host.interfaces import ExportQuery, FindQuery, ListQuery, ReadQuery
 from pilothouse.protocol.catalog import (
     Catalog,
     Catalogs,
-    Continued,
-    Descendants,
     ExportFormat,
     ExportPart,
     Match,
@@ -24,18 +21,6 @@ from pilothouse.protocol.catalog import (
     Why,
 )
 from pilothouse.protocol.shape import Done, JsonObject
-
-
-class CatalogParams(Params, kw_only=True):
-    catalog_id: Literal["codex"] = "codex"
-
-
-class Locator(CatalogParams):
-    host_id: Id
-    thread_id: Id
-
-    def __post_init__(self) -> None:
-        self.thread_id = self.thread_id.strip().lower()
 
 
 class FleetParams(CatalogParams, kw_only=True):
@@ -140,53 +125,3 @@ class ResolveParams(CatalogParams):
 
 async def resolve(call: Call, params: ResolveParams) -> Matches:
     return Matches(await call.gateway.fleet.resolve(params.id.strip().lower(), params.host_id))
-
-
-class ContinueParams(Locator):
-    cwd: Folder | None = None
-    fresh: bool = False
-
-
-async def continue_thread(call: Call, params: ContinueParams) -> Continued:
-    runner = _runner(call, params)
-    return Continued(await runner.branch(params.thread_id, cwd=params.cwd, fresh=params.fresh))
-
-
-class DiscardParams(Locator):
-    session_key: Id | None = None
-
-
-async def discard(call: Call, params: DiscardParams) -> Done:
-    await _runner(call, params).discard(params.thread_id, params.session_key)
-    return Done(ok=True)
-
-
-async def descendants(call: Call, params: Locator) -> Descendants:
-    return Descendants(await _runner(call, params).descendants(params.thread_id))
-
-
-class ArchiveParams(Locator):
-    confirm_no_other_runner: bool = False
-    include_descendants: bool = False
-
-
-async def archive(call: Call, params: ArchiveParams) -> Done:
-    if not params.confirm_no_other_runner:
-        raise RefusedError(
-            Reason.CONFIRMATION_REQUIRED,
-            "Pilothouse cannot see every Codex client, and one could start between its checks and "
-            "the archive. Make sure that none runs this thread, then add "
-            "`--confirm-no-other-runner`.",
-        )
-    runner = _runner(call, params)
-    await runner.archive(params.thread_id, include_descendants=params.include_descendants)
-    return Done(ok=True)
-
-
-async def unarchive(call: Call, params: Locator) -> Done:
-    await _runner(call, params).unarchive(params.thread_id)
-    return Done(ok=True)
-
-
-def _runner(call: Call, locator: Locator) -> RunnerHost:
-    return call.gateway.hosts.runner(locator.host_id)

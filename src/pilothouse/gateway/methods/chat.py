@@ -4,13 +4,12 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from pilothouse.chat.commands.call import Sender
 from pilothouse.chat.commands.table import COMMANDS
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Offset, Params
-from pilothouse.host.interfaces import Prompt
-from pilothouse.protocol.chat import Aborted, History, Image, Sent, SlashCommands
+from pilothouse.host.operations import Interrupt, Prompt, Release
+from pilothouse.protocol.chat import Aborted, History, Image, Released, Sent, SlashCommands
 from pilothouse.protocol.shape import Done, Shape
 
 Text: TypeAlias = Annotated[str, Meta(max_length=1_000_000)]  # Codex takes little more.
@@ -32,10 +31,9 @@ async def send(call: Call, params: SendParams) -> Sent:
     images = [Image(each.mime_type, each.content) for each in params.attachments]
     if not images:
         _require_words(params.message)
-    sender = Sender(call.caller.name, call.caller.scopes)
     prompt = Prompt(params.message, images)
     return await call.gateway.messenger.send(
-        params.session_key, params.idempotency_key, prompt, sender
+        params.session_key, params.idempotency_key, prompt, call.sender
     )
 
 
@@ -47,7 +45,9 @@ class SteerParams(Params):
 
 async def steer(call: Call, params: SteerParams) -> Done:
     _require_words(params.message)
-    await call.gateway.messenger.steer(params.session_key, params.message, params.idempotency_key)
+    await call.gateway.messenger.steer(
+        params.session_key, params.message, params.idempotency_key, call.sender
+    )
     return Done(ok=True)
 
 
@@ -57,9 +57,20 @@ class AbortParams(Params):
 
 
 async def abort(call: Call, params: AbortParams) -> Aborted:
-    runner = await call.gateway.chats.runner_of(params.session_key)
-    run_id = await runner.interrupt(params.session_key, params.run_id)
+    key = params.session_key
+    run_id = await call.in_chat(key, Interrupt(chat_key=key, run_id=params.run_id))
     return Aborted(ok=True, aborted=bool(run_id), run_ids=[run_id] if run_id else [])
+
+
+class ReleaseParams(Params):
+    session_key: Id
+
+
+async def release(call: Call, params: ReleaseParams) -> Released:
+    key = params.session_key
+    released = await call.in_chat(key, Release(chat_key=key))
+    released.host_label = (await call.gateway.chats.get(key)).host_label
+    return released
 
 
 class HistoryParams(Params):

@@ -27,7 +27,8 @@ async def invite(call: Call, params: InviteParams) -> Invitation:
     scopes = sorted(set(params.scopes or call.caller.scopes))
     _require_own(call, scopes, "grant")
     invited = Invited(one_line(params.name) or None, scopes)
-    code, expires_at = await gateway.devices.invite(invited, call.caller.device_id)
+    async with call.recording("pairing", f"invited a device: {' '.join(scopes)}"):
+        code, expires_at = await gateway.devices.invite(invited, call.caller.device_id)
     link = f"{gateway.reach.shared_url}/#token={code}"
     qr = segno.make_qr(link).svg_data_uri(light="#fff", omitsize=True)
     return Invitation(link, qr, scopes, expires_at, gateway.reach.warning)
@@ -65,7 +66,8 @@ async def log_out(call: Call, params: Params) -> Done:
 
 
 async def _remove(call: Call, device_id: str) -> Done:
-    await call.gateway.devices.remove(device_id)
+    async with call.recording("pairing", f"revoked the device {device_id}"):
+        await call.gateway.devices.remove(device_id)
     call.gateway.connections.cut_off(device_id)
     return Done(ok=True)
 

@@ -3,9 +3,12 @@
 import shlex
 from typing import Any
 
+import msgspec
+
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
+from pilothouse.host.remote import JOURNAL_EVENT, Batch
 from pilothouse.node.link import NodeLink
 from pilothouse.protocol.nodes import (
     CHANGED_EVENT,
@@ -21,7 +24,8 @@ from pilothouse.protocol.shape import Done, JsonObject, Shape
 
 async def invite(call: Call, params: Params) -> NodeInvitation:
     reach = call.gateway.reach
-    code, expires_at = await call.gateway.pairing.invite(call.caller.device_id)
+    async with call.recording("pairing", "invited a node"):
+        code, expires_at = await call.gateway.pairing.invite(call.caller.device_id)
     code = f"{code}.{reach.pin}" if reach.pin else code
     url = reach.shared_url.replace("http", "ws", 1)
     command = shlex.join(["pilothouse", "node", "run", "--url", url, "--code", code])
@@ -47,18 +51,25 @@ async def approve(call: Call, params: ApproveParams) -> Done:
         raise RefusedError(
             Reason.NOT_FOUND, "That request no longer waits. See `pilothouse nodes list`."
         )
-    if not set(request.commands) <= set(Command):
-        call.require(Scope.ADMIN, "Only an admin approves more than reading.")
-    await pairing.approve(request)
+    is_reading = set(request.commands) <= set(Command)
+    detail = "approved reading" if is_reading else "approved control"
+    async with call.recording("pairing", detail, f"node:{request.node_id}"):
+        if not is_reading:
+            call.require(Scope.ADMIN, "Only an admin approves more than reading.")
+        await pairing.approve(request)
     return Done(ok=True)
 
 
 class RevokeParams(Params):
     node_id: Id
+    control_only: bool = False
 
 
 async def revoke(call: Call, params: RevokeParams) -> Done:
-    await call.gateway.pairing.revoke(params.node_id)
+    pairing, control_only = call.gateway.pairing, params.control_only
+    host_id = pairing.machine(params.node_id).host_id
+    async with call.recording("pairing", "revoked control" if control_only else "revoked", host_id):
+        await (pairing.revoke_control if control_only else pairing.revoke)(params.node_id)
     return Done(ok=True)
 
 
@@ -68,11 +79,22 @@ async def take_result(call: Call, params: InvocationResult) -> JsonObject:
 
 class News(Shape):
     event: Any = None
+    payload: Any = None
+
+
+async def take_event(call: Call, params: News) -> Done:
+    if params.event == CHANGED_EVENT:
+        call.gateway.pairing.catalog_changed(_link(call))
+    elif params.event == JOURNAL_EVENT:
+        try:
+            batch = msgspec.convert(params.payload, Batch)
+        except (msgspec.ValidationError, RecursionError):
+            raise RefusedError(Reason.BAD_PARAMS, "That is no batch of a journal.") from None
+        await call.gateway.pairing.take_journal(_link(call), batch)
+    return Done(ok=True)
 
 
 async def take_news(call: Call, params: News) -> Done:
-    if params.event == CHANGED_EVENT:
-        call.gateway.pairing.catalog_changed(_link(call))
     return Done(ok=True)
 
 

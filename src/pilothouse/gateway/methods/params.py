@@ -1,6 +1,6 @@
 """What the methods' parameters have in common."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
@@ -15,3 +15,15 @@ Offset: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
 
 class Params(Shape, forbid_unknown_fields=True):
     """An unknown parameter is refused, so that a misspelt one is never silently dropped."""
+
+
+class CatalogParams(Params, kw_only=True):
+    catalog_id: Literal["codex"] = "codex"
+
+
+class Locator(CatalogParams):
+    host_id: Id
+    thread_id: Id
+
+    def __post_init__(self) -> None:
+        self.thread_id = self.thread_id.strip().lower()

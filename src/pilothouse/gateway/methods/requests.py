@@ -7,6 +7,7 @@ from msgspec import Meta
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
+from pilothouse.host.operations import Answer, Decide
 from pilothouse.protocol.requests import Approval, Decision, Question, Questions
 from pilothouse.protocol.shape import Done
 
@@ -25,8 +26,8 @@ class DecideParams(Params):
 
 
 async def decide(call: Call, params: DecideParams) -> Done:
-    runner = await call.gateway.chats.runner_asking(params.id)
-    await runner.decide(params.id, params.decision, call.caller.name)
+    decision = Decide(request_id=params.id, by=call.caller.name, decision=params.decision)
+    await call.gateway.control.answer(call.sender, decision)
     return Done(ok=True)
 
 
@@ -39,6 +40,6 @@ class AnswerParams(Params):
 async def answer(call: Call, params: AnswerParams) -> Done:
     if params.decline == (params.answers is not None):
         raise RefusedError(Reason.BAD_PARAMS, "Give either `answers` or `decline: true`.")
-    runner = await call.gateway.chats.runner_asking(params.id)
-    await runner.answer(params.id, params.answers, call.caller.name)
+    reply = Answer(request_id=params.id, by=call.caller.name, answers=params.answers)
+    await call.gateway.control.answer(call.sender, reply)
     return Done(ok=True)

@@ -6,7 +6,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Folder, Id, Offset, Params, Search
-from pilothouse.host.interfaces import DEFAULT, Adjustment, NewChat, Rebinding
+from pilothouse.host import operations as op
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Chats, Created, Models
 from pilothouse.protocol.scopes import Scope, allows
@@ -48,8 +48,9 @@ class CreateParams(Params):
 
 
 async def create(call: Call, params: CreateParams) -> Created:
-    runner = call.gateway.hosts.runner(params.host_id)
-    return Created(await runner.create(NewChat(params.cwd, params.model)))
+    return Created(
+        await call.on_host(params.host_id, op.Create(cwd=params.cwd, model=params.model))
+    )
 
 
 class PatchParams(KeyParams):
@@ -59,23 +60,22 @@ class PatchParams(KeyParams):
 
 
 async def patch(call: Call, params: PatchParams) -> Done:
+    key = params.key
+    call.gateway.control.require_rights(call.sender, (await call.gateway.chats.get(key)).host_id)
     if params.model is not UNSET:  # First, so that a refusal leaves all as it was.
-        runner = await call.gateway.chats.runner_of(params.key)
-        change = Adjustment(by=call.caller.name, model=params.model or DEFAULT)
-        await runner.adjust(params.key, change)
+        model = params.model or op.DEFAULT
+        await call.in_chat(key, op.Adjust(chat_key=key, by=call.caller.name, model=model))
     await call.gateway.chats.edit(params.key, params.label, params.hidden)
     return Done(ok=True)
 
 
 async def reset(call: Call, params: KeyParams) -> Done:
-    runner = await call.gateway.chats.runner_of(params.key)
-    await runner.rebind(params.key, Rebinding(clear_history=True))
+    await call.in_chat(params.key, op.Rebind(chat_key=params.key, clear_history=True))
     return Done(ok=True)
 
 
 async def delete(call: Call, params: KeyParams) -> Done:
-    runner = await call.gateway.chats.runner_of(params.key)
-    await runner.delete(params.key)
+    await call.in_chat(params.key, op.Delete(chat_key=params.key))
     return Done(ok=True)
 
 
@@ -85,9 +85,8 @@ class ModelsParams(Params):
 
 
 async def list_models(call: Call, params: ModelsParams) -> Models:
-    gateway, key = call.gateway, params.session_key
-    runner = await gateway.chats.runner_of(key) if key else gateway.hosts.runner(params.host_id)
-    return await runner.models(key)
+    query = op.ListModels(chat_key=(key := params.session_key))
+    return await (call.in_chat(key, query) if key else call.on_host(params.host_id, query))
 
 
 def _may_see_prompts(call: Call) -> bool:

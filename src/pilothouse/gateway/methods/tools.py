@@ -2,6 +2,7 @@
 
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
+from pilothouse.host.operations import InvokeTool
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.shape import JsonObject
 
@@ -14,6 +15,6 @@ class InvokeParams(Params):
 
 async def invoke(call: Call, params: InvokeParams) -> JsonObject:
     """A tool runs on the host of its chat."""
-    gateway, key = call.gateway, params.session_key
-    runner = await gateway.chats.runner_of(key) if key else gateway.hosts.runner(LOCAL_HOST_ID)
-    return await runner.invoke_tool(params.name, params.args, key)
+    key = params.session_key
+    tool = InvokeTool(name=params.name, args=params.args, chat_key=key)
+    return await (call.in_chat(key, tool) if key else call.on_host(LOCAL_HOST_ID, tool))

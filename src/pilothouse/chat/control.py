@@ -1,0 +1,109 @@
+"""The one way in which anyone has a host do something: who may, and what is recorded of it."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple, TypeVar
+
+from pilothouse.chat.service import ChatService
+from pilothouse.errors import RefusedError
+from pilothouse.host import deeds
+from pilothouse.host import operations as op
+from pilothouse.host.interfaces import node_failed
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol import scopes
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.chat import Chat
+from pilothouse.store.audit import AuditLog, Record
+
+T = TypeVar("T")
+
+
+class Sender(NamedTuple):
+    name: str
+    scopes: Collection[str]
+
+
+class Control:
+    """`switched_off` gives the gateway's own refusal of new work, supervised or not."""
+
+    def __init__(
+        self,
+        hosts: Hosts,
+        chats: ChatService,
+        audit: AuditLog,
+        switched_off: Callable[[bool], RefusedError | None],
+    ) -> None:
+        self._hosts = hosts
+        self._chats = chats
+        self._audit = audit
+        self._switched_off = switched_off
+
+    async def on_host(self, sender: Sender, host_id: str, operation: op.Operation[T]) -> T:
+        return await self._perform(sender, host_id, operation, None)
+
+    async def in_chat(self, sender: Sender, key: str, operation: op.Operation[T]) -> T:
+        chat = await self._chats.get(key)
+        return await self._perform(sender, chat.host_id, operation, chat)
+
+    async def answer(self, sender: Sender, operation: op.OnRequest) -> None:
+        await self.in_chat(sender, await self._chats.chat_asking(operation.request_id), operation)
+
+    def require_rights(self, sender: Sender, host_id: str) -> None:
+        if host_id != LOCAL_HOST_ID:
+            scopes.require(
+                sender.scopes, scopes.Scope.ADMIN, "Only an admin acts on another machine."
+            )
+
+    async def _perform(
+        self, sender: Sender, host_id: str, operation: op.Operation[T], chat: Chat | None
+    ) -> T:
+        self._hosts.runner(host_id)
+        if (record := _record(sender, host_id, operation, chat)) is None:
+            return await self._carry_out(sender, host_id, operation, chat)
+        async with self._audit.recording(record):
+            result = await self._carry_out(sender, host_id, operation, chat)
+            if isinstance(operation, op.Branch | op.Create):
+                record.session_key = str(result)
+            return result
+
+    async def _carry_out(
+        self, sender: Sender, host_id: str, operation: op.Operation[T], chat: Chat | None
+    ) -> T:
+        if host_id == LOCAL_HOST_ID:
+            return await self._hosts.runner(host_id).perform(operation)
+        if operation.kind == "action":
+            self.require_rights(sender, host_id)
+        if _is_new_work(operation):
+            supervised = isinstance(operation, op.Branch) or bool(chat and chat.model_locked)
+            if refusal := self._switched_off(supervised):
+                raise refusal
+        result = await self._hosts.runner(host_id).perform(operation)
+        await self._chats.catch_up_with(host_id)
+        gives_a_key = isinstance(operation, op.Branch | op.Create)
+        if gives_a_key and await self._chats.host_of(str(result)) != host_id:
+            raise node_failed("named a chat that has not arrived here as its own")
+        return result
+
+
+def _is_new_work(operation: op.Operation[Any]) -> bool:
+    """To stop or to deny is always allowed."""
+    if isinstance(operation, op.Decide):
+        return operation.decision != "deny"
+    return isinstance(operation, op.Branch | op.Create | op.Send | op.Steer | op.InvokeTool)
+
+
+def _record(
+    sender: Sender, host_id: str, operation: op.Operation[Any], chat: Chat | None
+) -> Record | None:
+    deed = deeds.of_operation(operation)
+    if isinstance(operation, op.Send) and chat and chat.handed_back:
+        deed = deeds.Deed("takeback")
+    if deed is None:
+        return None
+    record = Record(sender.name, deed.action, host_id, deed.thread_id, detail=deed.detail or None)
+    if isinstance(operation, op.OnThread):
+        record.thread_id = deeds.as_id(operation.thread_id)
+    elif chat:
+        record.session_key = chat.key
+        if not deed.thread_id:
+            record.thread_id, record.source_thread_id = chat.thread_id, chat.source_thread_id
+    return record

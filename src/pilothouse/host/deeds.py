@@ -1,0 +1,60 @@
+"""Which operations the audit log records, and in what words. None holds any transcript text."""
+
+import re
+from typing import Any, NamedTuple
+
+from pilothouse.host import operations as op
+from pilothouse.protocol.shape import JsonObject
+
+
+class Deed(NamedTuple):
+    action: str
+    detail: str = ""
+    thread_id: str | None = None
+
+
+_PLAIN: dict[type, str] = {
+    op.Discard: "discard",
+    op.Unarchive: "unarchive",
+    op.SteerThread: "steer",
+    op.Steer: "steer",
+    op.InterruptThread: "interrupt",
+    op.Interrupt: "interrupt",
+    op.Create: "create",
+    op.Delete: "delete",
+    op.Release: "handoff",
+    op.Branch: "branch",
+}
+_THREAD_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TOOL_ACTIONS = {"codex_session_send": "steer", "codex_session_interrupt": "interrupt"}
+_THREAD_ACTIONS = ("fork", "rename", "archive", "unarchive")
+
+
+def of_operation(operation: op.Operation[Any]) -> Deed | None:
+    match operation:
+        case op.Archive(include_descendants=descendants):
+            return Deed("archive", "with its descendants" * descendants)
+        case op.Decide(decision=decision):
+            return Deed("approval", decision)
+        case op.Answer(answers=answers):
+            return Deed("question", "declined" if answers is None else "answered")
+        case op.Adjust(sandbox=sandbox, approval_policy=approvals) if sandbox or approvals:
+            return Deed("permissions", " ".join(filter(None, [sandbox, approvals])))
+        case op.Rebind(clear_history=cleared):
+            return Deed("reset" if cleared else "rebind")
+        case op.InvokeTool(name=name, args=args):
+            return of_tool(name, args)
+    return Deed(_PLAIN[type(operation)]) if type(operation) in _PLAIN else None
+
+
+def of_tool(name: str, args: JsonObject) -> Deed | None:
+    action = _TOOL_ACTIONS.get(name)
+    if name == "codex_threads" and args.get("action") in _THREAD_ACTIONS:
+        action = args["action"]
+    return Deed(action, f"by {name}", as_id(args.get("thread_id"))) if action else None
+
+
+def as_id(given: object) -> str | None:
+    """Whatever else was typed where an id belongs may be a secret."""
+    text = str(given).strip().lower()
+    return text if _THREAD_ID.fullmatch(text) else None

@@ -1,0 +1,175 @@
+"""A node that allows control, as a runner host. It is only transport: the node does the work."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, cast
+
+import msgspec
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host import operations, remote
+from pilothouse.host.events import Entry
+from pilothouse.host.interfaces import node_failed, read_only
+from pilothouse.host.operations import Operation
+from pilothouse.host.remote import Batch, Lease, Leased, Order, Outcome
+from pilothouse.node.link import NodeLink, offline
+from pilothouse.node.machine import Machine
+from pilothouse.protocol.shape import MIB
+from pilothouse.tasks import Signal, Tasks
+from pilothouse.text import one_line
+
+T = TypeVar("T")
+
+MAX_OPERATION_BYTES = 16 * MIB  # It comes back as a journal entry, and both must fit a frame.
+_LEASE_SECONDS = 10
+_RETRY_SECONDS = 1
+_LONGEST_MESSAGE = 2000
+
+
+class _Tenure(NamedTuple):
+    link: NodeLink
+    epoch: int
+
+
+class _Arrival(NamedTuple):
+    entries: list[Entry]
+    stored: asyncio.Event
+
+
+class RemoteRunner:
+    def __init__(self, machine: Machine, tasks: Tasks) -> None:
+        self.host_id = machine.host_id
+        self._machine = machine
+        self._tasks = tasks
+        self._tenure: _Tenure | None = None
+        self._leasing: asyncio.Task[None] | None = None
+        self._after_seq = 0
+        self._newest_seq = 0
+        self._arrivals: list[_Arrival] = []
+        self._changed = Signal()
+        self._closed = False
+
+    @property
+    def is_reachable(self) -> bool:
+        return self._machine.link is not None
+
+    async def perform(self, operation: Operation[T]) -> T:
+        if len(msgspec.json.encode(operation)) > MAX_OPERATION_BYTES:
+            raise RefusedError(
+                Reason.BAD_PARAMS, "A message to another machine may be 12 MiB at most. Send less."
+            )
+        link, epoch = await self._current_tenure()
+        command = operations.command_of(type(operation))
+        if self._closed or command not in self._machine.commands:
+            raise read_only()
+        shape = cast(Any, Outcome)[operations.result_of(type(operation))]
+        try:
+            outcome: Outcome[T] = await link.invoke(command, Order(epoch, operation), shape)
+        except RefusedError as error:
+            raise _unheard(error) from error
+        self._newest_seq = outcome.seq
+        if refusal := outcome.refusal:
+            reason = refusal.reason if refusal.reason in set(Reason) else Reason.NODE_INVOKE_FAILED
+            words = one_line(refusal.message[:_LONGEST_MESSAGE])
+            raise RefusedError(reason, f"On {self._machine.label}: {words}", refusal.details)
+        if outcome.result is None and not _may_be_none(type(operation)):
+            raise node_failed("sent an answer that is malformed")
+        return cast(T, outcome.result)
+
+    async def stop_everything(self) -> None:
+        """This last order goes out even when control has just been taken away."""
+        if tenure := self._tenure:
+            command = operations.command_of(operations.InterruptAll)
+            await tenure.link.invoke(
+                command, Order(tenure.epoch, operations.InterruptAll()), object
+            )
+
+    async def events(self, after_seq: int) -> list[Entry]:
+        """To ask for more is to acknowledge what came before."""
+        self._after_seq = after_seq
+        self._leasing = self._leasing or self._tasks.spawn(self._keep_leasing())
+        while True:
+            while self._arrivals and self._arrivals[0].entries[-1].seq <= after_seq:
+                self._arrivals.pop(0).stored.set()
+            if self._arrivals:
+                return [entry for entry in self._arrivals[0].entries if entry.seq > after_seq]
+            await self._changed.wait()
+
+    async def last_seq(self) -> int:
+        return self._newest_seq
+
+    async def take(self, link: NodeLink, batch: Batch) -> None:
+        """Return when the gateway has stored a batch. Batches must be handed in as they came."""
+        seqs = [entry.seq for entry in batch.entries]
+        if seqs != sorted(set(seqs)) or seqs[-1] > 2**53:
+            raise RefusedError(Reason.BAD_PARAMS, "A journal's entries must rise.")
+        # The first batch may be read before the answer to the lease is acted on.
+        is_stale = self._tenure and self._tenure.link is link and self._tenure.epoch != batch.epoch
+        if link is not self._machine.link or is_stale or self._closed:
+            raise stale_epoch()
+        received = max([self._after_seq, *(each.entries[-1].seq for each in self._arrivals)])
+        if batch.after_seq > received:
+            raise RefusedError(Reason.BAD_PARAMS, "The batch before that one is missing.")
+        self._arrivals.append(arrival := _Arrival(batch.entries, asyncio.Event()))
+        self._changed.notify()
+        await arrival.stored.wait()
+        if seqs[-1] > self._after_seq:
+            raise stale_epoch()
+
+    def close(self) -> None:
+        self._closed = True
+        if self._leasing:
+            self._leasing.cancel()
+        self._drop_arrivals()
+
+    async def _keep_leasing(self) -> None:
+        machine = self._machine
+        while True:
+            revision, link = machine.revision, machine.link
+            if link and not (self._tenure and self._tenure.link is link):
+                self._drop_arrivals()  # The new link brings them again.
+                try:
+                    leased = await link.invoke(remote.LEASE, Lease(self._after_seq), Leased)
+                except RefusedError:
+                    await asyncio.sleep(_RETRY_SECONDS * (machine.link is link))
+                    continue
+                self._tenure = _Tenure(link, leased.epoch)
+            self._changed.notify()
+            await machine.stirred_since(revision)
+
+    async def _current_tenure(self) -> _Tenure:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LEASE_SECONDS):
+                while self._machine.link and not self._closed:
+                    if self._tenure and self._tenure.link is self._machine.link:
+                        return self._tenure
+                    await self._changed.wait()
+        raise read_only() if self._closed else offline()
+
+    def _drop_arrivals(self) -> None:
+        while self._arrivals:
+            self._arrivals.pop().stored.set()
+        self._changed.notify()
+
+
+def stale_epoch() -> RefusedError:
+    return RefusedError(Reason.STALE_EPOCH, "A newer link has taken over from that one. Try again.")
+
+
+def _may_be_none(operation: type) -> bool:
+    try:
+        msgspec.convert(None, operations.result_of(operation))
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def _unheard(error: RefusedError) -> RefusedError:
+    if error.reason != Reason.NODE_OFFLINE and "timedOut" not in error.details:
+        return error
+    return RefusedError(
+        error.reason,
+        "The machine's answer was lost, so it may have done that. Look when it is back. "
+        "A message that is sent again with the same key runs only once.",
+        {"mayHaveHappened": True},
+    )
