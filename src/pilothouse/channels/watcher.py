@@ -54,6 +54,12 @@ class Watcher:
         await self._change(partial(watches.remove, watch=watch))
 
     async def keep_watching(self) -> None:
+        try:
+            await self._watch()
+        finally:
+            self._audience.left(self)
+
+    async def _watch(self) -> None:
         while True:
             self._stirred.clear()
             waiting: list[Match] = []

@@ -1,16 +1,24 @@
 """Turning buttons and replies into decisions and answers."""
 
 from pilothouse.channels.telegram import cards
+from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import no_longer_waiting
+from pilothouse.host.operations import Answer, Decide
 from pilothouse.protocol.requests import Approval, Decision, Field, Question
+from pilothouse.protocol.scopes import Scope
+
+
+def sender(name: str) -> Sender:
+    return Sender(name, [Scope.WRITE, Scope.APPROVALS])
 
 
 class Answers:
     """Each method gives the words with which to confirm."""
 
-    def __init__(self, chats: ChatService) -> None:
+    def __init__(self, chats: ChatService, control: Control) -> None:
+        self._control = control
         self._chats = chats
         # By request and user. Answers are for Codex alone, so they stay out of the database.
         self._drafts: dict[str, dict[str, dict[str, list[str]]]] = {}
@@ -60,15 +68,17 @@ class Answers:
         return await self._answer(question, draft, by)
 
     async def _decide(self, approval: Approval, decision: Decision, by: str) -> str:
-        runner = await self._chats.runner_asking(approval.id)
-        await runner.decide(approval.id, decision, by)
+        await self._control.answer(
+            sender(by), Decide(request_id=approval.id, by=by, decision=decision)
+        )
         return "Denied." if decision == "deny" else "Allowed."
 
     async def _answer(
         self, question: Question, answers: dict[str, list[str]] | None, by: str
     ) -> str:
-        runner = await self._chats.runner_asking(question.id)
-        await runner.answer(question.id, answers, by)
+        await self._control.answer(
+            sender(by), Answer(request_id=question.id, by=by, answers=answers)
+        )
         return "Declined." if answers is None else "Answered."
 
 

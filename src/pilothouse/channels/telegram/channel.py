@@ -28,7 +28,7 @@ class TelegramChannel:
     def __init__(self, around: Surroundings, outbox: Outbox) -> None:
         self._around = around
         self._mailroom = Mailroom(around, outbox)
-        self._answers = Answers(around.chats)
+        self._answers = Answers(around.chats, around.control)
 
     def relay(self, sql: Connection, event: str, payload: object) -> None:
         self._mailroom.relay(sql, payload)

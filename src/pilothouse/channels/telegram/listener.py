@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, TypeAlias
 from pilothouse.channels.retrying import persist
 from pilothouse.channels.surroundings import Surroundings
 from pilothouse.channels.telegram import allowlist, cards
-from pilothouse.channels.telegram.answers import Answers
+from pilothouse.channels.telegram.answers import Answers, sender
 from pilothouse.channels.telegram.mailroom import CHANNEL, Mailroom
 from pilothouse.channels.telegram.shapes import Button, Identity, Pressed, Said, Update
-from pilothouse.chat.commands.call import Sender
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import Prompt
+from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Image
-from pilothouse.protocol.scopes import Scope
 from pilothouse.store import chats, conversations
 from pilothouse.tasks import log_bug
 
@@ -168,7 +166,7 @@ class Listener:
             key,
             f"{CHANNEL}:{said.conversation}:{self._me.id}:{update_id}",
             Prompt(said.text, [Image("image/jpeg", photo) for photo in photos]),
-            Sender(_name(said), [Scope.WRITE, Scope.APPROVALS]),
+            sender(_name(said)),
         )
         return None
 
