@@ -52,6 +52,8 @@ async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, t
     await button(page, "Close").click()
     await go("Machines")
     await check(button(page, "Invite a machine"))
+    await go("Audit")
+    await check(page.get_by_role("listitem").first)
     await go("Devices")
     await check(page.get_by_text("No other devices"))
     await button(page, "Invite a device").click()

@@ -6,6 +6,7 @@ import "./styles/layout.css";
 import "./styles/content.css";
 import "./styles/chats.css";
 import "./styles/live.css";
+import "./styles/control.css";
 import "./styles/narrow.css";
 import { App } from "./views/App";
 

@@ -1,5 +1,7 @@
 // The parts of the wire that the page uses. See docs/wire.md.
 
+export const LOCAL_HOST = "gateway:local";
+
 export type Raw = Record<string, unknown>;
 
 export interface Locator {
@@ -74,6 +76,7 @@ export interface Tokens {
 export interface Chat {
   key: string;
   hostId: string;
+  hostLabel: string;
   displayName: string;
   updatedAt: number;
   state: string;
@@ -90,6 +93,15 @@ export interface Chat {
   hidden?: boolean;
   widened?: boolean;
   fast?: boolean;
+  threadId?: string;
+  handedBack?: boolean;
+  unreachable?: "NODE_OFFLINE" | "HOST_READ_ONLY";
+}
+
+export interface Released {
+  command: string;
+  cwd: string;
+  hostLabel: string;
 }
 
 export interface ChatPage {
@@ -217,6 +229,7 @@ export interface Machine {
   codexVersion?: string;
   paired: boolean;
   connected: boolean;
+  control?: boolean;
   lastSeenAt: number;
 }
 
@@ -224,7 +237,21 @@ export interface PairRequest {
   requestId: string;
   nodeId: string;
   displayName: string;
+  commands: string[];
   abilities: string[];
+}
+
+export interface AuditEntry {
+  id: number;
+  atMs: number;
+  actor: string;
+  action: string;
+  outcome: string;
+  hostId?: string;
+  threadId?: string;
+  sourceThreadId?: string;
+  sessionKey?: string;
+  detail?: string;
 }
 
 export interface Results {
@@ -244,6 +271,8 @@ export interface Results {
   "sessions.catalog.descendants": { descendants: { threadId: string; name?: string }[] };
   "sessions.catalog.archive": unknown;
   "sessions.catalog.unarchive": unknown;
+  "sessions.catalog.steer": unknown;
+  "sessions.catalog.interrupt": unknown;
   "sessions.list": ChatPage;
   "sessions.get": Chat;
   "sessions.create": { key: string };
@@ -257,6 +286,7 @@ export interface Results {
   "chat.send": { status: "started" | "in_flight"; finished?: boolean };
   "chat.steer": unknown;
   "chat.abort": unknown;
+  "chat.release": Released;
   "plugin.approval.list": Approval[];
   "plugin.approval.resolve": unknown;
   "question.list": { questions: Question[] };
@@ -270,6 +300,7 @@ export interface Results {
   "node.pair.list": { pending: PairRequest[] };
   "node.pair.approve": unknown;
   "node.revoke": unknown;
+  "audit.list": { entries: AuditEntry[]; nextBefore?: number };
 }
 
 export interface Events {

@@ -3,11 +3,15 @@
 import type { Raw, Results } from "./shapes";
 
 const MAX_FRAME_BYTES = 25 * 1024 * 1024;
+const ANSWER_LOST =
+  "The machine's answer was lost, so it may have done that. Look when it is back.";
 
 export class Refusal extends Error {
   constructor(
     message: string,
     readonly reason: string,
+    /** A node's answer was lost, so it may have done what was asked. */
+    readonly mayHaveHappened = false,
   ) {
     super(message);
   }
@@ -41,7 +45,9 @@ export class Socket {
       const caller = this.#waiting.get(frame.id);
       this.#waiting.delete(frame.id);
       if (!frame.error) return caller?.resolve(frame.payload as never);
-      caller?.reject(new Refusal(frame.error.message, String(frame.error.details.reason)));
+      const { reason, mayHaveHappened } = frame.error.details;
+      const message = mayHaveHappened ? ANSWER_LOST : frame.error.message;
+      caller?.reject(new Refusal(message, String(reason), !!mayHaveHappened));
     });
     this.expectWithin(this.#silenceMs);
   }

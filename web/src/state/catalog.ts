@@ -2,7 +2,7 @@
 
 import { effect, signal, untracked } from "@preact/signals";
 import { call, on, status } from "../gateway/session";
-import type { Host, Row } from "../gateway/shapes";
+import { LOCAL_HOST, type Host, type Row } from "../gateway/shapes";
 import { randomId } from "../gateway/storage";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";
 
@@ -26,9 +26,14 @@ export function dropRow(threadId: string) {
   for (const listing of live) listing.drop(threadId);
 }
 
-export async function localFolders(): Promise<string[]> {
-  const params = { hostIds: ["gateway:local"], limitPerHost: 1, withFolders: true };
-  return (await call("sessions.catalog.list", params)).catalogs[0]?.hosts[0]?.folders ?? [];
+/** A host that names no folders has those of its newest rows. */
+export async function foldersOn(hostId: string): Promise<string[]> {
+  const limitPerHost = hostId === LOCAL_HOST ? 1 : 50;
+  const params = { hostIds: [hostId], limitPerHost, withFolders: true };
+  const host = (await call("sessions.catalog.list", params)).catalogs[0]?.hosts[0];
+  return host?.folders?.length
+    ? host.folders
+    : (host?.sessions.flatMap((row) => row.cwd ?? []) ?? []);
 }
 
 export class Listing {

@@ -21,7 +21,11 @@ export class ChatListing {
   constructor(readonly query: Query) {}
 
   follow(): () => void {
-    return together(reconcile(this.#refresh), on("sessions.changed", this.#changed));
+    return together(
+      reconcile(this.#refresh),
+      on("sessions.changed", this.#changed),
+      on("node.changed", this.#refresh),
+    );
   }
 
   async more() {

@@ -5,10 +5,11 @@ import { call, on, status } from "../gateway/session";
 import type { Chat, ChatChange, ChatUpdate, Message } from "../gateway/shapes";
 import { Refusal } from "../gateway/socket";
 import { Notes } from "./notes";
-import { coalesced, problemOf, reconcile, together } from "./reconcile";
+import { coalesced, poll, problemOf, reconcile, together } from "./reconcile";
 
 const PAGE = 50;
 const PER_GROUP = 25;
+const HANDED_BACK_POLL_MS = 2000;
 
 /** Each message is a signal of its own, so a delta redraws that message and nothing else. */
 export interface Group {
@@ -40,6 +41,9 @@ export class Conversation {
       on("chat", this.#receive),
       on("chat.item", this.#receive),
       on("sessions.changed", this.#changed),
+      on("node.changed", this.#refreshChat),
+      // Turns that are taken in a terminal are fetched only when someone asks for the chat.
+      poll(async () => this.chat.peek()?.handedBack && this.#refreshChat(), HANDED_BACK_POLL_MS),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { call, may, on } from "../gateway/session";
-import type { Approval, ChatPage, Locator, Question } from "../gateway/shapes";
+import type { Approval, ChatPage, Locator, Machine, Question } from "../gateway/shapes";
 import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";
 
@@ -12,6 +12,7 @@ const STEADY_MS = 800;
 export const chats = signal<ChatPage | undefined>(undefined);
 export const requests = signal<(Approval | Question)[] | undefined>(undefined);
 export const watches = signal<Locator[]>([]);
+export const machines = signal<Machine[] | undefined>(undefined);
 export const health = signal({ demo: false, warnings: [] as string[] });
 export const newest = signal<Listing | undefined>(undefined);
 
@@ -47,6 +48,10 @@ const refreshWatches = quietly(async () => {
   if (may("write")) watches.value = (await call("sessions.catalog.watches")).watches;
 });
 
+const refreshMachines = quietly(async () => {
+  machines.value = (await call("node.list")).nodes.filter((node) => node.paired);
+});
+
 const refreshRest = quietly(async () => {
   health.value = await call("health");
   if (may("write")) await call("sessions.catalog.subscribe");
@@ -56,13 +61,15 @@ export function followOverview(): () => void {
   const listing = (newest.value = new Listing({ limitPerHost: 5 }));
   return together(
     listing.follow(),
-    ...[refreshChats, refreshRequests, refreshWatches, refreshRest].map(reconcile),
+    ...[refreshChats, refreshRequests, refreshWatches, refreshMachines, refreshRest].map(reconcile),
     on("sessions.changed", refreshChats),
+    on("node.changed", refreshChats),
+    on("node.changed", refreshMachines),
     on("sessions.catalog.watches", refreshWatches),
     on("plugin.approval.requested", refreshRequests),
     on("plugin.approval.resolved", refreshRequests),
     on("question.requested", refreshRequests),
     on("question.resolved", refreshRequests),
-    () => (chats.value = requests.value = newest.value = undefined),
+    () => (chats.value = requests.value = machines.value = newest.value = undefined),
   );
 }

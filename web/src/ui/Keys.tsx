@@ -15,7 +15,7 @@ const KEYS = [
   ["z", "Undo the archive"],
   ["n", "Start a new chat"],
   ["m", "Write a message"],
-  ["1 2 3 4 5", "Sessions, Chats, Needs you, Machines, Devices"],
+  ["1 2 3 4 5 6", "Sessions, Chats, Needs you, Machines, Devices, Audit"],
   ["Esc", "Leave a text field, or close a dialog"],
   ["?", "This list"],
 ];

@@ -1,6 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { status } from "../gateway/session";
-import { coalesced, problemOf, reconcile } from "../state/reconcile";
+import { on, status } from "../gateway/session";
+import type { Events } from "../gateway/shapes";
+import { coalesced, problemOf, reconcile, together } from "../state/reconcile";
 
 /** Make a store, and have it follow the gateway for as long as its inputs stay the same. */
 export function useStore<S extends { follow(): () => void }>(make: () => S, inputs: unknown[]): S {
@@ -9,15 +10,21 @@ export function useStore<S extends { follow(): () => void }>(make: () => S, inpu
   return store;
 }
 
-/** Ask the gateway now, and again whenever its answer may have gone stale. */
-export function useAnswer<A>(ask: () => Promise<A>): { answer?: A; problem?: string } {
+/** Ask the gateway now, and again whenever its answer may have gone stale, as after `events`. */
+export function useAnswer<A>(
+  ask: () => Promise<A>,
+  ...events: (keyof Events)[]
+): { answer?: A; problem?: string } {
   const [state, setState] = useState<{ answer?: A; problem?: string }>({});
   const refresh = () =>
     ask().then(
       (answer) => setState({ answer }),
       (error) => setState((old) => ({ ...old, problem: problemOf(error) })),
     );
-  useEffect(() => reconcile(coalesced(refresh)), []);
+  useEffect(() => {
+    const again = coalesced(refresh);
+    return together(reconcile(again), ...events.map((event) => on(event, again)));
+  }, []);
   return state;
 }
 
@@ -25,6 +32,7 @@ export interface Action {
   busy: boolean;
   error?: Error;
   run(work: () => Promise<unknown>): void;
+  forgetError(): void;
 }
 
 /** Something that the operator set off: one at a time, and its failure is kept to be shown. */
@@ -42,5 +50,6 @@ export function useAction(): Action {
       (error: Error) => setState({ busy: false, error }),
     );
   };
-  return { ...state, run };
+  const forgetError = () => setState((now) => (now.error ? { busy: false } : now));
+  return { ...state, run, forgetError };
 }

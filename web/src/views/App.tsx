@@ -6,6 +6,7 @@ import { address, segments } from "../state/route";
 import { Keys } from "../ui/Keys";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
+import { Audit } from "./Audit";
 import { Chat } from "./Chat";
 import { Chats } from "./Chats";
 import { Devices } from "./Devices";
@@ -89,6 +90,10 @@ function View() {
   if (place === "chats") return first ? <Chat key={first} sessionKey={first} /> : <Chats />;
   if (place === "machines") return <Machines />;
   if (place === "devices") return <Devices />;
+  if (place === "audit") {
+    if (!denied("admin")) return <Audit />;
+    return <Empty title="Not allowed">Only an admin's device can read the audit log.</Empty>;
+  }
   if (place === "needs-you") {
     if (!denied("approvals")) return <Inbox />;
     return <Empty title="Not allowed">This device was invited without the right to approve.</Empty>;

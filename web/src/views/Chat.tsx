@@ -15,8 +15,10 @@ import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
 import { ChatFacts } from "./ChatFacts";
 import { ChatSettings } from "./ChatSettings";
+import { ChatStanding } from "./ChatStanding";
 import { CommandNotes } from "./CommandNotes";
 import { Composer } from "./Composer";
+import { HandBack } from "./HandBack";
 import { Heading } from "./Heading";
 import { RequestCard } from "./RequestCard";
 import { openBranch } from "./ThreadActions";
@@ -36,7 +38,14 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
       <Heading
         title={chat?.displayName ?? "Chat"}
         back="/chats"
-        controls={chat && <ChatSettings chat={chat} />}
+        controls={
+          chat && (
+            <>
+              <HandBack chat={chat} />
+              <ChatSettings chat={chat} />
+            </>
+          )
+        }
       >
         {chat && <ChatFacts chat={chat} />}
       </Heading>
@@ -73,17 +82,23 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
             after={
               <>
                 {waiting.map((request) => (
-                  <RequestCard key={request.id} request={request} />
+                  <RequestCard key={request.id} request={request} chat={chat} />
                 ))}
-                {running && !waiting.length && <Waiting text="Codex is working…" />}
-                {!running && chat.sourceThreadId && <BranchOptions chat={chat} />}
+                {running && !waiting.length && !chat.unreachable && (
+                  <Waiting text="Codex is working…" />
+                )}
+                {!running && !chat.unreachable && chat.sourceThreadId && (
+                  <BranchOptions chat={chat} />
+                )}
               </>
             }
           />
+          <ChatStanding chat={chat} />
           <Composer
             sessionKey={sessionKey}
             running={running}
             locked={chat.modelLocked}
+            reachable={!chat.unreachable}
             notes={conversation.notes}
             onSent={() => scroller.current?.scrollToEnd()}
           />

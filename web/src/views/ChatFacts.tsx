@@ -4,19 +4,24 @@ import { useAnswer } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { count, shortPath } from "../ui/words";
 import { defaultName } from "./ModelPicker";
+import { ChatHost } from "./OnHost";
 
 const WHY_LOCKED = "A branch stays on the model that Codex chooses for it.";
 
-const DefaultModel = () => <>{defaultName(useAnswer(() => call("models.list")).answer)}</>;
+function DefaultModel({ hostId }: { hostId: string }) {
+  return <>{defaultName(useAnswer(() => call("models.list", { hostId })).answer)}</>;
+}
 
 export function ChatFacts({ chat }: { chat: Chat }) {
   const { total, context, contextWindow } = chat.tokens;
   const full = contextWindow ? `, ${Math.round((100 * context) / contextWindow)}% context` : "";
   return (
     <>
+      <ChatHost chat={chat} />
       <span title={chat.modelLocked ? WHY_LOCKED : undefined}>
         {chat.modelLocked && <Icon name="lock" />}{" "}
-        {chat.model ?? (chat.modelLocked ? "Codex's choice of model" : <DefaultModel />)}
+        {chat.model ??
+          (chat.modelLocked ? "Codex's choice of model" : <DefaultModel hostId={chat.hostId} />)}
         {chat.modelLocked && ", locked"}
         {chat.fast && ", fast"}
       </span>

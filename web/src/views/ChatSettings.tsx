@@ -8,6 +8,7 @@ import { useAction, useAnswer } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
 import { DEFAULT_MODEL, ModelPicker } from "./ModelPicker";
+import { ChatHost } from "./OnHost";
 
 type Step = "settings" | "reset" | "delete" | undefined;
 
@@ -32,11 +33,17 @@ export function ChatSettings({ chat }: { chat: Chat }) {
           work={() => call("sessions.reset", { key })}
           close={close}
         >
+          <p>
+            <ChatHost chat={chat} />
+          </p>
           <p>Its messages are cleared, and the next one starts a new thread.</p>
         </Confirm>
       )}
       {step === "delete" && (
         <Confirm title="Delete this chat?" verb="Delete" work={remove} close={close}>
+          <p>
+            <ChatHost chat={chat} />
+          </p>
           <p>
             <strong dir="auto">{chat.displayName}</strong> and its messages go for good. The files
             in its folder stay.
@@ -60,6 +67,9 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
   };
   return (
     <Dialog title="Chat settings" onClose={close}>
+      <p>
+        <ChatHost chat={chat} />
+      </p>
       <form onSubmit={submit}>
         <label class="field">
           Name
@@ -78,7 +88,7 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
           </p>
         ) : (
           <ChatModel
-            sessionKey={chat.key}
+            chat={chat}
             value={edits.model ?? chat.model ?? DEFAULT_MODEL}
             onChange={(model) => setEdits({ ...edits, model })}
           />
@@ -112,7 +122,14 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
   );
 }
 
-function ChatModel(props: { sessionKey: string; value: string; onChange: (id: string) => void }) {
-  const offer = useAnswer(() => call("models.list", { sessionKey: props.sessionKey }));
-  return <ModelPicker offer={offer} value={props.value} onChange={props.onChange} />;
+function ChatModel(props: { chat: Chat; value: string; onChange: (id: string) => void }) {
+  const offer = useAnswer(() => call("models.list", { sessionKey: props.chat.key }));
+  return (
+    <ModelPicker
+      offer={offer}
+      hostId={props.chat.hostId}
+      value={props.value}
+      onChange={props.onChange}
+    />
+  );
 }

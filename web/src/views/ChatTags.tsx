@@ -11,8 +11,9 @@ export function ChatTags({ chat }: { chat: Chat }) {
         </span>
       )}
       {chat.hidden && <span class="tag">Hidden</span>}
+      {chat.handedBack && <span class="tag">Handed back</span>}
       {waiting && <span class="tag urgent">Waiting</span>}
-      {!waiting && chat.runId && <span class="tag good">Working</span>}
+      {!waiting && !chat.unreachable && chat.runId && <span class="tag good">Working</span>}
     </>
   );
 }

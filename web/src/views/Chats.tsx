@@ -11,6 +11,7 @@ import { age, folderName } from "../ui/words";
 import { ChatTags } from "./ChatTags";
 import { Heading } from "./Heading";
 import { NewChatButton } from "./NewChat";
+import { ChatHost } from "./OnHost";
 
 const ROWS_PER_BLOCK = 10;
 
@@ -73,6 +74,7 @@ export function ChatRow({ chat }: { chat: Chat }) {
       <strong dir="auto">{chat.displayName}</strong>
       <time>{age(chat.updatedAt)}</time>
       <span class="facts">
+        <ChatHost chat={chat} />
         <span title={chat.cwd}>
           <Icon name="folder" /> {folderName(chat.cwd)}
         </span>

@@ -1,8 +1,8 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { Refusal } from "../gateway/socket";
-import { randomId, recall, remember } from "../gateway/storage";
 import { looksLikeCommand } from "../state/commands";
+import { useDraft } from "../state/draft";
 import type { Notes } from "../state/notes";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
@@ -16,58 +16,26 @@ interface Props {
   sessionKey: string;
   running: boolean;
   locked: boolean;
+  reachable: boolean;
   notes: Notes;
   onSent: () => void;
 }
 
-/** Its `key` changes only with its content, so sending it again after a failure repeats nothing. */
-interface Draft {
-  text: string;
-  images: string[];
-  key: string;
-}
-
-function useDraft(sessionKey: string) {
-  const name = `draft.${sessionKey}`;
-  const blank = (): Draft => ({ text: "", images: [], key: randomId() });
-  const [draft, setDraft] = useState<Draft>(() => ({
-    ...blank(),
-    ...JSON.parse(recall(name) ?? "{}"),
-  }));
-  // Images would soon fill the browser's storage, so only the text outlasts a reload.
-  useLayoutEffect(() => {
-    remember(name, draft.text ? JSON.stringify({ text: draft.text, key: draft.key }) : undefined);
-  }, [draft]);
-  return {
-    draft,
-    edit: (change: (old: Draft) => Partial<Draft>) =>
-      setDraft((old) => ({ ...old, ...change(old), key: randomId() })),
-    clear(sent: Draft) {
-      if (recall(name)?.includes(sent.key)) remember(name, undefined); // Even if we have left.
-      setDraft((now) => {
-        const typedOn = now.text.startsWith(sent.text)
-          ? now.text.slice(sent.text.length)
-          : now.text;
-        return { ...blank(), text: typedOn, images: now.images.slice(sent.images.length) };
-      });
-    },
-  };
-}
-
-export function Composer({ sessionKey, running, locked, notes, onSent }: Props) {
-  const { draft, edit, clear } = useDraft(sessionKey);
+export function Composer({ sessionKey, running, locked, reachable, notes, onSent }: Props) {
+  const { draft, edit, clear, markUnheard } = useDraft(sessionKey);
   const sending = useAction();
   const other = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const ready = draft.text.trim() !== "" || (draft.images.length > 0 && !running);
   const isCommand = looksLikeCommand(draft.text);
-  const steers = running && !isCommand;
+  const steers = draft.unheard ? draft.unheard === "steer" : running && !isCommand;
   const completing = useCompletions(draft.text, (text) => {
     edit(() => ({ text }));
     field.current?.focus();
   });
 
+  useEffect(() => void (reachable && sending.forgetError()), [reachable]);
   useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
   useLayoutEffect(() => {
     const { style } = field.current!;
@@ -91,9 +59,14 @@ export function Composer({ sessionKey, running, locked, notes, onSent }: Props) 
   // What only looked like a command, such as `/tmp is full`, is meant for the running turn.
   const steerInstead = (error: Refusal) =>
     isCommand && error.reason === "RUN_IN_PROGRESS" ? steer() : Promise.reject(error);
+  const noteIfUnheard = (error: Refusal) => {
+    if (error.mayHaveHappened) markUnheard(draft, steers ? "steer" : "send");
+    throw error;
+  };
   const submit = (event: Event) => {
     event.preventDefault();
-    if (ready) sending.run(steers ? steer : () => send().catch(steerInstead));
+    if (ready)
+      sending.run(() => (steers ? steer() : send().catch(steerInstead)).catch(noteIfUnheard));
   };
   const attach = (files: File[]) =>
     other.run(async () => {
@@ -104,6 +77,9 @@ export function Composer({ sessionKey, running, locked, notes, onSent }: Props) 
   return (
     <form class="composer" onSubmit={submit}>
       <Problem text={(sending.error ?? other.error)?.message} />
+      {draft.unheard && (
+        <p class="remark">This may have arrived. Sent again unchanged, it still runs only once.</p>
+      )}
       {draft.images.length > 0 && (
         <div class="attached">
           {draft.images.map((url, at) => (

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Host } from "../gateway/shapes";
-import { localFolders } from "../state/catalog";
+import { LOCAL_HOST, type Host } from "../gateway/shapes";
+import { foldersOn } from "../state/catalog";
 import { newest } from "../state/overview";
 import { setFilter } from "../state/route";
 import { useAnswer } from "../ui/hooks";
@@ -81,7 +81,7 @@ function Selects(props: Props) {
   for (const { cwd } of [props, ...props.hosts.flatMap((host) => host.sessions)]) {
     if (cwd) folders.add(cwd);
   }
-  for (const path of useAnswer(localFolders).answer ?? []) folders.add(path);
+  for (const path of useAnswer(() => foldersOn(LOCAL_HOST)).answer ?? []) folders.add(path);
 
   return (
     <>

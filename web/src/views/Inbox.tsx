@@ -1,5 +1,8 @@
+import { call } from "../gateway/session";
+import type { Approval, Question } from "../gateway/shapes";
 import { chats, requests } from "../state/overview";
 import { chatPath } from "../state/route";
+import { useAnswer } from "../ui/hooks";
 import { Empty, Waiting } from "../ui/Notice";
 import { age } from "../ui/words";
 import { Heading } from "./Heading";
@@ -8,8 +11,6 @@ import { RequestCard } from "./RequestCard";
 
 export function Inbox() {
   const waiting = requests.value;
-  const nameOf = (key: string) =>
-    chats.value?.sessions.find((chat) => chat.key === key)?.displayName;
   return (
     <section class="detail" aria-label="Needs you">
       <Heading title="Needs you" />
@@ -22,18 +23,26 @@ export function Inbox() {
             </Empty>
           )}
           {waiting?.map((request) => (
-            <RequestCard key={request.id} request={request}>
-              <p class="facts">
-                <a href={chatPath(request.request.sessionKey)} dir="auto">
-                  {nameOf(request.request.sessionKey) ?? "Open the chat"}
-                </a>
-                <time>{age(request.createdAtMs)}</time>
-              </p>
-            </RequestCard>
+            <Asking key={request.id} request={request} />
           ))}
           <NotificationSwitch />
         </div>
       </div>
     </section>
+  );
+}
+
+function Asking({ request }: { request: Approval | Question }) {
+  const key = request.request.sessionKey;
+  // A hidden chat, or an old one, is not among the recent ones.
+  const found = useAnswer(() => call("sessions.get", { key }), "node.changed").answer;
+  const chat = chats.value?.sessions.find((recent) => recent.key === key) ?? found;
+  return (
+    <RequestCard request={request} chat={chat}>
+      <a href={chatPath(key)} dir="auto">
+        {chat?.displayName ?? "Open the chat"}
+      </a>
+      <time>{age(request.createdAtMs)}</time>
+    </RequestCard>
   );
 }

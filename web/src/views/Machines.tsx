@@ -1,39 +1,27 @@
 import { useEffect, useState } from "preact/hooks";
-import { call, denied, may, on } from "../gateway/session";
-import type { Machine, PairRequest, Results } from "../gateway/shapes";
-import { coalesced, problemOf, reconcile, together } from "../state/reconcile";
+import { call, denied, may } from "../gateway/session";
+import type { Machine, Results } from "../gateway/shapes";
+import { mayActOn } from "../state/hosts";
+import { Confirm } from "../ui/Confirm";
 import { CopyButton } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
-import { useAction, type Action } from "../ui/hooks";
+import { useAction, useAnswer } from "../ui/hooks";
 import { Empty, Problem, Waiting } from "../ui/Notice";
 import { age } from "../ui/words";
 import { Heading } from "./Heading";
+import { askForNewChat } from "./NewChat";
+import { PairingCard } from "./PairingCard";
 
-function useFleet() {
-  const [fleet, setFleet] = useState<{
-    machines?: Machine[];
-    pending?: PairRequest[];
-    problem?: string;
-  }>({});
-  useEffect(() => {
-    const refresh = coalesced(async () => {
-      try {
-        const { nodes } = await call("node.list");
-        const { pending } = may("pairing") ? await call("node.pair.list") : { pending: [] };
-        setFleet({ machines: nodes.filter((node) => node.paired), pending });
-      } catch (error) {
-        setFleet((old) => ({ ...old, problem: problemOf(error) }));
-      }
-    });
-    return together(reconcile(refresh), on("node.changed", refresh));
-  }, []);
-  return fleet;
+async function fleet() {
+  const { nodes } = await call("node.list");
+  const { pending } = may("pairing") ? await call("node.pair.list") : { pending: [] };
+  return { machines: nodes.filter((node) => node.paired), pending };
 }
 
 export function Machines() {
-  const { machines, pending = [], problem } = useFleet();
+  const { answer, problem } = useAnswer(fleet, "node.changed");
+  const { machines, pending = [] } = answer ?? {};
   const [invitation, setInvitation] = useState<Results["node.invite"]>();
-  const [revoking, setRevoking] = useState<Machine>();
   const action = useAction();
   useEffect(() => setInvitation(undefined), [machines?.length]); // It has been used.
   return (
@@ -44,25 +32,18 @@ export function Machines() {
           <Problem text={action.error?.message ?? problem} />
           {!machines && !problem && <Waiting text="Loading…" />}
           {pending.map((request) => (
-            <Request key={request.requestId} request={request} action={action} />
+            <PairingCard key={request.requestId} request={request} />
           ))}
           {machines?.length === 0 && (
             <Empty title="Only this machine so far">
               Invite another, to see its threads in the same list.
             </Empty>
           )}
-          <ul class="members">
+          <ul class="members machines">
             {machines?.map((machine) => (
               <li key={machine.nodeId}>
                 <Facts machine={machine} />
-                {!denied("pairing") && (
-                  <button
-                    aria-label={`Revoke ${machine.displayName}`}
-                    onClick={() => setRevoking(machine)}
-                  >
-                    Revoke
-                  </button>
-                )}
+                <Actions machine={machine} />
               </li>
             ))}
           </ul>
@@ -79,9 +60,6 @@ export function Machines() {
         </div>
       </div>
       {invitation && <Invite {...invitation} close={() => setInvitation(undefined)} />}
-      {revoking && (
-        <ConfirmRevoke machine={revoking} action={action} close={() => setRevoking(undefined)} />
-      )}
     </section>
   );
 }
@@ -94,7 +72,8 @@ function Facts({ machine }: { machine: Machine }) {
       </a>{" "}
       <span class={`tag ${machine.connected ? "good" : "urgent"}`}>
         {machine.connected ? "Online" : "Offline"}
-      </span>
+      </span>{" "}
+      <span class="tag">{machine.control ? "Control allowed" : "Read-only"}</span>
       <div class="facts">
         <span>Last seen {age(machine.lastSeenAt)}</span>
         <span>
@@ -107,34 +86,53 @@ function Facts({ machine }: { machine: Machine }) {
   );
 }
 
-function Request({ request, action }: { request: PairRequest; action: Action }) {
-  const { requestId, nodeId, displayName, abilities } = request;
+function Actions({ machine }: { machine: Machine }) {
+  const { nodeId, hostId, displayName: name, control, connected } = machine;
+  const [revoking, setRevoking] = useState<"control" | "machine">();
+  const close = () => setRevoking(undefined);
+  const revoke = () => call("node.revoke", { nodeId, controlOnly: revoking === "control" });
   return (
-    <article class="card" aria-label="Pairing request">
-      <h2>
-        <bdi>{displayName}</bdi> asks to be approved
-      </h2>
-      <p>
-        Check that its terminal shows the ID <code>{nodeId.slice(0, 8)}</code>.{" "}
-        {abilities.length ? "This gateway could then:" : "It shares no threads."}
-      </p>
-      <ul>
-        {abilities.map((ability) => (
-          <li>{ability}</li>
-        ))}
-      </ul>
-      <div class="buttons">
-        <button onClick={() => action.run(() => call("node.revoke", { nodeId }))}>
-          Revoke this machine
+    <div class="buttons">
+      {control && connected && mayActOn(hostId) && (
+        <button aria-label={`New chat on ${name}`} onClick={() => askForNewChat(hostId)}>
+          New chat
         </button>
-        <button
-          class="primary"
-          onClick={() => action.run(() => call("node.pair.approve", { requestId }))}
+      )}
+      {control && !denied("pairing") && (
+        <button aria-label={`End control of ${name}`} onClick={() => setRevoking("control")}>
+          End control
+        </button>
+      )}
+      {!denied("pairing") && (
+        <button aria-label={`Revoke ${name}`} onClick={() => setRevoking("machine")}>
+          Revoke
+        </button>
+      )}
+      {revoking === "control" && (
+        <Confirm
+          title="End control of this machine?"
+          verb="End control"
+          work={revoke}
+          close={close}
         >
-          Approve
-        </button>
-      </div>
-    </article>
+          <p>
+            Nothing more can be done on <bdi>{name}</bdi> from here.{" "}
+            {connected
+              ? "The turns that its chats are running are interrupted."
+              : "It is away, so a turn that runs there cannot be interrupted now."}
+          </p>
+          <p>Its threads and chats can still be read, and an admin can allow control again.</p>
+        </Confirm>
+      )}
+      {revoking === "machine" && (
+        <Confirm title="Revoke this machine?" verb="Revoke" work={revoke} close={close}>
+          <p>
+            <bdi>{name}</bdi> is cut off at once. To bring it back, you must run a new invitation on
+            it.
+          </p>
+        </Confirm>
+      )}
+    </div>
   );
 }
 
@@ -151,35 +149,6 @@ function Invite({ command, warning, close }: Results["node.invite"] & { close: (
       <Problem text={warning} />
       <div class="buttons">
         <button onClick={close}>Done</button>
-      </div>
-    </Dialog>
-  );
-}
-
-function ConfirmRevoke({
-  machine,
-  action,
-  close,
-}: {
-  machine: Machine;
-  action: Action;
-  close: () => void;
-}) {
-  const revoke = () => {
-    action.run(() => call("node.revoke", { nodeId: machine.nodeId }));
-    close();
-  };
-  return (
-    <Dialog title="Revoke this machine?" onClose={close}>
-      <p>
-        <bdi>{machine.displayName}</bdi> is cut off at once. To bring it back, you must run a new
-        invitation on it.
-      </p>
-      <div class="buttons">
-        <button onClick={close}>Cancel</button>
-        <button class="primary" onClick={revoke}>
-          Revoke
-        </button>
       </div>
     </Dialog>
   );

@@ -1,4 +1,5 @@
 import type { Models } from "../gateway/shapes";
+import { hostLabel } from "../state/hosts";
 import { CopyButton } from "../ui/CopyButton";
 import { Problem, Waiting } from "../ui/Notice";
 
@@ -11,11 +12,12 @@ export function defaultName(offer?: Models): string {
 
 interface Props {
   offer: { answer?: Models; problem?: string };
+  hostId: string;
   value: string;
   onChange: (model: string) => void;
 }
 
-export function ModelPicker({ offer: { answer, problem }, value, onChange }: Props) {
+export function ModelPicker({ offer: { answer, problem }, hostId, value, onChange }: Props) {
   const models = answer?.models ?? [];
   const listed = value === DEFAULT_MODEL || models.some(({ id }) => id === value);
   return (
@@ -34,15 +36,17 @@ export function ModelPicker({ offer: { answer, problem }, value, onChange }: Pro
       </label>
       {!answer && !problem && <Waiting text="Asking Codex for its models…" />}
       <Problem text={problem} />
-      {answer?.loginCommand && <Login command={answer.loginCommand} />}
+      {answer?.loginCommand && <Login command={answer.loginCommand} hostId={hostId} />}
     </>
   );
 }
 
-function Login({ command }: { command: string }) {
+function Login({ command, hostId }: { command: string; hostId: string }) {
   return (
     <div class="field" role="alert">
-      <p>Codex needs a login for these chats. Run this on the gateway's machine:</p>
+      <p>
+        Codex needs a login for these chats. Run this on <bdi>{hostLabel(hostId)}</bdi>:
+      </p>
       <div class="code">
         <p class="command">
           <code>{command}</code>

@@ -1,41 +1,85 @@
 import { signal } from "@preact/signals";
 import { useId, useState } from "preact/hooks";
 import { call, denied } from "../gateway/session";
-import { localFolders } from "../state/catalog";
+import { LOCAL_HOST } from "../gateway/shapes";
+import { foldersOn } from "../state/catalog";
+import { controlled, hostLabel } from "../state/hosts";
 import { chats } from "../state/overview";
-import { chatPath, go } from "../state/route";
+import { address, chatPath, go } from "../state/route";
 import { Dialog } from "../ui/Dialog";
 import { useAction, useAnswer } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
 import { shortPath } from "../ui/words";
 import { DEFAULT_MODEL, ModelPicker } from "./ModelPicker";
+import { OnHost } from "./OnHost";
 
-const asking = signal(false);
-const close = () => (asking.value = false);
+/** The machine that is chosen, while the dialog is open. */
+const chosenHost = signal<string | undefined>(undefined);
+const close = () => (chosenHost.value = undefined);
+
+export const askForNewChat = (hostId: string) => (chosenHost.value = hostId);
+
+function hostInView(): string {
+  const filtered = address.value.searchParams.get("host");
+  return controlled().find(({ hostId }) => hostId === filtered)?.hostId ?? LOCAL_HOST;
+}
 
 export function NewChatButton() {
   return denied("write") ? null : (
-    <button class="new-chat" aria-keyshortcuts="n" onClick={() => (asking.value = true)}>
+    <button class="new-chat" aria-keyshortcuts="n" onClick={() => askForNewChat(hostInView())}>
       <Icon name="plus" /> New chat
     </button>
   );
 }
 
-export const NewChat = () => (asking.value ? <Choices /> : null);
+export function NewChat() {
+  const hostId = chosenHost.value;
+  return hostId ? (
+    <Dialog title="New chat" onClose={close}>
+      <HostPicker hostId={hostId} />
+      <Choices key={hostId} hostId={hostId} />
+    </Dialog>
+  ) : null;
+}
 
-function Choices() {
+function HostPicker({ hostId }: { hostId: string }) {
+  // The chosen one stays even if its control is taken away, so that the field never misleads.
+  const hostIds = new Set([LOCAL_HOST, ...controlled().map((node) => node.hostId), hostId]);
+  if (hostIds.size === 1)
+    return (
+      <p>
+        <OnHost hostId={hostId} />
+      </p>
+    );
+  return (
+    <label class="field">
+      Machine
+      <select value={hostId} onChange={({ currentTarget }) => askForNewChat(currentTarget.value)}>
+        {[...hostIds].map((id) => (
+          <option key={id} value={id}>
+            {hostLabel(id)}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function Choices({ hostId }: { hostId: string }) {
   const [cwd, setCwd] = useState("");
   const [model, setModel] = useState(DEFAULT_MODEL);
-  const offer = useAnswer(() => call("models.list"));
-  const catalogued = useAnswer(localFolders).answer ?? []; // The catalog may be switched off.
-  const recent = chats.value?.sessions.map((chat) => chat.cwd) ?? [];
+  const offer = useAnswer(() => call("models.list", { hostId }), "node.changed");
+  const catalogued = useAnswer(() => foldersOn(hostId)).answer ?? []; // The catalog may be switched off.
+  const recent =
+    chats.value?.sessions.flatMap((chat) => (chat.hostId === hostId ? chat.cwd : [])) ?? [];
   const foldersId = useId();
   const action = useAction();
   const submit = (event: Event) => {
     event.preventDefault();
     action.run(async () => {
       const { key } = await call("sessions.create", {
+        hostId,
         cwd: cwd.trim() || undefined,
         model: model === DEFAULT_MODEL ? undefined : model,
       });
@@ -44,36 +88,34 @@ function Choices() {
     });
   };
   return (
-    <Dialog title="New chat" onClose={close}>
-      <form onSubmit={submit}>
-        <label class="field">
-          Folder
-          <input
-            list={foldersId}
-            autocapitalize="off"
-            spellcheck={false}
-            placeholder={shortPath(offer.answer?.defaultCwd)}
-            title={offer.answer && `If left empty: ${offer.answer.defaultCwd}`}
-            value={cwd}
-            onInput={({ currentTarget }) => setCwd(currentTarget.value)}
-          />
-        </label>
-        <datalist id={foldersId}>
-          {[...new Set([...recent, ...catalogued])].map((path) => (
-            <option key={path} value={path} />
-          ))}
-        </datalist>
-        <ModelPicker offer={offer} value={model} onChange={setModel} />
-        <Problem text={action.error?.message} />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary" aria-busy={action.busy}>
-            Start
-          </button>
-        </div>
-      </form>
-    </Dialog>
+    <form onSubmit={submit}>
+      <label class="field">
+        Folder
+        <input
+          list={foldersId}
+          autocapitalize="off"
+          spellcheck={false}
+          placeholder={shortPath(offer.answer?.defaultCwd)}
+          title={offer.answer && `If left empty: ${offer.answer.defaultCwd}`}
+          value={cwd}
+          onInput={({ currentTarget }) => setCwd(currentTarget.value)}
+        />
+      </label>
+      <datalist id={foldersId}>
+        {[...new Set([...recent, ...catalogued])].map((path) => (
+          <option key={path} value={path} />
+        ))}
+      </datalist>
+      <ModelPicker offer={offer} hostId={hostId} value={model} onChange={setModel} />
+      <Problem text={action.error?.message} />
+      <div class="buttons">
+        <button type="button" onClick={close}>
+          Cancel
+        </button>
+        <button class="primary" aria-busy={action.busy}>
+          Start
+        </button>
+      </div>
+    </form>
   );
 }

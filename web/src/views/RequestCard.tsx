@@ -3,12 +3,13 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { Diff } from "../content/Diff";
 import { Revealed } from "../content/Revealed";
 import { call } from "../gateway/session";
-import type { Approval, Decision, Field, Question } from "../gateway/shapes";
+import type { Approval, Chat, Decision, Field, Question } from "../gateway/shapes";
 import { requestsMoved } from "../state/overview";
 import { rescueFocus } from "../ui/focus";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
+import { ChatHost } from "./OnHost";
 
 const DECISIONS: [Decision, string][] = [
   ["deny", "Deny"],
@@ -16,8 +17,14 @@ const DECISIONS: [Decision, string][] = [
   ["allow-once", "Allow once"],
 ];
 
-export function RequestCard(props: { request: Approval | Question; children?: ComponentChildren }) {
-  const { request } = props;
+interface Props {
+  request: Approval | Question;
+  chat?: Chat;
+  /** More facts, to follow the machine's name. */
+  children?: ComponentChildren;
+}
+
+export function RequestCard({ request, chat, children }: Props) {
   useLayoutEffect(() => rescueFocus, []);
   return (
     <article
@@ -25,7 +32,10 @@ export function RequestCard(props: { request: Approval | Question; children?: Co
       tabIndex={-1}
       aria-label={request.type === "approval" ? "Approval" : "Question"}
     >
-      {props.children}
+      <p class="facts">
+        {chat ? <ChatHost chat={chat} /> : <span>Looking up its machine…</span>}
+        {children}
+      </p>
       <h2>
         <Revealed text={request.request.title} />
       </h2>

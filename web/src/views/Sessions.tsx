@@ -2,7 +2,7 @@ import { useRef, useState } from "preact/hooks";
 import { Marked } from "../content/Marked";
 import type { Host, Locator, Row } from "../gateway/shapes";
 import { isIndexing, isRunning, Listing, type Query } from "../state/catalog";
-import { address, listFilters, threadPath } from "../state/route";
+import { address, go, listFilters, threadPath } from "../state/route";
 import { useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
@@ -11,6 +11,7 @@ import { age, folderName, moment, sourceOf, titleOf } from "../ui/words";
 import { Filters } from "./Filters";
 import { RunningChats } from "./RunningChats";
 import { Status } from "./Status";
+import { TurnControls } from "./TurnControls";
 import { WatchButton } from "./WatchButton";
 
 const ROWS_PER_BLOCK = 10;
@@ -166,6 +167,14 @@ function RowLink({ row, hostId, open, match }: RowProps) {
         </span>
       </a>
       {!match && isRunning(row) && <WatchButton locator={locator} compact />}
+      {!match && (
+        <div class="turn-controls">
+          {row.status === "active" && (
+            <button onClick={() => go(threadPath(locator) + listFilters())}>Watch</button>
+          )}
+          <TurnControls locator={locator} row={row} />
+        </div>
+      )}
     </div>
   );
 }

@@ -1,4 +1,6 @@
 import type { ComponentChildren } from "preact";
+import { may } from "../gateway/session";
+import { LOCAL_HOST } from "../gateway/shapes";
 import { isIndexing } from "../state/catalog";
 import { chats, newest, requests } from "../state/overview";
 import { address, chatPath, segments, threadPath } from "../state/route";
@@ -7,6 +9,7 @@ import { showingKeys } from "../ui/Keys";
 import { titleOf } from "../ui/words";
 import { ChatTags } from "./ChatTags";
 import { NewChatButton } from "./NewChat";
+import { ChatHost } from "./OnHost";
 
 const PLACES: [string, string, IconName][] = [
   ["sessions", "Sessions", "list"],
@@ -14,6 +17,7 @@ const PLACES: [string, string, IconName][] = [
   ["needs-you", "Needs you", "bell"],
   ["machines", "Machines", "machine"],
   ["devices", "Devices", "phone"],
+  ["audit", "Audit", "clock"],
 ];
 const CHATS_SHOWN = 8;
 
@@ -21,6 +25,7 @@ export function Sidebar() {
   const [place = "sessions"] = segments();
   const waiting = requests.value?.length;
   const recentChats = chats.value?.sessions.slice(0, CHATS_SHOWN) ?? [];
+  const places = PLACES.filter(([path]) => path !== "audit" || may("admin"));
   return (
     <nav class="sidebar" aria-label="Main">
       <div class="brand">
@@ -28,7 +33,7 @@ export function Sidebar() {
       </div>
       <NewChatButton />
       <div class="places">
-        {PLACES.map(([path, name, icon], at) => (
+        {places.map(([path, name, icon], at) => (
           <a
             href={`/${path}`}
             aria-keyshortcuts={String(at + 1)}
@@ -45,6 +50,7 @@ export function Sidebar() {
         {recentChats.map((chat) => (
           <Shortcut key={chat.key} to={chatPath(chat.key)} title={chat.displayName}>
             <ChatTags chat={chat} />
+            {chat.hostId !== LOCAL_HOST && <ChatHost chat={chat} />}
           </Shortcut>
         ))}
         {newest.value?.hosts.value?.map((host) => (

@@ -1,8 +1,9 @@
 import { useEffect, useState } from "preact/hooks";
 import { call } from "../gateway/session";
-import type { Locator, Results, Row } from "../gateway/shapes";
+import { LOCAL_HOST, type Locator, type Results, type Row } from "../gateway/shapes";
 import { Refusal } from "../gateway/socket";
 import { dropRow, isRunning } from "../state/catalog";
+import { hostLabel, mayActOn } from "../state/hosts";
 import { chatPath, go, listFilters, threadPath } from "../state/route";
 import { Confirm } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
@@ -11,6 +12,8 @@ import { Problem, Sentence, Waiting } from "../ui/Notice";
 import { offerUndo } from "../ui/Toast";
 import { titleOf, whyNot } from "../ui/words";
 import { Export } from "./Export";
+import { OnHost } from "./OnHost";
+import { Target, TurnControls } from "./TurnControls";
 import { WatchButton, WatchHint } from "./WatchButton";
 
 interface Props {
@@ -45,16 +48,27 @@ export function ThreadActions({ locator, row }: Props) {
       <Export locator={locator} row={row} />
     </>
   );
-  if (row.blocked?.continue === "HOST_READ_ONLY") {
+  const readOnly = row.blocked?.continue === "HOST_READ_ONLY";
+  if (readOnly || (locator.hostId !== LOCAL_HOST && !mayActOn(locator.hostId))) {
     return (
       <footer class="actions">
         <WatchHint locator={locator} />
-        <p class="hint">This thread is on another machine, and can only be read from here.</p>
+        <p class="hint">
+          This thread is on <bdi>{hostLabel(locator.hostId)}</bdi>, and can only be read from here.{" "}
+          {readOnly ? (
+            <>
+              To act on it, its node needs <code>--allow-control</code> and an admin's approval.
+            </>
+          ) : (
+            "Only an admin's device acts on another machine."
+          )}
+        </p>
         <div class="buttons">{passive}</div>
       </footer>
     );
   }
   const hints = [
+    row.status === "active" && "You are watching. Its approvals stay with its own client.",
     !row.canContinue && `It cannot be continued: ${whyNot(row.blocked?.continue)}.`,
     !row.canArchive && `It cannot be archived: ${whyNot(row.blocked?.archive)}.`,
     row.activity === "unfinished" && "A branch leaves its unfinished turn out.",
@@ -68,10 +82,11 @@ export function ThreadActions({ locator, row }: Props) {
       <Problem text={action.error?.message} />
       <WatchHint locator={locator} />
       <p class="hint">
-        <Sentence text={hints.join(" ") || usual} />
+        <OnHost hostId={locator.hostId} /> <Sentence text={hints.join(" ") || usual} />
       </p>
       <div class="buttons">
         {passive}
+        <TurnControls locator={locator} row={row} />
         <button aria-keyshortcuts="e" disabled={!row.canArchive} onClick={() => setArchiving(true)}>
           Archive
         </button>
@@ -93,6 +108,7 @@ export function ThreadActions({ locator, row }: Props) {
           work={() => open(warning.fresh)}
           close={() => setWarning(undefined)}
         >
+          <Target locator={locator} row={row} />
           <p>Another Codex is in the middle of a turn. That unfinished work is left out.</p>
           <p>
             Both would work in the same folder, so the branch starts read-only.{" "}
@@ -127,16 +143,14 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
     }
     dropRow(locator.threadId);
     go(`/sessions${listFilters()}`, { replace: true });
-    offerUndo(`Archived “${titleOf(row)}”`, async () => {
+    offerUndo(`Archived “${titleOf(row)}” on ${hostLabel(locator.hostId)}`, async () => {
       await call("sessions.catalog.unarchive", inCatalog(locator));
       go(threadPath(locator));
     });
   };
   return (
     <Dialog title="Archive this thread?" onClose={close}>
-      <p dir="auto">
-        <strong>{titleOf(row)}</strong>
-      </p>
+      <Target locator={locator} row={row} />
       <p>
         Make sure that no other Codex client is running it. Pilothouse cannot see an older Codex,
         and one could start between its checks and the archive.
@@ -181,6 +195,7 @@ function ChooseFolder({ locator, row, close }: Props & { close: () => void }) {
   const missing = action.error instanceof Refusal && action.error.reason === "CWD_MISSING";
   return (
     <Dialog title="This thread's folder is gone" onClose={close}>
+      <Target locator={locator} row={row} />
       <form onSubmit={submit}>
         <p>
           It worked in <code>{row.cwd}</code>.

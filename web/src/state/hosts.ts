@@ -1,0 +1,18 @@
+// What a machine is called, and whether this device may act on it.
+
+import { denied } from "../gateway/session";
+import { LOCAL_HOST } from "../gateway/shapes";
+import { machines, newest } from "./overview";
+
+export function hostLabel(hostId: string): string {
+  return (
+    machines.value?.find((machine) => machine.hostId === hostId)?.displayName ??
+    newest.value?.hosts.value?.find((host) => host.hostId === hostId)?.label ??
+    (hostId === LOCAL_HOST ? "the gateway's machine" : hostId.slice(0, "node:".length + 8))
+  );
+}
+
+export const mayActOn = (hostId: string) => !denied(hostId === LOCAL_HOST ? "write" : "admin");
+
+export const controlled = () =>
+  machines.value?.filter(({ control, hostId }) => control && mayActOn(hostId)) ?? [];

@@ -1,0 +1,92 @@
+// Acting on a turn that another client of a shared App Server began.
+
+import { useState } from "preact/hooks";
+import { call } from "../gateway/session";
+import type { Locator, Row } from "../gateway/shapes";
+import { mayActOn } from "../state/hosts";
+import { Confirm } from "../ui/Confirm";
+import { Dialog } from "../ui/Dialog";
+import { useAction } from "../ui/hooks";
+import { Problem } from "../ui/Notice";
+import { titleOf } from "../ui/words";
+import { OnHost } from "./OnHost";
+
+interface Props {
+  locator: Locator;
+  row: Row;
+}
+
+/** A dialog outlasts the turn, so that what was typed in it is not lost. */
+export function TurnControls({ locator, row }: Props) {
+  const [step, setStep] = useState<"steer" | "interrupt">();
+  const close = () => setStep(undefined);
+  const allowed = row.blocked?.continue !== "HOST_READ_ONLY" && mayActOn(locator.hostId);
+  return (
+    <>
+      {row.status === "active" && allowed && (
+        <>
+          <button onClick={() => setStep("steer")}>Steer</button>
+          <button onClick={() => setStep("interrupt")}>Interrupt</button>
+        </>
+      )}
+      {step === "steer" && <Steer locator={locator} row={row} close={close} />}
+      {step === "interrupt" && (
+        <Confirm
+          title="Interrupt this turn?"
+          verb="Interrupt"
+          work={() => call("sessions.catalog.interrupt", { catalogId: "codex", ...locator })}
+          close={close}
+        >
+          <Target locator={locator} row={row} />
+          <p>It stops for the client that began it, too. What it has done so far stays.</p>
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+export function Target({ locator, row }: Props) {
+  return (
+    <div>
+      <p dir="auto">
+        <strong>{titleOf(row)}</strong>
+      </p>
+      <OnHost hostId={locator.hostId} />
+    </div>
+  );
+}
+
+function Steer({ locator, row, close }: Props & { close: () => void }) {
+  const [message, setMessage] = useState("");
+  const action = useAction();
+  const submit = (event: Event) => {
+    event.preventDefault();
+    const params = { catalogId: "codex", ...locator, message };
+    action.run(() => call("sessions.catalog.steer", params).then(close));
+  };
+  return (
+    <Dialog title="Steer this turn" onClose={close}>
+      <Target locator={locator} row={row} />
+      <form onSubmit={submit}>
+        <label class="field">
+          What Codex should know before its next step
+          <textarea
+            rows={3}
+            dir="auto"
+            value={message}
+            onInput={({ currentTarget }) => setMessage(currentTarget.value)}
+          />
+        </label>
+        <Problem text={action.error?.message} />
+        <div class="buttons">
+          <button type="button" onClick={close}>
+            Cancel
+          </button>
+          <button class="primary" disabled={!message.trim()} aria-busy={action.busy}>
+            Steer
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
