@@ -203,7 +203,10 @@ def test_a_node_must_be_paired_and_a_revoked_one_says_so(machine):
     assert "pilothouse nodes invite" in machine.refusal("install", "--node")
     assert machine.files == []
     machine.pair()
-    assert machine.service("install", "--node").returncode == 0
+    assert "Add --node" in machine.service("install", "--allow-control").stderr
+    for options in (["--allow-control"], []):
+        assert machine.service("install", "--node", *options).returncode == 0
+        assert ("--allow-control" in machine.files[0].read_text()) == bool(options)
 
     revoked = machine.service("status", "--node", EXITED="78")
 

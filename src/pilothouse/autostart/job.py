@@ -36,7 +36,9 @@ class Job:
     environment: dict[str, str]
 
     @classmethod
-    def as_now(cls, role: Role, state: StateFolder, config: Path | None) -> "Job":
+    def as_now(
+        cls, role: Role, state: StateFolder, config: Path | None, *, allow_control: bool = False
+    ) -> "Job":
         """Capture what makes the service see the same Python, state and Codex as this process."""
         if role is Role.NODE and not state.membership.is_file():
             raise PilothouseError(
@@ -45,6 +47,8 @@ class Job:
             )
         # Not resolved: a virtual environment's Python is a link to one that lacks our package.
         command = (sys.executable, "-m", "pilothouse", *role.arguments)
+        if allow_control:
+            command += ("--allow-control",)
         if config:
             command += ("--config", str(_existing(config)))
         environment = {

@@ -8,12 +8,13 @@ from typing import NoReturn
 
 import click
 
-from pilothouse.cli import chat, chats, codex, devices, doctor, mcp, nodes, serve, service
+from pilothouse.cli import audit, chat, chats, codex, devices, doctor, mcp, nodes, serve, service
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 
 _INTERRUPTED = 130
 
+serve.pilothouse.add_command(audit.audit)
 serve.pilothouse.add_command(chat.chat)
 serve.pilothouse.add_command(chats.chats)
 serve.pilothouse.add_command(codex.codex)

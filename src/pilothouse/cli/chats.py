@@ -4,7 +4,7 @@ import click
 
 from pilothouse.cli import listing
 from pilothouse.cli.keyboard import StopRequestedError, at_terminal, open_keyboard
-from pilothouse.cli.naming import absolute_folder, chat_named
+from pilothouse.cli.naming import chat_named, folder_on, host_named
 from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
 from pilothouse.client.client import Client
@@ -16,7 +16,7 @@ _key_argument = click.argument("key")
 
 @click.group(epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."))
 def chats() -> None:
-    """List, make, rename, hide and delete chats.
+    """List, make, rename, hide, hand back and delete chats.
 
     KEY is a chat's key or its source thread's id, or a unique start or end of either.
     """
@@ -50,14 +50,19 @@ async def list_(
     "--cwd",
     type=click.Path(readable=False),
     metavar="FOLDER",
-    help="Work here, not in the gateway's default folder.",
+    help="Work here, not in the machine's default folder.",
 )
+@click.option("--host", metavar="ID", help="Run it on this machine, not on the gateway's.")
 @click.option("--model", metavar="MODEL", help="One of the models that Codex lists.")
 @json_option
 @with_client()
-async def new(client: Client, cwd: str | None, model: str | None, as_json: bool) -> None:
+async def new(
+    client: Client, cwd: str | None, host: str | None, model: str | None, as_json: bool
+) -> None:
     """Make an ordinary chat, and print its key."""
-    key = await client.create_chat(cwd=absolute_folder(cwd) if cwd else None, model=model or None)
+    host_id = await host_named(client, host)
+    folder = folder_on(host_id, cwd) if cwd else None
+    key = await client.create_chat(cwd=folder, model=model or None, host_id=host_id)
     if as_json:
         print_json({"key": key})
     else:
@@ -88,6 +93,23 @@ async def hide(client: Client, key: str, undo: bool, as_json: bool) -> None:
     await client.hide_chat(key, hidden=not undo)
     hidden = f"Hidden. To undo that: {program()} chats hide {short_id(key)} --undo"
     print_done("It is back in the list." if undo else hidden, as_json)
+
+
+@chats.command(epilog=example("pilothouse chats release 7c41d2be"))
+@_key_argument
+@json_option
+@with_client()
+async def release(client: Client, key: str, as_json: bool) -> None:
+    """Hand a chat's thread back, and print its `codex resume` command.
+
+    Turns that you take there appear in the chat. Quit that Codex to go on here.
+    """
+    released = await client.release_chat((await chat_named(client, key)).key)
+    if as_json:
+        print_json(released)
+    else:
+        aside(f"The thread is free. On {one_line(released.host_label)}, run:")
+        click.echo(printable(released.command))
 
 
 @chats.command(epilog=example("pilothouse chats delete 7c41d2be"))

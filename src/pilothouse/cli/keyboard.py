@@ -10,6 +10,7 @@ from typing import Protocol
 
 import click
 
+from pilothouse.cli.whereabouts import absence, is_remote
 from pilothouse.protocol.chat import Chat, SlashCommand
 from pilothouse.text import one_line
 
@@ -18,8 +19,8 @@ class Keyboard(Protocol):
     def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """Fit the prompt for messages to a chat, even while it is showing."""
 
-    async def message(self) -> str:
-        """Raise `EOFError` when there will be no more."""
+    async def message(self, draft: str = "") -> str:
+        """Offer `draft` to edit, if possible. Raise `EOFError` when there will be no more."""
 
     async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         """Raise `EOFError` when there will be no more."""
@@ -54,13 +55,19 @@ class _Terminal:
 
         warning = one_line(f"[widened: {chat.sandbox}, approvals {chat.approval_policy}]")
         style = "" if os.environ.get("NO_COLOR") else "ansired bold"
-        self._messages.message = [(style, warning), ("", " > ")] if chat.widened else "> "
+        machine = f"{one_line(chat.host_label)} " * is_remote(chat)
+        self._messages.message = [
+            ("", machine),
+            (style, f"[{absence(chat)}] " * bool(chat.unreachable)),
+            (style, f"{warning} " * chat.widened),
+            ("", "> "),
+        ]
         self._messages.completer = SlashCompleter(commands, locked=chat.model_locked)
         self._messages.app.invalidate()
 
-    async def message(self) -> str:
+    async def message(self, draft: str = "") -> str:
         try:
-            return await self._messages.prompt_async(handle_sigint=False)
+            return await self._messages.prompt_async(default=draft, handle_sigint=False)
         except StopRequestedError:
             return ""
 
@@ -97,7 +104,7 @@ class _Pipe:
     def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """A pipe has no prompt."""
 
-    async def message(self) -> str:
+    async def message(self, draft: str = "") -> str:
         if self._reader is None:  # Input that is never needed is left to whoever else wants it.
             loop = asyncio.get_running_loop()
             self._reader = threading.Thread(target=self._read, args=(loop,), daemon=True)

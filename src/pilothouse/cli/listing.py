@@ -9,6 +9,8 @@ from pathlib import PureWindowsPath
 from rich.cells import cell_len, set_cell_size
 
 from pilothouse.cli.style import age, short_id, styled
+from pilothouse.cli.whereabouts import absence, is_remote
+from pilothouse.errors import Reason
 from pilothouse.protocol.catalog import Host, Row
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line
@@ -22,7 +24,8 @@ _INDENT = "    "
 
 def table(host: Host, query: str = "") -> Iterator[str]:
     """With a `query`, each row is followed by its snippet."""
-    access = " · read-only" if host.kind == "node" else ""
+    is_read_only = any(Reason.HOST_READ_ONLY in row.blocked.values() for row in host.sessions)
+    access = " · read-only" * is_read_only
     yield styled(
         _fitted(one_line(f"{host.label} · {short_host_id(host)}{access}"), _columns()), bold=True
     )
@@ -41,11 +44,16 @@ def table(host: Host, query: str = "") -> Iterator[str]:
 
 
 def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
-    cells = [
-        (short_id(chat.key), age(chat.updated_at / 1000), chat.model or "", _folder(chat.cwd))
-        for chat in chats
-    ]
-    heading, lines, room = _grid(("KEY", "UPDATED", "MODEL", "FOLDER"), cells)
+    columns = {
+        "KEY": [short_id(chat.key) for chat in chats],
+        "UPDATED": [age(chat.updated_at / 1000) for chat in chats],
+        "HOST": [chat.host_label if is_remote(chat) else "local" for chat in chats],
+        "MODEL": [chat.model or "" for chat in chats],
+        "FOLDER": [_folder(chat.cwd) for chat in chats],
+    }
+    if not any(map(is_remote, chats)):
+        del columns["HOST"]
+    heading, lines, room = _grid(list(columns), list(zip(*columns.values(), strict=True)))
     yield styled(f"{heading}NAME", dim=True)
     for line, chat in zip(lines, chats, strict=True):
         yield line + _name(chat, room)
@@ -98,7 +106,9 @@ def _folder(cwd: str | None) -> str:
 
 def _name(chat: Chat, width: int) -> str:
     states = {
+        absence(chat): chat.unreachable,
         "running": chat.run_id,
+        "handed back": chat.handed_back,
         "locked": chat.model_locked,
         "widened": chat.widened,
         "hidden": chat.hidden,

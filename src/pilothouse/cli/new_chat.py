@@ -6,48 +6,59 @@ from pathlib import Path
 import click
 
 from pilothouse.cli.keyboard import Keyboard, StopRequestedError, at_terminal
-from pilothouse.cli.naming import absolute_folder
+from pilothouse.cli.naming import folder_on
 from pilothouse.cli.style import aside, complain, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason, RefusedError
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Model
 from pilothouse.text import one_line
 
 
-async def start(client: Client, keyboard: Keyboard) -> str:
+async def start(client: Client, keyboard: Keyboard, host_id: str) -> str:
     """Give the new chat's key. Piped input is all messages, so it is asked nothing."""
-    offer = await client.list_models()
+    offer = await client.list_models(host_id=host_id)
     if offer.login_command:
-        raise PilothouseError(f"Codex needs a login for new chats. Run: {offer.login_command}")
+        run = "Run" if host_id == LOCAL_HOST_ID else "On that machine, run"
+        raise PilothouseError(f"Codex needs a login for new chats. {run}: {offer.login_command}")
+    usual = str(Path.cwd()) if host_id == LOCAL_HOST_ID else offer.default_cwd
     if not at_terminal():
-        return await client.create_chat(cwd=Path.cwd())
+        return await client.create_chat(cwd=_folder_named(host_id, ""), host_id=host_id)
     try:
-        return await _create_as_asked(client, keyboard, offer.models)
+        return await _create_as_asked(client, keyboard, host_id, usual, offer.models)
     except StopRequestedError:
         raise click.Abort from None
 
 
-async def _create_as_asked(client: Client, keyboard: Keyboard, models: Sequence[Model]) -> str:
-    aside("A new chat. Enter takes what is in brackets, and Tab completes a folder.")
-    folder = await _folder(keyboard)
+async def _create_as_asked(
+    client: Client, keyboard: Keyboard, host_id: str, usual_folder: str, models: Sequence[Model]
+) -> str:
+    completion = ", and Tab completes a folder" * (host_id == LOCAL_HOST_ID)
+    aside(f"A new chat. Enter takes what is in brackets{completion}.")
+    folder = await _folder(keyboard, host_id, usual_folder)
     _list(models)
     model = await _model(keyboard, models)
     while True:
         try:
-            return await client.create_chat(cwd=folder, model=model)
+            return await client.create_chat(cwd=folder, model=model, host_id=host_id)
         except RefusedError as error:
             if error.reason not in (Reason.CWD_MISSING, Reason.UNKNOWN_MODEL):
                 raise
             complain(one_line(str(error)))
             if error.reason == Reason.CWD_MISSING:
-                folder = await _folder(keyboard)
+                folder = await _folder(keyboard, host_id, usual_folder)
             else:
                 model = await _model(keyboard, models)
 
 
-async def _folder(keyboard: Keyboard) -> str:
-    typed = await keyboard.answer(f"Folder [{one_line(str(Path.cwd()))}]: ", folders=True)
-    return absolute_folder(typed.strip())
+async def _folder(keyboard: Keyboard, host_id: str, usual: str) -> str | None:
+    typed = await keyboard.answer(f"Folder [{one_line(usual)}]: ", folders=host_id == LOCAL_HOST_ID)
+    return _folder_named(host_id, typed)
+
+
+def _folder_named(host_id: str, typed: str) -> str | None:
+    """Nothing typed is the current folder here, and its own default on a node."""
+    return folder_on(host_id, typed.strip()) or None
 
 
 def _list(models: Sequence[Model]) -> None:

@@ -47,14 +47,16 @@ async def list_(client: Client, as_json: bool) -> None:
     if not found:
         click.echo(f"No other machines yet. Add one with: {program()} nodes invite")
         return
-    click.echo(styled(f"{'ID':10}{'SEEN':11}{'VERSION':11}{'CODEX':10}NAME", dim=True))
+    click.echo(styled(f"{'ID':10}{'SEEN':11}{'VERSION':11}{'CODEX':10}{'ACCESS':9}NAME", dim=True))
     for node in found:
         seen = "connected" if node.connected else age(node.last_seen_at / 1000)
         versions = f"{one_line(node.version):10} {one_line(node.codex_version or ''):9}"
         note = (
             " (not approved)" if not node.paired else "" if node.commands else " (shares nothing)"
         )
-        click.echo(f"{node.node_id[:8]:10}{seen:11}{versions} {one_line(node.display_name)}{note}")
+        access = "control" if node.control else "read" if node.commands else "none"
+        name = one_line(node.display_name)
+        click.echo(f"{node.node_id[:8]:10}{seen:11}{versions} {access:9}{name}{note}")
     for request in pending:
         click.echo(styled(f"\n{one_line(request.display_name)} asks to let us:", "yellow"))
         for ability in request.abilities or ["Know of it. It shares no threads."]:
@@ -75,14 +77,19 @@ async def approve(client: Client, request: str, as_json: bool) -> None:
     print_done("Approved.", as_json)
 
 
-@nodes.command(epilog=example("pilothouse nodes revoke 4be07c19"))
+@nodes.command(
+    epilog=example("pilothouse nodes revoke 4be07c19", "pilothouse nodes revoke Server --control")
+)
 @click.argument("node")
+@click.option(
+    "--control", is_flag=True, help="Only end control of it, which stops its chats' turns."
+)
 @json_option
 @with_client()
-async def revoke(client: Client, node: str, as_json: bool) -> None:
+async def revoke(client: Client, node: str, control: bool, as_json: bool) -> None:
     """Cut a machine off at once, or turn its request down."""
-    await client.revoke_node(node)
-    print_done("Revoked.", as_json)
+    await client.revoke_node(node, control_only=control)
+    print_done("Revoked control. It can still be read." if control else "Revoked.", as_json)
 
 
 @click.group(epilog=example("pilothouse node run"))

@@ -4,38 +4,61 @@ import click
 
 from pilothouse.cli.conversation import diff_lines
 from pilothouse.cli.keyboard import Keyboard, StopRequestedError
-from pilothouse.cli.style import aside, program, short_id, styled
+from pilothouse.cli.style import aside, complain, program, short_id, styled
+from pilothouse.cli.whereabouts import is_remote
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.requests import Approval, Decision, Field, Question
-from pilothouse.text import printable, revealed
+from pilothouse.text import one_line, printable, revealed
 
 _DECISIONS: dict[str, Decision] = {"yes": "allow-once", "always": "allow-always", "no": "deny"}
 _CHOICES = {"allow-once": "[y]es", "allow-always": "[a]lways in this chat", "deny": "[n]o"}
+_UNHEARD = (Reason.NODE_OFFLINE, Reason.STALE_EPOCH)
 
 
 async def put_to_operator(client: Client, keyboard: Keyboard, request: Approval | Question) -> None:
+    """A request still waits on a machine that is away, so it is put again."""
+    while True:
+        try:
+            await _put_once(client, keyboard, request)
+            return
+        except RefusedError as error:
+            aside(printable(str(error)))
+            if error.reason not in _UNHEARD:
+                return
+
+
+async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Question) -> None:
     key = request.request.session_key
     try:
         if isinstance(request, Approval):
-            await client.decide(request.id, await _decision(keyboard, request))
+            chat = await client.find_chat(key)
+            machine = one_line(chat.host_label) if is_remote(chat) else None
+            await client.decide(request.id, await _decision(keyboard, request, machine))
         else:
             await _answer(client, keyboard, request)
     except StopRequestedError:
-        await client.abort(key)
+        await stop_turn(client, key)
     except EOFError:
         aside(f"Waiting. Answer from another terminal with: {program()} chat {short_id(key)}")
+
+
+async def stop_turn(client: Client, key: str) -> None:
+    try:
+        await client.abort(key)
     except RefusedError as error:
-        aside(printable(str(error)))
+        complain(one_line(f"{error} Ctrl-C again leaves."))
 
 
-async def _decision(keyboard: Keyboard, approval: Approval) -> Decision:
+async def _decision(keyboard: Keyboard, approval: Approval, machine: str | None) -> Decision:
     request = approval.request
     lines = []
     if request.command:
         lines += [styled(line, bold=True) for line in f"$ {revealed(request.command)}".split("\n")]
     if request.cwd:
         lines.append(f"in {revealed(request.cwd)}")
+    if machine:
+        lines.append(f"on {machine}")
     for change in request.changes:
         lines.append(styled(revealed(f"{change.kind} {change.path}"), bold=True))
         lines += diff_lines(revealed(change.diff))

@@ -25,12 +25,17 @@ def service() -> None:
 @service.command(epilog=example("pilothouse service install", "pilothouse service install --node"))
 @_node_option
 @click.option(
+    "--allow-control",
+    is_flag=True,
+    help="With --node: let the gateway's admin run turns here, once they have approved that.",
+)
+@click.option(
     "--config",
     type=click.Path(dir_okay=False, path_type=Path),
     help="The configuration file; pilothouse.json5 in the state folder by default.",
 )
 @click.pass_context
-def install(context: click.Context, node: bool, config: Path | None) -> None:
+def install(context: click.Context, node: bool, allow_control: bool, config: Path | None) -> None:
     """Start the service, now and at every login.
 
     It is a systemd user unit on Linux and a launchd agent on macOS. It keeps this Python, state
@@ -38,8 +43,11 @@ def install(context: click.Context, node: bool, config: Path | None) -> None:
     """
     from pilothouse.autostart.job import Job
 
+    if allow_control and not node:
+        raise click.UsageError("--allow-control is for a node. Add --node.")
     managed, state = _find(node), StateFolder.default()
-    job = Job.as_now(managed.role, state, config or context.find_root().params.get("config"))
+    config = config or context.find_root().params.get("config")
+    job = Job.as_now(managed.role, state, config, allow_control=allow_control)
     rival = None if node or managed.status().running else state.running_gateway()
     managed.install(job)
     _say(f"Installed the {managed.role} service: {managed.file}")

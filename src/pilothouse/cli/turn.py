@@ -9,8 +9,9 @@ import click
 
 from pilothouse.cli import conversation
 from pilothouse.cli.keyboard import Keyboard
-from pilothouse.cli.prompts import put_to_operator
+from pilothouse.cli.prompts import put_to_operator, stop_turn
 from pilothouse.cli.style import aside, complain, program, short_id
+from pilothouse.cli.whereabouts import comings_and_goings, standing
 from pilothouse.client.client import Client, Update
 from pilothouse.protocol.chat import Image, ItemUpdate, Message, RunUpdate
 from pilothouse.protocol.requests import Approval, Question, Settled
@@ -34,11 +35,19 @@ class TurnView:
         self._may_be_command = False
         self._notices: list[Message] = []
 
-    async def send(self, message: str, images: Sequence[Image] = ()) -> RunUpdate:
-        """Take a turn or give a slash command, and give the update that ended it."""
+    async def send(
+        self, message: str, run_id: str, images: Sequence[Image] = ()
+    ) -> RunUpdate | None:
+        """Take a turn or give a slash command, and give the update that ended it.
+
+        There is none for a `run_id` that had arrived before.
+        """
         self._may_be_command = message.lstrip().startswith("/")
         with self._client.updates(self._key) as updates:
-            sent = await self._client.send(self._key, message, images=images)
+            sent = await self._client.send(self._key, message, images=images, run_id=run_id)
+            if sent.status == "in_flight":
+                aside("That message had arrived already, so it does not run again.")
+                return None
             ending = await self.follow(updates, sent.run_id)
         answer = ending.message.text if ending.message and ending.message.role == "system" else ""
         self._release_notices(but=answer)
@@ -57,6 +66,7 @@ class TurnView:
     ) -> RunUpdate:
         """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
         self._requests = {request.id: request for request in waiting}
+        self._tasks.spawn(self._report_absences())
         try:
             with self._stopping_on_interrupt():
                 for message in streaming:
@@ -79,6 +89,14 @@ class TurnView:
             self._end_line()
             if self._requests:
                 aside(f"A request still waits for you. See: {program()} chat {short_id(self._key)}")
+
+    async def _report_absences(self) -> None:
+        """Else a turn whose machine has gone would only seem slow."""
+        chat = await self._client.find_chat(self._key)
+        async for now in comings_and_goings(self._client, chat):
+            if not self._asking:
+                self._end_line()
+                aside(standing(now))
 
     def _ask_next(self) -> None:
         if self._asking is None and self._requests:
@@ -151,7 +169,7 @@ class TurnView:
         def stop() -> None:
             self._end_line()
             aside("Stopping the turn ...")
-            self._tasks.spawn(self._client.abort(self._key))
+            self._tasks.spawn(stop_turn(self._client, self._key))
 
         def interrupted(*_: object) -> None:
             signal.signal(signal.SIGINT, before)

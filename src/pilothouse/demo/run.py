@@ -47,7 +47,8 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
                 raise
             address = await stack.enter_async_context(start(port=0))
         on_server = [t for t in samples.threads() if t not in on_laptop]
-        await stack.enter_async_context(_node(address, "Demo server", model, on_server))
+        server = _node(address, "Demo server", model, on_server, control=True)
+        await stack.enter_async_context(server)
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
         yield address
@@ -68,21 +69,36 @@ async def _laptop(
 
 @asynccontextmanager
 async def _node(
-    gateway: Address, name: str, model: ScriptedModel, threads: list[JsonObject]
+    gateway: Address,
+    name: str,
+    model: ScriptedModel,
+    threads: list[JsonObject],
+    *,
+    control: bool = False,
 ) -> AsyncIterator[None]:
     state = _configured(gateway.state.path / name.replace(" ", "-").lower())
     home = ScratchHome(state.path / "codex-home", model.url)
+    ScratchHome(state.agent_codex_home, model.url)  # For new chats there.
     await samples.populate(home, state.path / "projects", threads)
     async with Client(gateway.url, gateway.token) as client:
-        joining = Joining(gateway.url, (await client.invite_node()).code, name=name)
+        joining = Joining(
+            gateway.url, (await client.invite_node()).code, name=name, allow_control=control
+        )
     tasks = Tasks()
     async with open_node(state, load.load(state.config), joining, home.path) as uplink:
         try:
             tasks.spawn(uplink.run())
             await wait_for(uplink.connected.wait(), _JOINING_SECONDS)
+            if control:
+                await _approve(gateway, name)
             yield
         finally:
             await tasks.close()
+
+
+async def _approve(gateway: Address, name: str) -> None:
+    async with Client(gateway.url, gateway.token) as client:
+        await client.approve_node((await client.resolve_host(name)).removeprefix("node:"))
 
 
 def _configured(folder: Path, **app_server: str) -> StateFolder:

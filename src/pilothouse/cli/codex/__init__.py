@@ -2,7 +2,7 @@
 
 import click
 
-from pilothouse.cli.codex import acting, exporting, finding, showing
+from pilothouse.cli.codex import acting, exporting, finding, showing, steering
 from pilothouse.cli.remote import example
 
 
@@ -18,6 +18,8 @@ from pilothouse.cli.remote import example
         acting.archive,
         acting.unarchive,
         acting.watch,
+        steering.steer,
+        steering.interrupt,
     ],
     epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"),
 )

@@ -1,13 +1,22 @@
 """The commands that branch, archive or watch a thread."""
 
+import shlex
 from contextlib import suppress
+from pathlib import PurePath
 
 import click
 
-from pilothouse.cli.codex.locating import host_option, locate, thread_argument
-from pilothouse.cli.naming import absolute_folder
+from pilothouse.cli.codex.locating import (
+    acting_host_option,
+    host_option,
+    locate,
+    locate_to_act,
+    thread_argument,
+)
+from pilothouse.cli.naming import folder_on
 from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
+from pilothouse.cli.whereabouts import is_remote
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Chat
@@ -16,46 +25,59 @@ from pilothouse.text import one_line, printable
 
 @click.command(name="continue", epilog=example("pilothouse codex continue 5e1f09ac"))
 @thread_argument
-@click.option("--cwd", type=click.Path(), help="Work here, not in the thread's own folder.")
+@acting_host_option
+@click.option(
+    "--cwd", type=click.Path(readable=False), help="Work here, not in the thread's own folder."
+)
 @click.option("--fresh", is_flag=True, help="Make a new branch even if the thread has one.")
 @json_option
 @with_client()
 async def continue_(
-    client: Client, thread: str, cwd: str | None, fresh: bool, as_json: bool
+    client: Client, thread: str, host: str | None, cwd: str | None, fresh: bool, as_json: bool
 ) -> None:
     """Branch a thread, and print its chat's key.
 
     The thread itself is never resumed or changed.
     """
-    folder = absolute_folder(cwd) if cwd else None
-    key = await client.continue_thread(thread, cwd=folder, fresh=fresh)
+    host_id, thread_id = await locate_to_act(client, thread, host)
+    folder = folder_on(host_id, cwd) if cwd else None
+    key = await client.continue_thread(thread_id, host_id=host_id, cwd=folder, fresh=fresh)
     if as_json:
         print_json({"sessionKey": key})
         return
     click.echo(printable(key))
     chat = await client.find_chat(key)
-    if folder and folder != chat.cwd:
+    if is_remote(chat):
+        aside(one_line(f"It runs on {chat.host_label}, in {chat.cwd}."))
+    # Only a node knows what a path such as `~/src` comes to there.
+    if folder and PurePath(folder).is_absolute() and PurePath(folder) != PurePath(chat.cwd):
         aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
     elif chat.newer_than_branch:
         aside("The thread has gained turns since this branch. Add `--fresh` to include them.")
-    if await _gives_way(client, thread, chat):
+    if await _gives_way(client, thread_id, chat):
         aside("The thread is running elsewhere in the same folder, so the branch starts read-only.")
     aside(f"Talk to it with: {program()} chat {short_id(key)}")
 
 
 @click.command(epilog=example("pilothouse codex discard 5e1f09ac"))
 @thread_argument
+@acting_host_option
 @click.option("--key", metavar="KEY", help="The chat of an older branch.")
 @json_option
 @with_client()
-async def discard(client: Client, thread: str, key: str | None, as_json: bool) -> None:
+async def discard(
+    client: Client, thread: str, host: str | None, key: str | None, as_json: bool
+) -> None:
     """Drop a branch that never started or lost its thread."""
-    await client.discard_branch(thread, key=(await client.find_chat(key)).key if key else None)
+    host_id, thread_id = await locate_to_act(client, thread, host)
+    chat_key = (await client.find_chat(key)).key if key else None
+    await client.discard_branch(thread_id, host_id=host_id, key=chat_key)
     print_done("Discarded the branch. Its source is as it was.", as_json)
 
 
 @click.command(epilog=example("pilothouse codex archive 5e1f09ac --confirm-no-other-runner"))
 @thread_argument
+@acting_host_option
 @click.option(
     "--confirm-no-other-runner",
     is_flag=True,
@@ -68,28 +90,34 @@ async def discard(client: Client, thread: str, key: str | None, as_json: bool) -
 async def archive(
     client: Client,
     thread: str,
+    host: str | None,
     confirm_no_other_runner: bool,
     include_descendants: bool,
     as_json: bool,
 ) -> None:
     """Archive a thread in Codex."""
-    thread_id = await client.resolve_thread(thread)
+    host_id, thread_id = await locate_to_act(client, thread, host)
     await client.archive_thread(
         thread_id,
+        host_id=host_id,
         confirm_no_other_runner=confirm_no_other_runner,
         include_descendants=include_descendants,
     )
     undo = f"{program()} codex unarchive {short_id(thread_id)}"
+    if host:
+        undo += printable(f" --host {shlex.quote(host)}")
     print_done(f"Archived. To undo that within ten minutes: {undo}", as_json)
 
 
 @click.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
 @thread_argument
+@acting_host_option
 @json_option
 @with_client()
-async def unarchive(client: Client, thread: str, as_json: bool) -> None:
+async def unarchive(client: Client, thread: str, host: str | None, as_json: bool) -> None:
     """Undo an archive made in the last ten minutes."""
-    await client.unarchive_thread(thread)
+    host_id, thread_id = await locate_to_act(client, thread, host)
+    await client.unarchive_thread(thread_id, host_id=host_id)
     print_done("Restored.", as_json)
 
 
@@ -111,6 +139,6 @@ async def _gives_way(client: Client, thread: str, chat: Chat) -> bool:
     """Say whether a branch is read-only beside a source that runs in the same folder."""
     if chat.sandbox == "read-only":
         with suppress(RefusedError):
-            row = await client.get_thread(thread)
+            row = await client.get_thread(thread, host_id=chat.host_id)
             return row.activity == "running" and row.cwd == chat.cwd
     return False

@@ -1,12 +1,20 @@
 """Naming one thread, on any host."""
 
+import shlex
+
 import click
 
+from pilothouse.cli.naming import host_named
 from pilothouse.client.client import Client
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 
 thread_argument = click.argument("thread")
 host_option = click.option(
     "--host", metavar="ID", help="The thread's host, if not any that has it."
+)
+acting_host_option = click.option(
+    "--host", metavar="ID", help="Act on this machine, by its id or name, not on the gateway's."
 )
 
 
@@ -16,3 +24,22 @@ async def locate(client: Client, thread: str, host: str | None) -> tuple[str, st
         return await client.find_thread(thread)
     host_id = await client.resolve_host(host)
     return host_id, await client.resolve_thread(thread, host_id=host_id)
+
+
+async def locate_to_act(client: Client, thread: str, host: str | None) -> tuple[str, str]:
+    """Another machine acts only when it is named."""
+    host_id = await host_named(client, host)
+    try:
+        return host_id, await client.resolve_thread(thread, host_id=host_id)
+    except RefusedError as error:
+        if host or error.reason != Reason.NOT_FOUND:
+            raise
+    host_id, thread_id = await client.find_thread(thread)
+    if host_id == LOCAL_HOST_ID:
+        return host_id, thread_id
+    name = next(
+        (n.display_name for n in await client.list_nodes() if n.host_id == host_id), host_id
+    )
+    raise RefusedError(
+        Reason.NOT_FOUND, f"That thread is on {name}. To act there, add: --host {shlex.quote(name)}"
+    )

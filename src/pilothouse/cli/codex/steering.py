@@ -1,0 +1,39 @@
+"""The commands that step into a turn which another client of a shared App Server runs."""
+
+import click
+
+from pilothouse.cli.codex.locating import acting_host_option, locate_to_act, thread_argument
+from pilothouse.cli.remote import example, json_option, print_done, with_client
+from pilothouse.client.client import Client
+
+
+@click.command(epilog=example('pilothouse codex steer 5e1f09ac "Leave the tests alone"'))
+@thread_argument
+@click.argument("words", nargs=-1, required=True, metavar="MESSAGE")
+@acting_host_option
+@json_option
+@with_client()
+async def steer(
+    client: Client, thread: str, words: tuple[str, ...], host: str | None, as_json: bool
+) -> None:
+    """Add a message to a turn on a shared App Server.
+
+    It never starts a turn, and approvals stay with the thread's own client.
+    """
+    if not (message := " ".join(words)).strip():
+        raise click.UsageError("The MESSAGE is empty. Write something to add.")
+    host_id, thread_id = await locate_to_act(client, thread, host)
+    await client.steer_thread(thread_id, message, host_id=host_id)
+    print_done("Added to the running turn.", as_json)
+
+
+@click.command(epilog=example("pilothouse codex interrupt 5e1f09ac"))
+@thread_argument
+@acting_host_option
+@json_option
+@with_client()
+async def interrupt(client: Client, thread: str, host: str | None, as_json: bool) -> None:
+    """Stop a turn on a shared App Server."""
+    host_id, thread_id = await locate_to_act(client, thread, host)
+    await client.interrupt_thread(thread_id, host_id=host_id)
+    print_done("Interrupted.", as_json)

@@ -1,0 +1,29 @@
+"""A time as it is typed: a date, or how long ago."""
+
+import re
+import time
+from datetime import datetime, timedelta
+
+import click
+
+_AGO = re.compile(r"(\d{1,9}) ?([smhdw])")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_LONGEST_DATE = len("2026-03-01")
+
+
+def epoch_ms(typed: str | None, *, end_of_day: bool = False) -> int | None:
+    """A time with no zone is local. A date alone is its day's start, unless `end_of_day`."""
+    if typed is None:
+        return None
+    text = typed.strip()
+    if ago := _AGO.fullmatch(text.lower()):
+        return max(0, int(1000 * (time.time() - int(ago[1]) * _SECONDS[ago[2]])))
+    try:
+        moment = datetime.fromisoformat(text)
+        if end_of_day and len(text) <= _LONGEST_DATE:
+            moment += timedelta(days=1, milliseconds=-1)
+        return max(0, round(1000 * moment.timestamp()))
+    except (ValueError, OverflowError):
+        raise click.UsageError(
+            f"{typed!r} is not a time. Give one like 2026-03-01, '2026-03-01 14:30', 2h or 3d."
+        ) from None
