@@ -13,6 +13,7 @@ from benchmarks import (
     catalog,
     chats,
     commands,
+    control,
     fleet,
     footprint,
     home,
@@ -36,7 +37,9 @@ AREAS = {
     "fleet": fleet.measure,
     "chats": chats.measure,
     "live": live.measure,
-    "branching": branching.measure,  # Last, since it adds many threads to the home.
+    # These come last, since they add many threads to the home.
+    "control": control.measure,
+    "branching": branching.measure,
 }
 LONGEST_AREA_SECONDS = 600
 

@@ -7,6 +7,7 @@ from benchmarks.figures import Figure, compare
 from benchmarks.home import SHORT_TURNS, exchanges
 from benchmarks.rig import Rig
 from pilothouse import Client
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 
 SAMPLES = 60
 PROMPT = "Carry on."
@@ -34,8 +35,8 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     )
 
 
-async def first_reply(client: Client, source_id: str) -> None:
-    key = await client.continue_thread(source_id)
+async def first_reply(client: Client, source_id: str, host_id: str = LOCAL_HOST_ID) -> None:
+    key = await client.continue_thread(source_id, host_id=host_id)
     updates = [update async for update in client.converse(key, PROMPT)]
     assert updates[-1].state == "final", updates[-1]
 

@@ -41,12 +41,17 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
         yield Figure("A node's processor when no one looks", share, "% of a core", 1, detail)
 
 
-async def join(rig: Rig, stack: AsyncExitStack, name: str) -> tuple[Gateway, str]:
+async def join(
+    rig: Rig, stack: AsyncExitStack, name: str, *, control: bool = False
+) -> tuple[Gateway, str]:
     node = Gateway(rig.gateway.state.with_name(f"node-{name}"), rig.corpus.home, CODEX)
     stack.push_async_callback(node.stop)
     options = ("--url", rig.gateway.url, "--code", (await rig.client.invite_node()).code)
+    options += ("--allow-control",) * control
     await node.launch("node", "run", *options, "--name", name, ready="Connected to")
     host_id = await rig.client.resolve_host(name)
+    if control:
+        await rig.client.approve_node(host_id.removeprefix("node:"))
 
     async def indexed() -> bool:
         (host,) = await rig.client.list_threads(host_id=host_id, search=OLDEST_TITLE)

@@ -15,14 +15,15 @@ from benchmarks.figures import Figure, compare
 from benchmarks.fleet import join
 from benchmarks.rig import ROWS, Rig
 from pilothouse import Client, Row
-from tests.kit.codex import OtherCodex
-from tests.kit.gateway import eventually
+from tests.kit.codex import CODEX, OtherCodex
+from tests.kit.gateway import Gateway, eventually
 from tests.kit.wire import open_wire
 
 HERE = "gateway:local"
 ROUNDS = 7
 FIND_SAMPLES = 15
 WATCHED_SECONDS = 30
+QUIET_SECONDS = 3
 CHANGES = {
     "made": lambda row: row is not None,
     "started": lambda row: row and row.activity == "running",
@@ -38,9 +39,10 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     async for figure in _delays(rig):
         yield figure
     await rig.gateway.disconnect_clients()
-    for pages, name, goal in ((1, "one page", 3), (20, "twenty pages", 3), (0, "nobody", 0.1)):
-        share, detail = await _watching(rig, pages), f"over {WATCHED_SECONDS} s"
-        yield Figure(f"The gateway's processor, {name} looking", share, "% of a core", goal, detail)
+    for pages, name in ((1, "one page"), (20, "twenty pages")):
+        (share,), detail = await _watching(rig, pages, rig.gateway), f"over {WATCHED_SECONDS} s"
+        yield Figure(f"The gateway's processor, {name} looking", share, "% of a core", 3, detail)
+    yield await _nobody_looking(rig)
     for figure in await exporting.memory_added():
         yield figure
 
@@ -93,8 +95,32 @@ async def _life_of_a_thread(rig: Rig) -> AsyncIterator[tuple[str, str]]:
     yield "archived", thread_id
 
 
-async def _watching(rig: Rig, pages: int) -> float:
-    gateway = psutil.Process(rig.gateway.process.pid)
+async def _nobody_looking(rig: Rig) -> Figure:
+    """Any idle process costs a little. What counts is what having been watched leaves running."""
+    unused = Gateway(rig.gateway.state.with_name("never-used"), rig.corpus.home, CODEX)
+    try:
+        await unused.launch("gateway", ready="Listening on")
+        await _until_quiet(unused)
+        ours, least = await _watching(rig, 0, rig.gateway, unused)
+    finally:
+        await unused.stop()
+    detail = f"{ours:.2f} % against {least:.2f} % for one never used, over {WATCHED_SECONDS} s"
+    name = "The gateway's added processor, nobody looking"
+    return Figure(name, ours - least, "% of a core", 0.1, detail)
+
+
+async def _until_quiet(gateway: Gateway) -> None:
+    """Wait out its start. To ask it whether its index is whole would be to use it."""
+    process = psutil.Process(gateway.process.pid)
+    while True:
+        before = sum(process.cpu_times()[:2])
+        await asyncio.sleep(QUIET_SECONDS)
+        if sum(process.cpu_times()[:2]) - before < 0.01 * QUIET_SECONDS:
+            return
+
+
+async def _watching(rig: Rig, pages: int, *gateways: Gateway) -> list[float]:
+    processes = [psutil.Process(gateway.process.pid) for gateway in gateways]
     async with AsyncExitStack() as stack:
         codex, _ = await stack.enter_async_context(_other_codex(rig))
         thread_id = await codex.open(rig.corpus.project)
@@ -102,9 +128,10 @@ async def _watching(rig: Rig, pages: int) -> float:
         for _ in range(pages):
             page = await stack.enter_async_context(_page(rig))
             await page.until(HERE, thread_id, CHANGES["started"])
-        gateway.cpu_percent()
+        before = [sum(process.cpu_times()[:2]) for process in processes]
         await asyncio.sleep(WATCHED_SECONDS)
-        return gateway.cpu_percent()
+        used = (sum(p.cpu_times()[:2]) - was for p, was in zip(processes, before, strict=True))
+        return [100 * each / WATCHED_SECONDS for each in used]
 
 
 @asynccontextmanager
