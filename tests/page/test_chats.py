@@ -50,7 +50,9 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await dialog.get_by_label("Name").fill("<b>Errands</b>")
     await dialog.get_by_label("Model").select_option("default")
     await button(page, "Save").click()
-    await expect(watcher.locator(".heading")).to_contain_text("<b>Errands</b> Default (")
+    await expect(watcher.locator(".heading")).to_contain_text(
+        re.compile(r"<b>Errands</b>\s+On .* Default \(")
+    )
 
     await send(page, "!hold So far")
     await expect(replies(page)).to_have_text(["So far"])

@@ -6,6 +6,7 @@ import shlex
 from playwright.async_api import expect
 
 from tests.kit.codex_terminal import codex_terminal
+from tests.kit.node import until_connected
 from tests.kit.page import PHONE, button, message_box, replies, rows, send, stop_for_a_while
 from tests.kit.proxy import open_proxy
 from tests.kit.steps import said, say
@@ -45,7 +46,10 @@ async def test_a_node_is_controlled_through_a_restart_and_a_lost_link(
         await expect(card).to_contain_text("On Server")
 
         await stop_for_a_while(gateway)
+        await expect(page.get_by_text("Reconnecting")).to_be_visible()
         client = await gateway.start()
+        await until_connected(client, await client.resolve_host("Server"))
+        await expect(page.get_by_text("Reconnecting")).to_be_hidden()
         await go(page, "Needs you")
         await expect(card.locator(".host")).to_have_text("On Server")
         await button(card, "Allow once").click()

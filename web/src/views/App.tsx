@@ -17,6 +17,7 @@ import { NewChat } from "./NewChat";
 import { Sessions } from "./Sessions";
 import { Sidebar } from "./Sidebar";
 import { Transcript } from "./Transcript";
+import { TurnDialog } from "./TurnControls";
 
 export function App() {
   const waiting = requests.value?.length;
@@ -37,6 +38,7 @@ function Shell() {
         {!!requests.value?.length && `Waiting for you: ${requests.value.length}`}
       </span>
       <NewChat />
+      <TurnDialog />
       <Keys />
     </div>
   );

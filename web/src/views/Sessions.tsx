@@ -167,11 +167,9 @@ function RowLink({ row, hostId, open, match }: RowProps) {
         </span>
       </a>
       {!match && isRunning(row) && <WatchButton locator={locator} compact />}
-      {!match && (
+      {!match && row.status === "active" && (
         <div class="turn-controls">
-          {row.status === "active" && (
-            <button onClick={() => go(threadPath(locator) + listFilters())}>Watch</button>
-          )}
+          <button onClick={() => go(threadPath(locator) + listFilters())}>Watch</button>
           <TurnControls locator={locator} row={row} />
         </div>
       )}

@@ -1,5 +1,6 @@
 // Acting on a turn that another client of a shared App Server began.
 
+import { signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { Locator, Row } from "../gateway/shapes";
@@ -16,32 +17,34 @@ interface Props {
   row: Row;
 }
 
-/** A dialog outlasts the turn, so that what was typed in it is not lost. */
+const asked = signal<(Props & { step: "steer" | "interrupt" }) | undefined>(undefined);
+const close = () => (asked.value = undefined);
+
 export function TurnControls({ locator, row }: Props) {
-  const [step, setStep] = useState<"steer" | "interrupt">();
-  const close = () => setStep(undefined);
   const allowed = row.blocked?.continue !== "HOST_READ_ONLY" && mayActOn(locator.hostId);
-  return (
+  return row.status === "active" && allowed ? (
     <>
-      {row.status === "active" && allowed && (
-        <>
-          <button onClick={() => setStep("steer")}>Steer</button>
-          <button onClick={() => setStep("interrupt")}>Interrupt</button>
-        </>
-      )}
-      {step === "steer" && <Steer locator={locator} row={row} close={close} />}
-      {step === "interrupt" && (
-        <Confirm
-          title="Interrupt this turn?"
-          verb="Interrupt"
-          work={() => call("sessions.catalog.interrupt", { catalogId: "codex", ...locator })}
-          close={close}
-        >
-          <Target locator={locator} row={row} />
-          <p>It stops for the client that began it, too. What it has done so far stays.</p>
-        </Confirm>
-      )}
+      <button onClick={() => (asked.value = { locator, row, step: "steer" })}>Steer</button>
+      <button onClick={() => (asked.value = { locator, row, step: "interrupt" })}>Interrupt</button>
     </>
+  ) : null;
+}
+
+/** It lives apart from the row, which may move or go while a message is being typed. */
+export function TurnDialog() {
+  if (!asked.value) return null;
+  const { step, locator, row } = asked.value;
+  if (step === "steer") return <Steer locator={locator} row={row} />;
+  return (
+    <Confirm
+      title="Interrupt this turn?"
+      verb="Interrupt"
+      work={() => call("sessions.catalog.interrupt", { catalogId: "codex", ...locator })}
+      close={close}
+    >
+      <Target locator={locator} row={row} />
+      <p>It stops for the client that began it, too. What it has done so far stays.</p>
+    </Confirm>
   );
 }
 
@@ -56,7 +59,7 @@ export function Target({ locator, row }: Props) {
   );
 }
 
-function Steer({ locator, row, close }: Props & { close: () => void }) {
+function Steer({ locator, row }: Props) {
   const [message, setMessage] = useState("");
   const action = useAction();
   const submit = (event: Event) => {
