@@ -12,6 +12,7 @@ from pilothouse.demo.model import ScriptedModel
 from tests.kit.codex import CODEX, OtherCodex, environment
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.node import Node
+from tests.kit.remote import RemoteHost
 from tests.kit.tap import Tap
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -70,13 +71,20 @@ async def tap(tmp_path):
 
 
 @pytest.fixture
-async def gateway(tmp_path, home, tap):
+def place():
+    """Where Codex runs. `on_both_hosts` makes it a parameter."""
+    return "local"
+
+
+@pytest.fixture
+async def gateway(place, tmp_path, home, tap):
     """A gateway that has yet to start, so that a test can prepare its home and configuration."""
-    gateway = Gateway(tmp_path / "state", home.path, tap.command)
+    kind = {"local": Gateway, "remote": RemoteHost}[place]
+    gateway = kind(tmp_path / "state", home.path, tap.command)
     yield gateway
-    await gateway.stop()
-    assert "Traceback" not in gateway.output
-    assert "Please report this" not in gateway.output
+    await asyncio.gather(*(each.stop() for each in {gateway, gateway.front}))
+    assert "Traceback" not in gateway.output + gateway.front.output
+    assert "Please report this" not in gateway.output + gateway.front.output
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.kit.steps import listed, refused, rows, say
+from tests.kit.steps import listed, on_both_hosts, refused, rows, say
+
+pytestmark = on_both_hosts
 
 
 async def archive(client, thread_id, **options):
@@ -71,14 +73,14 @@ async def test_a_pending_branch_blocks_archive_and_a_committed_one_goes_on(clien
     assert (await say(client, key, "Still here")).state == "final"
 
 
-async def test_a_thread_that_a_chat_runs_on_cannot_be_archived(client, key, source, tap):
+async def test_a_thread_that_a_chat_runs_on_cannot_be_archived(gateway, client, key, source, tap):
     await say(client, key, "Hello")
     canonical = (await client.find_chat(key)).thread_id
 
     with refused("BINDING_ACTIVE"):
         await archive(client, canonical)
     with refused("NOT_FOUND"):
-        params = {"hostId": "gateway:local", "confirmNoOtherRunner": True}
+        params = {"hostId": gateway.host_id, "confirmNoOtherRunner": True}
         await client.call(
             "sessions.catalog.archive", params | {"threadId": f"urn:uuid:{canonical}"}
         )

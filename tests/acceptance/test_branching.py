@@ -8,7 +8,9 @@ import pytest
 
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.model import conversation
-from tests.kit.steps import listed, refused, rows, said, say
+from tests.kit.steps import listed, on_both_hosts, refused, rows, said, say
+
+pytestmark = on_both_hosts
 
 KIB = 1024
 

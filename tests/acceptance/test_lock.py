@@ -10,7 +10,9 @@ from pilothouse import Approval, RefusedError
 from pilothouse.cli import chats
 from pilothouse.demo.home import ScratchHome
 from pilothouse.gateway.methods import METHODS, sessions
-from tests.kit.steps import listed, next_of, refused, said, say
+from tests.kit.steps import listed, next_of, on_both_hosts, refused, said, say
+
+pytestmark = on_both_hosts
 
 LOCKED = "MODEL_LOCKED"
 
@@ -26,8 +28,8 @@ COMMANDS = {
     "/codex fast": {"": None, "off": None},
     "/codex permissions": {"": None, "default": None},
     "/codex threads": {"": None},
-    "/codex sessions": {"--host local": None},
-    "/codex resume": {"": LOCKED, "1": LOCKED, "1 --host local --bind here": LOCKED},
+    "/codex sessions": {"--host HOST": None},
+    "/codex resume": {"": LOCKED, "1": LOCKED, "1 --host HOST --bind here": LOCKED},
     "/codex bind": {"": LOCKED, "--model scripted-1": LOCKED},
     "/codex binding": {"": None},
     "/codex detach": {"": LOCKED},
@@ -55,7 +57,12 @@ CALLS_TRIED_APART = {
     "chat.image",
     "sessions.catalog.discard",
 }
-CLI = {"rename": (["Again"], 0), "hide": (["--undo"], 0), "delete": (["--yes"], 1)}
+CLI = {
+    "rename": (["Again"], 0),
+    "hide": (["--undo"], 0),
+    "delete": (["--yes"], 1),
+    "release": ([], (0, 1)),
+}
 CLI_WITH_NO_KEY = {"list", "new"}
 
 
@@ -91,10 +98,13 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     before = [await essence(client, key) for key in keys]
 
     async def try_every_way(key):
+        def for_this(expected):
+            return expected[keys.index(key)] if isinstance(expected, tuple) else expected
+
         for name, cases in COMMANDS.items():
             for arguments, reasons in cases.items():
-                reason = reasons[keys.index(key)] if isinstance(reasons, tuple) else reasons
-                assert (await say(client, key, f"{name} {arguments}")).reason == reason, name
+                typed = f"{name} {arguments}".replace("HOST", gateway.host_id)
+                assert (await say(client, key, typed)).reason == for_this(reasons), typed
         for name, reason in CALLS.items():
             assert await outcome(client.call(name, {key_field(METHODS[name]): key})) == reason
         for field, (value, reason) in PATCHES.items():
@@ -103,7 +113,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
             )
         assert await outcome(client.steer(key, "/reset")) == "BAD_PARAMS"
         for name, (arguments, status) in CLI.items():
-            assert (await gateway.cli("chats", name, key, *arguments)).status == status
+            assert (await gateway.cli("chats", name, key, *arguments)).status == for_this(status)
         assert (await gateway.cli("chat", key, "/new")).status == 1
 
     await asyncio.gather(*map(try_every_way, keys))
@@ -111,8 +121,8 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
         await client.discard_branch(source.id, key=committed)
     bait = await client.create_chat()
     limits = {"pruneAfter": "1ms", "maxEntries": 1, "maxDiskBytes": 1}
-    await gateway.reconfigure({"session": {"maintenance": limits}})
-    await gateway.printed(f"Removed the chat {bait}")
+    await gateway.front.reconfigure({"session": {"maintenance": limits}})
+    await gateway.front.printed(f"Removed the chat {bait}")
 
     assert [await essence(client, key) for key in keys] == before
     assert [(await say(client, key, "Still here")).state for key in keys] == ["final"] * 2

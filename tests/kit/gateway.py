@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from pilothouse import Client
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from tests.kit.codex import environment
 
 PILOTHOUSE = str(Path(sys.executable).with_name("pilothouse"))
@@ -36,6 +37,7 @@ class Gateway:
     def __init__(self, state: Path, codex_home: Path, command: str):
         state.mkdir()
         self.state = state
+        self.front, self.host_id = self, LOCAL_HOST_ID  # A `RemoteHost` has others.
         self.config_file = state / "pilothouse.json5"
         self.config = {"gateway": {"port": 0}}
         self.env = environment(codex_home) | {
@@ -97,8 +99,8 @@ class Gateway:
     def token(self):
         return json.loads((self.state / "gateway.json").read_text())["token"]
 
-    async def connect(self, token=None, **options):
-        client = await Client(self.url, token or self.token, **options).__aenter__()
+    async def connect(self, token=None, kind=Client, **options):
+        client = await kind(self.url, token or self.token, **options).__aenter__()
         self._clients.append(client)
         return client
 

@@ -11,6 +11,8 @@ PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
 
+on_both_hosts = pytest.mark.parametrize("place", ["local", "remote"])
+
 
 @contextmanager
 def refused(reason, words=None):
