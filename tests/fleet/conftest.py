@@ -19,7 +19,7 @@ class StandInGateway:
             request = json.loads(frame)
             if request["method"] == "connect":
                 self.logins.append(request["params"])
-            else:
+            elif request["method"] == "node.invoke.result":
                 self._results.put_nowait(request["params"])
             payload = {"auth": {"deviceToken": "for-this-node"}}
             await socket.send(

@@ -7,9 +7,9 @@ from typing import Any, Protocol, cast
 
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.host import remote
-from pilothouse.host.events import is_milestone
+from pilothouse.host.events import HostRestarted, is_milestone
 from pilothouse.host.interfaces import RunnerHost
-from pilothouse.host.operations import OPERATIONS, OnThread, Operation, command_of
+from pilothouse.host.operations import OPERATIONS, InterruptAll, OnThread, Operation, command_of
 from pilothouse.host.remote import Batch, Lease, Leased, Order, Outcome, Refusal
 from pilothouse.node.runner import stale_epoch
 from pilothouse.node.uplink import Commands
@@ -44,6 +44,8 @@ class ControlCommands:
         self._tell: Tell
         self._epoch: int | None = None
         self._forwarding: asyncio.Task[None] | None = None
+        self._was_leased = False
+        self._reconciling = asyncio.Lock()
 
     def offered(self) -> list[str]:
         return [*self._catalog.offered(), remote.LEASE, *_OPERATIONS]
@@ -69,7 +71,8 @@ class ControlCommands:
     async def _obey(self, order: Order[Operation[Any]]) -> Outcome[Any]:
         result = refusal = None
         try:
-            if order.epoch != self._epoch:
+            # A gateway that has given up control has no epoch, and must still stop our turns.
+            if order.epoch != self._epoch and not isinstance(order.operation, InterruptAll):
                 raise stale_epoch()
             if isinstance(order.operation, OnThread) and (unshared := self._sharing_refusal()):
                 raise unshared
@@ -80,14 +83,27 @@ class ControlCommands:
 
     async def _lease(self, lease: Lease) -> Leased:
         self._end_lease()
-        journal = self._runner.journal
-        epoch = await journal.next_epoch()
-        if not await journal.resume_after(lease.after_seq):
-            await self._runner.introduce_chats()
+        epoch = await asyncio.shield(self._tasks.spawn(self._reconcile(lease.after_seq)))
         self._end_lease()
         self._epoch = epoch
         self._forwarding = self._tasks.spawn(self._forward(epoch, lease.after_seq, self._tell))
         return Leased(epoch)
+
+    async def _reconcile(self, after_seq: int) -> int:
+        """Journal what a gateway needs to agree with us again, and give the next epoch."""
+        journal = self._runner.journal
+        async with self._reconciling:
+            has_gap = not await journal.resume_after(after_seq)
+            if has_gap:  # A turn may wait for an approval that the gateway will never hear of.
+                await self._runner.perform(InterruptAll())
+            # After a loss of power, the gateway may take what we journalled at our start for
+            # entries that it has already.
+            if has_gap or not self._was_leased:
+                journal.append("", HostRestarted(forgot_runs=True))
+            if has_gap:
+                await self._runner.introduce_chats()
+            self._was_leased = True
+            return await journal.next_epoch()
 
     def _end_lease(self) -> None:
         self._epoch = None

@@ -14,7 +14,7 @@ from pilothouse.host.remote import Batch
 from pilothouse.node.labels import label_for
 from pilothouse.node.link import NodeLink
 from pilothouse.node.machine import Machine
-from pilothouse.node.runner import RemoteRunner
+from pilothouse.node.runner import RemoteRunner, stop_turns
 from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import now_ms
@@ -128,6 +128,8 @@ class Pairing:
         self._tasks.spawn(self._save(machine))
         if machine.request():
             log.info("Node %s waits for approval. See `pilothouse nodes list`.", record.id[:8])
+        if record.paired and not machine.allows_control:  # It may have lost that while away.
+            self._tasks.spawn(stop_turns(machine))
         self._tasks.spawn(self._ask_version(machine))
 
     def detach(self, link: NodeLink) -> None:
@@ -153,10 +155,8 @@ class Pairing:
         self._tasks.spawn(self._ask_version(machine))
 
     async def revoke_control(self, node_id: str) -> None:
-        """Its turns are stopped too, since nobody could follow or answer them."""
         machine = self.machine(node_id)
-        if runner := self._runners.get(node_id):
-            self._tasks.spawn(runner.stop_everything())
+        self._tasks.spawn(stop_turns(machine))
         machine.record.approved = [c for c in machine.record.approved if not is_control(c)]
         await self._save(machine, durable=True)
 

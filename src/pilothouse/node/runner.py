@@ -46,6 +46,7 @@ class RemoteRunner:
         self._after_seq = 0
         self._newest_seq = 0
         self._arrivals: list[_Arrival] = []
+        self._in_order = asyncio.Lock()
         self._changed = Signal()
         self._closed = False
 
@@ -76,14 +77,6 @@ class RemoteRunner:
             raise node_failed("sent an answer that is malformed")
         return cast(T, outcome.result)
 
-    async def stop_everything(self) -> None:
-        """This last order goes out even when control has just been taken away."""
-        if tenure := self._tenure:
-            command = operations.command_of(operations.InterruptAll)
-            await tenure.link.invoke(
-                command, Order(tenure.epoch, operations.InterruptAll()), object
-            )
-
     async def events(self, after_seq: int) -> list[Entry]:
         """To ask for more is to acknowledge what came before."""
         self._after_seq = after_seq
@@ -101,12 +94,13 @@ class RemoteRunner:
     async def take(self, link: NodeLink, batch: Batch) -> None:
         """Return when the gateway has stored a batch. Batches must be handed in as they came."""
         seqs = [entry.seq for entry in batch.entries]
-        if seqs != sorted(set(seqs)) or seqs[-1] > 2**53:
-            raise RefusedError(Reason.BAD_PARAMS, "A journal's entries must rise.")
-        # The first batch may be read before the answer to the lease is acted on.
-        is_stale = self._tenure and self._tenure.link is link and self._tenure.epoch != batch.epoch
-        if link is not self._machine.link or is_stale or self._closed:
-            raise stale_epoch()
+        numbers = [*seqs, *(entry.at_ms for entry in batch.entries)]
+        if seqs != sorted(set(seqs)) or not all(0 <= number <= 2**53 for number in numbers):
+            raise RefusedError(Reason.BAD_PARAMS, "A journal's entries must rise, and be in range.")
+        async with self._in_order:  # The first batches may come before the answer to the lease.
+            claimed = _Tenure(link, batch.epoch)
+            if link is not self._machine.link or claimed != await self._current_tenure():
+                raise stale_epoch()
         received = max([self._after_seq, *(each.entries[-1].seq for each in self._arrivals)])
         if batch.after_seq > received:
             raise RefusedError(Reason.BAD_PARAMS, "The batch before that one is missing.")
@@ -114,7 +108,7 @@ class RemoteRunner:
         self._changed.notify()
         await arrival.stored.wait()
         if seqs[-1] > self._after_seq:
-            raise stale_epoch()
+            raise read_only() if self._closed else stale_epoch()
 
     def close(self) -> None:
         self._closed = True
@@ -150,6 +144,13 @@ class RemoteRunner:
         while self._arrivals:
             self._arrivals.pop().stored.set()
         self._changed.notify()
+
+
+async def stop_turns(machine: Machine) -> None:
+    """The one order that needs no control: without that, nobody can follow or answer a turn."""
+    command = operations.command_of(operations.InterruptAll)
+    if machine.link and command in machine.record.offered:
+        await machine.link.invoke(command, Order(0, operations.InterruptAll()), object)
 
 
 def stale_epoch() -> RefusedError:

@@ -84,10 +84,12 @@ class Uplink:
     async def run(self) -> None:
         pause, reported = _FIRST_PAUSE_SECONDS, ""
         while True:
+            growth = 2.0
             try:
                 began = time.monotonic()
                 await self._serve_one_link()
                 trouble = "The link to the gateway has ended."
+                growth = 1.25  # The gateway is there, and a turn may be waiting for it.
                 if time.monotonic() - began > _HEALTHY_AFTER_SECONDS:
                     pause, reported = _FIRST_PAUSE_SECONDS, ""
             except ConnectionFailedError as error:
@@ -98,7 +100,7 @@ class Uplink:
                 log.warning("%s This node keeps trying.", reported := trouble)
             # The jitter keeps a fleet from coming back all in one instant.
             await asyncio.sleep(pause * random.uniform(0.5, 1))
-            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+            pause = min(pause * growth, _LONGEST_PAUSE_SECONDS)
 
     def _explain(self, refusal: RefusedError) -> str:
         if refusal.reason == _REMOVED_BY_OPENCLAW:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pilothouse.host.events import Entry, HostEvent, HostRestarted
+from pilothouse.host.events import Entry, HostEvent
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.shape import MIB
 from pilothouse.store.database import Database
@@ -82,7 +82,6 @@ class Journal:
             if seq > last:  # Else the reader would take our next entries for old ones.
                 _forget(sql, last)
                 sql.execute("UPDATE sqlite_sequence SET seq = ? WHERE name = 'journal'", (seq,))
-                record(sql, "", HostRestarted(forgot_runs=True))
             return bool(first - 1 <= seq <= last)
 
         return await self.commit(check, durable=False)

@@ -1,0 +1,379 @@
+"""Whatever happens to a link, a gateway or a node, a turn runs once and is told once."""
+
+import asyncio
+import sqlite3
+from contextlib import closing, suppress
+
+import msgspec
+import pytest
+
+from pilothouse import Approval, ConnectionFailedError, RefusedError, RunUpdate
+from pilothouse.demo.model import conversation
+from pilothouse.host import events, remote
+from pilothouse.host.operations import Branch, Refresh, command_of
+from pilothouse.protocol.chat import ChatFacts
+from pilothouse.protocol.nodes import control_command
+from pilothouse.protocol.requests import Settled
+from tests.kit.gateway import eventually
+from tests.kit.node import Impostor, until_connected
+from tests.kit.proxy import open_proxy
+from tests.kit.remote import caught_up
+from tests.kit.steps import ending, next_of, refused, said, say
+
+
+class Scene:
+    """A gateway, a node behind a proxy, and all that a client which always comes back hears."""
+
+    def __init__(self, gateway, proxy, node):
+        self.gateway, self.proxy, self.node = gateway, proxy, node
+        self.source = node.store("The source")
+        self.heard = []
+        self._changed = asyncio.Condition()
+        self._listening = None
+
+    async def listen(self, client):
+        async def collect():
+            with suppress(ConnectionFailedError), client.updates() as updates:
+                async for update in updates:
+                    async with self._changed:
+                        self.heard.append(update)
+                        self._changed.notify_all()
+
+        self.client, self._listening = client, asyncio.create_task(collect())
+        await client.approvals()
+
+    async def hear(self, kind, **fields):
+        async with self._changed:
+            return (await self._changed.wait_for(lambda: self.all_heard(kind, **fields)))[0]
+
+    def all_heard(self, kind, **fields):
+        return [
+            update
+            for update in self.heard
+            if isinstance(update, kind) and all(getattr(update, k) == v for k, v in fields.items())
+        ]
+
+    async def branch(self):
+        self.heard.clear()
+        there = {"host_id": self.node.host_id, "cwd": self.node.folder}
+        return await self.client.continue_thread(self.source.id, fresh=True, **there)
+
+    async def suffer(self, fault):
+        await self.client.approvals()  # All that was told before this has been heard.
+        if fault.endswith("killed"):
+            await (self.node if fault == "node killed" else self.gateway).stop(kill=True)
+        self.proxy.cut()
+        if fault == "gateway killed":
+            await self.listen(await self.gateway.start())
+        await until_connected(self.client, self.node.host_id, connected=False)
+        await self.reconnect()
+
+    async def reconnect(self):
+        since = len(self.node.output)
+        self.proxy.mend()
+        if self.node.process.returncode is not None:
+            await self.node.run("--allow-control")
+        await self.node.printed("Connected to", since)
+        await caught_up(self.gateway, self.node)
+
+
+@pytest.fixture
+async def scene(gateway, client, new_node):
+    async with open_proxy(gateway) as proxy:
+        scene = Scene(gateway, proxy, new_node())
+        await scene.node.join(proxy, client, control=True)
+        await scene.listen(client)
+        yield scene
+
+
+async def outcome(action):
+    try:
+        await action
+    except RefusedError as error:
+        return error.reason, error.details.get("mayHaveHappened", False)
+    except ConnectionFailedError:
+        return "GATEWAY_GONE", True
+    return None
+
+
+async def assert_ran_once(scene, model, key, prompt, state):
+    """The run's id is its prompt. The chat must also be fit for another turn."""
+    await scene.hear(RunUpdate, ends_run=True)
+    assert (await say(scene.client, key, "Next")).state == "final"
+
+    updates = scene.all_heard(RunUpdate, run_id=prompt[:40])
+    seqs = [update.seq for update in updates]
+    assert seqs == sorted(set(seqs))
+    assert [u.state for u in updates if u.state != "delta" and not u.tokens] == ["status", state]
+    streamed = "".join(update.delta_text or "" for update in updates)
+    assert streamed == "".join((await said(scene.client, key, "assistant"))[1:-1])
+    assert await said(scene.client, key, "user") == ["The source", prompt, "Next"]
+    asked = [text for role, text in conversation(model.requests[-1]) if role == "user"]
+    # A turn that was killed may not have reached Codex.
+    assert asked == ["The source", prompt, "Next"] or (
+        state == "aborted" and asked == ["The source", "Next"]
+    )
+    assert await scene.client.approvals() == []
+    chats = (await scene.client.list_chats()).sessions
+    threads = sorted(path.stem[-36:] for path in scene.node.home.path.rglob("rollout-*.jsonl"))
+    assert threads == sorted([scene.source.id, *(chat.thread_id for chat in chats)])
+
+
+@pytest.mark.parametrize("fault", ["link cut", "gateway killed", "node killed"])
+async def test_a_fault_around_a_send_or_in_mid_stream(fault, scene, model):
+    points = [("order", "send"), ("outcome", "send")]
+    for point in [*points, ("batch", "TextAppended"), ("ack", "TextAppended")]:
+        key, prompt = await scene.branch(), f"!hold It stops at the {' of '.join(point)}."
+        model.release.clear()
+        at_rest = scene.proxy.stop_at(*point)
+        sending = asyncio.create_task(outcome(scene.client.send(key, prompt, run_id=prompt[:40])))
+        await at_rest.wait()
+
+        await scene.suffer(fault)
+
+        lost = "GATEWAY_GONE" if fault == "gateway killed" else "NODE_OFFLINE"
+        assert await sending == ((lost, True) if point in points else None)
+        again = await scene.client.send(key, prompt, run_id=prompt[:40])
+        assert again.status == ("started" if point == ("order", "send") else "in_flight")
+        model.release.set()
+        survives = fault != "node killed" or again.status == "started"
+        await assert_ran_once(scene, model, key, prompt, "final" if survives else "aborted")
+        if survives:
+            assert f"{prompt.removeprefix('!hold ')} Released." in await said(scene.client, key)
+
+
+@pytest.mark.parametrize("fault", ["link cut", "gateway killed", "node killed"])
+async def test_a_fault_around_an_approval(fault, scene, model, tap):
+    for frame in ("none", "order", "outcome"):
+        key, prompt = await scene.branch(), f"!approve echo $CODEX_HOME >> {frame}"
+        await scene.client.send(key, prompt, run_id=prompt[:40])
+        approval, proof = await scene.hear(Approval), scene.node.folder / frame
+        if frame != "none":
+            at_rest = scene.proxy.stop_at(frame, "decide")
+            answering = asyncio.create_task(outcome(scene.client.decide(approval.id, "allow-once")))
+            await at_rest.wait()
+
+        await scene.suffer(fault)
+
+        if frame != "none":
+            assert (await answering)[1], "The operator must hear that it may have happened."
+        still_waits = fault != "node killed" and frame != "outcome"
+        assert await scene.client.approvals() == [approval] * still_waits
+        again = await outcome(scene.client.decide(approval.id, "allow-once"))
+        assert again == (None if still_waits else ("NOT_FOUND", False))
+        state = (await scene.hear(RunUpdate, ends_run=True)).state
+        await assert_ran_once(scene, model, key, prompt, state)
+        (settled,), (_,) = scene.all_heard(Settled), scene.all_heard(Approval)
+        ran = proof.read_text().split() if proof.exists() else []
+        once = [str(scene.node.home.path)]
+        if fault != "node killed":
+            assert (state, settled.decision, ran) == ("final", "allow-once", once)
+        elif frame != "outcome":
+            assert (state, settled.decision, ran) == ("aborted", "withdrawn", [])
+        else:  # The command and the kill raced.
+            assert ran in ([], once)
+    assert not {"thread/start", "turn/start"} & set(tap.methods())
+
+
+async def test_two_answers_at_once_after_a_link_died_unnoticed(scene, gateway, model):
+    key, prompt = await scene.branch(), "!approve echo ran >> proof"
+    await scene.client.send(key, prompt, run_id=prompt)
+    approval = await scene.hear(Approval)
+    scene.proxy.cut(unnoticed=True)
+    await scene.reconnect()
+    answers = {"allow-once": scene.client, "deny": await gateway.connect()}
+
+    results = await asyncio.gather(*(outcome(c.decide(approval.id, a)) for a, c in answers.items()))
+
+    assert set(results) == {None, ("NOT_FOUND", False)}
+    await assert_ran_once(scene, model, key, prompt, "final")
+    (settled,), proof = scene.all_heard(Settled), scene.node.folder / "proof"
+    assert settled.decision == list(answers)[results.index(None)]
+    assert proof.exists() == (settled.decision == "allow-once")
+
+
+async def test_control_taken_from_a_node_that_is_away_stops_its_turn_when_it_is_back(scene):
+    client, key = scene.client, await scene.branch()
+    await client.send(key, "!approve true")
+    await scene.hear(Approval)
+    scene.proxy.cut()
+    await until_connected(client, scene.node.host_id, connected=False)
+    await client.revoke_node("Server", control_only=True)
+    scene.proxy.mend()
+
+    def nothing_runs():
+        with closing(sqlite3.connect(scene.node.state / "pilothouse.db")) as sql:
+            return not sql.execute("SELECT 1 FROM runs WHERE NOT ended").fetchall()
+
+    await eventually(nothing_runs, 10)
+    await client.approve_node(scene.node.host_id.removeprefix("node:"))
+    assert (await say(client, key, "Again")).state == "final"
+
+
+def database_files(process):
+    return list(process.state.glob("pilothouse.db*"))
+
+
+def back_up(process):
+    """Give a function that puts the database back as it is now."""
+    copy = sqlite3.connect(":memory:")
+    with closing(sqlite3.connect(process.state / "pilothouse.db")) as sql:
+        sql.backup(copy)
+
+    def restore():
+        with closing(copy), closing(sqlite3.connect(process.state / "pilothouse.db")) as sql:
+            copy.backup(sql)
+
+    return restore
+
+
+async def test_a_gateway_that_lost_its_database_or_its_newest_part(scene, gateway, model):
+    key, node = await scene.branch(), scene.node
+    await scene.client.send(key, "!approve true")
+    approval = await scene.hear(Approval)
+    restore = back_up(gateway)
+    await scene.client.decide(approval.id, "deny")
+    await scene.hear(RunUpdate, ends_run=True)
+    newer = await scene.branch()
+    await say(scene.client, newer, "Forgotten")
+    await scene.client.send(newer, "!approve true")
+    await scene.hear(Approval)
+
+    async def assert_all_chats_work():
+        await eventually(lambda: knows_both(scene.client))
+        await caught_up(gateway, node)
+        assert await scene.client.approvals() == []
+        assert {chat.run_id for chat in (await scene.client.list_chats()).sessions} == {None}
+        for each in (key, newer):
+            assert (await say(scene.client, each, "Again")).state == "final"
+        assert ("user", "Forgotten") in conversation(model.requests[-1])
+
+    async def knows_both(client):
+        return {chat.key for chat in (await client.list_chats()).sessions} == {key, newer}
+
+    await gateway.stop()
+    restore()
+    await scene.listen(await gateway.start())
+    await assert_all_chats_work()
+
+    await asyncio.gather(gateway.stop(), node.stop())
+    for file in database_files(gateway):
+        file.unlink()
+    await scene.listen(await gateway.start())
+    await node.join(scene.proxy, scene.client, control=True)
+    await assert_all_chats_work()
+    assert "earlier messages" in (await said(scene.client, key, "system"))[0]
+
+
+async def test_a_node_that_lost_its_database_or_its_newest_part(scene):
+    client, node, key = scene.client, scene.node, await scene.branch()
+
+    async def interrupted(lose):
+        with client.updates(key) as updates:
+            await client.send(key, "!approve true")
+            await next_of(updates, Approval)
+            await node.stop(kill=True)
+            lose()
+            await node.run("--allow-control")
+            assert (await ending(updates)).state == "aborted"
+        await caught_up(scene.gateway, node)
+        assert await client.approvals() == []
+
+    def lose_power():
+        """The last entry had reached the gateway but not the disk, so its number is used again."""
+        with closing(sqlite3.connect(node.state / "pilothouse.db")) as sql, sql:
+            sql.execute("DELETE FROM journal WHERE seq = (SELECT max(seq) FROM journal)")
+            sql.execute("UPDATE sqlite_sequence SET seq = seq - 1 WHERE name = 'journal'")
+
+    await interrupted(lose_power)
+    await interrupted(lambda: [file.unlink() for file in database_files(node)])
+
+    with refused("NOT_FOUND"):
+        await client.send(key, "Anyone there?")
+    assert "The source" in await said(client, key)
+    assert (await say(client, await scene.branch(), "Afresh")).state == "final"
+
+
+async def test_a_node_does_only_what_is_named_allowed_and_of_this_epoch(new_node, stand_in_gateway):
+    node = new_node()
+    source = node.store("The source")
+    await node.run("--url", stand_in_gateway.url, "--token", "theirs", "--allow-control")
+
+    async def lease():
+        return (await stand_in_gateway.invoke(remote.LEASE, afterSeq=0))["payload"]["epoch"]
+
+    async def order(name, epoch, **operation):
+        reply = await stand_in_gateway.invoke(
+            control_command(name), epoch=epoch, operation=operation
+        )
+        if not reply["ok"]:
+            return reply["error"]["code"]
+        return reply["payload"].get("refusal", {}).get("reason") or reply["payload"].get("result")
+
+    assert await order("create", 1) == "STALE_EPOCH"
+    old, epoch = await lease(), await lease()
+    assert await order("create", old) == "STALE_EPOCH"
+    for name, operation in [("create", {}), ("branch", {"threadId": source.id})]:
+        assert await order(name, epoch, cwd=str(node.folder / "no"), **operation) == "CWD_MISSING"
+    key = await order("branch", epoch, threadId=source.id)
+    for wider in ({"sandbox": "danger-full-access"}, {"approvalPolicy": "never"}):
+        adjusting = order("adjust", epoch, chatKey=key, by="me", mayWiden=True, **wider)
+        assert await adjusting == "POLICY_BLOCKED"
+    send = {"chatKey": key, "runId": "1", "prompt": {"text": "Hello"}}
+    assert await order("send", epoch, **send, sandbox="danger-full-access") == "BAD_PARAMS"
+    assert await order("send", old, **send) == "STALE_EPOCH"
+    assert await order("rpc", epoch, method="thread/start") == "UNKNOWN_METHOD"
+    assert (await stand_in_gateway.invoke("thread/start"))["error"]["code"] == "UNKNOWN_METHOD"
+    assert list(node.home.path.rglob("rollout-*.jsonl")) == [source.rollout]
+
+
+async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, client, key, source):
+    with client.updates(key) as updates:
+        sent = await client.send(key, "!approve true")
+        approval = await next_of(updates, Approval)
+    before = await client.find_chat(key), (await client.history(key)).messages
+    facts = ChatFacts(
+        state="pending", model_locked=False, sandbox="read-only", approval_policy="never", cwd="/"
+    )
+    opened, forged = events.ChatOpened("Mine", facts, []), msgspec.structs.replace(approval, id="x")
+    lies = [
+        *(opened, events.ChatChanged(facts), events.ChatCleared(), events.ChatDiscarded()),
+        *(events.RunStarted("x"), events.notice("Forged"), events.RunEnded(sent.run_id, "final")),
+        *(events.RequestOpened(forged), events.RequestSettled(approval.id, "deny", "me")),
+        events.HostRestarted(forgot_runs=True),
+    ]
+    told = [(chat, lie) for chat in ("mine", key) for lie in lies if lie != events.ChatDiscarded()]
+    told.append((key, events.ChatDiscarded()))
+    entries = [events.Entry(seq, chat, 1, lie) for seq, (chat, lie) in enumerate(told, 1)]
+    commands = [remote.LEASE, command_of(Branch), command_of(Refresh)]
+    code = (await client.invite_node()).code
+
+    def batch(epoch, after_seq, entries):
+        payload = msgspec.to_builtins(remote.Batch(epoch, after_seq, entries))
+        return {"event": remote.JOURNAL_EVENT, "payload": payload}
+
+    async def reason(**news):
+        reply = await node.wire.call("node.event", **news)
+        return None if reply["ok"] else reply["error"]["details"]["reason"]
+
+    async with Impostor().connected(gateway, code, commands) as node:
+        assert await reason(**batch(2, 0, entries)) == "HOST_READ_ONLY"
+        await client.approve_node(node.id)
+        lease = await node.request()
+        await node.wire.send("node.event", **batch(1, 0, entries))  # From before this lease.
+        replies = [await node.reply(lease, {"epoch": 2}), await node.wire.response()]
+        assert "STALE_EPOCH" in str(replies)
+        assert await reason(**batch(1, 0, entries)) == "STALE_EPOCH"
+        assert await reason(**batch(2, 1, entries[1:])) == "BAD_PARAMS"
+        unstorable = events.Entry(1, "mine", 2**63, opened)
+        assert await reason(**batch(2, 0, [unstorable])) == "BAD_PARAMS"
+        assert len((await client.list_chats()).sessions) == 1
+
+        assert [await reason(**batch(2, 0, entries)) for _ in range(2)] == [None, None]
+        with refused("NODE_INVOKE_FAILED", "as its own"):
+            continuing = client.continue_thread(source.id, host_id=node.host_id)
+            await node.answering(continuing, {"seq": 0, "result": key})
+
+    assert await said(client, "mine", "system") != []
+    assert (await client.find_chat(key), (await client.history(key)).messages) == before
+    assert await client.approvals() == [approval]
