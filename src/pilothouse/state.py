@@ -26,6 +26,7 @@ class StateFolder:
         self.node_key = self.path / "node.key"
         self.membership = self.path / "node.json"
         self.agent_codex_home = self.path / "agents" / "main" / "codex-home"
+        self.worktrees = self.path / "worktrees"
         self.workspace = self.path / "agents" / "main" / "workspace"
 
     @classmethod

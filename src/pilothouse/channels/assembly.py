@@ -27,7 +27,14 @@ def open_channels(around: Surroundings) -> Channels:
     report_missing_extras()
     around.config.on_change(report_missing_extras)
     outbox = Outbox(around.database)
-    notifier = Notifier(around.config, around.database, outbox, around.publish, around.page_url)
+    notifier = Notifier(
+        around.config,
+        around.database,
+        outbox,
+        around.publish,
+        around.page_url,
+        lambda host_id: around.hosts.standing(host_id)[0],
+    )
     watcher = Watcher(around.hosts, around.audience, notifier, around.database, around.publish)
     telegram = TelegramChannel(around, outbox)
     around.on_event(telegram.heard)

@@ -1,20 +1,37 @@
 """Which events are worth a notification, and in what words. None holds any transcript text."""
 
+import uuid
+from collections.abc import Callable
+from pathlib import PureWindowsPath
 from sqlite3 import Connection
 from urllib.parse import quote
 
 from pilothouse.protocol.catalog import Match
 from pilothouse.protocol.chat import Notification, RunUpdate
-from pilothouse.protocol.requests import Approval, Question
+from pilothouse.protocol.requests import Approval, ApprovalRequest, Question, TerminalWaiting
 from pilothouse.store import chats
+from pilothouse.text import one_line
 
+INBOX = "/inbox"
 _ENDINGS = {"final": "Turn finished", "error": "Turn failed"}
 
 
-def of_event(sql: Connection, payload: object) -> Notification | None:
+def of_event(
+    sql: Connection, payload: object, label_of: Callable[[str], str]
+) -> Notification | None:
     match payload:
+        case Approval(id=tag, request=ApprovalRequest(session_key=str(key))):
+            return _of_chat(sql, key, tag, "Approval needed")
         case Approval(id=tag, request=request):
-            return _of_chat(sql, request.session_key, tag, "Approval needed")
+            place = f"A terminal in {one_line(PureWindowsPath(request.cwd or '').name)}"
+            return Notification(
+                tag, "Approval needed", f"{place}, on {label_of(request.host_id or '')}", INBOX
+            )
+        case TerminalWaiting(host_id, thread_id, place):
+            title = "A terminal waits for approval"
+            return of_watch(
+                Match(host_id, thread_id), label_of(host_id), place, title, uuid.uuid4().hex
+            )
         case Question(id=tag, request=request):
             return _of_chat(sql, request.session_key, tag, "Codex has a question")
         case RunUpdate(state=state, session_key=key, run_id=run_id) if state in _ENDINGS:

@@ -30,7 +30,9 @@ class Notifier:
         deliveries: Outbox,
         publish: Callable[[str, object], None],
         page_url: str,
+        label_of: Callable[[str], str],
     ) -> None:
+        self._label_of = label_of
         self._config = config
         self._database = database
         self._deliveries = deliveries
@@ -39,7 +41,7 @@ class Notifier:
         self._loop = asyncio.get_running_loop()
 
     def relay(self, sql: Connection, event: str, payload: object) -> None:
-        if notification := news.of_event(sql, payload):
+        if notification := news.of_event(sql, payload, self._label_of):
             self.post(sql, notification)
 
     def post(self, sql: Connection, notification: Notification) -> None:

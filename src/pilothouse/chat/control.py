@@ -12,6 +12,7 @@ from pilothouse.host.registry import Hosts
 from pilothouse.protocol import scopes
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.requests import ApprovalRequest
 from pilothouse.store.audit import AuditLog, Record
 
 T = TypeVar("T")
@@ -45,7 +46,11 @@ class Control:
         return await self._perform(sender, chat.host_id, operation, chat)
 
     async def answer(self, sender: Sender, operation: op.OnRequest) -> None:
-        await self.in_chat(sender, await self._chats.chat_asking(operation.request_id), operation)
+        match (await self._chats.request(operation.request_id)).request:
+            case ApprovalRequest(session_key=None, host_id=str(host_id), thread_id=thread_id):
+                await self._perform(sender, host_id, operation, None, deeds.as_id(thread_id))
+            case request:
+                await self.in_chat(sender, request.session_key or "", operation)
 
     def require_rights(self, sender: Sender, host_id: str) -> None:
         if host_id != LOCAL_HOST_ID:
@@ -54,11 +59,17 @@ class Control:
             )
 
     async def _perform(
-        self, sender: Sender, host_id: str, operation: op.Operation[T], chat: Chat | None
+        self,
+        sender: Sender,
+        host_id: str,
+        operation: op.Operation[T],
+        chat: Chat | None,
+        thread_id: str | None = None,
     ) -> T:
         self._hosts.runner(host_id)
         if (record := _record(sender, host_id, operation, chat)) is None:
             return await self._carry_out(sender, host_id, operation, chat)
+        record.thread_id = record.thread_id or thread_id
         async with self._audit.recording(record):
             result = await self._carry_out(sender, host_id, operation, chat)
             if isinstance(operation, op.Branch | op.Create):
@@ -72,10 +83,9 @@ class Control:
             return await self._hosts.runner(host_id).perform(operation)
         if operation.kind == "action":
             self.require_rights(sender, host_id)
-        if _is_new_work(operation):
-            supervised = isinstance(operation, op.Branch) or bool(chat and chat.model_locked)
-            if refusal := self._switched_off(supervised):
-                raise refusal
+        refusal = self._switched_off(_is_supervised(operation, chat))
+        if refusal and _is_new_work(operation):
+            raise refusal
         result = await self._hosts.runner(host_id).perform(operation)
         await self._chats.catch_up_with(host_id)
         gives_a_key = isinstance(operation, op.Branch | op.Create)
@@ -88,7 +98,15 @@ def _is_new_work(operation: op.Operation[Any]) -> bool:
     """To stop or to deny is always allowed."""
     if isinstance(operation, op.Decide):
         return operation.decision != "deny"
-    return isinstance(operation, op.Branch | op.Create | op.Send | op.Steer | op.InvokeTool)
+    return isinstance(
+        operation, op.Branch | op.Create | op.Send | op.Steer | op.InvokeTool | op.ResumeQueue
+    )
+
+
+def _is_supervised(operation: op.Operation[Any], chat: Chat | None) -> bool:
+    if isinstance(operation, op.Create):
+        return operation.supervised
+    return isinstance(operation, op.Branch) or bool(chat and chat.model_locked)
 
 
 def _record(

@@ -29,9 +29,11 @@ class Messenger:
         self._publish = publish
         self._require_catalog = require_catalog
 
-    async def send(self, key: str, run_id: str, prompt: Prompt, sender: Sender) -> Sent:
+    async def send(
+        self, key: str, run_id: str, prompt: Prompt, sender: Sender, *, queue: bool = False
+    ) -> Sent:
         if (text := _command_in(prompt.text)) is None:
-            send = Send(chat_key=key, run_id=run_id, prompt=prompt)
+            send = Send(chat_key=key, run_id=run_id, prompt=prompt, queue=queue)
             return await self._control.in_chat(sender, key, send)
         chat = await self._chats.get(key)
         if not await self._chats.note_command(key, run_id):
@@ -55,9 +57,13 @@ class Messenger:
         return Sent(run_id, "started")
 
     async def steer(self, key: str, text: str, steering_key: str | None, sender: Sender) -> None:
-        if _command_in(text):
-            raise RefusedError(Reason.BAD_PARAMS, "That is a command. Send it, and do not steer.")
+        require_no_command(text)
         await self._control.in_chat(sender, key, Steer(chat_key=key, text=text, key=steering_key))
+
+
+def require_no_command(text: str) -> None:
+    if _command_in(text):
+        raise RefusedError(Reason.BAD_PARAMS, "That is a command. Send it as a message of its own.")
 
 
 def _command_in(message: str) -> str | None:

@@ -9,7 +9,7 @@ from pilothouse.host import deeds, events
 from pilothouse.host.events import Entry
 from pilothouse.protocol.audit import UNKNOWN
 from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
-from pilothouse.protocol.requests import Approval, Question, Settled
+from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
 from pilothouse.store import audit, chats, inbox, messages
 from pilothouse.text import one_line
 
@@ -20,10 +20,8 @@ _KEY = re.compile(r"[a-z0-9:_-]{1,128}")
 
 def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
     match entry.event:
-        case events.HostRestarted(forgot_runs=True):
-            yield from abandon(sql, host_id, entry.seq)
-        case events.HostRestarted():
-            yield from _withdraw_all(sql, host_id)
+        case _ if not entry.chat_key:
+            yield from _apply_to_host(sql, host_id, entry)
         case events.ChatOpened() as opened if _is_free(sql, entry.chat_key):
             chats.add(sql, entry.chat_key, host_id, opened, entry.at_ms)
             for message in opened.messages:
@@ -31,13 +29,10 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
             yield chat_changed(entry.chat_key)
         case _ if chats.host_of(sql, entry.chat_key) != host_id:
             pass  # A host speaks only of its own chats.
-        case events.RequestOpened(request):
-            if request.request.session_key == entry.chat_key and inbox.add(
-                sql, entry.chat_key, request
-            ):
-                yield f"{_family(request)}.requested", request
+        case events.RequestOpened(request) if request.request.session_key == entry.chat_key:
+            yield from _open(sql, host_id, request)
         case events.RequestSettled() as settled:
-            yield from _settle(sql, entry.chat_key, settled)
+            yield from _settle(sql, host_id, settled)
         case events.ToolUsed() as used:
             _audit(sql, host_id, entry, used)
         case _:
@@ -57,6 +52,26 @@ def chat_changed(key: str, **how: bool) -> Announcement:
     return "sessions.changed", {"sessionKey": key, **how}
 
 
+def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
+    match entry.event:
+        case events.HostRestarted(forgot_runs=True):
+            yield from abandon(sql, host_id, entry.seq)
+        case events.HostRestarted():
+            yield from _withdraw_all(sql, host_id)
+        case events.RequestOpened(Approval() as approval) if approval.request.session_key is None:
+            approval.request.host_id = host_id  # A node does not get to name another.
+            yield from _open(sql, host_id, approval)
+        case events.RequestSettled() as settled:
+            yield from _settle(sql, host_id, settled)
+        case events.AwayChanged(away):
+            yield "away.changed", {"hostId": host_id, "away": away}
+        case events.TerminalWaits(thread_id, place):
+            yield (
+                "terminal.waiting",
+                TerminalWaiting(host_id, thread_id[:256], one_line(place)[:500]),
+            )
+
+
 def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     key = entry.chat_key
     match entry.event:
@@ -69,6 +84,8 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
         case events.ChatCleared():
             chats.clear(sql, key)
             yield chat_changed(key, cleared=True)
+        case events.QueueChanged():
+            yield chat_changed(key, queue=True)
         case events.ChatUsed():
             chats.touch(sql, key, entry.at_ms)
         case events.ChatTitled(title):
@@ -139,12 +156,19 @@ def _audit(sql: Connection, host_id: str, entry: Entry, used: events.ToolUsed) -
 def _withdraw_all(sql: Connection, host_id: str) -> Iterator[Announcement]:
     for request in inbox.waiting(sql, host_id):
         withdrawn = events.RequestSettled(request.id, "withdrawn", "restart")
-        yield from _settle(sql, request.request.session_key, withdrawn)
+        yield from _settle(sql, host_id, withdrawn)
 
 
-def _settle(sql: Connection, key: str, settled: events.RequestSettled) -> Iterator[Announcement]:
-    if request := inbox.take(sql, key, settled.request_id):
-        news = Settled(request.id, request.request.session_key, settled.decision, settled.by)
+def _open(sql: Connection, host_id: str, request: Approval | Question) -> Iterator[Announcement]:
+    if inbox.add(sql, host_id, request):
+        yield f"{_family(request)}.requested", request
+
+
+def _settle(
+    sql: Connection, host_id: str, settled: events.RequestSettled
+) -> Iterator[Announcement]:
+    if request := inbox.take(sql, host_id, settled.request_id):
+        news = Settled(request.id, settled.decision, settled.by, request.request.session_key)
         yield f"{_family(request)}.resolved", news
 
 

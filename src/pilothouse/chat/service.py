@@ -126,11 +126,19 @@ class ChatService:
         self._publish(*chat_changed(key))
 
     async def waiting(self) -> list[Approval | Question]:
-        return await self._query(inbox.waiting)
+        """A node that has lost its link has handed its terminals' requests back to them."""
 
-    async def chat_asking(self, request_id: str) -> str:
-        if key := await self._query(lambda sql: inbox.chat_of(sql, request_id)):
-            return key
+        def is_handed_back(each: Approval | Question) -> bool:
+            host_id = each.request.host_id if isinstance(each, Approval) else None
+            return bool(
+                host_id and not each.request.session_key and self._hosts.standing(host_id)[1]
+            )
+
+        return [each for each in await self._query(inbox.waiting) if not is_handed_back(each)]
+
+    async def request(self, request_id: str) -> Approval | Question:
+        if found := await self._query(lambda sql: inbox.get(sql, request_id)):
+            return found
         raise no_longer_waiting()
 
     async def catch_up(self) -> None:

@@ -29,7 +29,7 @@ async def put_to_operator(client: Client, keyboard: Keyboard, request: Approval 
 
 
 async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Question) -> None:
-    key = request.request.session_key
+    key = request.request.session_key or ""
     try:
         if isinstance(request, Approval):
             chat = await client.find_chat(key)

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import msgspec
 
@@ -14,11 +14,15 @@ from pilothouse.protocol.chat import (
     Aborted,
     Chat,
     Chats,
+    Completion,
+    Completions,
     Created,
     History,
     Image,
     ItemUpdate,
     Models,
+    Queued,
+    QueuedMessages,
     Released,
     RunUpdate,
     Sent,
@@ -68,11 +72,14 @@ class ChatCalls(Connected):
         cwd: str | os.PathLike[str] | None = None,
         model: str | None = None,
         host_id: str | None = None,
+        home: Literal["agent", "user"] = "agent",
     ) -> str:
-        """Make an ordinary chat, and give its key."""
+        """Make a chat, and give its key. One in the user's home is supervised."""
         folder = os.fspath(cwd) if cwd else None
         return (
-            await self._call(Created, "sessions.create", cwd=folder, model=model, hostId=host_id)
+            await self._call(
+                Created, "sessions.create", cwd=folder, model=model, hostId=host_id, home=home
+            )
         ).key
 
     async def rename_chat(self, key: str, label: str) -> None:
@@ -91,9 +98,15 @@ class ChatCalls(Connected):
     async def delete_chat(self, key: str) -> None:
         await self._call(object, "sessions.delete", key=key)
 
-    async def list_models(self, key: str | None = None, *, host_id: str | None = None) -> Models:
+    async def list_models(
+        self,
+        key: str | None = None,
+        *,
+        host_id: str | None = None,
+        home: Literal["agent", "user"] = "agent",
+    ) -> Models:
         """Say what a chat's Codex offers or, with no key, what a new chat's does."""
-        return await self._call(Models, "models.list", sessionKey=key, hostId=host_id)
+        return await self._call(Models, "models.list", sessionKey=key, hostId=host_id, home=home)
 
     async def invoke_tool(
         self, name: str, args: Mapping[str, Any] | None = None, *, key: str | None = None
@@ -110,7 +123,13 @@ class ChatCalls(Connected):
         return await self._call(History, "chat.history", sessionKey=key, limit=limit, offset=offset)
 
     async def send(
-        self, key: str, message: str, *, images: Sequence[Image] = (), run_id: str | None = None
+        self,
+        key: str,
+        message: str,
+        *,
+        images: Sequence[Image] = (),
+        run_id: str | None = None,
+        queue: bool = False,
     ) -> Sent:
         """Start a turn, or give a slash command. A repeat of a `run_id` does nothing."""
         return await self._call(
@@ -120,6 +139,7 @@ class ChatCalls(Connected):
             message=message,
             idempotencyKey=run_id or os.urandom(16).hex(),
             attachments=list(images) or None,
+            queue=queue or None,
         )
 
     async def converse(
@@ -149,6 +169,28 @@ class ChatCalls(Connected):
     async def abort(self, key: str) -> bool:
         """Stop the chat's turn, and say whether it had one."""
         return (await self._call(Aborted, "chat.abort", sessionKey=key)).aborted
+
+    async def discard_chat(self, key: str) -> None:
+        """Drop a supervised chat, if it has not started or has lost its own thread."""
+        await self._call(object, "sessions.discard", key=key)
+
+    async def complete(self, key: str, text: str) -> list[Completion]:
+        """Complete `@` and part of a file's name, or `$` and part of a skill's."""
+        return (
+            await self._call(Completions, "chat.complete", sessionKey=key, text=text)
+        ).completions
+
+    async def queued(self, key: str) -> list[Queued]:
+        return (await self._call(QueuedMessages, "chat.queue.list", sessionKey=key)).queued
+
+    async def edit_queued(self, key: str, run_id: str, message: str) -> None:
+        await self._call(object, "chat.queue.edit", sessionKey=key, runId=run_id, message=message)
+
+    async def remove_queued(self, key: str, run_id: str) -> None:
+        await self._call(object, "chat.queue.remove", sessionKey=key, runId=run_id)
+
+    async def resume_queue(self, key: str) -> None:
+        await self._call(object, "chat.queue.resume", sessionKey=key)
 
     async def release_chat(self, key: str) -> Released:
         """Hand an idle chat's thread back, and give the command that opens it in a terminal."""

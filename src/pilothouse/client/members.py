@@ -7,9 +7,12 @@ from pilothouse.client.base import Connected, matching, only
 from pilothouse.protocol.audit import AuditEntries
 from pilothouse.protocol.catalog import (
     LOCAL_HOST_ID,
+    Usage,
+    Usages,
 )
 from pilothouse.protocol.devices import Device, Devices, Invitation
 from pilothouse.protocol.nodes import Node, NodeInvitation, Nodes, PairRequest, PairRequests
+from pilothouse.protocol.requests import Away, Aways
 
 _WHOLE_HOST_ID = re.compile(r"node:[0-9a-f]{64}")
 
@@ -51,6 +54,16 @@ class MemberCalls(Connected):
     async def revoke_node(self, node: str, *, control_only: bool = False) -> None:
         node_id = (await self._node(node)).removeprefix("node:")
         await self._call(object, "node.revoke", nodeId=node_id, controlOnly=control_only or None)
+
+    async def list_away(self) -> list[Away]:
+        return (await self._call(Aways, "away.list")).hosts
+
+    async def set_away(self, away: bool, *, host_id: str = LOCAL_HOST_ID) -> None:
+        """While away, the approvals of that host's terminal sessions come here."""
+        await self._call(object, "away.set", away=away, hostId=host_id)
+
+    async def usage(self, *, host_id: str | None = None) -> list[Usage]:
+        return (await self._call(Usages, "usage.list", hostId=host_id)).hosts
 
     async def audit(
         self,

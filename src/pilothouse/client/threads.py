@@ -152,6 +152,8 @@ class ThreadCalls(Connected):
         host_id: str = LOCAL_HOST_ID,
         cwd: str | os.PathLike[str] | None = None,
         fresh: bool = False,
+        at_turn: str | None = None,
+        worktree: bool = False,
     ) -> str:
         """Give the key of the thread's chat, branching it first if it has none or `fresh`."""
         continued = await self._call(
@@ -160,6 +162,8 @@ class ThreadCalls(Connected):
             **await self._locator(thread, host_id),
             cwd=os.fspath(cwd) if cwd else None,
             fresh=fresh or None,
+            atTurn=at_turn,
+            worktree=worktree or None,
         )
         return continued.session_key
 

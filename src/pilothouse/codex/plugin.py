@@ -18,6 +18,7 @@ from pilothouse.codex.catalog.transcript import Transcripts
 from pilothouse.codex.harness.connection import Connection
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.host import CodexRunner
+from pilothouse.codex.hook import channel as hook_channel
 from pilothouse.codex.tools.endpoints import open_endpoints
 from pilothouse.codex.tools.threads import ThreadTool
 from pilothouse.codex.tools.toolbox import SESSION_TOOLS, Toolbox, thread_tool
@@ -98,6 +99,7 @@ async def open_hosts(
             server.running(),
             ordinary.server.running(),
             open_endpoints(config, state, purpose.secrets, supervision=supervision) as endpoints,
+            hook_channel.listening(state, runner.terminals.judge),
         ):
             threads = thread_tool(ThreadTool(harness, runner.archiver, runner.ordinary))
             harness.tools = Toolbox([*SESSION_TOOLS, threads], config, endpoints, catalog.reader)

@@ -18,6 +18,7 @@ MAX_BUFFERED_BYTES = 2 * MAX_FRAME_BYTES
 POLICY_VIOLATION = 1008
 
 EVENT_SCOPES = {
+    "away.changed": Scope.APPROVALS,
     "chat": Scope.WRITE,
     "chat.item": Scope.WRITE,
     "node.changed": Scope.READ,
@@ -30,6 +31,7 @@ EVENT_SCOPES = {
     "sessions.catalog.host": Scope.WRITE,
     "sessions.catalog.watches": Scope.WRITE,
     "sessions.changed": Scope.READ,
+    "terminal.waiting": Scope.WRITE,
 }
 
 

@@ -15,6 +15,7 @@ class Deed(NamedTuple):
 
 _PLAIN: dict[type, str] = {
     op.Discard: "discard",
+    op.DiscardChat: "discard",
     op.Unarchive: "unarchive",
     op.SteerThread: "steer",
     op.Steer: "steer",
@@ -34,6 +35,8 @@ def of_operation(operation: op.Operation[Any]) -> Deed | None:
     match operation:
         case op.Archive(include_descendants=descendants):
             return Deed("archive", "with its descendants" * descendants)
+        case op.SetAway(away=away):
+            return Deed("away", "on" if away else "off")
         case op.Decide(decision=decision):
             return Deed("approval", decision)
         case op.Answer(answers=answers):

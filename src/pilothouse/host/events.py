@@ -33,6 +33,21 @@ class ChatUsed(Shape, tag=True):
     """Someone changed the chat, which retention counts as a use."""
 
 
+class QueueChanged(Shape, tag=True):
+    pass
+
+
+class AwayChanged(Shape, tag=True):
+    away: bool
+
+
+class TerminalWaits(Shape, tag=True):
+    """A session asks for an approval in its own terminal. `place` is its name or its folder."""
+
+    thread_id: str
+    place: str
+
+
 class ChatTitled(Shape, tag=True):
     prompt_title: str
 
@@ -102,6 +117,9 @@ HostEvent: TypeAlias = (
     | ChatCleared
     | ChatUsed
     | ChatTitled
+    | QueueChanged
+    | AwayChanged
+    | TerminalWaits
     | RunStarted
     | MessagePut
     | TextAppended
@@ -115,6 +133,8 @@ HostEvent: TypeAlias = (
 
 
 class Entry(Shape):
+    """What is about the host, and not one of its chats, has an empty `chat_key`."""
+
     seq: int
     chat_key: str
     at_ms: int

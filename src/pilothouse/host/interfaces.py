@@ -8,7 +8,7 @@ from typing import Literal, Protocol, TypeVar
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import Entry
 from pilothouse.host.operations import Operation
-from pilothouse.protocol.catalog import Cause, ExportFormat, ExportPart, Row, Transcript
+from pilothouse.protocol.catalog import Cause, ExportFormat, ExportPart, Row, Transcript, UsageLimit
 from pilothouse.protocol.shape import Shape
 
 T = TypeVar("T")
@@ -127,6 +127,8 @@ class CatalogHost(Protocol):
     async def read(self, query: ReadQuery) -> Transcript: ...
 
     async def export(self, query: ExportQuery) -> ExportPart: ...
+
+    async def usage(self) -> list[UsageLimit]: ...
 
     async def why(self, fragment: str) -> Finding:
         """Say why the thread with this id, or this start or end of one, is or is not listed."""

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 from pilothouse.protocol.catalog import Descendant, Row
-from pilothouse.protocol.chat import Image, Models, Released, Sent
+from pilothouse.protocol.chat import Completion, Image, Models, Queued, Released, Sent
 from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.requests import Decision
 from pilothouse.protocol.shape import JsonObject, Shape
@@ -43,10 +43,17 @@ class Branch(OnThread[str], kw_only=True):
 
     cwd: str | None = None
     fresh: bool = False
+    at_turn: str | None = None
+    worktree: bool = False
+    """Then `cwd` is where to make it."""
 
 
 class Discard(OnThread[None], kw_only=True):
     chat_key: str | None = None
+
+
+class DiscardChat(OnChat[None]):
+    """The same, for a chat that may have no source."""
 
 
 class ListDescendants(OnThread[list[Descendant]]):
@@ -78,6 +85,7 @@ class Create(Operation[str], kw_only=True):
 
     cwd: str | None = None
     model: str | None = None
+    supervised: bool = False
 
 
 class Refresh(Operation[None], kw_only=True):
@@ -92,6 +100,13 @@ class ListModels(Operation[Models], kw_only=True):
 
     kind = "query"
     chat_key: str | None = None
+    supervised: bool = False
+
+
+class Complete(OnChat[list[Completion]], kw_only=True):
+    kind = "query"
+    sigil: Literal["@", "$"]
+    typed: str
 
 
 class ListThreads(OnChat[list[Row]], kw_only=True):
@@ -107,6 +122,8 @@ class Adjust(OnChat[None], kw_only=True):
     by: str
     model: str | None = None
     fast: bool | None = None
+    effort: str | None = None
+    plan: bool | None = None
     sandbox: str | None = None
     approval_policy: str | None = None
     may_widen: bool = False
@@ -128,7 +145,10 @@ class Delete(OnChat[None]):
 class Prompt(Shape):
     text: str
     images: list[Image] = []
-    action: Literal["say", "compact"] = "say"
+    action: Literal["say", "compact", "review"] = "say"
+    base: str | None = None
+    commit: str | None = None
+    """A review is of one of these two, or else of the uncommitted changes."""
 
 
 class Send(OnChat[Sent], kw_only=True):
@@ -136,6 +156,30 @@ class Send(OnChat[Sent], kw_only=True):
 
     run_id: str
     prompt: Prompt
+    queue: bool = False
+
+
+class ListQueued(OnChat[list[Queued]]):
+    kind = "query"
+
+
+class EditQueued(OnChat[None], kw_only=True):
+    """With no text, it removes the message."""
+
+    run_id: str
+    text: str | None = None
+
+
+class ResumeQueue(OnChat[None]):
+    pass
+
+
+class IsAway(Operation[bool]):
+    kind = "query"
+
+
+class SetAway(Operation[None], kw_only=True):
+    away: bool
 
 
 class Steer(OnChat[None], kw_only=True):
@@ -179,6 +223,7 @@ OPERATIONS: tuple[type[Operation[Any]], ...] = (
     *(Branch, Discard, ListDescendants, Archive, Unarchive, SteerThread, InterruptThread),
     *(Create, Refresh, ListModels, ListThreads, Adjust, Rebind, Delete),
     *(Send, Steer, Interrupt, InterruptAll, Release, InvokeTool, Decide, Answer),
+    *(DiscardChat, Complete, ListQueued, EditQueued, ResumeQueue, IsAway, SetAway),
 )
 
 

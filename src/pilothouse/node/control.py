@@ -23,6 +23,9 @@ _OPERATIONS = {command_of(operation): operation for operation in OPERATIONS}
 class OwnRunner(RunnerHost, Protocol):
     journal: Journal
 
+    def attend(self, is_attended: bool) -> None:
+        """Learn whether a gateway hears the journal now."""
+
     async def introduce_chats(self) -> None:
         """Journal every chat afresh, for a gateway that does not know them."""
 
@@ -86,6 +89,7 @@ class ControlCommands:
         epoch = await asyncio.shield(self._tasks.spawn(self._reconcile(lease.after_seq)))
         self._end_lease()
         self._epoch = epoch
+        self._runner.attend(True)
         self._forwarding = self._tasks.spawn(self._forward(epoch, lease.after_seq, self._tell))
         return Leased(epoch)
 
@@ -107,6 +111,7 @@ class ControlCommands:
 
     def _end_lease(self) -> None:
         self._epoch = None
+        self._runner.attend(False)
         if self._forwarding:
             self._forwarding.cancel()
 

@@ -145,3 +145,22 @@ class Descendant(Shape):
 
 class Descendants(Shape):
     descendants: list[Descendant]
+
+
+class UsageLimit(Shape):
+    name: str
+    used_percent: float
+    window_minutes: int | None = None
+    resets_at: int | None = None
+
+
+class Usage(Shape):
+    """It has no limits if Codex gives none, or if the host does not answer."""
+
+    host_id: str
+    label: str
+    limits: list[UsageLimit]
+
+
+class Usages(Shape):
+    hosts: list[Usage]

@@ -85,7 +85,11 @@ class ChatFacts(Shape, kw_only=True):
     widened: bool = False
     """Its sandbox or its approvals were made wider than the configuration's."""
     fast: bool | None = None
+    effort: str | None = None
+    plan: bool = False
     handed_back: bool = False
+    queued: int = 0
+    queue_paused: bool = False
 
 
 class Chat(ChatFacts, kw_only=True):
@@ -123,6 +127,7 @@ class Model(Shape):
     label: str
     description: str = ""
     is_default: bool = False
+    efforts: list[str] = []
 
 
 class Models(Shape):
@@ -150,6 +155,28 @@ class SlashCommands(Shape):
     commands: list[SlashCommand]
 
 
+class Queued(Shape):
+    run_id: str
+    message: str
+    images: int = 0
+
+
+class QueuedMessages(Shape):
+    queued: list[Queued]
+
+
+class Completion(Shape):
+    """`text` takes the place of what was typed, with its `@` or `$`."""
+
+    text: str
+    label: str
+    detail: str = ""
+
+
+class Completions(Shape):
+    completions: list[Completion]
+
+
 class Notification(Shape):
     """`tag` is the same wherever one event is told of, and `path` is its place in the page."""
 
@@ -163,7 +190,7 @@ class Sent(Shape):
     """`finished` tells the sender of a repeat that no more events will come for its run."""
 
     run_id: str
-    status: Literal["started", "in_flight"]
+    status: Literal["started", "in_flight", "queued"]
     finished: bool = False
 
 

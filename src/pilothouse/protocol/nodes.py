@@ -27,6 +27,7 @@ class Command(StrEnum):
     FIND = "pilothouse.threads.find.v1"
     EXPORT = "pilothouse.transcript.export.v1"
     WHY = "pilothouse.thread.why.v1"
+    USAGE = "pilothouse.usage.v1"
     STATUS = "pilothouse.status.v1"
     WATCH = "pilothouse.catalog.watch.v1"
 
@@ -37,6 +38,7 @@ _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.TURNS: _READING,
     Command.READ: _READING,
     Command.FIND: _READING,
+    Command.USAGE: "See how much of its account's usage limits is used",
     Command.EXPORT: _READING,
 }
 

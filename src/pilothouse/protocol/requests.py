@@ -15,14 +15,19 @@ class FileChange(Shape):
 
 
 class ApprovalRequest(Shape):
-    """`description` has all that the fields after it do, for clients that know only it."""
+    """`description` has all that the fields after it do, for clients that know only it.
+
+    It comes from a chat, or else from a terminal session, which has `host_id` and `thread_id`.
+    """
 
     title: str
     description: str
     allowed_decisions: list[Decision]
-    session_key: str
-    run_id: str
     kind: str
+    session_key: str | None = None
+    run_id: str | None = None
+    host_id: str | None = None
+    thread_id: str | None = None
     command: str | None = None
     cwd: str | None = None
     changes: list[FileChange] = []
@@ -74,6 +79,24 @@ class Settled(Shape):
     """`decision` is an approval's, or `answered`, `declined` or `withdrawn`."""
 
     id: str
-    session_key: str
     decision: str
     resolved_by: str
+    session_key: str | None = None
+
+
+class Away(Shape):
+    host_id: str
+    label: str
+    away: bool
+
+
+class Aways(Shape):
+    hosts: list[Away]
+
+
+class TerminalWaiting(Shape):
+    """A session waits for an approval in its own terminal. `place` is its name or its folder."""
+
+    host_id: str
+    thread_id: str
+    place: str

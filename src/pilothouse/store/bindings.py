@@ -27,6 +27,8 @@ class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
 
     model: str | None = None
     fast: bool | None = None
+    effort: str | None = None
+    plan: bool | None = None
     sandbox: str | None = None
     approval_policy: str | None = None
     exceeds: bool = False
@@ -48,6 +50,8 @@ class Source(msgspec.Struct, frozen=True):
     newest_turn_id: str | None
     """Its newest turn at that moment, finished or not."""
     branched_at: float
+    cut_turn_id: str | None = None
+    """An earlier turn at which the operator had the mirror end."""
 
 
 class Binding(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,6 +67,8 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     source_is_newer: bool = False
     adopted: bool = False
     """The thread was there before this chat, so it is neither hidden nor ever deleted."""
+    queued: int = 0
+    queue_paused: bool = False
     handed_back: bool = False
     known_turn_id: str | None = None
     """The newest turn of its thread that the chat shows."""
@@ -94,6 +100,10 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             approval_policy=self.permissions.approval_policy,
             widened=self.permissions.widened,
             handed_back=self.handed_back,
+            effort=self.choices.effort,
+            plan=bool(self.choices.plan),
+            queued=self.queued,
+            queue_paused=self.queue_paused,
             fast=self.choices.fast,
             cwd=self.cwd,
             source_thread_id=self.source.id if self.source else None,
@@ -114,6 +124,8 @@ class Changes(TypedDict, total=False):
     choices: Choices
     source_is_newer: bool
     adopted: bool
+    queued: int
+    queue_paused: bool
     handed_back: bool
     known_turn_id: str | None
     left_threads: tuple[str, ...]

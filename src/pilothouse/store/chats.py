@@ -129,8 +129,12 @@ def page(sql: Connection, query: Query) -> Chats:
 def footprints(sql: Connection) -> list[Footprint]:
     """Give every chat, the longest unused first."""
     query = "SELECT key, host_id, updated_at, bytes, run_id, facts FROM chats ORDER BY 3, 1"
+
+    def is_kept(facts: ChatFacts) -> bool:
+        return facts.model_locked or facts.queued > 0
+
     return [
-        Footprint(key, host_id, at, size, not (run or decode(facts, type=ChatFacts).model_locked))
+        Footprint(key, host_id, at, size, not (run or is_kept(decode(facts, type=ChatFacts))))
         for key, host_id, at, size, run, facts in sql.execute(query)
     ]
 

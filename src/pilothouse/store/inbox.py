@@ -9,27 +9,23 @@ from pilothouse.protocol.requests import Approval, Question
 _decode = msgspec.json.Decoder(Approval | Question).decode
 
 
-def add(sql: Connection, chat_key: str, request: Approval | Question) -> bool:
+def add(sql: Connection, host_id: str, request: Approval | Question) -> bool:
     """Say whether its id was free."""
-    row = request.id, chat_key, msgspec.json.encode(request)
-    return sql.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?)", row).rowcount > 0
+    row = request.id, host_id, request.request.session_key, msgspec.json.encode(request)
+    return sql.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", row).rowcount > 0
 
 
-def take(sql: Connection, chat_key: str, request_id: str) -> Approval | Question | None:
-    query = "DELETE FROM requests WHERE id = ? AND chat_key = ? RETURNING body"
-    row = sql.execute(query, (request_id, chat_key)).fetchone()
+def take(sql: Connection, host_id: str, request_id: str) -> Approval | Question | None:
+    query = "DELETE FROM requests WHERE id = ? AND host_id = ? RETURNING body"
+    row = sql.execute(query, (request_id, host_id)).fetchone()
+    return _decode(row[0]) if row else None
+
+
+def get(sql: Connection, request_id: str) -> Approval | Question | None:
+    row = sql.execute("SELECT body FROM requests WHERE id = ?", (request_id,)).fetchone()
     return _decode(row[0]) if row else None
 
 
 def waiting(sql: Connection, host_id: str | None = None) -> list[Approval | Question]:
-    rows = sql.execute(
-        """SELECT body FROM requests JOIN chats ON key = chat_key
-        WHERE host_id = coalesce(?, host_id) ORDER BY requests.rowid""",
-        (host_id,),
-    )
-    return [_decode(body) for (body,) in rows]
-
-
-def chat_of(sql: Connection, request_id: str) -> str | None:
-    row = sql.execute("SELECT chat_key FROM requests WHERE id = ?", (request_id,)).fetchone()
-    return str(row[0]) if row else None
+    query = "SELECT body FROM requests WHERE host_id = coalesce(?, host_id) ORDER BY rowid"
+    return [_decode(body) for (body,) in sql.execute(query, (host_id,))]

@@ -7,6 +7,8 @@ MIGRATIONS = (
     INSERT INTO secrets VALUES ('cursors', randomblob(32));
     CREATE TABLE epoch (value INTEGER NOT NULL);
     INSERT INTO epoch VALUES (0);
+    CREATE TABLE away (value INTEGER NOT NULL);
+    INSERT INTO away VALUES (0);
     CREATE TABLE bindings (
         position INTEGER PRIMARY KEY,
         chat_key TEXT NOT NULL UNIQUE,
@@ -20,6 +22,13 @@ MIGRATIONS = (
         PRIMARY KEY (chat_key, run_id)
     );
     CREATE INDEX unended_runs ON runs (ended) WHERE NOT ended;
+    CREATE TABLE queue (
+        position INTEGER PRIMARY KEY,
+        chat_key TEXT NOT NULL REFERENCES bindings (chat_key) ON DELETE CASCADE,
+        run_id TEXT NOT NULL,
+        prompt BLOB NOT NULL,
+        UNIQUE (chat_key, run_id)
+    );
     CREATE TABLE journal (
         seq INTEGER PRIMARY KEY AUTOINCREMENT,
         chat_key TEXT NOT NULL,
@@ -90,7 +99,8 @@ MIGRATIONS = (
     );
     CREATE TABLE requests (
         id TEXT PRIMARY KEY,
-        chat_key TEXT NOT NULL REFERENCES chats (key) ON DELETE CASCADE,
+        host_id TEXT NOT NULL,
+        chat_key TEXT REFERENCES chats (key) ON DELETE CASCADE,
         body BLOB NOT NULL
     );
 

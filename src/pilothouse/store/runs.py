@@ -4,8 +4,14 @@ import asyncio
 import sqlite3
 
 from pilothouse.host.events import HostEvent, HostRestarted, RunEnded, RunStarted
+from pilothouse.store import queue
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal, record
+
+
+def spend_key(sql: sqlite3.Connection, chat_key: str, key: str) -> None:
+    query = "INSERT OR IGNORE INTO runs (chat_key, run_id, ended) VALUES (?, ?, 1)"
+    sql.execute(query, (chat_key, key))
 
 
 class RunLog:
@@ -22,13 +28,13 @@ class RunLog:
     async def begin(self, chat_key: str, run_id: str, *events: HostEvent) -> None:
         def insert(sql: sqlite3.Connection) -> None:
             sql.execute("INSERT INTO runs (chat_key, run_id) VALUES (?, ?)", (chat_key, run_id))
+            queue.remove(sql, chat_key, run_id)
             record(sql, chat_key, RunStarted(run_id), *events)
 
         await self._journal.commit(insert)
 
     async def spend_key(self, chat_key: str, key: str) -> None:
-        query = "INSERT OR IGNORE INTO runs (chat_key, run_id, ended) VALUES (?, ?, 1)"
-        await self._database.run(lambda sql: sql.execute(query, (chat_key, key)))
+        await self._database.run(lambda sql: spend_key(sql, chat_key, key))
 
     def end(self, chat_key: str, ending: RunEnded, *before: HostEvent) -> asyncio.Future[None]:
         def update(sql: sqlite3.Connection) -> None:

@@ -28,6 +28,8 @@ async def status(call: Call, arguments: Arguments) -> Answer:
         codex,
         _binding(chat),
         settings.describe_model(chat),
+        settings.describe_effort(chat),
+        settings.describe_plan(chat),
         settings.describe_fast(chat),
         settings.describe_permissions(chat),
         f"{'A turn is running' if chat.run_id else 'Idle'}; {chat.tokens.total:,} tokens used.",

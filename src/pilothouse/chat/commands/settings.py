@@ -28,6 +28,23 @@ async def fast(call: Call, arguments: Arguments) -> Answer:
     return Answer(describe_fast(chat) + _when(chat))
 
 
+async def effort(call: Call, arguments: Arguments) -> Answer:
+    if not arguments.first:
+        return Answer(describe_effort(call.chat))
+    chat = await _adjust(
+        call, Adjust(chat_key=call.key, by=call.sender.name, effort=arguments.first)
+    )
+    return Answer(describe_effort(chat) + _when(chat))
+
+
+async def plan(call: Call, arguments: Arguments) -> Answer:
+    if arguments.first == "status":
+        return Answer(describe_plan(call.chat))
+    wanted = arguments.first != "off"
+    chat = await _adjust(call, Adjust(chat_key=call.key, by=call.sender.name, plan=wanted))
+    return Answer(describe_plan(chat) + _when(chat))
+
+
 async def permissions(call: Call, arguments: Arguments) -> Answer:
     if arguments.words in ([], ["status"]):
         return Answer(describe_permissions(call.chat))
@@ -55,6 +72,14 @@ def describe_model(chat: Chat) -> str:
 def describe_fast(chat: Chat) -> str:
     states = {True: "on, if the model has it", False: "off", None: "as Codex is configured"}
     return f"Fast mode: {states[chat.fast]}."
+
+
+def describe_effort(chat: Chat) -> str:
+    return f"Reasoning effort: {chat.effort or 'as Codex is configured'}."
+
+
+def describe_plan(chat: Chat) -> str:
+    return "Plan mode: on. `/plan off` ends it." if chat.plan else "Plan mode: off."
 
 
 def describe_permissions(chat: Chat) -> str:

@@ -63,6 +63,26 @@ COMMANDS = (
     Command("/new", "", "Clear this chat and start a new thread", "never", binding.reset),
     Command("/reset", "", "The same as /new", "never", binding.reset),
     Command("/model", "[MODEL]", "The same as /codex model", "query", settings.model),
+    Command(
+        "/effort", "[EFFORT]", "Show or set how hard the model reasons", "always", settings.effort
+    ),
+    Command(
+        "/plan", "[on|off|status]", "Have Codex plan, and change nothing", "always", settings.plan
+    ),
+    Command(
+        "/review",
+        "[--base BRANCH] [--commit COMMIT]",
+        "Review the uncommitted changes, those since a branch, or one commit",
+        "always",
+        turns.review,
+    ),
+    Command(
+        "/queue",
+        "[list|resume|clear]",
+        "Show or act on the messages that wait",
+        "always",
+        turns.queue,
+    ),
     Command("/codex help", "", "List these commands", "always", _help),
     Command("/codex status", "", "Show this chat's Codex and settings", "always", reports.status),
     Command("/codex models", "", "List the models that Codex offers", "always", reports.models),
@@ -133,7 +153,13 @@ COMMANDS = (
     ),
 )
 _BY_NAME = {command.name: command for command in COMMANDS}
-_ALIASES = {"/codex": "/codex help", "/help": "/codex help"}
+_ALIASES = {
+    "/codex": "/codex help",
+    "/help": "/codex help",
+    "/codex review": "/review",
+    "/codex effort": "/effort",
+    "/codex plan": "/plan",
+}
 
 
 def find(text: str) -> tuple[Command, str] | None:

@@ -1,7 +1,17 @@
 """The commands that act on a turn."""
 
 from pilothouse.chat.commands.call import Answer, Arguments, Call
-from pilothouse.host.operations import Interrupt, Prompt, Send, Steer
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.operations import (
+    EditQueued,
+    Interrupt,
+    ListQueued,
+    Prompt,
+    ResumeQueue,
+    Send,
+    Steer,
+)
+from pilothouse.text import one_line
 
 
 async def stop(call: Call, arguments: Arguments) -> Answer:
@@ -18,3 +28,25 @@ async def compact(call: Call, arguments: Arguments) -> None:
     await call.perform(
         Send(chat_key=call.key, run_id=call.run_id, prompt=Prompt("", action="compact"))
     )
+
+
+async def review(call: Call, arguments: Arguments) -> None:
+    base, commit = arguments.options.get("base"), arguments.options.get("commit")
+    if base and commit:
+        raise RefusedError(Reason.BAD_PARAMS, "Give --base or --commit, not both.")
+    prompt = Prompt("", action="review", base=base, commit=commit)
+    await call.perform(Send(chat_key=call.key, run_id=call.run_id, prompt=prompt))
+
+
+async def queue(call: Call, arguments: Arguments) -> Answer:
+    if arguments.first == "resume":
+        await call.perform(ResumeQueue(chat_key=call.key))
+        return Answer("The queue goes on." if call.chat.queued else "Nothing is queued.")
+    queued = await call.perform(ListQueued(chat_key=call.key))
+    if arguments.first == "clear":
+        for each in queued:
+            await call.perform(EditQueued(chat_key=call.key, run_id=each.run_id))
+        return Answer(f"Removed {len(queued)} queued message(s).")
+    lines = [f"{n}. {one_line(each.message[:200])}" for n, each in enumerate(queued, start=1)]
+    lines += ["It is paused. Send `/queue resume` to go on."] * call.chat.queue_paused
+    return Answer("\n".join(lines) or "Nothing is queued.")

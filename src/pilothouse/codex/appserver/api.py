@@ -12,15 +12,21 @@ from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import (
     Account,
     Entry,
+    Files,
     Hit,
     Loaded,
     Model,
     Occurrence,
     Page,
+    RateLimits,
+    Settings,
     SettingsReply,
+    Skill,
+    Skills,
     Thread,
     ThreadReply,
     Turn,
+    TurnReply,
 )
 from pilothouse.codex.appserver.peer import Peer
 from pilothouse.protocol.shape import JsonObject
@@ -61,6 +67,33 @@ class Policy:
         return {"type": "readOnly", "networkAccess": False}
 
 
+@dataclass(frozen=True)
+class Manner:
+    """How a turn goes about it. None leaves a thing as the thread, `current`, has it."""
+
+    current: Loaded
+    model: str | None = None
+    effort: str | None = None
+    fast: bool | None = None
+    plan: bool | None = None
+
+    def parameters(self) -> JsonObject:
+        given: JsonObject = {
+            "model": self.model,
+            "effort": self.effort,
+            "serviceTierForTurn": _SERVICE_TIERS[self.fast],
+        }
+        if self.plan is not None:
+            # A mode replaces the thread's model and effort, so it has to be given them.
+            settings = {
+                "model": self.model or self.current.model,
+                "reasoning_effort": self.effort or self.current.reasoning_effort,
+            }
+            mode = "plan" if self.plan else "default"
+            given["collaborationMode"] = {"mode": mode, "settings": settings}
+        return given
+
+
 @dataclass(frozen=True, eq=False)
 class Codex:
     """One initialized connection. A restart makes a new one."""
@@ -84,8 +117,19 @@ class Codex:
         params = {"includeHidden": True, "limit": _MOST_MODELS}
         return (await self.peer.call("model/list", params, Page[Model])).data
 
-    async def configured_model(self, cwd: str | None = None) -> str | None:
-        return (await self.peer.call("config/read", {"cwd": cwd}, SettingsReply)).config.model
+    async def settings(self, cwd: str | None = None) -> Settings:
+        return (await self.peer.call("config/read", {"cwd": cwd}, SettingsReply)).config
+
+    async def rate_limits(self) -> RateLimits:
+        return await self.peer.call("account/rateLimits/read", {}, RateLimits)
+
+    async def find_files(self, cwd: str, query: str) -> list[str]:
+        found = await self.peer.call("fuzzyFileSearch", {"query": query, "roots": [cwd]}, Files)
+        return [file.path for file in found.files]
+
+    async def list_skills(self, cwd: str) -> list[Skill]:
+        page = await self.peer.call("skills/list", {"cwds": [cwd]}, Page[Skills])
+        return [skill for entry in page.data for skill in entry.skills]
 
     async def list_threads(
         self,
@@ -187,6 +231,7 @@ class Codex:
         model: str | None = None,
         provider: str | None = None,
         tools: list[JsonObject] | None = None,
+        reviewer: str | None = None,
         ephemeral: bool = False,
     ) -> Loaded:
         params = {
@@ -194,6 +239,7 @@ class Codex:
             "model": model,
             "modelProvider": provider,
             "dynamicTools": tools,
+            "config": _reviewed_by(reviewer),
             "threadSource": THREAD_SOURCE,
             "ephemeral": ephemeral or None,
             # With a writable sandbox, Codex would write trust for the folder into config.toml.
@@ -203,36 +249,43 @@ class Codex:
         }
         return await self.peer.call("thread/start", params, Loaded)
 
-    async def resume(self, thread_id: str, cwd: str, policy: Policy) -> Loaded:
+    async def resume(
+        self, thread_id: str, cwd: str, policy: Policy, reviewer: str | None = None
+    ) -> Loaded:
         # Left out, the sandbox would be that of config.toml, however wide, and the folder
         # that of the last client, for which the policy was not made.
         params = {"threadId": thread_id, "excludeTurns": True, "sandbox": policy.sandbox}
         return await self.peer.call(
-            "thread/resume", params | {"cwd": cwd} | policy.approvals(), Loaded
+            "thread/resume",
+            params | {"cwd": cwd, "config": _reviewed_by(reviewer)} | policy.approvals(),
+            Loaded,
         )
 
     async def inject(self, thread_id: str, items: list[JsonObject]) -> None:
         await self._do("thread/inject_items", threadId=thread_id, items=items)
 
     async def start_turn(
-        self,
-        thread_id: str,
-        inputs: list[JsonObject],
-        policy: Policy,
-        *,
-        model: str | None = None,
-        fast: bool | None = None,
+        self, thread_id: str, inputs: list[JsonObject], policy: Policy, manner: Manner | None = None
     ) -> None:
         await self._do(
             "turn/start",
             threadId=thread_id,
             input=inputs,
             clientUserMessageId=OUR_MESSAGES,
-            model=model,
-            serviceTierForTurn=_SERVICE_TIERS[fast],
             sandboxPolicy=policy.sandbox_policy(),
             **policy.approvals(),
+            **(manner.parameters() if manner else {}),
         )
+
+    async def review(self, thread_id: str, *, base: str | None, commit: str | None) -> str:
+        """Give the turn's id. Its `turn/started` names another, that of the reviewing sub-agent."""
+        target = {"type": "uncommittedChanges"}
+        if base:
+            target = {"type": "baseBranch", "branch": base}
+        elif commit:
+            target = {"type": "commit", "sha": commit}
+        params = {"threadId": thread_id, "target": target, "delivery": "inline"}
+        return (await self.peer.call("review/start", params, TurnReply)).turn.id
 
     async def compact(self, thread_id: str) -> None:
         await self._do("thread/compact/start", threadId=thread_id)
@@ -264,6 +317,11 @@ class Codex:
 
     async def _do(self, method: str, **params: object) -> None:
         await self.peer.call(method, params, object)
+
+
+def _reviewed_by(model: str | None) -> JsonObject | None:
+    """Else a `review_model` in config.toml would take the chat's work to another model."""
+    return {"review_model": model} if model else None
 
 
 def _intelligible(rows: list[msgspec.Raw]) -> Iterator[Thread]:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from pilothouse.codex.hook.client import OUR_CHILD
 from pilothouse.config.schema import AppServer
 from pilothouse.state import StateFolder
 
@@ -77,7 +78,7 @@ class Endpoint:
             for name, value in os.environ.items()
             if name not in cleared and not self._holds_secret(value)
         }
-        return kept | {"CODEX_HOME": str(self.home)}
+        return kept | {"CODEX_HOME": str(self.home), OUR_CHILD: "1"}
 
     def _holds_secret(self, value: str) -> bool:
         return any(

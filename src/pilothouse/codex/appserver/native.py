@@ -36,6 +36,7 @@ class Thread(Shape):
     created_at: int | None = None
     updated_at: int | None = None
     recency_at: int | None = None
+    model: str | None = None
     model_provider: str | None = None
     cli_version: str | None = None
     git_info: GitInfo | None = None
@@ -79,6 +80,7 @@ class Loaded(Shape):
     thread: Thread
     model: str
     model_provider: str
+    reasoning_effort: str | None = None
 
 
 class Hit(Shape):
@@ -104,20 +106,67 @@ class Account(Shape):
     requires_openai_auth: bool = False
 
 
+class Effort(Shape):
+    reasoning_effort: str
+
+
 class Model(Shape):
     model: str
     display_name: str = ""
     description: str = ""
     hidden: bool = False
     is_default: bool = False
+    default_reasoning_effort: str | None = None
+    supported_reasoning_efforts: list[Effort] = []
 
 
-class Settings(Shape):
+class Settings(msgspec.Struct):
     model: str | None = None
+    model_reasoning_effort: str | None = None
 
 
 class SettingsReply(Shape):
     config: Settings
+
+
+class TurnReply(Shape):
+    turn: Turn
+
+
+class File(Shape):
+    path: str
+
+
+class Files(Shape):
+    files: list[File]
+
+
+class Skill(Shape):
+    name: str
+    description: str = ""
+    enabled: bool = True
+
+
+class Skills(Shape):
+    skills: list[Skill]
+
+
+class Window(Shape):
+    used_percent: float
+    window_duration_mins: int | None = None
+    resets_at: int | None = None
+
+
+class Bucket(Shape):
+    limit_id: str | None = None
+    limit_name: str | None = None
+    primary: Window | None = None
+    secondary: Window | None = None
+
+
+class RateLimits(Shape):
+    rate_limits: Bucket
+    rate_limits_by_limit_id: dict[str, Bucket] | None = None
 
 
 class Greeting(Shape):

@@ -20,6 +20,8 @@ from pilothouse.tasks import Tasks
 _GOOD_FOR_SECONDS = 0.6
 _SETTLED_SECONDS = 1  # Codex's database follows a rollout, and may lag a moment behind it.
 _PATIENCE_SECONDS = 0.5  # Then a list goes without, and a change is reported when it is known.
+_FLUSH_SECONDS = 0.5  # Codex may store a call just after it has asked about it.
+_MOST_WAITING = 1000
 _ASKED_AT_ONCE = 4
 _CLOCK_SLACK_SECONDS = 2
 
@@ -55,6 +57,7 @@ class Lookout:
         self._seen = Sighting({}, set())
         self._looked_at = float("-inf")
         self._last_turns: dict[str, LastTurn] = {}
+        self._waiting_since: dict[str, float] = {}
         self._asking: dict[str, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(_ASKED_AT_ONCE)
         self._one_look_at_a_time = asyncio.Lock()
@@ -65,6 +68,18 @@ class Lookout:
 
     def is_held(self, thread_id: str) -> bool:
         return thread_id in self._seen.held
+
+    def set_waiting(self, thread_id: str, is_waiting: bool) -> None:
+        """Take the approval hook's word. Nothing else tells that a session waits."""
+        self._waiting_since.pop(thread_id, None)
+        if is_waiting:
+            self._waiting_since[thread_id] = time.time()
+            if len(self._waiting_since) > _MOST_WAITING:
+                del self._waiting_since[next(iter(self._waiting_since))]
+        self.revision += 1
+
+    def waiting_since(self, thread_id: str) -> float | None:
+        return self._waiting_since.get(thread_id)
 
     async def holder_now(self, codex: Codex, thread_id: str) -> Holder | None:
         if not has_lock_file(codex.home, thread_id):
@@ -79,12 +94,22 @@ class Lookout:
         doubtful = {each.id: each for each in (*held, *shown) if self._in_doubt(each)}
         if asking := [self._start_asking(codex, each) for each in doubtful.values()]:
             await asyncio.wait(asking, timeout=_PATIENCE_SECONDS)
+        self._forget_those_that_moved_on()
 
     async def study(self, codex: Codex, summary: Summary) -> None:
         """Bring one thread up to date, however long that takes."""
         await self._look(codex, good_for=0)
         if self._in_doubt(summary):
             await asyncio.wait([self._start_asking(codex, summary)])
+        self._forget_those_that_moved_on()
+
+    def _forget_those_that_moved_on(self) -> None:
+        for thread_id, since in list(self._waiting_since.items()):
+            last, settled_at = self._last_turns.get(thread_id), since + _FLUSH_SECONDS
+            if last and time.time() > settled_at:
+                has_ended = self.of(thread_id) != "running" and thread_id not in self._asking
+                if has_ended or _modified(last.rollout) > settled_at:
+                    self.set_waiting(thread_id, False)
 
     async def _look(self, codex: Codex, good_for: float) -> None:
         asked_at = time.monotonic()
@@ -145,8 +170,11 @@ def _written(rollout: Path | None) -> float | None:
     """Give the time of a rollout's last write, unless that is too recent to rely on."""
     if rollout is None:
         return None
-    try:
-        written = rollout.stat().st_mtime
-    except OSError:
-        return 0  # It is on another machine.
+    written = _modified(rollout)
     return written if abs(time.time() - written) > _SETTLED_SECONDS else None
+
+
+def _modified(rollout: Path | None) -> float:
+    with suppress(OSError):  # It may be on another machine.
+        return rollout.stat().st_mtime if rollout else 0
+    return 0

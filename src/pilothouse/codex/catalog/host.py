@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.catalog import rows, threads, why
+from pilothouse.codex.catalog import rows, threads, usage, why
 from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.catalog.cursors import Cursors
 from pilothouse.codex.catalog.drift import Drift
@@ -33,7 +33,7 @@ from pilothouse.host.interfaces import (
     RowPage,
     content_search_disabled,
 )
-from pilothouse.protocol.catalog import ExportPart, Row, Transcript
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
 from pilothouse.store.archives import UndoLog
 from pilothouse.store.bindings import Bindings
 from pilothouse.tasks import Tasks
@@ -148,6 +148,9 @@ class CodexCatalog:
             codex, await threads.read_thread(codex, query.thread_id), query
         )
 
+    async def usage(self) -> list[UsageLimit]:
+        return await usage.read(await self.server.connect())
+
     async def why(self, fragment: str) -> Finding:
         codex = await self.server.connect()
         thread_id = await why.whole_id(codex, fragment, self.resolve)
@@ -254,4 +257,5 @@ class CodexCatalog:
             prompt_titles=codex.session_catalog.prompt_titles,
             supervision=codex.supervision.enabled,
             activity=self.lookout.of(summary.id),
+            hook_asked=self.lookout.waiting_since(summary.id) is not None,
         )

@@ -127,6 +127,7 @@ def row(
     prompt_titles: bool,
     supervision: bool,
     activity: Activity | None = None,
+    hook_asked: bool = False,
 ) -> Row:
     chat = branches[-1] if branches else runs_here
     new_branch_block = status_block(summary.status) if supervision else Reason.SUPERVISION_DISABLED
@@ -153,7 +154,9 @@ def row(
         cli_version=summary.cli_version,
         git_branch=summary.git_branch,
         session_key=chat.chat_key if chat else None,
-        active_flags=list(summary.active_flags),
+        active_flags=["waitingOnApproval"]
+        if hook_asked and summary.status == "notLoaded"
+        else list(summary.active_flags),
         newer_than_branch=bool(chat and chat.source_is_newer),
         blocked={action: reason for action, reason in blocks.items() if reason},
         activity=activity,

@@ -48,6 +48,7 @@ class CatalogCommands:
             Command.FIND: (shapes.ListParams, self._find),
             Command.EXPORT: (shapes.ExportParams, self._export),
             Command.WHY: (shapes.ResolveParams, self._why),
+            Command.USAGE: (dict, lambda _: catalog.usage()),
             Command.STATUS: (dict, self._status),
             Command.WATCH: (shapes.WatchParams, self._set_watching),
         }

@@ -26,7 +26,7 @@ from pilothouse.host.interfaces import (
     RowPage,
     node_failed,
 )
-from pilothouse.protocol.catalog import ExportPart, Row, Transcript
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
 from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
@@ -36,6 +36,7 @@ T = TypeVar("T")
 
 _POLL_SECONDS = 1.5
 _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
+_MOST_LIMITS = 50
 _MOST_PAGES_SCANNED = 20
 _ALL_ANSWERS_SECONDS = 28
 _DEEP_POLL_EVERY = 16  # Which is within 30 s.
@@ -96,6 +97,10 @@ class NodeCatalog:
         if len(part.next_cursor or "") > shapes.LONG:
             raise node_failed("sent more than was asked for")
         return part
+
+    async def usage(self) -> list[UsageLimit]:
+        limits = await self._invoke_ours(Command.USAGE, {}, list[UsageLimit])
+        return [replace(each, name=one_line(each.name)[:100]) for each in limits[:_MOST_LIMITS]]
 
     async def why(self, fragment: str) -> Finding:
         found = await self._invoke_ours(Command.WHY, shapes.ResolveParams(fragment), shapes.Finding)

@@ -9,14 +9,20 @@ from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.catalog import rows, threads
 from pilothouse.codex.catalog.activity import Lookout
-from pilothouse.codex.harness import canonical
+from pilothouse.codex.harness import canonical, git
 from pilothouse.codex.harness.context import Harness, require_folder
 from pilothouse.codex.harness.mirror import Mirror, read_mirror
 from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatOpened, notice
+from pilothouse.host.operations import Branch
 from pilothouse.store.bindings import Binding, Choices, Source, new_key
+
+_SHARED_FOLDER_NOTICE = (
+    "The source is running in another Codex, in this same folder, so this branch starts read-only. "
+    "`/codex permissions default` lets it write, and a worktree would give it its own folder."
+)
 
 
 class Branches:
@@ -25,14 +31,15 @@ class Branches:
         self._harness = harness
         self._reader = reader
 
-    async def chat_for(self, thread_id: str, cwd: str | None, fresh: bool) -> str:
-        before = self._chat_of(thread_id)
-        async with self._harness.lock(thread_id):
-            existing = self._chat_of(thread_id)
+    async def chat_for(self, wanted: Branch) -> str:
+        before = self._chat_of(wanted.thread_id)
+        async with self._harness.lock(wanted.thread_id):
+            existing = self._chat_of(wanted.thread_id)
             # One that was made while we waited is as fresh as ours would be.
-            if existing and (not fresh or existing != before):
+            will_do = not wanted.fresh or existing != before
+            if existing and will_do and not (wanted.at_turn or wanted.worktree):
                 return existing
-            return await self._create(thread_id, cwd)
+            return await self._create(wanted)
 
     def find(self, thread_id: str, chat_key: str | None) -> Binding:
         for binding in reversed(self._harness.bindings.of_source(thread_id)):
@@ -41,6 +48,8 @@ class Branches:
         raise RefusedError(Reason.NOT_FOUND, "This thread has no such branch to discard.")
 
     async def discard(self, binding: Binding) -> None:
+        if not binding.supervised:
+            raise RefusedError(Reason.BAD_PARAMS, "This is an ordinary chat. Delete it instead.")
         if binding.committed:
             if not await canonical.is_lost(await self._harness.codex_of(binding), binding):
                 raise RefusedError(
@@ -57,8 +66,8 @@ class Branches:
         branches = self._harness.bindings.of_source(thread_id)
         return branches[-1].chat_key if branches else None
 
-    async def _create(self, thread_id: str, cwd: str | None) -> str:
-        harness = self._harness
+    async def _create(self, wanted: Branch) -> str:
+        harness, thread_id = self._harness, wanted.thread_id
         config = harness.config.current
         switches.require(switches.supervision_refusal(config))
         codex, began = await harness.supervision.connect(), time.time()
@@ -68,8 +77,17 @@ class Branches:
         summary = rows.summarize(source)
         if reason := rows.status_block(summary.status):
             raise refusal(reason)
-        cwd = require_folder(cwd or summary.cwd, "Name another with `--cwd`.")
-        mirror = await read_mirror(partial(self._reader.page, codex, source))
+        named = None if wanted.worktree else wanted.cwd
+        cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
+        mirror = await read_mirror(partial(self._reader.page, codex, source), wanted.at_turn)
+        notices = list(_mirror_notices(mirror))
+        if wanted.worktree:
+            worktree = await git.add_worktree(cwd, wanted.cwd, harness.state.worktrees)
+            cwd = str(worktree.cwd)
+            notices.append(
+                f"This branch works in a new Git worktree, {worktree.root}, on the branch "
+                f"{worktree.branch}. Uncommitted changes stayed behind. It is yours to delete."
+            )
         shared = cwd == summary.cwd and await self._is_running(codex, summary, mirror)
         choices = Choices(sandbox="read-only" if shared else None)
         binding = Binding(
@@ -79,15 +97,19 @@ class Branches:
             cwd=cwd,
             choices=choices,
             permissions=harness.permissions(cwd, choices),
-            source=Source(thread_id, mirror.last_turn_id, mirror.newest_turn_id, began),
+            source=Source(
+                thread_id, mirror.last_turn_id, mirror.newest_turn_id, began, wanted.at_turn
+            ),
         )
-        narrowed = harness.policy(cwd, Choices()).sandbox != config.codex.app_server.sandbox
+        if harness.policy(cwd, Choices()).sandbox != config.codex.app_server.sandbox:
+            notices.append(READ_ONLY_NOTICE)
+        elif shared:
+            notices.append(_SHARED_FOLDER_NOTICE)
         opened = ChatOpened(
             title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
             prompt_title=summary.shown_title(config.codex.session_catalog.prompt_titles),
             facts=binding.facts,
-            messages=mirror.messages
-            + [notice(text).message for text in _notices(mirror, narrowed, shared)],
+            messages=mirror.messages + [notice(text).message for text in notices],
         )
         await harness.bindings.create(binding, opened)
         return binding.chat_key
@@ -100,17 +122,12 @@ class Branches:
         return self._lookout.of(source.id) == "running"
 
 
-def _notices(mirror: Mirror, narrowed: bool, shared: bool) -> Iterator[str]:
+def _mirror_notices(mirror: Mirror) -> Iterator[str]:
     if mirror.full:
         yield f"This branch starts from the source's newest {len(mirror.messages)} messages."
-    if mirror.last_turn_id is None:
+    if mirror.end_at not in (None, mirror.newest_turn_id):
+        yield "This branch starts at an earlier turn of the source, and has nothing after it."
+    elif mirror.last_turn_id is None:
         yield "The source's first turn has not finished, so this branch starts empty."
     elif mirror.newest_turn_id != mirror.last_turn_id:
         yield "The source's last turn has not finished, so this branch leaves it out."
-    if narrowed:
-        yield READ_ONLY_NOTICE
-    elif shared:
-        yield (
-            "The source is running in another Codex, in this same folder, so this branch starts "
-            "read-only. `/codex permissions default` lets it write."
-        )

@@ -7,7 +7,7 @@ import tenacity
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Loaded
-from pilothouse.codex.harness import mirror
+from pilothouse.codex.harness import mirror, models
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.leases import Lease
 from pilothouse.codex.harness.refusals import binding_lost, refusal
@@ -29,9 +29,15 @@ def _retried_while(*fragments: str) -> tenacity.AsyncRetrying:
 
 
 async def establish(
-    harness: Harness, lease: Lease, binding: Binding, policy: Policy, model: str | None
-) -> str:
-    """Give the id of a pending chat's new thread. On any failure the chat stays pending."""
+    harness: Harness,
+    lease: Lease,
+    binding: Binding,
+    policy: Policy,
+    model: str | None,
+    *,
+    to_review: bool,
+) -> Loaded:
+    """Give a pending chat's new thread. On any failure the chat stays pending."""
     bindings, codex, key = harness.bindings, lease.codex, binding.chat_key
     await delete_stray(codex, bindings, binding)
     await bindings.update(
@@ -45,8 +51,9 @@ async def establish(
             lease.hold(fork_id)
         # A thread's tools are fixed for good, so it gets them all. Each call checks the policy.
         tools = harness.tools.specifications()
+        reviewer = model or await models.codex_default(codex, binding.cwd) if to_review else None
         started = await codex.start_thread(
-            binding.cwd, policy, model=model, provider=provider, tools=tools
+            binding.cwd, policy, model=model, provider=provider, tools=tools, reviewer=reviewer
         )
         thread_id = started.thread.id
         lease.hold(thread_id)
@@ -66,16 +73,19 @@ async def establish(
             await _undo(codex, bindings, key, thread_id)
         raise
     lease.fork_id = fork_id
-    return thread_id
+    return started
 
 
-async def resume(harness: Harness, lease: Lease, binding: Binding, policy: Policy) -> str:
+async def resume(
+    harness: Harness, lease: Lease, binding: Binding, policy: Policy, *, to_review: bool
+) -> Loaded:
     thread_id = str(binding.thread_id)
     if not lease.codex.managed and await _is_active(lease.codex, thread_id):
         raise refusal(Reason.OPEN_ELSEWHERE)  # We would get its approvals, and steer its turn.
     lease.hold(thread_id)  # First, so that it is let go of even if the reply never comes.
     try:
-        resumed = await load(lease.codex, thread_id, binding.cwd, policy)
+        reviewer = await _own_model(harness, lease.codex, binding) if to_review else None
+        resumed = await load(lease.codex, thread_id, binding.cwd, policy, reviewer)
     except CodexError as error:
         if error.thread_is_gone:
             raise binding_lost(supervised=binding.supervised) from error
@@ -83,13 +93,17 @@ async def resume(harness: Harness, lease: Lease, binding: Binding, policy: Polic
     pair = resumed.model, resumed.model_provider
     if binding.supervised and pair != (binding.model, binding.model_provider):
         await harness.bindings.update(binding.chat_key, model=pair[0], model_provider=pair[1])
-    return thread_id
+    return resumed
 
 
-async def load(codex: Codex, thread_id: str, cwd: str, policy: Policy) -> Loaded:
+async def load(
+    codex: Codex, thread_id: str, cwd: str, policy: Policy, reviewer: str | None = None
+) -> Loaded:
     """Resume a thread, unless someone else has it."""
     try:
-        resumed: Loaded = await _retried_while("is closing")(codex.resume, thread_id, cwd, policy)
+        resumed: Loaded = await _retried_while("is closing")(
+            codex.resume, thread_id, cwd, policy, reviewer
+        )
     except CodexError as error:
         if error.thread_is_held:
             raise refusal(Reason.OPEN_ELSEWHERE) from error
@@ -133,6 +147,12 @@ async def delete(codex: Codex, thread_id: str) -> None:
             raise
 
 
+async def _own_model(harness: Harness, codex: Codex, binding: Binding) -> str | None:
+    if binding.supervised:  # It may have been changed natively since we last looked.
+        return (await codex.read_thread(str(binding.thread_id))).model or binding.model
+    return (await models.to_try(harness, codex, binding))[0]
+
+
 async def _is_active(codex: Codex, thread_id: str) -> bool:
     with suppress(CodexError):  # Then the resume tells what is wrong.
         return (await codex.read_thread(thread_id)).status.type == "active"
@@ -141,7 +161,9 @@ async def _is_active(codex: Codex, thread_id: str) -> bool:
 
 async def _fork(codex: Codex, source: Source, cwd: str) -> Loaded:
     try:
-        return await codex.fork(source.id, last_turn_id=source.last_turn_id, cwd=cwd)
+        return await codex.fork(
+            source.id, last_turn_id=source.cut_turn_id or source.last_turn_id, cwd=cwd
+        )
     except CodexError as error:
         if error.thread_is_gone:
             raise RefusedError(

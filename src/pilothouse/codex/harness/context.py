@@ -24,6 +24,8 @@ from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal
 from pilothouse.tasks import Tasks
 
+NAME_ANOTHER = "Name another, by its whole path."
+
 
 @dataclass(frozen=True)
 class ToolCaller:
@@ -49,7 +51,7 @@ class Harness:
     journal: Journal
     bindings: Bindings
     tasks: Tasks
-    is_capped: bool
+    is_node: bool
     """On a node, no gateway gets a wider policy than the node's own configuration."""
     tools: Tools = field(init=False)
     """They work through the harness, so they are made after it."""
@@ -63,7 +65,7 @@ class Harness:
         switches.require(switches.turn_refusal(self.config.current, supervised=binding.supervised))
 
     def policy(self, cwd: str, choices: Choices) -> Policy:
-        if self.is_capped:
+        if self.is_node:
             choices = replace(choices, exceeds=False)
         homes = {self.supervision.endpoint.home, self.ordinary.endpoint.home}
         return policy.policy_for(cwd, choices, self.config.current, self.state, homes)

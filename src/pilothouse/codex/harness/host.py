@@ -9,7 +9,16 @@ from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.catalog import threads
 from pilothouse.codex.catalog.host import CodexCatalog
-from pilothouse.codex.harness import canonical, handoff, lookup, models, outside, settings
+from pilothouse.codex.harness import (
+    canonical,
+    completion,
+    creation,
+    handoff,
+    lookup,
+    models,
+    outside,
+    settings,
+)
 from pilothouse.codex.harness.archive import Archiver
 from pilothouse.codex.harness.branches import Branches
 from pilothouse.codex.harness.context import Harness, ToolCaller
@@ -17,12 +26,13 @@ from pilothouse.codex.harness.desk import Desk
 from pilothouse.codex.harness.ordinary import OrdinaryChats
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.runs import Runs
+from pilothouse.codex.harness.terminals import Terminals
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host import operations as op
 from pilothouse.host.events import ChatOpened, Entry, notice
 from pilothouse.host.interfaces import model_locked
 from pilothouse.protocol.catalog import Descendant, Row
-from pilothouse.protocol.chat import Models, Released, Sent
+from pilothouse.protocol.chat import Completion, Models, Queued, Released, Sent
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.bindings import Binding, State
 
@@ -40,6 +50,7 @@ class CodexRunner:
         self._branches = Branches(harness, catalog.reader, catalog.lookout)
         self.archiver = Archiver(harness, catalog.indexer, catalog.lookout, catalog.undo_log)
         self._desk = Desk(harness.journal, harness.bindings)
+        self.terminals = Terminals(harness, catalog)
         self._runs = Runs(harness, self._desk)
         self.ordinary = OrdinaryChats(harness, catalog.reader)
         for connection in (harness.supervision, harness.ordinary):
@@ -52,9 +63,11 @@ class CodexRunner:
             if binding.state is State.INITIALIZING:
                 await bindings.update(binding.chat_key, state=State.PENDING)
         await self._runs.recover()
+        await self.terminals.load()
         await self.apply_configuration()
 
     async def apply_configuration(self) -> None:
+        self.terminals.reconsider()
         await self._runs.interrupt_all(only_forbidden=True)
         await settings.announce(self._harness)
 
@@ -68,6 +81,9 @@ class CodexRunner:
     async def last_seq(self) -> int:
         return await self.journal.last_seq()
 
+    def attend(self, is_attended: bool) -> None:
+        self.terminals.attend(is_attended)
+
     async def introduce_chats(self) -> None:
         lost = notice("This gateway does not have the chat's earlier messages. Codex still does.")
         for binding in self._harness.bindings.all():
@@ -80,16 +96,15 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, branch: op.Branch) -> str:
-        return await self._branches.chat_for(branch.thread_id, branch.cwd, branch.fresh)
+        return await self._branches.chat_for(branch)
 
     @_perform.register
     async def _(self, discard: op.Discard) -> None:
-        harness = self._harness
-        chat_key = self._branches.find(discard.thread_id, discard.chat_key).chat_key
-        async with harness.lock(discard.thread_id), harness.lock(chat_key):
-            if self._runs.is_running(chat_key):
-                raise refusal(Reason.RUN_IN_PROGRESS)
-            await self._branches.discard(harness.bindings.get(chat_key))
+        await self._discard(self._branches.find(discard.thread_id, discard.chat_key))
+
+    @_perform.register
+    async def _(self, discard: op.DiscardChat) -> None:
+        await self._discard(self._harness.bindings.get(discard.chat_key))
 
     @_perform.register
     async def _(self, query: op.ListDescendants) -> list[Descendant]:
@@ -117,7 +132,7 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, create: op.Create) -> str:
-        return await self.ordinary.create(create)
+        return await creation.create(self._harness, create)
 
     @_perform.register
     async def _(self, refresh: op.Refresh) -> None:
@@ -132,8 +147,15 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, query: op.ListModels) -> Models:
-        binding = self._harness.bindings.get(query.chat_key) if query.chat_key else None
-        return await models.on_offer(self._harness, binding)
+        key = query.chat_key
+        supervised = self._harness.bindings.get(key).supervised if key else query.supervised
+        return await models.on_offer(self._harness, supervised=supervised)
+
+    @_perform.register
+    async def _(self, query: op.Complete) -> list[Completion]:
+        binding = self._harness.bindings.get(query.chat_key)
+        complete = completion.files if query.sigil == "@" else completion.skills
+        return await complete(await self._harness.codex_of(binding), binding.cwd, query.typed)
 
     @_perform.register
     async def _(self, query: op.ListThreads) -> list[Row]:
@@ -162,7 +184,29 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, send: op.Send) -> Sent:
-        return await self._runs.send(send.chat_key, send.run_id, send.prompt)
+        return await self._runs.send(send)
+
+    @_perform.register
+    async def _(self, query: op.ListQueued) -> list[Queued]:
+        async with self._harness.lock(query.chat_key):
+            return await self._runs.queue.messages(query.chat_key)
+
+    @_perform.register
+    async def _(self, edit: op.EditQueued) -> None:
+        async with self._harness.lock(edit.chat_key):
+            await self._runs.queue.edit(edit.chat_key, edit.run_id, edit.text)
+
+    @_perform.register
+    async def _(self, resume: op.ResumeQueue) -> None:
+        await self._runs.resume_queue(resume.chat_key)
+
+    @_perform.register
+    async def _(self, _: op.IsAway) -> bool:
+        return self.terminals.is_away
+
+    @_perform.register
+    async def _(self, change: op.SetAway) -> None:
+        await self.terminals.set_away(change.away)
 
     @_perform.register
     async def _(self, steer: op.Steer) -> None:
@@ -174,6 +218,7 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, _: op.InterruptAll) -> None:
+        await self.terminals.set_away(False)
         await self._runs.interrupt_all()
 
     @_perform.register
@@ -188,6 +233,9 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, decide: op.Decide) -> None:
+        if decide.request_id in self.terminals:
+            self.terminals.decide(decide.request_id, decide.decision, decide.by)
+            return
         if decide.decision != "deny":
             harness = self._harness
             harness.require_turns(harness.bindings.get(self._desk.chat_asking(decide.request_id)))
@@ -196,6 +244,13 @@ class CodexRunner:
     @_perform.register
     async def _(self, answer: op.Answer) -> None:
         self._desk.answer(answer.request_id, answer.answers, answer.by)
+
+    async def _discard(self, binding: Binding) -> None:
+        harness, key = self._harness, binding.chat_key
+        async with harness.lock(binding.source.id if binding.source else ""), harness.lock(key):
+            if self._runs.is_running(key):
+                raise refusal(Reason.RUN_IN_PROGRESS)
+            await self._branches.discard(harness.bindings.get(key))
 
     async def _bring_back(self, binding: Binding) -> None:
         """Merely reading a chat starts no Codex, unless its thread is known to be elsewhere."""

@@ -5,6 +5,7 @@ import uuid
 from pilothouse.codex.appserver.native import Turn
 from pilothouse.codex.catalog import threads
 from pilothouse.codex.catalog.items import text_of
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
 from pilothouse.protocol.shape import KIB, JsonObject
 from pilothouse.text import cut
@@ -20,7 +21,9 @@ _PART_TYPES = {"user": "input_text", "assistant": "output_text", "developer": "i
 class Mirror:
     """Give it a source's turns, newest first, until it is `full`."""
 
-    def __init__(self) -> None:
+    def __init__(self, end_at: str | None = None) -> None:
+        self.end_at = end_at
+        self.has_begun = False
         self.newest_turn_id: str | None = None
         self.last_turn_id: str | None = None
         self.full = False
@@ -35,7 +38,12 @@ class Mirror:
         self.newest_turn_id = self.newest_turn_id or turn.id
         if turn.finished:
             self.last_turn_id = self.last_turn_id or turn.id
-        if self.last_turn_id is None:
+        if turn.id == self.end_at and not turn.finished:
+            raise RefusedError(
+                Reason.TURN_UNFINISHED, "That turn has not finished. Branch at an earlier one."
+            )
+        self.has_begun |= turn.id == (self.end_at or self.last_turn_id)
+        if not self.has_begun:
             return
         at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
         for item in reversed(turn.items):
@@ -52,12 +60,16 @@ class Mirror:
         self._newest_first.append(message)
 
 
-async def read_mirror(fetch: threads.Fetch) -> Mirror:
-    mirror = Mirror()
+async def read_mirror(fetch: threads.Fetch, end_at: str | None = None) -> Mirror:
+    mirror = Mirror(end_at)
     async for turn in threads.newest_first(fetch):
         mirror.add(turn)
         if mirror.full:
             break
+    if end_at and not mirror.has_begun:
+        raise RefusedError(
+            Reason.NOT_FOUND, "This thread has no such turn. `pilothouse codex show` names them."
+        )
     return mirror
 
 

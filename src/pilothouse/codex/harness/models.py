@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from pilothouse.codex.appserver import binary
+from pilothouse.codex.appserver import binary, native
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.harness.context import Harness
 from pilothouse.config.schema import Config
@@ -13,6 +13,8 @@ from pilothouse.host.operations import DEFAULT
 from pilothouse.protocol.chat import Model, Models
 from pilothouse.store.bindings import Binding
 from pilothouse.text import one_line
+
+_MIDDLING_EFFORT = "medium"
 
 
 def primary(config: Config) -> str | None:
@@ -30,7 +32,7 @@ async def to_try(harness: Harness, codex: Codex, binding: Binding) -> Sequence[s
         return [None]
     config = harness.config.current
     # A thread keeps the model of its last turn, which may have been a fallback.
-    first = binding.choices.model or primary(config) or await _codex_default(codex, binding.cwd)
+    first = binding.choices.model or primary(config) or await codex_default(codex, binding.cwd)
     if first != binding.model:
         await harness.bindings.update(binding.chat_key, model=first)
     return list(dict.fromkeys([first, *fallbacks(config)]))
@@ -53,8 +55,8 @@ async def chosen(harness: Harness, typed: str) -> str | None:
     )
 
 
-async def on_offer(harness: Harness, binding: Binding | None) -> Models:
-    connection = harness.connection_of(binding) if binding else harness.ordinary
+async def on_offer(harness: Harness, *, supervised: bool) -> Models:
+    connection = harness.supervision if supervised else harness.ordinary
     codex, endpoint = await connection.connect(), connection.endpoint
     ours = harness.config.current if connection is harness.ordinary else None
     (shown, _), logged_in = await asyncio.gather(_known(codex, ours), codex.logged_in())
@@ -67,6 +69,14 @@ async def on_offer(harness: Harness, binding: Binding | None) -> Models:
     )
 
 
+async def efforts_of(codex: Codex, model: str | None, cwd: str) -> tuple[list[str], str]:
+    """Give the efforts that a model has, and the one that it gets when none is chosen."""
+    listed, settings = await asyncio.gather(codex.list_models(), codex.settings(cwd))
+    model = model or await codex_default(codex, cwd)
+    its_own = next((each.default_reasoning_effort for each in listed if each.model == model), None)
+    return _efforts(listed, model), settings.model_reasoning_effort or its_own or _MIDDLING_EFFORT
+
+
 def default_folder(harness: Harness) -> Path:
     named = harness.config.current.codex.app_server.default_workspace_dir
     return Path(named).expanduser() if named else harness.state.workspace
@@ -74,24 +84,37 @@ def default_folder(harness: Harness) -> Path:
 
 async def _known(codex: Codex, ours: Config | None) -> tuple[list[Model], list[str]]:
     """Give the models to show, the default first, and the ids of those that Codex hides."""
-    listed, configured = await asyncio.gather(codex.list_models(), codex.configured_model())
+    listed, settings = await asyncio.gather(codex.list_models(), codex.settings())
+    configured = settings.model
     # Codex lists only its maker's models, so those of another provider come from the settings.
     named = [primary(ours), configured, *fallbacks(ours)] if ours else [configured]
     default = next(filter(None, [*named[:2], *(m.model for m in listed if m.is_default)]), None)
-    shown = {name: Model(name, name) for name in filter(None, [default, *named])}
+    shown = {
+        name: Model(name, name, efforts=_efforts(listed, name))
+        for name in filter(None, [default, *named])
+    }
     for model in listed:
         if model.model in shown or not model.hidden:
             label = model.display_name or model.model
-            shown[model.model] = Model(model.model, label, model.description)
+            shown[model.model] = Model(
+                model.model, label, model.description, efforts=_efforts(listed, model.model)
+            )
     if default:
         shown[default].is_default = True
     return list(shown.values()), [model.model for model in listed if model.hidden]
 
 
-async def _codex_default(codex: Codex, cwd: str) -> str | None:
-    if configured := await codex.configured_model(cwd):
+async def codex_default(codex: Codex, cwd: str) -> str | None:
+    if configured := (await codex.settings(cwd)).model:
         return configured
     return next((model.model for model in await codex.list_models() if model.is_default), None)
+
+
+def _efforts(listed: list[native.Model], name: str | None) -> list[str]:
+    """Codex knows nothing of another provider's model, so that may try any effort."""
+    like_it = [model for model in listed if model.model == name] or listed
+    efforts = (effort for model in like_it for effort in model.supported_reasoning_efforts)
+    return list(dict.fromkeys(effort.reasoning_effort for effort in efforts))
 
 
 def _bare(name: str) -> str:

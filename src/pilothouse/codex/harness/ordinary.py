@@ -1,8 +1,7 @@
-"""What only an ordinary chat can do: start from nothing, move to another thread, and go."""
+"""What only an ordinary chat can do: move to another thread, and go."""
 
 import logging
 from functools import partial
-from pathlib import PurePath
 
 import msgspec
 
@@ -12,46 +11,21 @@ from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows
 from pilothouse.codex.catalog.threads import TurnReader
 from pilothouse.codex.harness import canonical, lookup, models
-from pilothouse.codex.harness.context import Harness, require_folder
+from pilothouse.codex.harness.context import NAME_ANOTHER, Harness, require_folder
 from pilothouse.codex.harness.mirror import read_mirror
-from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import ChatCleared, ChatOpened, ChatUsed, HostEvent, MessagePut, notice
-from pilothouse.host.operations import Create, Rebind
-from pilothouse.store.bindings import Binding, Changes, Choices, State, new_key
+from pilothouse.host.events import ChatCleared, ChatUsed, HostEvent, MessagePut, notice
+from pilothouse.host.operations import Rebind
+from pilothouse.store.bindings import Binding, Changes, Choices, State
 
 log = logging.getLogger(__name__)
-
-_NAME_ANOTHER = "Name another, by its whole path."
 
 
 class OrdinaryChats:
     def __init__(self, harness: Harness, reader: TurnReader) -> None:
         self._harness = harness
         self._reader = reader
-
-    async def create(self, wanted: Create) -> str:
-        """Unless a model has to be checked, this does not start Codex."""
-        harness, config = self._harness, self._harness.config.current
-        switches.require(switches.plugin_refusal(config))
-        if not wanted.cwd:
-            harness.state.workspace.mkdir(parents=True, exist_ok=True)
-        cwd = require_folder(wanted.cwd or str(models.default_folder(harness)), _NAME_ANOTHER)
-        choices = Choices(model=wanted.model and await models.chosen(harness, wanted.model))
-        binding = Binding(
-            chat_key=new_key(),
-            supervised=False,
-            cwd=cwd,
-            permissions=harness.permissions(cwd, choices),
-            choices=choices,
-            model=choices.model or models.primary(config),
-        )
-        narrowed = binding.permissions.sandbox != config.codex.app_server.sandbox
-        notices = [notice(READ_ONLY_NOTICE).message] if narrowed else []
-        title = f"New chat in {PurePath(cwd).name or cwd}" if wanted.cwd else "New chat"
-        await harness.bindings.create(binding, ChatOpened(title, binding.facts, notices))
-        return binding.chat_key
 
     async def rebind(self, binding: Binding, change: Rebind) -> None:
         """The thread that the chat leaves stays in Codex, and can be resumed."""
@@ -64,7 +38,7 @@ class OrdinaryChats:
         if change.thread:
             await self._attach(binding, change, choices)
             return
-        cwd = require_folder(change.cwd, _NAME_ANOTHER) if change.cwd else binding.cwd
+        cwd = require_folder(change.cwd, NAME_ANOTHER) if change.cwd else binding.cwd
         left = "This chat has left its thread. Codex knows nothing of the messages above."
         news: list[HostEvent] = [notice(left)] if binding.committed else []
         changes = self._moved(cwd, choices) | Changes(

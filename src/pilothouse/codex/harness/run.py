@@ -5,10 +5,12 @@ import base64
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
-from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.api import Codex, Manner, Policy
 from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.native import Loaded
 from pilothouse.codex.appserver.peer import Incoming, lost
 from pilothouse.codex.catalog import items
 from pilothouse.codex.harness import canonical, handoff, models, toolcalls
@@ -23,6 +25,7 @@ from pilothouse.host.events import MessagePut, RunEnded, notice
 from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Content, Message, now_ms, text_content
 from pilothouse.protocol.shape import JsonObject
+from pilothouse.store.bindings import Binding
 from pilothouse.tasks import log_bug
 from pilothouse.text import cut
 
@@ -38,16 +41,24 @@ def user_message(run_id: str, prompt: Prompt) -> MessagePut:
 
 class Run:
     def __init__(
-        self, harness: Harness, desk: Desk, leases: Leases, chat_key: str, run_id: str
+        self,
+        harness: Harness,
+        desk: Desk,
+        leases: Leases,
+        chat_key: str,
+        run_id: str,
+        prompt: Prompt,
     ) -> None:
+        self.prompt = prompt
         self.id = run_id
         self._harness = harness
         self._desk = desk
         self._leases = leases
         self._chat_key = chat_key
-        self._stream = Stream(run_id)
+        self._is_review = prompt.action == "review"
+        self._stream = Stream(run_id, is_review=self._is_review)
         self._lease: Lease
-        self._thread_id: str | None = None
+        self._loaded: Loaded | None = None
         self._open_items: dict[str, JsonObject] = {}
         self._prompt_stored = False
         self._steered: list[str] = []
@@ -62,9 +73,12 @@ class Run:
         try:
             binding = self._harness.bindings.get(self._chat_key)
             if binding.committed:
-                policy = self._harness.policy(binding.cwd, binding.choices)
-                self._thread_id = await canonical.resume(
-                    self._harness, self._lease, binding, policy
+                self._loaded = await canonical.resume(
+                    self._harness,
+                    self._lease,
+                    binding,
+                    self._policy(binding),
+                    to_review=self._is_review,
                 )
                 await handoff.bring_back(self._harness, codex, binding, held=True)
                 if binding.handed_back:
@@ -74,9 +88,9 @@ class Run:
             self._lease.finish()
             raise
 
-    async def execute(self, prompt: Prompt) -> RunEnded:
+    async def execute(self) -> RunEnded:
         try:
-            await self._try_each_model(prompt)
+            await self._try_each_model(self.prompt)
         except RefusedError as error:
             self._give_up(error)
         except Exception as error:
@@ -116,25 +130,44 @@ class Run:
     async def _take_turn(self, prompt: Prompt, model: str | None) -> RunEnded:
         harness, lease = self._harness, self._lease
         binding = harness.bindings.get(self._chat_key)
-        policy = harness.policy(binding.cwd, binding.choices)
-        if self._thread_id is None:
-            self._thread_id = await canonical.establish(harness, lease, binding, policy, model)
+        if self._loaded is None:
+            self._loaded = await canonical.establish(
+                harness, lease, binding, self._policy(binding), model, to_review=self._is_review
+            )
         harness.require_turns(binding)
         if lease.stopping:
             self._end(RunEnded(self.id, "aborted"))
             return self._ending.result()
+        chosen = binding.choices
+        manner = Manner(self._loaded, model, chosen.effort, chosen.fast, chosen.plan)
         try:
-            if prompt.action == "compact":
-                await lease.codex.compact(self._thread_id)
-            else:
-                await lease.codex.start_turn(
-                    self._thread_id, _inputs(prompt), policy, model=model, fast=binding.choices.fast
-                )
+            await self._start(prompt, self._policy(binding), manner)
         except RefusedError:
             if not self._under_way.is_set():  # Else only the reply went missing.
                 raise
         await lease.drop_fork()
         return await asyncio.shield(self._ending)
+
+    async def _start(self, prompt: Prompt, policy: Policy, manner: Manner) -> None:
+        codex, thread_id = self._lease.codex, manner.current.thread.id
+        match prompt.action:
+            case "say":
+                await codex.start_turn(thread_id, _inputs(prompt), policy, manner)
+            case "compact":
+                await codex.compact(thread_id)
+            case "review":
+                turn_id = await codex.review(thread_id, base=prompt.base, commit=prompt.commit)
+                if not self._ending.done():
+                    self._leases.pin_turn(codex, thread_id, turn_id)
+
+    def _policy(self, binding: Binding) -> Policy:
+        policy = self._harness.policy(binding.cwd, binding.choices)
+        # Only `turn/start` can say all of a sandbox, and the other actions need not write.
+        return policy if self.prompt.action == "say" else replace(policy, sandbox="read-only")
+
+    @property
+    def _thread_id(self) -> str | None:
+        return self._loaded.thread.id if self._loaded else None
 
     def notified(self, notification: Incoming) -> None:
         method, params = notification.method, notification.params
@@ -178,12 +211,13 @@ class Run:
             if is_prompt and notification.method == "item/completed":
                 self._heard_input(items.text_of(notification.params["item"]))
             self._has_acted |= not is_prompt
-        if notification.method == "turn/started":
-            self._under_way.set()
+        if notification.method in ("turn/started", "turn/completed"):
             known = self._harness.bindings.update(
                 self._chat_key, durable=False, known_turn_id=notification.params["turn"]["id"]
             )
             self._harness.tasks.spawn(known)
+        if notification.method == "turn/started":
+            self._under_way.set()
         elif notification.method == "turn/completed":
             self._end(_ending(self.id, notification.params))
         elif notification.method == "thread/closed":

@@ -14,6 +14,7 @@ from pilothouse.host.events import ChatUsed, HostEvent, notice
 from pilothouse.host.operations import DEFAULT, Adjust
 from pilothouse.protocol import scopes
 from pilothouse.store.bindings import Binding, Changes, Choices
+from pilothouse.text import one_line
 
 
 async def adjust(harness: Harness, binding: Binding, change: Adjust) -> None:
@@ -25,12 +26,18 @@ async def adjust(harness: Harness, binding: Binding, change: Adjust) -> None:
     if change.model is not None:
         choices = replace(choices, model=await models.chosen(harness, change.model))
         changes["model"] = choices.model or models.primary(config)
-    if change.fast is not None:
-        choices = replace(choices, fast=change.fast)
+    if change.effort or (change.model and choices.effort):
+        model = changes.get("model", binding.model)
+        choices = replace(choices, effort=await _effort(harness, binding, model, change.effort))
+    choices = replace(
+        choices,
+        fast=choices.fast if change.fast is None else change.fast,
+        plan=choices.plan if change.plan is None else change.plan,
+    )
     if change.sandbox or change.approval_policy:
         before, choices = intended(choices, config), _with_policy(choices, change, config)
         after = intended(choices, config)
-        if choices.exceeds and harness.is_capped:
+        if choices.exceeds and harness.is_node:
             raise RefusedError(
                 Reason.POLICY_BLOCKED,
                 "That is wider than this machine allows. Only appServer.sandbox and "
@@ -69,6 +76,23 @@ async def announce(harness: Harness) -> None:
         async with harness.lock(key):
             if (binding := harness.bindings.find(key)) and (changes := outdated(binding)):
                 await harness.bindings.update(key, durable=False, **changes)
+
+
+async def _effort(harness: Harness, binding: Binding, model: str | None, typed: str | None) -> str:
+    """A thread keeps its last effort, so even the usual one has to be named."""
+    efforts, usual = await models.efforts_of(await harness.codex_of(binding), model, binding.cwd)
+    if typed is None:  # Only the model has changed.
+        return binding.choices.effort if binding.choices.effort in efforts else usual
+    if (wanted := typed.strip().lower()) == DEFAULT:
+        return usual
+    if wanted not in efforts:
+        raise RefusedError(
+            Reason.UNKNOWN_EFFORT,
+            f"This chat's model has no effort {one_line(typed)[:40]!r}. "
+            f"Choose one of: {', '.join(efforts)}.",
+            {"efforts": efforts},
+        )
+    return wanted
 
 
 def _with_policy(choices: Choices, change: Adjust, config: Config) -> Choices:

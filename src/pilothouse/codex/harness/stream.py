@@ -36,12 +36,15 @@ class _Usage(Shape):
 
 
 class Stream:
-    def __init__(self, run_id: str) -> None:
+    def __init__(self, run_id: str, *, is_review: bool) -> None:
+        self._is_review = is_review
         self._run_id = run_id
         self._streamed: Counter[str] = Counter()
 
     def events(self, notification: Incoming) -> Iterator[HostEvent]:
         params = notification.params
+        if self._is_review and _is_reviewers_draft(notification):
+            return
         match notification.method:
             case "item/started" | "item/completed" if params["item"].get("type") != "userMessage":
                 yield self._put(params["item"], streaming=notification.method == "item/started")
@@ -78,6 +81,13 @@ def message_of(raw: JsonObject, message_id: str, at_ms: int) -> Message:
         return Message(message_id, role, text_content(text), at_ms)
     item = items.clipped(raw, None, _MAX_BYTES["tool"])
     return Message(message_id, "tool", text_content(item.text or ""), at_ms, item=item.raw)
+
+
+def _is_reviewers_draft(notification: Incoming) -> bool:
+    """The reviewer streams JSON that never completes. Codex's reply comes whole, afterwards."""
+    if notification.method == "item/started":
+        return bool(notification.params["item"].get("type") == "agentMessage")
+    return notification.method == "item/agentMessage/delta"
 
 
 def _plan_item(params: JsonObject) -> JsonObject:

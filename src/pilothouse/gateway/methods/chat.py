@@ -7,9 +7,17 @@ from msgspec import Meta
 from pilothouse.chat.commands.table import COMMANDS
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods.params import Id, Offset, Params
-from pilothouse.host.operations import Interrupt, Prompt, Release
-from pilothouse.protocol.chat import Aborted, History, Image, Released, Sent, SlashCommands
+from pilothouse.gateway.methods.params import Id, InChat, Offset, Params
+from pilothouse.host.operations import Complete, Interrupt, Prompt, Release
+from pilothouse.protocol.chat import (
+    Aborted,
+    Completions,
+    History,
+    Image,
+    Released,
+    Sent,
+    SlashCommands,
+)
 from pilothouse.protocol.shape import Done, Shape
 
 Text: TypeAlias = Annotated[str, Meta(max_length=1_000_000)]  # Codex takes little more.
@@ -20,11 +28,11 @@ class Attachment(Shape):
     content: Annotated[bytes, Meta(min_length=1)]
 
 
-class SendParams(Params):
-    session_key: Id
+class SendParams(InChat):
     message: Text
     idempotency_key: Id
     attachments: Annotated[list[Attachment], Meta(max_length=20)] = []
+    queue: bool = False
 
 
 async def send(call: Call, params: SendParams) -> Sent:
@@ -33,12 +41,11 @@ async def send(call: Call, params: SendParams) -> Sent:
         _require_words(params.message)
     prompt = Prompt(params.message, images)
     return await call.gateway.messenger.send(
-        params.session_key, params.idempotency_key, prompt, call.sender
+        params.session_key, params.idempotency_key, prompt, call.sender, queue=params.queue
     )
 
 
-class SteerParams(Params):
-    session_key: Id
+class SteerParams(InChat):
     message: Text
     idempotency_key: Id | None = None
 
@@ -51,8 +58,7 @@ async def steer(call: Call, params: SteerParams) -> Done:
     return Done(ok=True)
 
 
-class AbortParams(Params):
-    session_key: Id
+class AbortParams(InChat):
     run_id: Id | None = None
 
 
@@ -62,19 +68,24 @@ async def abort(call: Call, params: AbortParams) -> Aborted:
     return Aborted(ok=True, aborted=bool(run_id), run_ids=[run_id] if run_id else [])
 
 
-class ReleaseParams(Params):
-    session_key: Id
+class CompleteParams(InChat):
+    text: Annotated[str, Meta(max_length=500, pattern=r"^[@$]")]
 
 
-async def release(call: Call, params: ReleaseParams) -> Released:
+async def complete(call: Call, params: CompleteParams) -> Completions:
+    key, text = params.session_key, params.text
+    query = Complete(chat_key=key, sigil="@" if text[0] == "@" else "$", typed=text[1:])
+    return Completions(await call.in_chat(key, query))
+
+
+async def release(call: Call, params: InChat) -> Released:
     key = params.session_key
     released = await call.in_chat(key, Release(chat_key=key))
     released.host_label = (await call.gateway.chats.get(key)).host_label
     return released
 
 
-class HistoryParams(Params):
-    session_key: Id
+class HistoryParams(InChat):
     limit: Annotated[int, Meta(ge=1, le=1000)] = 250
     offset: Offset = 0
 
@@ -83,8 +94,7 @@ async def history(call: Call, params: HistoryParams) -> History:
     return await call.gateway.chats.history(params.session_key, params.limit, params.offset)
 
 
-class ImageParams(Params):
-    session_key: Id
+class ImageParams(InChat):
     image_id: Id
 
 

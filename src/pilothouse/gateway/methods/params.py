@@ -27,3 +27,7 @@ class Locator(CatalogParams):
 
     def __post_init__(self) -> None:
         self.thread_id = self.thread_id.strip().lower()
+
+
+class InChat(Params):
+    session_key: Id

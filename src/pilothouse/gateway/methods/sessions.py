@@ -1,6 +1,6 @@
 """The methods that make, list and change chats."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
@@ -45,11 +45,15 @@ class CreateParams(Params):
     cwd: Folder | None = None
     model: Id | None = None
     host_id: Id = LOCAL_HOST_ID
+    home: Literal["agent", "user"] = "agent"
 
 
 async def create(call: Call, params: CreateParams) -> Created:
     return Created(
-        await call.on_host(params.host_id, op.Create(cwd=params.cwd, model=params.model))
+        await call.on_host(
+            params.host_id,
+            op.Create(cwd=params.cwd, model=params.model, supervised=params.home == "user"),
+        )
     )
 
 
@@ -57,14 +61,19 @@ class PatchParams(KeyParams):
     label: Search | UnsetType | None = UNSET
     hidden: bool | None = None
     model: Search | UnsetType | None = UNSET
+    effort: Search | UnsetType | None = UNSET
+    plan: bool | None = None
 
 
 async def patch(call: Call, params: PatchParams) -> Done:
     key = params.key
     call.gateway.control.require_rights(call.sender, (await call.gateway.chats.get(key)).host_id)
-    if params.model is not UNSET:  # First, so that a refusal leaves all as it was.
-        model = params.model or op.DEFAULT
-        await call.in_chat(key, op.Adjust(chat_key=key, by=call.caller.name, model=model))
+    change = op.Adjust(chat_key=key, by=call.caller.name, plan=params.plan)
+    change.model, change.effort = (
+        None if given is UNSET else given or op.DEFAULT for given in (params.model, params.effort)
+    )
+    if change.model or change.effort or change.plan is not None:
+        await call.in_chat(key, change)  # First, so that a refusal leaves all as it was.
     await call.gateway.chats.edit(params.key, params.label, params.hidden)
     return Done(ok=True)
 
@@ -79,13 +88,19 @@ async def delete(call: Call, params: KeyParams) -> Done:
     return Done(ok=True)
 
 
+async def discard(call: Call, params: KeyParams) -> Done:
+    await call.in_chat(params.key, op.DiscardChat(chat_key=params.key))
+    return Done(ok=True)
+
+
 class ModelsParams(Params):
     session_key: Id | None = None
     host_id: Id = LOCAL_HOST_ID
+    home: Literal["agent", "user"] = "agent"
 
 
 async def list_models(call: Call, params: ModelsParams) -> Models:
-    query = op.ListModels(chat_key=(key := params.session_key))
+    query = op.ListModels(chat_key=(key := params.session_key), supervised=params.home == "user")
     return await (call.in_chat(key, query) if key else call.on_host(params.host_id, query))
 
 

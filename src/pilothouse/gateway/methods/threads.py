@@ -18,10 +18,18 @@ from pilothouse.protocol.shape import Done
 class ContinueParams(Locator):
     cwd: Folder | None = None
     fresh: bool = False
+    at_turn: Id | None = None
+    worktree: bool = False
 
 
 async def continue_thread(call: Call, params: ContinueParams) -> Continued:
-    branch = op.Branch(thread_id=params.thread_id, cwd=params.cwd, fresh=params.fresh)
+    branch = op.Branch(
+        thread_id=params.thread_id,
+        cwd=params.cwd,
+        fresh=params.fresh,
+        at_turn=params.at_turn and params.at_turn.strip().lower(),
+        worktree=params.worktree,
+    )
     return Continued(await call.on_host(params.host_id, branch))
 
 

@@ -1,0 +1,40 @@
+"""Starting a chat from nothing: an ordinary one, or a supervised one in the user's own home."""
+
+from pathlib import PurePath
+
+from pilothouse.codex import switches
+from pilothouse.codex.harness import models
+from pilothouse.codex.harness.context import NAME_ANOTHER, Harness, require_folder
+from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
+from pilothouse.host.events import ChatOpened, notice
+from pilothouse.host.interfaces import model_locked
+from pilothouse.host.operations import Create
+from pilothouse.store.bindings import Binding, Choices, new_key
+
+
+async def create(harness: Harness, wanted: Create) -> str:
+    """Unless a model has to be checked, this does not start the agent's Codex."""
+    config, supervised = harness.config.current, wanted.supervised
+    switches.require(
+        (switches.supervision_refusal if supervised else switches.plugin_refusal)(config)
+    )
+    if supervised and wanted.model:
+        raise model_locked("be given a model")
+    if not wanted.cwd:
+        harness.state.workspace.mkdir(parents=True, exist_ok=True)
+    cwd = require_folder(wanted.cwd or str(models.default_folder(harness)), NAME_ANOTHER)
+    choices = Choices(model=wanted.model and await models.chosen(harness, wanted.model))
+    binding = Binding(
+        chat_key=new_key(),
+        supervised=supervised,
+        connection=(await harness.supervision.connect()).identity if supervised else None,
+        cwd=cwd,
+        permissions=harness.permissions(cwd, choices),
+        choices=choices,
+        model=None if supervised else choices.model or models.primary(config),
+    )
+    narrowed = binding.permissions.sandbox != config.codex.app_server.sandbox
+    notices = [notice(READ_ONLY_NOTICE).message] if narrowed else []
+    title = f"New chat in {PurePath(cwd).name or cwd}" if wanted.cwd else "New chat"
+    await harness.bindings.create(binding, ChatOpened(title, binding.facts, notices))
+    return binding.chat_key

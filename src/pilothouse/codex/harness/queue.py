@@ -1,0 +1,80 @@
+"""A chat's queue of messages. The caller holds the chat's lock."""
+
+from collections.abc import Callable
+from sqlite3 import Connection
+
+from msgspec.structs import replace
+
+from pilothouse.codex.harness.context import Harness
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.events import QueueChanged, notice
+from pilothouse.host.operations import Prompt
+from pilothouse.protocol.chat import Queued
+from pilothouse.store import queue, runs
+
+MOST_QUEUED = 20
+
+
+class Queue:
+    def __init__(self, harness: Harness) -> None:
+        self._harness = harness
+
+    async def recover(self) -> None:
+        """Nobody should come back to work that started by itself after a crash."""
+        bindings = self._harness.bindings
+        waiting = await self._harness.database.run(queue.chats)
+        for key in waiting | {binding.chat_key for binding in bindings.all() if binding.queued}:
+            await self.announce(key)
+            await self.pause(key, "Pilothouse was restarted")
+
+    async def ids(self, key: str) -> list[str]:
+        return await self._harness.database.run(lambda sql: queue.ids(sql, key))
+
+    async def get(self, key: str, run_id: str) -> Prompt:
+        if prompt := await self._harness.database.run(lambda sql: queue.get(sql, key, run_id)):
+            return prompt
+        raise RefusedError(
+            Reason.NOT_FOUND, "That message no longer waits: it ran, or was removed."
+        )
+
+    async def messages(self, key: str) -> list[Queued]:
+        found = []
+        for run_id in await self.ids(key):
+            prompt = await self.get(key, run_id)
+            found.append(Queued(run_id, prompt.text, len(prompt.images)))
+        return found
+
+    async def add(self, key: str, run_id: str, prompt: Prompt) -> None:
+        if self._harness.bindings.get(key).queued >= MOST_QUEUED:
+            raise RefusedError(
+                Reason.QUEUE_FULL, f"{MOST_QUEUED} messages wait already. Remove one, or wait."
+            )
+        await self._change(key, lambda sql: queue.add(sql, key, run_id, prompt))
+
+    async def edit(self, key: str, run_id: str, text: str | None) -> None:
+        """With no text, remove it. Its key stays spent, so that a late repeat does not run it."""
+        prompt = await self.get(key, run_id)
+
+        def change(sql: Connection) -> None:
+            if text is None:
+                queue.remove(sql, key, run_id)
+                runs.spend_key(sql, key, run_id)
+            else:
+                queue.replace(sql, key, run_id, replace(prompt, text=text))
+
+        await self._change(key, change)
+
+    async def pause(self, key: str, cause: str) -> None:
+        binding = self._harness.bindings.get(key)
+        if binding.queued and not binding.queue_paused:
+            words = f"{cause}, so the queue is paused. Send `/queue resume` to go on."
+            await self._harness.bindings.update(key, notice(words), queue_paused=True)
+
+    async def announce(self, key: str) -> None:
+        count, bindings = len(await self.ids(key)), self._harness.bindings
+        paused = bindings.get(key).queue_paused and count > 0
+        await bindings.update(key, QueueChanged(), durable=False, queued=count, queue_paused=paused)
+
+    async def _change(self, key: str, change: Callable[[Connection], None]) -> None:
+        await self._harness.database.run(change, durable=True)
+        await self.announce(key)
