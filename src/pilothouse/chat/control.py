@@ -87,7 +87,8 @@ class Control:
         if refusal and _is_new_work(operation):
             raise refusal
         result = await self._hosts.runner(host_id).perform(operation)
-        await self._chats.catch_up_with(host_id)
+        if operation.kind != "answer":  # That must not wait behind a backlog.
+            await self._chats.catch_up_with(host_id)
         gives_a_key = isinstance(operation, op.Branch | op.Create)
         if gives_a_key and await self._chats.host_of(str(result)) != host_id:
             raise node_failed("named a chat that has not arrived here as its own")

@@ -26,7 +26,6 @@ from pilothouse.codex.appserver.native import (
     Thread,
     ThreadReply,
     Turn,
-    TurnReply,
 )
 from pilothouse.codex.appserver.peer import Peer
 from pilothouse.protocol.shape import JsonObject
@@ -277,15 +276,13 @@ class Codex:
             **(manner.parameters() if manner else {}),
         )
 
-    async def review(self, thread_id: str, *, base: str | None, commit: str | None) -> str:
-        """Give the turn's id. Its `turn/started` names another, that of the reviewing sub-agent."""
+    async def review(self, thread_id: str, *, base: str | None, commit: str | None) -> None:
         target = {"type": "uncommittedChanges"}
         if base:
             target = {"type": "baseBranch", "branch": base}
         elif commit:
             target = {"type": "commit", "sha": commit}
-        params = {"threadId": thread_id, "target": target, "delivery": "inline"}
-        return (await self.peer.call("review/start", params, TurnReply)).turn.id
+        await self._do("review/start", threadId=thread_id, target=target, delivery="inline")
 
     async def compact(self, thread_id: str) -> None:
         await self._do("thread/compact/start", threadId=thread_id)

@@ -129,10 +129,6 @@ class SettingsReply(Shape):
     config: Settings
 
 
-class TurnReply(Shape):
-    turn: Turn
-
-
 class File(Shape):
     path: str
 

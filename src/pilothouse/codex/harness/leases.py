@@ -100,12 +100,6 @@ class Leases:
     def turn_on(self, thread_id: str) -> str | None:
         return self._turns.get(thread_id)
 
-    def pin_turn(self, codex: Codex, thread_id: str, turn_id: str) -> None:
-        """Name a running turn whose `turn/started` will give the id of another."""
-        self._turns[thread_id] = turn_id
-        if self._by_thread[thread_id].stopping:
-            self.interrupt(codex, thread_id)
-
     def interrupt(self, codex: Codex, thread_id: str) -> None:
         if turn_id := self._turns.get(thread_id):
             self._tasks.spawn(codex.interrupt(thread_id, turn_id))
@@ -167,7 +161,7 @@ class Leases:
         if over:
             self._turns.pop(thread_id, None)
         elif incoming.method == "turn/started":
-            self._turns.setdefault(thread_id, incoming.params["turn"]["id"])
+            self._turns[thread_id] = incoming.params["turn"]["id"]
             if lease and lease.stopping:
                 self.interrupt(codex, thread_id)
         if lease:

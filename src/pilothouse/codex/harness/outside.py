@@ -7,10 +7,7 @@ from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Thread
 from pilothouse.errors import Reason, RefusedError
 
-USE_THE_CATALOG = (
-    "The operator can continue the thread from Pilothouse's catalog, with "
-    "`pilothouse codex continue`."
-)
+USE_THE_CATALOG = "To go on with it, continue it from the catalog: `pilothouse codex continue`."
 
 
 async def steer(codex: Codex, thread: Thread, text: str) -> str:

@@ -156,9 +156,7 @@ class Run:
             case "compact":
                 await codex.compact(thread_id)
             case "review":
-                turn_id = await codex.review(thread_id, base=prompt.base, commit=prompt.commit)
-                if not self._ending.done():
-                    self._leases.pin_turn(codex, thread_id, turn_id)
+                await codex.review(thread_id, base=prompt.base, commit=prompt.commit)
 
     def _policy(self, binding: Binding) -> Policy:
         policy = self._harness.policy(binding.cwd, binding.choices)
@@ -211,7 +209,7 @@ class Run:
             if is_prompt and notification.method == "item/completed":
                 self._heard_input(items.text_of(notification.params["item"]))
             self._has_acted |= not is_prompt
-        if notification.method in ("turn/started", "turn/completed"):
+        if notification.method in ("turn/started", "turn/completed"):  # In a review they differ.
             known = self._harness.bindings.update(
                 self._chat_key, durable=False, known_turn_id=notification.params["turn"]["id"]
             )
