@@ -21,6 +21,10 @@ COMMANDS = {
     "/new": {"": LOCKED},
     "/reset": {"": LOCKED},
     "/model": {"": None, "agent-default": LOCKED, "default": LOCKED},
+    "/effort": {"": None, "low": None},
+    "/plan": {"": None, "off": None},
+    "/review": {"": "BAD_PARAMS"},
+    "/queue": {"": None, "resume": None, "clear": None},
     "/codex help": {"": None},
     "/codex status": {"": None},
     "/codex models": {"": None},
@@ -39,24 +43,35 @@ COMMANDS = {
     "/codex steer": {"on": "NO_ACTIVE_RUN"},
     "/codex compact": {"": (None, "NOT_FOUND")},
 }
-PATCHES = {"model": ("scripted-1", LOCKED), "label": ("Renamed", None), "hidden": (True, None)}
+PATCHES = {
+    "effort": ("high", None),
+    "plan": (True, None),
+    "model": ("scripted-1", LOCKED),
+    "label": ("Renamed", None),
+    "hidden": (True, None),
+}
+FORK = {"name": "codex_threads", "args": {"action": "fork", "thread_id": "any"}}
 CALLS = {
-    "sessions.get": None,
-    "sessions.patch": None,
-    "sessions.reset": LOCKED,
-    "sessions.delete": LOCKED,
-    "models.list": None,
-    "chat.abort": None,
-    "chat.history": None,
+    "sessions.get": ({}, None),
+    "sessions.patch": ({}, None),
+    "sessions.reset": ({}, LOCKED),
+    "sessions.delete": ({}, LOCKED),
+    "models.list": ({}, None),
+    "tools.invoke": (FORK, LOCKED),
+    "chat.send": ({"message": "/new", "idempotencyKey": "1"}, None),
+    "chat.steer": ({"message": "/reset"}, "BAD_PARAMS"),
+    "chat.abort": ({}, None),
+    "chat.release": ({}, (None, "NOT_FOUND")),
+    "chat.complete": ({"text": "@a"}, None),
+    "chat.queue.list": ({}, None),
+    "chat.queue.edit": ({"runId": "1", "message": "/reset"}, "BAD_PARAMS"),
+    "chat.queue.remove": ({"runId": "1"}, "NOT_FOUND"),
+    "chat.queue.resume": ({}, None),
+    "chat.history": ({}, None),
+    "chat.image": ({"imageId": "1"}, "NOT_FOUND"),
 }
-CALLS_TRIED_APART = {
-    "chat.release",
-    "tools.invoke",
-    "chat.send",
-    "chat.steer",
-    "chat.image",
-    "sessions.catalog.discard",
-}
+# These drop a pending chat, which protects nothing, so only the committed one is tried.
+DISCARDS = {"sessions.discard", "sessions.catalog.discard"}
 CLI = {
     "rename": (["Again"], 0),
     "hide": (["--undo"], 0),
@@ -89,7 +104,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     gateway, client, source, model, agent_home
 ):
     assert {command.name for command in await client.slash_commands()} == COMMANDS.keys()
-    assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | CALLS_TRIED_APART
+    assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | DISCARDS
     assert set(sessions.PatchParams.__struct_fields__) == {"key", *PATCHES}
     assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY
     committed = await client.continue_thread(source.id)
@@ -105,20 +120,21 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
             for arguments, reasons in cases.items():
                 typed = f"{name} {arguments}".replace("HOST", gateway.host_id)
                 assert (await say(client, key, typed)).reason == for_this(reasons), typed
-        for name, reason in CALLS.items():
-            assert await outcome(client.call(name, {key_field(METHODS[name]): key})) == reason
+        for name, (params, reasons) in CALLS.items():
+            calling = client.call(name, {key_field(METHODS[name]): key, **params})
+            assert await outcome(calling) == for_this(reasons), name
         for field, (value, reason) in PATCHES.items():
             assert (
                 await outcome(client.call("sessions.patch", {"key": key, field: value})) == reason
             )
-        assert await outcome(client.steer(key, "/reset")) == "BAD_PARAMS"
         for name, (arguments, status) in CLI.items():
             assert (await gateway.cli("chats", name, key, *arguments)).status == for_this(status)
         assert (await gateway.cli("chat", key, "/new")).status == 1
 
     await asyncio.gather(*map(try_every_way, keys))
-    with refused(LOCKED):
-        await client.discard_branch(source.id, key=committed)
+    for action in (client.discard_branch(source.id, key=committed), client.discard_chat(committed)):
+        with refused(LOCKED):
+            await action
     bait = await client.create_chat()
     limits = {"pruneAfter": "1ms", "maxEntries": 1, "maxDiskBytes": 1}
     await gateway.front.reconfigure({"session": {"maintenance": limits}})

@@ -291,6 +291,8 @@ async def test_a_node_that_lost_its_database_or_its_newest_part(scene):
     with refused("NOT_FOUND"):
         await client.send(key, "Anyone there?")
     assert "The source" in await said(client, key)
+    await client.discard_chat(key)
+    assert (await client.list_chats(search=key)).sessions == []
     assert (await say(client, await scene.branch(), "Afresh")).state == "final"
 
 

@@ -1,10 +1,10 @@
 """The one way in which anyone has a host do something: who may, and what is recorded of it."""
 
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pilothouse.chat.service import ChatService
-from pilothouse.errors import RefusedError
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.host import deeds
 from pilothouse.host import operations as op
 from pilothouse.host.interfaces import node_failed
@@ -86,7 +86,15 @@ class Control:
         refusal = self._switched_off(_is_supervised(operation, chat))
         if refusal and _is_new_work(operation):
             raise refusal
-        result = await self._hosts.runner(host_id).perform(operation)
+        try:
+            result = await self._hosts.runner(host_id).perform(operation)
+        except RefusedError as error:
+            if error.reason != Reason.NOT_FOUND or not isinstance(
+                operation, op.Delete | op.DiscardChat
+            ):
+                raise
+            await self._chats.forget(operation.chat_key)  # Its node has lost its state.
+            return cast(T, None)
         if operation.kind != "answer":  # That must not wait behind a backlog.
             await self._chats.catch_up_with(host_id)
         gives_a_key = isinstance(operation, op.Branch | op.Create)

@@ -82,6 +82,10 @@ class ChatService:
         await self._refresh(chat.host_id, chat.key)
         return self._placed(await self._query(lambda sql: _require(sql, chat.key, prompt_titles)))
 
+    async def forget(self, key: str) -> None:
+        await self._query(lambda sql: chats.remove(sql, key))
+        self._publish(*chat_changed(key, deleted=True))
+
     async def footprints(self) -> list[chats.Footprint]:
         return await self._query(chats.footprints)
 

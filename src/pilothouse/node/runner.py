@@ -170,7 +170,6 @@ def _unheard(error: RefusedError) -> RefusedError:
         return error
     return RefusedError(
         error.reason,
-        "The machine's answer was lost, so it may have done that. Look when it is back. "
-        "A message that is sent again with the same key runs only once.",
+        "The machine's answer was lost, so it may have done that. Look when it is back.",
         {"mayHaveHappened": True},
     )

@@ -2,8 +2,10 @@
 
 import asyncio
 import sqlite3
+import threading
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
+from typing import TypeAlias, TypeVar
 
 import msgspec
 
@@ -13,6 +15,7 @@ from pilothouse.protocol.shape import MIB
 from pilothouse.store.database import Database
 
 T = TypeVar("T")
+_Appended: TypeAlias = list[tuple[str, tuple[HostEvent, ...]]]
 
 _BATCH_ENTRIES = 500
 _BATCH_BYTES = MIB // 4
@@ -31,15 +34,30 @@ class Journal:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._grown = asyncio.Event()
+        self._gathering: _Appended | None = None
+        self._guard = threading.Lock()
 
     def append(self, chat_key: str, *events: HostEvent) -> None:
         """Add events without waiting. They keep their order with every other write."""
-        self.commit(lambda sql: record(sql, chat_key, *events), durable=False)
+        with self._guard:
+            if self._gathering is not None:  # A burst of deltas makes one transaction.
+                self._gathering.append((chat_key, events))
+                return
+        batch = [(chat_key, events)]
+        self._gathering = batch
+        self._submit(partial(self._record_all, batch), durable=False)
 
     def commit(
         self, change: Callable[[sqlite3.Connection], T], *, durable: bool = True
     ) -> asyncio.Future[T]:
         """Change the host's state and `record` the events that tell of it, all or nothing."""
+        with self._guard:
+            self._gathering = None
+        return self._submit(change, durable=durable)
+
+    def _submit(
+        self, change: Callable[[sqlite3.Connection], T], *, durable: bool
+    ) -> asyncio.Future[T]:
         committed = self._database.run(change, durable=durable)
         committed.add_done_callback(self._committed)
         return committed
@@ -86,10 +104,20 @@ class Journal:
 
         return await self.commit(check, durable=False)
 
+    def _record_all(self, batch: _Appended, sql: sqlite3.Connection) -> None:
+        with self._guard:
+            if self._gathering is batch:
+                self._gathering = None
+        for chat_key, events in batch:
+            record(sql, chat_key, *events)
+
     def _committed(self, committed: asyncio.Future[T]) -> None:
         # The database has logged a failure, so one that nobody awaits needs no second report.
         if committed.cancelled() or not committed.exception():
             self._grown.set()
+        else:
+            with self._guard:  # It may have failed before its batch was closed.
+                self._gathering = None
 
 
 def _last_seq(sql: sqlite3.Connection) -> int:

@@ -8,7 +8,7 @@ from pilothouse.codex import switches
 from pilothouse.codex.harness import models
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.policy import READ_ONLY_NOTICE, intended, is_wider
-from pilothouse.config.schema import Config
+from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES, Config
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatUsed, HostEvent, notice
 from pilothouse.host.operations import DEFAULT, Adjust
@@ -99,6 +99,12 @@ def _with_policy(choices: Choices, change: Adjust, config: Config) -> Choices:
     def changed(chosen: str | None, in_force: str, new: str | None) -> str | None:
         return None if new == DEFAULT else new or (chosen and in_force)
 
+    known = (None, DEFAULT)
+    if (
+        change.sandbox not in known + SANDBOXES
+        or change.approval_policy not in known + APPROVAL_POLICIES
+    ):
+        raise RefusedError(Reason.BAD_PARAMS, "There is no such policy. See `/codex help`.")
     now = intended(choices, config)
     wanted = replace(
         choices,
