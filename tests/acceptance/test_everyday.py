@@ -80,6 +80,24 @@ async def test_a_review_can_be_stopped_and_an_effort_must_be_the_models(
         assert (await ending(updates)).state == "aborted"
 
 
+async def test_a_review_elsewhere_comes_back_and_ours_never_runs_on_anothers_settings(
+    gateway, shared, source, repository
+):
+    other, client = await shared(), await gateway.start()
+    key = await client.continue_thread(source.id)
+    await say(client, key, "Hello")
+    thread = (await client.find_chat(key)).thread_id
+    await other.call("thread/resume", threadId=thread, sandbox="workspace-write")
+
+    assert (await say(client, key, "/review")).reason == "OPEN_ELSEWHERE"
+    since = len(other.heard)
+    await other.call("review/start", threadId=thread, target={"type": "uncommittedChanges"})
+    await other.hear("turn/completed", since, threadId=thread)
+
+    assert await said(client, key, "user") == ["Rename the parser", "Hello"]
+    assert "Review the current" in (await said(client, key, "assistant"))[-1]
+
+
 async def test_a_queued_message_runs_once_or_waits_and_says_so(gateway, client, key, model):
     async def queue(*messages):
         for message in messages:
@@ -177,6 +195,9 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
     ):
         with refused("WORKTREE_FAILED", words):
             await client.continue_thread(thread.id, worktree=True, cwd=path)
+    writer = await gateway.connect(scopes=["operator.write"])
+    with refused("MISSING_SCOPE"):
+        await writer.continue_thread(source.id, worktree=True, cwd=plain / "rules")
     assert (git(repository, "branch"), list(plain.iterdir())) == ("* main\n", [])
 
     for word, path in (("first", None), ("second", tmp_path / "named")):

@@ -93,11 +93,13 @@ async def test_failed_logins_are_rate_limited(gateway, client):
 
 
 async def test_each_method_needs_its_scope(gateway, client):
-    approvals = {name for name in METHODS if name.startswith(("plugin.approval.", "question."))}
+    approvals = {
+        name for name in METHODS if name.startswith(("plugin.approval.", "question.", "away."))
+    }
     pairing = {name for name in METHODS if name.startswith(("device.", "node."))} - {"node.list"}
     allowed = {
-        "operator.read": {"health", "sessions.list", "node.list"},
-        "operator.write": METHODS.keys() - approvals - pairing,
+        "operator.read": {"health", "sessions.list", "sessions.get", "node.list"},
+        "operator.write": METHODS.keys() - approvals - pairing - {"audit.list"},
         "operator.approvals": approvals,
         "operator.pairing": pairing,
         "operator.admin": set(METHODS),
@@ -126,7 +128,7 @@ async def test_an_event_goes_only_to_clients_with_its_scope(gateway, client, key
     assert heard == [
         set(),
         {"sessions.changed"},
-        {"sessions.changed", "chat", "chat.item"},
+        {"sessions.changed", "chat", "chat.item", "notification"},
         {"plugin.approval.requested", "plugin.approval.resolved"},
     ]
 

@@ -122,7 +122,7 @@ def _record(
     sender: Sender, host_id: str, operation: op.Operation[Any], chat: Chat | None
 ) -> Record | None:
     deed = deeds.of_operation(operation)
-    if isinstance(operation, op.Send) and chat and chat.handed_back:
+    if isinstance(operation, op.Send | op.ResumeQueue) and chat and chat.handed_back:
         deed = deeds.Deed("takeback")
     if deed is None:
         return None

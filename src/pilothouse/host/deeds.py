@@ -24,7 +24,6 @@ _PLAIN: dict[type, str] = {
     op.Create: "create",
     op.Delete: "delete",
     op.Release: "handoff",
-    op.Branch: "branch",
 }
 _THREAD_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TOOL_ACTIONS = {"codex_session_send": "steer", "codex_session_interrupt": "interrupt"}
@@ -35,6 +34,8 @@ def of_operation(operation: op.Operation[Any]) -> Deed | None:
     match operation:
         case op.Archive(include_descendants=descendants):
             return Deed("archive", "with its descendants" * descendants)
+        case op.Branch(worktree=worktree):
+            return Deed("branch", "in a new worktree" * worktree)
         case op.SetAway(away=away):
             return Deed("away", "on" if away else "off")
         case op.Decide(decision=decision):

@@ -81,6 +81,7 @@ class Loaded(Shape):
     model: str
     model_provider: str
     reasoning_effort: str | None = None
+    sandbox: JsonObject = {}
 
 
 class Hit(Shape):

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pilothouse.codex.appserver.api import Codex
@@ -65,6 +65,9 @@ class Lookout:
     def of(self, thread_id: str) -> Activity | None:
         holder, last = self._seen.held.get(thread_id), self._last_turns.get(thread_id)
         return activity_of(holder, last, hidden=thread_id in self._seen.hidden)
+
+    def is_hidden(self, thread_id: str) -> bool:
+        return thread_id in self._seen.hidden
 
     def is_held(self, thread_id: str) -> bool:
         return thread_id in self._seen.held
@@ -147,10 +150,11 @@ class Lookout:
 
     async def _ask(self, codex: Codex, summary: Summary) -> None:
         times, known = (summary.recency_at, summary.updated_at), self._last_turns.get(summary.id)
-        last, rollout = LastTurn(False, times=times), known.rollout if known else None
+        rollout = known.rollout if known else None
+        last = replace(known, times=times) if known else LastTurn(False, times=times)
         async with self._slots:
             written = _written(rollout)
-            with suppress(CodexError):  # A damaged thread's activity stays unknown.
+            with suppress(CodexError):  # Then no more is known than before.
                 turns = (await codex.list_turns(summary.id, limit=1, items=False)).data
                 unfinished = bool(turns) and not turns[0].finished
                 if not rollout and (unfinished or self.is_held(summary.id)):

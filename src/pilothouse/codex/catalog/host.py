@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pilothouse.codex.appserver.errors import CodexError
+from pilothouse.codex.appserver.errors import CodexError, UnavailableError
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.catalog import rows, threads, usage, why
 from pilothouse.codex.catalog.activity import Lookout
@@ -112,6 +112,8 @@ class CodexCatalog:
 
     async def glance(self, thread_id: str) -> Glance:
         summary = await self._summary_now(thread_id)
+        if self.lookout.is_hidden(thread_id):  # It must not pass for finished.
+            raise UnavailableError("The Codex that may hold this thread cannot be inspected.")
         return Glance.at(self._row(summary), summary.shown_title(prompt_titles=False))
 
     async def find(self, query: FindQuery) -> RowPage:

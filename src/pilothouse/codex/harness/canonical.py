@@ -90,6 +90,8 @@ async def resume(
         if error.thread_is_gone:
             raise binding_lost(supervised=binding.supervised) from error
         raise
+    if to_review and resumed.sandbox.get("type") != "readOnly":
+        raise refusal(Reason.OPEN_ELSEWHERE)  # Another client keeps it loaded, with its settings.
     pair = resumed.model, resumed.model_provider
     if binding.supervised and pair != (binding.model, binding.model_provider):
         await harness.bindings.update(binding.chat_key, model=pair[0], model_provider=pair[1])

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
 from pilothouse.codex.appserver import binary
 from pilothouse.codex.appserver.api import OUR_MESSAGES, Codex
@@ -51,11 +52,16 @@ async def bring_back(harness: Harness, codex: Codex, binding: Binding, *, held: 
         if not newest or newest[0].id == binding.known_turn_id:
             return
         turns, is_all = await _turns_since(codex, binding)
-        if turns and not (held or turns[-1].finished):
+        while turns and not (held or turns[-1].finished):
             turns.pop()
         if not turns:
             return
-        news: list[HostEvent] = [put for turn in turns for put in _messages(turn)]
+        news: list[HostEvent] = [
+            put
+            for turn, following in zip_longest(turns, turns[1:])
+            if not (_is_ours(turn) or _only_leads_to_review(turn, following))
+            for put in _messages(turn)
+        ]
         if news:
             skipped = "" if is_all else f" Only the newest {_MOST_TURNS} are shown."
             news = [ChatUsed(), notice(f"What follows was done in another Codex.{skipped}"), *news]
@@ -77,10 +83,18 @@ async def _turns_since(codex: Codex, binding: Binding) -> tuple[list[Turn], bool
     return found[::-1], False
 
 
+def _is_ours(turn: Turn) -> bool:
+    prompts = [raw for raw in turn.items if raw.get("type") == "userMessage"]
+    return bool(prompts) and prompts[0].get("clientId") == OUR_MESSAGES
+
+
+def _only_leads_to_review(turn: Turn, following: Turn | None) -> bool:
+    """Codex stores the reviewer's own prompt as a turn that never ends, just before the review."""
+    kinds = [raw.get("type") for raw in following.items[:1]] if following else []
+    return not turn.finished and kinds == ["enteredReviewMode"]
+
+
 def _messages(turn: Turn) -> Iterator[MessagePut]:
-    prompt = next((raw for raw in turn.items if raw.get("type") == "userMessage"), None)
-    if prompt is None or prompt.get("clientId") == OUR_MESSAGES:
-        return
     at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
     for raw in turn.items:
         yield MessagePut(stream.message_of(raw, f"{turn.id}:{raw.get('id')}", at_ms))

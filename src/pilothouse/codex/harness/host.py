@@ -174,6 +174,11 @@ class CodexRunner:
         action = "be reset" if change.clear_history else "move to another thread"
         async with self._harness.lock(change.chat_key):
             self._runs.require_idle(binding := self._unlocked(change.chat_key, action))
+            if binding.queued:
+                raise RefusedError(
+                    Reason.RUN_IN_PROGRESS,
+                    "Messages are queued for this thread. Send `/queue resume` or `/queue clear`.",
+                )
             await self.ordinary.rebind(binding, change)
 
     @_perform.register

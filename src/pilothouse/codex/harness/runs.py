@@ -144,6 +144,8 @@ class Runs:
         codex = await harness.codex_of(binding)
         move = "continue the thread with `--fresh --cwd`" if binding.supervised else _MOVE
         require_folder(binding.cwd, f"Restore it, or {move}.")
+        if prompt.action != "say":  # Codex takes no new sandbox for a thread that is in use.
+            self.require_idle(binding)
         if prompt.action == "review":
             await git.require_reviewable(binding.cwd, prompt.base or prompt.commit)
         await harness.connection_of(binding).require_login(codex)

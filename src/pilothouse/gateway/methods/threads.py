@@ -12,6 +12,7 @@ from pilothouse.protocol.catalog import (
     Continued,
     Descendants,
 )
+from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Done
 
 
@@ -23,6 +24,9 @@ class ContinueParams(Locator):
 
 
 async def continue_thread(call: Call, params: ContinueParams) -> Continued:
+    if params.worktree and params.cwd:
+        # Git writes there outside any sandbox, and some places would lift that of other chats.
+        call.require(Scope.ADMIN, "Only an admin chooses where a worktree goes.")
     branch = op.Branch(
         thread_id=params.thread_id,
         cwd=params.cwd,
