@@ -17,6 +17,7 @@ from benchmarks import (
     fleet,
     footprint,
     home,
+    hook,
     live,
     page,
     tools,
@@ -37,6 +38,7 @@ AREAS = {
     "fleet": fleet.measure,
     "chats": chats.measure,
     "live": live.measure,
+    "hook": hook.measure,
     # These come last, since they add many threads to the home.
     "control": control.measure,
     "branching": branching.measure,

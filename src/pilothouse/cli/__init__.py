@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from pilothouse.cli import audit, chat, chats, codex, devices, doctor, mcp, nodes, serve, service
+from pilothouse.cli import audit, chat, chats, codex, devices, doctor, hook, mcp, nodes, serve, service
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 
@@ -20,6 +20,8 @@ serve.pilothouse.add_command(chats.chats)
 serve.pilothouse.add_command(codex.codex)
 serve.pilothouse.add_command(devices.devices)
 serve.pilothouse.add_command(doctor.doctor)
+serve.pilothouse.add_command(hook.away)
+serve.pilothouse.add_command(hook.hook)
 serve.pilothouse.add_command(mcp.mcp)
 serve.pilothouse.add_command(nodes.node)
 serve.pilothouse.add_command(nodes.nodes)

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.doctor import codex, configuration, database, extras, gateway, masking, nodes
+from pilothouse.doctor import codex, configuration, database, extras, gateway, hook, masking, nodes
 from pilothouse.doctor.findings import Check, Finding, Installation
 from pilothouse.doctor.migration import Migration, migrate
 from pilothouse.errors import PilothouseError
@@ -16,6 +16,7 @@ CHECKS: tuple[tuple[str, Check], ...] = (
     ("connection", codex.check_supervision),
     ("login", codex.check_agent_login),
     ("endpoint", codex.check_endpoints),
+    ("hook", hook.check),
     ("database", database.check),
     ("gateway", gateway.check),
     ("nodes", nodes.check_paired),

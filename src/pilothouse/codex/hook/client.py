@@ -6,6 +6,7 @@ and exits with 0, and Codex asks in the terminal as usual. Exit status 2 would d
 
 import json
 import os
+import select
 import socket
 import sys
 
@@ -42,5 +43,12 @@ def _ask(state_folder: str) -> str | None:
         if replies.readline(256) != f"{note['proof']}\n".encode():
             return None
         channel.sendall(b"%d\n%b" % (len(request), request))
-        channel.settimeout(None)
-        return replies.readline(16).decode().strip()
+        return replies.readline(16).decode().strip() if _wait_for_verdict(channel) else None
+
+
+def _wait_for_verdict(channel: socket.socket) -> bool:
+    """Give up if Codex has gone. One that is killed does not end its hooks."""
+    waiting = select.poll()
+    waiting.register(channel, select.POLLIN)
+    waiting.register(sys.stdout, select.POLLHUP)
+    return sys.stdout.fileno() not in dict(waiting.poll())
