@@ -2,14 +2,11 @@
 
 import asyncio
 import itertools
-import json
-import re
 from contextlib import asynccontextmanager
 
 import pytest
 
 from pilothouse import Approval, Settled
-from pilothouse.demo.model import ScriptedModel
 from tests.hook.steps import HOOK, install_hook
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
@@ -20,42 +17,15 @@ from tests.kit.telegram import TOKEN, Telegram
 ADA = 7
 
 
-class PoliteModel(ScriptedModel):
-    """The oldest terminal runs any prompt that starts with `!` in a shell, even after a space."""
-
-    def respond(self, request):
-        return super().respond(json.loads(json.dumps(request).replace('"Please !', '"!')))
-
-
-@pytest.fixture
-def model():
-    with PoliteModel() as model:
-        yield model
-
-
 class Desk:
     """A terminal in which each command would make a new file."""
 
-    def __init__(self, terminal, home, folder):
-        self._home = home
+    def __init__(self, terminal, folder):
         self.terminal, self._folder, self._numbers = terminal, folder, itertools.count()
 
     async def ask(self):
         self.file = self._folder / f"made-{next(self._numbers)}"
-        await self.order(f"!approve touch {self.file}")
-
-    async def order(self, order):
-        """Codex may swallow a prompt that comes just as a turn ends."""
-        (rollout,) = self._home.path.glob("sessions/**/rollout-*.jsonl")
-
-        def is_idle():
-            marks = re.findall(
-                rb'"(task_started|task_complete|turn_aborted)"', rollout.read_bytes()
-            )
-            return marks[-1] != b"task_started"
-
-        await eventually(is_idle)
-        await self.terminal.say(f"Please {order}")
+        await self.terminal.say(f"!approve touch {self.file}")
 
     async def ask_operator(self, client):
         await self.ask()
@@ -95,7 +65,7 @@ class Desk:
 @asynccontextmanager
 async def at_desk(home, project):
     async with codex_terminal(home, project, "Hello") as terminal:
-        yield Desk(terminal, home, project.parent)
+        yield Desk(terminal, project.parent)
 
 
 @pytest.fixture
@@ -178,7 +148,7 @@ async def test_a_terminal_on_the_gateways_machine(
         await desk.was_denied()
 
         desk.file = project / ".codex" / "patched"  # No sandbox lets a patch write there unasked.
-        await desk.order(f"!write {desk.file}")
+        await desk.terminal.say(f"!write {desk.file}")
         (patch,) = await eventually(client.approvals)
         assert (patch.request.kind, "+Hello from" in patch.request.command) == ("patch", True)
         await client.decide(patch.id, "allow-once")

@@ -72,6 +72,8 @@ class OtherCodex:
         self._replies[request_id] = asyncio.get_running_loop().create_future()
         await self._send(json.dumps({"id": request_id, "method": method, "params": params}))
         reply = await self._replies[request_id]
+        if "is closing" in reply.get("error", {}).get("message", ""):
+            return await self.call(method, **params)
         if "error" in reply:
             raise CodexRefusedError(reply["error"]["message"])
         return reply["result"]

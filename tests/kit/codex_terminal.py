@@ -5,6 +5,7 @@ import re
 from contextlib import asynccontextmanager
 
 from tests.kit.codex import CODEX, environment
+from tests.kit.gateway import eventually
 from tests.kit.terminal import Terminal, running
 
 _WHERE_IS_THE_CURSOR = "\x1b[6n"
@@ -29,15 +30,22 @@ class CodexTerminal(Terminal):
         self._shown_up_to = at + len(text.replace(" ", ""))
 
     async def say(self, prompt):
-        # Pasted, so that Enter is not taken for part of it. A bare `!` would run a shell.
+        await eventually(self._is_idle)  # Codex may swallow a prompt that comes as a turn ends.
         self._shown_up_to = len(self._letters())
-        self.type(f"\x1b[200~{' ' * prompt.startswith('!')}{prompt}\x1b[201~")
+        prompt = f"Please {prompt}" if prompt.startswith("!") else prompt
+        self.type(f"\x1b[200~{prompt}\x1b[201~")  # Pasted, so that Enter is no part of it.
         await self.shows(prompt[:20])
         self.type("\r")
 
     async def leave(self):
         await self.say("/quit")
         await self.process.wait()
+
+    def _is_idle(self):
+        marks = re.findall(
+            rb'"(task_started|task_complete|turn_aborted)"', self.rollout.read_bytes()
+        )
+        return marks[-1] != b"task_started"
 
     def _letters(self):
         return re.sub(r"\x1b\][^\x07\x1b]*(\x07|\x1b\\)|\x1b\[[\d;?<>= ]*[@-~]|\s", "", self.screen)
@@ -53,4 +61,6 @@ async def codex_terminal(home, project, first_prompt, *, resume=None):
     env = environment(home.path)
     async with running(command, env, cwd=project, kind=CodexTerminal) as terminal:
         await terminal.shows(f"You said: {first_prompt}")
+        rollouts = home.path.glob("sessions/**/*.jsonl")
+        terminal.rollout = max(rollouts, key=lambda path: path.stat().st_mtime_ns)
         yield terminal

@@ -57,7 +57,7 @@ async def test_a_terminal_session_is_followed_and_never_resumed(
 
         await terminal.say("!hold So far")
         await expect(rows(page).first).to_contain_text("Running elsewhere")
-        await expect(prompts).to_have_text(["Hello", "!long 2500", "!hold So far"])
+        await expect(prompts).to_have_text(["Hello", "Please !long 2500", "Please !hold So far"])
         watch = button(transcript, "Tell me when this finishes")
         await watch.click()
         await expect(watch).to_have_attribute("aria-pressed", "true")

@@ -8,7 +8,19 @@ from typing import NoReturn
 
 import click
 
-from pilothouse.cli import audit, chat, chats, codex, devices, doctor, hook, mcp, nodes, serve, service
+from pilothouse.cli import (
+    audit,
+    chat,
+    chats,
+    codex,
+    devices,
+    doctor,
+    hook,
+    mcp,
+    nodes,
+    serve,
+    service,
+)
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 

@@ -11,6 +11,7 @@ The newest prompt chooses the reply. A prompt that starts with one of these word
 
 A prompt in `endless` is answered with a numbered report now and then, until `release`. Any other
 prompt is echoed.
+An order may follow "Please ", since Codex's terminal would run a bare one in a shell.
 """
 
 import itertools
@@ -54,6 +55,7 @@ class ScriptedModel:
         response = {"id": _new_id("resp")}
         yield {"type": "response.created", "response": response}
         prompt, tool_output = _newest_exchange(request)
+        prompt = re.sub("^Please (?=!)", "", prompt)
         if stumbles := prompt.startswith("!stumble "):
             yield from self._say(prompt.partition(" ")[2])
         if stumbles or prompt == "!fail" or request["model"] in self.broken_models:

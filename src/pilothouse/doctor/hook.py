@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.endpoint import Endpoint, user_home
-from pilothouse.codex.appserver.native import Page
+from pilothouse.codex.appserver.native import Hooks
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.hook import install
 from pilothouse.config import schema
@@ -24,17 +24,6 @@ State: TypeAlias = Literal["notInstalled", "outdated", "untrusted", "off", "unkn
 class Standing(Shape):
     state: State
     message: str
-
-
-class _Hook(Shape):
-    trust_status: str
-    enabled: bool = True
-    command: str | None = None
-
-
-class _Hooks(Shape):
-    hooks: list[_Hook]
-    warnings: list[str] = []
 
 
 async def check(installation: Installation) -> AsyncIterator[Finding]:
@@ -70,7 +59,7 @@ async def standing(state: StateFolder, config: schema.Config | None) -> Standing
         return Standing("unknown", f"{unknown} It may be indexing its threads. Try again shortly.")
 
 
-def _as_codex_sees_it(command: str, listed: list[_Hooks]) -> Standing:
+def _as_codex_sees_it(command: str, listed: list[Hooks]) -> Standing:
     ours = next((hook for each in listed for hook in each.hooks if hook.command == command), None)
     if ours is None:
         why = "; ".join(warning for each in listed for warning in each.warnings)
@@ -83,7 +72,7 @@ def _as_codex_sees_it(command: str, listed: list[_Hooks]) -> Standing:
     return Standing("working", "The hook is installed, trusted and working.")
 
 
-async def _ask_codex(home: Path, config: schema.Config) -> list[_Hooks]:
+async def _ask_codex(home: Path, config: schema.Config) -> list[Hooks]:
     """Terminals use the user's home on this machine, wherever supervision is pointed."""
     settings = config.codex.app_server
     if settings.transport != "stdio":
@@ -92,4 +81,4 @@ async def _ask_codex(home: Path, config: schema.Config) -> list[_Hooks]:
     server.set_wanted(True)
     async with server.running():
         codex = await wait_for(server.wait_for_start(), settings.request_timeout_ms / 1000)
-        return (await codex.peer.call("hooks/list", {"cwds": [str(home)]}, Page[_Hooks])).data
+        return await codex.list_hooks(str(home))

@@ -14,6 +14,7 @@ from pilothouse.codex.appserver.native import (
     Entry,
     Files,
     Hit,
+    Hooks,
     Loaded,
     Model,
     Occurrence,
@@ -125,6 +126,9 @@ class Codex:
     async def find_files(self, cwd: str, query: str) -> list[str]:
         found = await self.peer.call("fuzzyFileSearch", {"query": query, "roots": [cwd]}, Files)
         return [file.path for file in found.files]
+
+    async def list_hooks(self, cwd: str) -> list[Hooks]:
+        return (await self.peer.call("hooks/list", {"cwds": [cwd]}, Page[Hooks])).data
 
     async def list_skills(self, cwd: str) -> list[Skill]:
         page = await self.peer.call("skills/list", {"cwds": [cwd]}, Page[Skills])

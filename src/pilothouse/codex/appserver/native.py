@@ -148,6 +148,17 @@ class Skills(Shape):
     skills: list[Skill]
 
 
+class Hook(Shape):
+    trust_status: str
+    enabled: bool = True
+    command: str | None = None
+
+
+class Hooks(Shape):
+    hooks: list[Hook]
+    warnings: list[str] = []
+
+
 class Window(Shape):
     used_percent: float
     window_duration_mins: int | None = None
