@@ -33,6 +33,7 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     page = await visit("/chats")
     dialog, box = page.get_by_role("dialog"), message_box(page)
     await button(page.get_by_role("navigation"), "New chat").click()
+    await dialog.get_by_label("The agent's home").check()
     await expect(dialog.locator("datalist option")).to_have_attribute("value", str(project))
     await dialog.get_by_label("Folder").fill(f"{project}/gone")
     await button(page, "Start").click()
@@ -40,7 +41,7 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await assert_accessible(page)
     await dialog.get_by_label("Folder").fill(str(project))
     other = (await client.list_models()).models[1]
-    await dialog.get_by_label("Model").select_option(other.id)
+    await dialog.locator("select").select_option(other.id)
     await button(page, "Start").click()
     await expect(page.locator(".heading")).to_contain_text(other.id)
     await expect(button(page, "Discard this branch")).to_have_count(0)
@@ -149,5 +150,6 @@ async def test_a_long_list_is_paged_searched_and_kept_fresh(agent_home, client, 
     await expect(rows).to_have_text([re.compile("Oldest.*Hidden")])
 
     await button(page.get_by_role("main"), "New chat").click()
+    await page.get_by_label("The agent's home").check()
     await expect(page.get_by_role("alert")).to_contain_text(str(agent_home.path))
     await expect(button(page, "Copy the login command")).to_be_visible()

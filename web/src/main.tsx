@@ -7,6 +7,7 @@ import "./styles/content.css";
 import "./styles/chats.css";
 import "./styles/live.css";
 import "./styles/control.css";
+import "./styles/everyday.css";
 import "./styles/narrow.css";
 import { App } from "./views/App";
 

@@ -3,15 +3,26 @@ import { Revealed } from "./Revealed";
 
 const KINDS: Record<string, string> = { add: "New", delete: "Deleted", update: "Edited" };
 const LINES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+const PATCH_LINES = { ...LINES, "*": "file" };
 
-export function Diff({ change, name = change.path }: { change: FileChange; name?: string }) {
-  // A run of like lines is one element, so a new file of any length is a single one.
-  const runs: { kind: string; lines: string[] }[] = [];
-  for (const line of change.diff.replace(/\n$/, "").split("\n")) {
-    const kind = LINES[line[0] ?? ""] ?? "context";
+interface Run {
+  kind: string;
+  lines: string[];
+}
+
+/** A run of like lines is one element, so a new file of any length is a single one. */
+function runsOf(diff: string, kinds: Record<string, string>): Run[] {
+  const runs: Run[] = [];
+  for (const line of diff.replace(/\n$/, "").split("\n")) {
+    const kind = kinds[line[0] ?? ""] ?? "context";
     if (runs.at(-1)?.kind !== kind) runs.push({ kind, lines: [] });
     runs.at(-1)?.lines.push(line);
   }
+  return runs;
+}
+
+export function Diff({ change, name = change.path }: { change: FileChange; name?: string }) {
+  const runs = runsOf(change.diff, LINES);
   const total = (kind: string) =>
     runs.reduce((sum, run) => sum + (run.kind === kind ? run.lines.length : 0), 0);
   return (
@@ -24,13 +35,28 @@ export function Diff({ change, name = change.path }: { change: FileChange; name?
         <span class="plus">+{total("added")}</span>
         <span class="minus">−{total("removed")}</span>
       </figcaption>
-      <pre tabIndex={0}>
-        {runs.map(({ kind, lines }) => (
-          <span class={kind}>
-            <Revealed text={lines.join("\n")} />
-          </span>
-        ))}
-      </pre>
+      <Lines runs={runs} />
     </figure>
+  );
+}
+
+/** A patch in Codex's own format. It is not taken apart, so that no line of it can go unseen. */
+export function Patch({ text }: { text: string }) {
+  return (
+    <figure class="diff">
+      <Lines runs={runsOf(text, PATCH_LINES)} />
+    </figure>
+  );
+}
+
+function Lines({ runs }: { runs: Run[] }) {
+  return (
+    <pre tabIndex={0}>
+      {runs.map(({ kind, lines }) => (
+        <span class={kind}>
+          <Revealed text={lines.join("\n")} />
+        </span>
+      ))}
+    </pre>
   );
 }

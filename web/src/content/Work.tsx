@@ -13,6 +13,8 @@ const NAMES: Record<string, string> = {
   collabAgentToolCall: "Sub-agent",
   contextCompaction: "Context compacted",
   dynamicToolCall: "Tool",
+  enteredReviewMode: "Review began",
+  exitedReviewMode: "Review ended",
   imageView: "Looked at an image",
   mcpToolCall: "Tool",
   webSearch: "Searched the web",

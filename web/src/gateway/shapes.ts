@@ -93,6 +93,10 @@ export interface Chat {
   hidden?: boolean;
   widened?: boolean;
   fast?: boolean;
+  effort?: string;
+  plan?: boolean;
+  queued?: number;
+  queuePaused?: boolean;
   threadId?: string;
   handedBack?: boolean;
   unreachable?: "NODE_OFFLINE" | "HOST_READ_ONLY";
@@ -116,9 +120,41 @@ export interface ChatChange {
 }
 
 export interface Models {
-  models: { id: string; label: string; description?: string; isDefault?: boolean }[];
+  models: {
+    id: string;
+    label: string;
+    description?: string;
+    isDefault?: boolean;
+    efforts?: string[];
+  }[];
   defaultCwd: string;
   loginCommand?: string;
+}
+
+export interface Queued {
+  runId: string;
+  message: string;
+  images?: number;
+}
+
+/** What an `@` or a `$` may stand for. */
+export interface Mention {
+  text: string;
+  label: string;
+  detail?: string;
+}
+
+export interface Away {
+  hostId: string;
+  label: string;
+  away: boolean;
+}
+
+export interface UsageLimit {
+  name: string;
+  usedPercent: number;
+  windowMinutes?: number;
+  resetsAt?: number;
 }
 
 export interface SlashCommand {
@@ -179,7 +215,11 @@ export interface Approval {
   createdAtMs: number;
   request: {
     title: string;
-    sessionKey: string;
+    kind: string;
+    /** A terminal's request has `hostId` and `threadId` instead. */
+    sessionKey?: string;
+    hostId?: string;
+    threadId?: string;
     allowedDecisions: Decision[];
     command?: string;
     cwd?: string;
@@ -256,7 +296,7 @@ export interface AuditEntry {
 
 export interface Results {
   connect: { auth: { scopes: string[]; deviceToken?: string }; policy: { tickIntervalMs: number } };
-  health: { demo: boolean; warnings: string[] };
+  health: { demo: boolean; supervision: boolean; warnings: string[] };
   "sessions.catalog.list": { catalogs: { hosts: Host[] }[] };
   "sessions.catalog.subscribe": unknown;
   "sessions.catalog.get": Row;
@@ -279,14 +319,23 @@ export interface Results {
   "sessions.patch": unknown;
   "sessions.reset": unknown;
   "sessions.delete": unknown;
+  "sessions.discard": unknown;
   "models.list": Models;
   "commands.list": { commands: SlashCommand[] };
   "chat.history": History;
   "chat.image": Image;
-  "chat.send": { status: "started" | "in_flight"; finished?: boolean };
+  "chat.send": { status: "started" | "in_flight" | "queued"; finished?: boolean };
   "chat.steer": unknown;
   "chat.abort": unknown;
   "chat.release": Released;
+  "chat.complete": { completions: Mention[] };
+  "chat.queue.list": { queued: Queued[] };
+  "chat.queue.edit": unknown;
+  "chat.queue.remove": unknown;
+  "chat.queue.resume": unknown;
+  "away.list": { hosts: Away[] };
+  "away.set": unknown;
+  "usage.list": { hosts: { hostId: string; label: string; limits: UsageLimit[] }[] };
   "plugin.approval.list": Approval[];
   "plugin.approval.resolve": unknown;
   "question.list": { questions: Question[] };
@@ -304,6 +353,7 @@ export interface Results {
 }
 
 export interface Events {
+  "away.changed": unknown;
   chat: ChatUpdate;
   "chat.item": ChatUpdate;
   "node.changed": unknown;

@@ -7,6 +7,9 @@ export interface Completion {
   text: string;
   label: string;
   command?: SlashCommand;
+  detail?: string;
+  /** Where the caret goes, if not to the end. */
+  caret?: number;
 }
 
 /** The gateway has the last word, as only it can tell `/tmp` from a misspelt command. */

@@ -3,13 +3,15 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { randomId, recall, remember } from "../gateway/storage";
 
+export type Way = "send" | "steer" | "queue";
+
 /** Its `key` changes only with its content, so sending it again after a failure repeats nothing. */
 interface Draft {
   text: string;
   images: string[];
   key: string;
   /** How it went out, if the answer was lost. It must go the same way again. */
-  unheard?: "send" | "steer";
+  unheard?: Way;
 }
 
 export function useDraft(sessionKey: string) {

@@ -13,11 +13,18 @@ export const chats = signal<ChatPage | undefined>(undefined);
 export const requests = signal<(Approval | Question)[] | undefined>(undefined);
 export const watches = signal<Locator[]>([]);
 export const machines = signal<Machine[] | undefined>(undefined);
-export const health = signal({ demo: false, warnings: [] as string[] });
+export const health = signal({ demo: false, supervision: false, warnings: [] as string[] });
 export const newest = signal<Listing | undefined>(undefined);
 
 /** A card has just slid into another's place, where a second tap would approve it unread. */
 export const requestsMoved = signal(false);
+
+/** The thread whose terminal asks, if it is not a chat that does. */
+export function terminalOf(asking: Approval | Question): Locator | undefined {
+  if (asking.type !== "approval") return undefined;
+  const { hostId, threadId } = asking.request;
+  return hostId && threadId ? { hostId, threadId } : undefined;
+}
 
 let steadying: number | undefined;
 
@@ -65,6 +72,7 @@ export function followOverview(): () => void {
     on("sessions.changed", refreshChats),
     on("node.changed", refreshChats),
     on("node.changed", refreshMachines),
+    on("node.changed", refreshRequests),
     on("sessions.catalog.watches", refreshWatches),
     on("plugin.approval.requested", refreshRequests),
     on("plugin.approval.resolved", refreshRequests),

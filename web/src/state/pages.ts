@@ -7,7 +7,7 @@ export interface Page {
   items: Item[];
   /** The cursor that gave the page, which is where to look for one of its items. */
   cursor?: string;
-  /** How a turn ended, by the id of its last item, if it did not complete. */
+  /** How a turn ended, by the id of its last item. */
   endings: Map<string, string>;
 }
 
@@ -15,9 +15,10 @@ export function asPage(read: Transcript, cursor?: string, continuedTurnId?: stri
   const endings = new Map<string, string>();
   for (const turn of read.turns) {
     const last = read.items.find((item) => item.turnId === turn.id);
-    if (last && turn.status !== "completed" && turn.id !== continuedTurnId) {
+    if (last && turn.id !== continuedTurnId) {
       // Codex reports a turn that runs in another process as interrupted, but with no end.
-      endings.set(last.id, turn.completedAt ? turn.status : "unfinished");
+      const ended = turn.completedAt || ["completed", "failed"].includes(turn.status);
+      endings.set(last.id, ended ? turn.status : "unfinished");
     }
   }
   return { key: read.items.at(-1)?.id ?? "empty", items: read.items.toReversed(), cursor, endings };

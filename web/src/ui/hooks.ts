@@ -10,22 +10,34 @@ export function useStore<S extends { follow(): () => void }>(make: () => S, inpu
   return store;
 }
 
+interface Answer<A> {
+  answer?: A;
+  problem?: string;
+}
+
 /** Ask the gateway now, and again whenever its answer may have gone stale, as after `events`. */
-export function useAnswer<A>(
+export function useAnswer<A>(ask: () => Promise<A>, ...events: (keyof Events)[]): Answer<A> {
+  return useAnswerFor("", ask, ...events);
+}
+
+/** The same, for a question that changes with its `subject`. */
+export function useAnswerFor<A>(
+  subject: string,
   ask: () => Promise<A>,
   ...events: (keyof Events)[]
-): { answer?: A; problem?: string } {
-  const [state, setState] = useState<{ answer?: A; problem?: string }>({});
+): Answer<A> {
+  const [states, setStates] = useState<Record<string, Answer<A>>>({});
   const refresh = () =>
     ask().then(
-      (answer) => setState({ answer }),
-      (error) => setState((old) => ({ ...old, problem: problemOf(error) })),
+      (answer) => setStates((old) => ({ ...old, [subject]: { answer } })),
+      (error) =>
+        setStates((old) => ({ ...old, [subject]: { ...old[subject], problem: problemOf(error) } })),
     );
   useEffect(() => {
     const again = coalesced(refresh);
     return together(reconcile(again), ...events.map((event) => on(event, again)));
-  }, []);
-  return state;
+  }, [subject]);
+  return states[subject] ?? {};
 }
 
 export interface Action {

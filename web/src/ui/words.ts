@@ -55,7 +55,12 @@ export const titleOf = (row: Row) =>
   row.name ?? `${folderName(row.cwd) || "Untitled"}, ${moment((row.createdAt ?? 0) * 1000)}`;
 
 /** A row's state in a word or two, and what that rests on. */
-export function statusOf(row: Row): string[] {
+export function statusOf(row: Row, asksHere: boolean): string[] {
+  if (asksHere)
+    return ["Waiting for you", "Its terminal asks for an approval, which you can give here."];
+  if (row.activeFlags?.length && row.status === "notLoaded") {
+    return ["Waiting in its terminal", "Answer it there. With Away on, the next one comes here."];
+  }
   if (row.activeFlags?.length) return ["Waiting for you"];
   if (row.activity) return ACTIVITIES[row.activity];
   const name = STATUSES[row.status] ?? row.status;

@@ -13,6 +13,8 @@ import { useAction, useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
+import { openBranch } from "./Branching";
+import { ChatControls } from "./ChatControls";
 import { ChatFacts } from "./ChatFacts";
 import { ChatSettings } from "./ChatSettings";
 import { ChatStanding } from "./ChatStanding";
@@ -20,8 +22,8 @@ import { CommandNotes } from "./CommandNotes";
 import { Composer } from "./Composer";
 import { HandBack } from "./HandBack";
 import { Heading } from "./Heading";
+import { Queue } from "./Queue";
 import { RequestCard } from "./RequestCard";
-import { openBranch } from "./ThreadActions";
 
 export function Chat({ sessionKey }: { sessionKey: string }) {
   const conversation = useStore(() => new Conversation(sessionKey), []);
@@ -31,6 +33,7 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
   const running = conversation.runId.value !== undefined;
   const waiting = requests.value?.filter(({ request }) => request.sessionKey === sessionKey) ?? [];
   const isMirror = (at: number) => groups?.[at]?.messages[0]?.peek().mirrored === true;
+  const showEnd = () => scroller.current?.scrollToEnd();
 
   if (conversation.gone.value) return <Gone />;
   return (
@@ -90,6 +93,10 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
                 {!running && !chat.unreachable && chat.sourceThreadId && (
                   <BranchOptions chat={chat} />
                 )}
+                {!running && !chat.unreachable && isUnusedSupervised(chat) && (
+                  <Discard chat={chat} />
+                )}
+                <Queue chat={chat} />
               </>
             }
           />
@@ -100,8 +107,16 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
             locked={chat.modelLocked}
             reachable={!chat.unreachable}
             notes={conversation.notes}
-            onSent={() => scroller.current?.scrollToEnd()}
+            onSent={showEnd}
           />
+          {!chat.unreachable && (
+            <ChatControls
+              chat={chat}
+              running={running}
+              notes={conversation.notes}
+              onSent={showEnd}
+            />
+          )}
         </>
       )}
     </section>
@@ -159,6 +174,25 @@ function BranchOptions({ chat }: { chat: ChatShape }) {
           Discard this branch
         </button>
       )}
+      <Problem text={action.error?.message} />
+    </div>
+  );
+}
+
+const isUnusedSupervised = (chat: ChatShape) =>
+  chat.modelLocked && !chat.sourceThreadId && chat.state === "pending";
+
+function Discard({ chat: { key } }: { chat: ChatShape }) {
+  const action = useAction();
+  const discard = async () => {
+    await call("sessions.discard", { key });
+    go("/chats", { replace: true });
+  };
+  return (
+    <div class="options">
+      <button class="quiet" onClick={() => action.run(discard)}>
+        Discard this chat
+      </button>
       <Problem text={action.error?.message} />
     </div>
   );

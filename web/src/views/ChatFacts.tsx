@@ -6,7 +6,7 @@ import { count, shortPath } from "../ui/words";
 import { defaultName } from "./ModelPicker";
 import { ChatHost } from "./OnHost";
 
-const WHY_LOCKED = "A branch stays on the model that Codex chooses for it.";
+const WHY_LOCKED = "A supervised chat stays on the model that Codex chooses for it.";
 
 function DefaultModel({ hostId }: { hostId: string }) {
   return <>{defaultName(useAnswer(() => call("models.list", { hostId })).answer)}</>;
@@ -35,6 +35,7 @@ export function ChatFacts({ chat }: { chat: Chat }) {
       <span title={chat.cwd}>
         <Icon name="folder" /> {shortPath(chat.cwd)}
       </span>
+      {chat.plan && <span class="tag">Plan mode</span>}
       {chat.hidden && <span class="tag">Hidden</span>}
     </>
   );

@@ -83,7 +83,7 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
         </label>
         {chat.modelLocked ? (
           <p class="remark">
-            <Icon name="lock" /> This chat is locked to its branch of a Codex thread, so it cannot
+            <Icon name="lock" /> This chat is locked to a thread in your Codex home, so it cannot
             change its model, be reset or be deleted. You can hide it.
           </p>
         ) : (

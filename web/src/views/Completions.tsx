@@ -1,25 +1,46 @@
+import type { RefObject } from "preact";
 import { useId, useLayoutEffect, useState } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { SlashCommand } from "../gateway/shapes";
 import { completions, type Completion } from "../state/commands";
+import { inserted, tokenAt, useMentions } from "../state/mentions";
+import { useCaret } from "../ui/caret";
 import { useAnswer } from "../ui/hooks";
 import { Sentence } from "../ui/Notice";
 
 const WHEN_LOCKED = { always: "", query: "Only shows here", never: "Not in a locked chat" };
 
 /** The focus stays in the text field, which gets `attributes` and offers its keys to `takes`. */
-export function useCompletions(text: string, write: (text: string) => void) {
+export function useCompletions(
+  sessionKey: string,
+  field: RefObject<HTMLTextAreaElement | null>,
+  text: string,
+  setText: (text: string) => void,
+) {
   const id = useId();
   const commands = useAnswer(() => call("commands.list")).answer?.commands ?? [];
+  const [caret, placeCaret] = useCaret(field, text);
+  const token = tokenAt(text, caret);
+  const mentions = useMentions(sessionKey, token);
   const [moved, setMoved] = useState<{ text: string; at: number; closed?: boolean }>();
-  useLayoutEffect(() => setMoved(undefined), [text]);
+  useLayoutEffect(() => setMoved(undefined), [text, token?.start]);
   const here = moved?.text === text ? moved : undefined;
-  const found = here?.closed ? [] : completions(commands, text);
+  const offered = token
+    ? mentions.map((mention) => inserted(text, token, mention))
+    : completions(commands, text);
+  const found = here?.closed ? [] : offered;
   const options = found.length === 1 && found[0]!.text === text ? [] : found;
-  // Enter must send what is whole as it stands, and guess nothing from a bare slash.
-  const whole = /[ /]$/.test(text) || options.some((o) => o.text.trim() === text.toLowerCase());
+  // Enter must send what is whole as it stands, and guess nothing from a bare sign.
+  const whole = token
+    ? token.typed.length === 1 || mentions.some((mention) => mention.text === token.typed)
+    : /[ /]$/.test(text) || options.some((o) => o.text.trim() === text.toLowerCase());
   const active = here?.at ?? (whole ? -1 : 0);
   const open = options.length > 0;
+  const name = token ? (token.typed[0] === "@" ? "Files" : "Skills") : "Commands";
+  const write = (chosen: Completion) => {
+    placeCaret(chosen.caret ?? chosen.text.length, chosen.text);
+    setText(chosen.text);
+  };
 
   const takes = ({ key, shiftKey, ctrlKey, metaKey, isComposing }: KeyboardEvent) => {
     if (!open || shiftKey || ctrlKey || metaKey || isComposing) return false;
@@ -27,13 +48,13 @@ export function useCompletions(text: string, write: (text: string) => void) {
     if (key === "ArrowDown") setMoved({ text, at: (active + 1) % options.length });
     else if (key === "ArrowUp") setMoved({ text, at: (active > 0 ? active : options.length) - 1 });
     else if (key === "Escape") setMoved({ text, at: -1, closed: true });
-    else if (["Tab", "Enter"].includes(key) && chosen && chosen.text !== text) write(chosen.text);
+    else if (["Tab", "Enter"].includes(key) && chosen && chosen.text !== text) write(chosen);
     else return false;
     return true;
   };
   return {
     takes,
-    list: { id, options, active, write },
+    list: { id, name, options, active, write },
     attributes: {
       "aria-autocomplete": "list" as const,
       "aria-controls": open ? id : undefined,
@@ -44,28 +65,31 @@ export function useCompletions(text: string, write: (text: string) => void) {
 
 interface Props {
   id: string;
+  name: string;
   options: Completion[];
   active: number;
   locked: boolean;
-  write: (text: string) => void;
+  write: (chosen: Completion) => void;
 }
 
-export function Completions({ id, options, active, locked, write }: Props) {
+export function Completions({ id, name, options, active, locked, write }: Props) {
   useLayoutEffect(() => {
     document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: "nearest" });
   }, [active]);
   return options.length ? (
-    <div class="completions" id={id} role="listbox" aria-label="Commands" tabIndex={0}>
-      {options.map(({ text, label, command }, at) => (
+    <div class="completions" id={id} role="listbox" aria-label={name} tabIndex={0}>
+      {options.map((option, at) => (
         <div
-          key={text}
+          key={at}
           id={`${id}-${at}`}
           role="option"
           aria-selected={at === active}
           onMouseDown={(event) => event.preventDefault()} // A phone's keyboard stays up.
-          onClick={() => write(text)}
+          onClick={() => write(option)}
         >
-          <code>{label}</code> {command && <Help command={command} locked={locked} />}
+          <code>{option.label}</code>{" "}
+          {option.command && <Help command={option.command} locked={locked} />}
+          {option.detail && <p>{option.detail}</p>}
         </div>
       ))}
     </div>

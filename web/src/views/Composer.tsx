@@ -2,7 +2,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { Refusal } from "../gateway/socket";
 import { looksLikeCommand } from "../state/commands";
-import { useDraft } from "../state/draft";
+import { useDraft, type Way } from "../state/draft";
 import type { Notes } from "../state/notes";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
@@ -10,6 +10,7 @@ import { Problem } from "../ui/Notice";
 import { Completions, useCompletions } from "./Completions";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const VERBS = { send: "Send", steer: "Steer", queue: "Queue" };
 const hasKeyboard = matchMedia("(pointer: fine)");
 
 interface Props {
@@ -29,11 +30,10 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
   const picker = useRef<HTMLInputElement>(null);
   const ready = draft.text.trim() !== "" || (draft.images.length > 0 && !running);
   const isCommand = looksLikeCommand(draft.text);
-  const steers = draft.unheard ? draft.unheard === "steer" : running && !isCommand;
-  const completing = useCompletions(draft.text, (text) => {
-    edit(() => ({ text }));
-    field.current?.focus();
-  });
+  const way = draft.unheard ?? (running && !isCommand ? "steer" : "send");
+  const completing = useCompletions(sessionKey, field, draft.text, (text) =>
+    edit(() => ({ text })),
+  );
 
   useEffect(() => void (reachable && sending.forgetError()), [reachable]);
   useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
@@ -41,14 +41,14 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
     const { style } = field.current!;
     style.height = "auto";
     style.height = `${field.current!.scrollHeight + 2}px`;
-  }, [draft.text]);
+  }, [draft.text, running]);
 
   const giveBack = () => edit((now) => (now.text ? {} : draft));
-  const send = async () => {
+  const send = async (queue: boolean) => {
     const attachments = draft.images.map(attachment);
     const outgoing = { sessionKey, message: draft.text, idempotencyKey: draft.key, attachments };
     if (isCommand) await notes.send(outgoing, () => clear(draft), giveBack);
-    else await call("chat.send", outgoing).then(() => clear(draft));
+    else await call("chat.send", { ...outgoing, queue }).then(() => clear(draft));
     onSent();
   };
   const steer = async () => {
@@ -59,14 +59,18 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
   // What only looked like a command, such as `/tmp is full`, is meant for the running turn.
   const steerInstead = (error: Refusal) =>
     isCommand && error.reason === "RUN_IN_PROGRESS" ? steer() : Promise.reject(error);
-  const noteIfUnheard = (error: Refusal) => {
-    if (error.mayHaveHappened) markUnheard(draft, steers ? "steer" : "send");
-    throw error;
-  };
+  const deliver = (chosen: Way) =>
+    sending.run(async () => {
+      try {
+        await (chosen === "steer" ? steer() : send(chosen === "queue").catch(steerInstead));
+      } catch (error) {
+        if ((error as Refusal).mayHaveHappened) markUnheard(draft, chosen);
+        throw error;
+      }
+    });
   const submit = (event: Event) => {
     event.preventDefault();
-    if (ready)
-      sending.run(() => (steers ? steer() : send().catch(steerInstead)).catch(noteIfUnheard));
+    if (ready) deliver(way);
   };
   const attach = (files: File[]) =>
     other.run(async () => {
@@ -95,7 +99,7 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
         </div>
       )}
       <Completions {...completing.list} locked={locked} />
-      <div class="compose">
+      <div class={running ? "compose running" : "compose"}>
         <button
           class="quiet"
           type="button"
@@ -122,7 +126,7 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
           aria-label="Message"
           aria-keyshortcuts="m"
           {...completing.attributes}
-          placeholder={running ? "Steer this turn" : "Message, or / for commands"}
+          placeholder={running ? "Steer this turn, or queue the next" : "Message, or / for more"}
           value={draft.text}
           onInput={({ currentTarget: { value } }) => edit(() => ({ text: value }))}
           onPaste={({ clipboardData }) =>
@@ -143,8 +147,18 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
             Stop
           </button>
         )}
+        {way === "steer" && !draft.unheard && (
+          <button
+            type="button"
+            title="Send it when this turn has ended"
+            disabled={!ready && !draft.images.length}
+            onClick={() => deliver("queue")}
+          >
+            Queue
+          </button>
+        )}
         <button class="primary" disabled={!ready} aria-busy={sending.busy}>
-          {steers ? "Steer" : "Send"}
+          {VERBS[way]}
         </button>
       </div>
     </form>

@@ -1,10 +1,11 @@
 import { call } from "../gateway/session";
-import type { Approval, Question } from "../gateway/shapes";
-import { chats, requests } from "../state/overview";
-import { chatPath } from "../state/route";
+import type { Approval, Locator, Question } from "../gateway/shapes";
+import { chats, requests, terminalOf } from "../state/overview";
+import { chatPath, threadPath } from "../state/route";
 import { useAnswer } from "../ui/hooks";
 import { Empty, Waiting } from "../ui/Notice";
-import { age } from "../ui/words";
+import { age, titleOf } from "../ui/words";
+import { AwaySwitches } from "./AwaySwitches";
 import { Heading } from "./Heading";
 import { NotificationSwitch } from "./NotificationSwitch";
 import { RequestCard } from "./RequestCard";
@@ -25,6 +26,7 @@ export function Inbox() {
           {waiting?.map((request) => (
             <Asking key={request.id} request={request} />
           ))}
+          <AwaySwitches />
           <NotificationSwitch />
         </div>
       </div>
@@ -33,7 +35,30 @@ export function Inbox() {
 }
 
 function Asking({ request }: { request: Approval | Question }) {
-  const key = request.request.sessionKey;
+  const terminal = terminalOf(request);
+  return terminal ? (
+    <FromTerminal request={request} locator={terminal} />
+  ) : (
+    <FromChat request={request} />
+  );
+}
+
+function FromTerminal({ request, locator }: { request: Approval | Question; locator: Locator }) {
+  const row = useAnswer(() =>
+    call("sessions.catalog.get", { catalogId: "codex", ...locator }),
+  ).answer;
+  return (
+    <RequestCard request={request}>
+      <a href={threadPath(locator)} dir="auto">
+        {row ? titleOf(row) : "Open the thread"}
+      </a>
+      <time>{age(request.createdAtMs)}</time>
+    </RequestCard>
+  );
+}
+
+function FromChat({ request }: { request: Approval | Question }) {
+  const key = request.request.sessionKey!;
   // A hidden chat, or an old one, is not among the recent ones.
   const found = useAnswer(() => call("sessions.get", { key }), "node.changed").answer;
   const chat = chats.value?.sessions.find((recent) => recent.key === key) ?? found;

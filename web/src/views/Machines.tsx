@@ -11,6 +11,7 @@ import { age } from "../ui/words";
 import { Heading } from "./Heading";
 import { askForNewChat } from "./NewChat";
 import { PairingCard } from "./PairingCard";
+import { Usage } from "./Usage";
 
 async function fleet() {
   const { nodes } = await call("node.list");
@@ -57,6 +58,7 @@ export function Machines() {
               </button>
             )}
           </div>
+          {!denied("write") && <Usage />}
         </div>
       </div>
       {invitation && <Invite {...invitation} close={() => setInvitation(undefined)} />}

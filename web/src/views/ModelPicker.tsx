@@ -41,7 +41,7 @@ export function ModelPicker({ offer: { answer, problem }, hostId, value, onChang
   );
 }
 
-function Login({ command, hostId }: { command: string; hostId: string }) {
+export function Login({ command, hostId }: { command: string; hostId: string }) {
   return (
     <div class="field" role="alert">
       <p>

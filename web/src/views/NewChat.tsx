@@ -4,15 +4,22 @@ import { call, denied } from "../gateway/session";
 import { LOCAL_HOST } from "../gateway/shapes";
 import { foldersOn } from "../state/catalog";
 import { controlled, hostLabel } from "../state/hosts";
-import { chats } from "../state/overview";
+import { chats, health } from "../state/overview";
 import { address, chatPath, go } from "../state/route";
 import { Dialog } from "../ui/Dialog";
-import { useAction, useAnswer } from "../ui/hooks";
+import { useAction, useAnswer, useAnswerFor } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
 import { shortPath } from "../ui/words";
-import { DEFAULT_MODEL, ModelPicker } from "./ModelPicker";
+import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
 import { OnHost } from "./OnHost";
+
+type Home = "user" | "agent";
+
+const HOMES: [Home, string, string][] = [
+  ["user", "Your Codex home", "Your own login and settings. Codex chooses the model."],
+  ["agent", "The agent's home", "Apart from your own Codex. You choose the model."],
+];
 
 /** The machine that is chosen, while the dialog is open. */
 const chosenHost = signal<string | undefined>(undefined);
@@ -69,7 +76,10 @@ function HostPicker({ hostId }: { hostId: string }) {
 function Choices({ hostId }: { hostId: string }) {
   const [cwd, setCwd] = useState("");
   const [model, setModel] = useState(DEFAULT_MODEL);
-  const offer = useAnswer(() => call("models.list", { hostId }), "node.changed");
+  const [chosenHome, setHome] = useState<Home>("user");
+  const { supervision } = health.value;
+  const home = supervision ? chosenHome : "agent";
+  const offer = useAnswerFor(home, () => call("models.list", { hostId, home }), "node.changed");
   const catalogued = useAnswer(() => foldersOn(hostId)).answer ?? []; // The catalog may be switched off.
   const recent =
     chats.value?.sessions.flatMap((chat) => (chat.hostId === hostId ? chat.cwd : [])) ?? [];
@@ -81,7 +91,8 @@ function Choices({ hostId }: { hostId: string }) {
       const { key } = await call("sessions.create", {
         hostId,
         cwd: cwd.trim() || undefined,
-        model: model === DEFAULT_MODEL ? undefined : model,
+        home,
+        model: home === "user" || model === DEFAULT_MODEL ? undefined : model,
       });
       close();
       go(chatPath(key));
@@ -89,6 +100,19 @@ function Choices({ hostId }: { hostId: string }) {
   };
   return (
     <form onSubmit={submit}>
+      {supervision && (
+        <fieldset>
+          <legend>Start in</legend>
+          {HOMES.map(([id, label, detail]) => (
+            <label key={id} class="option">
+              <input type="radio" name="home" checked={id === home} onChange={() => setHome(id)} />
+              <span>
+                {label} <small>{detail}</small>
+              </span>
+            </label>
+          ))}
+        </fieldset>
+      )}
       <label class="field">
         Folder
         <input
@@ -106,7 +130,11 @@ function Choices({ hostId }: { hostId: string }) {
           <option key={path} value={path} />
         ))}
       </datalist>
-      <ModelPicker offer={offer} hostId={hostId} value={model} onChange={setModel} />
+      {home === "agent" ? (
+        <ModelPicker offer={offer} hostId={hostId} value={model} onChange={setModel} />
+      ) : (
+        offer.answer?.loginCommand && <Login command={offer.answer.loginCommand} hostId={hostId} />
+      )}
       <Problem text={action.error?.message} />
       <div class="buttons">
         <button type="button" onClick={close}>

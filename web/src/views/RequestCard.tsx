@@ -1,15 +1,15 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { Diff } from "../content/Diff";
+import { Diff, Patch } from "../content/Diff";
 import { Revealed } from "../content/Revealed";
 import { call } from "../gateway/session";
 import type { Approval, Chat, Decision, Field, Question } from "../gateway/shapes";
-import { requestsMoved } from "../state/overview";
+import { requestsMoved, terminalOf } from "../state/overview";
 import { rescueFocus } from "../ui/focus";
 import { useAction } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem } from "../ui/Notice";
-import { ChatHost } from "./OnHost";
+import { ChatHost, OnHost } from "./OnHost";
 
 const DECISIONS: [Decision, string][] = [
   ["deny", "Deny"],
@@ -26,6 +26,7 @@ interface Props {
 
 export function RequestCard({ request, chat, children }: Props) {
   useLayoutEffect(() => rescueFocus, []);
+  const terminal = terminalOf(request);
   return (
     <article
       class="card"
@@ -33,7 +34,13 @@ export function RequestCard({ request, chat, children }: Props) {
       aria-label={request.type === "approval" ? "Approval" : "Question"}
     >
       <p class="facts">
-        {chat ? <ChatHost chat={chat} /> : <span>Looking up its machine…</span>}
+        {terminal ? (
+          <OnHost hostId={terminal.hostId} />
+        ) : chat ? (
+          <ChatHost chat={chat} />
+        ) : (
+          <span>Looking up its machine…</span>
+        )}
         {children}
       </p>
       <h2>
@@ -50,7 +57,8 @@ function ApprovalBody({ id, request }: Approval) {
     action.run(() => call("plugin.approval.resolve", { id, decision }));
   return (
     <>
-      {request.command && (
+      {request.command && request.kind === "patch" && <Patch text={request.command} />}
+      {request.command && request.kind !== "patch" && (
         <pre class="command">
           <Revealed text={request.command} />
         </pre>

@@ -4,13 +4,13 @@ import { LOCAL_HOST, type Locator, type Results, type Row } from "../gateway/sha
 import { Refusal } from "../gateway/socket";
 import { dropRow, isRunning } from "../state/catalog";
 import { hostLabel, mayActOn } from "../state/hosts";
-import { chatPath, go, listFilters, threadPath } from "../state/route";
-import { Confirm } from "../ui/Confirm";
+import { go, listFilters, threadPath } from "../state/route";
 import { Dialog } from "../ui/Dialog";
 import { useAction } from "../ui/hooks";
 import { Problem, Sentence, Waiting } from "../ui/Notice";
 import { offerUndo } from "../ui/Toast";
 import { titleOf, whyNot } from "../ui/words";
+import { ChooseFolder, ConfirmBranch, lacksFolder, openBranch } from "./Branching";
 import { Export } from "./Export";
 import { OnHost } from "./OnHost";
 import { Target, TurnControls } from "./TurnControls";
@@ -23,11 +23,6 @@ interface Props {
 
 const inCatalog = (locator: Locator) => ({ catalogId: "codex", ...locator });
 
-export async function openBranch(locator: Locator, options: { fresh?: boolean; cwd?: string }) {
-  const opened = await call("sessions.catalog.continue", { ...inCatalog(locator), ...options });
-  go(chatPath(opened.sessionKey));
-}
-
 export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
@@ -35,7 +30,7 @@ export function ThreadActions({ locator, row }: Props) {
   const [warning, setWarning] = useState<{ fresh: boolean }>();
   const open = (fresh: boolean) =>
     openBranch(locator, { fresh }).catch((error) => {
-      if (error instanceof Refusal && error.reason === "CWD_MISSING") setChoosingFolder(true);
+      if (lacksFolder(error)) setChoosingFolder(true);
       else throw error;
     });
   const branch = (fresh: boolean) => {
@@ -102,19 +97,12 @@ export function ThreadActions({ locator, row }: Props) {
         </button>
       </div>
       {warning && (
-        <Confirm
-          title="Branch a running session?"
-          verb="Branch"
-          work={() => open(warning.fresh)}
+        <ConfirmBranch
+          locator={locator}
+          row={row}
+          {...warning}
           close={() => setWarning(undefined)}
-        >
-          <Target locator={locator} row={row} />
-          <p>Another Codex is in the middle of a turn. That unfinished work is left out.</p>
-          <p>
-            Both would work in the same folder, so the branch starts read-only.{" "}
-            <code>/codex permissions default</code> lets it write.
-          </p>
-        </Confirm>
+        />
       )}
       {archiving && (
         <ConfirmArchive locator={locator} row={row} close={() => setArchiving(false)} />
@@ -181,43 +169,6 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
           Archive
         </button>
       </div>
-    </Dialog>
-  );
-}
-
-function ChooseFolder({ locator, row, close }: Props & { close: () => void }) {
-  const [cwd, setCwd] = useState("");
-  const action = useAction();
-  const submit = (event: Event) => {
-    event.preventDefault();
-    action.run(() => openBranch(locator, { cwd: cwd.trim(), fresh: true }));
-  };
-  const missing = action.error instanceof Refusal && action.error.reason === "CWD_MISSING";
-  return (
-    <Dialog title="This thread's folder is gone" onClose={close}>
-      <Target locator={locator} row={row} />
-      <form onSubmit={submit}>
-        <p>
-          It worked in <code>{row.cwd}</code>.
-        </p>
-        <label class="field">
-          The full path of a folder to work in instead
-          <input
-            required
-            value={cwd}
-            onInput={({ currentTarget }) => setCwd(currentTarget.value)}
-          />
-        </label>
-        <Problem
-          text={missing ? "There is no such folder on that machine." : action.error?.message}
-        />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary">Branch there</button>
-        </div>
-      </form>
     </Dialog>
   );
 }

@@ -6,6 +6,8 @@ import { Prompt, Reply } from "../content/Speech";
 import { Work } from "../content/Work";
 import type { Item, Locator, Raw } from "../gateway/shapes";
 import { isRunning } from "../state/catalog";
+import { mayActOn } from "../state/hosts";
+import { requests, terminalOf } from "../state/overview";
 import type { Page } from "../state/pages";
 import { listFilters, threadPath } from "../state/route";
 import { Thread } from "../state/transcript";
@@ -14,7 +16,9 @@ import { Icon } from "../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
 import { shortPath, sourceOf, titleOf } from "../ui/words";
+import { ConfirmBranch } from "./Branching";
 import { Heading } from "./Heading";
+import { RequestCard } from "./RequestCard";
 import { Status } from "./Status";
 import { ThreadActions } from "./ThreadActions";
 
@@ -31,6 +35,14 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
   const absence = thread.absence.value;
   const newer = thread.newer.value;
   const working = isRunning(row) && !newer;
+  const [atTurn, setAtTurn] = useState<string>();
+  const mayBranch = row?.canContinue && mayActOn(locator.hostId);
+  const cards = (requests.value ?? [])
+    .filter((request) => {
+      const terminal = terminalOf(request);
+      return terminal?.hostId === locator.hostId && terminal.threadId === locator.threadId;
+    })
+    .map((request) => <RequestCard key={request.id} request={request} />);
   return (
     <section class="detail" aria-label="Transcript">
       <Heading title={row ? titleOf(row) : "Thread"} back={`/sessions${listFilters()}`}>
@@ -78,8 +90,16 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
           after={
             newer ? (
               <Waiting text="Loading newer turns…" />
+            ) : cards.length ? (
+              cards
             ) : working ? (
-              <Waiting text="Codex is working. Each step appears when it is stored." />
+              <Waiting
+                text={
+                  row?.activeFlags?.length && row.status === "notLoaded"
+                    ? "Codex waits for an answer in its terminal."
+                    : "Codex is working. Each step appears when it is stored."
+                }
+              />
             ) : (
               !pages[0]?.items.length && (
                 <Empty title="Nothing yet">This thread has no messages.</Empty>
@@ -92,11 +112,20 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
               thread={thread}
               cwd={row?.cwd}
               goesOn={page === pages.at(-1) && (working || !!newer)}
+              onBranch={mayBranch ? setAtTurn : undefined}
             />
           )}
         />
       )}
       {row && <ThreadActions locator={locator} row={row} />}
+      {row && atTurn && (
+        <ConfirmBranch
+          locator={locator}
+          row={row}
+          atTurn={atTurn}
+          close={() => setAtTurn(undefined)}
+        />
+      )}
     </section>
   );
 }
@@ -107,9 +136,10 @@ interface ItemsProps {
   cwd?: string;
   /** The page's last item is not the end of its turn. */
   goesOn: boolean;
+  onBranch?: (turnId?: string) => void;
 }
 
-const Items = memo(({ page, thread, cwd, goesOn }: ItemsProps) => (
+const Items = memo(({ page, thread, cwd, goesOn, onBranch }: ItemsProps) => (
   <>
     {page.items.map((item) => {
       const entry = <Entry item={item} cwd={cwd} loadWhole={() => thread.whole(item, page)} />;
@@ -117,7 +147,12 @@ const Items = memo(({ page, thread, cwd, goesOn }: ItemsProps) => (
       return (
         <div class="entry" key={item.id}>
           {item.id === thread.matchId.value ? <Found match={thread.match!}>{entry}</Found> : entry}
-          {ending && <p class="remark">{ENDINGS[ending]}</p>}
+          {ending && ENDINGS[ending] && <p class="remark">{ENDINGS[ending]}</p>}
+          {ending && ending !== "unfinished" && onBranch && (
+            <button class="quiet branch-here" onClick={() => onBranch(item.turnId)}>
+              <Icon name="branch" /> Branch from here
+            </button>
+          )}
         </div>
       );
     })}

@@ -38,7 +38,8 @@ class Method(NamedTuple):
 async def health(call: Call, params: Params) -> JsonObject:
     config = call.gateway.config
     warnings = [*config.warnings, *extras.missing(config.current)]
-    return {"ok": True, "demo": call.gateway.demo, "warnings": warnings}
+    supervision = config.current.codex.supervision.enabled
+    return {"ok": True, "demo": call.gateway.demo, "supervision": supervision, "warnings": warnings}
 
 
 METHODS = {

@@ -1,0 +1,109 @@
+import { useState } from "preact/hooks";
+import { call } from "../gateway/session";
+import type { Chat, Queued } from "../gateway/shapes";
+import { Dialog } from "../ui/Dialog";
+import { useAction, useAnswer } from "../ui/hooks";
+import { Problem } from "../ui/Notice";
+
+export function Queue({ chat }: { chat: Chat }) {
+  const [editing, setEditing] = useState<Queued>();
+  return (
+    <>
+      {!!chat.queued && <List chat={chat} onEdit={setEditing} />}
+      {editing && (
+        <Edit sessionKey={chat.key} queued={editing} close={() => setEditing(undefined)} />
+      )}
+    </>
+  );
+}
+
+function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }) {
+  const sessionKey = chat.key;
+  const list = useAnswer(
+    () => call("chat.queue.list", { sessionKey }),
+    "sessions.changed",
+    "node.changed",
+  );
+  const action = useAction();
+  const remove = (runId: string) =>
+    action.run(() => call("chat.queue.remove", { sessionKey, runId }));
+  return (
+    <section class="queue" aria-label="Queue">
+      {chat.queuePaused ? (
+        <header class="urgent">
+          The queue is paused.
+          <button onClick={() => action.run(() => call("chat.queue.resume", { sessionKey }))}>
+            Resume
+          </button>
+        </header>
+      ) : (
+        <header>Queued, to be sent in turn</header>
+      )}
+      <Problem text={action.error?.message ?? list.problem} />
+      <ol>
+        {list.answer?.queued.map((queued) => (
+          <li key={queued.runId}>
+            <p dir="auto">
+              {!!queued.images && (
+                <span class="tag">
+                  {queued.images === 1 ? "1 image" : `${queued.images} images`}
+                </span>
+              )}{" "}
+              {queued.message}
+            </p>
+            <button class="quiet" onClick={() => onEdit(queued)}>
+              Edit
+            </button>
+            <button class="quiet" onClick={() => remove(queued.runId)}>
+              Remove
+            </button>
+          </li>
+        ))}
+      </ol>
+    </section>
+  );
+}
+
+/** It stays open if its message is sent meanwhile, so that what was typed is not lost. */
+function Edit({
+  sessionKey,
+  queued,
+  close,
+}: {
+  sessionKey: string;
+  queued: Queued;
+  close: () => void;
+}) {
+  const [message, setMessage] = useState(queued.message);
+  const action = useAction();
+  const submit = (event: Event) => {
+    event.preventDefault();
+    action.run(() =>
+      call("chat.queue.edit", { sessionKey, runId: queued.runId, message }).then(close),
+    );
+  };
+  return (
+    <Dialog title="Edit the queued message" onClose={close}>
+      <form onSubmit={submit}>
+        <label class="field">
+          Text
+          <textarea
+            rows={5}
+            dir="auto"
+            value={message}
+            onInput={({ currentTarget }) => setMessage(currentTarget.value)}
+          />
+        </label>
+        <Problem text={action.error?.message} />
+        <div class="buttons">
+          <button type="button" onClick={close}>
+            Cancel
+          </button>
+          <button class="primary" disabled={!message.trim()} aria-busy={action.busy}>
+            Save
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
