@@ -48,6 +48,8 @@ async def test_a_terminal_starts_a_chat_and_completes_its_commands(
     monkeypatch.chdir(project.parent)
     second = (await client.list_models()).models[1].id
     async with in_terminal(gateway, "chat") as terminal:
+        await terminal.expect("[user]")
+        terminal.type("2\r")
         await terminal.expect("Folder [")
         terminal.type("nowhere\r")
         await terminal.expect(f"2. {second}")

@@ -19,7 +19,9 @@ async def test_list_read_continue_talk_and_archive_by_short_ids(gateway, store):
     assert [line.split()[0] for line in table[2:]] == [stale.id[-8:], kept.id[-8:]]
     assert " ago " in table[2]
     shown = await gateway.cli("codex", "show", kept.id[-8:])
-    assert shown.out == "You\nRename the parser\n\nCodex\nDone: Rename the parser\n\n"
+    heading, _, turn = shown.out.partition("\n")
+    assert heading.startswith("Turn ")
+    assert turn == "You\nRename the parser\n\nCodex\nDone: Rename the parser\n\n"
 
     key = (await gateway.cli("codex", "continue", kept.id[-8:])).out.strip()
     reply = await gateway.cli("chat", key[-8:], "Hello")

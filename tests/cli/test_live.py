@@ -38,7 +38,7 @@ async def test_a_running_session_is_listed_followed_watched_and_branched(
             assert any(line.startswith(thread_id[-8:]) and state in line for line in table)
         running = (await gateway.cli("codex", "sessions", "--running")).out.splitlines()[2:]
         assert [line.split()[0] for line in running] == [busy[-8:]]
-        assert "starts read-only" in (await gateway.cli("codex", "continue", busy)).err
+        assert "Add `--worktree`" in (await gateway.cli("codex", "continue", busy)).err
         assert "read-only" not in (await gateway.cli("codex", "continue", idle)).err
         for options, watched in (((), 1), (("--off",), 0)):
             assert (await gateway.cli("codex", "watch", busy[-8:], *options)).status == 0
@@ -61,7 +61,9 @@ async def test_a_running_session_is_listed_followed_watched_and_branched(
     said = ["You said: Too old to show", "!hold So far", "So far Released."]
     said += [text for step in steps for text in (step, f"You said: {step}")]
     shown = terminal.plain().replace("^C", "").splitlines()[1:]
-    assert [line for line in shown if line not in ("", "You", "Codex")] == said
+    headings = [line for line in shown if line.startswith("Turn ")]
+    assert len(headings) == len(set(headings)) == len(steps) + 2
+    assert [line for line in shown if line not in ("", "You", "Codex", *headings)] == said
     assert [json.loads(line)["text"] for line in lines.plain().splitlines()[2:-1]] == said[:-1]
 
 

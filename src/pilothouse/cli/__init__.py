@@ -20,6 +20,7 @@ from pilothouse.cli import (
     nodes,
     serve,
     service,
+    usage,
 )
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
@@ -38,6 +39,7 @@ serve.pilothouse.add_command(mcp.mcp)
 serve.pilothouse.add_command(nodes.node)
 serve.pilothouse.add_command(nodes.nodes)
 serve.pilothouse.add_command(service.service)
+serve.pilothouse.add_command(usage.usage)
 
 
 def main() -> NoReturn:

@@ -1,23 +1,23 @@
 """`pilothouse chat`: talking in a chat."""
 
+import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from pilothouse.cli import conversation, new_chat
+from pilothouse.cli import new_chat
 from pilothouse.cli.keyboard import Keyboard, open_keyboard
 from pilothouse.cli.naming import chat_named, host_named
-from pilothouse.cli.prompts import put_to_operator
 from pilothouse.cli.remote import example, with_client
 from pilothouse.cli.style import aside, complain, program, short_id, styled
 from pilothouse.cli.turn import TurnView
 from pilothouse.cli.whereabouts import comings_and_goings, standing
-from pilothouse.client.client import Client, Update
+from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.chat import Chat, Image, ItemUpdate, Message, SlashCommand
-from pilothouse.protocol.requests import Approval, Question
+from pilothouse.protocol.chat import Chat, Image, SlashCommand
 from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
 
@@ -32,6 +32,7 @@ _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", "
         "pilothouse chat --host Server",
         "pilothouse chat 7c41d2be",
         'pilothouse chat 7c41d2be "Now add a test"',
+        'pilothouse chat 7c41d2be "Then the docs" --queue',
         'pilothouse chat 7c41d2be "/codex status"',
     )
 )
@@ -45,8 +46,10 @@ _IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", "
     help="Attach an image to MESSAGE. May be repeated.",
 )
 @click.option("--steer", is_flag=True, help="Add MESSAGE to the turn that is running.")
+@click.option("--queue", is_flag=True, help="If a turn is running, leave MESSAGE to run after it.")
 @click.option("--stop", is_flag=True, help="Stop the turn that is running.")
 @click.option("--host", metavar="ID", help="Start the new chat on this machine, not the gateway's.")
+@new_chat.home_option
 @click.option(
     "--run-id", metavar="ID", help="MESSAGE runs only once, however often it has this id."
 )
@@ -57,8 +60,10 @@ async def chat(
     words: tuple[str, ...],
     images: tuple[Path, ...],
     steer: bool,
+    queue: bool,
     stop: bool,
     host: str | None,
+    home: new_chat.Home | None,
     run_id: str | None,
 ) -> None:
     """Talk to Codex in a chat, and approve its work.
@@ -68,22 +73,25 @@ async def chat(
     `/codex help` lists the slash commands.
 
     KEY is the chat's key or its source thread's id, or a unique start or end of either.
-    With no KEY it starts a new chat, and asks for its folder and model.
+    With no KEY it starts a new chat, and asks for its home, folder and model.
     """
     message = " ".join(words) if words else None
-    if (steer or images) and message is None:
-        raise click.UsageError("--steer and --image need a MESSAGE.")
-    if (stop and message is not None) or (steer and images):
-        raise click.UsageError("--stop takes no MESSAGE, and --steer no --image.")
-    if stop and key is None:
-        raise click.UsageError("--stop needs a KEY.")
-    if host and key is not None:
-        raise click.UsageError("--host is for a new chat. One with a KEY stays on its machine.")
-    if run_id and (steer or message is None):
-        raise click.UsageError("--run-id needs a MESSAGE, and cannot go with --steer.")
+    has_message, is_new = message is not None, key is None
+    misuses = {
+        "--steer, --queue and --image need a MESSAGE.": (steer or queue or images)
+        and not has_message,
+        "--stop takes no MESSAGE.": stop and has_message,
+        "--steer cannot go with --image or --queue.": steer and (images or queue),
+        "--stop needs a KEY.": stop and is_new,
+        "--host and --home are for a new chat, with no KEY.": (host or home) and not is_new,
+        "--run-id needs a MESSAGE, and cannot go with --steer.": run_id
+        and (steer or not has_message),
+    }
+    if misuse := next((words for words, holds in misuses.items() if holds), None):
+        raise click.UsageError(misuse)
     if key is None:
         keyboard = open_keyboard()
-        key = await new_chat.start(client, keyboard, await host_named(client, host))
+        key = await new_chat.start(client, keyboard, await host_named(client, host), home)
         aside(f"To come back to it: {program()} chat {short_id(key)}\n")
         await _converse(client, keyboard, key)
         return
@@ -97,14 +105,16 @@ async def chat(
     else:
         _introduce(found)
         attached = [_image(path) for path in images]
-        await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached)
+        await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)
 
 
 async def _take_one_turn(
-    client: Client, key: str, message: str, run_id: str, images: Sequence[Image]
+    client: Client, key: str, message: str, run_id: str, images: Sequence[Image], queue: bool
 ) -> None:
     try:
-        ending = await TurnView(client, open_keyboard(), key).send(message, run_id, images)
+        with client.updates(key) as updates:
+            view = TurnView(client, open_keyboard(), key, updates)
+            ending = await view.send(message, run_id, images, queue=queue)
     except RefusedError as error:
         if error.details.get("mayHaveHappened"):
             aside(one_line(f"To send it again safely, add: --run-id {run_id}"))
@@ -122,7 +132,10 @@ def _new_run_id() -> str:
 def _introduce(chat: Chat) -> None:
     model = (chat.model or "Codex's choice of model") + " (locked)" * chat.model_locked
     click.echo(styled(one_line(chat.display_name), bold=True), err=True)
-    aside(one_line(f"{model} · {chat.sandbox} · approvals {chat.approval_policy}"))
+    manner = f" · {chat.effort} effort" * bool(chat.effort) + " · plan mode" * chat.plan
+    aside(one_line(f"{model}{manner} · {chat.sandbox} · approvals {chat.approval_policy}"))
+    if chat.queue_paused:
+        aside(f"The queue is paused, with {chat.queued} waiting. `/queue resume` goes on.")
     if chat.widened:
         complain("Its permissions are widened. `/codex permissions default` undoes that.")
     if chat.unreachable:
@@ -133,83 +146,86 @@ def _introduce(chat: Chat) -> None:
 
 async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
     commands = [*await client.slash_commands(), _QUIT]
-    await _enter(client, keyboard, key)
-    draft = ""
-    unsure: dict[str, str] = {}  # The run ids of messages that may have arrived, by their text.
-    while True:
+    next_key: str | None = key
+    while next_key:
+        _introduce(await client.find_chat(next_key))
+        # One stream for the whole visit, since a queued turn may begin at any moment.
+        with client.updates(next_key) as updates:
+            view = TurnView(client, keyboard, next_key, updates)
+            next_key = await _Visit(client, keyboard, next_key, view, commands).stay()
+
+
+@dataclass
+class _Visit:
+    client: Client
+    keyboard: Keyboard
+    key: str
+    view: TurnView
+    commands: Sequence[SlashCommand]
+    draft: str = ""
+
+    async def stay(self) -> str | None:
+        """Give the key of another chat, if a command led to one."""
+        await self.view.catch_up(_RECENT_MESSAGES)
+        aside("Type / for commands, @ for files or $ for skills. Ctrl-C stops, Ctrl-D leaves.")
+        unsure: dict[str, str] = {}  # The run ids of messages that may have arrived, by their text.
+        while True:
+            try:
+                message = await self._next_message()
+            except EOFError:
+                return None
+            if message.strip().lower() in (_QUIT.name, "/exit"):
+                return None
+            if not message.strip():
+                continue
+            run_id = unsure.get(message) or _new_run_id()
+            try:
+                ending = await self.view.send(message, run_id, queue=True)
+            except RefusedError as error:
+                complain(one_line(str(error)) + "\n")
+                self.draft = message
+                if error.details.get("mayHaveHappened"):
+                    unsure[message] = run_id
+                continue
+            click.echo(err=True)
+            if unsure.pop(message, None) and ending is None:
+                await self.view.catch_up(_RECENT_MESSAGES)
+            elif ending and ending.opened_key:
+                return ending.opened_key
+
+    async def _next_message(self) -> str:
+        while True:
+            self.view.release_notices()
+            if self.view.running:
+                await self.view.follow(self.view.running)
+                click.echo(err=True)
+            elif (message := await self._prompt()) is not None:
+                return message
+
+    async def _prompt(self) -> str | None:
+        """Give None if there is news to show first. What was typed is then kept as the draft."""
+        tasks = Tasks()
+        chat = await self.client.find_chat(self.key)
+        self.keyboard.suit(self.client, chat, self.commands)
+        tasks.spawn(self._follow_machine(chat))
+        typing = asyncio.create_task(self.keyboard.message(self.draft))
+        news = asyncio.create_task(self.view.wait_for_news())
         try:
-            message, draft = await _next_message(client, keyboard, key, commands, draft), ""
-        except EOFError:
-            return
-        if message.strip().lower() in (_QUIT.name, "/exit"):
-            return
-        if not message.strip():
-            continue
-        run_id = unsure.get(message) or _new_run_id()
-        try:
-            ending = await TurnView(client, keyboard, key).send(message, run_id)
-        except RefusedError as error:
-            complain(one_line(str(error)) + "\n")
-            draft = message
-            if error.details.get("mayHaveHappened"):
-                unsure[message] = run_id
-            continue
-        unsure.pop(message, None)
-        click.echo(err=True)
-        if ending is None:
-            await _catch_up(client, keyboard, key)
-        elif ending.opened_key:
-            key = ending.opened_key
-            await _enter(client, keyboard, key)
-
-
-async def _enter(client: Client, keyboard: Keyboard, key: str) -> None:
-    _introduce(await client.find_chat(key))
-    await _catch_up(client, keyboard, key)
-    aside("Type / for commands. Ctrl-C stops a turn, and Ctrl-D leaves.")
-
-
-async def _next_message(
-    client: Client, keyboard: Keyboard, key: str, commands: Sequence[SlashCommand], draft: str
-) -> str:
-    async def keep_prompt_true(updates: AsyncIterator[Update]) -> None:
-        """Another client may widen the chat's permissions meanwhile, which leaves a notice."""
-        async for update in updates:
-            match update:
-                case ItemUpdate(message=Message(role="system")):
-                    keyboard.suit(await client.find_chat(key), commands)
-
-    async def follow_machine(chat: Chat) -> None:
-        async for now in comings_and_goings(client, chat):
-            keyboard.suit(now, commands)
-
-    tasks = Tasks()
-    with client.updates(key) as updates:
-        keyboard.suit(found := await client.find_chat(key), commands)
-        tasks.spawn(keep_prompt_true(updates))
-        tasks.spawn(follow_machine(found))
-        try:
-            return await keyboard.message(draft)
+            await asyncio.wait([typing, news], return_when=asyncio.FIRST_COMPLETED)
+            if typing.done():
+                self.draft = ""
+                return typing.result()
+            self.draft = self.keyboard.set_aside()
+            news.result()
+            return None
         finally:
-            await tasks.close()
+            typing.cancel()
+            news.cancel()
+            await asyncio.gather(typing, news, tasks.close(), return_exceptions=True)
 
-
-async def _catch_up(client: Client, keyboard: Keyboard, key: str) -> None:
-    with client.updates(key) as updates:
-        history = await client.history(key, limit=_RECENT_MESSAGES)
-        requests: list[Approval | Question] = [*await client.approvals(), *await client.questions()]
-        waiting = [each for each in requests if each.request.session_key == key]
-        streaming = [m for m in history.messages if m.streaming and m.role == "assistant"]
-        for message in history.messages:
-            if message not in streaming:
-                click.echo(conversation.message_text(message) + "\n")
-        if history.run_id:
-            await TurnView(client, keyboard, key).follow(
-                updates, history.run_id, after_seq=history.seq, streaming=streaming, waiting=waiting
-            )
-        else:  # A sub-agent can outlast its turn.
-            for request in waiting:
-                await put_to_operator(client, keyboard, request)
+    async def _follow_machine(self, chat: Chat) -> None:
+        async for now in comings_and_goings(self.client, chat):
+            self.keyboard.suit(self.client, now, self.commands)
 
 
 def _image(path: Path) -> Image:

@@ -5,6 +5,7 @@ import click
 from pilothouse.cli import listing
 from pilothouse.cli.keyboard import StopRequestedError, at_terminal, open_keyboard
 from pilothouse.cli.naming import chat_named, folder_on, host_named
+from pilothouse.cli.new_chat import Home, home_option
 from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
 from pilothouse.client.client import Client
@@ -16,7 +17,7 @@ _key_argument = click.argument("key")
 
 @click.group(epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."))
 def chats() -> None:
-    """List, make, rename, hide, hand back and delete chats.
+    """List, make, rename, hide, hand back, discard and delete chats.
 
     KEY is a chat's key or its source thread's id, or a unique start or end of either.
     """
@@ -45,7 +46,9 @@ async def list_(
             aside("Add `--hidden` to see the hidden ones.")
 
 
-@chats.command(epilog=example("pilothouse chats new --cwd ~/src/parser"))
+@chats.command(
+    epilog=example("pilothouse chats new --cwd ~/src/parser", "pilothouse chats new --home user")
+)
 @click.option(
     "--cwd",
     type=click.Path(readable=False),
@@ -54,15 +57,23 @@ async def list_(
 )
 @click.option("--host", metavar="ID", help="Run it on this machine, not on the gateway's.")
 @click.option("--model", metavar="MODEL", help="One of the models that Codex lists.")
+@home_option
 @json_option
 @with_client()
 async def new(
-    client: Client, cwd: str | None, host: str | None, model: str | None, as_json: bool
+    client: Client,
+    cwd: str | None,
+    host: str | None,
+    model: str | None,
+    home: Home | None,
+    as_json: bool,
 ) -> None:
-    """Make an ordinary chat, and print its key."""
+    """Make a chat, by default an ordinary one, and print its key."""
     host_id = await host_named(client, host)
     folder = folder_on(host_id, cwd) if cwd else None
-    key = await client.create_chat(cwd=folder, model=model or None, host_id=host_id)
+    key = await client.create_chat(
+        cwd=folder, model=model or None, host_id=host_id, home=home or "agent"
+    )
     if as_json:
         print_json({"key": key})
     else:
@@ -110,6 +121,16 @@ async def release(client: Client, key: str, as_json: bool) -> None:
     else:
         aside(f"The thread is free. On {one_line(released.host_label)}, run:")
         click.echo(printable(released.command))
+
+
+@chats.command(epilog=example("pilothouse chats discard 7c41d2be"))
+@_key_argument
+@json_option
+@with_client()
+async def discard(client: Client, key: str, as_json: bool) -> None:
+    """Drop a supervised chat that never started or lost its thread."""
+    await client.discard_chat((await chat_named(client, key)).key)
+    print_done("Discarded.", as_json)
 
 
 @chats.command(epilog=example("pilothouse chats delete 7c41d2be"))

@@ -15,6 +15,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _SPEAKERS = {"user": ("You", "cyan"), "assistant": ("Codex", "magenta")}
 _KINDS = {
     "dynamicToolCall": "tool",
+    "enteredReviewMode": "review",
+    "exitedReviewMode": "end of review",
     "fileChange": "changed files",
     "mcpToolCall": "tool",
     "webSearch": "web search",

@@ -11,16 +11,20 @@ from typing import Protocol
 import click
 
 from pilothouse.cli.whereabouts import absence, is_remote
+from pilothouse.client.client import Client
 from pilothouse.protocol.chat import Chat, SlashCommand
 from pilothouse.text import one_line
 
 
 class Keyboard(Protocol):
-    def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+    def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """Fit the prompt for messages to a chat, even while it is showing."""
 
     async def message(self, draft: str = "") -> str:
         """Offer `draft` to edit, if possible. Raise `EOFError` when there will be no more."""
+
+    def set_aside(self) -> str:
+        """Give what is typed at the prompt for messages, which is about to be cancelled."""
 
     async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         """Raise `EOFError` when there will be no more."""
@@ -40,18 +44,24 @@ class _Terminal:
         from prompt_toolkit.filters import Condition
         from prompt_toolkit.output import create_output
 
+        from pilothouse.cli.completion import wants_menu
+
         output = create_output(sys.stderr)
         self._messages: PromptSession[str] = PromptSession(
             "> ",
             output=output,
             interrupt_exception=StopRequestedError,
             # If this were always on, every prompt would keep room below it for the menu.
-            complete_while_typing=Condition(lambda: self._messages.default_buffer.text[:1] == "/"),
+            complete_while_typing=Condition(
+                lambda: wants_menu(self._messages.default_buffer.document)
+            ),
         )
         self._output = output
 
-    def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
-        from pilothouse.cli.completion import SlashCompleter
+    def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+        from prompt_toolkit.completion import merge_completers
+
+        from pilothouse.cli.completion import MentionCompleter, SlashCompleter
 
         warning = one_line(f"[widened: {chat.sandbox}, approvals {chat.approval_policy}]")
         style = "" if os.environ.get("NO_COLOR") else "ansired bold"
@@ -62,14 +72,21 @@ class _Terminal:
             (style, f"{warning} " * chat.widened),
             ("", "> "),
         ]
-        self._messages.completer = SlashCompleter(commands, locked=chat.model_locked)
+        self._messages.completer = merge_completers(
+            [SlashCompleter(commands, locked=chat.model_locked), MentionCompleter(client, chat.key)]
+        )
         self._messages.app.invalidate()
 
     async def message(self, draft: str = "") -> str:
+        self._messages.app.erase_when_done = False
         try:
             return await self._messages.prompt_async(default=draft, handle_sigint=False)
         except StopRequestedError:
             return ""
+
+    def set_aside(self) -> str:
+        self._messages.app.erase_when_done = True
+        return self._messages.default_buffer.text
 
     async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         from prompt_toolkit import PromptSession
@@ -101,8 +118,11 @@ class _Pipe:
         self._lines = asyncio.Queue[str | None]()
         self._reader: threading.Thread | None = None
 
-    def suit(self, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+    def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """A pipe has no prompt."""
+
+    def set_aside(self) -> str:
+        return ""
 
     async def message(self, draft: str = "") -> str:
         if self._reader is None:  # Input that is never needed is left to whoever else wants it.

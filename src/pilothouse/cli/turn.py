@@ -1,4 +1,4 @@
-"""Showing one turn as it happens."""
+"""Showing a chat's turns as they happen."""
 
 import asyncio
 import signal
@@ -18,14 +18,26 @@ from pilothouse.protocol.requests import Approval, Question, Settled
 from pilothouse.tasks import Tasks
 from pilothouse.text import printable
 
+_NOT_STARTED = {
+    "in_flight": "That message had arrived already, so it does not run again.",
+    "queued": "Queued. It runs after the turns before it, and the message `/queue` lists them.",
+}
+
 
 class TurnView:
     """A reply or a command's answer goes to standard output, and all else to standard error."""
 
-    def __init__(self, client: Client, keyboard: Keyboard, key: str) -> None:
+    def __init__(
+        self, client: Client, keyboard: Keyboard, key: str, updates: AsyncIterator[Update]
+    ) -> None:
+        self.running: str | None = None
+        """The run that has begun and not ended, whoever began it."""
         self._client = client
         self._keyboard = keyboard
         self._key = key
+        self._updates = updates
+        self._shown_seq = 0
+        self._typed_run: str | None = None
         self._printed: dict[str, int] = {}
         self._mid_line = False
         self._requests: dict[str, Approval | Question] = {}
@@ -36,36 +48,57 @@ class TurnView:
         self._notices: list[Message] = []
 
     async def send(
-        self, message: str, run_id: str, images: Sequence[Image] = ()
+        self, message: str, run_id: str, images: Sequence[Image] = (), *, queue: bool = False
     ) -> RunUpdate | None:
         """Take a turn or give a slash command, and give the update that ended it.
 
-        There is none for a `run_id` that had arrived before.
+        There is none for a message that was queued, or whose `run_id` had arrived before.
         """
-        self._may_be_command = message.lstrip().startswith("/")
-        with self._client.updates(self._key) as updates:
-            sent = await self._client.send(self._key, message, images=images, run_id=run_id)
-            if sent.status == "in_flight":
-                aside("That message had arrived already, so it does not run again.")
-                return None
-            ending = await self.follow(updates, sent.run_id)
+        sent = await self._client.send(
+            self._key, message, images=images, run_id=run_id, queue=queue
+        )
+        if sent.status != "started":
+            aside(_NOT_STARTED[sent.status])
+            return None
+        self._typed_run, self._may_be_command = sent.run_id, message.lstrip().startswith("/")
+        ending = await self.follow(sent.run_id)
+        self._may_be_command = False
         answer = ending.message.text if ending.message and ending.message.role == "system" else ""
-        self._release_notices(but=answer)
+        self.release_notices(but=answer)
         if answer:
             (complain if ending.reason else click.echo)(printable(answer))
         return ending
 
-    async def follow(
-        self,
-        updates: AsyncIterator[Update],
-        run_id: str,
-        *,
-        after_seq: int = 0,
-        streaming: Sequence[Message] = (),
-        waiting: Sequence[Approval | Question] = (),
-    ) -> RunUpdate:
+    async def catch_up(self, recent: int) -> None:
+        """Show the latest messages, and join the turn that is running."""
+        client, key = self._client, self._key
+        history = await client.history(key, limit=recent)
+        requests: list[Approval | Question] = [*await client.approvals(), *await client.questions()]
+        waiting = [each for each in requests if each.request.session_key == key]
+        self._shown_seq, self.running = history.seq, history.run_id
+        streaming = [m for m in history.messages if m.streaming and m.role == "assistant"]
+        for message in history.messages:
+            if message not in streaming:
+                click.echo(conversation.message_text(message) + "\n")
+        if history.run_id:
+            self._requests = {request.id: request for request in waiting}
+            await self.follow(history.run_id, streaming)
+        else:  # A sub-agent can outlast its turn.
+            for request in waiting:
+                await put_to_operator(client, self._keyboard, request)
+
+    async def wait_for_news(self) -> None:
+        """Print nothing, and return when a run begins or there is a notice to release."""
+        while not (self.running or self._notices):
+            match update := await self._next_update():
+                case Settled():
+                    self._requests.pop(update.id, None)
+                case ItemUpdate(message=Message(role="system") as message) if self._is_new(update):
+                    self._notices.append(message)
+
+    async def follow(self, run_id: str, streaming: Sequence[Message] = ()) -> RunUpdate:
         """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
-        self._requests = {request.id: request for request in waiting}
+        self._tasks = Tasks()
         self._tasks.spawn(self._report_absences())
         try:
             with self._stopping_on_interrupt():
@@ -73,7 +106,7 @@ class TurnView:
                     self._reply(message.id, message.text)
                 while True:
                     self._ask_next()
-                    update = await anext(updates)
+                    update = await self._next_update()
                     if isinstance(update, Approval | Question):
                         self._requests[update.id] = update
                     elif isinstance(update, Settled):
@@ -81,7 +114,7 @@ class TurnView:
                     elif isinstance(update, RunUpdate) and update.ends_run:
                         if update.run_id == run_id:
                             return update
-                    elif update.seq > after_seq:
+                    elif self._is_new(update):
                         self._show(update)
         finally:
             await self._tasks.close()
@@ -89,6 +122,24 @@ class TurnView:
             self._end_line()
             if self._requests:
                 aside(f"A request still waits for you. See: {program()} chat {short_id(self._key)}")
+
+    def release_notices(self, but: str = "") -> None:
+        notices, self._notices = self._notices, []
+        for notice in notices:
+            if notice.text != but:
+                self._aside(notice)
+
+    async def _next_update(self) -> Update:
+        update = await anext(self._updates)
+        if isinstance(update, RunUpdate):
+            if update.state == "status" and self._is_new(update):
+                self.running = update.run_id
+            elif update.ends_run and update.run_id == self.running:
+                self.running = None
+        return update
+
+    def _is_new(self, update: RunUpdate | ItemUpdate) -> bool:
+        return update.seq > self._shown_seq
 
     async def _report_absences(self) -> None:
         """Else a turn whose machine has gone would only seem slow."""
@@ -121,24 +172,23 @@ class TurnView:
         if self._asking:  # It would push what is being approved off the screen.
             self._held_back.append(update)
             return
+        if isinstance(update, ItemUpdate) and update.message and update.message.role != "system":
+            self.release_notices()  # A run is at work, so they were no command's answer.
         match update:
             case RunUpdate(message_id=str(message_id), delta_text=str(text)):
                 self._reply(message_id, text)
             case ItemUpdate(message=Message(role="assistant", streaming=False) as message):
                 self._reply(message.id, message.text[self._printed.get(message.id, 0) :])
                 self._end_line()
-            case ItemUpdate(message=Message(role="user")):
-                self._release_notices()  # It went to the model, so it was no command.
+            case ItemUpdate(message=Message(role="user") as message):
+                if message.run_id == self._typed_run:
+                    self._may_be_command = False  # It went to the model.
+                else:
+                    self._aside(message)
             case ItemUpdate(message=Message(role="system") as message) if self._may_be_command:
                 self._notices.append(message)  # It may come again, as the command's answer.
             case ItemUpdate(message=Message(role="tool" | "system") as message):
                 self._aside(message)
-
-    def _release_notices(self, but: str = "") -> None:
-        notices, self._notices, self._may_be_command = self._notices, [], False
-        for notice in notices:
-            if notice.text != but:
-                self._aside(notice)
 
     def _aside(self, message: Message) -> None:
         is_command = (message.item or {}).get("type") == "commandExecution"

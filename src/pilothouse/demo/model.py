@@ -9,9 +9,9 @@ The newest prompt chooses the reply. A prompt that starts with one of these word
     !hold TEXT        stream it, await `release`   !fail            fail the response
     !stumble TEXT     say it, and then fail
 
-A prompt in `endless` is answered with a numbered report now and then, until `release`. Any other
-prompt is echoed.
 An order may follow "Please ", since Codex's terminal would run a bare one in a shell.
+A prompt in `endless` is answered with a numbered report now and then, until `release`. One in
+`orders` stands for that order. Any other prompt is echoed.
 """
 
 import itertools
@@ -36,6 +36,7 @@ class ScriptedModel:
         self.requests: list[JsonObject] = []
         self.broken_models: set[str] = set()
         self.endless: dict[str, str] = {}
+        self.orders: dict[str, str] = {}
         self.release = threading.Event()
         self._reply_to = reply_to
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
@@ -70,7 +71,7 @@ class ScriptedModel:
         yield {"type": "response.completed", "response": response | {"usage": usage}}
 
     def _obey(self, request: JsonObject, prompt: str) -> Iterator[JsonObject]:
-        order, _, rest = prompt.partition(" ")
+        order, _, rest = self.orders.get(prompt, prompt).partition(" ")
         if call := _tool_call(order, rest):
             yield _function_call(request, *call)
         elif prompt in self.endless:

@@ -8,11 +8,18 @@ from pathlib import Path
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.server import AppServer
+from pilothouse.codex.hook.client import OUR_CHILD
 from pilothouse.config import schema
 
 # Nothing else of the user's environment reaches a demo's Codex: no API key, and no proxy.
 _KEPT_VARIABLES = ("PATH", "LANG", "TERM", "TMPDIR", "SYSTEMROOT")
 _HARMLESS = Policy("read-only", "never")
+
+
+class _UsersOwn(Endpoint):
+    def child_environment(self) -> dict[str, str]:
+        """The approval hook is silent in a Codex that is marked as the gateway's."""
+        return {k: v for k, v in super().child_environment().items() if k != OUR_CHILD}
 
 
 def users_variables() -> tuple[str, ...]:
@@ -24,25 +31,22 @@ async def name_threads(program: str, home: Path, names: Mapping[str, str]) -> No
 
     Codex indexes a home only once, so store every thread first.
     """
-    async with _started(program, home) as codex:
+    async with started(program, home) as codex:
         for thread_id, name in names.items():
             await codex.rename(thread_id, name)
 
 
-@asynccontextmanager
-async def running_turn(
-    program: str, home: Path, thread_id: str, cwd: Path, prompt: str
-) -> AsyncIterator[None]:
-    async with _started(program, home) as codex:
-        await codex.resume(thread_id, str(cwd), _HARMLESS)
-        await codex.start_turn(thread_id, [{"type": "text", "text": prompt}], _HARMLESS)
-        yield
+async def begin_turn(
+    codex: Codex, thread_id: str, cwd: Path, prompt: str, policy: Policy = _HARMLESS
+) -> None:
+    await codex.resume(thread_id, str(cwd), policy)
+    await codex.start_turn(thread_id, [{"type": "text", "text": prompt}], policy)
 
 
 @asynccontextmanager
-async def _started(program: str, home: Path) -> AsyncIterator[Codex]:
+async def started(program: str, home: Path) -> AsyncIterator[Codex]:
     settings = schema.AppServer(command=program, clear_env=users_variables())
-    server = AppServer(Endpoint(settings, home, home_is_ours=True, secrets=()))
+    server = AppServer(_UsersOwn(settings, home, home_is_ours=True, secrets=()))
     server.set_wanted(True)
     async with server.running():
         yield await server.wait_for_start()

@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -11,10 +11,9 @@ from pathlib import Path
 from pilothouse.client.client import Client
 from pilothouse.codex.appserver import binary
 from pilothouse.config import load
-from pilothouse.demo import samples
+from pilothouse.demo import other_codex, samples, terminal
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
-from pilothouse.demo.other_codex import running_turn, users_variables
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import PortInUseError
 from pilothouse.node.run import Joining, open_node
@@ -38,7 +37,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         state = _configured(root, homeScope="agent")
         on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
         home = ScratchHome(state.agent_codex_home, model.url)
-        await stack.enter_async_context(_laptop(home, root / "projects", model, on_laptop))
+        go_away = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))
@@ -51,20 +50,36 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         await stack.enter_async_context(server)
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
+        await go_away(address)
         yield address
 
 
 @asynccontextmanager
 async def _laptop(
-    home: ScratchHome, projects: Path, model: ScriptedModel, threads: list[JsonObject]
-) -> AsyncIterator[None]:
-    """Fill a home, and keep one of its threads running in another Codex."""
-    stored = zip(await samples.populate(home, projects, threads), threads, strict=True)
-    thread_id, thread = next((id_, each) for id_, each in stored if "running" in each)
-    prompt, folder = thread["running"]["prompt"], projects / thread["project"]
-    model.endless[prompt] = thread["running"]["report"]
-    async with running_turn(binary.bundled(), home.path, thread_id, folder, prompt):
-        yield
+    home: ScratchHome, root: Path, model: ScriptedModel, threads: list[JsonObject]
+) -> AsyncIterator[Callable[[Address], Awaitable[None]]]:
+    """Fill a home, and keep one of its threads running in another Codex.
+
+    Give what makes a second thread wait there for an approval, once there is a gateway to ask.
+    """
+    projects = root / "projects"
+    stored = list(zip(await samples.populate(home, projects, threads), threads, strict=True))
+
+    def sample(state: str) -> tuple[str, Path, JsonObject]:
+        thread_id, thread = next((id_, each) for id_, each in stored if state in each)
+        return thread_id, projects / thread["project"], thread[state]
+
+    async def go_away(gateway: Address) -> None:
+        thread_id, folder, turn = sample("waiting")
+        model.orders[turn["prompt"]] = terminal.order_to_ask(turn["command"], turn["reason"])
+        await terminal.leave_waiting(gateway, codex, thread_id, folder, turn["prompt"])
+
+    async with other_codex.started(binary.bundled(), home.path) as codex:
+        await terminal.install_hook(codex, home, root)
+        thread_id, folder, turn = sample("running")
+        model.endless[turn["prompt"]] = turn["report"]
+        await other_codex.begin_turn(codex, thread_id, folder, turn["prompt"])
+        yield go_away
 
 
 @asynccontextmanager
@@ -105,7 +120,11 @@ def _configured(folder: Path, **app_server: str) -> StateFolder:
     codex = {
         "sessionCatalog": {"promptTitles": True, "contentSearch": True},
         "supervision": {"enabled": True},
-        "appServer": {"command": binary.bundled(), "clearEnv": users_variables(), **app_server},
+        "appServer": {
+            "command": binary.bundled(),
+            "clearEnv": other_codex.users_variables(),
+            **app_server,
+        },
     }
     state = StateFolder(folder)
     state.create()

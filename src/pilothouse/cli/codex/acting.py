@@ -12,6 +12,7 @@ from pilothouse.cli.codex.locating import (
     locate,
     locate_to_act,
     thread_argument,
+    turn_named,
 )
 from pilothouse.cli.naming import folder_on
 from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
@@ -23,17 +24,38 @@ from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line, printable
 
 
-@click.command(name="continue", epilog=example("pilothouse codex continue 5e1f09ac"))
+@click.command(
+    name="continue",
+    epilog=example(
+        "pilothouse codex continue 5e1f09ac",
+        "pilothouse codex continue 5e1f09ac --at-turn 90b7e3d1 --worktree",
+    ),
+)
 @thread_argument
 @acting_host_option
 @click.option(
-    "--cwd", type=click.Path(readable=False), help="Work here, not in the thread's own folder."
+    "--cwd",
+    type=click.Path(readable=False),
+    help="Work here, not in the thread's own folder. With --worktree, make it here.",
 )
 @click.option("--fresh", is_flag=True, help="Make a new branch even if the thread has one.")
+@click.option(
+    "--at-turn",
+    metavar="TURN",
+    help="Make a new branch that ends with this turn, as `codex show` names it.",
+)
+@click.option("--worktree", is_flag=True, help="Make a new branch, in a new Git worktree.")
 @json_option
 @with_client()
 async def continue_(
-    client: Client, thread: str, host: str | None, cwd: str | None, fresh: bool, as_json: bool
+    client: Client,
+    thread: str,
+    host: str | None,
+    cwd: str | None,
+    fresh: bool,
+    at_turn: str | None,
+    worktree: bool,
+    as_json: bool,
 ) -> None:
     """Branch a thread, and print its chat's key.
 
@@ -41,7 +63,10 @@ async def continue_(
     """
     host_id, thread_id = await locate_to_act(client, thread, host)
     folder = folder_on(host_id, cwd) if cwd else None
-    key = await client.continue_thread(thread_id, host_id=host_id, cwd=folder, fresh=fresh)
+    turn_id = None if at_turn is None else await turn_named(client, host_id, thread_id, at_turn)
+    key = await client.continue_thread(
+        thread_id, host_id=host_id, cwd=folder, fresh=fresh, at_turn=turn_id, worktree=worktree
+    )
     if as_json:
         print_json({"sessionKey": key})
         return
@@ -49,13 +74,17 @@ async def continue_(
     chat = await client.find_chat(key)
     if is_remote(chat):
         aside(one_line(f"It runs on {chat.host_label}, in {chat.cwd}."))
+    if worktree:
+        aside(one_line(f"It works in a new Git worktree: {chat.cwd}"))
+        aside("Uncommitted changes stayed behind. The worktree is yours to delete.")
     # Only a node knows what a path such as `~/src` comes to there.
-    if folder and PurePath(folder).is_absolute() and PurePath(folder) != PurePath(chat.cwd):
+    elif folder and PurePath(folder).is_absolute() and PurePath(folder) != PurePath(chat.cwd):
         aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
     elif chat.newer_than_branch:
         aside("The thread has gained turns since this branch. Add `--fresh` to include them.")
     if await _gives_way(client, thread_id, chat):
         aside("The thread is running elsewhere in the same folder, so the branch starts read-only.")
+        aside("Add `--worktree` for a branch that can write, in a folder of its own.")
     aside(f"Talk to it with: {program()} chat {short_id(key)}")
 
 

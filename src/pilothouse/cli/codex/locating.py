@@ -5,9 +5,13 @@ import shlex
 import click
 
 from pilothouse.cli.naming import host_named
+from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+
+_WHOLE_ID = 36
+_ITEMS_PER_PAGE = 200
 
 thread_argument = click.argument("thread")
 host_option = click.option(
@@ -24,6 +28,21 @@ async def locate(client: Client, thread: str, host: str | None) -> tuple[str, st
         return await client.find_thread(thread)
     host_id = await client.resolve_host(host)
     return host_id, await client.resolve_thread(thread, host_id=host_id)
+
+
+async def turn_named(client: Client, host_id: str, thread_id: str, turn: str) -> str:
+    """Give a turn's whole id. Only all of the transcript can show that a part is unique."""
+    if len(turn) == _WHOLE_ID:
+        return turn
+    ids: dict[str, str] = {}
+    cursor = None
+    while True:
+        page = await client.read_thread(
+            thread_id, host_id=host_id, limit=_ITEMS_PER_PAGE, cursor=cursor
+        )
+        ids |= {each.id: each.id for each in page.turns}
+        if not (cursor := page.next_cursor):
+            return only(matching(ids, turn), "turn", turn, "`pilothouse codex show` names them.")
 
 
 async def locate_to_act(client: Client, thread: str, host: str | None) -> tuple[str, str]:

@@ -9,7 +9,7 @@ import click
 from pilothouse.cli import conversation
 from pilothouse.cli.codex.locating import host_option, locate, thread_argument
 from pilothouse.cli.remote import example, json_option, print_json, with_client
-from pilothouse.cli.style import aside, styled
+from pilothouse.cli.style import aside, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Item, Turn
@@ -64,6 +64,7 @@ async def show(
         aside("This thread has no messages.")
     else:
         for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
+            _print_heading(turn_id)
             for each in turn_items:
                 _print_item(each, folded)
             _print_ending(reader.turns.get(turn_id))
@@ -113,10 +114,14 @@ class _Reader:
 
 async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: bool) -> None:
     printed: set[_Key] = set()
+    begun: set[str | None] = set()
     ended: set[str] = set()
     aside("Following. Ctrl-C stops.")
     while True:
         for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
+            if turn_id not in begun and not as_json:
+                begun.add(turn_id)
+                _print_heading(turn_id)
             for each in turn_items:
                 if _key(each) in printed or each.raw.get("status") == "inProgress":
                     continue
@@ -149,6 +154,11 @@ async def _next_look(reader: _Reader) -> list[Item]:
 
 def _key(item: Item) -> _Key:
     return item.turn_id, item.id
+
+
+def _print_heading(turn_id: str | None) -> None:
+    if turn_id:
+        click.echo(styled(f"Turn {one_line(short_id(turn_id))}", dim=True))
 
 
 def _print_item(item: Item, folded: bool) -> None:

@@ -149,6 +149,8 @@ class CodexRunner:
     async def _(self, query: op.ListModels) -> Models:
         key = query.chat_key
         supervised = self._harness.bindings.get(key).supervised if key else query.supervised
+        if supervised and not key:
+            switches.require(switches.supervision_refusal(self._harness.config.current))
         return await models.on_offer(self._harness, supervised=supervised)
 
     @_perform.register
