@@ -106,7 +106,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     assert {command.name for command in await client.slash_commands()} == COMMANDS.keys()
     assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | DISCARDS
     assert set(sessions.PatchParams.__struct_fields__) == {"key", *PATCHES}
-    assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY
+    assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY | {"discard"}
     committed = await client.continue_thread(source.id)
     await say(client, committed, "Hello")
     keys = committed, await client.continue_thread(source.id, fresh=True)
@@ -135,6 +135,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     for action in (client.discard_branch(source.id, key=committed), client.discard_chat(committed)):
         with refused(LOCKED):
             await action
+    assert (await gateway.cli("chats", "discard", committed)).status == 1
     bait = await client.create_chat()
     limits = {"pruneAfter": "1ms", "maxEntries": 1, "maxDiskBytes": 1}
     await gateway.front.reconfigure({"session": {"maintenance": limits}})

@@ -35,7 +35,7 @@ async def test_three_machines_in_one_list(gateway, client, source, new_node):
     assert second.sessions[0].name is None
     assert (thread.id[-8:] in found.out, "Something else" in found.out) == (True, False)
     assert "Done: Rotate the logs" in shown.out
-    assert found.out.count("read-only") == 2
+    assert found.out.count("read-only") == 1
     assert shown == await gateway.cli("codex", "show", thread.id[-8:])
     assert "Server" in (await gateway.cli("nodes", "list")).out
 
