@@ -1,74 +1,15 @@
 """The `pilothouse` command. It imports the server only to serve, so that the rest starts fast."""
 
 import gc
-import json
-import os
-import sys
-from typing import NoReturn
 
-import click
-
-from pilothouse.cli import (
-    audit,
-    chat,
-    chats,
-    codex,
-    devices,
-    doctor,
-    hook,
-    mcp,
-    nodes,
-    serve,
-    service,
-    usage,
-)
-from pilothouse.errors import PilothouseError, RefusedError
-from pilothouse.text import one_line
-
-_INTERRUPTED = 130
-
-serve.pilothouse.add_command(audit.audit)
-serve.pilothouse.add_command(chat.chat)
-serve.pilothouse.add_command(chats.chats)
-serve.pilothouse.add_command(codex.codex)
-serve.pilothouse.add_command(devices.devices)
-serve.pilothouse.add_command(doctor.doctor)
-serve.pilothouse.add_command(hook.away)
-serve.pilothouse.add_command(hook.hook)
-serve.pilothouse.add_command(mcp.mcp)
-serve.pilothouse.add_command(nodes.node)
-serve.pilothouse.add_command(nodes.nodes)
-serve.pilothouse.add_command(service.service)
-serve.pilothouse.add_command(usage.usage)
+_COLLECT_AFTER = 50_000  # New objects. At Python's 700, collecting is a fifth of starting up.
 
 
-def main() -> NoReturn:
-    gc.freeze()  # Collecting all that was just imported would be a fifth of a short command.
+def main() -> None:
+    gc.set_threshold(_COLLECT_AFTER)
+    from pilothouse.cli import failures, serve
+
     try:
-        status = serve.pilothouse.main(prog_name="pilothouse", standalone_mode=False)
-        sys.stdout.flush()
-        sys.exit(status)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        sys.exit(error.exit_code)
-    except click.UsageError as error:
-        hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        _fail(error.format_message() + hint, error.exit_code)
-    except (click.Abort, KeyboardInterrupt):
-        sys.exit(_INTERRUPTED)
-    except PilothouseError as error:
-        _fail(str(error), reason=error.reason if isinstance(error, RefusedError) else None)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
-        sys.exit(1)
-    except OSError as error:
-        _fail(f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check it, then retry.")
-
-
-def _fail(message: str, status: int = 1, reason: str | None = None) -> NoReturn:
-    message = one_line(message)
-    if "--json" in sys.argv:
-        error = {"type": "cli_error", "message": message} | ({"reason": reason} if reason else {})
-        click.echo(json.dumps({"ok": False, "error": error}))
-    click.echo(f"{click.style('Error:', fg='red')} {message}", err=True)
-    sys.exit(status)
+        failures.run(serve.pilothouse)
+    finally:
+        gc.freeze()  # Nor is there any use in collecting on the way out.

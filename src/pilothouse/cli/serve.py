@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from pilothouse.cli.group import RootGroup
 from pilothouse.cli.remote import example, json_option, print_json, with_client
 from pilothouse.client.client import Client
 from pilothouse.protocol.shape import JsonObject
@@ -28,6 +29,7 @@ _port_option = click.option(
 
 
 @click.group(
+    cls=RootGroup,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=example("pilothouse", "pilothouse codex sessions") + _COMPLETION,

@@ -38,7 +38,7 @@ class Socket:
         except InvalidStatus as error:
             raise UnavailableError(
                 f"The App Server turned us away (HTTP {error.response.status_code}). "
-                f"Check the token and the headers in {endpoint.section}."
+                f"Check its authToken or authTokenEnv, and its headers, in {endpoint.section}."
             ) from error
         except (OSError, ValueError, WebSocketException) as error:
             raise UnavailableError(
