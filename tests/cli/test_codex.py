@@ -126,8 +126,9 @@ async def test_a_list_shows_progress_until_the_first_index_is_done(gateway, sour
 def test_every_command_has_an_example():
     def commands(command):
         yield command
-        for inner in getattr(command, "commands", {}).values():
-            yield from commands(inner)
+        context = click.Context(command)
+        for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+            yield from commands(command.get_command(context, name))
 
     for command in commands(root):
         assert "Example" in command.get_help(click.Context(command)), command.name
@@ -142,7 +143,8 @@ async def test_the_shell_completes_commands(gateway):
 
 
 async def test_the_commands_load_nothing_of_the_server():
-    code = "import sys, pilothouse.cli; print(*sys.modules)"
+    code = "import sys, pilothouse.cli.serve as s; s.pilothouse.get_command(None, 'every')"
+    code += "; print(*sys.modules)"
     python = await asyncio.create_subprocess_exec(sys.executable, "-c", code, stdout=-1)
 
     modules = set((await python.communicate())[0].decode().split())
