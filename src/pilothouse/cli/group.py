@@ -7,6 +7,7 @@ import click
 _MODULES = {
     "audit": "audit",
     "away": "hook",
+    "backup": "backup",
     "chat": "chat",
     "chats": "chats",
     "codex": "codex",
