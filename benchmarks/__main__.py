@@ -23,7 +23,7 @@ from benchmarks import (
     tools,
     transcripts,
 )
-from benchmarks.figures import Figure, table
+from benchmarks.figures import HEADING
 from benchmarks.rig import open_rig
 from pilothouse.demo.model import ScriptedModel
 
@@ -50,14 +50,13 @@ def main() -> None:
     options = parse_options()
     # An install compiles the package. A checkout may never have been.
     compileall.compile_dir(Path(pilothouse.__file__).parent, quiet=1)
-    figures = []
+    print(HEADING, flush=True)
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch, ScriptedModel() as model:
         progress(f"Writing {options.threads:,} threads, and waiting for Codex to index them")
         corpus = home.build(Path(scratch), model.url, options.threads)
         for area in (name for name in AREAS if name in (options.area or AREAS)):
             progress(f"Measuring {area}")
-            figures += asyncio.run(run_area(area, corpus, Path(scratch) / area))
-    print(table(figures))
+            asyncio.run(run_area(area, corpus, Path(scratch) / area))
 
 
 def parse_options() -> argparse.Namespace:
@@ -70,9 +69,10 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-async def run_area(area: str, corpus: home.Corpus, state: Path) -> list[Figure]:
+async def run_area(area: str, corpus: home.Corpus, state: Path) -> None:
     async with asyncio.timeout(LONGEST_AREA_SECONDS), open_rig(corpus, state) as rig:
-        return [figure async for figure in AREAS[area](rig)]
+        async for figure in AREAS[area](rig):
+            print(figure.row(), flush=True)  # At once, so that a later failure loses nothing.
 
 
 def progress(text: str) -> None:

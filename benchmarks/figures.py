@@ -1,9 +1,11 @@
 """Timing, and the table of results."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
+
+HEADING = "| Measure | Measured | Goal | Result | Detail |\n| --- | --- | --- | --- | --- |"
 
 Work = Callable[[], Awaitable[object]]
 
@@ -18,18 +20,14 @@ class Figure:
     goal: float | None = None
     detail: str = ""
 
-    def cells(self) -> tuple[str, ...]:
+    def row(self) -> str:
         goal = verdict = ""
         if self.goal is not None:
             goal = f"{self.goal:g} {self.unit}"
             verdict = "met" if self.value <= self.goal else "**missed**"
-        return self.name, f"{self.value:.2f} {self.unit}", goal, verdict, self.detail
-
-
-def table(figures: Iterable[Figure]) -> str:
-    headings = ("Measure", "Measured", "Goal", "Result", "Detail")
-    rows = [headings, ("---",) * len(headings), *(figure.cells() for figure in figures)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        return (
+            f"| {self.name} | {self.value:.2f} {self.unit} | {goal} | {verdict} | {self.detail} |"
+        )
 
 
 async def seconds(work: Work) -> float:

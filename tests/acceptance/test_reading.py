@@ -118,7 +118,8 @@ async def test_a_reply_too_large_to_hold_is_skipped_and_fewer_turns_are_asked_fo
     tap.answer("thread/turns/list", too_large)
 
     assert len((await client.read_thread(source.id)).items) == 2
-    assert [p["limit"] for p in tap.sent("thread/turns/list") if p["itemsView"] == "full"] == [20, 1]
+    reads = [params for params in tap.sent("thread/turns/list") if params["itemsView"] == "full"]
+    assert [params["limit"] for params in reads] == [20, 1]
 
 
 async def test_an_unknown_kind_of_item_is_passed_on(client, source, tap):

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError, UnavailableError
+from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.catalog import rows, threads, usage, why
 from pilothouse.codex.catalog.activity import Lookout
@@ -44,6 +46,7 @@ _RESOLVE_PATIENCE_SECONDS = 20
 _MOST_MATCHES = 20
 _MOST_FOLDERS = 500
 _LONGEST_SNIPPET = 1000
+_MOST_EMPTY_PAGES = 5
 _REPORT_SECONDS = 0.3  # A burst of changes makes one report.
 
 
@@ -122,17 +125,19 @@ class CodexCatalog:
             raise content_search_disabled()
         codex, scope = await self.server.connect(), ("find", query.text)
         cursor = self.cursors.open(query.cursor, scope, str) if query.cursor else None
-        page = await codex.search(query.text, limit=query.limit, cursor=cursor)
-        hits = [
-            (rows.summarize(hit.thread), one_line(hit.snippet)[:_LONGEST_SNIPPET])
-            for hit in page.data
-            if not (
-                self.bindings.made(hit.thread.id) or await self.indexer.is_ours(codex, hit.thread)
-            )
-        ]
+        hits: list[tuple[Summary, str]] = []
+        for _ in range(_MOST_EMPTY_PAGES):  # A whole page may be of our own threads.
+            page = await codex.search(query.text, limit=query.limit, cursor=cursor)
+            hits = [
+                (rows.summarize(hit.thread), one_line(hit.snippet)[:_LONGEST_SNIPPET])
+                for hit in page.data
+                if not await self._is_ours(codex, hit.thread)
+            ]
+            if not (cursor := page.next_cursor) or hits:
+                break
         await self._learn(summary for summary, _ in hits)
         found = [replace(self._row(summary), snippet=snippet) for summary, snippet in hits]
-        return RowPage(found, page.next_cursor and self.cursors.make(page.next_cursor, scope))
+        return RowPage(found, cursor and self.cursors.make(cursor, scope))
 
     async def read(self, query: ReadQuery) -> Transcript:
         codex = await self.server.connect()
@@ -206,6 +211,9 @@ class CodexCatalog:
         await self.check_sources()
         await self.lookout.study(codex, summary)
         return summary
+
+    async def _is_ours(self, codex: Codex, thread: Thread) -> bool:
+        return self.bindings.made(thread.id) or await self.indexer.is_ours(codex, thread)
 
     def _is_running(self, summary: Summary) -> bool:
         return summary.status == "active" or self.lookout.of(summary.id) == "running"
