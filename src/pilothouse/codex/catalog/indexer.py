@@ -26,6 +26,7 @@ from pilothouse.tasks import Tasks
 # A change among the newest threads must show within 2 s, and any other within 30 s.
 _POLL_SECONDS = 1.0
 _HEAD_GOOD_FOR_SECONDS = 1.5
+_UNTOUCHED_GOOD_FOR_SECONDS = 10
 _SWEEP_EVERY_SECONDS = 15
 _SWEEP_GOOD_FOR_SECONDS = 30
 _USUAL_LIST = 50
@@ -68,6 +69,7 @@ class Indexer:
             changes = {
                 "status": rows.status_of(status),
                 "active_flags": (*status.active_flags,),
+                "fingerprint": 0,
             }
             self.index.put(msgspec.structs.replace(summary, **changes))
 
@@ -92,7 +94,10 @@ class Indexer:
             head = self._head
             if head is None or head.at >= asked.at:
                 return head is not None
-            return asked.at - head.at < good_for and not head.surely_changed_by(asked)
+            age = asked.at - head.at
+            if age < _UNTOUCHED_GOOD_FOR_SECONDS and head.surely_unchanged_by(asked):
+                return True
+            return age < good_for and not head.surely_changed_by(asked)
 
         if not fresh():
             async with self._one_page_at_a_time:
@@ -201,10 +206,17 @@ class Indexer:
         page = await codex.list_threads(cursor)
         for thread in page.data:
             self._unseen.discard(thread.id)
+            if self._is_known(thread):
+                continue
             if not await self.is_ours(codex, thread):
                 self.index.put(rows.summarize(thread))
         self.complete_above = min(self.complete_above, _floor(page))
         return page
+
+    def _is_known(self, thread: native.Thread) -> bool:
+        """Nearly every row of a sweep is as it was, and to summarize them is most of its cost."""
+        known = self.index.get(thread.id)
+        return known is not None and known.fingerprint == rows.fingerprint(thread)
 
     async def is_ours(self, codex: Codex, thread: native.Thread) -> bool:
         """Know our threads even when their ids were recorded in another state folder."""

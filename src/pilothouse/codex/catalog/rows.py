@@ -38,6 +38,7 @@ class Summary(msgspec.Struct, gc=False):
     model_provider: str | None
     cli_version: str | None
     git_branch: str | None
+    fingerprint: int
 
     @property
     def position(self) -> Position:
@@ -66,7 +67,12 @@ def summarize(thread: Thread) -> Summary:
         model_provider=_shared(thread.model_provider),
         cli_version=_shared(thread.cli_version),
         git_branch=_shared(thread.git_info.branch if thread.git_info else None),
+        fingerprint=fingerprint(thread),
     )
+
+
+def fingerprint(thread: Thread) -> int:
+    return hash(msgspec.msgpack.encode(thread))
 
 
 def prompt_title(prompt: str) -> str:
