@@ -6,9 +6,9 @@ from interop.installation import Installation
 from interop.isolation import keep_only_loopback
 from interop.openclaw import OpenClaw
 from pilothouse.demo.home import ScratchHome
-from tests.conftest import gateway, home, model, new_node, project, store, tap
+from tests.conftest import gateway, home, model, new_node, place, project, store, tap
 
-__all__ = ["gateway", "home", "model", "new_node", "project", "store", "tap"]
+__all__ = ["gateway", "home", "model", "new_node", "place", "project", "store", "tap"]
 
 
 @pytest.fixture(scope="session", autouse=True)

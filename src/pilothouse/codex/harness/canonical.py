@@ -41,7 +41,11 @@ async def establish(
     bindings, codex, key = harness.bindings, lease.codex, binding.chat_key
     await delete_stray(codex, bindings, binding)
     await bindings.update(
-        key, expect=State.PENDING, state=State.INITIALIZING, connection=codex.identity
+        key,
+        expect=State.PENDING,
+        durable=False,
+        state=State.INITIALIZING,
+        connection=codex.identity,
     )
     thread_id = fork_id = provider = None
     try:
