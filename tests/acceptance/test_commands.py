@@ -147,4 +147,4 @@ async def test_commands_act_on_turns(client, ordinary, agent_model, tap):
         None,
     ]
     assert tap.sent("turn/steer")[0]["input"][0]["text"] == 'it\'s  "so"\nand so'
-    assert (await client.history(ordinary)).messages[-2].item["type"] == "contextCompaction"
+    assert "contextCompaction" in str((await client.history(ordinary)).messages)

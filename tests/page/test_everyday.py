@@ -63,7 +63,7 @@ async def test_a_phone_answers_a_terminal_and_shows_usage(gateway, client, sourc
     await expect(page.locator(".heading")).to_contain_text("Waiting in its terminal")
 
     await go(desk, "Machines")
-    await expect(desk.get_by_text("Codex gives no limits")).to_be_visible()
+    await expect(desk.get_by_text("has no ChatGPT login")).to_be_visible()
     window = {"usedPercent": 42, "windowDurationMins": 300, "resetsAt": 1_800_000_000}
     bucket = {"limitId": "codex", "primary": window}
     tap.answer("account/rateLimits/read", lambda _: {"result": {"rateLimits": bucket}})

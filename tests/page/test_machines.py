@@ -4,7 +4,7 @@ import signal
 
 from playwright.async_api import expect
 
-from tests.kit.page import button, rows
+from tests.kit.page import PHONE, button, rows
 
 
 async def test_machines_are_invited_approved_read_and_revoked(gateway, client, new_node, visit):
@@ -56,3 +56,18 @@ async def test_hosts_appear_as_each_answers(gateway, client, new_node, visit):
         node.process.send_signal(signal.SIGCONT)
 
     await expect(rows(page)).to_have_count(2)
+
+
+async def test_a_host_that_answers_late_does_not_scroll_the_list(
+    gateway, store, tap, new_node, visit
+):
+    newest = [store(f"Thread {number}") for number in range(40)][-1]
+    starting, node = tap.stall("initialize"), new_node()
+    node.store("On the server")
+    await node.join(gateway, await gateway.start())
+    page = await visit("/sessions", **PHONE)
+    await expect(rows(page).filter(has_text="On the server")).to_be_visible()
+
+    starting.release.set()
+
+    await expect(page.locator(f'main a[href*="{newest.id}"]')).to_be_in_viewport()

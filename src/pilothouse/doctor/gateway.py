@@ -7,6 +7,7 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import Listener
+from pilothouse.state import StateFolder, demo_folders
 
 _NAME = "gateway"
 _ANSWER_SECONDS = 5
@@ -18,7 +19,9 @@ async def check(installation: Installation) -> AsyncIterator[Finding]:
         if not installation.is_node:
             if config:
                 Listener(config.gateway, port=0).close()  # Its own port is left for it to take.
-            yield Finding(_NAME, "note", "It is not running. `pilothouse` starts it.")
+            demo = any(StateFolder(folder).running_gateway() for folder in demo_folders())
+            aside = " A demo is, which is not checked here." * demo
+            yield Finding(_NAME, "note", f"It is not running.{aside} `pilothouse` starts it.")
         return
     try:
         async with Client(note.url, note.token, timeout=_ANSWER_SECONDS) as client:

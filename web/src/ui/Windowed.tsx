@@ -29,6 +29,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   #anchor: { key: string; top: number } | undefined;
   #atEnd = this.props.fromEnd === true;
   #scrollTop = 0;
+  #viewHeight = 0;
   #resizes = new ResizeObserver(() => this.#settle());
 
   override componentDidMount() {
@@ -59,7 +60,8 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   #scrolled = ({ currentTarget }: Event) => {
     // A scroll's event comes a frame late, by when we may have been unmounted.
     const { scrollTop, scrollHeight, clientHeight } = currentTarget as Element;
-    if (this.props.fromEnd && scrollTop !== this.#scrollTop) {
+    // A view that grows is scrolled by the browser, which is not the reader leaving the end.
+    if (this.props.fromEnd && scrollTop !== this.#scrollTop && clientHeight <= this.#viewHeight) {
       const atEnd = scrollHeight - scrollTop - clientHeight < AT_END_PX;
       this.#atEnd = atEnd || (this.#atEnd && scrollTop > this.#scrollTop);
     }
@@ -80,11 +82,12 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     const places = this.#places();
     const anchored = places.find(({ key }) => key === this.#anchor?.key);
     const drift = anchored && this.#anchor ? anchored.top - this.#anchor.top : 0;
+    const atStart = !this.props.fromEnd && view.scrollTop === 0;
     if (this.#atEnd) view.scrollTop = view.scrollHeight;
-    else if (Math.abs(drift) >= 0.5) view.scrollTop += drift;
+    else if (!atStart && Math.abs(drift) >= 0.5) view.scrollTop += drift;
 
     const top = (this.#scrollTop = view.scrollTop);
-    const bottom = top + view.clientHeight;
+    const bottom = top + (this.#viewHeight = view.clientHeight);
     this.#anchor = places.find((place) => place.bottom > top);
     const near = places.filter((p) => p.bottom > top - KEPT_PX && p.top < bottom + KEPT_PX);
     const keys = new Set(near.map(({ key }) => key));

@@ -17,7 +17,7 @@ export function Usage() {
           {limits.map((limit) => (
             <Limit {...limit} />
           ))}
-          {!limits.length && <p class="facts">Codex gives no limits.</p>}
+          {!limits.length && <p class="facts">Unknown: it is offline, or has no ChatGPT login.</p>}
         </div>
       ))}
     </section>
