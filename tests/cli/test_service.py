@@ -12,7 +12,11 @@ from pilothouse.autostart.render import systemd_unit
 
 AWKWARD = """a "b" 'c' %h $HOME ${X} \\n <é&>"""
 AWKWARD_IN_A_UNIT = """a \\"b\\" 'c' %%h $HOME ${X} \\\\n <é&>"""
-ON_PLATFORM = "import sys; from pilothouse.cli import main; sys.platform = sys.argv.pop(1); main()"
+ON_PLATFORM = """
+import sys, pilothouse.cli.serve  # First, since the standard library must see the real platform.
+sys.platform = sys.argv.pop(1)
+pilothouse.cli.main()
+"""
 # Stands in for both managers. Its state is files in HOME; an empty `loaded` is no job.
 MANAGER = """#!/bin/sh
 cd "$HOME"

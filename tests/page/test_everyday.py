@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 from playwright.async_api import expect
 
@@ -32,7 +33,10 @@ async def verdict_on(gateway, thread, tool, command):
     return json.loads(printed)["hookSpecificOutput"]["decision"]["behavior"] if printed else None
 
 
-async def test_a_phone_answers_a_terminal_and_shows_usage(gateway, client, source, tap, visit):
+async def test_a_phone_answers_a_terminal_and_shows_usage(gateway, other, project, tap, visit):
+    # Only a turn that really runs can wait.
+    source = SimpleNamespace(id=await other.open(project))
+    await other.hear("item/agentMessage/delta", await other.begin(source.id, "!hold Working"))
     page, desk = await visit("/needs-you", **PHONE), await visit("/needs-you")
     card = page.get_by_role("article", name="Approval")
     await expect(desk.get_by_role("switch")).not_to_be_checked()

@@ -12,7 +12,7 @@ from pilothouse.protocol.requests import Approval, ApprovalRequest, Question, Te
 from pilothouse.store import chats
 from pilothouse.text import one_line
 
-INBOX = "/inbox"
+INBOX = "/needs-you"
 _ENDINGS = {"final": "Turn finished", "error": "Turn failed"}
 
 
