@@ -11,8 +11,12 @@ if "app-server" not in arguments:
     os.execv(codex, [codex, *arguments])
 
 gateway_side = socket.create_connection(("127.0.0.1", int(port)))
+# The tap pairs the two sides by this, since two relays may start at once.
+name = f"{os.getpid()}\n".encode()
+gateway_side.sendall(name)
 gateway_side.recv(1)
 codex_side = socket.create_connection(("127.0.0.1", int(port)))
+codex_side.sendall(name)
 for side in (gateway_side, codex_side):
     side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 child = subprocess.Popen([codex, *arguments], stdin=codex_side, stdout=codex_side)

@@ -27,7 +27,7 @@ class Tap:
         self._answers = {}
         self._edits = {}
         self._stalls = {}
-        self._half_open = None
+        self._half_open = {}
         self._gateway = None
         self._tasks = set()
 
@@ -96,11 +96,15 @@ class Tap:
         return replies[0]
 
     def _accept(self, reader, writer):
-        if self._half_open is None:
-            self._half_open = reader, writer
+        self._spawn(self._pair(reader, writer))
+
+    async def _pair(self, reader, writer):
+        relay = await reader.readline()
+        if relay not in self._half_open:
+            self._half_open[relay] = reader, writer
             writer.write(b"!")
             return
-        (from_gateway, self._gateway), self._half_open = self._half_open, None
+        from_gateway, self._gateway = self._half_open.pop(relay)
         methods = {}
         self._spawn(self._pump(from_gateway, writer, self._requested, methods))
         self._spawn(self._pump(reader, self._gateway, self._replied, methods))
