@@ -16,6 +16,16 @@ from tests.conftest import (
 )
 
 __all__ = [
-    *("client", "gateway", "home", "key", "model", "new_node", "open_codex"),
-    *("place", "project", "source", "store", "tap"),
+    "client",
+    "gateway",
+    "home",
+    "key",
+    "model",
+    "new_node",
+    "open_codex",
+    "place",
+    "project",
+    "source",
+    "store",
+    "tap",
 ]
