@@ -1,5 +1,6 @@
 """The scratch Codex home that every area measures."""
 
+import pickle
 import subprocess
 import time
 from dataclasses import dataclass
@@ -25,6 +26,18 @@ class Corpus:
     """Oldest first. The first is the oldest thread of all, and alone has `OLDEST_TITLE`."""
     long_ids: dict[str, str]
     """By Codex's name for the format of the thread's history."""
+
+
+def obtain(folder: Path, model_url: str, threads: int) -> Corpus:
+    """Give the corpus that an earlier run kept in a folder, or else build one there."""
+    record = folder / "corpus.pickle"
+    if record.exists():
+        corpus = pickle.loads(record.read_bytes())
+        ScratchHome(corpus.home, model_url)  # The model has a new port.
+        return corpus
+    corpus = build(folder, model_url, threads)
+    record.write_bytes(pickle.dumps(corpus))
+    return corpus
 
 
 def build(scratch: Path, model_url: str, threads: int) -> Corpus:
