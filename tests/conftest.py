@@ -16,6 +16,9 @@ from tests.kit.remote import RemoteHost
 from tests.kit.tap import Tap
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "long", max_examples=2000, derandomize=False, deadline=None, database=None
+)
 settings.load_profile("seeded")
 
 LONG_AGO = 1_780_000_000

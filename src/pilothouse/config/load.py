@@ -12,6 +12,7 @@ from pilothouse.config.schema import Config
 from pilothouse.config.validate import Validator
 from pilothouse.errors import PilothouseError
 from pilothouse.state import write_atomically
+from pilothouse.text import one_line, revealed
 
 MAX_FILE_BYTES = 256 * 1024
 _MOST_PROBLEMS_SHOWN = 10
@@ -61,7 +62,8 @@ def parse(path: Path, text: str) -> Any:
     try:
         return syntax.parse(text)
     except ValueError as error:
-        raise ConfigError(f"{path} is not valid JSON5: {error}. Correct it there.") from None
+        cause = one_line(revealed(str(error)))
+        raise ConfigError(f"{path} is not valid JSON5: {cause}. Correct it there.") from None
 
 
 def interpret(path: Path, text: str) -> Config:
@@ -69,7 +71,8 @@ def interpret(path: Path, text: str) -> Config:
     validator = Validator(os.environ)
     document = validator.document(data)
     if validator.problems:
-        raise ConfigError(f"In {path}: {'. '.join(validator.problems[:_MOST_PROBLEMS_SHOWN])}")
+        shown = ". ".join(validator.problems[:_MOST_PROBLEMS_SHOWN])
+        raise ConfigError(f"In {path}: {one_line(revealed(shown))}")
     return Config(
         path=path,
         document=document,

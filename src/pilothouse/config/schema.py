@@ -17,11 +17,13 @@ APPROVAL_POLICIES: tuple[str, ...] = get_args(ApprovalPolicy)
 
 Text: TypeAlias = Annotated[str, Meta(min_length=1)]
 Duration: TypeAlias = Annotated[
-    str, Meta(pattern=r"(?i)^\d+(\.\d+)? ?(ms|s|m|h|d)?$", description='a duration such as "30d"')
+    str,
+    Meta(pattern=r"(?ai)^\d{1,18}(\.\d+)? ?(ms|s|m|h|d)?$", description='a duration such as "30d"'),
 ]
 Size: TypeAlias = Annotated[
-    str, Meta(pattern=r"(?i)^\d+(\.\d+)? ?([kmgt]?b?)$", description='a size such as "500mb"')
+    str, Meta(pattern=r"(?ai)^\d{1,18}(\.\d+)? ?([kmgt]?b?)$", description='a size such as "500mb"')
 ]
+Amount: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
 WebUrl: TypeAlias = Annotated[
     str,
     Meta(
@@ -150,9 +152,9 @@ class Agents(Section, frozen=True):
 
 class Maintenance(Section, frozen=True):
     mode: Literal["enforce", "warn"] = "enforce"
-    prune_after: Duration | Annotated[int, Meta(ge=0)] | Literal[False] | None = None
+    prune_after: Duration | Amount | Literal[False] | None = None
     max_entries: Annotated[int, Meta(ge=1)] | None = None
-    max_disk_bytes: Size | Annotated[int, Meta(ge=0)] | Literal[False] | None = None
+    max_disk_bytes: Size | Amount | Literal[False] | None = None
 
 
 class Session(Section, frozen=True):

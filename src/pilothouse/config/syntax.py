@@ -14,7 +14,9 @@ _Path: TypeAlias = Sequence[str | int]
 
 _TOKEN = re.compile(
     r"(?P<comment>//[^\r\n\u2028\u2029]*|/\*.*?\*/)"
-    r"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w$]+|[^\s\ufeff]""",
+    r"""|"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
+    r"""|(?:/\*|["']).*"""  # One that is never closed takes the rest, so it is scanned only once.
+    r"|[\w$]+|[^\s\ufeff]",
     re.DOTALL,
 )
 _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n\u2028\u2029]*)?(?=[\r\n])")

@@ -4,6 +4,7 @@ import difflib
 import ipaddress
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +12,7 @@ from msgspec import inspect
 
 from pilothouse.config import openclaw
 from pilothouse.config.schema import Codex, Document, Endpoint, Section, endpoint_ids
+from pilothouse.text import revealed
 
 S = TypeVar("S", bound=Section)
 
@@ -67,11 +69,11 @@ class Validator:
             value = openclaw.respelled(path, value)
         match value:
             case str():
-                return _VARIABLE.sub(self._variable, value).strip()
+                return _VARIABLE.sub(self._variable, _as_text(value)).strip()
             case list():
                 return [self._expanded(each, path) for each in value]
             case dict():
-                return {key: self._expanded(each, path) for key, each in value.items()}
+                return {_as_text(key): self._expanded(each, path) for key, each in value.items()}
         return value
 
     def _variable(self, match: re.Match[str]) -> str:
@@ -83,7 +85,7 @@ class Validator:
         return self._environ[name]
 
     def _unknown(self, section: str, key: str, known: list[str]) -> None:
-        path = _at(section, key)
+        path = _at(section, revealed(key))
         theirs = openclaw.CLOSED_SECTIONS.get(section)
         typed = key.strip().lower()
         # A key that is much longer or shorter than ours is another key, however alike.
@@ -103,6 +105,14 @@ class Validator:
 
 def _at(section: str, key: str) -> str:
     return f"{section}.{key}" if section else key
+
+
+def _as_text(written: str) -> str:
+    """Join the two escapes with which JSON spells an emoji, and refuse what no system takes."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in written:
+            return written.encode("utf-16", "surrogatepass").decode("utf-16")
+    raise ValueError("has a NUL or half of a surrogate pair; remove that escape")
 
 
 def _is_keyword(info: inspect.Type) -> bool:

@@ -109,7 +109,7 @@ class Session:
     async def _take_request(self) -> None:
         text = await self._receive()
         try:
-            request = frames.decode_request(text)
+            request = frames.decode_request(text, from_node=bool(self._connection.node))
         except RefusedError as error:
             self._refuse(_id_in(text), error)
             return
@@ -164,11 +164,8 @@ def _connect_params(request: Request) -> Connect:
 def _id_in(text: str) -> str | int:
     """Salvage a frame's id, so that its sender is not left waiting."""
     with suppress(msgspec.DecodeError, RecursionError):
-        match msgspec.json.decode(text):
-            case {"id": int(number)}:
-                return number
-            case {"id": str(name)}:
-                return name[:256]
+        found = msgspec.json.decode(text, type=frames.Identified).id
+        return found[:256] if isinstance(found, str) else found
     return _NO_ID
 
 

@@ -110,6 +110,10 @@ class ToolUsed(Shape, tag=True):
     outcome: str | None = None
 
 
+class Unreadable(Shape, tag=True):
+    """Keeps the place of an event that this release cannot read, such as a newer node's."""
+
+
 HostEvent: TypeAlias = (
     ChatOpened
     | ChatChanged
@@ -129,6 +133,7 @@ HostEvent: TypeAlias = (
     | RunEnded
     | HostRestarted
     | ToolUsed
+    | Unreadable
 )
 
 
@@ -143,7 +148,7 @@ class Entry(Shape):
 
 def is_milestone(event: HostEvent) -> bool:
     """Up to such an event the gateway stores a node's journal durably, and the node forgets it."""
-    return isinstance(event, RunEnded | RequestSettled)
+    return isinstance(event, RunEnded | RequestSettled | Unreadable)  # That may be one.
 
 
 def notice(text: str, run_id: str | None = None, *, once: bool = False) -> MessagePut:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol import structure
 from pilothouse.protocol.shape import KIB, MIB, JsonObject, Shape
 
 PROTOCOL_VERSION = 4
@@ -52,6 +53,12 @@ class Request(Shape, tag="req"):
     id: Annotated[str, msgspec.Meta(max_length=256)] | int
     method: Annotated[str, msgspec.Meta(max_length=256)]
     params: Any = None
+
+
+class Identified(Shape):
+    """Reads a frame's id, and builds nothing of the rest."""
+
+    id: str | int
 
 
 class Response(Shape, tag="res"):
@@ -110,16 +117,30 @@ class Connect(Shape):
     device: DeviceProof | None = None
 
 
-def decode_request(text: str) -> Request:
+def decode_request(text: str, *, from_node: bool = False) -> Request:
+    """A node relays what Codex wrote, which is measured piece by piece where it is used."""
+    if not from_node:
+        _require_modest(text.encode())
     try:
         frame = msgspec.json.decode(text, type=Request | Response | Event)
     except RecursionError:
-        raise _bad_frame("it is nested too deeply") from None
+        raise _too_deep() from None
     except msgspec.DecodeError as error:
         raise _bad_frame(str(error)[:200]) from None
     if not isinstance(frame, Request):
         raise _bad_frame("only the gateway sends responses and events")
     return frame
+
+
+def _require_modest(frame: bytes) -> None:
+    if structure.has_too_many_values(frame):
+        raise _bad_frame(f"it has over {structure.MAX_VALUES:,} values")
+    if structure.is_too_deep(frame):
+        raise _too_deep()
+
+
+def _too_deep() -> RefusedError:
+    return _bad_frame(f"it is nested more than {structure.MAX_NESTING} levels deep")
 
 
 def _bad_frame(cause: str) -> RefusedError:

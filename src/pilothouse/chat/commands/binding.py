@@ -29,7 +29,7 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
     if not call.hosts.named(name):
         raise RefusedError(
             Reason.HOST_READ_ONLY,
-            f"No machine that allows control is named {name!r}. See `pilothouse nodes list`.",
+            f"No machine that allows control is named {name[:80]!r}. See `pilothouse nodes list`.",
         )
     host = host_named(call, name)
     call.hosts.runner(host.host_id)  # A read-only host is refused before it is searched.

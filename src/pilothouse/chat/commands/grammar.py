@@ -62,7 +62,7 @@ class Usage:
 
     def _split(self, typed: str) -> tuple[list[str], dict[str, str]]:
         if len(typed) > _LONGEST_ARGUMENTS:
-            raise ValueError("that is too long")
+            raise ValueError(f"the arguments are over {_LONGEST_ARGUMENTS:,} characters")
         words: list[str] = []
         options: dict[str, str] = {}
         tokens = shlex.shlex(typed.translate(_AS_A_KEYBOARD_TYPES), posix=True)
@@ -73,7 +73,7 @@ class Usage:
                 continue
             name, _, value = token[2:].partition("=")
             if name.lower() not in self._options:
-                raise ValueError(f"there is no option --{name}")
+                raise ValueError(f"there is no option --{name[:40]}")
             options[name.lower()] = value or next(tokens, "")
         return words, options
 

@@ -14,6 +14,7 @@ from pilothouse.text import one_line
 
 _SESSIONS_SHOWN = 20
 _MOST_PAGES = 10
+_LATEST_SECONDS = 10**10  # A thread's file may claim any time, and the system can spell only some.
 
 
 async def status(call: Call, arguments: Arguments) -> Answer:
@@ -79,7 +80,7 @@ def host_named(call: Call, name: str) -> CatalogHost:
             known = ", ".join(f"{h.label} ({h.host_id[:13]})" for h in call.hosts.catalogs()[:20])
             cause = "More than one machine" if hosts else "No machine"
             reason = Reason.AMBIGUOUS_ID if hosts else Reason.NOT_FOUND
-            raise RefusedError(reason, f"{cause} is named {name!r}. Choose one of: {known}.")
+            raise RefusedError(reason, f"{cause} is named {name[:80]!r}. Choose one of: {known}.")
 
 
 def _binding(chat: Chat) -> str:
@@ -90,7 +91,8 @@ def _binding(chat: Chat) -> str:
 
 
 def _line(row: Row, chat: Chat) -> str:
-    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.recency_at or 0))
+    seconds = min(max(row.recency_at or 0, 0), _LATEST_SECONDS)
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
     mark = "this chat" if row.session_key == chat.key else "has a chat" if row.session_key else None
     parts = [row.thread_id, when, PureWindowsPath(row.cwd or "").name, row.name, mark]
     return one_line(" · ".join(filter(None, parts)))

@@ -1,13 +1,14 @@
 """The parts of Codex's own shapes that we rely on. Anything else in them is ignored."""
 
 from pathlib import PureWindowsPath
-from typing import Generic, TypeVar
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
 import msgspec
 
 from pilothouse.protocol.shape import JsonObject, Shape
 
 T = TypeVar("T")
+Int64: TypeAlias = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 
 class Status(Shape):
@@ -33,9 +34,9 @@ class Thread(Shape):
     forked_from_id: str | None = None
     history_mode: str | None = None
     ephemeral: bool = False
-    created_at: int | None = None
-    updated_at: int | None = None
-    recency_at: int | None = None
+    created_at: Int64 | None = None
+    updated_at: Int64 | None = None
+    recency_at: Int64 | None = None
     model: str | None = None
     model_provider: str | None = None
     cli_version: str | None = None
@@ -56,8 +57,8 @@ class Turn(Shape):
     id: str
     items: list[JsonObject]
     status: str = "completed"
-    started_at: int | None = None
-    completed_at: int | None = None
+    started_at: Int64 | None = None
+    completed_at: Int64 | None = None
     error: TurnError | None = None
 
     @property
@@ -161,8 +162,8 @@ class Hooks(Shape):
 
 class Window(Shape):
     used_percent: float
-    window_duration_mins: int | None = None
-    resets_at: int | None = None
+    window_duration_mins: Int64 | None = None
+    resets_at: Int64 | None = None
 
 
 class Bucket(Shape):

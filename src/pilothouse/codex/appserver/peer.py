@@ -14,6 +14,7 @@ from pilothouse.codex.appserver.channel import Channel, OversizedError
 from pilothouse.codex.appserver.errors import CodexError, ReplyTooLargeError, UnavailableError
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.shape import JsonObject
+from pilothouse.protocol.structure import is_too_deep
 from pilothouse.tasks import Tasks, log_bug
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 _MOST_IN_FLIGHT = 32  # Under a flood, Codex leaves some requests with no reply at all.
 _METHOD_NOT_FOUND = -32601
-_REPLY_ID = re.compile(rb'\{"id":(\d+),"result"')
+_REPLY_ID = re.compile(rb'\{"id":(\d{1,18}),"(?:result|error)"')
 
 
 class _Error(msgspec.Struct):
@@ -29,15 +30,19 @@ class _Error(msgspec.Struct):
     message: str = ""
 
 
-class _Envelope(msgspec.Struct):
+class _Address(msgspec.Struct):
     id: int | str | None = None
     method: str | None = None
+
+
+class _Envelope(_Address):
     params: JsonObject | None = None
     result: msgspec.Raw = msgspec.Raw(b"null")
     error: _Error | None = None
 
 
 _decode = msgspec.json.Decoder(_Envelope).decode
+_MALFORMED = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Incoming(msgspec.Struct, frozen=True):
@@ -85,7 +90,7 @@ class Peer:
         reply = await self._exchange(method, params)
         try:
             return msgspec.json.decode(reply, type=result)
-        except msgspec.DecodeError as error:
+        except _MALFORMED as error:
             raise CodexError(method, f"its reply was malformed: {error}") from error
 
     @tenacity.retry(
@@ -144,17 +149,32 @@ class Peer:
 
     async def _read_one(self) -> None:
         try:
-            message = _decode(await self._channel.receive())
+            line = await self._channel.receive()
+            message = _decode(line)
         except OversizedError as skipped:
             if match := _REPLY_ID.match(skipped.start):
                 self._resolve(int(match[1]), ReplyTooLargeError())
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            log.warning("Skipped a line from Codex that is not JSON-RPC.")
+        except _MALFORMED:
+            self._skip(line)
         else:
             if message.method is None:
                 self._resolve(message.id, message)
+            elif is_too_deep(line):
+                self._skip(line)
             else:
                 self._deliver(Incoming(message.method, message.params or {}, message.id))
+
+    def _skip(self, line: bytes) -> None:
+        """Whichever side waits on a line that we cannot read is told so, and does not hang."""
+        log.warning("Skipped a line from Codex that is not JSON-RPC, or is nested too deeply.")
+        try:
+            address = msgspec.json.decode(line, type=_Address)
+        except _MALFORMED:
+            address = _Address(int(match[1]) if (match := _REPLY_ID.match(line)) else None)
+        if address.method is None:
+            self._resolve(address.id, _Envelope(error=_Error(message="its reply was malformed")))
+        elif address.id is not None:
+            self.reject(Incoming(address.method, {}, address.id))
 
     def _deliver(self, incoming: Incoming) -> None:
         try:

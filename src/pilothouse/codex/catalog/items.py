@@ -7,6 +7,7 @@ import msgspec
 
 from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.shape import KIB, MIB, JsonObject
+from pilothouse.protocol.structure import is_too_deep
 from pilothouse.text import CLIPPED, cut, exceeds
 
 MAX_TEXT_BYTES = 64 * KIB
@@ -42,10 +43,12 @@ def clipped(raw: JsonObject, turn_id: str | None, max_text_bytes: int = MAX_TEXT
     item = whole(raw, turn_id)
     if item.text and exceeds(item.text, max_text_bytes):
         item.text, item.truncated = cut(item.text, max_text_bytes), True
-    if len(msgspec.json.encode(raw)) > max_text_bytes:
+    if is_too_deep(encoded := msgspec.json.encode(raw)):
+        item.raw, item.truncated = _outline(item), True
+    elif len(encoded) > max_text_bytes:
         item.raw = _clip(raw, max_text_bytes)
         if len(msgspec.json.encode(item.raw)) > _MAX_RAW_BYTES:
-            item.raw = {"type": raw.get("type"), "id": item.id, "clipped": CLIPPED.strip()}
+            item.raw = _outline(item)
         item.truncated |= item.raw != raw
     return item
 
@@ -74,6 +77,10 @@ def as_diff(kind: str, content: str) -> str:
     if not sign:
         return content
     return "".join(f"{sign}{line}\n" for line in content.removesuffix("\n").split("\n"))
+
+
+def _outline(item: Item) -> JsonObject:
+    return {"type": str(item.raw.get("type")), "id": item.id, "clipped": CLIPPED.strip()}
 
 
 def _type(raw: JsonObject) -> str:

@@ -271,5 +271,3 @@ async def _bounded() -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise node_failed("did not answer in time") from None
-    except RecursionError:
-        raise node_failed("sent an answer that is malformed") from None

@@ -56,7 +56,7 @@ class Desk:
     def receive(self, origin: Origin, item: JsonObject) -> None:
         peer, key = origin.codex.peer, origin.chat_key
         ask = _understood(origin.request, item)
-        if ask is None:
+        if ask is None or not _can_show(origin, ask):
             peer.reject(origin.request)
             return
         if isinstance(ask, Permission) and ask.fingerprint in self._bindings.get(key).grants:
@@ -141,6 +141,16 @@ def _understood(request: Incoming, item: JsonObject) -> Permission | Form | None
     except (KeyError, TypeError, AttributeError, msgspec.ValidationError):
         pass  # A shape that we do not know is no better than a method that we do not know.
     return None
+
+
+def _can_show(origin: Origin, ask: Permission | Form) -> bool:
+    """A card with a value of the wrong type could be journalled, but never read again."""
+    try:
+        card = _card(origin, ask)
+        msgspec.convert(msgspec.to_builtins(card), type(card))
+    except (TypeError, msgspec.ValidationError):
+        return False
+    return True
 
 
 def _card(origin: Origin, ask: Permission | Form) -> Approval | Question:

@@ -1,8 +1,9 @@
 """Codex's questions and MCP forms, as fields for the operator and as replies. No I/O."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Annotated, TypeAlias
 
 import msgspec
 
@@ -13,7 +14,8 @@ from pilothouse.protocol.shape import JsonObject
 Answers: TypeAlias = dict[str, list[str]]
 
 _YES_OR_NO: JsonObject = {"Yes": True, "No": False}
-_NUMBERS = {"integer": int, "number": float}
+_Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_NUMBERS: dict[str, object] = {"integer": int, "number": _Finite}
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def _checked(field: Field, values: list[str]) -> list[str]:
 def _typed(name: str, spec: JsonObject, said: list[str]) -> object:
     choices = _choices(spec)
     values = [choices.get(each, each) for each in said]
-    if number := _NUMBERS.get(spec.get("type", "")):
+    if number := _NUMBERS.get(str(spec.get("type"))):
         try:
             return msgspec.convert(values[0], number, strict=False)
         except msgspec.ValidationError:

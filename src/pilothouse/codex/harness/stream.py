@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec import ValidationError
+
 from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.catalog import items
@@ -42,6 +44,13 @@ class Stream:
         self._streamed: Counter[str] = Counter()
 
     def events(self, notification: Incoming) -> Iterator[HostEvent]:
+        try:
+            yield from self._events(notification)
+        except (KeyError, TypeError, AttributeError, ValidationError):
+            words = f"Codex sent {notification.method} in a form that Pilothouse cannot read."
+            yield notice(f"{words} Upgrade Pilothouse.", self._run_id, once=True)
+
+    def _events(self, notification: Incoming) -> Iterator[HostEvent]:
         params = notification.params
         if self._is_review and _is_reviewers_draft(notification):
             return

@@ -3,12 +3,10 @@
 import shlex
 from typing import Any
 
-import msgspec
-
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
-from pilothouse.host.remote import JOURNAL_EVENT, Batch
+from pilothouse.host.remote import JOURNAL_EVENT, read_batch
 from pilothouse.node.link import NodeLink
 from pilothouse.protocol.nodes import (
     CHANGED_EVENT,
@@ -86,11 +84,7 @@ async def take_event(call: Call, params: News) -> Done:
     if params.event == CHANGED_EVENT:
         call.gateway.pairing.catalog_changed(_link(call))
     elif params.event == JOURNAL_EVENT:
-        try:
-            batch = msgspec.convert(params.payload, Batch)
-        except (msgspec.ValidationError, RecursionError):
-            raise RefusedError(Reason.BAD_PARAMS, "That is no batch of a journal.") from None
-        await call.gateway.pairing.take_journal(_link(call), batch)
+        await call.gateway.pairing.take_journal(_link(call), read_batch(params.payload))
     return Done(ok=True)
 
 

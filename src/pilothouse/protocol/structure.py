@@ -1,0 +1,35 @@
+"""Measuring JSON before it is parsed. Its size says little of the stack and memory it takes."""
+
+from itertools import accumulate
+
+# Codex reads nothing deeper than 128, and every reader of ours has stack for this much.
+MAX_NESTING = 200
+MAX_VALUES = 100_000
+
+_ALL_BUT_MARKS = bytes(set(range(256)) - set(b'[]{},"'))
+_STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
+
+
+def is_too_deep(json: bytes) -> bool:
+    if json.count(b"[") + json.count(b"{") <= MAX_NESTING:
+        return False
+    brackets = _marks(_unescaped(json)).replace(b",", b"")
+    return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > MAX_NESTING
+
+
+def has_too_many_values(json: bytes) -> bool:
+    if len(json) <= MAX_VALUES:
+        return False
+    json = _unescaped(json)
+    strings = json.count(b'"') // 2  # Each value may have a key.
+    return strings > 2 * MAX_VALUES or len(_marks(json).translate(None, b"]}")) > MAX_VALUES
+
+
+def _unescaped(json: bytes) -> bytes:
+    return json.replace(b"\\\\", b"").replace(b'\\"', b"")
+
+
+def _marks(unescaped: bytes) -> bytes:
+    """Give the brackets and commas that are not inside strings."""
+    marks = unescaped.translate(None, _ALL_BUT_MARKS).replace(b'""', b"")
+    return b"".join(marks.split(b'"')[::2])

@@ -1,0 +1,25 @@
+"""What Codex tells the approval hook."""
+
+from hypothesis import example
+from hypothesis import strategies as st
+
+from pilothouse.codex.hook import request
+from pilothouse.protocol.requests import ApprovalRequest
+from tests.fuzz.mutation import assert_sendable, fuzz, mutated, written
+from tests.hook.steps import THREAD
+
+ASKED = {
+    "session_id": THREAD,
+    "cwd": "/work",
+    "hook_event_name": "PermissionRequest",
+    "tool_name": "Bash",
+    "tool_input": {"command": "ls", "description": "To look", "more": {"network": ["host"]}},
+}
+
+
+@fuzz(mutated(ASKED).map(lambda asked: written(asked).encode()) | st.binary(max_size=20))
+@example(written(ASKED).encode().replace(b"/work", b"/w\xffrk"))
+def test_an_input_makes_a_card_with_its_whole_command_or_none(raw):
+    if (asked := request.parse(raw)) and (card := request.card(asked, "host", "Laptop")):
+        assert card.command == asked.tool_input["command"]
+        assert_sendable(card, ApprovalRequest)
