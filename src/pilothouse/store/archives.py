@@ -16,7 +16,8 @@ class UndoLog:
         def insert(sql: sqlite3.Connection) -> None:
             sql.execute("DELETE FROM archives WHERE undo_until < ?", (time.time(),))
             sql.execute(
-                "INSERT OR REPLACE INTO archives VALUES (?, ?, ?)",
+                """INSERT OR REPLACE INTO archives (thread_id, descendants, undo_until)
+                VALUES (?, ?, ?)""",
                 (thread_id, msgspec.json.encode(descendants), undo_until),
             )
 

@@ -38,7 +38,7 @@ def followed_seq(sql: Connection, host_id: str) -> int:
 
 
 def set_followed_seq(sql: Connection, host_id: str, seq: int) -> None:
-    sql.execute("INSERT OR REPLACE INTO followed VALUES (?, ?)", (host_id, seq))
+    sql.execute("INSERT OR REPLACE INTO followed (host_id, seq) VALUES (?, ?)", (host_id, seq))
 
 
 def add(sql: Connection, key: str, host_id: str, opened: ChatOpened, at_ms: int) -> None:
@@ -72,7 +72,8 @@ def set_prompt_title(sql: Connection, key: str, title: str) -> None:
 
 def note_command(sql: Connection, key: str, run_id: str) -> bool:
     """Say whether this is the first command with its id."""
-    return sql.execute("INSERT OR IGNORE INTO commands VALUES (?, ?)", (key, run_id)).rowcount > 0
+    query = "INSERT OR IGNORE INTO commands (chat_key, run_id) VALUES (?, ?)"
+    return sql.execute(query, (key, run_id)).rowcount > 0
 
 
 def set_facts(sql: Connection, key: str, facts: ChatFacts) -> None:

@@ -41,7 +41,10 @@ def set_note(sql: Connection, channel: str, name: str, body: bytes | None) -> No
     if body is None:
         sql.execute("DELETE FROM channel_notes WHERE channel = ? AND name = ?", (channel, name))
     else:
-        sql.execute("INSERT OR REPLACE INTO channel_notes VALUES (?, ?, ?)", (channel, name, body))
+        sql.execute(
+            "INSERT OR REPLACE INTO channel_notes (channel, name, body) VALUES (?, ?, ?)",
+            (channel, name, body),
+        )
 
 
 def notes_under(sql: Connection, channel: str, prefix: str) -> list[str]:

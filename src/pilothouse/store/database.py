@@ -16,6 +16,8 @@ from pilothouse.text import fold
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
+
 
 class Database:
     """Work runs, and its future resolves, in the order in which it was handed in."""
@@ -65,6 +67,11 @@ async def open_database(path: Path) -> AsyncIterator[Database]:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise PilothouseError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Pilothouse needs 3.35 or later. "
+            "Install it with another Python, as `uv tool install --managed-python` does."
+        )
     path.touch(mode=0o600)
     try:
         connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
@@ -74,10 +81,11 @@ def _connect(path: Path) -> sqlite3.Connection:
         if not version:  # So that the room of deleted chats can be given back.
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA foreign_keys = ON")
         connection.create_function("fold", 1, fold, deterministic=True)
         for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
             connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")
+        # Only now, since a migration that rebuilds a table would delete all that refers to it.
+        connection.execute("PRAGMA foreign_keys = ON")
     except sqlite3.DatabaseError as error:
         raise PilothouseError(
             f"Cannot open {path} ({error}). It is left as it was. "

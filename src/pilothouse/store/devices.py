@@ -17,7 +17,8 @@ def invite(
     sql: Connection, digest: bytes, invited: Invited, by_device: str | None, expires_at: int
 ) -> None:
     sql.execute(
-        "INSERT INTO invitations VALUES (?, ?, ?, ?, ?)",
+        """INSERT INTO invitations (digest, name, scopes, by_device, expires_at)
+        VALUES (?, ?, ?, ?, ?)""",
         (digest, invited.name, " ".join(invited.scopes), by_device, expires_at),
     )
 

@@ -12,7 +12,8 @@ _decode = msgspec.json.Decoder(Approval | Question).decode
 def add(sql: Connection, host_id: str, request: Approval | Question) -> bool:
     """Say whether its id was free."""
     row = request.id, host_id, request.request.session_key, msgspec.json.encode(request)
-    return sql.execute("INSERT OR IGNORE INTO requests VALUES (?, ?, ?, ?)", row).rowcount > 0
+    query = "INSERT OR IGNORE INTO requests (id, host_id, chat_key, body) VALUES (?, ?, ?, ?)"
+    return sql.execute(query, row).rowcount > 0
 
 
 def take(sql: Connection, host_id: str, request_id: str) -> Approval | Question | None:

@@ -69,7 +69,7 @@ def page(sql: Connection, chat_key: str, limit: int, offset: int) -> tuple[list[
 
 def put_image(sql: Connection, chat_key: str, image_id: str, image: Image) -> None:
     sql.execute(
-        "INSERT OR IGNORE INTO images VALUES (?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO images (chat_key, id, mime_type, content) VALUES (?, ?, ?, ?)",
         (chat_key, image_id, image.mime_type, image.content),
     )
 

@@ -28,13 +28,17 @@ def every(sql: Connection) -> list[NodeRecord]:
 
 def save(sql: Connection, record: NodeRecord) -> None:
     sql.execute(
-        "INSERT INTO nodes VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
+        """INSERT INTO nodes (id, body) VALUES (?, ?)
+        ON CONFLICT (id) DO UPDATE SET body = excluded.body""",
         (record.id, msgspec.json.encode(record)),
     )
 
 
 def invite(sql: Connection, digest: bytes, by_device: str | None, expires_at: int) -> None:
-    sql.execute("INSERT INTO node_invitations VALUES (?, ?, ?)", (digest, by_device, expires_at))
+    sql.execute(
+        "INSERT INTO node_invitations (digest, by_device, expires_at) VALUES (?, ?, ?)",
+        (digest, by_device, expires_at),
+    )
 
 
 def take_invitation(sql: Connection, digest: bytes, now: int) -> bool:

@@ -1,6 +1,5 @@
 """Deliveries that wait for a channel. Each query runs inside the caller's transaction."""
 
-from collections.abc import Collection
 from sqlite3 import Connection
 
 MOST_WAITING = 10_000  # For one destination. Past that, the oldest gives way.
@@ -28,7 +27,3 @@ def remove(sql: Connection, position: int) -> None:
 def destinations(sql: Connection, prefix: str) -> set[str]:
     query = "SELECT DISTINCT destination FROM outbox WHERE instr(destination, ?) = 1"
     return {destination for (destination,) in sql.execute(query, (prefix,))}
-
-
-def drop(sql: Connection, gone: Collection[str]) -> None:
-    sql.executemany("DELETE FROM outbox WHERE destination = ?", [(each,) for each in gone])

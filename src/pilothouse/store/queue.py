@@ -9,7 +9,7 @@ from pilothouse.host.operations import Prompt
 
 def add(sql: Connection, chat_key: str, run_id: str, prompt: Prompt) -> None:
     query = "INSERT INTO queue (chat_key, run_id, prompt) VALUES (?, ?, ?)"
-    sql.execute(query, (chat_key, run_id, msgspec.msgpack.encode(prompt)))
+    sql.execute(query, (chat_key, run_id, msgspec.json.encode(prompt)))
 
 
 def ids(sql: Connection, chat_key: str) -> list[str]:
@@ -20,12 +20,12 @@ def ids(sql: Connection, chat_key: str) -> list[str]:
 def get(sql: Connection, chat_key: str, run_id: str) -> Prompt | None:
     query = "SELECT prompt FROM queue WHERE chat_key = ? AND run_id = ?"
     row = sql.execute(query, (chat_key, run_id)).fetchone()
-    return msgspec.msgpack.decode(row[0], type=Prompt) if row else None
+    return msgspec.json.decode(row[0], type=Prompt) if row else None
 
 
 def replace(sql: Connection, chat_key: str, run_id: str, prompt: Prompt) -> None:
     query = "UPDATE queue SET prompt = ? WHERE chat_key = ? AND run_id = ?"
-    sql.execute(query, (msgspec.msgpack.encode(prompt), chat_key, run_id))
+    sql.execute(query, (msgspec.json.encode(prompt), chat_key, run_id))
 
 
 def remove(sql: Connection, chat_key: str, run_id: str) -> None:

@@ -10,7 +10,10 @@ def every(sql: Connection) -> list[Match]:
 
 
 def add(sql: Connection, watch: Match) -> None:
-    sql.execute("INSERT OR IGNORE INTO watches VALUES (?, ?)", (watch.host_id, watch.thread_id))
+    sql.execute(
+        "INSERT OR IGNORE INTO watches (host_id, thread_id) VALUES (?, ?)",
+        (watch.host_id, watch.thread_id),
+    )
 
 
 def remove(sql: Connection, watch: Match) -> bool:

@@ -64,6 +64,8 @@ class Endpoint:
         match self.settings.transport:
             case "stdio":
                 address = ""
+                if self.home_is_ours:  # It moves with the state folder.
+                    reported_home = "agent"
             case "unix":
                 address = str(self.socket_path)
             case "websocket":
