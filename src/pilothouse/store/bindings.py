@@ -1,138 +1,18 @@
-"""Bindings: which thread each chat came from, and which it runs on."""
+"""All of a host's bindings, in memory and in its database."""
 
-import secrets
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from enum import StrEnum
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatChanged, ChatDiscarded, ChatOpened, HostEvent
-from pilothouse.protocol.chat import KEY_DIGITS, ChatFacts, Message
+from pilothouse.protocol.chat import Message
+from pilothouse.store.binding import Binding, Changes, State
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal, record
-
-
-class State(StrEnum):
-    PENDING = "pending"
-    INITIALIZING = "initializing"
-    COMMITTED = "committed"
-
-
-class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What the operator chose for one chat, in place of the configuration's."""
-
-    model: str | None = None
-    fast: bool | None = None
-    effort: str | None = None
-    plan: bool | None = None
-    sandbox: str | None = None
-    approval_policy: str | None = None
-    exceeds: bool = False
-    """An admin chose more than the configuration allowed. Any other choice can only narrow it."""
-
-
-class Permissions(msgspec.Struct, frozen=True):
-    """The policy as it was last announced. Each turn works out its own."""
-
-    sandbox: str
-    approval_policy: str
-    widened: bool
-
-
-class Source(msgspec.Struct, frozen=True):
-    id: str
-    last_turn_id: str | None
-    """Its last finished turn, where the mirror ends."""
-    newest_turn_id: str | None
-    """Its newest turn at that moment, finished or not."""
-    branched_at: float
-    cut_turn_id: str | None = None
-    """An earlier turn at which the operator had the mirror end."""
-
-
-class Binding(msgspec.Struct, frozen=True, kw_only=True):
-    chat_key: str
-    supervised: bool
-    cwd: str
-    permissions: Permissions
-    state: State = State.PENDING
-    connection: str | None = None
-    """An ordinary chat has none until it has a thread."""
-    choices: Choices = Choices()
-    source: Source | None = None
-    source_is_newer: bool = False
-    adopted: bool = False
-    """The thread was there before this chat, so it is neither hidden nor ever deleted."""
-    queued: int = 0
-    queue_paused: bool = False
-    handed_back: bool = False
-    known_turn_id: str | None = None
-    """The newest turn of its thread that the chat shows."""
-    left_threads: tuple[str, ...] = ()
-    """Threads that were made for this chat, and that it has moved on from."""
-    thread_id: str | None = None
-    """Recorded before the thread is relied on. Short of the commit, it is one to delete."""
-    model: str | None = None
-    model_provider: str | None = None
-    """The pair is only shown, and never sent back."""
-    grants: frozenset[str] = frozenset()
-    """Fingerprints of the requests that the operator allowed for the rest of this chat."""
-
-    @property
-    def committed(self) -> bool:
-        return self.state is State.COMMITTED
-
-    @property
-    def own_threads(self) -> tuple[str, ...]:
-        current = () if self.adopted or not self.thread_id else (self.thread_id,)
-        return *self.left_threads, *current
-
-    @property
-    def facts(self) -> ChatFacts:
-        return ChatFacts(
-            state=State.COMMITTED if self.committed else State.PENDING,
-            model_locked=self.supervised,
-            sandbox=self.permissions.sandbox,
-            approval_policy=self.permissions.approval_policy,
-            widened=self.permissions.widened,
-            handed_back=self.handed_back,
-            effort=self.choices.effort,
-            plan=bool(self.choices.plan),
-            queued=self.queued,
-            queue_paused=self.queue_paused,
-            fast=self.choices.fast,
-            cwd=self.cwd,
-            source_thread_id=self.source.id if self.source else None,
-            thread_id=self.thread_id if self.committed else None,
-            model=self.model,
-            model_provider=self.model_provider,
-            newer_than_branch=self.source_is_newer,
-        )
-
-
-class Changes(TypedDict, total=False):
-    """The parts of a binding that can change."""
-
-    state: State
-    cwd: str
-    permissions: Permissions
-    connection: str | None
-    choices: Choices
-    source_is_newer: bool
-    adopted: bool
-    queued: int
-    queue_paused: bool
-    handed_back: bool
-    known_turn_id: str | None
-    left_threads: tuple[str, ...]
-    thread_id: str | None
-    model: str | None
-    model_provider: str | None
-    grants: frozenset[str]
 
 
 class Bindings:
@@ -141,6 +21,7 @@ class Bindings:
     def __init__(self, database: Database, journal: Journal) -> None:
         self._database = database
         self.revision = 0
+        """It rises when a catalog's rows may have changed."""
         self._journal = journal
         self._by_key: dict[str, Binding] = {}
         self._keys_by_source: defaultdict[str, list[str]] = defaultdict(list)
@@ -243,11 +124,11 @@ class Bindings:
         self._by_key[binding.chat_key] = binding
         if binding.thread_id:
             self._by_thread[binding.thread_id] = binding
-        self.revision += 1
+        self.revision += old is None or _shown_in_rows(old) != _shown_in_rows(binding)
 
 
-def new_key() -> str:
-    return f"agent:main:codex:{secrets.token_hex(KEY_DIGITS // 2)}"
+def _shown_in_rows(binding: Binding) -> object:
+    return binding.state, binding.thread_id, binding.adopted, binding.source_is_newer
 
 
 def _stored(sql: sqlite3.Connection, chat_key: str, expect: State | None) -> Binding:

@@ -9,7 +9,8 @@ from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Turn
 from pilothouse.codex.catalog.index import Index
 from pilothouse.host.events import notice
-from pilothouse.store.bindings import Bindings, Source
+from pilothouse.store.binding import Source
+from pilothouse.store.bindings import Bindings
 
 _NOTICE = (
     "The source thread has gained turns since this branch was made. "

@@ -10,7 +10,7 @@ from pilothouse.codex.appserver.api import CLIENT_NAME, THREAD_SOURCE
 from pilothouse.codex.appserver.native import Status, Thread
 from pilothouse.errors import Reason
 from pilothouse.protocol.catalog import Activity, Row
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 from pilothouse.text import fold, one_line
 
 PROMPT_TITLE_CHARACTERS = 80

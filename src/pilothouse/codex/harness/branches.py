@@ -17,7 +17,7 @@ from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatOpened, notice
 from pilothouse.host.operations import Branch
-from pilothouse.store.bindings import Binding, Choices, Source, new_key
+from pilothouse.store.binding import Binding, Choices, Source, new_key
 
 _SHARED_FOLDER_NOTICE = (
     "The source is running in another Codex, in this same folder, so this branch starts read-only. "

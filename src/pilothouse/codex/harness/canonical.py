@@ -12,7 +12,8 @@ from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.leases import Lease
 from pilothouse.codex.harness.refusals import binding_lost, refusal
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.store.bindings import Binding, Bindings, Source, State
+from pilothouse.store.binding import Binding, Source, State
+from pilothouse.store.bindings import Bindings
 
 _LETTING_GO_SECONDS = 5  # A thread unloads, and a child whose gateway died exits, in about 0.1 s.
 

@@ -19,7 +19,8 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.state import StateFolder
-from pilothouse.store.bindings import Binding, Bindings, Choices, Permissions
+from pilothouse.store.binding import Binding, Choices, Permissions
+from pilothouse.store.bindings import Bindings
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal
 from pilothouse.tasks import Tasks

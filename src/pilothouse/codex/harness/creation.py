@@ -9,7 +9,7 @@ from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.host.events import ChatOpened, notice
 from pilothouse.host.interfaces import model_locked
 from pilothouse.host.operations import Create
-from pilothouse.store.bindings import Binding, Choices, new_key
+from pilothouse.store.binding import Binding, Choices, new_key
 
 
 async def create(harness: Harness, wanted: Create) -> str:

@@ -16,7 +16,7 @@ from pilothouse.codex.harness.refusals import binding_lost
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatUsed, HostEvent, MessagePut, notice
 from pilothouse.protocol.chat import Released, now_ms
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 
 _UNLOAD_SECONDS = 2
 _UNLOAD_POLL_SECONDS = 0.02

@@ -34,7 +34,7 @@ from pilothouse.host.interfaces import model_locked
 from pilothouse.protocol.catalog import Descendant, Row
 from pilothouse.protocol.chat import Completion, Models, Queued, Released, Sent
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.store.bindings import Binding, State
+from pilothouse.store.binding import Binding, State
 
 T = TypeVar("T")
 

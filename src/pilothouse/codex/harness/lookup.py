@@ -9,7 +9,7 @@ from pilothouse.codex.catalog import rows
 from pilothouse.codex.harness.context import Harness
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Row
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 from pilothouse.text import fold
 
 _MOST_ROWS = 20

@@ -11,7 +11,7 @@ from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.operations import DEFAULT
 from pilothouse.protocol.chat import Model, Models
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 from pilothouse.text import one_line
 
 _MIDDLING_EFFORT = "medium"

@@ -17,7 +17,7 @@ from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatCleared, ChatUsed, HostEvent, MessagePut, notice
 from pilothouse.host.operations import Rebind
-from pilothouse.store.bindings import Binding, Changes, Choices, State
+from pilothouse.store.binding import Binding, Changes, Choices, State
 
 log = logging.getLogger(__name__)
 

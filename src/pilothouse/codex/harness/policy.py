@@ -8,7 +8,7 @@ from pathlib import Path
 from pilothouse.codex.appserver.api import Policy
 from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES, Config
 from pilothouse.state import StateFolder
-from pilothouse.store.bindings import Choices
+from pilothouse.store.binding import Choices
 
 READ_ONLY_NOTICE = (
     "This chat runs read-only, because its folder holds Pilothouse's or Codex's own settings. "

@@ -25,7 +25,7 @@ from pilothouse.host.events import MessagePut, RunEnded, notice
 from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Content, Message, now_ms, text_content
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 from pilothouse.tasks import log_bug
 from pilothouse.text import cut
 

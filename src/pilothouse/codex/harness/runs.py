@@ -18,7 +18,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatTitled, HostEvent, RunEnded, notice
 from pilothouse.host.operations import Prompt, Send
 from pilothouse.protocol.chat import Sent
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 from pilothouse.store.runs import RunLog
 from pilothouse.tasks import wait_for
 

@@ -13,7 +13,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatUsed, HostEvent, notice
 from pilothouse.host.operations import DEFAULT, Adjust
 from pilothouse.protocol import scopes
-from pilothouse.store.bindings import Binding, Changes, Choices
+from pilothouse.store.binding import Binding, Changes, Choices
 from pilothouse.text import one_line
 
 

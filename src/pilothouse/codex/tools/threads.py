@@ -24,7 +24,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import model_locked
 from pilothouse.host.operations import Rebind
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.store.bindings import Binding
+from pilothouse.store.binding import Binding
 from pilothouse.text import one_line
 
 _TAKES = {
