@@ -91,3 +91,7 @@ class RefusedError(PilothouseError):
         super().__init__(message)
         self.reason = reason
         self.details = dict(details or {})
+
+    def __reduce__(self) -> tuple[type["RefusedError"], tuple[object, ...]]:
+        """Let it cross to another process, as from a pool's worker."""
+        return RefusedError, (self.reason, str(self), self.details)

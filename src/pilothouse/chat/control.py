@@ -11,7 +11,7 @@ from pilothouse.host.interfaces import node_failed
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol import scopes
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.chat import Chat, Released
 from pilothouse.protocol.requests import ApprovalRequest
 from pilothouse.store.audit import AuditLog, Record
 
@@ -97,6 +97,8 @@ class Control:
             return cast(T, None)
         if operation.kind != "answer":  # That must not wait behind a backlog.
             await self._chats.catch_up_with(host_id)
+        if isinstance(result, Released) and chat:  # Not the name that the node chose for itself.
+            result.host_label = chat.host_label
         gives_a_key = isinstance(operation, op.Branch | op.Create)
         if gives_a_key and await self._chats.host_of(str(result)) != host_id:
             raise node_failed("named a chat that has not arrived here as its own")

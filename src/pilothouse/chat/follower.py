@@ -38,13 +38,16 @@ class Follower:
         self._moved = Signal()
 
     async def follow(self) -> None:
-        seq = await self._database.run(lambda sql: chats.followed_seq(sql, self._host.host_id))
-        is_remote = self._host.host_id != LOCAL_HOST_ID
+        host_id = self._host.host_id
+        is_remote = host_id != LOCAL_HOST_ID
         while True:
-            self._seq = seq
-            self._moved.notify()
             try:
-                entries = await self._host.events(seq)
+                if self._seq < 0:
+                    self._seq = await self._database.run(
+                        partial(chats.followed_seq, host_id=host_id)
+                    )
+                self._moved.notify()
+                entries = await self._host.events(self._seq)
                 durable = is_remote and any(is_milestone(entry.event) for entry in entries)
                 storing = self._database.run(partial(self._apply, entries), durable=durable)
                 announcements = await storing
@@ -55,7 +58,7 @@ class Follower:
                 self._moved.notify()
                 await asyncio.sleep(_RETRY_SECONDS)
                 continue
-            seq, self._stalled = entries[-1].seq, False
+            self._seq, self._stalled = entries[-1].seq, False
             for event, payload in announcements:
                 self._publish(event, payload)
 

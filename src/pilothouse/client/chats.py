@@ -224,7 +224,10 @@ class _Updates:
     async def __anext__(self) -> Update:
         while event := await self._events.get():
             if shape := _UPDATES.get(event.event):
-                update: Update = msgspec.convert(event.payload, shape)
+                try:
+                    update: Update = msgspec.convert(event.payload, shape)
+                except msgspec.ValidationError:  # A later gateway may tell of new things.
+                    continue
                 about = update.request if isinstance(update, Approval | Question) else update
                 if self._key in (None, about.session_key):
                     return update

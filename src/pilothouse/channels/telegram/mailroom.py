@@ -81,7 +81,7 @@ class Mailroom:
         if conversations.note(sql, CHANNEL, card) is None:
             conversations.set_note(sql, CHANNEL, card, b"")
             key = asked.request.session_key
-            link = self._around.page_url.rstrip("/") + (news.chat_path(key) if key else "/")
+            link = self._around.page_url.rstrip("/") + (news.chat_path(key) if key else news.INBOX)
             self.post(sql, conversation, cards.of_request(asked, self._place(sql, key), link))
 
     def _place(self, sql: Connection, key: str | None) -> str:

@@ -39,7 +39,7 @@ def command_line(endpoint: Endpoint, *arguments: str) -> str:
     """Spell a Codex command for an endpoint's home, so that it can be pasted."""
     if endpoint.settings.transport == "websocket":
         return shlex.join(["codex", *arguments])  # For a machine of which we know nothing.
-    program = "codex" if shutil.which("codex") else endpoint.settings.command or bundled()
+    program = endpoint.settings.command or ("codex" if shutil.which("codex") else bundled())
     command = shlex.join([str(Path(program).expanduser()), *arguments])
     if endpoint.home == Path("~/.codex").expanduser().resolve():
         return command

@@ -37,7 +37,10 @@ async def add_worktree(cwd: str, path: str | None, usual_parent: Path) -> Worktr
     if added.returncode:
         raise _failed(f"Git could not make it: {one_line(added.stderr)[-300:]}")
     branch = f"pilothouse-{name}"
-    await _git(str(root), "switch", "--create", branch)
+    switched = await _git(str(root), "switch", "--create", branch)
+    if switched.returncode:
+        await _git(cwd, "worktree", "remove", "--force", "--", str(root))
+        raise _failed(f"Git could not make its branch: {one_line(switched.stderr)[-300:]}")
     same_folder = root / (await _git(cwd, "rev-parse", "--show-prefix")).stdout.removesuffix("\n")
     return Worktree(root, same_folder if same_folder.is_dir() else root, branch)
 

@@ -175,7 +175,8 @@ class Run:
         elif method == "item/completed":
             self._open_items.pop(params["item"]["id"], None)
         elif method == "serverRequest/resolved":
-            self._desk.withdraw(lambda o: o.request.id == params["requestId"], reply=False)
+            resolved = self._lease.codex, params["requestId"]  # Each Codex numbers its own.
+            self._desk.withdraw(lambda o: (o.codex, o.request.id) == resolved, reply=False)
         elif method == "turn/completed":
             self._desk.withdraw(lambda o: o.request.params.get("threadId") == thread_id)
         if thread_id == self._thread_id and not self._ending.done():

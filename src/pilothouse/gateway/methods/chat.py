@@ -79,10 +79,7 @@ async def complete(call: Call, params: CompleteParams) -> Completions:
 
 
 async def release(call: Call, params: InChat) -> Released:
-    key = params.session_key
-    released = await call.in_chat(key, Release(chat_key=key))
-    released.host_label = (await call.gateway.chats.get(key)).host_label
-    return released
+    return await call.in_chat(params.session_key, Release(chat_key=params.session_key))
 
 
 class HistoryParams(InChat):
