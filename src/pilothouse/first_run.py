@@ -1,6 +1,5 @@
 """First-time set-up. It only ever adds keys that the configuration lacks."""
 
-import os
 from collections.abc import Callable
 
 from pilothouse.codex import livecheck, switches
@@ -9,7 +8,7 @@ from pilothouse.config import load, syntax
 from pilothouse.config.openclaw import CODEX
 from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError
-from pilothouse.state import StateFolder
+from pilothouse.state import StateFolder, token_in_environment
 
 _SUPERVISION = f"{CODEX}.supervision.enabled"
 _PROMPT_TITLES = f"{CODEX}.sessionCatalog.promptTitles"
@@ -28,7 +27,7 @@ async def set_up(state: StateFolder, config: Config, say: Callable[[str], None])
     if obstacle := _obstacle(config):
         say(f"Supervision is left off. {obstacle}")
         return True
-    secrets = config.secrets | set(filter(None, [os.environ.get("PILOTHOUSE_TOKEN")]))
+    secrets = (config.secrets | {token_in_environment()}) - {""}
     try:
         await livecheck.check(
             Endpoint.for_supervision(config.codex.app_server, state, secrets), say

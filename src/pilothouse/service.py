@@ -33,7 +33,7 @@ from pilothouse.gateway.login import Doorman
 from pilothouse.host.registry import Hosts
 from pilothouse.node.pairing import Pairing
 from pilothouse.ownership import sole_owner
-from pilothouse.state import GatewayNote, StateFolder, write_atomically
+from pilothouse.state import GatewayNote, StateFolder, token_in_environment, write_atomically
 from pilothouse.store.audit import AuditLog
 from pilothouse.store.database import open_database
 from pilothouse.tasks import Tasks
@@ -132,7 +132,7 @@ def _switched_off(config: LiveConfig, supervised: bool) -> RefusedError | None:
 
 
 def _token(state: StateFolder, config: Config) -> str:
-    if given := config.gateway.auth.token or os.environ.get("PILOTHOUSE_TOKEN", "").strip():
+    if given := config.gateway.auth.token or token_in_environment():
         return given
     if kept := state.stored_token():
         state.token.chmod(0o600)

@@ -54,6 +54,10 @@ class StateFolder:
         return note
 
 
+def token_in_environment() -> str:
+    return os.environ.get("PILOTHOUSE_TOKEN", "").strip()
+
+
 def demo_folders() -> list[Path]:
     """Find this user's demos, running or killed."""
     import tempfile

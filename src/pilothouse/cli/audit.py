@@ -13,6 +13,7 @@ from pilothouse.cli.style import aside, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.protocol.audit import DONE, AuditEntry
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
 
 _ENTRIES_PER_PAGE = 1000
@@ -84,7 +85,7 @@ def _cells(entry: AuditEntry, host_names: Mapping[str, str]) -> list[str]:
     cells = (
         time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at_ms // 1000)),
         entry.actor,
-        host_names.get(host_id, host_id[: len("node:") + 8]),
+        host_names.get(host_id, short_host_id(host_id)),
         short_id(entry.source_thread_id or entry.thread_id or ""),
         f"{entry.action}: {entry.detail}" if entry.detail else entry.action,
     )

@@ -1,6 +1,5 @@
 """`pilothouse service`: keep a gateway or a node running."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,7 @@ import click
 
 from pilothouse.cli.remote import example
 from pilothouse.cli.style import aside, program
-from pilothouse.state import StateFolder
+from pilothouse.state import StateFolder, token_in_environment
 from pilothouse.text import revealed
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def install(context: click.Context, node: bool, allow_control: bool, config: Pat
     _say(f"Check it with: {_command('status', node)}")
     if rival:
         aside(f"A gateway is already running (pid {rival.pid}). Stop it, and this one takes over.")
-    if not node and os.environ.get("PILOTHOUSE_TOKEN"):
+    if not node and token_in_environment():
         aside("The service does not get PILOTHOUSE_TOKEN. To keep it, set gateway.auth.token.")
     if advice := managed.logout_advice():
         aside(advice)

@@ -8,6 +8,7 @@ import msgspec
 from pilothouse.client.discovery import find_gateway
 from pilothouse.client.link import Link
 from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
+from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.scopes import Scope
 
 T = TypeVar("T")
@@ -59,9 +60,7 @@ class Connected:
 def matching(ids: Mapping[str, str], fragment: str) -> list[str]:
     """Give the ids that have a name which starts or ends with a fragment."""
     part = fragment.strip().lower()
-    return sorted(
-        {i for name, i in ids.items() if part and (name.startswith(part) or name.endswith(part))}
-    )
+    return sorted({i for name, i in ids.items() if part and has_part(name, part)})
 
 
 def only(matches: list[str], kind: str, fragment: str, hint: str) -> str:

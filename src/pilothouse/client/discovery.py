@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 from pilothouse.errors import ConnectionFailedError
-from pilothouse.state import GatewayNote, StateFolder, demo_folders
+from pilothouse.state import GatewayNote, StateFolder, demo_folders, token_in_environment
 
 DEFAULT_URL = "ws://127.0.0.1:18889"
 _SCHEMES = {"ws": "ws", "wss": "wss", "http": "ws", "https": "wss"}
@@ -20,7 +20,7 @@ class Target(NamedTuple):
 
 def find_gateway(url: str | None, token: str | None) -> Target:
     url = (url or os.environ.get("PILOTHOUSE_URL", "")).strip()
-    token = (token or os.environ.get("PILOTHOUSE_TOKEN", "")).strip()
+    token = (token or token_in_environment()).strip()
     local = _local_gateway()
     if not (url or local or token) and StateFolder.default().membership.exists():
         raise ConnectionFailedError(

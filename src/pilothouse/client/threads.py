@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import AsyncIterator, Callable
 from typing import TypeVar
 
@@ -23,9 +22,8 @@ from pilothouse.protocol.catalog import (
     Transcript,
     Why,
 )
+from pilothouse.protocol.ids import is_whole
 from pilothouse.protocol.shape import Shape
-
-_WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 T = TypeVar("T")
 
@@ -94,7 +92,7 @@ class ThreadCalls(Connected):
     async def resolve_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> str:
         """Give the whole id of the one thread whose id starts or ends so."""
         thread = thread.strip().lower()
-        if _WHOLE_ID.fullmatch(thread):
+        if is_whole(thread):
             return thread
         found = await self._call(
             Matches, "sessions.catalog.resolve", catalogId=CATALOG_ID, id=thread, hostId=host_id

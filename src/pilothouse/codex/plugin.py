@@ -20,8 +20,9 @@ from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.host import CodexRunner
 from pilothouse.codex.hook import channel as hook_channel
 from pilothouse.codex.tools.endpoints import open_endpoints
+from pilothouse.codex.tools.table import SESSION_TOOLS, thread_tool
 from pilothouse.codex.tools.threads import ThreadTool
-from pilothouse.codex.tools.toolbox import SESSION_TOOLS, Toolbox, thread_tool
+from pilothouse.codex.tools.toolbox import Toolbox
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError
@@ -59,7 +60,6 @@ async def open_hosts(
     catalog = CodexCatalog(
         host_id=LOCAL_HOST_ID,
         label=purpose.label,
-        kind="gateway",
         config=config,
         server=server,
         indexer=indexer,

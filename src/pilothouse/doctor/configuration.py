@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from pilothouse.codex import switches
 from pilothouse.config import legacy, load
 from pilothouse.config.live import ignored_keys_warning
-from pilothouse.doctor import masking
 from pilothouse.doctor.findings import Finding, Installation
 
 _NAME = "configuration"
@@ -14,7 +13,7 @@ _NAME = "configuration"
 async def check(installation: Installation) -> AsyncIterator[Finding]:
     path = installation.config_path
     config = installation.config = load.load(path)
-    installation.secrets |= masking.configured_secrets(config)
+    installation.secrets |= config.secrets
     if path.exists():
         yield Finding(_NAME, "ok", f"{path} is valid.")
     elif path == installation.state.config:

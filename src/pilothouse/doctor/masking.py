@@ -1,13 +1,12 @@
 """Keeping secrets out of a report that may be pasted anywhere."""
 
-import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from pilothouse.config.schema import AppServer, Config
-from pilothouse.state import StateFolder
+from pilothouse.config.schema import AppServer
+from pilothouse.state import StateFolder, token_in_environment
 
 MASK = "***"
 
@@ -22,17 +21,12 @@ _PUBLIC_KEYS = {
 
 
 def kept_secrets(state: StateFolder) -> set[str]:
-    found = {os.environ.get("PILOTHOUSE_TOKEN", "").strip()}
+    found = {token_in_environment()}
     with suppress(OSError, UnicodeError):
-        found.add(state.token.read_text("utf-8-sig").strip())
+        found.add(state.stored_token())
     if note := state.running_gateway():
         found.add(note.token)
     return found - {""}
-
-
-def configured_secrets(config: Config) -> set[str]:
-    names = filter(None, (each.auth_token_env for each in config.codex.supervision.endpoints))
-    return (config.secrets | {os.environ.get(name, "").strip() for name in names}) - {""}
 
 
 def masked(text: str, secrets: Collection[str] = ()) -> str:

@@ -1,9 +1,9 @@
 """Which operations the audit log records, and in what words. None holds any transcript text."""
 
-import re
 from typing import Any, NamedTuple
 
 from pilothouse.host import operations as op
+from pilothouse.protocol.ids import is_whole
 from pilothouse.protocol.shape import JsonObject
 
 
@@ -25,7 +25,6 @@ _PLAIN: dict[type, str] = {
     op.Delete: "delete",
     op.Release: "handoff",
 }
-_THREAD_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TOOL_ACTIONS = {"codex_session_send": "steer", "codex_session_interrupt": "interrupt"}
 _THREAD_ACTIONS = ("fork", "rename", "archive", "unarchive")
 
@@ -61,4 +60,4 @@ def of_tool(name: str, args: JsonObject) -> Deed | None:
 def as_id(given: object) -> str | None:
     """Whatever else was typed where an id belongs may be a secret."""
     text = str(given).strip().lower()
-    return text if _THREAD_ID.fullmatch(text) else None
+    return text if is_whole(text) else None

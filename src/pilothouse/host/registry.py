@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, RunnerHost, read_only
+from pilothouse.protocol.ids import short_host_id
 
 
 class Hosts:
@@ -67,7 +68,9 @@ class Hosts:
 
     def standing(self, host_id: str) -> tuple[str, Reason | None]:
         """Give a host's label, and why it cannot be asked to act, if it cannot."""
-        label = self._catalogs[host_id].label if host_id in self._catalogs else host_id[:13]
+        label = (
+            self._catalogs[host_id].label if host_id in self._catalogs else short_host_id(host_id)
+        )
         if host_id not in self._runners:
             return label, Reason.HOST_READ_ONLY
         return label, None if self._runners[host_id].is_reachable else Reason.NODE_OFFLINE

@@ -10,6 +10,7 @@ from pilothouse.host.interfaces import CatalogHost, ListQuery
 from pilothouse.host.operations import ListModels, ListThreads
 from pilothouse.protocol.catalog import Row
 from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
 
 _SESSIONS_SHOWN = 20
@@ -77,7 +78,9 @@ def host_named(call: Call, name: str) -> CatalogHost:
         case [host]:
             return host
         case hosts:
-            known = ", ".join(f"{h.label} ({h.host_id[:13]})" for h in call.hosts.catalogs()[:20])
+            known = ", ".join(
+                f"{h.label} ({short_host_id(h.host_id)})" for h in call.hosts.catalogs()[:20]
+            )
             cause = "More than one machine" if hosts else "No machine"
             reason = Reason.AMBIGUOUS_ID if hosts else Reason.NOT_FOUND
             raise RefusedError(reason, f"{cause} is named {name[:80]!r}. Choose one of: {known}.")

@@ -13,6 +13,7 @@ from pilothouse.cli.style import aside
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
 
 _LONGEST_QUERY = 500
@@ -119,4 +120,4 @@ async def why(client: Client, thread: str, host: str | None, as_json: bool) -> N
         return
     click.echo(one_line(found.explanation))
     if found.host_id != host_id:
-        aside(one_line(f"It is on {found.host_id[: len('node:') + 8]}."))
+        aside(one_line(f"It is on {short_host_id(found.host_id)}."))

@@ -9,8 +9,8 @@ from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.ids import is_whole
 
-_WHOLE_ID = 36
 _ITEMS_PER_PAGE = 200
 
 thread_argument = click.argument("thread")
@@ -32,7 +32,7 @@ async def locate(client: Client, thread: str, host: str | None) -> tuple[str, st
 
 async def turn_named(client: Client, host_id: str, thread_id: str, turn: str) -> str:
     """Give a turn's whole id. Only all of the transcript can show that a part is unique."""
-    if len(turn) == _WHOLE_ID:
+    if is_whole(turn):
         return turn
     ids: dict[str, str] = {}
     cursor = None

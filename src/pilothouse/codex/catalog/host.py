@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -36,6 +36,7 @@ from pilothouse.host.interfaces import (
     content_search_disabled,
 )
 from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
+from pilothouse.protocol.ids import has_part
 from pilothouse.store.archives import UndoLog
 from pilothouse.store.bindings import Bindings
 from pilothouse.tasks import Tasks
@@ -59,7 +60,6 @@ class _Place(NamedTuple):
 class CodexCatalog:
     host_id: str
     label: str
-    kind: str
     config: LiveConfig
     server: AppServer
     indexer: Indexer
@@ -73,6 +73,7 @@ class CodexCatalog:
     undo_log: UndoLog
     tasks: Tasks
     searchable_by_default: bool
+    kind: str = field(default="gateway", init=False)
 
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
@@ -172,7 +173,7 @@ class CodexCatalog:
 
         def matching() -> list[str]:
             ids = known | self.indexer.index.ids()
-            return sorted(i for i in ids if i.startswith(fragment) or i.endswith(fragment))
+            return sorted(i for i in ids if has_part(i, fragment))
 
         # Only the whole index can tell that a fragment is unique, or that it matches nothing.
         if not (self.indexer.is_whole and len(matching()) == 1):

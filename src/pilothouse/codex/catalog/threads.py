@@ -1,7 +1,7 @@
 """Reading one stored thread from App Server, with its failures put into our terms."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -14,6 +14,7 @@ from pilothouse.errors import Reason, RefusedError
 
 TURNS_PER_PAGE = 20
 MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
+_RECENT_PAGES = 20  # An older thread can still be named by its whole id.
 
 Fetch: TypeAlias = Callable[[str | None, Order], Awaitable[Page[Turn]]]
 
@@ -48,6 +49,19 @@ async def read_source(codex: Codex, thread_id: str) -> Thread:
     if not rows.is_source(thread):
         raise not_found()
     return thread
+
+
+async def recent(
+    codex: Codex, *, archived: bool = False, kinds: Sequence[str] | None = None
+) -> AsyncIterator[Thread]:
+    """Give the newest threads that no index has."""
+    cursor = None
+    for _ in range(_RECENT_PAGES):
+        page = await codex.list_threads(cursor, archived=archived, kinds=kinds)
+        for thread in page.data:
+            yield thread
+        if not (cursor := page.next_cursor):
+            return
 
 
 async def newest_first(fetch: Fetch, cursor: str | None = None) -> AsyncIterator[Turn]:

@@ -6,30 +6,25 @@ from pilothouse.codex.appserver.api import EVERY_SOURCE_KIND, Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows
-from pilothouse.codex.catalog.threads import TurnReader
+from pilothouse.codex.catalog.threads import TurnReader, recent
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Cause
-
-_MOST_PAGES = 20  # An older thread can still be named by its whole id.
-_WHOLE_ID_LENGTH = 36
+from pilothouse.protocol.ids import has_part, is_whole
 
 
 async def whole_id(
     codex: Codex, fragment: str, listed: Callable[[str], Awaitable[list[str]]]
 ) -> str:
     """Look for a part of an id among the threads that the catalog leaves out, too."""
-    if len(fragment) >= _WHOLE_ID_LENGTH:
+    if is_whole(fragment):
         return fragment
     found = set(await listed(fragment))
     for archived, kinds in ((True, None), (True, EVERY_SOURCE_KIND), (False, EVERY_SOURCE_KIND)):
-        cursor = None
-        for _ in range(_MOST_PAGES):
-            page = await codex.list_threads(cursor, archived=archived, kinds=kinds)
-            found |= {
-                t.id for t in page.data if t.id.startswith(fragment) or t.id.endswith(fragment)
-            }
-            if not (cursor := page.next_cursor):
-                break
+        found |= {
+            thread.id
+            async for thread in recent(codex, archived=archived, kinds=kinds)
+            if has_part(thread.id, fragment)
+        }
     if len(found) > 1:
         raise RefusedError(
             Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id."

@@ -27,6 +27,7 @@ from pilothouse.host.interfaces import (
     node_failed,
 )
 from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
+from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
@@ -120,7 +121,7 @@ class NodeCatalog:
             params = shapes.ResolveParams(fragment)
             return (await self._machine.invoke(Command.RESOLVE, params, shapes.Resolved)).thread_ids
         ids = [row.thread_id for row in await self._newest_rows()]
-        return [i for i in ids if i.startswith(fragment) or i.endswith(fragment)]
+        return [i for i in ids if has_part(i, fragment)]
 
     async def read(self, query: ReadQuery) -> Transcript:
         async with _bounded():

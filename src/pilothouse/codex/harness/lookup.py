@@ -1,27 +1,24 @@
 """Looking through the threads of a chat's own Codex home, which has no index."""
 
-from collections.abc import AsyncIterator
-
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Thread
-from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog import rows, threads
 from pilothouse.codex.harness.context import Harness
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Row
+from pilothouse.protocol.ids import has_part, is_whole
 from pilothouse.store.binding import Binding
 from pilothouse.text import fold
 
 _MOST_ROWS = 20
-_MOST_PAGES = 20  # An older thread can still be named by its whole id.
 _SHORTEST_FRAGMENT = 4  # A slip of the finger should not move a chat.
-_WHOLE_ID_LENGTH = 36
 
 
 async def newest(harness: Harness, binding: Binding, search: str) -> list[Row]:
     settings, bindings = harness.config.current.codex, harness.bindings
     found: list[Row] = []
-    async for thread in _recent(await harness.codex_of(binding)):
+    async for thread in threads.recent(await harness.codex_of(binding)):
         row = rows.row(
             rows.summarize(thread),
             bindings.of_source(thread.id),
@@ -39,9 +36,8 @@ async def newest(harness: Harness, binding: Binding, search: str) -> list[Row]:
 async def thread_named(codex: Codex, fragment: str) -> Thread:
     """Give the one stored thread whose id starts or ends so."""
     thread_id = fragment = fragment.strip().lower()
-    if _SHORTEST_FRAGMENT <= len(fragment) < _WHOLE_ID_LENGTH:
-        ids = [thread.id async for thread in _recent(codex)]
-        matches = [id_ for id_ in ids if id_.startswith(fragment) or id_.endswith(fragment)]
+    if len(fragment) >= _SHORTEST_FRAGMENT and not is_whole(fragment):
+        matches = [each.id async for each in threads.recent(codex) if has_part(each.id, fragment)]
         if len(matches) > 1:
             raise RefusedError(
                 Reason.AMBIGUOUS_ID, f"More than one thread matches {fragment!r}. Give more of it."
@@ -58,16 +54,6 @@ async def thread_named(codex: Codex, fragment: str) -> Thread:
             Reason.NOT_FOUND, "That thread is archived. Restore it with `codex unarchive` first."
         )
     return thread
-
-
-async def _recent(codex: Codex) -> AsyncIterator[Thread]:
-    cursor = None
-    for _ in range(_MOST_PAGES):
-        page = await codex.list_threads(cursor)
-        for thread in page.data:
-            yield thread
-        if not (cursor := page.next_cursor):
-            return
 
 
 def _not_found() -> RefusedError:

@@ -1,7 +1,5 @@
 """The five session tools as an MCP server, on standard input and output."""
 
-import os
-
 import msgspec
 from mcp import types
 from mcp.server.context import ServerRequestContext
@@ -13,10 +11,11 @@ from pilothouse.codex.harness.context import ToolCaller
 from pilothouse.codex.harness.toolcalls import outcome
 from pilothouse.codex.tools import legacy
 from pilothouse.codex.tools.endpoints import open_endpoints
-from pilothouse.codex.tools.toolbox import SESSION_TOOLS, Tool, Toolbox
+from pilothouse.codex.tools.table import SESSION_TOOLS, Tool
+from pilothouse.codex.tools.toolbox import Toolbox
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
-from pilothouse.state import StateFolder
+from pilothouse.state import StateFolder, token_in_environment
 from pilothouse.tasks import Tasks
 from pilothouse.version import __version__
 
@@ -25,7 +24,7 @@ async def serve(state: StateFolder, config: Config) -> None:
     """Return when the client closes our input."""
     live, tasks = LiveConfig(config), Tasks()
     otherwise = () if config.codex.supervision.endpoints else legacy.endpoints()
-    secrets = {os.environ.get("PILOTHOUSE_TOKEN", "").strip(), state.stored_token()} - {""}
+    secrets = {token_in_environment(), state.stored_token()} - {""}
     async with open_endpoints(live, state, secrets, otherwise=otherwise) as endpoints:
         server = _server(Toolbox(SESSION_TOOLS, live, endpoints, TurnReader(), legacy.grants()))
         tasks.spawn(live.follow_file())

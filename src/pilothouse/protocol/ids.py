@@ -1,0 +1,21 @@
+"""Ids, whole and in part."""
+
+import re
+
+_WHOLE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SHOWN_DIGITS = 8
+
+
+def is_whole(text: str) -> bool:
+    """Say whether this is all of a thread's or a turn's id."""
+    return _WHOLE.fullmatch(text) is not None
+
+
+def has_part(whole: str, fragment: str) -> bool:
+    """People name a thing by the start or the end of its id."""
+    return whole.startswith(fragment) or whole.endswith(fragment)
+
+
+def short_host_id(host_id: str) -> str:
+    kind, _, name = host_id.partition(":")
+    return f"{kind}:{name[:_SHOWN_DIGITS]}" if kind == "node" else host_id
