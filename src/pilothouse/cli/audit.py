@@ -8,7 +8,8 @@ import click
 from rich.cells import cell_len, set_cell_size
 
 from pilothouse.cli.moments import epoch_ms
-from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_json, with_client
 from pilothouse.cli.style import aside, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.protocol.audit import DONE, AuditEntry

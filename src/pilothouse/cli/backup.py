@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from pilothouse.cli.remote import example, json_option, print_json
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_json
 from pilothouse.cli.style import aside
 from pilothouse.state import StateFolder
 from pilothouse.text import printable

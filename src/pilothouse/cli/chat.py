@@ -11,7 +11,8 @@ import click
 from pilothouse.cli import new_chat
 from pilothouse.cli.keyboard import Keyboard, open_keyboard
 from pilothouse.cli.naming import chat_named, host_named
-from pilothouse.cli.remote import example, with_client
+from pilothouse.cli.options import example
+from pilothouse.cli.remote import with_client
 from pilothouse.cli.style import aside, complain, program, short_id, styled
 from pilothouse.cli.turn import TurnView
 from pilothouse.cli.whereabouts import comings_and_goings, standing

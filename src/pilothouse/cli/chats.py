@@ -6,7 +6,8 @@ from pilothouse.cli import listing
 from pilothouse.cli.keyboard import StopRequestedError, at_terminal, open_keyboard
 from pilothouse.cli.naming import chat_named, folder_on, host_named
 from pilothouse.cli.new_chat import Home, home_option
-from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.protocol.chat import Chat

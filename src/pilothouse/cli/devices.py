@@ -2,7 +2,8 @@
 
 import click
 
-from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import age, aside, program, styled
 from pilothouse.client.client import Client
 from pilothouse.protocol.scopes import Scope

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pilothouse.cli.remote import example, json_option, print_json
-from pilothouse.cli.serve import config_option
+from pilothouse.cli.options import config_option, example, json_option
+from pilothouse.cli.remote import print_json
 from pilothouse.cli.style import aside, styled
 from pilothouse.state import StateFolder
 from pilothouse.text import one_line, printable
@@ -25,8 +25,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "fail": "red", "+": "green", "-": "
 @click.option("--fix", is_flag=True, help="First move the old supervisor plugin's settings.")
 @json_option
 @config_option
-@click.pass_context
-def doctor(context: click.Context, fix: bool, as_json: bool, config: Path | None) -> None:
+def doctor(fix: bool, as_json: bool, config: Path | None) -> None:
     """Check the configuration, Codex, the database and the nodes.
 
     It exits with 1 if a check fails. What --json prints holds no secret.
@@ -34,7 +33,7 @@ def doctor(context: click.Context, fix: bool, as_json: bool, config: Path | None
     from pilothouse.doctor.findings import Installation
 
     state = StateFolder.default()
-    path = config or context.find_root().params.get("config") or state.config
+    path = config or state.config
     installation = Installation(state, path.expanduser().absolute())
     logging.basicConfig(handlers=[logging.NullHandler() if as_json else _Aside(installation)])
     if not asyncio.run(_report(installation, fix=fix, as_json=as_json)):

@@ -6,7 +6,7 @@ import click
 
 _MODULES = {
     "audit": "audit",
-    "away": "hook",
+    "away": "away",
     "backup": "backup",
     "chat": "chat",
     "chats": "chats",

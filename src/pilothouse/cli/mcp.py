@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from pilothouse.cli.remote import example
-from pilothouse.cli.serve import config_option
+from pilothouse.cli.options import config_option, example
 
 
 @click.command(epilog=example("codex mcp add pilothouse -- pilothouse mcp"))

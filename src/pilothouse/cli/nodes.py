@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
-from pilothouse.cli.serve import config_option
+from pilothouse.cli.options import config_option, example, json_option
+from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import age, aside, program, styled
 from pilothouse.client.client import Client
 from pilothouse.text import one_line

@@ -13,8 +13,6 @@ from pilothouse.client.client import Client
 
 Command: TypeAlias = Callable[..., Any]
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-
 
 def with_client(timeout_ms: int = 30_000) -> Callable[[Callable[..., Awaitable[None]]], Command]:
     """Add the connection's options to an async command, and run it with a `Client`."""
@@ -53,8 +51,3 @@ def print_done(words: str, as_json: bool) -> None:
         print_json({"ok": True})
     else:
         click.echo(words)
-
-
-def example(*commands: str) -> str:
-    title = "Examples" if len(commands) > 1 else "Example"
-    return "\n".join(["\b", f"{title}:", *(f"  {command}" for command in commands)])

@@ -7,7 +7,8 @@ import click
 import msgspec
 
 from pilothouse.cli.group import RootGroup
-from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.options import config_option, example, json_option, port_option
+from pilothouse.cli.remote import print_json, with_client
 from pilothouse.client.client import Client
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.version import __version__
@@ -18,14 +19,6 @@ _COMPLETION = """
 Shell completion (or zsh_source, fish_source):
   eval "$(_PILOTHOUSE_COMPLETE=bash_source pilothouse)"
 """
-config_option = click.option(
-    "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The configuration file; pilothouse.json5 in the state folder by default.",
-)
-_port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", help="The port; 0 takes any that is free."
-)
 
 
 @click.group(
@@ -35,7 +28,7 @@ _port_option = click.option(
     epilog=example("pilothouse", "pilothouse codex sessions") + _COMPLETION,
 )
 @config_option
-@_port_option
+@port_option
 @click.version_option(__version__, prog_name="pilothouse")
 @click.pass_context
 def pilothouse(context: click.Context, config: Path | None, port: int | None) -> None:
@@ -47,11 +40,6 @@ def pilothouse(context: click.Context, config: Path | None, port: int | None) ->
         from pilothouse.cli import launch
 
         asyncio.run(launch.set_up_and_serve(config, port))
-    else:  # These two mean the same before a command as after it.
-        given = {"config": config, "port": port}
-        context.default_map = dict.fromkeys(("gateway", "setup", "demo", "mcp"), given) | {
-            "node": {"run": given}
-        }
 
 
 @pilothouse.group(
@@ -59,7 +47,7 @@ def pilothouse(context: click.Context, config: Path | None, port: int | None) ->
     epilog=example("pilothouse gateway --port 19000", "pilothouse gateway call health"),
 )
 @config_option
-@_port_option
+@port_option
 @click.pass_context
 def gateway(context: click.Context, config: Path | None, port: int | None) -> None:
     """Serve, with the configuration as it stands."""
@@ -99,7 +87,7 @@ def setup(config: Path | None) -> None:
 
 
 @pilothouse.command(epilog=example("pilothouse demo"))
-@_port_option
+@port_option
 def demo(port: int | None) -> None:
     """Try it on sample threads, with no login."""
     from pilothouse.cli import launch

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pilothouse.cli.remote import example
+from pilothouse.cli.options import config_option, example
 from pilothouse.cli.style import aside, program
 from pilothouse.state import StateFolder, token_in_environment
 from pilothouse.text import revealed
@@ -28,13 +28,8 @@ def service() -> None:
     is_flag=True,
     help="With --node: let the gateway's admin run turns here, once they have approved that.",
 )
-@click.option(
-    "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The configuration file; pilothouse.json5 in the state folder by default.",
-)
-@click.pass_context
-def install(context: click.Context, node: bool, allow_control: bool, config: Path | None) -> None:
+@config_option
+def install(node: bool, allow_control: bool, config: Path | None) -> None:
     """Start the service, now and at every login.
 
     It is a systemd user unit on Linux and a launchd agent on macOS. It keeps this Python, state
@@ -45,7 +40,6 @@ def install(context: click.Context, node: bool, allow_control: bool, config: Pat
     if allow_control and not node:
         raise click.UsageError("--allow-control is for a node. Add --node.")
     managed, state = _find(node), StateFolder.default()
-    config = config or context.find_root().params.get("config")
     job = Job.as_now(managed.role, state, config, allow_control=allow_control)
     rival = None if node or managed.status().running else state.running_gateway()
     managed.install(job)

@@ -4,7 +4,8 @@ import time
 
 import click
 
-from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_json, with_client
 from pilothouse.cli.style import styled
 from pilothouse.client.client import Client
 from pilothouse.protocol.catalog import UsageLimit

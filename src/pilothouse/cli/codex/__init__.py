@@ -3,7 +3,7 @@
 import click
 
 from pilothouse.cli.codex import acting, exporting, finding, showing, steering
-from pilothouse.cli.remote import example
+from pilothouse.cli.options import example
 
 
 @click.group(

@@ -15,7 +15,8 @@ from pilothouse.cli.codex.locating import (
     turn_named,
 )
 from pilothouse.cli.naming import folder_on
-from pilothouse.cli.remote import example, json_option, print_done, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
 from pilothouse.cli.whereabouts import is_remote
 from pilothouse.client.client import Client

@@ -9,7 +9,8 @@ import click
 
 from pilothouse.cli.codex.locating import host_option, locate, thread_argument
 from pilothouse.cli.codex.progress import progress
-from pilothouse.cli.remote import example, with_client
+from pilothouse.cli.options import example
+from pilothouse.cli.remote import with_client
 from pilothouse.cli.style import aside
 from pilothouse.cli.whole_file import whole_file
 from pilothouse.client.client import Client

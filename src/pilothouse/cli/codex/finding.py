@@ -8,7 +8,8 @@ import click
 from pilothouse.cli import listing
 from pilothouse.cli.codex import hosts
 from pilothouse.cli.codex.locating import host_option, thread_argument
-from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_json, with_client
 from pilothouse.cli.style import aside
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError

@@ -8,7 +8,8 @@ import click
 
 from pilothouse.cli import conversation
 from pilothouse.cli.codex.locating import host_option, locate, thread_argument
-from pilothouse.cli.remote import example, json_option, print_json, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_json, with_client
 from pilothouse.cli.style import aside, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError

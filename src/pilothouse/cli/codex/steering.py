@@ -3,7 +3,8 @@
 import click
 
 from pilothouse.cli.codex.locating import acting_host_option, locate_to_act, thread_argument
-from pilothouse.cli.remote import example, json_option, print_done, with_client
+from pilothouse.cli.options import example, json_option
+from pilothouse.cli.remote import print_done, with_client
 from pilothouse.client.client import Client
 
 
