@@ -28,7 +28,7 @@ _POLL_SECONDS = 1.0
 _HEAD_GOOD_FOR_SECONDS = 1.5
 _UNTOUCHED_GOOD_FOR_SECONDS = 10
 _SWEEP_EVERY_SECONDS = 15
-_SWEEP_GOOD_FOR_SECONDS = 30
+_SWEEP_SHARE = 1 / 5  # Of the time, at most. So a very large home is swept less often.
 _USUAL_LIST = 50
 _DEEPEST_HEAD_PAGES = 3
 
@@ -46,6 +46,7 @@ class Indexer:
         self._head_ids: set[str] = set()
         self._swept: Reading | None = None
         self._sweep: asyncio.Task[None] | None = None
+        self._sweep_every: float = _SWEEP_EVERY_SECONDS
         self._unseen: set[str] = set()
         self._ours: dict[str, bool] = {}
         self._looking_since: float | None = None
@@ -106,7 +107,7 @@ class Indexer:
 
     async def freshen_all(self, patience: float) -> bool:
         """Say whether the whole index is fresh, after waiting a while for it to be."""
-        if self._whole_is_fresh(_SWEEP_GOOD_FOR_SECONDS):
+        if self._whole_is_fresh(2 * self._sweep_every):
             return True
         sweep = self._start_sweep(await self._server.connect())
         await asyncio.wait([sweep], timeout=patience)
@@ -137,11 +138,11 @@ class Indexer:
             await asyncio.sleep(_POLL_SECONDS)
             with suppress(RefusedError):
                 codex = await self._server.connect()
-                if time.monotonic() - scanned_at > _SWEEP_EVERY_SECONDS:
+                if time.monotonic() - scanned_at > self._sweep_every:
                     scanned_at = time.monotonic()
                     self._tasks.spawn(self._scan(codex))
                 await self.freshen_head(good_for=_POLL_SECONDS / 2)
-                if not self._whole_is_fresh(_SWEEP_EVERY_SECONDS):
+                if not self._whole_is_fresh(self._sweep_every):
                     self._start_sweep(codex)
 
     async def _scan(self, codex: Codex) -> None:
@@ -174,6 +175,7 @@ class Indexer:
             for thread_id in self._unseen:
                 self.index.remove(thread_id)
         self._swept = began
+        self._sweep_every = max(_SWEEP_EVERY_SECONDS, (time.monotonic() - began.at) / _SWEEP_SHARE)
 
     async def _read_head(self, codex: Codex) -> str | None:
         began = Reading.now(self._home)
