@@ -27,6 +27,19 @@ async def test_a_command_runs_only_if_allowed(decision, runs, client, key, tmp_p
     assert proof.exists() == runs
 
 
+async def test_each_codex_numbers_its_own_requests(ordinary, client, key, tmp_path):
+    asked = {}
+    with client.updates() as updates:
+        for number, chat in enumerate((key, ordinary)):
+            await client.send(chat, f"!approve touch {tmp_path}/proof{number}")
+            asked[chat] = await next_of(updates, Approval)
+
+        await client.decide(asked[ordinary].id, "deny")
+        assert (await ending(updates)).session_key == ordinary
+
+    assert await client.approvals() == [asked[key]]
+
+
 async def test_a_file_change_comes_with_its_diff(client, key, tmp_path):
     outside = tmp_path / "outside.txt"
     with client.updates(key) as updates:

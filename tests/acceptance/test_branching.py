@@ -297,7 +297,7 @@ async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, othe
 
 
 async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
-    client, key, source, other, tap
+    gateway, client, key, source, other, tap
 ):
     await client.discard_branch(source.id)
     assert (await client.list_chats()).sessions == []
@@ -312,7 +312,8 @@ async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
     thread_id = (await client.find_chat(key)).thread_id
     await tap.notified("thread/closed", threadId=thread_id)
     await other.call("thread/delete", threadId=thread_id)
-    await client.discard_branch(source.id, key=key)
+    older = {"hostId": gateway.host_id, "threadId": source.id, "sessionKey": key}
+    await client.call("sessions.catalog.discard", {"catalogId": "codex", **older})
     assert [chat.key for chat in (await client.list_chats()).sessions] == [newer]
     assert await listed(client) == [source.id]
 

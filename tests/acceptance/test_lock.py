@@ -132,7 +132,11 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
         assert (await gateway.cli("chat", key, "/new")).status == 1
 
     await asyncio.gather(*map(try_every_way, keys))
-    for action in (client.discard_branch(source.id, key=committed), client.discard_chat(committed)):
+    branch = {"hostId": gateway.host_id, "threadId": source.id, "sessionKey": committed}
+    for action in (
+        client.call("sessions.catalog.discard", {"catalogId": "codex", **branch}),
+        client.discard_chat(committed),
+    ):
         with refused(LOCKED):
             await action
     assert (await gateway.cli("chats", "discard", committed)).status == 1

@@ -32,7 +32,7 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     assert released.out == (await cli("chats", "release", kept, "--json")).json["command"] + "\n"
     assert "On Server" in released.err
 
-    await cli("nodes", "revoke", "Server", "--control")
+    await cli("nodes", "revoke", "Server", "--control-only")
     assert "read-only" in (await cli("codex", "sessions")).out
     listed = (await cli("chats", "list")).out
     assert ("Server" in listed, "[read-only] [handed back]" in listed) == (True, True)

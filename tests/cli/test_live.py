@@ -40,7 +40,7 @@ async def test_a_running_session_is_listed_followed_watched_and_branched(
         assert [line.split()[0] for line in running] == [busy[-8:]]
         assert "Add `--worktree`" in (await gateway.cli("codex", "continue", busy)).err
         assert "read-only" not in (await gateway.cli("codex", "continue", idle)).err
-        for options, watched in (((), 1), (("--off",), 0)):
+        for options, watched in (((), 1), (("--undo",), 0)):
             assert (await gateway.cli("codex", "watch", busy[-8:], *options)).status == 0
             assert len((await client.call("sessions.catalog.watches"))["watches"]) == watched
         assert "not seen to be running" in (await gateway.cli("codex", "watch", idle)).err

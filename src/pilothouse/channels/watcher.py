@@ -99,4 +99,4 @@ class Watcher:
     async def _change(self, change: Callable[[Connection], object]) -> None:
         await self._database.run(change, durable=True)
         self._stirred.set()
-        self._publish("sessions.catalog.watches", {})
+        self._publish("sessions.catalog.watches.changed", {})

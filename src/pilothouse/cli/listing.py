@@ -13,6 +13,7 @@ from pilothouse.cli.whereabouts import absence, is_remote
 from pilothouse.errors import Reason
 from pilothouse.protocol.catalog import Host, Row
 from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
 
 _ACTIVITY = {"notLoaded": "unknown", "idle": "idle", "active": "running", "systemError": "error"}
@@ -27,7 +28,8 @@ def table(host: Host, query: str = "") -> Iterator[str]:
     is_read_only = any(Reason.HOST_READ_ONLY in row.blocked.values() for row in host.sessions)
     access = " · read-only" * is_read_only
     yield styled(
-        _fitted(one_line(f"{host.label} · {short_host_id(host)}{access}"), _columns()), bold=True
+        _fitted(one_line(f"{host.label} · {short_host_id(host.host_id)}{access}"), _columns()),
+        bold=True,
     )
     if not host.sessions:
         return
@@ -57,10 +59,6 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
     yield styled(f"{heading}NAME", dim=True)
     for line, chat in zip(lines, chats, strict=True):
         yield line + _name(chat, room)
-
-
-def short_host_id(host: Host) -> str:
-    return f"node:{host.node_id[:8]}" if host.node_id else host.host_id
 
 
 def _columns() -> int:

@@ -78,18 +78,20 @@ async def approve(client: Client, request: str, as_json: bool) -> None:
 
 
 @nodes.command(
-    epilog=example("pilothouse nodes revoke 4be07c19", "pilothouse nodes revoke Server --control")
+    epilog=example(
+        "pilothouse nodes revoke 4be07c19", "pilothouse nodes revoke Server --control-only"
+    )
 )
 @click.argument("node")
 @click.option(
-    "--control", is_flag=True, help="Only end control of it, which stops its chats' turns."
+    "--control-only", is_flag=True, help="Only end control of it, which stops its chats' turns."
 )
 @json_option
 @with_client()
-async def revoke(client: Client, node: str, control: bool, as_json: bool) -> None:
+async def revoke(client: Client, node: str, control_only: bool, as_json: bool) -> None:
     """Cut a machine off at once, or turn its request down."""
-    await client.revoke_node(node, control_only=control)
-    print_done("Revoked control. It can still be read." if control else "Revoked.", as_json)
+    await client.revoke_node(node, control_only=control_only)
+    print_done("Revoked control. It can still be read." if control_only else "Revoked.", as_json)
 
 
 @click.group(epilog=example("pilothouse node run"))

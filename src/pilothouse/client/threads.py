@@ -165,12 +165,10 @@ class ThreadCalls(Connected):
         )
         return continued.session_key
 
-    async def discard_branch(
-        self, thread: str, *, host_id: str = LOCAL_HOST_ID, key: str | None = None
-    ) -> None:
-        """Drop a thread's branch, if it has not started or has lost its own thread."""
+    async def discard_branch(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:
+        """Drop a thread's newest branch, if it has not started or has lost its own thread."""
         params = await self._locator(thread, host_id)
-        await self._call(object, "sessions.catalog.discard", **params, sessionKey=key)
+        await self._call(object, "sessions.catalog.discard", **params)
 
     async def archive_thread(
         self,

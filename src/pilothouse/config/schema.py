@@ -62,7 +62,7 @@ class SessionCatalog(Section, frozen=True):
 
 
 class Endpoint(Section, frozen=True):
-    transport: Literal["stdio-proxy", "stdio", "unix", "websocket"] = "stdio-proxy"
+    transport: Literal["stdio-proxy", "websocket"] = "stdio-proxy"
     id: Text | None = None
     label: Text | None = None
     command: Text | None = None

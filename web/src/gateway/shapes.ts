@@ -359,7 +359,7 @@ export interface Events {
   "node.changed": unknown;
   notification: News;
   "sessions.changed": ChatChange;
-  "sessions.catalog.watches": unknown;
+  "sessions.catalog.watches.changed": unknown;
   "sessions.catalog.changed": { hostId: string };
   "sessions.catalog.host": { progressId: string; catalog: { hosts: Host[] } };
   "plugin.approval.requested": Approval;

@@ -73,7 +73,7 @@ export function followOverview(): () => void {
     on("node.changed", refreshChats),
     on("node.changed", refreshMachines),
     on("node.changed", refreshRequests),
-    on("sessions.catalog.watches", refreshWatches),
+    on("sessions.catalog.watches.changed", refreshWatches),
     on("plugin.approval.requested", refreshRequests),
     on("plugin.approval.resolved", refreshRequests),
     on("question.requested", refreshRequests),

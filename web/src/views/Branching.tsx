@@ -5,8 +5,8 @@ import { Refusal } from "../gateway/socket";
 import { chatPath, go } from "../state/route";
 import { Confirm } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
+import { Form } from "../ui/Form";
 import { useAction } from "../ui/hooks";
-import { Problem } from "../ui/Notice";
 import { Target } from "./TurnControls";
 
 interface Options {
@@ -83,15 +83,14 @@ export function ConfirmBranch(props: Props) {
 export function ChooseFolder({ locator, row, atTurn, close }: Props) {
   const [cwd, setCwd] = useState("");
   const action = useAction();
-  const submit = (event: Event) => {
-    event.preventDefault();
-    action.run(() => openBranch(locator, { cwd: cwd.trim(), fresh: true, atTurn }));
-  };
-  const missing = lacksFolder(action.error);
+  const work = () =>
+    openBranch(locator, { cwd: cwd.trim(), fresh: true, atTurn }).catch((error) => {
+      throw lacksFolder(error) ? new Error("There is no such folder on that machine.") : error;
+    });
   return (
     <Dialog title="This thread's folder is gone" onClose={close}>
       <Target locator={locator} row={row} />
-      <form onSubmit={submit}>
+      <Form verb="Branch there" action={action} work={work} close={close}>
         <p>
           It worked in <code>{row.cwd}</code>.
         </p>
@@ -103,16 +102,7 @@ export function ChooseFolder({ locator, row, atTurn, close }: Props) {
             onInput={({ currentTarget }) => setCwd(currentTarget.value)}
           />
         </label>
-        <Problem
-          text={missing ? "There is no such folder on that machine." : action.error?.message}
-        />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary">Branch there</button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -4,9 +4,9 @@ import type { Chat } from "../gateway/shapes";
 import { go } from "../state/route";
 import { Confirm } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
+import { Form } from "../ui/Form";
 import { useAction, useAnswer } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Problem } from "../ui/Notice";
 import { DEFAULT_MODEL, ModelPicker } from "./ModelPicker";
 import { ChatHost } from "./OnHost";
 
@@ -59,18 +59,14 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
   const [edits, setEdits] = useState<{ label?: string; model?: string }>({});
   const action = useAction();
   const close = () => setStep(undefined);
-  const save = (more: { hidden?: boolean } = {}) =>
-    action.run(() => call("sessions.patch", { key: chat.key, ...edits, ...more }).then(close));
-  const submit = (event: Event) => {
-    event.preventDefault();
-    save();
-  };
+  const work = (more: { hidden?: boolean } = {}) =>
+    call("sessions.patch", { key: chat.key, ...edits, ...more }).then(close);
   return (
     <Dialog title="Chat settings" onClose={close}>
       <p>
         <ChatHost chat={chat} />
       </p>
-      <form onSubmit={submit}>
+      <Form verb="Save" action={action} work={work} close={close}>
         <label class="field">
           Name
           <input
@@ -94,7 +90,7 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
           />
         )}
         <div class="buttons apart">
-          <button type="button" onClick={() => save({ hidden: !chat.hidden })}>
+          <button type="button" onClick={() => action.run(() => work({ hidden: !chat.hidden }))}>
             {chat.hidden ? "Unhide" : "Hide"}
           </button>
           {!chat.modelLocked && (
@@ -108,16 +104,7 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
             </>
           )}
         </div>
-        <Problem text={action.error?.message} />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary" aria-busy={action.busy}>
-            Save
-          </button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

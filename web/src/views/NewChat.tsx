@@ -7,9 +7,9 @@ import { controlled, hostLabel } from "../state/hosts";
 import { chats, health } from "../state/overview";
 import { address, chatPath, go } from "../state/route";
 import { Dialog } from "../ui/Dialog";
+import { Form } from "../ui/Form";
 import { useAction, useAnswer, useAnswerFor } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Problem } from "../ui/Notice";
 import { shortPath } from "../ui/words";
 import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
 import { OnHost } from "./OnHost";
@@ -85,21 +85,18 @@ function Choices({ hostId }: { hostId: string }) {
     chats.value?.sessions.flatMap((chat) => (chat.hostId === hostId ? chat.cwd : [])) ?? [];
   const foldersId = useId();
   const action = useAction();
-  const submit = (event: Event) => {
-    event.preventDefault();
-    action.run(async () => {
-      const { key } = await call("sessions.create", {
-        hostId,
-        cwd: cwd.trim() || undefined,
-        home,
-        model: home === "user" || model === DEFAULT_MODEL ? undefined : model,
-      });
-      close();
-      go(chatPath(key));
+  const work = async () => {
+    const { key } = await call("sessions.create", {
+      hostId,
+      cwd: cwd.trim() || undefined,
+      home,
+      model: home === "user" || model === DEFAULT_MODEL ? undefined : model,
     });
+    close();
+    go(chatPath(key));
   };
   return (
-    <form onSubmit={submit}>
+    <Form verb="Start" action={action} work={work} close={close}>
       {supervision && (
         <fieldset>
           <legend>Start in</legend>
@@ -135,15 +132,6 @@ function Choices({ hostId }: { hostId: string }) {
       ) : (
         offer.answer?.loginCommand && <Login command={offer.answer.loginCommand} hostId={hostId} />
       )}
-      <Problem text={action.error?.message} />
-      <div class="buttons">
-        <button type="button" onClick={close}>
-          Cancel
-        </button>
-        <button class="primary" aria-busy={action.busy}>
-          Start
-        </button>
-      </div>
-    </form>
+    </Form>
   );
 }

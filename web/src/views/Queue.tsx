@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { Chat, Queued } from "../gateway/shapes";
 import { Dialog } from "../ui/Dialog";
+import { Form } from "../ui/Form";
 import { useAction, useAnswer } from "../ui/hooks";
 import { Problem } from "../ui/Notice";
 
@@ -76,15 +77,11 @@ function Edit({
 }) {
   const [message, setMessage] = useState(queued.message);
   const action = useAction();
-  const submit = (event: Event) => {
-    event.preventDefault();
-    action.run(() =>
-      call("chat.queue.edit", { sessionKey, runId: queued.runId, message }).then(close),
-    );
-  };
+  const work = () =>
+    call("chat.queue.edit", { sessionKey, runId: queued.runId, message }).then(close);
   return (
     <Dialog title="Edit the queued message" onClose={close}>
-      <form onSubmit={submit}>
+      <Form verb="Save" action={action} work={work} close={close} incomplete={!message.trim()}>
         <label class="field">
           Text
           <textarea
@@ -94,16 +91,7 @@ function Edit({
             onInput={({ currentTarget }) => setMessage(currentTarget.value)}
           />
         </label>
-        <Problem text={action.error?.message} />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary" disabled={!message.trim()} aria-busy={action.busy}>
-            Save
-          </button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

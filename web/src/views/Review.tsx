@@ -2,8 +2,8 @@ import { useMemo, useState } from "preact/hooks";
 import { randomId } from "../gateway/storage";
 import type { Notes } from "../state/notes";
 import { Dialog } from "../ui/Dialog";
+import { Form } from "../ui/Form";
 import { useAction } from "../ui/hooks";
-import { Problem } from "../ui/Notice";
 
 const TARGETS = [
   { label: "The uncommitted changes" },
@@ -24,16 +24,12 @@ export function Review({ sessionKey, notes, onSent, close }: Props) {
   const action = useAction();
   const message = target.option ? `/review ${target.option} ${revision.trim()}` : "/review";
   const idempotencyKey = useMemo(randomId, [message]); // Sent again after a failure, it runs once.
-  const submit = (event: Event) => {
-    event.preventDefault();
-    // A refusal shows in the chat, as that of a typed command does.
-    action.run(() =>
-      notes.send({ sessionKey, message, idempotencyKey }, close, onSent).then(onSent),
-    );
-  };
+  // A refusal shows in the chat, as that of a typed command does.
+  const work = () =>
+    notes.send({ sessionKey, message, idempotencyKey }, close, onSent).then(onSent);
   return (
     <Dialog title="Review" onClose={close}>
-      <form onSubmit={submit}>
+      <Form verb="Review" action={action} work={work} close={close}>
         <fieldset>
           <legend>What should Codex review?</legend>
           {TARGETS.map((each) => (
@@ -62,16 +58,7 @@ export function Review({ sessionKey, notes, onSent, close }: Props) {
             />
           </label>
         )}
-        <Problem text={action.error?.message} />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary" aria-busy={action.busy}>
-            Review
-          </button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

@@ -7,8 +7,8 @@ import type { Locator, Row } from "../gateway/shapes";
 import { mayActOn } from "../state/hosts";
 import { Confirm } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
+import { Form } from "../ui/Form";
 import { useAction } from "../ui/hooks";
-import { Problem } from "../ui/Notice";
 import { titleOf } from "../ui/words";
 import { OnHost } from "./OnHost";
 
@@ -62,15 +62,12 @@ export function Target({ locator, row }: Props) {
 function Steer({ locator, row }: Props) {
   const [message, setMessage] = useState("");
   const action = useAction();
-  const submit = (event: Event) => {
-    event.preventDefault();
-    const params = { catalogId: "codex", ...locator, message };
-    action.run(() => call("sessions.catalog.steer", params).then(close));
-  };
+  const work = () =>
+    call("sessions.catalog.steer", { catalogId: "codex", ...locator, message }).then(close);
   return (
     <Dialog title="Steer this turn" onClose={close}>
       <Target locator={locator} row={row} />
-      <form onSubmit={submit}>
+      <Form verb="Steer" action={action} work={work} close={close} incomplete={!message.trim()}>
         <label class="field">
           What Codex should know before its next step
           <textarea
@@ -80,16 +77,7 @@ function Steer({ locator, row }: Props) {
             onInput={({ currentTarget }) => setMessage(currentTarget.value)}
           />
         </label>
-        <Problem text={action.error?.message} />
-        <div class="buttons">
-          <button type="button" onClick={close}>
-            Cancel
-          </button>
-          <button class="primary" disabled={!message.trim()} aria-busy={action.busy}>
-            Steer
-          </button>
-        </div>
-      </form>
+      </Form>
     </Dialog>
   );
 }

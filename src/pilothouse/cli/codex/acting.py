@@ -92,16 +92,15 @@ async def continue_(
 @click.command(epilog=example("pilothouse codex discard 5e1f09ac"))
 @thread_argument
 @acting_host_option
-@click.option("--key", metavar="KEY", help="The chat of an older branch.")
 @json_option
 @with_client()
-async def discard(
-    client: Client, thread: str, host: str | None, key: str | None, as_json: bool
-) -> None:
-    """Drop a branch that never started or lost its thread."""
+async def discard(client: Client, thread: str, host: str | None, as_json: bool) -> None:
+    """Drop a branch that never started or lost its thread.
+
+    This is the thread's newest branch. For an older one, use `pilothouse chats discard`.
+    """
     host_id, thread_id = await locate_to_act(client, thread, host)
-    chat_key = (await client.find_chat(key)).key if key else None
-    await client.discard_branch(thread_id, host_id=host_id, key=chat_key)
+    await client.discard_branch(thread_id, host_id=host_id)
     print_done("Discarded the branch. Its source is as it was.", as_json)
 
 
@@ -154,15 +153,15 @@ async def unarchive(client: Client, thread: str, host: str | None, as_json: bool
 @click.command(epilog=example("pilothouse codex watch 5e1f09ac"))
 @thread_argument
 @host_option
-@click.option("--off", is_flag=True, help="Stop watching it.")
+@click.option("--undo", is_flag=True, help="Stop watching it.")
 @json_option
 @with_client()
-async def watch(client: Client, thread: str, host: str | None, off: bool, as_json: bool) -> None:
+async def watch(client: Client, thread: str, host: str | None, undo: bool, as_json: bool) -> None:
     """Have the gateway notify you when a running thread finishes."""
     host_id, thread_id = await locate(client, thread, host)
-    await client.watch_thread(thread_id, host_id=host_id, watching=not off)
+    await client.watch_thread(thread_id, host_id=host_id, watching=not undo)
     promise = "When it finishes, the gateway tells its notification channels and open pages."
-    print_done("No longer watching." if off else f"Watching. {promise}", as_json)
+    print_done("No longer watching." if undo else f"Watching. {promise}", as_json)
 
 
 async def _gives_way(client: Client, thread: str, chat: Chat) -> bool:

@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 import click
 
-from pilothouse.cli import listing
 from pilothouse.cli.codex.progress import progress
 from pilothouse.cli.remote import print_json
 from pilothouse.cli.style import aside, program
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason
 from pilothouse.protocol.catalog import Host
+from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line, printable
 
 _INDEXING_POLL_SECONDS = 0.5
@@ -54,7 +54,7 @@ async def print_each(
         shown.add(host.host_id)
         _explain(host, if_empty)
         if host.next_cursor:
-            place = ["--host", listing.short_host_id(host), "--cursor", host.next_cursor]
+            place = ["--host", short_host_id(host.host_id), "--cursor", host.next_cursor]
             aside(printable(f"More: {program()} codex {shlex.join([*command, *place, *operands])}"))
 
     def arrived(host: Host) -> None:

@@ -97,7 +97,7 @@ class Endpoints:
 
     def _target(self, id_: str, entry: schema.Endpoint) -> Endpoint:
         usual, url = schema.AppServer(), entry.url or ""
-        is_unix = entry.transport == "unix" or url.startswith("unix://")
+        is_unix = url.startswith("unix://")
         settings = msgspec.structs.replace(
             usual,
             transport="unix" if is_unix else "websocket" if url else "stdio",
