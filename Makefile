@@ -41,8 +41,9 @@ test-oldest: browser ntfy  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 
-bench: browser  ## Speed and memory, beside Codex alone
-	$(BIN)/python -m benchmarks
+bench: browser  ## Speed and memory, beside Codex alone; OPTIONS=--openclaw adds OpenClaw
+	@$(BIN)/pip install -q -r requirements/bench.txt
+	@$(BIN)/python -m benchmarks $(OPTIONS)
 
 interop: $(VENV)/.dev  ## The real OpenClaw, three ways; large and slow, so not in CI
 	$(BIN)/pytest interop
@@ -56,6 +57,7 @@ PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-anno
 lock:  ## Pin the dependencies again (needs uv)
 	$(PIN) -o requirements/runtime.txt
 	$(PIN) --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	$(PIN) --group bench -c requirements/dev.txt -o requirements/bench.txt
 
 clean:
 	rm -rf $(VENV) web/node_modules src/pilothouse/page

@@ -1,10 +1,12 @@
-"""Measure speed and memory on a scratch Codex home, and print the figures as Markdown."""
+"""Measure speed and memory on scratch Codex homes, and print the figures as Markdown."""
 
 import argparse
 import asyncio
 import compileall
 import sys
 import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pilothouse
@@ -16,63 +18,119 @@ from benchmarks import (
     control,
     fleet,
     footprint,
+    growth,
     home,
     hook,
     live,
+    openclaw,
     page,
     tools,
     transcripts,
 )
-from benchmarks.figures import HEADING
+from benchmarks.figures import HEADING, Figure
 from benchmarks.rig import open_rig
 from pilothouse.demo.model import ScriptedModel
+
+SIZES = (1_000, 10_000, 100_000)
+USUAL_SIZE = 10_000
 
 # An area is an async generator that takes a `Rig` and yields each `Figure`.
 AREAS = {
     "catalog": catalog.measure,
     "transcripts": transcripts.measure,
     "commands": commands.measure,
-    "tools": tools.measure,
     "footprint": footprint.measure,
+    "tools": tools.measure,
     "page": page.measure,
     "fleet": fleet.measure,
-    "chats": chats.measure,
     "live": live.measure,
     "hook": hook.measure,
     # These come last, since they add many threads to the home.
-    "control": control.measure,
     "branching": branching.measure,
+    "chats": chats.measure,
+    "control": control.measure,
 }
-LONGEST_AREA_SECONDS = 600
+AT_EVERY_SIZE = ("catalog", "transcripts", "commands", "footprint", "branching")
+LONGEST_AREA_SECONDS = 1800
 
 
 def main() -> None:
     options = parse_options()
     # An install compiles the package. A checkout may never have been.
     compileall.compile_dir(Path(pilothouse.__file__).parent, quiet=1)
-    print(HEADING, flush=True)
-    with tempfile.TemporaryDirectory(prefix="bench-") as scratch, ScriptedModel() as model:
-        progress(f"Writing {options.threads:,} threads, and waiting for Codex to index them")
-        corpus = home.build(Path(scratch), model.url, options.threads)
-        for area in (name for name in AREAS if name in (options.area or AREAS)):
-            progress(f"Measuring {area}")
-            asyncio.run(run_area(area, corpus, Path(scratch) / area))
+    with tempfile.TemporaryDirectory(prefix="bench-") as folder:
+        scratch = Path(folder)
+        rival = openclaw.install(scratch) if options.openclaw else None
+        with ScriptedModel() as model:
+            ours, theirs = asyncio.run(run(options, scratch, model.url, rival))
+    if options.chart:
+        from benchmarks import chart
+
+        chart.draw(options.chart, ours, theirs)
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--threads", type=int, default=10_000, help="10,000 by default")
-    parser.add_argument("--area", action="append", choices=AREAS, help="only this; may be repeated")
+    add = parser.add_argument
+    add("--threads", type=int, action="append", help="only this size of home; may be repeated")
+    add("--area", action="append", choices=[*AREAS, "growth"], help="only this; may be repeated")
+    add("--openclaw", action="store_true", help="measure the real OpenClaw too (Linux only)")
+    add("--chart", type=Path, metavar="FILE", help="draw the main figures, as SVG or PNG")
+    add("--keep", type=Path, metavar="FOLDER", help="keep the homes there, for the next run")
     options = parser.parse_args()
-    if options.threads < home.FEWEST_THREADS:
+    options.threads = sorted(set(options.threads or SIZES))
+    if options.threads[0] < home.FEWEST_THREADS:
         parser.error(f"--threads must be at least {home.FEWEST_THREADS}")
     return options
 
 
-async def run_area(area: str, corpus: home.Corpus, state: Path) -> None:
-    async with asyncio.timeout(LONGEST_AREA_SECONDS), open_rig(corpus, state) as rig:
-        async for figure in AREAS[area](rig):
+async def run(options: argparse.Namespace, scratch: Path, model_url: str, rival):
+    """Give our figures and OpenClaw's, each by the size of the home."""
+    corpora, ours, theirs = {}, {}, {}
+    for size in options.threads:
+        progress(f"Writing {size:,} threads, and waiting for Codex to index them")
+        folder = (options.keep or scratch).resolve() / str(size)
+        corpora[size] = home.obtain(folder, model_url, size)
+    if len(corpora) > 1 and "growth" in (options.area or ["growth"]):
+        await measure_growth({size: corpora[size] for size in options.threads[-2:]}, scratch)
+    for size, corpus in corpora.items():
+        print(f"\n### {size:,} threads\n\n{HEADING}", flush=True)
+        ours[size] = []
+        for area in areas_at(size, options):
+            progress(f"Measuring {area}")
+            async with open_rig(corpus, scratch / f"{area}-{size}") as rig:
+                ours[size] += await report(AREAS[area](rig))
+        if rival and size <= openclaw.MOST_THREADS:
+            print(f"\n### OpenClaw, {size:,} threads\n\n{HEADING}", flush=True)
+            folder = scratch / f"openclaw-{size}"
+            theirs[size] = await report(openclaw.measure(rival, corpus, folder, model_url))
+    return ours, theirs
+
+
+def areas_at(size: int, options: argparse.Namespace) -> list[str]:
+    takes_all = size == USUAL_SIZE or len(options.threads) == 1
+    wanted = options.area or (AREAS if takes_all else AT_EVERY_SIZE)
+    return [name for name in AREAS if name in wanted]
+
+
+async def measure_growth(corpora: dict[int, home.Corpus], scratch: Path) -> None:
+    small, large = corpora
+    print(f"\n### From {small:,} to {large:,} threads\n\n{HEADING}", flush=True)
+    async with AsyncExitStack() as stack:
+        rigs = [
+            await stack.enter_async_context(open_rig(corpus, scratch / f"growth-{size}"))
+            for size, corpus in corpora.items()
+        ]
+        await report(growth.measure(*rigs, factor=large / small))
+
+
+async def report(figures: AsyncIterator[Figure]) -> list[Figure]:
+    reported = []
+    async with asyncio.timeout(LONGEST_AREA_SECONDS):
+        async for figure in figures:
             print(figure.row(), flush=True)  # At once, so that a later failure loses nothing.
+            reported.append(figure)
+    return reported
 
 
 def progress(text: str) -> None:

@@ -1,37 +1,47 @@
 """Continuing a thread, up to the end of the first reply."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from pathlib import Path
 
 from benchmarks.figures import Figure, compare
-from benchmarks.home import SHORT_TURNS, exchanges
+from benchmarks.home import SHORT_TURNS, Corpus, exchanges
 from benchmarks.rig import Rig
 from pilothouse import Client
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from tests.kit.codex import OtherCodex
 
+CONTINUE = "Continue and the first reply"
 SAMPLES = 60
 PROMPT = "Carry on."
 UNLOAD_SECONDS = 0.3
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
-    sources = reversed(rig.corpus.short_ids)
+    yield await beside_codex(partial(first_reply, rig.client), rig.codex, rig.corpus, SAMPLES)
+
+
+async def beside_codex(
+    reply: Callable[[str], Awaitable[None]], codex: OtherCodex, corpus: Corpus, samples: int
+) -> Figure:
+    sources = reversed(corpus.short_ids)
     loaded: list[str] = []
 
-    async def ours() -> None:
-        await first_reply(rig.client, next(sources))
+    async def through_a_gateway() -> None:
+        await reply(next(sources))
 
     async def direct() -> None:
-        loaded.extend(await _branch_directly(rig, next(sources)))
+        loaded.extend(await _branch_directly(codex, corpus.project, next(sources)))
 
     async def unload() -> None:
         """Keep one side's tidying up out of the other's sample."""
         while loaded:
-            await rig.codex.let_go(loaded.pop())
+            await codex.let_go(loaded.pop())
         await asyncio.sleep(UNLOAD_SECONDS)
 
-    yield await compare(
-        "Continue and the first reply", ours, direct, samples=SAMPLES, goal=1.5, before_each=unload
+    return await compare(
+        CONTINUE, through_a_gateway, direct, samples=samples, goal=1.5, before_each=unload
     )
 
 
@@ -41,13 +51,12 @@ async def first_reply(client: Client, source_id: str, host_id: str = LOCAL_HOST_
     assert updates[-1].state == "final", updates[-1]
 
 
-async def _branch_directly(rig: Rig, source_id: str) -> tuple[str, str]:
+async def _branch_directly(codex: OtherCodex, project: Path, source_id: str) -> tuple[str, str]:
     """Give the two threads that it leaves loaded. It knows the history without reading it."""
-    codex = rig.codex
     fork = await codex.call("thread/fork", threadId=source_id, ephemeral=True, excludeTurns=True)
     started = await codex.call(
         "thread/start",
-        cwd=str(rig.corpus.project),
+        cwd=str(project),
         model=fork["model"],
         modelProvider=fork["modelProvider"],
         threadSource="appServer",

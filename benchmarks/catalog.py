@@ -5,21 +5,26 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 from benchmarks.figures import Figure, compare
-from benchmarks.rig import ROWS, Rig, finds_oldest, list_page
+from benchmarks.home import Corpus
+from benchmarks.rig import ROWS, Rig, finds_oldest, list_page, until_indexed
+from pilothouse import Client
+from tests.kit.codex import OtherCodex
 
+LIST = f"A list of {ROWS}"
+SEARCH = "A search for the oldest title"
 SAMPLES = 300
 PAUSED_SAMPLES = 5
 PAUSE_SECONDS = 2
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
-    client, direct = rig.client, partial(direct_list, rig)
+    client, direct = rig.client, partial(direct_list, rig.codex)
 
     async def listing() -> None:
         await list_page(client)
 
-    async def search() -> None:
-        assert await finds_oldest(client, rig.corpus), "One response did not find the oldest."
+    async def searching() -> None:
+        await until_indexed(client, rig.corpus)
 
     async def pause() -> None:
         """Leave the gateway with no client, as between two commands, while Codex is in use."""
@@ -29,9 +34,10 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
         await asyncio.sleep(PAUSE_SECONDS)
         client = await rig.gateway.connect()
 
-    yield await compare(f"A list of {ROWS}", listing, direct, samples=SAMPLES, goal=0.3)
-    yield await compare("A search for the oldest title", search, direct, samples=SAMPLES, goal=1)
-    for name, work in (("A list", listing), ("That search", search)):
+    yield await compare(LIST, listing, direct, samples=SAMPLES, goal=0.3)
+    oldest = partial(search, client, rig.corpus)
+    yield await compare(SEARCH, oldest, direct, samples=SAMPLES, goal=1)
+    for name, work in (("A list", listing), ("That search", searching)):
         yield await compare(
             f"{name}, first after a pause and a change",
             work,
@@ -41,8 +47,12 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
         )
 
 
-async def direct_list(rig: Rig) -> None:
-    page = await rig.codex.call(
+async def search(client: Client, corpus: Corpus) -> None:
+    assert await finds_oldest(client, corpus), "One response did not find the oldest."
+
+
+async def direct_list(codex: OtherCodex) -> None:
+    page = await codex.call(
         "thread/list",
         limit=ROWS,
         archived=False,

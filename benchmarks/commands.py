@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from benchmarks.figures import Figure, compare
 from benchmarks.rig import ROWS, Rig
 
+LIST = "The command `codex sessions`"
 SAMPLES = 40
 
 
@@ -18,12 +19,11 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
         assert outcome.status == 0, outcome.err
         assert outcome.out.count("\n") > ROWS
 
-    async def bare_python() -> None:
-        process = await asyncio.create_subprocess_exec(
-            sys.executable, "-c", "import json, ssl, socket", env=rig.gateway.env
-        )
-        assert await process.wait() == 0
+    yield await compare(LIST, sessions, bare_python, samples=SAMPLES, goal=5)
 
-    yield await compare(
-        "`pilothouse codex sessions`", sessions, bare_python, samples=SAMPLES, goal=5
+
+async def bare_python() -> None:
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", "import json, ssl, socket", env={"LANG": "C.UTF-8"}
     )
+    assert await process.wait() == 0

@@ -29,7 +29,7 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
             assert len(host.sessions) == ROWS, host.error
 
         name = f"A node's page of {ROWS}"
-        yield await compare(name, page, lambda: direct_list(rig), samples=SAMPLES, goal=1)
+        yield await compare(name, page, lambda: direct_list(rig.codex), samples=SAMPLES, goal=1)
         frozen, _ = await join(rig, stack, "Frozen")
         yield await _beside_a_frozen_node(rig, frozen, host_id)
         await frozen.stop()
@@ -37,7 +37,7 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
         yield Figure("A node's own memory", memory, "MiB", 70)
         await rig.gateway.disconnect_clients()
         detail = f"Codex included, over {IDLE_SECONDS} s"
-        share = await processor_share(node)
+        share = await processor_share(node.process.pid)
         yield Figure("A node's processor when no one looks", share, "% of a core", 1, detail)
 
 

@@ -10,8 +10,10 @@ import psutil
 from benchmarks.branching import first_reply
 from benchmarks.figures import Figure, seconds
 from benchmarks.rig import Rig, list_page, until_indexed
-from tests.kit.gateway import Gateway
 
+START = "Start to first page"
+MEMORY = "The gateway's own memory"
+IDLE = "Processor with no client, Codex included"
 STARTS = 7
 IDLE_SECONDS = 60
 MIB = 1 << 20
@@ -33,7 +35,7 @@ async def _start(rig: Rig) -> Figure:
         await rig.gateway.stop()
         taken.append(await seconds(first_page))
     detail = f"slowest {max(taken):.2f} s, {STARTS} samples"
-    return Figure("Start to first page", median(taken), "s", 2, detail)
+    return Figure(START, median(taken), "s", 2, detail)
 
 
 async def _use(rig: Rig) -> None:
@@ -48,30 +50,31 @@ async def _use(rig: Rig) -> None:
 def _memory(rig: Rig) -> Figure:
     own = psutil.Process(rig.gateway.process.pid).memory_info().rss / MIB
     codex = rig.gateway.codex().memory_info().rss / MIB
-    return Figure("The gateway's own memory", own, "MiB", 100, f"its Codex holds {codex:.0f} MiB")
+    return Figure(MEMORY, own, "MiB", 100, f"its Codex holds {codex:.0f} MiB")
 
 
 async def _idle(rig: Rig) -> Figure:
     await rig.gateway.disconnect_clients()
     detail = f"over the {IDLE_SECONDS} s after the last client left"
     return Figure(
-        "Processor with no client, Codex included",
-        await processor_share(rig.gateway),
+        IDLE,
+        await processor_share(rig.gateway.process.pid),
         "% of a core",
         1,
         detail,
     )
 
 
-async def processor_share(served: Gateway) -> float:
+async def processor_share(pid: int) -> float:
     """Give the percentage of a core that a process and its descendants use while left alone."""
-    began, before = time.monotonic(), _processor_seconds(served)
+    began, before = time.monotonic(), _processor_seconds(pid)
     await asyncio.sleep(IDLE_SECONDS)
-    return 100 * (_processor_seconds(served) - before) / (time.monotonic() - began)
+    return 100 * (_processor_seconds(pid) - before) / (time.monotonic() - began)
 
 
-def _processor_seconds(served: Gateway) -> float:
+def _processor_seconds(pid: int) -> float:
     """A child that has ended is counted in its parent's times."""
-    family = [psutil.Process(served.process.pid), *served.descendants()]
+    parent = psutil.Process(pid)
+    family = [parent, *parent.children(recursive=True)]
     times = [process.cpu_times() for process in family]
     return sum(t.user + t.system + t.children_user + t.children_system for t in times)

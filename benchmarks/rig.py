@@ -11,7 +11,7 @@ from tests.kit.codex import CODEX, OtherCodex
 from tests.kit.gateway import Gateway, eventually
 
 ROWS = 50
-_LONGEST_SWEEP_SECONDS = 120
+_LONGEST_SWEEP_SECONDS = 600
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,11 @@
 
 from collections.abc import AsyncIterator
 
-from benchmarks.figures import Figure, compare
+from benchmarks.figures import Figure, Work, compare
 from benchmarks.rig import Rig
+from pilothouse import Client
+from pilothouse.protocol.catalog import CATALOG_ID, LOCAL_HOST_ID
+from tests.kit.codex import OtherCodex
 
 SAMPLES = 40
 TURNS = 20
@@ -14,29 +17,28 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     for mode, thread_id in rig.corpus.long_ids.items():
         stored = await rig.codex.call("thread/read", threadId=thread_id)
         assert stored["thread"]["historyMode"] == mode
-        yield await _page_back(rig, thread_id, f"A transcript page, {mode}")
+        pages = pager(rig.client, thread_id), direct_pager(rig.codex, thread_id)
+        yield await compare(f"A transcript page, {mode}", *pages, samples=SAMPLES, goal=2.5)
 
 
-async def _page_back(rig: Rig, thread_id: str, name: str) -> Figure:
-    """Each sample is the next page, so that no cache can answer it."""
-    our_cursor = direct_cursor = None
+def pager(client: Client, thread_id: str) -> Work:
+    """Each call reads the next page, so that no cache can answer it."""
+    params = {"catalogId": CATALOG_ID, "hostId": LOCAL_HOST_ID, "threadId": thread_id}
 
-    async def ours() -> None:
-        nonlocal our_cursor
-        page = await rig.client.read_thread(thread_id, limit=ITEMS, cursor=our_cursor)
-        assert len(page.items) == ITEMS
-        our_cursor = page.next_cursor
+    async def read() -> None:
+        page = await client.call("sessions.catalog.read", params | {"limit": ITEMS})
+        assert len(page["items"]) == ITEMS
+        params["cursor"] = page["nextCursor"]
 
-    async def direct() -> None:
-        nonlocal direct_cursor
-        page = await rig.codex.call(
-            "thread/turns/list",
-            threadId=thread_id,
-            limit=TURNS,
-            cursor=direct_cursor,
-            itemsView="full",
-        )
+    return read
+
+
+def direct_pager(codex: OtherCodex, thread_id: str) -> Work:
+    params = {"threadId": thread_id, "limit": TURNS, "itemsView": "full"}
+
+    async def read() -> None:
+        page = await codex.call("thread/turns/list", **params)
         assert sum(len(turn["items"]) for turn in page["data"]) == ITEMS
-        direct_cursor = page["nextCursor"]
+        params["cursor"] = page["nextCursor"]
 
-    return await compare(name, ours, direct, samples=SAMPLES, goal=2.5)
+    return read

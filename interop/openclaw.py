@@ -7,7 +7,7 @@ import signal
 from contextlib import suppress
 
 from interop.installation import write_settings
-from tests.kit.gateway import Outcome, eventually
+from tests.kit.gateway import Outcome, eventually, merged
 
 _PATIENCE_SECONDS = 300
 _PARTING_SECONDS = 20
@@ -16,7 +16,7 @@ _PARTING_SECONDS = 20
 class OpenClaw:
     token = "interop-token"
 
-    def __init__(self, installation, folder, codex_home):
+    def __init__(self, installation, folder, codex_home, more_settings=None):
         self._command = installation.command
         self._scratch, self._log = folder / "tmp", folder / "openclaw.log"
         self._scratch.mkdir(parents=True)
@@ -33,11 +33,15 @@ class OpenClaw:
             },
             "plugins": {"entries": {"codex": {"enabled": True, "config": codex}}},
         }
-        write_settings(self._home, settings)
+        write_settings(self._home, merged(settings, more_settings or {}))
 
     @property
     def output(self):
         return self._log.read_text() if self._log.exists() else ""
+
+    @property
+    def pid(self):
+        return self._server.pid
 
     async def cli(self, *arguments):
         pipe = asyncio.subprocess.PIPE
