@@ -30,7 +30,7 @@ PORT = 18789  # Its default, and free in our namespace.
 URL = f"ws://127.0.0.1:{PORT}"
 PATIENCE_SECONDS = 300
 LIST_SAMPLES = 100
-BRANCH_SAMPLES = 15
+SLOW_SAMPLES = 10
 COMMAND_SAMPLES = 1  # A call takes many seconds.
 
 
@@ -74,12 +74,12 @@ async def _in_use(openclaw: OpenClaw, codex: OtherCodex, corpus: Corpus) -> Asyn
         yield await compare(catalog.SEARCH, search, direct, samples=LIST_SAMPLES)
         for mode, thread_id in corpus.long_ids.items():
             pages = transcripts.pager(client, thread_id), transcripts.direct_pager(codex, thread_id)
-            yield await compare(f"A transcript page, {mode}", *pages, samples=transcripts.SAMPLES)
+            yield await compare(f"A transcript page, {mode}", *pages, samples=SLOW_SAMPLES)
         async with open_wire(SimpleNamespace(url=URL)) as wire:
             login = {"id": "cli", "version": "1", "platform": "linux", "mode": "cli"}
             assert (hello := await wire.log_in(openclaw.token, client=login))["ok"], hello
             reply = partial(_first_reply, client, wire)
-            yield await branching.beside_codex(reply, codex, corpus, BRANCH_SAMPLES)
+            yield await branching.beside_codex(reply, codex, corpus, SLOW_SAMPLES)
 
     async def sessions() -> None:
         outcome = await openclaw.cli("codex", "sessions")

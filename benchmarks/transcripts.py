@@ -26,9 +26,11 @@ def pager(client: Client, thread_id: str) -> Work:
     params = {"catalogId": CATALOG_ID, "hostId": LOCAL_HOST_ID, "threadId": thread_id}
 
     async def read() -> None:
-        page = await client.call("sessions.catalog.read", params | {"limit": ITEMS})
-        assert len(page["items"]) == ITEMS
-        params["cursor"] = page["nextCursor"]
+        missing = ITEMS
+        while missing:  # Of a legacy thread, OpenClaw gives one turn a call.
+            page = await client.call("sessions.catalog.read", params | {"limit": missing})
+            missing -= len(page["items"])
+            params["cursor"] = page["nextCursor"]
 
     return read
 
