@@ -94,9 +94,10 @@ async def run(options: argparse.Namespace, scratch: Path, model_url: str, rival)
     if len(corpora) > 1 and "growth" in (options.area or ["growth"]):
         await measure_growth({size: corpora[size] for size in options.threads[-2:]}, scratch)
     for size, corpus in corpora.items():
-        print(f"\n### {size:,} threads\n\n{HEADING}", flush=True)
         ours[size] = []
-        for area in areas_at(size, options):
+        if areas := areas_at(size, options):
+            print(f"\n### {size:,} threads\n\n{HEADING}", flush=True)
+        for area in areas:
             progress(f"Measuring {area}")
             async with open_rig(corpus, scratch / f"{area}-{size}") as rig:
                 ours[size] += await report(AREAS[area](rig))

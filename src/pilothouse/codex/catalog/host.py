@@ -244,12 +244,11 @@ class CodexCatalog:
     ) -> Iterator[tuple[Position, Summary]]:
         prompt_titles = self.config.current.codex.session_catalog.prompt_titles
         complete_above = self.indexer.complete_above
-        for position, summary in self.indexer.index.walk(below, as_of):
+        for position, summary in self.indexer.index.walk(below, as_of, needle):
             if position[0] <= complete_above:
                 return
             if (
-                needle in summary.folded_title
-                and (not needle or summary.shown_title(prompt_titles))
+                (not needle or summary.shown_title(prompt_titles))
                 and cwd in (None, summary.cwd)
                 and not self.bindings.made(summary.id)
             ):

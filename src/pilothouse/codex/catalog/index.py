@@ -5,17 +5,20 @@ import heapq
 import time
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
+from operator import attrgetter, itemgetter
 
 from pilothouse.codex.catalog.rows import Position, Summary
 
 _MOVES_REMEMBERED = 1000
+_position = attrgetter("position")
 
 
 class Index:
     def __init__(self) -> None:
         self.revision = 0
         self._by_id: dict[str, Summary] = {}
-        self._positions: list[Position] = []
+        self._oldest_first: list[Summary] = []
         self._moves: deque[tuple[float, Position]] = deque(maxlen=_MOVES_REMEMBERED)
 
     def get(self, thread_id: str) -> Summary | None:
@@ -28,34 +31,41 @@ class Index:
         old = self._by_id.get(summary.id)
         if old == summary:
             return
-        if old is None or old.position != summary.position:
-            if old:
-                self.remove(old.id)
-                self._moves.append((time.time(), old.position))
-            bisect.insort(self._positions, summary.position)
+        self.remove(summary.id)
+        if old and old.position != summary.position:
+            self._moves.append((time.time(), old.position))
+        bisect.insort(self._oldest_first, summary, key=_position)
         self._by_id[summary.id] = summary
         self.revision += 1
 
     def remove(self, thread_id: str) -> None:
         if old := self._by_id.pop(thread_id, None):
-            del self._positions[bisect.bisect_left(self._positions, old.position)]
+            del self._oldest_first[self._count_below(old.position)]
             self.revision += 1
 
     def walk(
-        self, below: Position | None = None, as_of: float | None = None
+        self, below: Position | None = None, as_of: float | None = None, needle: str = ""
     ) -> Iterator[tuple[Position, Summary]]:
-        """Go from newer to older, in the order that held at some time.
+        """Go from newer to older, in the order that held at some time, by titles with a needle.
 
         A thread that has moved to the top since then keeps its old place, so whoever pages
         through the list meets it exactly once. Finish the walk before changing the index.
         """
         places = {p[1]: p for at, p in reversed(self._moves) if as_of is not None and at >= as_of}
-        end = bisect.bisect_left(self._positions, below) if below else len(self._positions)
-        positions: Iterator[Position] = map(self._positions.__getitem__, range(end - 1, -1, -1))
-        if places:
-            moved = sorted((p for p in places.values() if not below or p < below), reverse=True)
-            unmoved = (p for p in positions if p[1] not in places)
-            positions = heapq.merge(unmoved, moved, reverse=True)
-        for position in positions:
-            if summary := self._by_id.get(position[1]):
-                yield position, summary
+        skipped = len(self._oldest_first) - self._count_below(below) if below else 0
+        unmoved = (
+            (summary.position, summary)
+            for summary in islice(reversed(self._oldest_first), skipped, None)
+            if needle in summary.folded_title and summary.id not in places
+        )
+        moved = (
+            (place, summary)
+            for place in sorted(places.values(), reverse=True)
+            if (not below or place < below)
+            and (summary := self._by_id.get(place[1]))
+            and needle in summary.folded_title
+        )
+        return heapq.merge(unmoved, moved, key=itemgetter(0), reverse=True)
+
+    def _count_below(self, position: Position) -> int:
+        return bisect.bisect_left(self._oldest_first, position, key=_position)
