@@ -46,7 +46,7 @@ class Gateway:
             "LANG": "C.UTF-8",
         }
         Path(self.env["TMPDIR"]).mkdir(exist_ok=True)
-        self.prefix = ()
+        self.prefix, self.program = (), PILOTHOUSE
         self.output = ""
         self.process = None
         self._clients = []
@@ -71,7 +71,7 @@ class Gateway:
     async def launch(self, *arguments, ready):
         since = len(self.output)
         self.process = await asyncio.create_subprocess_exec(
-            *(*self.prefix, PILOTHOUSE, *arguments),
+            *(*self.prefix, self.program, *arguments),
             env=self.env,
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
@@ -130,7 +130,7 @@ class Gateway:
 
     async def cli(self, *arguments, stdin="", **env):
         process = await asyncio.create_subprocess_exec(
-            *(*self.prefix, PILOTHOUSE, *arguments),
+            *(*self.prefix, self.program, *arguments),
             env=self.env | env,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
