@@ -67,7 +67,7 @@ async def test_an_install_runs_the_demo_with_its_page(way, built, browser, tmp_p
         await rows(page).filter(has_text="Tide chart cuts off").click()
         await button(page, "Continue").click()
         await send(page, "Does it work?")
-        await expect(replies(page).last).to_contain_text("Does it work?")
+        await expect(replies(page).last).to_contain_text("The rest is real Codex")
     finally:
         await demo.stop()
     assert "Traceback" not in demo.output
