@@ -25,8 +25,8 @@ from pilothouse.protocol.shape import Done, JsonObject
 
 class FleetParams(CatalogParams, kw_only=True):
     limit_per_host: Annotated[int, Meta(ge=1, le=100)] = 50
-    host_ids: Annotated[list[Id], Meta(max_length=100)] | None = None
-    cursors: Annotated[dict[Id, Cursor], Meta(max_length=100)] | None = None
+    host_ids: Annotated[list[Id], Meta(max_length=1000)] | None = None
+    cursors: Annotated[dict[Id, Cursor], Meta(max_length=1000)] | None = None
     progress_id: Id | None = None
 
 
