@@ -1,5 +1,6 @@
 """The catalog's, a transcript's and an export's cursors share one seal."""
 
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from pilothouse.codex.catalog import export, host, transcript
@@ -20,7 +21,8 @@ PLACES = [
 def test_a_cursor_opens_only_as_it_was_made_and_for_its_own_query(place, query, data):
     cursor, shape = CURSORS.make(place, query), type(place)
     other_shape = data.draw(st.sampled_from([type(p) for p in PLACES[:3] if p is not place]))
-    altered = data.draw(spliced(cursor).filter(lambda text: text != cursor))
+    altered = data.draw(spliced(cursor))
+    assume(altered != cursor)
 
     assert CURSORS.open(cursor, query, shape) == place
     for misuse in (

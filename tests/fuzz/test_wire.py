@@ -7,10 +7,11 @@ from typing import get_type_hints
 
 import msgspec
 import pytest
-from hypothesis import example
+from hypothesis import event, example
 from hypothesis import strategies as st
 
 from pilothouse import RefusedError
+from pilothouse.demo.home import ScratchHome
 from pilothouse.gateway import methods, session
 from pilothouse.protocol import frames, structure
 from pilothouse.protocol.device import proves_identity
@@ -22,6 +23,7 @@ from tests.fuzz.mutation import (
     mutated,
     sample_of,
     spliced,
+    texts,
     written,
 )
 from tests.fuzz.test_commands import TYPED
@@ -84,10 +86,36 @@ def test_a_frame_gives_its_parameters_or_a_clear_refusal(text):
         assert_sendable(frames.Response(session._id_in(text), False), frames.Response)
 
 
+@st.composite
+def with_odd_text(draw):
+    """Most mutations end at the check of types. These calls get past it, to their method."""
+    method, name = draw(st.sampled_from(TEXT_FIELDS))
+    return method, PARAMS[method] | {name: draw(texts)}
+
+
+TEXT_FIELDS = [
+    (method, name)
+    for method, params in PARAMS.items()
+    for name, value in params.items()
+    if isinstance(value, str | None)
+]
+CALLS = [
+    any_mutated(PARAMS),
+    with_odd_text(),
+    any_mutated(dict(enumerate(given for _, given in TOOL_ARGUMENTS))).map(
+        lambda tool: ("tools.invoke", {"name": TOOL_ARGUMENTS[tool[0]][0], "args": tool[1]})
+    ),
+    TYPED.map(
+        lambda text: ("chat.send", PARAMS["chat.send"] | {"message": text, "attachments": []})
+    ),
+]
+
+
 @pytest.fixture
-async def call(gateway, source, project):
+async def call(gateway, source, project, model):
     """Call a real gateway over one connection, with real things in the place of their names."""
     gateway.configure(supervision={"allowRawTranscripts": True, "allowWriteControls": True})
+    ScratchHome(gateway.state / "agents/main/codex-home", model.url)  # For ordinary chats.
     client, runs = await gateway.start(), itertools.count()
     real = {"<thread>": source.id, "<folder>": str(project), "<chat>": "none yet"}
 
@@ -114,24 +142,10 @@ async def call(gateway, source, project):
 
 @pytest.mark.skipif(not IS_LONG, reason="It needs --hypothesis-profile long.")
 @pytest.mark.timeout(900)
-@fuzz(
-    any_mutated(PARAMS)
-    | st.tuples(
-        st.just("tools.invoke"),
-        st.one_of(
-            st.fixed_dictionaries({"name": st.just(name), "args": mutated(arguments)})
-            for name, arguments in TOOL_ARGUMENTS
-        ),
-    )
-    | TYPED.map(
-        lambda text: (
-            "chat.send",
-            {"sessionKey": "<chat>", "idempotencyKey": "<run>", "message": text},
-        )
-    ),
-)
+@fuzz(st.sampled_from(CALLS).flatmap(lambda calls: calls), share=2)
 async def test_a_real_gateway_answers_every_call_and_never_fails(call, asked):
     response, log = await call(*asked)
+    event("answered" if response["ok"] else response["error"]["details"]["reason"])
 
     assert "Please report this" not in log
     if not response["ok"]:
