@@ -33,10 +33,10 @@ def back_up(state: StateFolder, destination: Path) -> None:
         (draft := Path(scratch, "backup")).mkdir(mode=0o700)
         try:
             _copy_state(state, draft)
-        except (sqlite3.Error, shutil.Error) as error:
+        except (sqlite3.Error, OSError) as error:
             raise PilothouseError(
                 f"The backup failed ({str(error)[:300]}), and none was made. "
-                "Check the disk, and run `pilothouse doctor`."
+                f"Check that {destination.parent} has room, and run `pilothouse doctor`."
             ) from error
         draft.rename(destination)
 

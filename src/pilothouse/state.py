@@ -1,6 +1,7 @@
 """The state folder, and the note in it by which local clients find the running gateway."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -69,6 +70,10 @@ def demo_folders() -> list[Path]:
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     import tempfile
 
+    with suppress(OSError):
+        if path.read_bytes() == content:  # So a node can log in again on a full disk.
+            path.chmod(mode)
+            return
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
     draft = Path(name)
     try:
@@ -78,5 +83,7 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
             os.fsync(descriptor)
         draft.chmod(mode)
         draft.replace(path)
+    except OSError as error:  # A failed write names no file.
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

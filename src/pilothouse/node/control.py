@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, cast
 
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.host import remote
-from pilothouse.host.events import HostRestarted, is_milestone
+from pilothouse.host.events import Entry, HostRestarted, is_milestone
 from pilothouse.host.interfaces import RunnerHost
 from pilothouse.host.operations import OPERATIONS, InterruptAll, OnThread, Operation, command_of
 from pilothouse.host.remote import Batch, Lease, Leased, Order, Outcome, Refusal
@@ -17,6 +17,7 @@ from pilothouse.protocol.nodes import Tell, parsed
 from pilothouse.store.journal import Journal
 from pilothouse.tasks import Signal, Tasks
 
+_RETRY_SECONDS = 1
 _OPERATIONS = {command_of(operation): operation for operation in OPERATIONS}
 
 
@@ -124,18 +125,26 @@ class ControlCommands:
             window.acknowledged(size)
             # Only these are sure to survive a loss of power at the gateway.
             if milestones := [entry.seq for entry in batch.entries if is_milestone(entry.event)]:
-                await self._runner.journal.forget(milestones[-1])
+                with suppress(RefusedError):  # On a full disk, the next milestone does it.
+                    await self._runner.journal.forget(milestones[-1])
 
         try:
             async with asyncio.TaskGroup() as deliveries:
                 while True:
                     await window.room()
-                    entries, size = await self._runner.journal.read(sent)
+                    entries, size = await self._read(sent)
                     window.sent(size)
                     deliveries.create_task(deliver(Batch(epoch, sent, entries), size))
                     sent = entries[-1].seq
         except* PilothouseError:
             pass  # The next lease starts again from what the gateway has.
+
+    async def _read(self, after_seq: int) -> tuple[list[Entry], int]:
+        """Outlast a full disk. The link stays up, so no new lease would start us again."""
+        while True:
+            with suppress(RefusedError):
+                return await self._runner.journal.read(after_seq)
+            await asyncio.sleep(_RETRY_SECONDS)
 
 
 class _Window:

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import sqlite3
+import sys
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
@@ -16,6 +18,18 @@ from pilothouse.text import fold
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
+_REPORT_EVERY_SECONDS = 60
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_RESTORE = "Restore it from a backup, or move it aside to start with no chats."
+_WRITABLE = "Make it and its folder writable, then try again."
+_FIXES = {
+    sqlite3.SQLITE_FULL: "Make room on its disk, then try again.",
+    sqlite3.SQLITE_IOERR: "Its disk is full or failing. Make room there, then try again.",
+    sqlite3.SQLITE_READONLY: _WRITABLE,
+    sqlite3.SQLITE_CANTOPEN: _WRITABLE,
+    sqlite3.SQLITE_BUSY: "Close the other program that has it open, then try again.",
+}
+
 _OLDEST_SQLITE = (3, 35)  # For RETURNING.
 
 
@@ -26,16 +40,24 @@ class Database:
         self._connection = connection
         self._worker = worker
         self._durable: bool | None = None
+        self._damage: str | None = None
+        self._quiet_until = 0.0
 
     def run(
-        self, work: Callable[[sqlite3.Connection], T], *, durable: bool = False
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        *,
+        durable: bool = False,
+        then: Callable[[], None] | None = None,
     ) -> asyncio.Future[T]:
         """Do some work as one transaction.
 
         Every commit survives a crash of this process. A durable one also survives a loss of
-        power, and so does everything before it.
+        power, and so does everything before it. `then` follows a commit, before any other work.
         """
-        return asyncio.get_running_loop().run_in_executor(self._worker, self._run, work, durable)
+        return asyncio.get_running_loop().run_in_executor(
+            self._worker, self._run, work, durable, then
+        )
 
     async def secret(self, name: str) -> bytes:
         query = "SELECT value FROM secrets WHERE name = ?"
@@ -45,18 +67,49 @@ class Database:
         """Give the room that deleted rows took back to the disk."""
         await self.run(lambda sql: sql.executescript("PRAGMA incremental_vacuum"))
 
-    def _run(self, work: Callable[[sqlite3.Connection], T], durable: bool) -> T:
+    def _run(
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        durable: bool,
+        then: Callable[[], None] | None,
+    ) -> T:
         try:
             if durable != self._durable:
                 self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 self._durable = durable
             with self._connection:
                 self._connection.execute("BEGIN")
-                return work(self._connection)
+                result = work(self._connection)
         except sqlite3.DatabaseError as error:
-            message = f"The gateway's database failed ({error}). Check its disk, then try again."
+            raise self._refusal(error) from error
+        if then:
+            then()
+        return result
+
+    def _refusal(self, error: sqlite3.DatabaseError) -> RefusedError:
+        if _code(error) in _DAMAGE and not self._damage:
+            self._damage = (
+                f"Pilothouse's database is damaged ({error}). Stop Pilothouse. {_RESTORE}"
+            )
+            self._quiet_until = 0
+            self._stop_writing()
+        fix = _FIXES.get(_code(error), "Check its disk, then try again.")
+        message = self._damage or f"Pilothouse's database failed ({error}). {fix}"
+        if time.monotonic() >= self._quiet_until:  # The log may be on the same full disk.
+            self._quiet_until = time.monotonic() + _REPORT_EVERY_SECONDS
             log.error("%s", message)
-            raise RefusedError(Reason.STORAGE_FAILED, message) from error
+        return RefusedError(Reason.STORAGE_FAILED, message)
+
+    def _stop_writing(self) -> None:
+        """More writes could ruin what can still be rescued."""
+        self._connection.execute("PRAGMA query_only = ON")
+        if sys.version_info >= (3, 12):
+            self._connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)
+
+
+def _code(error: sqlite3.DatabaseError) -> int:
+    """Give SQLite's primary code. An error of Python's own has none."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 @asynccontextmanager
@@ -89,6 +142,6 @@ def _connect(path: Path) -> sqlite3.Connection:
     except sqlite3.DatabaseError as error:
         raise PilothouseError(
             f"Cannot open {path} ({error}). It is left as it was. "
-            "Restore it from a backup, or move it aside to start with no chats."
+            + _FIXES.get(_code(error), _RESTORE)
         ) from error
     return connection

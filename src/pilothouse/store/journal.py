@@ -36,16 +36,21 @@ class Journal:
         self._grown = asyncio.Event()
         self._gathering: _Appended | None = None
         self._guard = threading.Lock()
+        self._owed: _Appended = []
+        """Appended, but not yet committed. Only the database's thread touches it."""
 
     def append(self, chat_key: str, *events: HostEvent) -> None:
-        """Add events without waiting. They keep their order with every other write."""
+        """Add events without waiting. They keep their order with every other write.
+
+        What a full disk refuses is kept, and written first when there is room.
+        """
         with self._guard:
             if self._gathering is not None:  # A burst of deltas makes one transaction.
                 self._gathering.append((chat_key, events))
                 return
         batch = [(chat_key, events)]
         self._gathering = batch
-        self._submit(partial(self._record_all, batch), durable=False)
+        self._watch(self._database.run(partial(self._record_all, batch), then=self._owed.clear))
 
     def commit(
         self, change: Callable[[sqlite3.Connection], T], *, durable: bool = True
@@ -53,12 +58,18 @@ class Journal:
         """Change the host's state and `record` the events that tell of it, all or nothing."""
         with self._guard:
             self._gathering = None
-        return self._submit(change, durable=durable)
+        return self._watch(self._after_owed(change, durable=durable))
 
-    def _submit(
-        self, change: Callable[[sqlite3.Connection], T], *, durable: bool
+    def _after_owed(
+        self, work: Callable[[sqlite3.Connection], T], *, durable: bool = False
     ) -> asyncio.Future[T]:
-        committed = self._database.run(change, durable=durable)
+        def both(sql: sqlite3.Connection) -> T:
+            self._record_owed(sql)
+            return work(sql)
+
+        return self._database.run(both, durable=durable, then=self._owed.clear)
+
+    def _watch(self, committed: asyncio.Future[T]) -> asyncio.Future[T]:
         committed.add_done_callback(self._committed)
         return committed
 
@@ -72,7 +83,7 @@ class Journal:
 
         while True:
             self._grown.clear()
-            entries, size = await self._database.run(take)
+            entries, size = await self._after_owed(take)
             if entries:
                 return entries, size
             await self._grown.wait()
@@ -108,14 +119,21 @@ class Journal:
         with self._guard:
             if self._gathering is batch:
                 self._gathering = None
-        for chat_key, events in batch:
-            record(sql, chat_key, *events)
+        self._owed += batch
+        self._record_owed(sql)
+
+    def _record_owed(self, sql: sqlite3.Connection) -> None:
+        try:
+            for chat_key, events in self._owed:
+                record(sql, chat_key, *events)
+        except (ValueError, TypeError):  # What cannot be encoded must not block all that follows.
+            self._owed.clear()
+            raise
 
     def _committed(self, committed: asyncio.Future[T]) -> None:
         # The database has logged a failure, so one that nobody awaits needs no second report.
-        if committed.cancelled() or not committed.exception():
-            self._grown.set()
-        else:
+        self._grown.set()  # After a failure too, since the reader keeps trying what is owed.
+        if not committed.cancelled() and committed.exception():
             with self._guard:  # It may have failed before its batch was closed.
                 self._gathering = None
 
