@@ -1,0 +1,168 @@
+"""Users who do mixed work, try again when they get no answer, and note what was acknowledged."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pilothouse import ConnectionFailedError, RefusedError
+from pilothouse.tasks import Signal
+
+PATIENCE_SECONDS = 90  # A Codex that keeps dying is started again after 30 s at most.
+_POLL_SECONDS = 0.1
+_PASSING = {"APP_SERVER_STARTING", "APP_SERVER_UNAVAILABLE", "NODE_OFFLINE", "STALE_EPOCH"}
+
+
+class Acknowledged(NamedTuple):
+    key: str
+    run_id: str
+    text: str
+
+
+@dataclass
+class Ledger:
+    messages: list[Acknowledged] = field(default_factory=list)
+    chats: set[str] = field(default_factory=set)
+    allowed: set[str] = field(default_factory=set)
+    """The runs whose command somebody tried to allow."""
+    archived: dict[str, bool] = field(default_factory=dict)
+    tally: Counter = field(default_factory=Counter)
+    moved: dict[str, Signal] = field(default_factory=lambda: defaultdict(Signal))
+    """Each machine's is notified just before a user asks something of it."""
+    numbers: itertools.count = field(default_factory=itertools.count)
+
+
+class User:
+    def __init__(self, gateway, machine, ledger, random):
+        self._gateway, self._machine, self._ledger, self._random = gateway, machine, ledger, random
+        self._there = {"host_id": machine.program.host_id}
+        self._moving = ledger.moved[machine.name]
+        self._chats = []
+        self._client = None
+
+    async def work(self, sources, spares, done):
+        self._sources, self._spares = sources, spares
+        chores = {
+            self._continue_source: 2,
+            self._start_ordinary_chat: 2,
+            self._talk: 4,
+            self._queue: 3,
+            self._approve: 3,
+            self._interrupt: 2,
+            self._archive: 2,
+        }
+        chore = self._continue_source
+        while not done.is_set():
+            await chore()
+            self._ledger.tally[chore.__name__.strip("_")] += 1
+            (chore,) = self._random.choices(list(chores), list(chores.values()))
+
+    async def say(self, key, words="Say {}"):
+        await self._send(key, words)
+        await self._see_through(key)
+
+    async def all_chats(self):
+        chats = []
+        while page := (await self.call("list_chats", offset=len(chats))).sessions:
+            chats += page
+        return chats
+
+    async def call(self, method, *arguments, fine=(), **options):
+        """Repeat a call until it is answered. Give None for a refusal that is `fine`."""
+        trouble = None
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                while True:
+                    try:
+                        self._client = self._client or await self._gateway.connect()
+                        return await getattr(self._client, method)(*arguments, **options)
+                    except ConnectionFailedError as error:
+                        self._client, trouble = None, error
+                    except RefusedError as error:
+                        if error.reason in fine:
+                            return None
+                        if error.reason not in _PASSING:
+                            raise
+                        trouble = error
+                    await asyncio.sleep(_POLL_SECONDS)
+        except TimeoutError:
+            raise AssertionError(f"{method}{arguments} is stuck: {trouble!r}") from None
+
+    async def _continue_source(self):
+        source = self._random.choice(self._sources)
+        await self._begin(await self.call("continue_thread", source.id, fresh=True, **self._there))
+
+    async def _start_ordinary_chat(self):
+        await self._begin(await self.call("create_chat", cwd=self._machine.project, **self._there))
+
+    async def _begin(self, key):
+        self._ledger.chats.add(key)
+        self._chats.append(key)
+        await self.say(key)
+
+    async def _talk(self):
+        await self.say(self._some_chat(), self._random.choice(["Say {}", "!hold {}"]))
+
+    async def _queue(self):
+        await self._send(key := self._some_chat(), "!hold {}")
+        for _ in range(2):
+            await self._send(key, "Say {}", queue=True)
+        await self._see_through(key)
+
+    async def _approve(self):
+        await self.say(self._some_chat(), "!approve echo {} >> ran")
+
+    async def _interrupt(self):
+        await self._send(key := self._some_chat(), "!run sleep 900 # {}")
+        await asyncio.sleep(self._random.uniform(0, 0.5))
+        await self.call("abort", key)
+        await self._see_through(key)
+
+    async def _archive(self):
+        spare, archived = self._random.choice(self._spares).id, self._ledger.archived
+        self._moving.notify()
+        # A repeat of what was done already is refused.
+        if archived.get(spare):
+            await self.call(
+                "unarchive_thread", spare, fine={"UNDO_EXPIRED", "NOT_FOUND"}, **self._there
+            )
+            archived[spare] = not await self.call(
+                "get_thread", spare, fine={"NOT_FOUND"}, **self._there
+            )
+        else:
+            sure = {"confirm_no_other_runner": True}
+            await self.call("archive_thread", spare, fine={"NOT_FOUND"}, **sure, **self._there)
+            archived[spare] = True
+
+    def _some_chat(self):
+        return self._random.choice(self._chats[-4:])
+
+    async def _send(self, key, words, queue=False):
+        run_id = f"m{next(self._ledger.numbers):06}"
+        text = words.format(run_id)
+        self._moving.notify()
+        sent = await self.call("send", key, text, run_id=run_id, queue=queue)
+        self._ledger.messages.append(Acknowledged(key, run_id, text))
+        self._ledger.tally[f"acknowledged as {sent.status}"] += 1
+
+    async def _see_through(self, key):
+        """Answer what the chat asks, and resume its queue, until it has nothing more to do."""
+        try:
+            async with asyncio.timeout(2 * PATIENCE_SECONDS):
+                while (chat := await self.call("find_chat", key)).run_id or chat.queued:
+                    if chat.queue_paused and not chat.run_id:
+                        await self.call("resume_queue", key)
+                    for approval in await self.call("approvals"):
+                        if approval.request.session_key == key:
+                            await self._decide(approval)
+                    await asyncio.sleep(_POLL_SECONDS)
+        except TimeoutError:
+            raise AssertionError(f"This chat is stuck: {chat}") from None
+
+    async def _decide(self, approval):
+        decision = self._random.choice(["allow-once", "allow-once", "deny"])
+        if decision != "deny":
+            self._ledger.allowed.add(approval.request.run_id)
+        self._moving.notify()
+        await self.call("decide", approval.id, decision, fine={"NOT_FOUND"})

@@ -1,0 +1,91 @@
+"""What must hold after the kills. Each check gives the faults that it finds, in words."""
+
+import re
+from collections import Counter
+
+from pilothouse.demo.model import conversation
+
+COMMAND = "A turn's command"
+_CUT_SHORT = re.compile(r"turn was interrupted|connection to Codex was lost|no longer follows")
+_WHOLE_REPLY = re.compile(r"You said: .*m\d{6}$|.* Released\.$|Done\. |That was not allowed")
+
+
+def is_answered(messages, run_id):
+    return any(
+        m.run_id == run_id and m.role == "assistant" and _WHOLE_REPLY.match(m.text)
+        for m in messages
+    )
+
+
+def of_messages(ledger, histories):
+    """Each is in its chat once, with a whole reply or a notice of why not."""
+    for key, messages in histories.items():
+        sent = [each for each in ledger.messages if each.key == key]
+        shown = [m.text for m in messages if m.role == "user" and not m.mirrored]
+        if sorted(shown) != sorted(each.text for each in sent):  # One may pass a paused queue.
+            yield f"{key} shows {shown}, but was sent {[each.text for each in sent]}"
+        for _, run_id, text in sent:
+            own = [m for m in messages if m.run_id == run_id]
+            is_marked = any(m.role == "system" and _CUT_SHORT.search(m.text) for m in own)
+            if not (is_answered(own, run_id) or is_marked):
+                yield f"{text!r} has neither a reply nor a notice: {[m.text for m in own]}"
+            if sum(m.role == "assistant" for m in own) > 1:
+                yield f"{text!r} has two replies"
+        yield from (f"{key} still streams {m.id}" for m in messages if m.streaming)
+
+
+def of_the_model(histories, requests):
+    """No message was put to it twice, and each chat's last turn knew all that was answered."""
+    asked, known = Counter(), {}
+    for request in requests:
+        prompts = [text for role, text in conversation(request) if role == "user"]
+        known[prompts[-1]] = prompts
+        asked[prompts[-1]] += request["input"][-1].get("role") == "user"
+    yield from (f"The model was asked {text!r} {n} times" for text, n in asked.items() if n > 1)
+    for key, messages in histories.items():
+        shown = [m for m in messages if m.role == "user"]
+        thread = known.get(shown[-1].text, [])
+        kept = [
+            m.text
+            for m in shown
+            if m.mirrored or m.text in thread or is_answered(messages, m.run_id)
+        ]
+        if thread != kept:
+            yield f"The thread of {key} holds {thread}, and should hold {kept}"
+
+
+def of_commands(ledger, machine):
+    proof = machine.project / "ran"
+    for run_id, times in Counter(proof.read_text().split() if proof.exists() else []).items():
+        if times > (run_id in ledger.allowed):
+            yield f"The command of {run_id} ran {times} times, more than was allowed"
+
+
+def of_threads(ledger, machine, chats):
+    """Sources keep their bytes, and every other thread is a chat's."""
+    rollouts = [path for home in machine.homes.values() for path in home.rglob("rollout-*.jsonl")]
+    found = Counter(path.stem[-36:] for path in rollouts)
+    own = [chat.thread_id for chat in chats if chat.host_id == machine.program.host_id]
+    expected = Counter([*machine.rollouts, *own])
+    yield from (f"{thread} on the {machine.name} is stray" for thread in found - expected)
+    yield from (f"{thread} on the {machine.name} is missing" for thread in expected - found)
+    for path in rollouts:
+        if (thread := path.stem[-36:]) in machine.rollouts:
+            if path.read_bytes() != machine.rollouts[thread]:
+                yield f"The source {path} has changed"
+            if ("archived_sessions" in path.parts) != ledger.archived.get(thread, False):
+                yield f"The source {path} is in the wrong place"
+
+
+def of_processes(machine):
+    """An idle program has a Codex and a reaper for each home, and a stopped one has nothing."""
+    expected = set()
+    if machine.program.process.returncode is None:
+        expected = {machine.program.process.pid}
+        expected |= {codex.pid for home in machine.homes if (codex := machine.codex(home))}
+    for process in machine.processes():
+        line = process.cmdline()
+        is_reaper = "pilothouse-reaper" in line and int(line[-1]) in expected
+        if process.pid not in expected and not is_reaper:
+            kind = COMMAND if "CODEX_THREAD_ID" in process.environ() else "The process"
+            yield f"{kind} {process.pid} on the {machine.name} is stray: {line[:3]}"

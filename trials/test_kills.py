@@ -1,0 +1,119 @@
+"""Kill a gateway, a node or their Codex at random points of mixed work, and see what is left.
+
+KILLS is how often, and KILL_SEED fixes the victims and each user's choices. Timing is the
+machine's, so a seed makes a fault likely to come again and not certain. `pytest -s` shows a tally.
+"""
+
+import asyncio
+import os
+import sys
+import time
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from tests.kit.gateway import eventually
+from trials.kills import verdict
+from trials.kills.machines import start, two_machines
+from trials.kills.users import Ledger, User
+
+KILLS = int(os.environ.get("KILLS", "200"))
+SEED = int(os.environ.get("KILL_SEED", "1"))
+USERS_PER_MACHINE = 2
+
+
+@pytest.fixture
+async def machines(gateway, home, new_node, model):
+    machines = two_machines(gateway, home, new_node(), model)
+    yield machines
+    await asyncio.gather(*(machine.end() for machine in machines))
+
+
+async def kill_at_random(machines, ledger, random):
+    for _ in range(KILLS):
+        machine, home = random.choice(machines), random.choice([None, None, "user", "agent"])
+        # With no step to wait for, the kill falls in the recovery from the one before.
+        steps, delay = random.randrange(4), random.uniform(0, 0.4)
+        for _ in range(steps):
+            await ledger.moved[machine.name].wait()
+        await asyncio.sleep(delay if steps else 3 * delay)
+        await eventually(lambda: machine.kill(home), 120)  # noqa: B023
+        ledger.tally[f"killed the {machine.name}" + (f"'s {home} Codex" if home else "")] += 1
+
+
+async def release_now_and_then(model):
+    while True:
+        await asyncio.sleep(0.4)
+        model.release.set()
+        model.release.clear()
+
+
+async def work_under_fire(machines, ledger, model):
+    gateway, done = machines[0].program, asyncio.Event()
+    async with asyncio.TaskGroup() as tasks:
+        releasing, working = tasks.create_task(release_now_and_then(model)), []
+        for machine in machines:
+            for n in range(USERS_PER_MACHINE):
+                user = User(gateway, machine, ledger, Random(f"{SEED} {machine.name} {n}"))
+                share = slice(n, None, USERS_PER_MACHINE)
+                chores = user.work(machine.sources[share], machine.spares[share], done)
+                working.append(tasks.create_task(chores))
+        await kill_at_random(machines, ledger, Random(SEED))
+        done.set()
+        await asyncio.wait(working)
+        releasing.cancel()
+
+
+async def faults_of_chats(machines, ledger, model):
+    """This takes one more turn in every chat, even in one whose maker never heard of it."""
+    user = User(machines[0].program, machines[0], ledger, Random(SEED))
+    faults = [f"{each} is left open" for each in await user.call("approvals")]
+    chats = await user.all_chats()
+    faults += [f"{chat} is not idle" for chat in chats if chat.run_id or chat.queued]
+    faults += [f"{key} is lost" for key in ledger.chats - {chat.key for chat in chats}]
+    histories = {}
+    for chat in chats:
+        await user.say(chat.key)
+        history = await user.call("history", chat.key, limit=1000)
+        histories[chat.key] = history.messages
+        if not verdict.is_answered(history.messages, ledger.messages[-1].run_id):
+            faults.append(f"{chat.key} does not answer: {history.messages[-1].text}")
+    ledger.tally["chats"] = len(chats)
+    ledger.tally["answered"] = sum(
+        verdict.is_answered(histories[each.key], each.run_id) for each in ledger.messages
+    )
+    faults += verdict.of_messages(ledger, histories)
+    faults += verdict.of_the_model(histories, model.requests)
+    chats = await user.all_chats()
+    for machine in machines:
+        faults += verdict.of_commands(ledger, machine)
+        faults += verdict.of_threads(ledger, machine, chats)
+    return faults
+
+
+async def stray_processes(machines):
+    def strays():
+        return [fault for machine in machines for fault in verdict.of_processes(machine)]
+
+    with suppress(TimeoutError):
+        await eventually(lambda: not strays(), 5)
+    return strays()
+
+
+@pytest.mark.timeout(180 + 15 * KILLS)
+async def test_no_kill_loses_doubles_or_leaves_anything(machines, model):
+    ledger, began = Ledger(), time.monotonic()
+    await start(machines)
+
+    await work_under_fire(machines, ledger, model)
+
+    faults = await faults_of_chats(machines, ledger, model) + await stray_processes(machines)
+    await asyncio.gather(*(machine.program.stop() for machine in machines))
+    faults += await stray_processes(machines)
+    took = f"{len(ledger.messages)} messages acknowledged, in {time.monotonic() - began:.0f} s"
+    lines = [f"{count:6} {what}" for what, count in sorted(ledger.tally.items())]
+    sys.stdout.write("\n".join([f"\nSeed {SEED}, {KILLS} kills, {took}", *lines, ""]))
+    if faults and all(fault.startswith(verdict.COMMAND) for fault in faults):
+        pytest.xfail(f"Codex gives each command a session, which can outlive it: {set(faults)}")
+    assert not faults, "\n".join(faults)
