@@ -8,7 +8,7 @@ NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
 # Tests often wait, so it takes more workers than cores to keep two cores busy.
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 
-.PHONY: run test lint page browser ntfy screenshot interop test-oldest bench format lock clean
+.PHONY: run test lint page browser ntfy screenshot interop trials test-oldest bench format lock clean
 
 run: $(VENV)/.runtime  ## Set up and serve; starts the demo on a machine with no Codex home
 	@$(BIN)/pilothouse
@@ -40,6 +40,10 @@ screenshot: browser  ## Take the README's picture from the demo
 test-oldest: browser ntfy  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
+
+trials: browser  ## Kills, limits, installs and fuzzing; about half an hour, so not in CI
+	$(BIN)/pytest trials
+	$(BIN)/pytest tests/fuzz --hypothesis-profile long
 
 bench: browser  ## Speed and memory, beside Codex alone; OPTIONS=--openclaw adds OpenClaw
 	@$(BIN)/pip install -q -r requirements/bench.txt
