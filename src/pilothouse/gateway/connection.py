@@ -29,7 +29,7 @@ EVENT_SCOPES = {
     "question.resolved": Scope.APPROVALS,
     "sessions.catalog.changed": Scope.WRITE,
     "sessions.catalog.host": Scope.WRITE,
-    "sessions.catalog.watches": Scope.WRITE,
+    "sessions.catalog.watches.changed": Scope.WRITE,
     "sessions.changed": Scope.READ,
     "terminal.waiting": Scope.WRITE,
 }
