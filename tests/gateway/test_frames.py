@@ -1,6 +1,9 @@
 import asyncio
 import json
 
+import psutil
+
+from tests.kit.gateway import eventually
 from tests.kit.steps import say
 from tests.kit.wire import open_wire
 
@@ -71,4 +74,6 @@ async def test_a_client_that_stops_reading_is_dropped_and_slows_nobody(gateway, 
 
         await gateway.printed("Dropped a client")
         assert await client.call("health")
+        served, address = psutil.Process(gateway.process.pid), wire.socket.local_address
+        await eventually(lambda: address not in [each.raddr for each in served.net_connections()])
         wire.socket.transport.abort()

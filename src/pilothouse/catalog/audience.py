@@ -6,8 +6,10 @@ from contextlib import ExitStack
 from functools import partial
 
 from pilothouse.host.registry import Hosts
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 
 _LATELY_SECONDS = 60
+_SECONDS_A_SUBSCRIBER = 0.003  # About what its answer to one notice costs the gateway.
 
 
 class Audience:
@@ -16,6 +18,8 @@ class Audience:
         self._subscribers: dict[Hashable, Callable[[str], None]] = {}
         self._listers: dict[Hashable, asyncio.TimerHandle] = {}
         self._watches: dict[str, ExitStack] = {}
+        self._untold: dict[str, None] = {}
+        self._resting = False
         hosts.on_change(self._came_or_went)
 
     def subscribed(self, viewer: Hashable, host_changed: Callable[[str], None]) -> None:
@@ -56,5 +60,22 @@ class Audience:
             self._watches.pop(host_id).close()
 
     def _changed(self, host_id: str) -> None:
+        """Every subscriber lists a host that changed, so nodes' changes are told in turn."""
+        if host_id == LOCAL_HOST_ID:
+            self._tell(host_id)
+        else:
+            self._untold[host_id] = None
+            if not self._resting:
+                self._tell_next()
+
+    def _tell_next(self) -> None:
+        self._resting = bool(self._untold)
+        if self._untold:
+            del self._untold[host_id := next(iter(self._untold))]
+            rest = _SECONDS_A_SUBSCRIBER * len(self._subscribers)
+            asyncio.get_running_loop().call_later(rest, self._tell_next)
+            self._tell(host_id)
+
+    def _tell(self, host_id: str) -> None:
         for tell in list(self._subscribers.values()):
             tell(host_id)

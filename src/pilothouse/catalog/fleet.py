@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 
 import msgspec
 
+from pilothouse.catalog.crowding import Pacing, Sharing
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
@@ -24,6 +26,8 @@ _CODES = (
 class Fleet:
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
+        self._sharing = Sharing[Host]()
+        self._pacing = Pacing()
 
     async def pages(
         self,
@@ -33,15 +37,18 @@ class Fleet:
         answered: Callable[[Catalog], None],
     ) -> Catalog:
         hosts = self._hosts.catalogs(host_ids)
+        alone = len(hosts) == 1
 
         async def ask(host: CatalogHost) -> Host:
             own_query = msgspec.structs.replace(query, cursor=cursors.get(host.host_id))
             # A bad cursor is the caller's fault, but must not cost them the other hosts' rows.
-            page = await _page(host, own_query, blame_caller=len(hosts) == 1)
+            fetch = partial(_page, host, own_query, blame_caller=alone)
+            question = (host.host_id, repr(own_query), alone)
+            page = await (self._sharing.answer(question, fetch) if host.kind == "node" else fetch())
             answered(_catalog([page]))
             return page
 
-        return _catalog(await asyncio.gather(*map(ask, hosts)))
+        return _catalog([await ask(hosts[0])] if alone else await self._pacing.map(ask, hosts))
 
     async def resolve(self, fragment: str, host_id: str | None) -> list[Match]:
         async def ask(host: CatalogHost) -> list[Match]:

@@ -70,6 +70,7 @@ class Connection:
             while isinstance(frame := await self._outbox.get(), bytes):
                 await self._socket.send_text(frame.decode())
                 self._buffered -= len(frame)
+                del frame  # It may be large, and the next may be long in coming.
             await self._socket.close(*frame)
         except (WebSocketDisconnect, RuntimeError):  # Starlette's two ways to say that it is gone.
             pass

@@ -15,12 +15,14 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 
 from pilothouse.config import schema
 from pilothouse.errors import PilothouseError
+from pilothouse.gateway import open_files
 from pilothouse.gateway.origins import OwnOriginOnly
 from pilothouse.gateway.reach import Reach, inspect
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, MAX_FRAME_BYTES_BEFORE_LOGIN
 
 _NAMED_ADDRESSES = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
 _SHUTDOWN_SECONDS = 2
+_LAST_BYTES_SECONDS = 5
 _FRAME_HEADER_BYTES = 14
 _MESSAGE_TOO_BIG = 1009
 
@@ -38,6 +40,7 @@ class Listener:
                 f"gateway.bind is {settings.bind}, which would send the token in the clear. Set "
                 "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
             )
+        open_files.raise_limit()
         self._socket = _bind(address, port)
         port, scheme = self._socket.getsockname()[1], "https" if self.certificate else "http"
 
@@ -94,7 +97,10 @@ class _Server(uvicorn.Server):
 
 
 class _WebSocketProtocol(WebSocketsSansIOProtocol):
-    """Uvicorn has one size limit for a connection. A stranger must not get the larger one."""
+    """Uvicorn has one size limit for a connection, and a stranger must not get the larger one.
+
+    It also closes a socket only once all is sent, which is never if the peer has stopped reading.
+    """
 
     _allowance = MAX_FRAME_BYTES_BEFORE_LOGIN + _FRAME_HEADER_BYTES
 
@@ -108,6 +114,22 @@ class _WebSocketProtocol(WebSocketsSansIOProtocol):
                 self.transport.close()
                 return
         super().data_received(data)
+
+    def keepalive_timeout(self) -> None:
+        super().keepalive_timeout()
+        self._give_up_soon()
+
+    async def run_asgi(self) -> None:
+        await super().run_asgi()
+        self._give_up_soon()
+
+    def _give_up_soon(self) -> None:
+        if self in self.connections:
+            self.loop.call_later(_LAST_BYTES_SECONDS, self._give_up)
+
+    def _give_up(self) -> None:
+        if self in self.connections:
+            self.transport.abort()
 
 
 def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
