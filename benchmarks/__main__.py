@@ -24,6 +24,8 @@ from benchmarks import (
     live,
     openclaw,
     page,
+    scale,
+    soak,
     tools,
     transcripts,
 )
@@ -45,12 +47,15 @@ AREAS = {
     "fleet": fleet.measure,
     "live": live.measure,
     "hook": hook.measure,
+    "scale": scale.measure,
+    "soak": soak.measure,
     # These come last, since they add many threads to the home.
     "branching": branching.measure,
     "chats": chats.measure,
     "control": control.measure,
 }
 AT_EVERY_SIZE = ("catalog", "transcripts", "commands", "footprint", "branching")
+ONLY_WHEN_NAMED = {"soak"}
 LONGEST_AREA_SECONDS = 1800
 
 
@@ -110,7 +115,7 @@ async def run(options: argparse.Namespace, scratch: Path, model_url: str, rival)
 
 def areas_at(size: int, options: argparse.Namespace) -> list[str]:
     takes_all = size == USUAL_SIZE or len(options.threads) == 1
-    wanted = options.area or (AREAS if takes_all else AT_EVERY_SIZE)
+    wanted = options.area or (AREAS.keys() - ONLY_WHEN_NAMED if takes_all else AT_EVERY_SIZE)
     return [name for name in AREAS if name in wanted]
 
 
