@@ -78,7 +78,7 @@ async def _list(client: Client) -> None:
 
 
 async def _open(client: Client, key: str) -> None:
-    await client.find_chat(key)
+    await client.get_chat(key)
     assert len((await client.history(key, limit=ROWS)).messages) == ROWS
 
 

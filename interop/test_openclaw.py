@@ -60,7 +60,7 @@ async def test_its_node_is_listed_and_read_on_our_gateway(
     )
 
     async def asks_to_share():
-        return [request for request in await client.node_requests() if request.commands]
+        return [request for request in await client.list_node_requests() if request.commands]
 
     (request,) = await openclaw.until(asks_to_share)
     assert len(await client.list_threads()) == 1

@@ -68,7 +68,7 @@ async def work_under_fire(machines, ledger, model):
 async def faults_of_chats(machines, ledger, model):
     """This takes one more turn in every chat, even in one whose maker never heard of it."""
     user = User(machines[0].program, machines[0], ledger, Random(SEED))
-    faults = [f"{each} is left open" for each in await user.call("approvals")]
+    faults = [f"{each} is left open" for each in await user.call("list_approvals")]
     chats = await user.all_chats()
     faults += [f"{chat} is not idle" for chat in chats if chat.run_id or chat.queued]
     faults += [f"{key} is lost" for key in ledger.chats - {chat.key for chat in chats}]

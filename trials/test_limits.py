@@ -166,7 +166,7 @@ async def try_hook(gateway, client, key, source):
     limit = STATED["A terminal's request"]
     fitting = request(tool_input={"command": "x" * (limit - KIB)})
     asking = asyncio.create_task(run_hook(fitting, gateway.state))
-    (approval,) = await eventually(client.approvals)
+    (approval,) = await eventually(client.list_approvals)
     await client.decide(approval.id, "allow-once")
     assert b"allow" in await asking
     for size in (limit, limit * 20):

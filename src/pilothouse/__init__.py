@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from pilothouse.errors import ConnectionFailedError, PilothouseError, Reason, RefusedError
     from pilothouse.protocol.audit import AuditEntries, AuditEntry
     from pilothouse.protocol.catalog import (
+        Activity,
+        Cause,
+        ExportFormat,
         ExportPart,
         Host,
         HostError,
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
         Models,
         Queued,
         Released,
+        Role,
         RunUpdate,
         Sent,
         SlashCommand,
@@ -48,29 +52,34 @@ if TYPE_CHECKING:
         Approval,
         ApprovalRequest,
         Away,
-        Field,
+        Decision,
         FileChange,
-        Option,
         Question,
+        QuestionField,
+        QuestionOption,
         QuestionRequest,
         Settled,
     )
+    from pilothouse.protocol.scopes import Scope
 
 __all__ = [
+    "Activity",
     "Approval",
     "ApprovalRequest",
     "AuditEntries",
     "AuditEntry",
     "Away",
+    "Cause",
     "Chat",
     "Chats",
     "Client",
     "Completion",
     "ConnectionFailedError",
     "Content",
+    "Decision",
     "Device",
+    "ExportFormat",
     "ExportPart",
-    "Field",
     "FileChange",
     "History",
     "Host",
@@ -84,17 +93,20 @@ __all__ = [
     "Models",
     "Node",
     "NodeInvitation",
-    "Option",
     "PairRequest",
     "PilothouseError",
     "Question",
+    "QuestionField",
+    "QuestionOption",
     "QuestionRequest",
     "Queued",
     "Reason",
     "RefusedError",
     "Released",
+    "Role",
     "Row",
     "RunUpdate",
+    "Scope",
     "Sent",
     "Settled",
     "SlashCommand",
@@ -116,6 +128,7 @@ _HOMES = (
     "protocol.devices",
     "protocol.nodes",
     "protocol.requests",
+    "protocol.scopes",
     "client.client",
 )
 
@@ -127,3 +140,6 @@ if not TYPE_CHECKING:
             if hasattr(module := import_module(f"pilothouse.{home}"), name):
                 return getattr(module, name)
         raise AttributeError(f"module 'pilothouse' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -37,7 +37,7 @@ async def test_each_codex_numbers_its_own_requests(ordinary, client, key, tmp_pa
         await client.decide(asked[ordinary].id, "deny")
         assert (await ending(updates)).session_key == ordinary
 
-    assert await client.approvals() == [asked[key]]
+    assert await client.list_approvals() == [asked[key]]
 
 
 async def test_a_file_change_comes_with_its_diff(client, key, tmp_path):
@@ -73,7 +73,7 @@ async def test_the_first_answer_wins_and_everyone_hears_of_it(gateway, client, k
         await client.send(key, f"!approve touch {tmp_path}/proof")
         approval = await next_of(updates, Approval)
         latecomer = await gateway.connect(scopes=["operator.approvals"])
-        assert await latecomer.approvals() == [approval]
+        assert await latecomer.list_approvals() == [approval]
 
         answers = await asyncio.gather(
             latecomer.decide(approval.id, "deny"),
@@ -84,7 +84,7 @@ async def test_the_first_answer_wins_and_everyone_hears_of_it(gateway, client, k
         assert (answers[0], answers[1].reason) == (None, "NOT_FOUND")
         assert (await next_of(updates, Settled)).decision == "deny"
         await ending(updates)
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     assert not (tmp_path / "proof").exists()
 
 
@@ -99,7 +99,7 @@ async def test_a_request_is_withdrawn_when_its_turn_ends(end, gateway, client, k
             await client.abort(key) if end == "abort" else gateway.codex().kill()
             assert (await next_of(updates, Settled)).decision == "withdrawn"
 
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     with refused("NOT_FOUND", "no longer waits"):
         await client.decide(approval.id, "allow-once")
     assert not (tmp_path / "proof").exists()
@@ -111,7 +111,7 @@ async def test_a_sub_agents_approval_reaches_the_operator_after_its_parent_ended
     with client.updates(key) as updates:
         await client.send(key, f"!spawn !approve touch {tmp_path}/proof")
         await ending(updates)
-        approvals = await client.approvals() or [await next_of(updates, Approval)]
+        approvals = await client.list_approvals() or [await next_of(updates, Approval)]
 
     await client.decide(approvals[0].id, "allow-once")
 
@@ -124,7 +124,7 @@ async def test_a_question_is_answered_and_the_answer_is_not_kept(gateway, client
     with client.updates(key) as updates:
         await client.send(key, "!ask")
         question = await next_of(updates, Question)
-        assert await client.questions() == [question]
+        assert await client.list_questions() == [question]
         with refused("BAD_PARAMS", "indent"):
             await client.answer(question.id, {"wrong": ["Tabs"]})
 
@@ -161,7 +161,7 @@ async def test_permissions_are_granted_for_the_turn_and_unknown_requests_are_ref
 ):
     with client.updates(key) as updates:
         await hold(client, key, updates)
-        about = {"threadId": (await client.find_chat(key)).thread_id}
+        about = {"threadId": (await client.get_chat(key)).thread_id}
         wanted = {"network": {"enabled": True}}
 
         asking = tap.ask("item/permissions/requestApproval", about | {"permissions": wanted})
@@ -174,4 +174,4 @@ async def test_permissions_are_granted_for_the_turn_and_unknown_requests_are_ref
     assert "error" in await tap.ask("item/teleport/requestApproval", about)
     assert "error" in await tap.ask("item/tool/requestUserInput", about | {"questions": 7})
     assert "error" in await tap.ask("attestation/generate", {})
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []

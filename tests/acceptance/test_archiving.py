@@ -75,7 +75,7 @@ async def test_a_pending_branch_blocks_archive_and_a_committed_one_goes_on(clien
 
 async def test_a_thread_that_a_chat_runs_on_cannot_be_archived(gateway, client, key, source, tap):
     await say(client, key, "Hello")
-    canonical = (await client.find_chat(key)).thread_id
+    canonical = (await client.get_chat(key)).thread_id
 
     with refused("BINDING_ACTIVE"):
         await archive(client, canonical)

@@ -28,7 +28,7 @@ async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     client = await gateway.start()
 
     key = await client.continue_thread(source.id)
-    pending = await client.find_chat(key)
+    pending = await client.get_chat(key)
     assert (pending.state, pending.model, pending.model_locked) == ("pending", None, True)
     assert not {"thread/fork", "thread/start"} & set(tap.methods())
 
@@ -160,7 +160,7 @@ async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(step, clien
     failed = await say(client, key, "First try")
 
     assert (failed.state, failed.reason) == ("error", "CODEX_REFUSED")
-    assert (await client.find_chat(key)).state == "pending"
+    assert (await client.get_chat(key)).state == "pending"
     assert len(rollouts(home)) == 1
     tap.mend()
     assert (await say(client, key, "Second try")).state == "final"
@@ -180,7 +180,7 @@ async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
 
     client = await gateway.restart(kill=True)
 
-    chat = await client.find_chat(key)
+    chat = await client.get_chat(key)
     assert (chat.state, chat.run_id) == ("committed" if step == "turn/start" else "pending", None)
     assert "!hold Acknowledged" in await said(client, key, "user")
     assert (await say(client, key, "Again")).state == "final"
@@ -230,7 +230,7 @@ async def test_supervision_turned_off_before_the_commit_fails_closed(
     stall.release.set()
 
     assert (await turn).reason == "SUPERVISION_DISABLED"
-    assert (await client.find_chat(key)).state == "pending"
+    assert (await client.get_chat(key)).state == "pending"
     assert (len(rollouts(home)), model.requests) == (1, [])
 
 
@@ -272,7 +272,7 @@ async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
 
     await other.go_on(source.id, "Meanwhile")
 
-    assert (await client.find_chat(key)).newer_than_branch
+    assert (await client.get_chat(key)).newer_than_branch
     assert (await rows(client))[0].newer_than_branch
     assert await client.continue_thread(source.id) == key
     fresh = await client.continue_thread(source.id, fresh=True)
@@ -284,7 +284,7 @@ async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
 
 async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, other, tap):
     await say(client, key, "Hello")
-    thread_id = (await client.find_chat(key)).thread_id
+    thread_id = (await client.get_chat(key)).thread_id
     await tap.notified("thread/closed", threadId=thread_id)
     await other.call("thread/archive", threadId=thread_id)
 
@@ -309,7 +309,7 @@ async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
         await client.discard_branch(source.id)
 
     newer = await client.continue_thread(source.id, fresh=True)
-    thread_id = (await client.find_chat(key)).thread_id
+    thread_id = (await client.get_chat(key)).thread_id
     await tap.notified("thread/closed", threadId=thread_id)
     await other.call("thread/delete", threadId=thread_id)
     older = {"hostId": gateway.host_id, "threadId": source.id, "sessionKey": key}
@@ -332,12 +332,12 @@ async def test_a_source_archived_before_the_first_turn_says_what_to_do(client, k
 async def test_a_supervised_chat_can_only_be_renamed_and_hidden(state, client, key):
     if state == "committed":
         await say(client, key, "Hello")
-    before = await client.find_chat(key), await said(client, key)
+    before = await client.get_chat(key), await said(client, key)
 
     for method, more in [("patch", {"model": "x", "label": "x"}), ("reset", {}), ("delete", {})]:
         with refused("MODEL_LOCKED"):
             await client.call(f"sessions.{method}", {"key": key, **more})
-    assert (await client.find_chat(key), await said(client, key)) == before
+    assert (await client.get_chat(key), await said(client, key)) == before
 
     await client.call("sessions.patch", {"key": key, "label": "Überblick", "hidden": True})
     assert (await client.list_chats()).sessions == []

@@ -10,7 +10,7 @@ async def answer(client, key, command, reason=None):
 
 
 async def test_only_what_is_no_command_reaches_the_model(client, ordinary, agent_model, source):
-    before = await client.find_chat(ordinary)
+    before = await client.get_chat(ordinary)
     refusals = {
         "/rest": ("UNKNOWN_COMMAND", "Did you mean /reset?"),
         "\u200b/model=gpt-5.5": ("UNKNOWN_COMMAND", "/codex help"),
@@ -39,10 +39,10 @@ async def test_only_what_is_no_command_reaches_the_model(client, ordinary, agent
         await client.steer(ordinary, "/reset")
 
     helped = await answer(client, ordinary, "\ufeff /Codex  HELP\r\n")
-    assert all(command.help in helped for command in await client.slash_commands())
+    assert all(command.help in helped for command in await client.list_slash_commands())
     assert source.id in await answer(client, ordinary, "/codex sessions --host local")
     assert "agent's home" in await answer(client, ordinary, "/codex status")
-    assert await client.find_chat(ordinary) == before
+    assert await client.get_chat(ordinary) == before
     assert ((await client.history(ordinary)).messages, agent_model.requests) == ([], [])
 
     for message in ("/etc/hosts is wrong", "/tmp is full", "/README.md too", "// so is this"):
@@ -53,18 +53,18 @@ async def test_a_chat_moves_only_to_a_thread_that_is_free(
     client, ordinary, agent_home, agent_model, open_codex, project
 ):
     await say(client, ordinary, "Mine")
-    mine = (await client.find_chat(ordinary)).thread_id
+    mine = (await client.get_chat(ordinary)).thread_id
     other = await open_codex(home=agent_home)
     free, archived = await other.converse(project, "Free"), await other.converse(project, "Gone")
     await other.call("thread/archive", threadId=archived)
     await other.turn(held := await other.open(project), "Held")
     second = await client.create_chat()
-    before = await client.find_chat(second)
+    before = await client.get_chat(second)
 
     await answer(client, second, f"/codex resume {held}", "OPEN_ELSEWHERE")
     await answer(client, second, f"/codex bind {mine}", "BINDING_ACTIVE")
     assert "is archived" in await answer(client, second, f"/codex resume {archived}", "NOT_FOUND")
-    assert await client.find_chat(second) == before
+    assert await client.get_chat(second) == before
 
     assert f"{mine} " in await answer(client, second, "/codex threads mine")
     await answer(client, second, f"/codex resume {free[-8:].upper()}")
@@ -125,7 +125,7 @@ async def test_a_writer_gets_no_wider_policy_by_a_detour(gateway, source, tmp_pa
     await gateway.reconfigure(appServer={"sandbox": "read-only", "approvalPolicy": "on-request"})
     await answer(client, pinned, "/codex permissions untrusted")
 
-    chat = await client.find_chat(pinned)
+    chat = await client.get_chat(pinned)
     assert (chat.sandbox, chat.approval_policy, chat.widened) == ("read-only", "untrusted", False)
 
 

@@ -85,7 +85,7 @@ async def test_on_a_shared_server_other_clients_threads_and_approvals_stay_their
     with refused("THREAD_ACTIVE"):
         await client.archive_thread(thread_id, confirm_no_other_runner=True)
     await client.read_thread(thread_id)
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
 
     since = len(other.heard)
     await other.respond(request, {"decision": "accept"})
@@ -105,7 +105,7 @@ async def test_on_a_shared_server_we_never_join_anothers_turn_on_our_thread(
     client, other = await gateway.start(), await shared()
     key = await client.continue_thread(source.id)
     await say(client, key, "Hello")
-    thread_id = (await client.find_chat(key)).thread_id
+    thread_id = (await client.get_chat(key)).thread_id
     await other.hear("thread/closed", threadId=thread_id)
     await other.call("thread/resume", threadId=thread_id, excludeTurns=True)
     await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Mine"))
@@ -262,5 +262,5 @@ async def test_turning_supervision_off_stops_a_turn_and_its_approval(
         await gateway.reconfigure(supervision={"enabled": False})
 
         assert (await ending(updates)).state == "aborted"
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     assert not (tmp_path / "proof").exists()

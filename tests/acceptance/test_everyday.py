@@ -47,7 +47,7 @@ async def test_no_everyday_control_changes_a_supervised_chats_model(
 
     await asked("/review")
     effort, sent = await asked("/plan", "Plan it")
-    assert (effort, "Plan Mode" in sent, (await client.find_chat(key)).plan) == ("high", True, True)
+    assert (effort, "Plan Mode" in sent, (await client.get_chat(key)).plan) == ("high", True, True)
     assert (await asked("/plan off", "/effort LOW", "Do it"))[0] == "low"
     effort, sent = await asked("/effort default", "Use $tidy")
     assert (effort, "Sweep the floor." in sent) == ("high", True)
@@ -86,7 +86,7 @@ async def test_a_review_elsewhere_comes_back_and_ours_never_runs_on_anothers_set
     other, client = await shared(), await gateway.start()
     key = await client.continue_thread(source.id)
     await say(client, key, "Hello")
-    thread = (await client.find_chat(key)).thread_id
+    thread = (await client.get_chat(key)).thread_id
     await other.call("thread/resume", threadId=thread, sandbox="workspace-write")
 
     assert (await say(client, key, "/review")).reason == "OPEN_ELSEWHERE"
@@ -104,8 +104,8 @@ async def test_a_queued_message_runs_once_or_waits_and_says_so(gateway, client, 
             assert (await client.send(key, message, run_id=message, queue=True)).status == "queued"
 
     async def state():
-        chat = await client.find_chat(key)
-        return chat.queue_paused, [each.message for each in await client.queued(key)]
+        chat = await client.get_chat(key)
+        return chat.queue_paused, [each.message for each in await client.list_queued(key)]
 
     with client.updates(key) as updates:
         await hold(client, key, updates)
@@ -174,7 +174,7 @@ async def test_a_branch_at_an_earlier_turn_knows_nothing_later(gateway, store, m
     await say(client, key, "Instead")
 
     assert [text for _, text in conversation(model.requests[-1])] == ["One", "Done: One", "Instead"]
-    assert (key != latest, (await client.find_chat(key)).newer_than_branch) == (True, False)
+    assert (key != latest, (await client.get_chat(key)).newer_than_branch) == (True, False)
 
 
 async def test_branches_in_worktrees_leave_the_sources_folder_alone(
@@ -203,7 +203,7 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
     for word, path in (("first", None), ("second", tmp_path / "named")):
         key = await client.continue_thread(source.id, worktree=True, cwd=path)
         await say(client, key, f"!run echo {word} >> 'the parser.py'")
-        folder = Path((await client.find_chat(key)).cwd)
+        folder = Path((await client.get_chat(key)).cwd)
         assert (folder / "the parser.py").read_text() == f"old\n{word}\n"
         assert not (folder / "hooked").exists()
         assert "Uncommitted changes stayed behind" in (await said(client, key, "system"))[0]
@@ -213,10 +213,10 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
 
 
 async def test_usage_limits_are_shown_where_codex_gives_them(client, tap):
-    assert [host.limits for host in await client.usage()] == [[]]
+    assert [host.limits for host in await client.list_usage()] == [[]]
     # They need a ChatGPT login, so this reply follows Codex's schema.
     window = {"usedPercent": 42, "windowDurationMins": 300, "resetsAt": 1_800_000_000}
     bucket = {"limitId": "codex", "limitName": None, "primary": window, "secondary": None}
     tap.answer("account/rateLimits/read", lambda _: {"result": {"rateLimits": bucket}})
 
-    assert (await client.usage())[0].limits == [UsageLimit("codex", 42, 300, 1_800_000_000)]
+    assert (await client.list_usage())[0].limits == [UsageLimit("codex", 42, 300, 1_800_000_000)]

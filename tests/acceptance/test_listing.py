@@ -151,7 +151,7 @@ async def test_our_own_threads_are_not_listed_even_from_a_new_state_folder(
     gateway, client, key, source
 ):
     await say(client, key, "Hello")
-    canonical = (await client.find_chat(key)).thread_id
+    canonical = (await client.get_chat(key)).thread_id
     assert await listed(client) == [source.id]
 
     await gateway.stop()

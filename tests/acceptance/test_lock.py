@@ -95,7 +95,7 @@ async def outcome(action):
 
 
 async def essence(client, key):
-    chat = await client.find_chat(key)
+    chat = await client.get_chat(key)
     binding = chat.state, chat.source_thread_id, chat.thread_id, chat.model_locked, chat.cwd
     return binding, chat.model, chat.model_provider, await said(client, key)
 
@@ -103,7 +103,7 @@ async def essence(client, key):
 async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     gateway, client, source, model, agent_home
 ):
-    assert {command.name for command in await client.slash_commands()} == COMMANDS.keys()
+    assert {command.name for command in await client.list_slash_commands()} == COMMANDS.keys()
     assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | DISCARDS
     assert set(sessions.PatchParams.__struct_fields__) == {"key", *PATCHES}
     assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY | {"discard"}
@@ -161,7 +161,7 @@ async def test_after_a_crash_a_chat_keeps_its_model_and_sandbox_or_fails_closed(
     gateway.configure({"agents": {"defaults": {"model": {"primary": "ours"}}}})
     client = await gateway.start()
 
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     with refused("NOT_FOUND"):
         await client.decide(stale.id, "allow-once")
     await say(client, key, f"!run touch {project}/inside {tmp_path}/outside")
@@ -169,7 +169,7 @@ async def test_after_a_crash_a_chat_keeps_its_model_and_sandbox_or_fails_closed(
     assert not (tmp_path / "stale").exists()
     assert {request["model"] for request in model.requests} == {"scripted-1"}
 
-    thread_id = (await client.find_chat(key)).thread_id
+    thread_id = (await client.get_chat(key)).thread_id
     await gateway.stop()
     await (await open_codex()).go_on(thread_id, "Natively", model="native")
     gateway.env["CODEX_HOME"] = str(ScratchHome(tmp_path / "elsewhere", model.url).path)
@@ -181,7 +181,7 @@ async def test_after_a_crash_a_chat_keeps_its_model_and_sandbox_or_fails_closed(
     gateway.env["CODEX_HOME"] = str(home.path)
     client = await gateway.restart()
     await say(client, key, "Back")
-    assert (model.requests[-1]["model"], (await client.find_chat(key)).model) == ("native",) * 2
+    assert (model.requests[-1]["model"], (await client.get_chat(key)).model) == ("native",) * 2
 
 
 class World:

@@ -27,7 +27,7 @@ async def test_each_kind_of_chat_runs_in_its_own_home_whatever_supervision_does(
 ):
     assert len(children(gateway)) == 1
     await asyncio.gather(say(client, key, "Supervised"), say(client, ordinary, "Ordinary"))
-    before = await client.find_chat(ordinary)
+    before = await client.get_chat(ordinary)
 
     with client.updates(ordinary) as updates:
         await hold(client, ordinary, updates)
@@ -35,7 +35,7 @@ async def test_each_kind_of_chat_runs_in_its_own_home_whatever_supervision_does(
         agent_model.release.set()
         assert (await ending(updates)).state == "final"
 
-    after = await client.find_chat(ordinary)
+    after = await client.get_chat(ordinary)
     assert (after.thread_id, after.model, after.sandbox, after.model_locked) == (
         before.thread_id,
         "agent-default",
@@ -45,7 +45,7 @@ async def test_each_kind_of_chat_runs_in_its_own_home_whatever_supervision_does(
     assert after.display_name == "Ordinary"
     assert (asked_for(model), asked_for(agent_model)) == (["scripted-1"], ["agent-default"] * 2)
     assert rollouts(agent_home) == {after.thread_id}
-    assert rollouts(home) == {source.id, (await client.find_chat(key)).thread_id}
+    assert rollouts(home) == {source.id, (await client.get_chat(key)).thread_id}
     assert await listed(client) == [source.id]
 
     both = children(gateway)
@@ -71,7 +71,7 @@ async def test_a_chat_changes_its_model_is_reset_and_is_deleted(
 
     await client.set_model(ordinary, f" openai/{other.upper()} ")
     await say(client, ordinary, "First")
-    first = (await client.find_chat(ordinary)).thread_id
+    first = (await client.get_chat(ordinary)).thread_id
     await client.set_model(ordinary, "default")
     with client.updates(ordinary) as updates:
         await hold(client, ordinary, updates)

@@ -92,7 +92,7 @@ async def test_an_explicit_sandbox_is_honoured_and_shown(gateway, client, key, t
 
     await say(client, key, f"!run touch {tmp_path}/outside")
 
-    chat = await client.find_chat(key)
+    chat = await client.get_chat(key)
     assert (chat.sandbox, chat.approval_policy) == ("danger-full-access", "never")
     assert (tmp_path / "outside").exists()
     assert home.config.read_bytes() == before
@@ -112,7 +112,7 @@ async def test_a_turn_can_neither_reach_the_gateway_nor_edit_its_configuration(
 
     assert "status=1" in reach.message.text
     assert gateway.config_file.read_bytes() == before
-    assert (await client.find_chat(around_the_state)).sandbox == "read-only"
+    assert (await client.get_chat(around_the_state)).sandbox == "read-only"
     assert "runs read-only" in (await said(client, around_the_state, "system"))[0]
 
 
@@ -128,4 +128,4 @@ async def test_no_folder_that_holds_a_way_to_widen_the_sandbox_is_writable(
     for folder, writable in folders.items():
         folder.mkdir(parents=True, exist_ok=True)
         key = await client.continue_thread(source.id, cwd=folder, fresh=True)
-        assert ((await client.find_chat(key)).sandbox != "read-only") == writable, folder
+        assert ((await client.get_chat(key)).sandbox != "read-only") == writable, folder

@@ -100,7 +100,7 @@ async def test_a_bad_call_says_what_to_do_and_starts_nothing(gateway, store, tap
 
     with client.updates(key) as updates:
         await hold(client, key, updates)
-        ours = (await client.find_chat(key)).thread_id
+        ours = (await client.get_chat(key)).thread_id
         _, loaded = await call("codex_sessions_list", include_stored=True, max_stored_sessions=2)
         tap.fail("turn/steer", "no active turn to steer")
         assert (
@@ -123,7 +123,7 @@ async def test_a_supervised_chat_manages_threads_but_never_its_own(gateway, stor
     client = await gateway.start()
     key = await client.continue_thread(source.id)
     await say(client, key, "Hello")
-    own, call = (await client.find_chat(key)).thread_id, from_a_chat(client, key)
+    own, call = (await client.get_chat(key)).thread_id, from_a_chat(client, key)
     archive = {"action": "archive", "thread_id": spare.id, "confirm": True}
 
     for policy in ({}, EVERYTHING):
@@ -133,13 +133,13 @@ async def test_a_supervised_chat_manages_threads_but_never_its_own(gateway, stor
             assert (await call("codex_threads", **arguments))[1]["reason"] == "MODEL_LOCKED"
     _, forked = await call("codex_threads", action="fork", thread_id=spare.id, attach=False)
     assert (await client.get_thread(forked["thread"]["id"])).can_continue
-    assert (await client.find_chat(key)).thread_id == own
+    assert (await client.get_chat(key)).thread_id == own
 
     with client.updates(key) as updates:
         await client.send(key, f"!tool codex_threads {json.dumps(archive)}")
         assert spare.id in (await next_of(updates, Approval)).request.description
         await client.abort(key)
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     assert not (await from_a_chat(client, key, "deny")("codex_threads", **archive))[0]
     assert tap.sent("thread/archive") == []
     assert (await from_a_chat(client, key, "allow-once")("codex_threads", **archive))[0]
@@ -159,13 +159,13 @@ async def test_an_ordinary_chat_attaches_a_fork_and_keeps_its_folder(
     await say(client, first, "The first")
     await say(client, key, "Before supervision")
     await gateway.reconfigure(supervision={"enabled": True, WRITE: True})
-    call, thread = from_a_chat(client, key), (await client.find_chat(first)).thread_id
+    call, thread = from_a_chat(client, key), (await client.get_chat(first)).thread_id
 
     assert not (await call("codex_threads", action="read", thread_id=source.id))[0]
     _, forked = await call("codex_threads", action="fork", thread_id=thread)
     await say(client, key, "Next")
 
-    chat = await client.find_chat(key)
+    chat = await client.get_chat(key)
     assert (chat.thread_id, chat.cwd) == (forked["thread"]["id"], str(project))
     assert conversation(agent_model.requests[-1])[0] == ("user", "The first")
 

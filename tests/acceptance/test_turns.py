@@ -18,7 +18,7 @@ async def test_a_reply_streams_in_order_and_is_kept(gateway, client, key, projec
     assert [u.seq for u in updates] == sorted(u.seq for u in updates)
     client = await gateway.restart()
     assert (await said(client, key))[-1] == "word " * 20000
-    chat = await client.find_chat(key)
+    chat = await client.get_chat(key)
     assert (chat.model, chat.model_locked, chat.cwd) == ("scripted-1", True, str(project))
     assert (chat.sandbox, chat.approval_policy) == ("workspace-write", "on-request")
     assert chat.tokens.total == 120
@@ -43,7 +43,7 @@ async def test_reasoning_commands_and_diffs_are_kept_apart_from_the_conversation
 async def test_a_plan_streams_as_one_message_that_each_update_replaces(client, key, tap):
     with client.updates(key) as updates:
         await hold(client, key, updates)
-        thread_id = (await client.find_chat(key)).thread_id
+        thread_id = (await client.get_chat(key)).thread_id
         for status in ("pending", "completed"):
             params = {"threadId": thread_id, "plan": [{"step": "Test it", "status": status}]}
             tap.inject({"method": "turn/plan/updated", "params": params})
@@ -168,7 +168,7 @@ async def test_history_pages_back_from_the_newest(client, key):
 
 async def test_an_idle_chat_frees_its_thread_for_the_users_terminal(client, key, other, tap, model):
     await say(client, key, "Hello")
-    thread_id = (await client.find_chat(key)).thread_id
+    thread_id = (await client.get_chat(key)).thread_id
     await tap.notified("thread/closed", threadId=thread_id)
 
     await other.call("thread/resume", threadId=thread_id, excludeTurns=True, model="native-choice")
@@ -180,7 +180,7 @@ async def test_an_idle_chat_frees_its_thread_for_the_users_terminal(client, key,
     await other.let_go(thread_id)
     await say(client, key, "Back again")
     assert ("user", "From the terminal") in conversation(model.requests[-1])
-    assert model.requests[-1]["model"] == (await client.find_chat(key)).model == "native-choice"
+    assert model.requests[-1]["model"] == (await client.get_chat(key)).model == "native-choice"
 
 
 async def test_sub_agents_are_let_go_of_too(client, key, tap):
@@ -228,7 +228,7 @@ async def test_an_abort_stops_sub_agents_that_outlasted_their_run(client, key, t
     stopped = await client.call("chat.abort", {"sessionKey": key})
 
     assert stopped["runIds"] == [final.run_id]
-    await tap.notified("thread/closed", threadId=(await client.find_chat(key)).thread_id)
+    await tap.notified("thread/closed", threadId=(await client.get_chat(key)).thread_id)
 
 
 async def test_replies_that_never_come_lose_no_turn_and_keep_no_lock(gateway, source, tap):
@@ -237,7 +237,7 @@ async def test_replies_that_never_come_lose_no_turn_and_keep_no_lock(gateway, so
     key = await client.continue_thread(source.id)
     tap.stall("turn/start")
     assert (await say(client, key, "Hello")).state == "final"
-    await tap.notified("thread/closed", threadId=(await client.find_chat(key)).thread_id)
+    await tap.notified("thread/closed", threadId=(await client.get_chat(key)).thread_id)
     tap.from_codex.clear()
 
     tap.stall("thread/resume")

@@ -8,7 +8,7 @@ async def test_an_approval_is_announced_through_ntfy_and_answered_through_telegr
     await ntfy.start()
     client = await gateway.start()
     key = await client.continue_thread(source.id)
-    assert "Confidential" in (await client.find_chat(key)).display_name
+    assert "Confidential" in (await client.get_chat(key)).display_name
     telegram.say(7, f"/attach {key}")
     await telegram.next(7, "Attached")
 

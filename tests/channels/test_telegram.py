@@ -37,7 +37,7 @@ async def test_a_conversation(telegram, gateway, client, key, model):
     await say(client, key, "/codex status")  # Its answer is for the page alone.
     telegram.say(ADA, "/model@PilotBot other")
     await telegram.next(ADA, "model")
-    assert (await client.find_chat(key)).model != "other"
+    assert (await client.get_chat(key)).model != "other"
     telegram.say(ADA, "/codex permissions yolo")
     await telegram.next(ADA, "operator.admin")
     telegram.say(ADA, "!fail")
@@ -84,14 +84,14 @@ async def test_approvals_and_questions(telegram, gateway, client, key, model, ta
 
     await gateway.reconfigure({"channels": {"telegram": {"allowFrom": [ADA]}}})
     await client.send(key, "!ask")
-    await eventually(client.questions)
+    await eventually(client.list_questions)
     await attach(telegram, ADA, key)
     await telegram.press(ADA, await telegram.next(ADA, "Which one?"), "Spaces")
     await telegram.next(ADA, "Spaces")
 
     with client.updates(key) as updates:
         await hold(client, key, updates)
-    about = {"threadId": (await client.find_chat(key)).thread_id}
+    about = {"threadId": (await client.get_chat(key)).thread_id}
     fields = {
         "count": {"type": "integer"},
         "sides": {"type": "array", "items": {"enum": ["Rice", "Beans", "Corn"]}},

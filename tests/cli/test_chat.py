@@ -50,7 +50,7 @@ async def test_a_terminal_joins_a_running_turn_and_ctrl_c_stops_it(gateway, clie
         terminal.type("\x03")
         await terminal.expect("This turn was interrupted.")
 
-    assert (await client.find_chat(key)).run_id is None
+    assert (await client.get_chat(key)).run_id is None
 
 
 async def test_a_prompt_goes_away_when_someone_else_answers(gateway, client, key):

@@ -16,8 +16,8 @@ async def test_a_script_manages_chats_and_gives_commands(
     monkeypatch.chdir(project.parent)
     made = (await gateway.cli("chats", "new", "--cwd", "project/../project")).out.strip()
     other = (await gateway.cli("chats", "new", "--json")).json["key"]
-    assert (await client.find_chat(made)).cwd == str(project)
-    assert (await client.find_chat(other)).cwd == (await client.list_models()).default_cwd
+    assert (await client.get_chat(made)).cwd == str(project)
+    assert (await client.get_chat(other)).cwd == (await client.list_models()).default_cwd
 
     await say(client, made, "Hello")
     compacted = await gateway.cli("chat", made, "/codex compact")

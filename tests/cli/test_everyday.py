@@ -30,7 +30,7 @@ async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(
     made = await gateway.cli(*branch, first, "--worktree", "--cwd", str(tmp_path / "tree"))
     key = made.out.strip()
     assert await said(client, key) == ["One", "Done: One"]
-    assert Path((await client.find_chat(key)).cwd) == tmp_path / "tree"
+    assert Path((await client.get_chat(key)).cwd) == tmp_path / "tree"
     assert "Uncommitted changes stayed behind" in made.err
 
     await say(client, key, "/effort low")
@@ -42,7 +42,7 @@ async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(
     assert (await gateway.cli("chat", key, "/review --commit nonesuch")).status == 1
 
     own = (await gateway.cli("chats", "new", "--home", "user")).out.strip()
-    assert (await client.find_chat(own)).model_locked
+    assert (await client.get_chat(own)).model_locked
     assert [(await gateway.cli("chats", "discard", each)).status for each in (own, key)] == [0, 1]
 
     assert "ChatGPT login" in (await gateway.cli("usage")).out

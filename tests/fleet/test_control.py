@@ -11,7 +11,7 @@ from tests.kit.steps import ending, hold, next_of, refused, said, say
 
 
 async def story(client, **filters):
-    entries = (await client.audit(**filters)).entries
+    entries = (await client.list_audit(**filters)).entries
     return [(entry.action, entry.outcome) for entry in reversed(entries)]
 
 
@@ -35,7 +35,7 @@ async def test_control_needs_the_flag_an_admins_approval_and_an_admin(
 
     await run_again("--allow-control")
     assert await is_read_only()
-    (request,) = await client.node_requests()
+    (request,) = await client.list_node_requests()
     with refused("MISSING_SCOPE"):
         await writer.approve_node(request.request_id)
     await client.approve_node(request.request_id)
@@ -55,14 +55,14 @@ async def test_control_needs_the_flag_an_admins_approval_and_an_admin(
         await next_of(updates, Approval)
         await client.revoke_node("Server", control_only=True)
         assert (await ending(updates)).state == "aborted"
-    assert (await is_read_only(), await client.approvals()) == (True, [])
+    assert (await is_read_only(), await client.list_approvals()) == (True, [])
     await client.approve_node(request.node_id)
     await eventually(lambda: has_said(client, key, "This turn was interrupted."))
     assert (await say(client, key, "Again")).message.text == "You said: Again"
 
     await node.stop()
     await until_connected(client, node.host_id, connected=False)
-    assert (await client.find_chat(key)).unreachable == "NODE_OFFLINE"
+    assert (await client.get_chat(key)).unreachable == "NODE_OFFLINE"
     with refused("NODE_OFFLINE"):
         await client.send(key, "Hello")
     assert "Again" in await said(client, key)
@@ -137,7 +137,7 @@ async def test_an_active_row_on_a_shared_server_is_steered_and_never_resumed(
 
     assert (await client.read_thread(thread)).turns[0].status == "inProgress"
     await client.steer_thread(thread, "!hold Steered")
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     await other.respond(request, {"decision": "decline"})
     await other.hear("item/agentMessage/delta", since, delta="Steered")
     await client.interrupt_thread(thread)
@@ -145,10 +145,10 @@ async def test_an_active_row_on_a_shared_server_is_steered_and_never_resumed(
     assert (await other.hear("turn/completed", since))["params"]["turn"]["status"] == "interrupted"
     with refused("NO_ACTIVE_RUN"):
         await client.steer_thread(thread, "A secret, and too late")
-    entries = (await client.audit()).entries
+    entries = (await client.list_audit()).entries
     assert "secret" not in str(entries)
     assert await story(client, since=entries[1].at_ms, until=entries[0].at_ms) == [
         ("interrupt", "ok"),
         ("steer", "NO_ACTIVE_RUN"),
     ]
-    assert (await client.audit(limit=2)).next_before == entries[1].id
+    assert (await client.list_audit(limit=2)).next_before == entries[1].id

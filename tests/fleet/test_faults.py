@@ -40,7 +40,7 @@ class Scene:
                         self._changed.notify_all()
 
         self.client, self._listening = client, asyncio.create_task(collect())
-        await client.approvals()
+        await client.list_approvals()
 
     async def hear(self, kind, **fields):
         async with self._changed:
@@ -59,7 +59,7 @@ class Scene:
         return await self.client.continue_thread(self.source.id, fresh=True, **there)
 
     async def suffer(self, fault):
-        await self.client.approvals()  # All that was told before this has been heard.
+        await self.client.list_approvals()  # All that was told before this has been heard.
         if fault.endswith("killed"):
             await (self.node if fault == "node killed" else self.gateway).stop(kill=True)
         self.proxy.cut()
@@ -113,7 +113,7 @@ async def assert_ran_once(scene, model, key, prompt, state):
     assert asked == ["The source", prompt, "Next"] or (
         state == "aborted" and asked == ["The source", "Next"]
     )
-    assert await scene.client.approvals() == []
+    assert await scene.client.list_approvals() == []
     chats = (await scene.client.list_chats()).sessions
     threads = sorted(path.stem[-36:] for path in scene.node.home.path.rglob("rollout-*.jsonl"))
     assert threads == sorted([scene.source.id, *(chat.thread_id for chat in chats)])
@@ -158,7 +158,7 @@ async def test_a_fault_around_an_approval(fault, scene, model, tap):
         if frame != "none":
             assert (await answering)[1], "The operator must hear that it may have happened."
         still_waits = fault != "node killed" and frame != "outcome"
-        assert await scene.client.approvals() == [approval] * still_waits
+        assert await scene.client.list_approvals() == [approval] * still_waits
         again = await outcome(scene.client.decide(approval.id, "allow-once"))
         assert again == (None if still_waits else ("NOT_FOUND", False))
         state = (await scene.hear(RunUpdate, ends_run=True)).state
@@ -242,7 +242,7 @@ async def test_a_gateway_that_lost_its_database_or_its_newest_part(scene, gatewa
     async def assert_all_chats_work():
         await eventually(lambda: knows_both(scene.client))
         await caught_up(gateway, node)
-        assert await scene.client.approvals() == []
+        assert await scene.client.list_approvals() == []
         assert {chat.run_id for chat in (await scene.client.list_chats()).sessions} == {None}
         for each in (key, newer):
             assert (await say(scene.client, each, "Again")).state == "final"
@@ -277,7 +277,7 @@ async def test_a_node_that_lost_its_database_or_its_newest_part(scene):
             await node.run("--allow-control")
             assert (await ending(updates)).state == "aborted"
         await caught_up(scene.gateway, node)
-        assert await client.approvals() == []
+        assert await client.list_approvals() == []
 
     def lose_power():
         """The last entry had reached the gateway but not the disk, so its number is used again."""
@@ -333,7 +333,7 @@ async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, cl
     with client.updates(key) as updates:
         sent = await client.send(key, "!approve true")
         approval = await next_of(updates, Approval)
-    before = await client.find_chat(key), (await client.history(key)).messages
+    before = await client.get_chat(key), (await client.history(key)).messages
     facts = ChatFacts(
         state="pending", model_locked=False, sandbox="read-only", approval_policy="never", cwd="/"
     )
@@ -377,5 +377,5 @@ async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, cl
             await node.answering(continuing, {"seq": 0, "result": key})
 
     assert await said(client, "mine", "system") != []
-    assert (await client.find_chat(key), (await client.history(key)).messages) == before
-    assert await client.approvals() == [approval]
+    assert (await client.get_chat(key), (await client.history(key)).messages) == before
+    assert await client.list_approvals() == [approval]

@@ -121,7 +121,7 @@ async def test_pairing_heals_after_restarts_and_a_new_address(gateway, client, n
     client = await gateway.restart()
     await node.run("--url", gateway.url)
     assert (await host_of(client, node.host_id)).error is None
-    assert await client.node_requests() == []
+    assert await client.list_node_requests() == []
 
 
 async def test_a_frozen_node_holds_up_no_other_and_comes_back(gateway, client, new_node):

@@ -121,7 +121,7 @@ async def test_a_node_cannot_answer_for_another_and_a_late_answer_is_ignored(
 async def test_a_wider_set_of_commands_needs_a_new_approval(gateway, client):
     node = Impostor()
     async with node.connected(gateway, gateway.token, [LIST, "system.run"]):
-        (narrow,) = await client.node_requests()
+        (narrow,) = await client.list_node_requests()
         await client.approve_node(narrow.request_id)
 
     async with node.connected(gateway, commands=[LIST, TURNS, "pilothouse.control.v1"]):

@@ -157,6 +157,6 @@ async def test_a_foreign_origin_or_host_is_refused(gateway, source):
 async def test_a_title_made_from_a_prompt_needs_the_scope_of_transcripts(gateway, client, key):
     reader = await gateway.connect(scopes=["operator.read"])
 
-    assert (await client.find_chat(key)).display_name == "Rename the parser"
-    assert (await reader.find_chat(key)).display_name == "project"
+    assert (await client.get_chat(key)).display_name == "Rename the parser"
+    assert (await reader.get_chat(key)).display_name == "project"
     assert (await reader.list_chats(search="parser")).sessions == []

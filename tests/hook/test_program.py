@@ -25,7 +25,7 @@ async def test_nothing_but_an_operator_gives_a_verdict(gateway, client):
 
     long = "x" * (MAX_INPUT_BYTES // 4) + "end"
     asking = asyncio.create_task(run_hook(request(tool_input={"command": long}), state))
-    (approval,) = await eventually(client.approvals)
+    (approval,) = await eventually(client.list_approvals)
     assert approval.request.command == long
     await gateway.stop(kill=True)
     assert await asking == b""
@@ -43,7 +43,7 @@ async def test_nothing_but_an_operator_gives_a_verdict(gateway, client):
         assert await heard == f"{note['key']}\n".encode()
 
     client = await gateway.start()
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     reader, writer = await asyncio.open_connection(
         "127.0.0.1", json.loads((state / "hook.json").read_text())["port"]
     )

@@ -29,7 +29,7 @@ class Desk:
 
     async def ask_operator(self, client):
         await self.ask()
-        (approval,) = await eventually(client.approvals)
+        (approval,) = await eventually(client.list_approvals)
         assert str(self.file) in approval.request.command
         return approval
 
@@ -101,7 +101,7 @@ async def is_too_late(client, approval):
 
 
 async def has_no_approvals(client):
-    return not await client.approvals()
+    return not await client.list_approvals()
 
 
 async def until_row_waits(client, host_id, waits=True):
@@ -113,7 +113,7 @@ async def until_row_waits(client, host_id, waits=True):
 
 
 async def answers(client, thread_id):
-    entries = reversed((await client.audit(thread=thread_id)).entries)
+    entries = reversed((await client.list_audit(thread=thread_id)).entries)
     return [(e.host_id, e.detail) for e in entries if (e.action, e.outcome) == ("approval", "ok")]
 
 
@@ -127,7 +127,7 @@ async def test_a_terminal_on_the_gateways_machine(
         await desk.prompts()
         await until_row_waits(client, here)
         await eventually(lambda: b"A terminal waits for approval" in notifications)
-        assert await client.approvals() == []
+        assert await client.list_approvals() == []
         await until_row_waits(client, here)
         desk.terminal.type("y")
         await desk.ran()
@@ -149,7 +149,7 @@ async def test_a_terminal_on_the_gateways_machine(
 
         desk.file = project / ".codex" / "patched"  # No sandbox lets a patch write there unasked.
         await desk.terminal.say(f"!write {desk.file}")
-        (patch,) = await eventually(client.approvals)
+        (patch,) = await eventually(client.list_approvals)
         assert (patch.request.kind, "+Hello from" in patch.request.command) == ("patch", True)
         await client.decide(patch.id, "allow-once")
         await desk.ran()
@@ -223,7 +223,7 @@ async def test_a_terminal_on_a_node(gateway, client, new_node, project):
         await desk.is_asked_itself()
         await desk.ask()
         await desk.is_asked_itself()
-        assert await client.approvals() == []
+        assert await client.list_approvals() == []
 
 
 async def is_listed(client, node):

@@ -151,7 +151,7 @@ async def test_a_question_is_answered_and_a_secret_is_masked_and_not_kept(
     with client.updates(key) as updates:
         await hold(client, key, updates)
     question = {"id": "pin", "question": "Your PIN?", "isSecret": True}
-    params = {"threadId": (await client.find_chat(key)).thread_id, "questions": [question]}
+    params = {"threadId": (await client.get_chat(key)).thread_id, "questions": [question]}
     tap.inject({"id": "injected", "method": "item/tool/requestUserInput", "params": params})
     field = chat.get_by_label("Your PIN?", exact=True)
     await expect(field).to_have_attribute("type", "password")

@@ -147,7 +147,7 @@ async def test_an_active_row_is_watched_steered_and_interrupted(gateway, shared,
     await expect(dialog).to_be_hidden()
     await button(page, "Watch").click()
     await expect(transcript).to_contain_text("You are watching")
-    assert await client.approvals() == []
+    assert await client.list_approvals() == []
     await other.respond(request, {"decision": "decline"})
     await expect(transcript).to_contain_text("!hold Steered")
     await button(transcript, "Interrupt").click()

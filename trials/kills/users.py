@@ -150,10 +150,10 @@ class User:
         """Answer what the chat asks, and resume its queue, until it has nothing more to do."""
         try:
             async with asyncio.timeout(2 * PATIENCE_SECONDS):
-                while (chat := await self.call("find_chat", key)).run_id or chat.queued:
+                while (chat := await self.call("get_chat", key)).run_id or chat.queued:
                     if chat.queue_paused and not chat.run_id:
                         await self.call("resume_queue", key)
-                    for approval in await self.call("approvals"):
+                    for approval in await self.call("list_approvals"):
                         if approval.request.session_key == key:
                             await self._decide(approval)
                     await asyncio.sleep(_POLL_SECONDS)

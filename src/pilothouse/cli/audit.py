@@ -54,7 +54,7 @@ async def audit(
     if start is not None and end is not None and start > end:
         raise click.UsageError("--since is later than --until, so nothing could match. Swap them.")
     host_id = await client.resolve_host(host) if host else None
-    ask = partial(client.audit, host_id=host_id, thread=thread or None, since=start, until=end)
+    ask = partial(client.list_audit, host_id=host_id, thread=thread or None, since=start, until=end)
     found = await ask(limit=min(limit, _ENTRIES_PER_PAGE))
     while found.next_before and (wanted := limit - len(found.entries)):
         older = await ask(limit=min(wanted, _ENTRIES_PER_PAGE), before=found.next_before)

@@ -146,10 +146,10 @@ def _introduce(chat: Chat) -> None:
 
 
 async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
-    commands = [*await client.slash_commands(), _QUIT]
+    commands = [*await client.list_slash_commands(), _QUIT]
     next_key: str | None = key
     while next_key:
-        _introduce(await client.find_chat(next_key))
+        _introduce(await client.get_chat(next_key))
         # One stream for the whole visit, since a queued turn may begin at any moment.
         with client.updates(next_key) as updates:
             view = TurnView(client, keyboard, next_key, updates)
@@ -206,7 +206,7 @@ class _Visit:
     async def _prompt(self) -> str | None:
         """Give None if there is news to show first. What was typed is then kept as the draft."""
         tasks = Tasks()
-        chat = await self.client.find_chat(self.key)
+        chat = await self.client.get_chat(self.key)
         self.keyboard.suit(self.client, chat, self.commands)
         tasks.spawn(self._follow_machine(chat))
         typing = asyncio.create_task(self.keyboard.message(self.draft))

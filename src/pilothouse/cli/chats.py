@@ -91,7 +91,7 @@ async def rename(client: Client, key: str, words: tuple[str, ...], as_json: bool
     """Rename a chat. An empty NAME gives it its own name back."""
     key = (await chat_named(client, key)).key
     await client.rename_chat(key, " ".join(words))
-    print_done(f"Its name is now: {one_line((await client.find_chat(key)).display_name)}", as_json)
+    print_done(f"Its name is now: {one_line((await client.get_chat(key)).display_name)}", as_json)
 
 
 @chats.command(epilog=example("pilothouse chats hide 7c41d2be"))

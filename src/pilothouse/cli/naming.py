@@ -13,14 +13,14 @@ from pilothouse.protocol.chat import Chat
 async def chat_named(client: Client, key: str) -> Chat:
     """Take part of a chat's key, or of its source thread's id."""
     try:
-        return await client.find_chat(key)
+        return await client.get_chat(key)
     except RefusedError as error:
         if error.reason == Reason.NOT_FOUND:
             with suppress(RefusedError):
-                host_id, thread_id = await client.find_thread(key)
+                host_id, thread_id = await client.locate_thread(key)
                 row = await client.get_thread(thread_id, host_id=host_id)
                 if row.session_key:
-                    return await client.find_chat(row.session_key)
+                    return await client.get_chat(row.session_key)
         raise error from None
 
 

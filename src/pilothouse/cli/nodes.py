@@ -40,7 +40,7 @@ async def invite(client: Client, as_json: bool) -> None:
 @with_client()
 async def list_(client: Client, as_json: bool) -> None:
     """List the machines, and what waits for approval."""
-    found, pending = await client.list_nodes(), await client.node_requests()
+    found, pending = await client.list_nodes(), await client.list_node_requests()
     if as_json:
         print_json({"nodes": found, "pending": pending})
         return

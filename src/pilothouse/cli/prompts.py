@@ -8,7 +8,7 @@ from pilothouse.cli.style import aside, complain, program, short_id, styled
 from pilothouse.cli.whereabouts import is_remote
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.requests import Approval, Decision, Field, Question
+from pilothouse.protocol.requests import Approval, Decision, Question, QuestionField
 from pilothouse.text import one_line, printable, revealed
 
 _DECISIONS: dict[str, Decision] = {"yes": "allow-once", "always": "allow-always", "no": "deny"}
@@ -32,7 +32,7 @@ async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Ques
     key = request.request.session_key or ""
     try:
         if isinstance(request, Approval):
-            chat = await client.find_chat(key)
+            chat = await client.get_chat(key)
             machine = one_line(chat.host_label) if is_remote(chat) else None
             await client.decide(request.id, await _decision(keyboard, request, machine))
         else:
@@ -91,7 +91,7 @@ async def _answer(client: Client, keyboard: Keyboard, question: Question) -> Non
             aside(printable(str(error)))
 
 
-async def _field(keyboard: Keyboard, field: Field) -> list[str]:
+async def _field(keyboard: Keyboard, field: QuestionField) -> list[str]:
     labels = {str(number): option.label for number, option in enumerate(field.options, start=1)}
     click.echo(printable(field.question), err=True)
     for number, option in zip(labels, field.options, strict=True):

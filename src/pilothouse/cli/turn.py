@@ -73,7 +73,10 @@ class TurnView:
         """Show the latest messages, and join the turn that is running."""
         client, key = self._client, self._key
         history = await client.history(key, limit=recent)
-        requests: list[Approval | Question] = [*await client.approvals(), *await client.questions()]
+        requests: list[Approval | Question] = [
+            *await client.list_approvals(),
+            *await client.list_questions(),
+        ]
         waiting = [each for each in requests if each.request.session_key == key]
         self._shown_seq, self.running = history.seq, history.run_id
         streaming = [m for m in history.messages if m.streaming and m.role == "assistant"]
@@ -143,7 +146,7 @@ class TurnView:
 
     async def _report_absences(self) -> None:
         """Else a turn whose machine has gone would only seem slow."""
-        chat = await self._client.find_chat(self._key)
+        chat = await self._client.get_chat(self._key)
         async for now in comings_and_goings(self._client, chat):
             if not self._asking:
                 self._end_line()

@@ -22,7 +22,7 @@ _NONE = "No limits are known. Codex gives them only with a ChatGPT login, on a h
 @with_client()
 async def usage(client: Client, host: str | None, as_json: bool) -> None:
     """Show each host's usage limits, and when they reset."""
-    hosts = await client.usage(host_id=await client.resolve_host(host) if host else None)
+    hosts = await client.list_usage(host_id=await client.resolve_host(host) if host else None)
     if as_json:
         print_json({"hosts": hosts})
         return

@@ -36,6 +36,6 @@ async def comings_and_goings(client: Client, chat: Chat) -> AsyncIterator[Chat]:
     """Give the chat again whenever its machine leaves or comes back."""
     while is_remote(chat):
         await asyncio.sleep(_LOOK_EVERY_SECONDS)
-        before, chat = chat, await client.find_chat(chat.key)
+        before, chat = chat, await client.get_chat(chat.key)
         if chat.unreachable != before.unreachable:
             yield chat

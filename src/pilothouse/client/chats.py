@@ -62,7 +62,7 @@ class ChatCalls(Connected):
             includeHidden=include_hidden or None,
         )
 
-    async def find_chat(self, key: str) -> Chat:
+    async def get_chat(self, key: str) -> Chat:
         """Give the one chat whose key, or the id at its end, starts or ends so."""
         return await self._call(Chat, "sessions.get", key=key)
 
@@ -116,7 +116,7 @@ class ChatCalls(Connected):
             dict[str, Any], "tools.invoke", name=name, args=args, sessionKey=key
         )
 
-    async def slash_commands(self) -> list[SlashCommand]:
+    async def list_slash_commands(self) -> list[SlashCommand]:
         return (await self._call(SlashCommands, "commands.list")).commands
 
     async def history(self, key: str, *, limit: int = 250, offset: int = 0) -> History:
@@ -180,7 +180,7 @@ class ChatCalls(Connected):
             await self._call(Completions, "chat.complete", sessionKey=key, text=text)
         ).completions
 
-    async def queued(self, key: str) -> list[Queued]:
+    async def list_queued(self, key: str) -> list[Queued]:
         return (await self._call(QueuedMessages, "chat.queue.list", sessionKey=key)).queued
 
     async def edit_queued(self, key: str, run_id: str, message: str) -> None:
@@ -196,13 +196,13 @@ class ChatCalls(Connected):
         """Hand an idle chat's thread back, and give the command that opens it in a terminal."""
         return await self._call(Released, "chat.release", sessionKey=key)
 
-    async def approvals(self) -> list[Approval]:
+    async def list_approvals(self) -> list[Approval]:
         return await self._call(list[Approval], "plugin.approval.list")
 
     async def decide(self, approval_id: str, decision: Decision) -> None:
         await self._call(object, "plugin.approval.resolve", id=approval_id, decision=decision)
 
-    async def questions(self) -> list[Question]:
+    async def list_questions(self) -> list[Question]:
         return (await self._call(Questions, "question.list")).questions
 
     async def answer(self, question_id: str, answers: Mapping[str, Sequence[str]] | None) -> None:

@@ -39,12 +39,12 @@ class MemberCalls(Connected):
     async def list_nodes(self) -> list[Node]:
         return (await self._call(Nodes, "node.list")).nodes
 
-    async def node_requests(self) -> list[PairRequest]:
+    async def list_node_requests(self) -> list[PairRequest]:
         return (await self._call(PairRequests, "node.pair.list")).pending
 
     async def approve_node(self, request: str) -> None:
         """Approve the one request whose id, or whose node's id, starts or ends so."""
-        pending = await self.node_requests()
+        pending = await self.list_node_requests()
         ids = {name: r.request_id for r in pending for name in (r.request_id, r.node_id)}
         request_id = only(
             matching(ids, request), "request", request, "See `pilothouse nodes list`."
@@ -62,10 +62,10 @@ class MemberCalls(Connected):
         """While away, the approvals of that host's terminal sessions come here."""
         await self._call(object, "away.set", away=away, hostId=host_id)
 
-    async def usage(self, *, host_id: str | None = None) -> list[Usage]:
+    async def list_usage(self, *, host_id: str | None = None) -> list[Usage]:
         return (await self._call(Usages, "usage.list", hostId=host_id)).hosts
 
-    async def audit(
+    async def list_audit(
         self,
         *,
         host_id: str | None = None,

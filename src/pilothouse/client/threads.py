@@ -105,7 +105,7 @@ class ThreadCalls(Connected):
             "See `pilothouse codex sessions`.",
         )
 
-    async def find_thread(self, thread: str) -> tuple[str, str]:
+    async def locate_thread(self, thread: str) -> tuple[str, str]:
         """Give a thread's host and whole id, looking on this machine first and then on all."""
         try:
             return LOCAL_HOST_ID, (await self.get_thread(thread)).thread_id

@@ -40,18 +40,18 @@ class Approval(Shape, tag="approval"):
     created_at_ms: int
 
 
-class Option(Shape):
+class QuestionOption(Shape):
     label: str
     description: str = ""
 
 
-class Field(Shape):
+class QuestionField(Shape):
     """One thing asked. With options and without `free_text`, only their labels are answers."""
 
     id: str
     question: str
     header: str = ""
-    options: list[Option] = []
+    options: list[QuestionOption] = []
     free_text: bool = False
     multiple: bool = False
     optional: bool = False
@@ -60,7 +60,7 @@ class Field(Shape):
 
 class QuestionRequest(Shape):
     title: str
-    questions: list[Field]
+    questions: list[QuestionField]
     session_key: str
     run_id: str
 

@@ -6,7 +6,7 @@ from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import no_longer_waiting
 from pilothouse.host.operations import Answer, Decide
-from pilothouse.protocol.requests import Approval, Decision, Field, Question
+from pilothouse.protocol.requests import Approval, Decision, Question, QuestionField
 from pilothouse.protocol.scopes import Scope
 
 
@@ -59,7 +59,9 @@ class Answers:
                 return words[0], asked, words[2:]
         raise no_longer_waiting()
 
-    async def _fill(self, question: Question, field: Field, values: list[str], by: str) -> str:
+    async def _fill(
+        self, question: Question, field: QuestionField, values: list[str], by: str
+    ) -> str:
         draft = self._drafts.setdefault(question.id, {}).setdefault(by, {})
         draft[field.id] = values
         fields = enumerate(question.request.questions, start=1)
@@ -82,7 +84,7 @@ class Answers:
         return "Declined." if answers is None else "Answered."
 
 
-def _field(question: Question, number: str) -> Field:
+def _field(question: Question, number: str) -> QuestionField:
     if cards.holds_secret(question):
         raise RefusedError(
             Reason.BAD_PARAMS,
@@ -94,5 +96,5 @@ def _field(question: Question, number: str) -> Field:
     raise no_longer_waiting()
 
 
-def _labels(field: Field, start: int) -> dict[str, str]:
+def _labels(field: QuestionField, start: int) -> dict[str, str]:
     return {str(number): option.label for number, option in enumerate(field.options, start)}

@@ -8,7 +8,7 @@ import hashlib
 from pilothouse.channels.telegram import limits
 from pilothouse.channels.telegram.shapes import Button, Say
 from pilothouse.protocol.chat import KEY_DIGITS, RunUpdate
-from pilothouse.protocol.requests import Approval, Field, Question, Settled
+from pilothouse.protocol.requests import Approval, Question, QuestionField, Settled
 from pilothouse.text import one_line, printable, revealed
 
 _LONGEST_LABEL = 60
@@ -89,7 +89,9 @@ def outcome(settled: Settled) -> str:
     return "No longer waiting"
 
 
-def _of_field(heading: str, handle: str, field: Field, number: int, count: int) -> list[Say]:
+def _of_field(
+    heading: str, handle: str, field: QuestionField, number: int, count: int
+) -> list[Say]:
     lines = [f"({number + 1} of {count}) " * (count > 1) + field.question]
     lines += [
         f"{position}. {option.label}{f': {option.description}' * bool(option.description)}"

@@ -72,7 +72,7 @@ async def continue_(
         print_json({"sessionKey": key})
         return
     click.echo(printable(key))
-    chat = await client.find_chat(key)
+    chat = await client.get_chat(key)
     if is_remote(chat):
         aside(one_line(f"It runs on {chat.host_label}, in {chat.cwd}."))
     if worktree:

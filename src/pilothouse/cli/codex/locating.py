@@ -25,7 +25,7 @@ acting_host_option = click.option(
 async def locate(client: Client, thread: str, host: str | None) -> tuple[str, str]:
     """Give the whole ids of a thread's host and of the thread."""
     if not host:
-        return await client.find_thread(thread)
+        return await client.locate_thread(thread)
     host_id = await client.resolve_host(host)
     return host_id, await client.resolve_thread(thread, host_id=host_id)
 
@@ -53,7 +53,7 @@ async def locate_to_act(client: Client, thread: str, host: str | None) -> tuple[
     except RefusedError as error:
         if host or error.reason != Reason.NOT_FOUND:
             raise
-    host_id, thread_id = await client.find_thread(thread)
+    host_id, thread_id = await client.locate_thread(thread)
     if host_id == LOCAL_HOST_ID:
         return host_id, thread_id
     name = next(

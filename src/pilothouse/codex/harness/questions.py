@@ -8,7 +8,7 @@ from typing import Annotated, TypeAlias
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.requests import Field, Option
+from pilothouse.protocol.requests import QuestionField, QuestionOption
 from pilothouse.protocol.shape import JsonObject
 
 Answers: TypeAlias = dict[str, list[str]]
@@ -21,7 +21,7 @@ _NUMBERS: dict[str, object] = {"integer": int, "number": _Finite}
 @dataclass(frozen=True)
 class Form:
     title: str
-    fields: list[Field]
+    fields: list[QuestionField]
     answered: Callable[[Answers], JsonObject]
     denied: JsonObject
 
@@ -35,11 +35,11 @@ class Form:
 
 def user_input(params: JsonObject) -> Form:
     fields = [
-        Field(
+        QuestionField(
             id=question["id"],
             question=question["question"],
             header=question.get("header", ""),
-            options=msgspec.convert(question.get("options") or [], list[Option]),
+            options=msgspec.convert(question.get("options") or [], list[QuestionOption]),
             free_text=bool(question.get("isOther") or not question.get("options")),
             secret=bool(question.get("isSecret")),
         )
@@ -56,11 +56,11 @@ def elicitation(params: JsonObject) -> Form:
     schema = params["requestedSchema"]
     properties: dict[str, JsonObject] = schema["properties"]
     fields = [
-        Field(
+        QuestionField(
             id=name,
             question=spec.get("description") or spec.get("title") or name,
             header=spec.get("title") or "",
-            options=[Option(label) for label in _choices(spec)],
+            options=[QuestionOption(label) for label in _choices(spec)],
             free_text=not _choices(spec),
             multiple=spec.get("type") == "array",
             optional=name not in (schema.get("required") or ()),
@@ -90,7 +90,7 @@ def _choices(spec: JsonObject) -> JsonObject:
     return {}
 
 
-def _checked(field: Field, values: list[str]) -> list[str]:
+def _checked(field: QuestionField, values: list[str]) -> list[str]:
     if not field.secret:
         values = [value.strip() for value in values]
     values = list(filter(None, values))
