@@ -114,6 +114,4 @@ async def test_no_kill_loses_doubles_or_leaves_anything(machines, model):
     took = f"{len(ledger.messages)} messages acknowledged, in {time.monotonic() - began:.0f} s"
     lines = [f"{count:6} {what}" for what, count in sorted(ledger.tally.items())]
     sys.stdout.write("\n".join([f"\nSeed {SEED}, {KILLS} kills, {took}", *lines, ""]))
-    if faults and all(fault.startswith(verdict.COMMAND) for fault in faults):
-        pytest.xfail(f"Codex gives each command a session, which can outlive it: {set(faults)}")
     assert not faults, "\n".join(faults)

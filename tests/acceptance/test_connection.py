@@ -2,6 +2,8 @@ import asyncio
 import os
 import re
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 
 import psutil
@@ -228,6 +230,27 @@ async def test_no_child_outlives_a_killed_gateway_even_behind_a_wrapper(hung, ga
 
     assert len(children) >= 3
     await all_ended(children)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has this sandbox.")
+@pytest.mark.parametrize("victim", ["codex", "gateway"])
+async def test_a_sandbox_that_missed_the_end_of_its_codex_is_ended(victim, gateway, client):
+    await listed(client)
+    codex = gateway.codex()
+
+    def start(*arguments, env):
+        return psutil.Popen(["sh", "-c", "read _", *arguments], env=env, stdin=subprocess.PIPE)
+
+    with (
+        start(env=codex.environ()) as daemon,
+        start("--die-with-parent", env=codex.environ() | {"PILOTHOUSE_CHILD": "2"}) as anothers,
+        start("--die-with-parent", env=codex.environ()) as sandbox,
+    ):
+        children = gateway.descendants()
+        (codex if victim == "codex" else gateway.process).kill()
+
+        await all_ended([sandbox, *children])
+        assert (daemon.poll(), anothers.poll()) == (None, None)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -5,7 +5,6 @@ from collections import Counter
 
 from pilothouse.demo.model import conversation
 
-COMMAND = "A turn's command"
 _CUT_SHORT = re.compile(r"turn was interrupted|connection to Codex was lost|no longer follows")
 _WHOLE_REPLY = re.compile(r"You said: .*m\d{6}$|.* Released\.$|Done\. |That was not allowed")
 
@@ -87,5 +86,4 @@ def of_processes(machine):
         line = process.cmdline()
         is_reaper = "pilothouse-reaper" in line and int(line[-1]) in expected
         if process.pid not in expected and not is_reaper:
-            kind = COMMAND if "CODEX_THREAD_ID" in process.environ() else "The process"
-            yield f"{kind} {process.pid} on the {machine.name} is stray: {line[:3]}"
+            yield f"The process {process.pid} on the {machine.name} is stray: {line[:3]}"

@@ -19,6 +19,7 @@ from pilothouse.codex.appserver import binary
 from pilothouse.codex.appserver.channel import MAX_MESSAGE_BYTES, OversizedError
 from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.errors import UnavailableError
+from pilothouse.codex.hook.client import OUR_CHILD
 from pilothouse.text import one_line
 
 log = logging.getLogger(__name__)
@@ -29,12 +30,19 @@ _EXIT_SECONDS = 3  # Codex needs about 0.1 s to store a running turn as interrup
 _LAST_WORDS_BYTES = 600
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
-# Its input ends when we do, however we do. A healthy Codex then exits by itself. This is for a
-# hung one, and for whatever a wrapper script has left in the process group.
+# Its input ends when we do, however we do. A healthy Codex then exits by itself, so the wait is
+# for a hung one, and for whatever a wrapper script has left in the process group. A line of input
+# says that we have seen to those. Last, a Linux sandbox that was still starting as Codex ended has
+# missed its order to die with it, and would wait for ever in a session of its own.
 _REAPER = """
-read -r _
-for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "-$1" || exit; sleep 0.2; done
-kill -9 "-$1"
+if ! read -r _; then
+    for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "-$2" || break; sleep 0.2; done
+    kill -9 "-$2"
+fi
+for line in $(grep -lsxzF -e --die-with-parent /proc/[0-9]*/cmdline); do
+    process=${line%/cmdline}
+    grep -qsxzF -e "$1" "$process/environ" && kill -9 "${process#/proc/}"
+done
 """
 
 
@@ -42,9 +50,11 @@ class Child:
     def __init__(self, endpoint: Endpoint, program: str) -> None:
         self._endpoint = endpoint
         self._program = program
+        environment = endpoint.child_environment()
+        self._mark = f"{OUR_CHILD}={environment.get(OUR_CHILD)}"
         self._process = subprocess.Popen(
             [program, *endpoint.settings.args, *_UNLOAD_AT_ONCE],
-            env=endpoint.child_environment(),
+            env=environment,
             cwd=endpoint.folder or endpoint.home,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -109,7 +119,7 @@ class Child:
         self._may_signal = True
         if sys.platform != "win32":
             self._reaper = subprocess.Popen(
-                ["/bin/sh", "-c", _REAPER, "pilothouse-reaper", str(self._process.pid)],
+                ["/bin/sh", "-c", _REAPER, "pilothouse-reaper", self._mark, str(self.pid)],
                 env={"PATH": os.environ.get("PATH", os.defpath)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
@@ -153,8 +163,7 @@ class Child:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         if self._reaper:
-            self._reaper.kill()
-            self._reaper.communicate()
+            self._reaper.communicate(b"\n")
 
 
 class _LastWords(asyncio.Protocol):

@@ -1,6 +1,7 @@
 """Where a connection goes, as the configuration and the environment decide."""
 
 import os
+import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,7 +81,7 @@ class Endpoint:
             for name, value in os.environ.items()
             if name not in cleared and not self._holds_secret(value)
         }
-        return kept | {"CODEX_HOME": str(self.home), OUR_CHILD: "1"}
+        return kept | {"CODEX_HOME": str(self.home), OUR_CHILD: uuid.uuid4().hex}
 
     def _holds_secret(self, value: str) -> bool:
         return any(
