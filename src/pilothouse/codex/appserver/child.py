@@ -163,7 +163,8 @@ class Child:
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         if self._reaper:
-            self._reaper.communicate(b"\n")
+            with suppress(subprocess.TimeoutExpired):
+                self._reaper.communicate(b"\n", timeout=1)
 
 
 class _LastWords(asyncio.Protocol):
