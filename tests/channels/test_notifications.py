@@ -1,3 +1,5 @@
+import re
+
 from tests.kit.steps import refused, say
 
 
@@ -72,5 +74,12 @@ async def test_a_missing_extra_gives_the_install_command(telegram, gateway, sour
 
     failures = [f["message"] for f in report if (f["check"], f["status"]) == ("extras", "fail")]
     for extra in ("telegram", "notifications"):
-        assert f"pip install 'pilothouse[{extra}]'" in gateway.output
-        assert f"pip install 'pilothouse[{extra}]'" in " ".join(failures)
+        words = f"The {extra} extra is missing.*pip install 'pilothouse.notifications,telegram.'"
+        assert re.search(words, gateway.output)
+        assert re.search(words, " ".join(failures))
+
+    (tmp_path / "hiding" / "sitecustomize.py").write_text(f"{hide}; sys.modules['pip'] = None")
+    gateway.configure({"channels": {"telegram": {"enabled": False}}})
+    report = (await gateway.cli("doctor", "--json")).json["checks"]
+    (failure,) = [f["message"] for f in report if (f["check"], f["status"]) == ("extras", "fail")]
+    assert "uv tool install 'pilothouse[notifications] @ git+URL'" in failure

@@ -141,7 +141,11 @@ async def test_nothing_is_lost_or_doubled_by_faults_and_restarts(telegram, gatew
 
     telegram.blocked = set()
     telegram.say(ADA, "Four")
-    await gateway.start()
+    gateway.configure({"channels": {"telegram": {"enabled": False}}})
+    since, client = len(gateway.output), await gateway.start()
+    await say(client, key, "Not for Telegram")
+    assert "Telegram" not in gateway.output[since:]
+    await gateway.reconfigure({"channels": {"telegram": {"enabled": True}}})
     await telegram.next(ADA, "You said: Four")
     for words in ("One", "Two", "Three", "Four"):
         await telegram.next(BOB, f"You said: {words}")

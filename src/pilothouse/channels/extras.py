@@ -18,11 +18,18 @@ def missing(config: Config) -> list[str]:
     document = config.document
     wanted = {
         "notifications": document.notifications.urls,
-        "telegram": document.channels.telegram.bot_token,
+        "telegram": document.channels.telegram.token_in_use,
     }
-    pip = f"{shlex.quote(sys.executable)} -m pip"
+    needed = [extra for extra in _MODULES if wanted[extra]]
     return [
-        f"The {extra} extra is missing. Run `{pip} install 'pilothouse[{extra}]'`, then restart."
-        for extra in _MODULES
-        if wanted[extra] and not is_installed(extra)
+        f"The {extra} extra is missing. Run `{_command(needed)}`, then restart."
+        for extra in needed
+        if not is_installed(extra)
     ]
+
+
+def _command(extras: list[str]) -> str:
+    package = f"pilothouse[{','.join(extras)}]"
+    if find_spec("pip"):
+        return f"{shlex.quote(sys.executable)} -m pip install '{package}'"
+    return f"uv tool install '{package} @ git+URL'"

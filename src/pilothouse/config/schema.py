@@ -162,9 +162,14 @@ class Session(Section, frozen=True):
 
 
 class Telegram(Section, frozen=True):
+    enabled: bool = True
     bot_token: Text | None = None
     allow_from: tuple[int | str, ...] = ()
     api_root: WebUrl | None = None
+
+    @property
+    def token_in_use(self) -> str | None:
+        return self.bot_token if self.enabled else None
 
 
 class Channels(Section, frozen=True):

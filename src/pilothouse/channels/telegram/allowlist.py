@@ -14,7 +14,7 @@ def users(config: Config) -> set[int]:
 
 def warning(config: Config) -> str | None:
     telegram = config.document.channels.telegram
-    if not telegram.bot_token:
+    if not telegram.token_in_use:
         return None
     if not telegram.allow_from:
         return "Telegram hears nobody. Put your numeric user id in channels.telegram.allowFrom."

@@ -52,11 +52,11 @@ class TelegramChannel:
                 if warning := allowlist.warning(config):
                     log.warning("%s", warning)
                 settings = config.document.channels.telegram
-                if in_use != (wanted := (settings.bot_token, settings.api_root)):
+                if in_use != (wanted := (settings.token_in_use, settings.api_root)):
                     in_use = wanted
                     await running.close()
-                    if settings.bot_token and extras.is_installed("telegram"):
-                        running.spawn(self._run(settings.bot_token, settings.api_root))
+                    if settings.token_in_use and extras.is_installed("telegram"):
+                        running.spawn(self._run(settings.token_in_use, settings.api_root))
                 await changed.wait()
         finally:
             await running.close()

@@ -69,7 +69,7 @@ class Mailroom:
     def _audience(self, sql: Connection, key: str | None) -> list[int]:
         """What belongs to no chat goes to each user, whose id is that of their conversation."""
         config = self._around.config.current
-        if not config.document.channels.telegram.bot_token:
+        if not config.document.channels.telegram.token_in_use:
             return []
         if key is None:
             return sorted(allowlist.users(config))
