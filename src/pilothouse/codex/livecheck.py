@@ -4,6 +4,8 @@ import asyncio
 import tempfile
 from collections.abc import Callable
 
+import msgspec
+
 from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.appserver.endpoint import Endpoint
@@ -33,7 +35,7 @@ class _Observer:
         if incoming.id is not None:
             codex.peer.reject(incoming)
         elif incoming.method == "turn/completed":
-            self.outcomes.put_nowait(native.parse(incoming.params["turn"], native.Turn))
+            self.outcomes.put_nowait(msgspec.convert(incoming.params["turn"], native.Turn))
 
     def disconnected(self) -> None:
         self.outcomes.put_nowait(None)

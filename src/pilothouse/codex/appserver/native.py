@@ -181,8 +181,3 @@ class RateLimits(Shape):
 class Greeting(Shape):
     user_agent: str
     codex_home: str = ""
-
-
-def parse(params: object, shape: type[T]) -> T:
-    """Raise `msgspec.ValidationError` if Codex sent something else."""
-    return msgspec.convert(params, shape)

@@ -66,7 +66,7 @@ class Indexer:
         if incoming.method != "thread/status/changed":
             return
         if summary := self.index.get(incoming.params["threadId"]):
-            status = native.parse(incoming.params["status"], native.Status)
+            status = msgspec.convert(incoming.params["status"], native.Status)
             changes = {
                 "status": rows.status_of(status),
                 "active_flags": (*status.active_flags,),

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import msgspec
 from msgspec import ValidationError
 
-from pilothouse.codex.appserver import native
 from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.catalog import items
 from pilothouse.host.events import HostEvent, MessagePut, TextAppended, TokensUsed, notice
@@ -108,7 +108,7 @@ def _plan_item(params: JsonObject) -> JsonObject:
 
 
 def _token_use(raw: JsonObject) -> TokenUse:
-    usage = native.parse(raw, _Usage)
+    usage = msgspec.convert(raw, _Usage)
     return TokenUse(
         input=usage.total.input_tokens,
         cached_input=usage.total.cached_input_tokens,
