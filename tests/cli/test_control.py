@@ -17,6 +17,7 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     assert "add: --host Server" in (await cli("codex", "continue", kept)).err
     assert "read-only" not in (await cli("codex", "sessions")).out
     assert " control " in (await cli("nodes", "list")).out
+    assert f"codex continue {spare}" in (await cli("chat", spare, "Hello")).err
     await cli("codex", "continue", spare, *there)
     assert (await cli("codex", "discard", spare, *there)).status == 0
     archived = await cli("codex", "archive", spare, *there, "--confirm-no-other-runner")
@@ -36,6 +37,7 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     assert "read-only" in (await cli("codex", "sessions")).out
     listed = (await cli("chats", "list")).out
     assert ("Server" in listed, "[read-only] [handed back]" in listed) == (True, True)
+    assert "can only be read" in (await cli("chat", kept, "Hello")).err
 
     story = await cli("audit", *there, "--thread", kept, "--since", "2h", "--until", "2999-01-01")
     assert [line.split()[-4:] for line in story.out.splitlines()[1:]] == [

@@ -17,7 +17,7 @@ from pilothouse.cli.style import aside, complain, program, short_id, styled
 from pilothouse.cli.turn import TurnView
 from pilothouse.cli.whereabouts import comings_and_goings, standing
 from pilothouse.client.client import Client
-from pilothouse.errors import RefusedError
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Chat, Image, SlashCommand
 from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
@@ -119,6 +119,8 @@ async def _take_one_turn(
     except RefusedError as error:
         if error.details.get("mayHaveHappened"):
             aside(one_line(f"To send it again safely, add: --run-id {run_id}"))
+        elif error.reason == Reason.RUN_IN_PROGRESS:
+            aside("To send it anyway, add --queue or --steer. To end the turn, use --stop.")
         raise
     if ending is None:
         aside(f"See what came of it with: {program()} chat {short_id(key)}")

@@ -61,7 +61,7 @@ async def list_(client: Client, as_json: bool) -> None:
         click.echo(styled(f"\n{one_line(request.display_name)} asks to let us:", "yellow"))
         for ability in request.abilities or ["Know of it. It shares no threads."]:
             click.echo(f"  - {one_line(ability)}")
-        click.echo(f"To agree: {program()} nodes approve {request.request_id[:8]}")
+        click.echo(f"To agree: {program()} nodes approve {request.node_id[:8]}")
 
 
 @nodes.command(epilog=example("pilothouse nodes approve 4be07c19"))

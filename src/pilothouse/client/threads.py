@@ -102,7 +102,7 @@ class ThreadCalls(Connected):
             ids,
             "thread",
             thread,
-            "See `pilothouse codex sessions`.",
+            "Give an ID as `pilothouse codex sessions` shows it, or the start of a whole id.",
         )
 
     async def locate_thread(self, thread: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ import { forgetAll, recall, remember } from "./storage";
 const SCOPES = ["read", "write", "approvals", "pairing", "admin"];
 const FINAL_REFUSALS: Record<string, string> = {
   AUTH_TOKEN_MISMATCH: "That link or token is not this gateway's.",
-  INVITATION_SPENT: "That link was used already, or has expired. Each works once, for ten minutes.",
+  INVITATION_SPENT: "This link was used already, or has expired. Each works once, for ten minutes.",
   DEVICE_REVOKED: "This device was logged out.",
   PROTOCOL_MISMATCH: "The gateway has changed. Reload this page.",
 };
