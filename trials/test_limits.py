@@ -35,6 +35,8 @@ CONSTANTS = {
     "All that is sent before login": "protocol.frames:MAX_FRAME_BYTES_BEFORE_LOGIN",
     "Calls in progress": "gateway.session:_MOST_CALLS_AT_ONCE",
     "Unread by a client": "gateway.connection:MAX_BUFFERED_BYTES",
+    "Open files": "gateway.open_files:_WANTED",
+    "Hosts that are being listed at once": "catalog.crowding:_MOST_AT_ONCE",
     "Failed logins from an address, in a minute": "gateway.login:_MOST_FAILURES",
     "A text or image in a page": "codex.catalog.items:MAX_TEXT_BYTES",
     "An item in a page, after clipping": "codex.catalog.items:_MAX_RAW_BYTES",
