@@ -245,11 +245,12 @@ async def test_a_sandbox_that_missed_the_end_of_its_codex_is_ended(victim, gatew
         start(env=codex.environ()) as daemon,
         start("--die-with-parent", env=codex.environ() | {"PILOTHOUSE_CHILD": "2"}) as anothers,
         start("--die-with-parent", env=codex.environ()) as sandbox,
+        start("--sandbox-policy-cwd", env=codex.environ()) as inner_stage,
     ):
         children = gateway.descendants()
         (codex if victim == "codex" else gateway.process).kill()
 
-        await all_ended([sandbox, *children])
+        await all_ended([sandbox, inner_stage, *children])
         assert (daemon.poll(), anothers.poll()) == (None, None)
 
 

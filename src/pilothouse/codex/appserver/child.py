@@ -32,16 +32,21 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 # Its input ends when we do, however we do. A healthy Codex then exits by itself, so the wait is
 # for a hung one, and for whatever a wrapper script has left in the process group. A line of input
-# says that we have seen to those. Last, a Linux sandbox that was still starting as Codex ended has
-# missed its order to die with it, and would wait for ever in a session of its own.
+# says that we have seen to those.
+#
+# A Linux sandbox that is still starting as Codex ends misses its order to die with it, and goes on
+# in a session of its own. It is known by an argument of either of its stages, and by our mark in
+# its environment. The second pass is for one that forked during the first.
 _REAPER = """
 if ! read -r _; then
     for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "-$2" || break; sleep 0.2; done
     kill -9 "-$2"
 fi
-for line in $(grep -lsxzF -e --die-with-parent /proc/[0-9]*/cmdline); do
-    process=${line%/cmdline}
-    grep -qsxzF -e "$1" "$process/environ" && kill -9 "${process#/proc/}"
+for _ in 1 2; do
+    for line in $(grep -lsxz -e --die-with-parent -e --sandbox-policy-cwd /proc/[0-9]*/cmdline); do
+        process=${line%/cmdline}
+        grep -qsxz -e "$1" "$process/environ" && kill -9 "${process#/proc/}"
+    done
 done
 """
 
