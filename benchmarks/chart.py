@@ -22,11 +22,12 @@ PANELS = {
     footprint.MEMORY: "Own memory (MiB)",
     footprint.IDLE: "Idle processor (% of a core)",
 }
+_STYLE = {"font.size": 9, "axes.titlesize": 9, "svg.fonttype": "none", "svg.hashsalt": "pilothouse"}
 _PLAIN = FuncFormatter(lambda value, _: f"{value:,g}")
 
 
 def draw(path: Path, ours: Results, theirs: Results) -> None:
-    with mpl.rc_context({"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "pilothouse"}):
+    with mpl.rc_context(_STYLE):
         canvas = Canvas(figsize=(11, 5), layout="constrained")
         for panel, (name, title) in zip(canvas.subplots(2, 4).flat, PANELS.items(), strict=True):
             panel.set(title=title, xscale="log", yscale="log")
