@@ -21,16 +21,17 @@ def policy_for(
 ) -> Policy:
     """A turn that could write to our settings, or to Codex's, could approve itself."""
     # The configuration file may be a link, and a turn could replace either end of it.
-    guarded = (state.path, config.path, config.path.resolve(), *codex_homes)
+    guarded = _holders_of([state.path, config.path, config.path.resolve(), *codex_homes])
     folder, wanted = Path(cwd), intended(choices, config)
     worktrees = [home / "worktrees" for home in codex_homes]
-    in_codex_home = _holds(codex_homes, [folder]) and not _holds(worktrees, [folder])
-    too_close = in_codex_home or _holds([folder], guarded)
+    above = _holders_of([folder])
+    in_codex_home = above & _identities(codex_homes) and not above & _identities(worktrees)
+    too_close = in_codex_home or guarded & _identities([folder])
+    temporary = _identities([Path("/tmp"), Path(os.environ.get("TMPDIR") or "/tmp")])
     return Policy(
         sandbox="read-only" if too_close else wanted.sandbox,
         approval=wanted.approval,
-        # The sandbox lets a turn write to these as well.
-        outside_temp=_holds([Path("/tmp"), Path(os.environ.get("TMPDIR") or "/tmp")], guarded),
+        outside_temp=bool(guarded & temporary),  # The sandbox lets a turn write there as well.
     )
 
 
@@ -56,9 +57,8 @@ def is_wider(policy: Policy, *, than: Policy) -> bool:
     )
 
 
-def _holds(folders: Iterable[Path], paths: Iterable[Path]) -> bool:
-    holders = _identities(holder for path in paths for holder in (path, *path.parents))
-    return not holders.isdisjoint(_identities(folders))
+def _holders_of(paths: Iterable[Path]) -> set[tuple[int, int]]:
+    return _identities({holder for path in paths for holder in (path, *path.parents)})
 
 
 def _identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
