@@ -8,6 +8,7 @@ import pytest
 
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.model import conversation
+from tests.kit.gateway import eventually
 from tests.kit.steps import listed, on_both_hosts, refused, rows, said, say
 
 pytestmark = on_both_hosts
@@ -42,7 +43,7 @@ async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     assert fork["lastTurnId"] == (await client.read_thread(source.id)).turns[0].id
     assert (start["model"], start["modelProvider"]) == (forked["model"], forked["modelProvider"])
     assert (start["threadSource"], start["cwd"]) == ("appServer", str(project))
-    assert {"threadId": forked["thread"]["id"]} in tap.sent("thread/unsubscribe")
+    await eventually(lambda: {"threadId": forked["thread"]["id"]} in tap.sent("thread/unsubscribe"))
     (request,) = model.requests
     assert request["model"] == "chosen-by-codex"
     assert conversation(request) == [

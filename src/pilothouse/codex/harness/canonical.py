@@ -48,12 +48,12 @@ async def establish(
         state=State.INITIALIZING,
         connection=codex.identity,
     )
-    thread_id = fork_id = provider = None
+    thread_id = provider = None
     try:
         if binding.source:
             fork = await _fork(codex, binding.source, binding.cwd)
-            fork_id, model, provider = fork.thread.id, fork.model, fork.model_provider
-            lease.hold(fork_id)
+            model, provider = fork.model, fork.model_provider
+            lease.hold(fork.thread.id)  # It goes when the run does.
         # A thread's tools are fixed for good, so it gets them all. Each call checks the policy.
         tools = harness.tools.specifications()
         reviewer = model or await models.codex_default(codex, binding.cwd) if to_review else None
@@ -77,7 +77,6 @@ async def establish(
         with suppress(RefusedError):  # Then the next connection, or the next turn, deletes it.
             await _undo(codex, bindings, key, thread_id)
         raise
-    lease.fork_id = fork_id
     return started
 
 

@@ -38,7 +38,6 @@ class Lease:
         self.codex = codex
         self.holder = holder
         self.thread_ids: set[str] = set()
-        self.fork_id: str | None = None
         self.in_use = True
         self.stopping = False
         self.ended = asyncio.Event()
@@ -46,11 +45,6 @@ class Lease:
 
     def hold(self, thread_id: str) -> None:
         self._leases.assign(thread_id, self)
-
-    async def drop_fork(self) -> None:
-        if fork_id := self.fork_id:
-            self.fork_id = None
-            await self._leases.unsubscribe(self.codex, fork_id)
 
     def stop(self) -> None:
         """Interrupt every turn on these threads, and any that is yet to start."""
@@ -123,7 +117,7 @@ class Leases:
             if self._by_thread.pop(thread_id, None):
                 self.let_go(lease.codex, thread_id)
 
-    async def unsubscribe(self, codex: Codex, thread_id: str) -> None:
+    async def _unsubscribe(self, codex: Codex, thread_id: str) -> None:
         self._by_thread.pop(thread_id, None)
         with suppress(RefusedError):
             await codex.unsubscribe(thread_id)
@@ -175,7 +169,7 @@ class Leases:
             self.let_go(codex, thread_id)
 
     def let_go(self, codex: Codex, thread_id: str) -> None:
-        task = self._tasks.spawn(self.unsubscribe(codex, thread_id))
+        task = self._tasks.spawn(self._unsubscribe(codex, thread_id))
         self._releasing.add(task)
         task.add_done_callback(self._releasing.discard)
 

@@ -145,7 +145,6 @@ class Run:
         except RefusedError:
             if not self._under_way.is_set():  # Else only the reply went missing.
                 raise
-        await lease.drop_fork()
         return await asyncio.shield(self._ending)
 
     async def _start(self, prompt: Prompt, policy: Policy, manner: Manner) -> None:
