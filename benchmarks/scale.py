@@ -16,7 +16,7 @@ from tests.kit.gateway import eventually
 from tests.kit.wire import Wire, open_wire
 
 SAMPLES = 9
-ROUNDS = 3
+ROUNDS = 5
 UNREAD_LISTS = 6  # More than a socket holds, and less than gets a client dropped at once.
 DOWN_SECONDS = 30  # By then, every node pauses for as long as it ever does.
 _MEMORY_EVERY_SECONDS = 0.02
@@ -79,6 +79,8 @@ async def _streaming(crowd: Crowd) -> AsyncIterator[Figure]:
 
     first, usual, beside_stalled = await all_at_once(), [], []  # The first starts each Codex.
     for _ in range(ROUNDS):
+        async with _stalled_client(crowd):
+            pass  # So both sides come just after the same six fleet lists.
         usual += await all_at_once()
         async with _stalled_client(crowd):
             beside_stalled += await all_at_once()
