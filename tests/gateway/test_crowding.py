@@ -7,6 +7,8 @@ import pytest
 
 from pilothouse.catalog import crowding
 from pilothouse.catalog.audience import Audience
+from pilothouse.catalog.fleet import Fleet
+from pilothouse.host.interfaces import ListQuery, RowPage
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 
@@ -43,6 +45,23 @@ async def test_those_who_come_during_a_question_share_the_next_answer(patient):
     (await host.asked.get()).set()
 
     assert await asyncio.gather(first, *later) == [1, 3, 3, 3]
+
+
+@pytest.mark.parametrize("kind", ["gateway", "node"])
+async def test_a_crowd_that_lists_a_host_together_asks_it_once(kind):
+    asked = []
+
+    async def list_rows(query):
+        asked.append(query.limit)
+        return RowPage([], "more")
+
+    host = SimpleNamespace(host_id=LOCAL_HOST_ID, label="Here", kind=kind, list_rows=list_rows)
+    fleet, queries = Fleet(Hosts(host, host)), 50 * [ListQuery(limit=5), ListQuery(limit=50)]
+
+    lists = await asyncio.gather(*(fleet.pages(each, None, {}, lambda _: None) for each in queries))
+
+    assert asked == [5, 50]
+    assert {each.hosts[0].next_cursor for each in lists} == {"more"}
 
 
 async def test_a_silent_host_holds_up_neither_the_next_question_nor_a_place(monkeypatch):

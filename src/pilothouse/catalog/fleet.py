@@ -44,7 +44,7 @@ class Fleet:
             # A bad cursor is the caller's fault, but must not cost them the other hosts' rows.
             fetch = partial(_page, host, own_query, blame_caller=alone)
             question = (host.host_id, repr(own_query), alone)
-            page = await (self._sharing.answer(question, fetch) if host.kind == "node" else fetch())
+            page = await self._sharing.answer(question, fetch)
             answered(_catalog([page]))
             return page
 
