@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError, UnavailableError
-from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.catalog import rows, threads, usage, why
 from pilothouse.codex.catalog.activity import Lookout
@@ -129,10 +127,11 @@ class CodexCatalog:
         hits: list[tuple[Summary, str]] = []
         for _ in range(_MOST_EMPTY_PAGES):  # A whole page may be of our own threads.
             page = await codex.search(query.text, limit=query.limit, cursor=cursor)
+            ours = await self.indexer.ours_among(codex, (hit.thread for hit in page.data))
             hits = [
                 (rows.summarize(hit.thread), one_line(hit.snippet)[:_LONGEST_SNIPPET])
                 for hit in page.data
-                if not await self._is_ours(codex, hit.thread)
+                if not (hit.thread.id in ours or self.bindings.made(hit.thread.id))
             ]
             if not (cursor := page.next_cursor) or hits:
                 break
@@ -212,9 +211,6 @@ class CodexCatalog:
         await self.check_sources()
         await self.lookout.study(codex, summary)
         return summary
-
-    async def _is_ours(self, codex: Codex, thread: Thread) -> bool:
-        return self.bindings.made(thread.id) or await self.indexer.is_ours(codex, thread)
 
     def _is_running(self, summary: Summary) -> bool:
         return summary.status == "active" or self.lookout.of(summary.id) == "running"

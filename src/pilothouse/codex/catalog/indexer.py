@@ -6,7 +6,7 @@ Each runs once however many callers wait for it, and only one page is in flight 
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 
@@ -206,11 +206,11 @@ class Indexer:
 
     async def _read_page(self, codex: Codex, cursor: str | None) -> native.Page[native.Thread]:
         page = await codex.list_threads(cursor)
-        for thread in page.data:
-            self._unseen.discard(thread.id)
-            if self._is_known(thread):
-                continue
-            if not await self.is_ours(codex, thread):
+        self._unseen.difference_update(thread.id for thread in page.data)
+        changed = [thread for thread in page.data if not self._is_known(thread)]
+        ours = await self.ours_among(codex, changed)
+        for thread in changed:
+            if thread.id not in ours:
                 self.index.put(rows.summarize(thread))
         self.complete_above = min(self.complete_above, _floor(page))
         return page
@@ -220,16 +220,17 @@ class Indexer:
         known = self.index.get(thread.id)
         return known is not None and known.fingerprint == rows.fingerprint(thread)
 
-    async def is_ours(self, codex: Codex, thread: native.Thread) -> bool:
+    async def ours_among(self, codex: Codex, threads: Iterable[native.Thread]) -> set[str]:
         """Know our threads even when their ids were recorded in another state folder."""
-        if not rows.may_be_ours(thread):
-            return False
-        if thread.id not in self._ours:
-            try:
-                self._ours[thread.id] = rows.is_ours(await codex.read_thread(thread.id))
-            except CodexError:
-                return True
-        return self._ours[thread.id]
+
+        async def ask(thread_id: str) -> None:
+            with suppress(CodexError):
+                self._ours[thread_id] = rows.is_ours(await codex.read_thread(thread_id))
+
+        doubtful = {thread.id for thread in threads if rows.may_be_ours(thread)}
+        # A whole page may be in doubt, and a first list waits for it.
+        await asyncio.gather(*(ask(each) for each in doubtful if each not in self._ours))
+        return {each for each in doubtful if self._ours.get(each, True)}
 
 
 def _floor(page: native.Page[native.Thread]) -> float:
