@@ -1,9 +1,7 @@
 """A client's connection, and finding a thing by part of its id."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
-
-import msgspec
+from typing import Any, Self, TypeVar, cast
 
 from pilothouse.client.discovery import find_gateway
 from pilothouse.client.link import Link
@@ -49,12 +47,7 @@ class Connected:
 
     async def _call(self, result: type[T], method: str, **params: object) -> T:
         given = {name: value for name, value in params.items() if value is not None}
-        try:
-            return msgspec.convert(await self.call(method, given), result)
-        except msgspec.ValidationError as error:
-            raise ConnectionFailedError(
-                f"The answer to {method} was not understood ({error}). Is this Pilothouse?"
-            ) from error
+        return cast(T, await self._link.call(method, given, self._timeout, result))
 
 
 def matching(ids: Mapping[str, str], fragment: str) -> list[str]:

@@ -19,14 +19,23 @@ from pilothouse.protocol.frames import MAX_FRAME_BYTES, PROTOCOL_VERSION, Event,
 from pilothouse.version import __version__
 
 _PING_SECONDS = 10  # A link that died without a close is noticed within this and 20 s more.
-_decode = msgspec.json.Decoder(Response | Event).decode
+_UNREADABLE = (msgspec.DecodeError, RecursionError, UnicodeDecodeError)
+
+
+class _Reply(Response, tag="res"):
+    """Its payload is decoded once, by the call that knows its shape."""
+
+    payload: msgspec.Raw = msgspec.Raw(b"null")
+
+
+_decode = msgspec.json.Decoder(_Reply | Event).decode
 
 
 class Link:
     def __init__(self, socket: ClientConnection) -> None:
         self._socket = socket
         self._ids = map(str, itertools.count(1))
-        self._waiting: dict[str | int, asyncio.Future[Response | None]] = {}
+        self._waiting: dict[str | int, asyncio.Future[_Reply | None]] = {}
         self._listeners: set[asyncio.Queue[Event | None]] = set()
         self._reading = asyncio.create_task(self._read())
 
@@ -54,7 +63,9 @@ class Link:
             raise
         return link
 
-    async def call(self, method: str, params: Mapping[str, Any], timeout: float) -> Any:
+    async def call(
+        self, method: str, params: Mapping[str, Any], timeout: float, shape: Any = Any
+    ) -> Any:
         request_id = next(self._ids)
         frame = _frame(Request(request_id, method, dict(params)))
         self._waiting[request_id] = asyncio.get_running_loop().create_future()
@@ -75,7 +86,12 @@ class Link:
             raise gone()
         if response.error:
             raise response.error.refusal()
-        return response.payload
+        try:
+            return msgspec.json.decode(response.payload, type=shape)
+        except _UNREADABLE as error:
+            raise ConnectionFailedError(
+                f"The answer to {method} was not understood ({error}). Is this Pilothouse?"
+            ) from error
 
     @contextmanager
     def listening(self) -> Iterator[asyncio.Queue[Event | None]]:
@@ -102,7 +118,7 @@ class Link:
                         queue.put_nowait(frame)
                 elif (waiting := self._waiting.get(frame.id)) and not waiting.done():
                     waiting.set_result(frame)
-        except (ConnectionClosed, msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        except (ConnectionClosed, *_UNREADABLE):
             for waiting in self._waiting.values():
                 if not waiting.done():
                     waiting.set_result(None)

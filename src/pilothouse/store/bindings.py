@@ -45,7 +45,8 @@ class Bindings:
 
     def of_source(self, source_id: str) -> Sequence[Binding]:
         """Give a thread's branches, oldest first. The last one is its chat."""
-        return [self._by_key[key] for key in self._keys_by_source.get(source_id, ())]
+        keys = self._keys_by_source.get(source_id)
+        return [self._by_key[key] for key in keys] if keys else ()
 
     def sources(self) -> Collection[str]:
         return [source_id for source_id, keys in self._keys_by_source.items() if keys]

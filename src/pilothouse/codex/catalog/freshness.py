@@ -1,5 +1,7 @@
 """Telling whether what we read from a Codex home may be out of date."""
 
+import fnmatch
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +20,7 @@ class Reading:
     @classmethod
     def now(cls, home: Path | None) -> "Reading":
         try:
-            logs = [path.stat() for path in home.glob("state_*.sqlite-wal")] if home else []
+            logs = _logs(home) if home else []
         except OSError:
             logs = []
         return cls(
@@ -33,3 +35,9 @@ class Reading:
 
     def surely_unchanged_by(self, later: "Reading") -> bool:
         return self.settled and self.stamp == later.stamp
+
+
+def _logs(home: Path) -> list[os.stat_result]:
+    # Every list asks, and `Path.glob` takes several times as long.
+    names = fnmatch.filter(os.listdir(home), "state_*.sqlite-wal")  # noqa: PTH208
+    return [(home / name).stat() for name in names]

@@ -121,7 +121,7 @@ def status_block(status: str) -> Reason | None:
 
 def archive_block(status: str, branches: Sequence[Binding]) -> Reason | None:
     # The first turn of a pending branch still has to fork this thread.
-    pending = any(not branch.committed for branch in branches)
+    pending = branches and any(not branch.committed for branch in branches)
     return status_block(status) or (Reason.BRANCH_PENDING if pending else None)
 
 
@@ -140,16 +140,17 @@ def row(
     bound = Reason.BINDING_ACTIVE if runs_here else None
     activity = activity if summary.status == "notLoaded" else None
     held = Reason.OPEN_ELSEWHERE if activity in ("running", "open") else None
-    blocks = {
-        "continue": bound or (None if chat else new_branch_block),
-        "archive": bound or archive_block(summary.status, branches) or held,
-    }
+    blocked: dict[str, str] = {}
+    if reason := bound or (None if chat else new_branch_block):
+        blocked["continue"] = reason
+    if reason := bound or archive_block(summary.status, branches) or held:
+        blocked["archive"] = reason
     return Row(
         thread_id=summary.id,
         status=summary.status,
         archived=False,
-        can_continue=not blocks["continue"],
-        can_archive=not blocks["archive"],
+        can_continue="continue" not in blocked,
+        can_archive="archive" not in blocked,
         name=summary.shown_title(prompt_titles),
         cwd=summary.cwd,
         created_at=summary.created_at,
@@ -164,7 +165,7 @@ def row(
         if hook_asked and summary.status == "notLoaded"
         else list(summary.active_flags),
         newer_than_branch=bool(chat and chat.source_is_newer),
-        blocked={action: reason for action, reason in blocks.items() if reason},
+        blocked=blocked,
         activity=activity,
     )
 
