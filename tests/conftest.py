@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import itertools
+import signal
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,9 @@ settings.register_profile(
     "long", max_examples=2000, derandomize=False, deadline=None, database=None
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LONG_AGO = 1_780_000_000
 
