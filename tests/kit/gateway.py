@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -117,8 +118,11 @@ class Gateway:
 
     async def stop(self, kill=False):
         if self.process and self.process.returncode is None:
-            children = self.descendants()
-            self.process.kill() if kill else self.process.terminate()
+            children = []
+            # It may be ending by itself just now, as a revoked node does.
+            with suppress(psutil.NoSuchProcess, ProcessLookupError):
+                children = self.descendants()
+                self.process.kill() if kill else self.process.terminate()
             await self.process.wait()
             await self._reading
             await self.disconnect_clients()
