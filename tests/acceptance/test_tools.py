@@ -1,6 +1,7 @@
-import itertools
 import json
 import socket
+
+import pytest
 
 from pilothouse import Approval
 from pilothouse.demo.model import conversation
@@ -26,7 +27,19 @@ CASES = [
 ]
 
 
-async def test_each_tool_obeys_each_policy_by_each_way_in(gateway, shared, project, tmp_path):
+@pytest.mark.parametrize(
+    "policies",
+    [
+        [{RAW: False, WRITE: False}, EVERYTHING],
+        [{RAW: True, WRITE: False}, {RAW: False, WRITE: True}],
+    ],
+    ids=["neither, then both", "one, then the other"],
+)
+async def test_each_tool_obeys_each_policy_by_each_way_in(
+    gateway, shared, project, tmp_path, policies
+):
+    # What is not allowed at the start is left to its default.
+    gateway.configure(supervision={name: True for name, allowed in policies[0].items() if allowed})
     other, client = await shared(), await gateway.start()
     thread = await other.open(project)
     key = await client.continue_thread((await listed(client))[0])
@@ -54,8 +67,7 @@ async def test_each_tool_obeys_each_policy_by_each_way_in(gateway, shared, proje
         assert [tool.name for tool in tools] == [name for name, _, _ in CASES[:5]]
         assert [t.annotations.read_only_hint for t in tools] == [True, True, True, False, False]
         assert [t.annotations.destructive_hint for t in tools] == [False, False, False, True, True]
-        for changes, (raw, write) in enumerate(itertools.product([False, True], repeat=2)):
-            policy = {RAW: raw, WRITE: write}
+        for changes, policy in enumerate(policies):
             if changes:
                 await gateway.reconfigure(supervision=policy)
                 await eventually(lambda n=changes: log.read_text().count("Applied") == n)
