@@ -1,17 +1,12 @@
-"""Limits of docs/limits.md, tried at their edge and far past it, within caps on memory and time."""
+"""What clients, nodes, terminals and the configuration file may give a gateway."""
 
 import asyncio
 import base64
 import json
-import pkgutil
-import re
 import uuid
-from pathlib import Path
 
-import psutil
 import pytest
 
-from pilothouse import RefusedError
 from pilothouse.demo.home import ScratchHome
 from pilothouse.protocol.shape import KIB, MIB
 from tests.hook.steps import request, run_hook
@@ -19,54 +14,8 @@ from tests.kit.gateway import eventually
 from tests.kit.node import Impostor, host_of
 from tests.kit.steps import PIXEL, hold, refused, say
 from tests.kit.wire import open_wire
-
-MOST_MEMORY = 400 * MIB
-MOST_SECONDS = 30  # For each group of limits.
-UNITS = {"KiB": KIB, "MiB": MIB, "min": 60, "h": 3600}
-ROW = re.compile(r"^\| ([^|]+) \| ([\d,]+) ?(\w*)", re.MULTILINE)
-STATED = {
-    name: int(number.replace(",", "")) * UNITS.get(unit, 1)
-    for name, number, unit in ROW.findall(
-        (Path(__file__).parents[1] / "docs/limits.md").read_text()
-    )
-}
-CONSTANTS = {
-    "A frame": "protocol.frames:MAX_FRAME_BYTES",
-    "All that is sent before login": "protocol.frames:MAX_FRAME_BYTES_BEFORE_LOGIN",
-    "Calls in progress": "gateway.session:_MOST_CALLS_AT_ONCE",
-    "Unread by a client": "gateway.connection:MAX_BUFFERED_BYTES",
-    "Open files": "gateway.open_files:_WANTED",
-    "Hosts that are being listed at once": "catalog.crowding:_MOST_AT_ONCE",
-    "Failed logins from an address, in a minute": "gateway.login:_MOST_FAILURES",
-    "A text or image in a page": "codex.catalog.items:MAX_TEXT_BYTES",
-    "An item in a page, after clipping": "codex.catalog.items:_MAX_RAW_BYTES",
-    "An item in an export": "codex.catalog.export:_MAX_SENT_BYTES",
-    "One message from Codex": "codex.appserver.channel:MAX_MESSAGE_BYTES",
-    "Folders offered as filters": "codex.catalog.host:_MOST_FOLDERS",
-    "Watched sessions": "channels.watcher:_MOST_WATCHES",
-    "Messages in a branch's mirror": "codex.harness.mirror:MAX_MESSAGES",
-    "A branch's mirror": "codex.harness.mirror:MAX_BYTES",
-    "A message in a mirror": "codex.harness.mirror:MAX_MESSAGE_BYTES",
-    "Turns brought back after a handoff": "codex.harness.handoff:_MOST_TURNS",
-    "A page of history": "store.messages:_PAGE_BYTES",
-    "An approval or a question": "codex.harness.desk:_MAX_CARD_BYTES",
-    "Terminals' requests that wait": "codex.harness.terminals:_MOST_WAITING",
-    "Entries in the audit log": "store.audit:MOST_ENTRIES",
-    "An operation sent to a node": "node.runner:MAX_OPERATION_BYTES",
-    "Requests that a node serves at once": "node.uplink:_MOST_AT_ONCE",
-    "Notifications that wait for one destination": "store.outbox:MOST_WAITING",
-    "Logging in": "gateway.session:_LOGIN_SECONDS",
-    "Undoing an archive": "codex.harness.archive:UNDO_SECONDS",
-    "A host's search of contents": "catalog.fleet:_SEARCHING_HOST_SECONDS",
-    "A node's time to answer": "node.link:_REPLY_SECONDS",
-    "Git, making a worktree": "codex.harness.git:_SECONDS",
-    "A terminal's wait for an operator": "codex.hook.install:_TIMEOUT_SECONDS",
-}
-
-
-def test_the_page_states_the_constants():
-    actual = {name: pkgutil.resolve_name(f"pilothouse.{at}") for name, at in CONSTANTS.items()}
-    assert {name: STATED[name] for name in CONSTANTS} == actual
+from trials.limits.caps import capped
+from trials.limits.stated import STATED
 
 
 def nested(levels):
@@ -209,37 +158,12 @@ async def try_configuration(gateway, client, key, source):
         await gateway.printed(words, since)
 
 
-@pytest.mark.timeout(600)
-async def test_each_limit_holds(gateway, client, key, source, model):
+@pytest.mark.parametrize(
+    "trial",
+    [try_parameters, try_structure, try_chat, try_reply, try_hook, try_node, try_configuration],
+)
+async def test_each_limit_holds(trial, gateway, client, key, source, model):
     ScratchHome(gateway.state / "agents/main/codex-home", model.url)  # For ordinary chats.
-    process = psutil.Process(gateway.process.pid)
     await client.list_threads()
-    trials = (
-        try_parameters,
-        try_structure,
-        try_chat,
-        try_reply,
-        try_hook,
-        try_node,
-        try_configuration,
-    )
-    failures = {}
-    for trial in trials:
-        try:
-            async with asyncio.timeout(MOST_SECONDS):
-                await trial(gateway, client, key, source)
-            assert await client.call("health")
-            assert peak_memory(process) < MOST_MEMORY
-        except (AssertionError, TimeoutError, RefusedError) as error:
-            failures[trial.__name__] = error
-    print(f"The gateway's memory peaked at {peak_memory(process) // MIB} MiB.")  # noqa: T201
-    if failures:
-        raise ExceptionGroup(", ".join(failures), list(failures.values()))
-
-
-def peak_memory(process):
-    """Only Linux remembers the peak."""
-    if not psutil.LINUX:
-        return process.memory_info().rss
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * KIB
+    async with capped(gateway):
+        await trial(gateway, client, key, source)

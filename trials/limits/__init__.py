@@ -1,0 +1,1 @@
+"""The limits of docs/limits.md, each tried at its edge and far past it."""
