@@ -179,7 +179,8 @@ class NodeCatalog:
             try:
                 return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
             except RefusedError as error:
-                if error.reason not in (Reason.NODE_INVOKE_FAILED, Reason.PAGE_TOO_LARGE):
+                may_be_size = error.reason in (Reason.NODE_INVOKE_FAILED, Reason.PAGE_TOO_LARGE)
+                if not may_be_size or error.details.get("timedOut"):
                     raise
             params.limit = 1  # OpenClaw does not say when a page was only too large.
             return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
