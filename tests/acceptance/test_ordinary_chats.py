@@ -78,7 +78,12 @@ async def test_a_chat_changes_its_model_is_reset_and_is_deleted(
         for action in (client.reset_chat(ordinary), client.delete_chat(ordinary)):
             with refused("RUN_IN_PROGRESS"):
                 await action
+        await client.send(ordinary, "Later", run_id="later", queue=True)
         await client.abort(ordinary)
+        await ending(updates)
+    with refused("RUN_IN_PROGRESS", "Messages are queued"):
+        await client.reset_chat(ordinary)
+    await client.remove_queued(ordinary, "later")
     await client.reset_chat(ordinary)
     assert (await client.history(ordinary)).messages == []
     await say(client, ordinary, "Afresh")

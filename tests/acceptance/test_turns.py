@@ -224,6 +224,7 @@ async def test_a_home_with_no_login_is_told_at_once(gateway, home, source, tap):
 async def test_an_abort_stops_sub_agents_that_outlasted_their_run(client, key, tap):
     final = await say(client, key, "!spawn !hold In the background")
     await tap.notified("item/agentMessage/delta", delta="In the backgroun")
+    assert (await say(client, key, "/review")).reason == "RUN_IN_PROGRESS"
 
     stopped = await client.call("chat.abort", {"sessionKey": key})
 
