@@ -5,7 +5,7 @@ import msgspec
 
 from tests.conftest import LONG_AGO
 from tests.kit.gateway import eventually
-from tests.kit.steps import listed, refused, rows, say
+from tests.kit.steps import indexed_page, listed, refused, rows, say
 from tests.kit.wire import open_wire
 
 PASSIVE = {"initialize", "initialized", "thread/list", "thread/read", "thread/turns/list"}
@@ -14,7 +14,7 @@ PASSIVE = {"initialize", "initialized", "thread/list", "thread/read", "thread/tu
 async def every_page(client, **query):
     ids, cursor = [], None
     while True:
-        (host,) = await client.list_threads(host_id="gateway:local", cursor=cursor, **query)
+        host = await indexed_page(client, host_id="gateway:local", cursor=cursor, **query)
         ids += [row.thread_id for row in host.sessions]
         if not (cursor := host.next_cursor):
             return ids
@@ -111,7 +111,7 @@ async def test_search_covers_the_home_in_one_response_and_never_reaches_codex(ga
         store()
     client = await gateway.start()
 
-    (host,) = await client.list_threads(search="  CAFÉ straße ")
+    host = await indexed_page(client, search="  CAFÉ straße ")
 
     assert [row.thread_id for row in host.sessions] == [oldest.id]
     assert host.next_cursor is None

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from pilothouse import Approval, RefusedError, RunUpdate
+from tests.kit.gateway import eventually
 
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -21,10 +22,21 @@ def refused(reason, words=None):
     assert caught.value.reason == reason, str(caught.value)
 
 
-async def rows(client, **query):
-    (host,) = await client.list_threads(**query)
+async def indexed_page(client, **query):
+    """On a busy machine, indexing even a small home can outlast a list's patience."""
+
+    async def page():
+        (host,) = await client.list_threads(**query)
+        is_starting = host.error and host.error.code == "APP_SERVER_STARTING"
+        return None if is_starting or host.indexing else host
+
+    host = await eventually(page, seconds=60)
     assert host.error is None
-    return host.sessions
+    return host
+
+
+async def rows(client, **query):
+    return (await indexed_page(client, **query)).sessions
 
 
 async def listed(client, **query):
