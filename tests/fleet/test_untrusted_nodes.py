@@ -191,3 +191,13 @@ async def test_an_item_nested_without_end_is_the_nodes_fault(client, impostor):
 
     with refused("NODE_INVOKE_FAILED"):
         await impostor.answering(reading, turns)
+
+
+async def test_a_node_cannot_make_the_gateway_build_millions_of_values(client, impostor):
+    zeros = [0] * 2_500_000
+
+    refusal = await impostor.wire.call("node.event", payload=zeros)
+    host = await impostor.answering(host_of(client, impostor.host_id), {"sessions": [], "": zeros})
+
+    assert refusal["error"]["details"]["reason"] == "BAD_FRAME"
+    assert "over 2,500,000 values" in host.error.message

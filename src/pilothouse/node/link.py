@@ -11,7 +11,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import content_search_disabled, node_failed
 from pilothouse.protocol.nodes import Invocation, InvocationResult
 from pilothouse.protocol.shape import MIB
-from pilothouse.protocol.structure import is_too_deep
+from pilothouse.protocol.structure import MAX_NODE_VALUES, has_too_many_values, is_too_deep
 from pilothouse.tasks import wait_for
 
 T = TypeVar("T")
@@ -59,6 +59,8 @@ class NodeLink:
             text = (result.payload_json or "").encode() or msgspec.json.encode(result.payload)
             if len(text) > _MAX_REPLY_BYTES:
                 raise _refusal(Reason.PAGE_TOO_LARGE)
+            if has_too_many_values(text, MAX_NODE_VALUES):
+                raise node_failed(f"sent an answer of over {MAX_NODE_VALUES:,} values")
             if is_too_deep(text):
                 raise node_failed("sent an answer that is nested too deeply")
             return msgspec.json.decode(text, type=shape)

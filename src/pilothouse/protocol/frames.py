@@ -118,9 +118,7 @@ class Connect(Shape):
 
 
 def decode_request(text: str, *, from_node: bool = False) -> Request:
-    """A node relays what Codex wrote, which is measured piece by piece where it is used."""
-    if not from_node:
-        _require_modest(text.encode())
+    _require_modest(text.encode(), from_node=from_node)
     try:
         frame = msgspec.json.decode(text, type=Request | Response | Event)
     except RecursionError:
@@ -132,10 +130,12 @@ def decode_request(text: str, *, from_node: bool = False) -> Request:
     return frame
 
 
-def _require_modest(frame: bytes) -> None:
-    if structure.has_too_many_values(frame):
-        raise _bad_frame(f"it has over {structure.MAX_VALUES:,} values")
-    if structure.is_too_deep(frame):
+def _require_modest(frame: bytes, *, from_node: bool) -> None:
+    most = structure.MAX_NODE_VALUES if from_node else structure.MAX_VALUES
+    if structure.has_too_many_values(frame, most):
+        raise _bad_frame(f"it has over {most:,} values")
+    # A node relays what Codex wrote, whose depth is measured piece by piece where it is used.
+    if not from_node and structure.is_too_deep(frame):
         raise _too_deep()
 
 

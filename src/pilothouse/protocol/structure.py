@@ -5,6 +5,8 @@ from itertools import accumulate
 # Codex reads nothing deeper than 128, and every reader of ours has stack for this much.
 MAX_NESTING = 200
 MAX_VALUES = 100_000
+# A node relays whole items. No batch of its journal may be refused, and 4 MiB hold fewer than this.
+MAX_NODE_VALUES = 2_500_000
 
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b'[]{},"'))
 _STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
@@ -17,12 +19,12 @@ def is_too_deep(json: bytes) -> bool:
     return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > MAX_NESTING
 
 
-def has_too_many_values(json: bytes) -> bool:
-    if len(json) <= MAX_VALUES:
+def has_too_many_values(json: bytes, most: int = MAX_VALUES) -> bool:
+    if len(json) <= most:
         return False
     json = _unescaped(json)
     strings = json.count(b'"') // 2  # Each value may have a key.
-    return strings > 2 * MAX_VALUES or len(_marks(json).translate(None, b"]}")) > MAX_VALUES
+    return strings > 2 * most or len(_marks(json).translate(None, b"]}")) > most
 
 
 def _unescaped(json: bytes) -> bytes:
