@@ -1,5 +1,8 @@
 import asyncio
 import json
+import socket
+from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -77,3 +80,19 @@ async def test_a_client_that_stops_reading_is_dropped_and_slows_nobody(gateway, 
         served, address = psutil.Process(gateway.process.pid), wire.socket.local_address
         await eventually(lambda: address not in [each.raddr for each in served.net_connections()])
         wire.socket.transport.abort()
+
+
+async def test_a_crowd_of_connections_leaves_the_gateway_files_to_work_with(gateway, source):
+    gateway.prefix = ("sh", "-c", 'ulimit -n 200 && exec "$@"', "sh")
+    client, address = await gateway.start(), urlsplit(gateway.url)
+
+    with ExitStack() as crowd:
+        for _ in range(200):
+            crowd.enter_context(socket.create_connection((address.hostname, address.port)))
+        await gateway.printed("Turning new connections away")
+
+        assert (await client.read_thread(source.id)).items
+
+    await eventually(lambda: psutil.Process(gateway.process.pid).num_fds() < 100)
+    assert await (await gateway.connect()).call("health")
+    assert gateway.output.count("Turning") == 1

@@ -11,20 +11,17 @@ from pathlib import Path
 import psutil
 import uvicorn
 from starlette.types import ASGIApp
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from pilothouse.config import schema
 from pilothouse.errors import PilothouseError
-from pilothouse.gateway import open_files
+from pilothouse.gateway.open_files import SparingSocket
 from pilothouse.gateway.origins import OwnOriginOnly
+from pilothouse.gateway.protocols import HttpProtocol, WebSocketProtocol
 from pilothouse.gateway.reach import Reach, inspect
-from pilothouse.protocol.frames import MAX_FRAME_BYTES, MAX_FRAME_BYTES_BEFORE_LOGIN
+from pilothouse.protocol.frames import MAX_FRAME_BYTES
 
 _NAMED_ADDRESSES = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
 _SHUTDOWN_SECONDS = 2
-_LAST_BYTES_SECONDS = 5
-_FRAME_HEADER_BYTES = 14
-_MESSAGE_TOO_BIG = 1009
 
 
 class Listener:
@@ -40,8 +37,7 @@ class Listener:
                 f"gateway.bind is {settings.bind}, which would send the token in the clear. Set "
                 "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
             )
-        open_files.raise_limit()
-        self._socket = _bind(address, port)
+        self._socket = SparingSocket(_bind(address, port))
         port, scheme = self._socket.getsockname()[1], "https" if self.certificate else "http"
 
         def url_of(host: object) -> str:
@@ -61,7 +57,8 @@ class Listener:
     async def serving(self, app: ASGIApp) -> AsyncIterator[None]:
         config = uvicorn.Config(
             OwnOriginOnly(app, self._settings.public_url, self._loopback),
-            ws=_WebSocketProtocol,
+            http=HttpProtocol,
+            ws=WebSocketProtocol,
             ws_max_size=MAX_FRAME_BYTES,
             ws_per_message_deflate=False,
             ssl_certfile=self.certificate,
@@ -94,42 +91,6 @@ class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # Our caller decides when to stop, and has more to shut down than this.
-
-
-class _WebSocketProtocol(WebSocketsSansIOProtocol):
-    """Uvicorn has one size limit for a connection, and a stranger must not get the larger one.
-
-    It also closes a socket only once all is sent, which is never if the peer has stopped reading.
-    """
-
-    _allowance = MAX_FRAME_BYTES_BEFORE_LOGIN + _FRAME_HEADER_BYTES
-
-    def data_received(self, data: bytes) -> None:
-        if self.handshake_complete and not self.scope["state"].get("logged_in"):
-            self._allowance -= len(data)
-            if self._allowance < 0:
-                self.conn.fail(_MESSAGE_TOO_BIG, "frames are at most 64 KiB before login")
-                self.transport.write(b"".join(self.conn.data_to_send()))
-                self.close_sent = True
-                self.transport.close()
-                return
-        super().data_received(data)
-
-    def keepalive_timeout(self) -> None:
-        super().keepalive_timeout()
-        self._give_up_soon()
-
-    async def run_asgi(self) -> None:
-        await super().run_asgi()
-        self._give_up_soon()
-
-    def _give_up_soon(self) -> None:
-        if self in self.connections:
-            self.loop.call_later(_LAST_BYTES_SECONDS, self._give_up)
-
-    def _give_up(self) -> None:
-        if self in self.connections:
-            self.transport.abort()
 
 
 def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
