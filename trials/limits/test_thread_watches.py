@@ -44,3 +44,19 @@ async def test_watched_sessions(gateway, running):
         await client.watch_thread(running[0].id, watching=False)
         await client.watch_thread(running[-1].id)
         assert await count_watches(client) == LIMIT
+
+
+async def test_watches_that_race_for_the_last_place(gateway, running):
+    async with serving(gateway, seconds=60) as client:
+        assert await refusals(client, running[: LIMIT - 1]) == []
+        refused = await refusals(client, running[-AT_ONCE:])
+        assert await count_watches(client) == LIMIT
+        assert refused == ["RATE_LIMITED"] * (AT_ONCE - 1)
+
+
+async def test_a_new_watch_costs_no_more_for_those_before_it(gateway, running, tap):
+    async with serving(gateway, seconds=60) as client:
+        for count, thread in enumerate(running[:LIMIT], start=1):
+            await client.watch_thread(thread.id)
+            # A few times over, as all are looked at again every so often.
+            assert len(tap.sent("thread/read")) <= 10 * count

@@ -37,6 +37,7 @@ class Watcher:
         self._database = database
         self._publish = publish
         self._stirred = asyncio.Event()
+        self._has_watches = False
 
     async def watches(self) -> list[Match]:
         return await self._database.run(watches.every)
@@ -44,11 +45,8 @@ class Watcher:
     async def add(self, watch: Match) -> None:
         if (await self._hosts.catalog(watch.host_id).glance(watch.thread_id)).state != "running":
             raise RefusedError(Reason.NO_ACTIVE_RUN, "That session is not seen to be running.")
-        if len(await self.watches()) >= _MOST_WATCHES:
-            raise RefusedError(
-                Reason.RATE_LIMITED, f"{_MOST_WATCHES} sessions are watched already. Drop some."
-            )
-        await self._change(partial(watches.add, watch=watch))
+        await self._change(partial(_admit, watch))
+        await self._check(watch)  # Its end may have been reported just before it was stored.
 
     async def remove(self, watch: Match) -> None:
         await self._change(partial(watches.remove, watch=watch))
@@ -65,6 +63,7 @@ class Watcher:
             waiting: list[Match] = []
             with suppress(RefusedError):
                 waiting = await self.watches()
+            self._has_watches = bool(waiting)
             if waiting:
                 self._audience.subscribed(self, lambda _: self._stirred.set())
             else:
@@ -98,5 +97,16 @@ class Watcher:
 
     async def _change(self, change: Callable[[Connection], object]) -> None:
         await self._database.run(change, durable=True)
-        self._stirred.set()
+        # A round looks at every watch, so begin one only to start or stop listening.
+        if bool(await self.watches()) != self._has_watches:
+            self._stirred.set()
         self._publish("sessions.catalog.watches.changed", {})
+
+
+def _admit(watch: Match, sql: Connection) -> None:
+    watched = watches.every(sql)
+    if watch not in watched and len(watched) >= _MOST_WATCHES:
+        raise RefusedError(
+            Reason.RATE_LIMITED, f"{_MOST_WATCHES} sessions are watched already. Drop some."
+        )
+    watches.add(sql, watch)
