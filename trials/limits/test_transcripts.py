@@ -141,8 +141,8 @@ async def test_an_item_in_an_export(as_format, copies, untapped, store):
 
 @pytest.mark.parametrize(
     ("shares", "turns_by_page"),
-    [([0.49, 0.5], [2]), ([0.5, 0.51], [1, 1]), ([1.01], None)],
-    ids=["just below", "two turns above", "one turn above"],
+    [([0.49, 0.5], [2]), ([0.5, 0.51], [1, 1]), ([1.01], None), ([2], None)],
+    ids=["just below", "two turns above", "one turn above", "far above"],
 )
 async def test_one_message_from_codex(shares, turns_by_page, untapped, store, source):
     limit = STATED["One message from Codex"]

@@ -109,8 +109,9 @@ class Child:
                 line = await self._output.readuntil()
                 break
             except asyncio.LimitOverrunError as overrun:
-                skipped = await self._output.readexactly(overrun.consumed)
-                skipped_start = skipped_start or skipped[:100]
+                # Only its start is named, or the piece would be held while the next is read.
+                start = (await self._output.readexactly(overrun.consumed))[:100]
+                skipped_start = skipped_start or start
         if skipped_start:
             raise OversizedError(skipped_start)
         return line
