@@ -87,8 +87,7 @@ class Notifier:
                 stranded[delivery[1]] = None
                 outbox.remove(sql, delivery[0])
         for destination in wanted.difference(known):
-            for body in stranded:
-                self._deliveries.post(sql, destination, body)
+            self._deliveries.post(sql, destination, *stranded)
 
     async def _deliver(self, url: str, body: bytes) -> None:
         notification = msgspec.json.decode(body, type=Notification)

@@ -23,9 +23,9 @@ class Outbox:
         self._filled: dict[str, asyncio.Event] = {}
         self._addressed = Signal()
 
-    def post(self, sql: Connection, destination: str, body: bytes) -> None:
+    def post(self, sql: Connection, destination: str, *bodies: bytes) -> None:
         """Add a delivery in the transaction of whatever caused it."""
-        outbox.add(sql, destination, body)
+        outbox.add(sql, destination, *bodies)
         self._loop.call_soon_threadsafe(self._wake, destination)
 
     async def serve(self, destination: str, deliver: Deliver) -> None:

@@ -5,12 +5,13 @@ from sqlite3 import Connection
 MOST_WAITING = 10_000  # For one destination. Past that, the oldest gives way.
 
 
-def add(sql: Connection, destination: str, body: bytes) -> None:
-    sql.execute("INSERT INTO outbox (destination, body) VALUES (?, ?)", (destination, body))
+def add(sql: Connection, destination: str, *bodies: bytes) -> None:
+    query = "INSERT INTO outbox (destination, body) VALUES (?, ?)"
+    sql.executemany(query, ((destination, body) for body in bodies))
     sql.execute(
-        """DELETE FROM outbox WHERE position = (SELECT position FROM outbox WHERE destination = ?
-        ORDER BY position DESC LIMIT 1 OFFSET ?)""",
-        (destination, MOST_WAITING),
+        """DELETE FROM outbox WHERE destination = :to AND position <= (SELECT position FROM outbox
+        WHERE destination = :to ORDER BY position DESC LIMIT 1 OFFSET :most)""",
+        {"to": destination, "most": MOST_WAITING},
     )
 
 
