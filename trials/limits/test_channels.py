@@ -120,7 +120,6 @@ async def test_notifications_that_wait(gateway, key, dead_url):
             assert newest not in before
 
 
-@pytest.mark.xfail(raises=TimeoutError, reason="Each one that is posted counts all that wait.")
 async def test_a_flood_of_notifications(notifications, gateway, key, dead_url):
     """All that waited is posted again to a corrected URL, which is the quickest way to flood it."""
     limit = STATED["Notifications that wait for one destination"]
@@ -176,9 +175,6 @@ async def test_pieces_of_an_approval_in_telegram(telegram, gateway, client, key,
             await deny(card)
 
 
-@pytest.mark.xfail(
-    raises=AssertionError, strict=True, reason="Only the button is left out. Its data still works."
-)
 async def test_an_approval_that_was_not_shown_cannot_be_allowed(telegram, gateway, client, key):
     """Telegram does not check that a press is of a button which the message has."""
     room = STATED["Pieces of an approval in Telegram"] * STATED["A Telegram message"]

@@ -28,7 +28,7 @@ class Answers:
         match action, asked, rest:
             case "decide", Approval(), [word]:
                 for decision in asked.request.allowed_decisions:
-                    if decision == word:
+                    if decision == word and cards.has_button(asked, data):
                         return await self._decide(asked, decision, by)
             case "decline", Question(), _:
                 return await self._answer(asked, None, by)

@@ -79,6 +79,11 @@ def of_request(asked: Approval | Question, place: str, link: str) -> list[Say]:
     return messages
 
 
+def has_button(approval: Approval, data: str) -> bool:
+    """Telegram passes on any press, even of a button that the message does not have."""
+    return any(each.data == data for each in of_request(approval, "", "")[-1].buttons)
+
+
 def holds_secret(question: Question) -> bool:
     return any(field.secret for field in question.request.questions)
 
