@@ -96,13 +96,8 @@ async def test_a_message_in_a_mirror(mirrors):
     assert await mirrors(full, *over) == [full, clipped, clipped]
 
 
-false_notice = pytest.mark.xfail(
-    raises=AssertionError, strict=True, reason="The notice comes though no turn is left out."
-)
-
-
 @pytest.mark.timeout(400)  # The other Codex takes every turn.
-@pytest.mark.parametrize("beyond", [-1, pytest.param(0, marks=false_notice), 400])
+@pytest.mark.parametrize("beyond", [-1, 0, 400])
 async def test_turns_brought_back(beyond, gateway, client, key, other):
     limit = STATED["Turns brought back after a handoff"]
     prompts = numbered(limit + beyond)
@@ -247,11 +242,6 @@ async def test_entries_in_the_audit_log(gateway, client):
                 assert audit_ids(gateway) == [*before, newest.id][-limit:]
 
 
-@pytest.mark.xfail(
-    raises=AssertionError,
-    strict=True,
-    reason="The second write uses up an id, and ids are counted.",
-)
 async def test_a_models_entries_leave_the_audit_log_full(gateway, key, source):
     """Each is written twice: before the action, and with its outcome."""
     limit = STATED["Entries in the audit log"]

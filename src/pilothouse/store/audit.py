@@ -50,10 +50,12 @@ class Query(NamedTuple):
 
 def add(sql: Connection, record: Record, reference: str | None = None) -> int:
     """A second record with the same `reference` only brings the outcome."""
+    query = "UPDATE audit SET outcome = ? WHERE reference = ? RETURNING id"
+    if reference and (known := sql.execute(query, (record.outcome, reference)).fetchone()):
+        return int(known[0])
     (row_id,) = sql.execute(
         f"""INSERT INTO audit (reference, {", ".join(_COLUMNS)})
-        VALUES (:reference, :{", :".join(_COLUMNS)})
-        ON CONFLICT (reference) DO UPDATE SET outcome = excluded.outcome RETURNING id""",
+        VALUES (:reference, :{", :".join(_COLUMNS)}) RETURNING id""",
         asdict(record) | {"reference": reference},
     ).fetchone()
     sql.execute("DELETE FROM audit WHERE id <= ?", (row_id - MOST_ENTRIES,))

@@ -71,11 +71,13 @@ async def bring_back(harness: Harness, codex: Codex, binding: Binding, *, held: 
 async def _turns_since(codex: Codex, binding: Binding) -> tuple[list[Turn], bool]:
     found: list[Turn] = []
     cursor = None
-    for _ in range(_MOST_TURNS // _TURNS_PER_PAGE):
+    for _ in range(_MOST_TURNS // _TURNS_PER_PAGE + 1):
         page = await codex.list_turns(str(binding.thread_id), limit=_TURNS_PER_PAGE, cursor=cursor)
         for turn in page.data:
             if turn.id == binding.known_turn_id:
                 return found[::-1], True
+            if len(found) == _MOST_TURNS:
+                return found[::-1], False
             turn.items = [items.clipped(raw, turn.id).raw for raw in turn.items]
             found.append(turn)
         if not (cursor := page.next_cursor):
