@@ -41,7 +41,7 @@ test-oldest: browser ntfy  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 
-trials: browser  ## Kills, limits, installs and fuzzing; about half an hour, so not in CI
+trials: browser  ## Kills, limits, installs and fuzzing; about an hour, so not in CI
 	$(BIN)/pytest trials
 	$(BIN)/pytest tests/fuzz --hypothesis-profile long
 
