@@ -49,6 +49,10 @@ def install(way, built, folder):
         places = {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin")}
         tool = built / "tools/bin/uv", "tool", "install", "--quiet", "--python", PYTHON
         run(*tool, f"git+{REPOSITORY}", env=os.environ | places)
+        run(
+            *tool, f"pilothouse[telegram,notifications] @ git+{REPOSITORY}", env=os.environ | places
+        )
+        run(folder / "pilothouse/bin/python", "-c", "import apprise, telegram")
         return folder / "bin"
     patterns = {"wheel": "*.whl", "source archive": "*.tar.gz"}
     package = next(built.glob(patterns[way])) if way in patterns else f"git+{REPOSITORY}"
