@@ -46,6 +46,8 @@ class Branch(OnThread[str], kw_only=True):
     at_turn: str | None = None
     worktree: bool = False
     """Then `cwd` is where to make it."""
+    provider: str | None = None
+    """The model provider to which the operator lets the thread's history go."""
 
 
 class Discard(OnThread[None], kw_only=True):
@@ -64,6 +66,8 @@ class ListDescendants(OnThread[list[Descendant]]):
 
 class Archive(OnThread[None], kw_only=True):
     include_descendants: bool = False
+    descendants: list[str] | None = None
+    """Those that the operator was shown. No others may go."""
 
 
 class Unarchive(OnThread[None]):

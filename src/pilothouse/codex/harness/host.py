@@ -112,7 +112,7 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, archive: op.Archive) -> None:
-        agreed = None if archive.include_descendants else ()
+        agreed = archive.descendants if archive.include_descendants else ()
         await self.archiver.archive(self._harness.supervision, archive.thread_id, agreed=agreed)
 
     @_perform.register
