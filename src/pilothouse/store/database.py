@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from pilothouse.errors import PilothouseError, Reason, RefusedError
 from pilothouse.store.migrations import MIGRATIONS
+from pilothouse.store.reserve import Reserve
 from pilothouse.text import fold
 
 log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _REPORT_EVERY_SECONDS = 60
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _RESTORE = "Restore it from a backup, or move it aside to start with no chats."
 _WRITABLE = "Make it and its folder writable, then try again."
 _FIXES = {
@@ -36,7 +38,10 @@ _OLDEST_SQLITE = (3, 35)  # For RETURNING.
 class Database:
     """Work runs, and its future resolves, in the order in which it was handed in."""
 
-    def __init__(self, connection: sqlite3.Connection, worker: ThreadPoolExecutor) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, worker: ThreadPoolExecutor, reserve: Reserve
+    ) -> None:
+        self._reserve = reserve
         self._connection = connection
         self._worker = worker
         self._durable: bool | None = None
@@ -48,15 +53,19 @@ class Database:
         work: Callable[[sqlite3.Connection], T],
         *,
         durable: bool = False,
+        essential: bool = False,
         then: Callable[[], None] | None = None,
     ) -> asyncio.Future[T]:
         """Do some work as one transaction.
 
         Every commit survives a crash of this process. A durable one also survives a loss of
         power, and so does everything before it. `then` follows a commit, before any other work.
+
+        Essential work is small, and succeeds on a full disk too, in room that was set aside.
+        It may be tried several times, so it must change nothing but the database.
         """
         return asyncio.get_running_loop().run_in_executor(
-            self._worker, self._run, work, durable, then
+            self._worker, self._run, work, durable, essential, then
         )
 
     async def secret(self, name: str) -> bytes:
@@ -71,20 +80,28 @@ class Database:
         self,
         work: Callable[[sqlite3.Connection], T],
         durable: bool,
+        essential: bool,
         then: Callable[[], None] | None,
     ) -> T:
-        try:
-            if durable != self._durable:
-                self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                self._durable = durable
-            with self._connection:
-                self._connection.execute("BEGIN")
-                result = work(self._connection)
-        except sqlite3.DatabaseError as error:
-            raise self._refusal(error) from error
+        while True:
+            try:
+                result = self._transact(work, durable)
+                break
+            except sqlite3.DatabaseError as error:
+                if not (essential and _code(error) in _NO_ROOM and self._reserve.release()):
+                    raise self._refusal(error) from error
         if then:
             then()
+        self._reserve.refill()
         return result
+
+    def _transact(self, work: Callable[[sqlite3.Connection], T], durable: bool) -> T:
+        if durable != self._durable:
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
+        with self._connection:
+            self._connection.execute("BEGIN")
+            return work(self._connection)
 
     def _refusal(self, error: sqlite3.DatabaseError) -> RefusedError:
         if _code(error) in _DAMAGE and not self._damage:
@@ -116,7 +133,7 @@ def _code(error: sqlite3.DatabaseError) -> int:
 async def open_database(path: Path) -> AsyncIterator[Database]:
     # The worker is left first, so that all work handed in is done before the connection closes.
     with closing(_connect(path)) as connection, ThreadPoolExecutor(1, "sqlite") as worker:
-        yield Database(connection, worker)
+        yield Database(connection, worker, Reserve(path.with_suffix(".reserve")))
 
 
 def _connect(path: Path) -> sqlite3.Connection:

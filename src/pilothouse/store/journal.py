@@ -53,21 +53,29 @@ class Journal:
         self._watch(self._database.run(partial(self._record_all, batch), then=self._owed.clear))
 
     def commit(
-        self, change: Callable[[sqlite3.Connection], T], *, durable: bool = True
+        self,
+        change: Callable[[sqlite3.Connection], T],
+        *,
+        durable: bool = True,
+        essential: bool = False,
     ) -> asyncio.Future[T]:
         """Change the host's state and `record` the events that tell of it, all or nothing."""
         with self._guard:
             self._gathering = None
-        return self._watch(self._after_owed(change, durable=durable))
+        return self._watch(self._after_owed(change, durable=durable, essential=essential))
 
     def _after_owed(
-        self, work: Callable[[sqlite3.Connection], T], *, durable: bool = False
+        self,
+        work: Callable[[sqlite3.Connection], T],
+        *,
+        durable: bool = False,
+        essential: bool = False,
     ) -> asyncio.Future[T]:
         def both(sql: sqlite3.Connection) -> T:
             self._record_owed(sql)
             return work(sql)
 
-        return self._database.run(both, durable=durable, then=self._owed.clear)
+        return self._database.run(both, durable=durable, essential=essential, then=self._owed.clear)
 
     def _watch(self, committed: asyncio.Future[T]) -> asyncio.Future[T]:
         committed.add_done_callback(self._committed)

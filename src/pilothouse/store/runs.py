@@ -44,7 +44,7 @@ class RunLog:
             )
             record(sql, chat_key, *before, ending)
 
-        return self._journal.commit(update, durable=False)
+        return self._journal.commit(update, durable=False, essential=True)
 
     async def restart(self) -> list[tuple[str, str]]:
         """Journal a restart, and give the chat and id of each run that it cut short."""

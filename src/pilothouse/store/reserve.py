@@ -1,0 +1,38 @@
+"""Room on the disk that is set aside for the writes that must work when it is full."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from pilothouse.protocol.shape import MIB
+
+_SIZE = 4 * MIB
+# Little at a time, since whatever filled the disk may take what is released.
+_STEP = MIB // 16
+
+
+class Reserve:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._whole = False
+
+    def refill(self) -> None:
+        """Set the room aside, if the disk can spare it."""
+        with suppress(OSError):
+            if self._whole or shutil.disk_usage(self._path.parent).free < 2 * _SIZE:
+                return
+            with self._path.open("ab") as file:
+                # Zeros would take no room on a disk that compresses.
+                file.write(os.urandom(max(0, _SIZE - file.tell())))
+            self._whole = True
+
+    def release(self) -> bool:
+        """Give some of the room back to the disk, and say whether any was left."""
+        self._whole = False
+        try:
+            size = self._path.stat().st_size
+            os.truncate(self._path, max(0, size - _STEP))
+        except OSError:
+            return False
+        return size > 0
