@@ -35,8 +35,9 @@ class Ntfy:
     def url(self, topic="news"):
         return f"ntfy://{self._address}/{topic}?mode=private"
 
-    async def start(self):
+    async def start(self, refusing=()):
         settings = {"listen-http": self._address, "visitor-request-limit-burst": 100_000}
+        settings["disallowed-topics"] = list(refusing)
         self._settings.write_text(json.dumps(settings))
         self._process = await asyncio.create_subprocess_exec(
             self._program, "serve", "--config", self._settings, env={}

@@ -1,31 +1,57 @@
 """The channels' libraries are extras, which may not be installed."""
 
+import re
 import shlex
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
+from typing import NamedTuple
 
 from pilothouse.config.schema import Config
 
-_MODULES = {"notifications": "apprise", "telegram": "telegram"}
+
+class Library(NamedTuple):
+    module: str
+    distribution: str
+    oldest: str
+
+
+# An upgrade of Pilothouse that does not name an extra leaves its library as old as it was.
+LIBRARIES = {
+    "notifications": Library("apprise", "apprise", "2.0"),
+    "telegram": Library("telegram", "python-telegram-bot", "22.4"),
+}
 
 
 def is_installed(extra: str) -> bool:
-    return find_spec(_MODULES[extra]) is not None
+    return _fault(LIBRARIES[extra]) is None
 
 
 def missing(config: Config) -> list[str]:
-    """Say how to install each extra that the configuration needs, and that is not there."""
+    """Say how to install each extra that the configuration needs, and that cannot be used."""
     document = config.document
     wanted = {
         "notifications": document.notifications.urls,
         "telegram": document.channels.telegram.token_in_use,
     }
-    needed = [extra for extra in _MODULES if wanted[extra]]
+    needed = [extra for extra in LIBRARIES if wanted[extra]]
     return [
-        f"The {extra} extra is missing. Run `{_command(needed)}`, then restart."
+        f"The {extra} extra {fault}. Run `{_command(needed)}`, then restart."
         for extra in needed
-        if not is_installed(extra)
+        if (fault := _fault(LIBRARIES[extra]))
     ]
+
+
+def _fault(library: Library) -> str | None:
+    if find_spec(library.module) is None:
+        return "is missing"
+    if _numbers(found := version(library.distribution)) < _numbers(library.oldest):
+        return f"needs {library.distribution} {library.oldest} or later, and has {found}"
+    return None
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", release)]
 
 
 def _command(extras: list[str]) -> str:

@@ -11,15 +11,22 @@ from pilothouse.catalog.audience import Audience
 from pilothouse.channels import news
 from pilothouse.channels.notifier import Notifier
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import Glance
+from pilothouse.host.interfaces import CatalogHost, ReadQuery
 from pilothouse.host.registry import Hosts
-from pilothouse.protocol.catalog import Match
+from pilothouse.protocol.catalog import Match, Turn
+from pilothouse.protocol.chat import Notification
 from pilothouse.store import watches
 from pilothouse.store.database import Database
 from pilothouse.tasks import wait_for
 
 _MOST_WATCHES = 500
 _LOOK_AGAIN_SECONDS = 15  # In case a change went unreported, as while Codex was restarting.
+_ENDED = "Session ended"  # When how it ended cannot be told.
+_TITLES = {
+    "completed": "Session finished",
+    "failed": "Session failed",
+    "interrupted": "Session stopped in mid-turn",
+}
 
 
 class Watcher:
@@ -78,21 +85,12 @@ class Watcher:
                 await self.remove(watch)
                 return
             host = self._hosts.catalog(watch.host_id)
-            try:
-                glance = await host.glance(watch.thread_id)
-            except RefusedError as error:
-                if error.reason != Reason.NOT_FOUND:
-                    raise
-                glance = Glance("finished", "A thread that is now archived")
-            if glance.state != "running":
-                await self._change(partial(self._tell, watch, host.label, glance))
+            if ending := await _ending(host, watch.thread_id):
+                told = news.of_watch(watch, host.label, *ending, uuid.uuid4().hex)
+                await self._change(partial(self._tell, watch, told))
 
-    def _tell(self, watch: Match, host_label: str, glance: Glance, sql: Connection) -> None:
+    def _tell(self, watch: Match, told: Notification, sql: Connection) -> None:
         if watches.remove(sql, watch):
-            title = (
-                "Session finished" if glance.state == "finished" else "Session stopped in mid-turn"
-            )
-            told = news.of_watch(watch, host_label, glance.place, title, uuid.uuid4().hex)
             self._notifier.post(sql, told)
 
     async def _change(self, change: Callable[[Connection], object]) -> None:
@@ -101,6 +99,34 @@ class Watcher:
         if bool(await self.watches()) != self._has_watches:
             self._stirred.set()
         self._publish("sessions.catalog.watches.changed", {})
+
+
+async def _ending(host: CatalogHost, thread_id: str) -> tuple[str, str] | None:
+    """Give the session's place and how it ended, or None while it runs."""
+    try:
+        if (await host.glance(thread_id)).state == "running":
+            return None
+        turn = await _newest_turn(host, thread_id)
+        # A turn that has begun since then reads as interrupted, so look again.
+        glance = await host.glance(thread_id)
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND:
+            raise
+        return "A thread that is now archived or deleted", _ENDED
+    if glance.state == "running":
+        return None
+    status = "interrupted" if glance.state == "unfinished" else turn.status if turn else ""
+    return glance.place, _TITLES.get(status, _ENDED)
+
+
+async def _newest_turn(host: CatalogHost, thread_id: str) -> Turn | None:
+    """A row does not say how its turn ended. A transcript does, on every kind of host."""
+    try:
+        return next(iter((await host.read(ReadQuery(thread_id, limit=1))).turns), None)
+    except RefusedError as error:
+        if error.reason not in (Reason.TRANSCRIPT_UNREADABLE, Reason.PAGE_TOO_LARGE):
+            raise
+        return None
 
 
 def _admit(watch: Match, sql: Connection) -> None:
