@@ -8,7 +8,7 @@ from pilothouse.channels.telegram import cards, limits
 from pilothouse.protocol.requests import Approval, ApprovalRequest
 from tests.kit.gateway import eventually
 from tests.kit.steps import PIXEL, hold, said, say
-from tests.kit.telegram import TOKEN, buttons
+from tests.kit.telegram import TOKEN, buttons, in_topic
 
 ADA, BOB, STRANGER, GROUP = 7, 8, 9, -100
 
@@ -149,6 +149,72 @@ async def test_nothing_is_lost_or_doubled_by_faults_and_restarts(telegram, gatew
     await telegram.next(ADA, "You said: Four")
     for words in ("One", "Two", "Three", "Four"):
         await telegram.next(BOB, f"You said: {words}")
+
+
+async def test_what_comes_in_parts_is_one_message(telegram, gateway, client, key, model):
+    await attach(telegram, ADA, key)
+    lines, full, rest = "line\n" * 500 + "line", "x" * 4096, "y, and the end"
+    polls = telegram.polls
+    telegram.say(ADA, lines)
+    await eventually(lambda: telegram.polls > polls)  # The gateway has the first part alone.
+    telegram.say(ADA, full)
+    telegram.say(STRANGER, "In between")
+    telegram.say(ADA, rest)
+    for piece in ("You said: line", full, rest):
+        await telegram.next(ADA, piece)
+
+    for caption in ("Compare", None, None):
+        telegram.say(ADA, caption, photo=PIXEL, media_group_id="1")
+    await telegram.next(ADA, "You said: Compare")
+    assert json.dumps(model.requests[-1]["input"]).count('"input_image"') == 3
+
+    film = {"file_id": "f", "file_unique_id": "f", "width": 1, "height": 1, "duration": 1}
+    telegram.say(ADA, "With a film", photo=PIXEL, media_group_id="2")
+    telegram.say(ADA, None, video=film, media_group_id="2")
+    telegram.say(ADA, f"/help {full[:3000]}")
+    telegram.say(ADA, "/chats")
+    telegram.say(ADA, f"/help {full[:3000]}")
+    telegram.say(ADA, "A minute later", date=61)
+    for answer in ("not sent", "/detach", "which chat", "/detach", "You said: A minute later"):
+        await telegram.next(ADA, answer)
+    assert (await said(client, key, "user"))[1:] == [
+        f"{lines}\n{full}{rest}",
+        "Compare",
+        "A minute later",
+    ]
+
+
+async def test_a_group_becomes_a_supergroup_and_then_a_forum(
+    telegram, gateway, client, key, source
+):
+    first, second, other_group = -1001, -1002, -200
+    await attach(telegram, ADA, key, chat=GROUP)
+    await attach(telegram, ADA, key, chat=other_group)
+    await client.send(key, "!approve true")
+    for group in (GROUP, other_group):
+        await telegram.next(group, "true")
+
+    telegram.supergroups = {GROUP: first, other_group: second}  # Only the first is announced.
+    telegram.say(STRANGER, None, chat=GROUP, migrate_to_chat_id=first)
+    telegram.say(STRANGER, None, chat=first, migrate_from_chat_id=GROUP)
+    await telegram.press(ADA, await telegram.next(first, "true"), "Deny")
+    for group in (first, second):
+        await telegram.next(group, "not allowed")
+    telegram.say(ADA, "Still here", chat=second, message_thread_id=5)  # A reply, in no topic.
+    for group in (first, second):
+        assert "message_thread_id" not in await telegram.next(group, "You said: Still here")
+
+    fresh = await client.continue_thread(source.id, fresh=True)
+    telegram.say(ADA, f"/attach {fresh}", chat=first, **in_topic(9))
+    await telegram.next(first, "Attached to")
+    telegram.say(ADA, "/codex status", chat=first, **in_topic(9))
+    await telegram.next(first)
+    telegram.say(ADA, "!approve true", chat=first, **in_topic(9))
+    await telegram.press(ADA, card := await telegram.next(first, "true"), "Deny")
+    await telegram.next(first, "not allowed")
+    assert list(buttons(card)) == ["Denied by Telegram user 7"]
+    assert [each.get("message_thread_id") for each in telegram.sent_to(first)[3:]] == [9] * 4
+    assert (await said(client, key, "user"))[-1] == "Still here"
 
 
 @given(st.lists(st.tuples(st.sampled_from("a \n😀é"), st.integers(1, 5000)), max_size=6))

@@ -19,6 +19,7 @@ from tests.kit.gateway import eventually
 
 TOKEN = "4242:the-secret-of-the-stand-in"
 BOT = {"id": 4242, "is_bot": True, "first_name": "Pilot", "username": "PilotBot"}
+_UPGRADED = "Bad Request: group chat was upgraded to a supergroup chat"
 
 
 class ApiError(Exception):
@@ -33,12 +34,17 @@ def buttons(message):
     return {button["text"]: button["callback_data"] for row in rows for button in row}
 
 
+def in_topic(topic):
+    return {"message_thread_id": topic, "is_topic_message": True}
+
+
 class Telegram:
     """`violations` are the requests that a correct bot never makes."""
 
     def __init__(self):
         self.messages, self.violations, self.toasts = [], [], {}
         self.blocked, self.down, self.limit_next = set(), False, False
+        self.supergroups, self.polls = {}, 0
         self.updates, self._files, self._read = [], {}, {}
         self._ids = itertools.count(1000)
         self._limited_until = {}
@@ -54,13 +60,13 @@ class Telegram:
         self._server.shutdown()
         self._server.server_close()
 
-    def say(self, user, text, *, chat=None, reply_to=None, photo=None):
-        message = self._message(chat or user, _user(user))
+    def say(self, user, text, *, chat=None, reply_to=None, photo=None, **fields):
+        message = self._message(chat or user, _user(user)) | fields
         if photo:
             self._files[file_id := f"file{next(self._ids)}"] = photo
             size = {"file_id": file_id, "file_unique_id": file_id, "width": 1, "height": 1}
             message |= {"photo": [size], "caption": text}
-        else:
+        elif text:
             message["text"] = text
         if reply_to:
             message["reply_to_message"] = reply_to
@@ -106,7 +112,7 @@ class Telegram:
             with self._changed:
                 return 200, json.dumps({"ok": True, "result": self._call(name, params)}).encode()
         except ApiError as error:
-            if error.body["error_code"] == 400:
+            if error.body["error_code"] == 400 and error.body["description"] != _UPGRADED:
                 self.violations.append(error.body["description"])
             return error.body["error_code"], json.dumps(error.body).encode()
 
@@ -136,9 +142,12 @@ class Telegram:
     def _poll(self, offset, seconds):
         self.updates = [update for update in self.updates if update["update_id"] >= offset]
         self._changed.wait_for(lambda: self.updates, seconds)
+        self.polls += 1
         return self.updates[:100]
 
     def _send(self, chat, params):
+        if new_id := self.supergroups.get(chat):
+            raise ApiError(400, _UPGRADED, migrate_to_chat_id=new_id)
         if chat in self.blocked:
             raise ApiError(403, "Forbidden: bot was blocked by the user")
         _require(time.monotonic() >= self._limited_until.get(chat, 0), "retry_after was ignored")
@@ -151,7 +160,10 @@ class Telegram:
         _require(not params.keys() & {"parse_mode", "entities"}, "text would become markup")
         previews = json.loads(params.get("link_preview_options", "{}"))
         _require(previews.get("is_disabled"), "a link would be fetched")
-        self.messages.append(self._message(chat, BOT) | {"text": text} | _markup(params))
+        message = self._message(chat, BOT) | {"text": text} | _markup(params)
+        if topic := params.get("message_thread_id"):
+            message |= in_topic(int(topic))
+        self.messages.append(message)
         return self.messages[-1]
 
     def _message(self, chat, sender):

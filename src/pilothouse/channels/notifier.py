@@ -84,10 +84,9 @@ class Notifier:
         known = (conversations.note(sql, _CHANNEL, "destinations") or b"").decode().split()
         conversations.set_note(sql, _CHANNEL, "destinations", " ".join(wanted).encode())
         stranded: dict[bytes, None] = {}  # What waited for two of them goes on once.
-        for old in sorted(outbox.destinations(sql, _PREFIX), reverse=True):
-            while not old.startswith(tuple(wanted)) and (delivery := outbox.first(sql, old)):
-                stranded[delivery[1]] = None
-                outbox.remove(sql, delivery[0])
+        for old in outbox.destinations(sql, _PREFIX):
+            if not old.startswith(tuple(wanted)):
+                stranded |= dict.fromkeys(outbox.take_all(sql, old))
         for destination in wanted.difference(known):
             self._deliveries.post(sql, destination, *stranded)
 

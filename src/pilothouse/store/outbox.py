@@ -25,6 +25,11 @@ def remove(sql: Connection, position: int) -> None:
     sql.execute("DELETE FROM outbox WHERE position = ?", (position,))
 
 
+def take_all(sql: Connection, destination: str) -> list[bytes]:
+    query = "DELETE FROM outbox WHERE destination = ? RETURNING position, body"
+    return [body for _, body in sorted(sql.execute(query, (destination,)))]
+
+
 def destinations(sql: Connection, prefix: str) -> set[str]:
     query = "SELECT DISTINCT destination FROM outbox WHERE instr(destination, ?) = 1"
     return {destination for (destination,) in sql.execute(query, (prefix,))}

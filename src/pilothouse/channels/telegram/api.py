@@ -1,6 +1,7 @@
 """The Bot API, through python-telegram-bot. Its errors and its log quote the token; ours do not."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -11,7 +12,16 @@ from telegram.request import HTTPXRequest
 
 from pilothouse.channels.retrying import ChannelDownError
 from pilothouse.channels.telegram import limits
-from pilothouse.channels.telegram.shapes import Button, Identity, Pressed, Said, Say, Update
+from pilothouse.channels.telegram.shapes import (
+    Button,
+    Conversation,
+    Identity,
+    Migrated,
+    Pressed,
+    Said,
+    Say,
+    Update,
+)
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.text import one_line
 
@@ -20,6 +30,8 @@ log = logging.getLogger(__name__)
 _ROOT = "https://api.telegram.org"
 _POLL_SECONDS = 30
 _ANSWER_SECONDS = 20  # To give up on a message that did arrive would send it twice.
+# Telegram calls these bad requests, but a user or a group's admin can put each right.
+_KEPT_OUT = re.compile("chat not found|topic_closed|not enough rights|no rights", re.IGNORECASE)
 
 
 class BotApi:
@@ -51,29 +63,34 @@ class BotApi:
             )
         return [Update(update.update_id, _event_in(update, me)) for update in updates]
 
-    async def send(self, conversation: int, say: Say) -> int | None:
-        """Give the message's id, or None if Telegram will never take it."""
+    async def send(self, conversation: Conversation, say: Say) -> int | Migrated | None:
+        """Give the message's id, or where it must go instead, or None if it can go nowhere."""
         with _translated():
             try:
                 sent = await self._bot.send_message(
-                    conversation,
+                    conversation.chat_id,
                     say.text,
+                    message_thread_id=conversation.topic_id,
                     reply_markup=_keyboard(say.buttons),
                     link_preview_options=telegram.LinkPreviewOptions(is_disabled=True),
                 )
-            except (errors.BadRequest, errors.ChatMigrated) as error:
-                if "chat not found" in error.message.lower():  # Until its user starts the bot.
+            except errors.ChatMigrated as error:
+                return Migrated(conversation, Conversation(error.new_chat_id))
+            except errors.BadRequest as error:
+                if _KEPT_OUT.search(error.message):
                     raise errors.Forbidden(error.message) from None
                 why = one_line(error.message.replace(self._token, "…"))[:200]
                 log.warning("Telegram refused a message for good (%s). Read it in the page.", why)
                 return None
         return sent.message_id
 
-    async def replace_buttons(self, conversation: int, message_id: int, button: Button) -> None:
+    async def replace_buttons(
+        self, conversation: Conversation, message_id: int, button: Button
+    ) -> None:
         # The message may have been deleted, or changed already before a crash.
         with _translated(), suppress(errors.BadRequest, errors.ChatMigrated):
             await self._bot.edit_message_reply_markup(
-                conversation, message_id, reply_markup=_keyboard([button])
+                conversation.chat_id, message_id, reply_markup=_keyboard([button])
             )
 
     async def toast(self, press_id: str, text: str) -> None:
@@ -106,7 +123,10 @@ def _advice(error: Exception) -> str:
         case errors.InvalidToken():
             return "Telegram does not take the token. Check channels.telegram.botToken."
         case errors.Forbidden():
-            return "Telegram keeps the bot out of a conversation. Start or unblock the bot there."
+            return (
+                "Telegram keeps the bot out of a conversation. "
+                "Start or unblock the bot there, or let it write."
+            )
         case errors.Conflict():
             return "A webhook or another program takes this Telegram bot's updates. Stop it."
     return "Telegram cannot be reached. Check the network, and channels.telegram.apiRoot if set."
@@ -117,16 +137,35 @@ def _keyboard(buttons: list[Button]) -> telegram.InlineKeyboardMarkup | None:
     return telegram.InlineKeyboardMarkup.from_column(column) if column else None
 
 
-def _event_in(update: telegram.Update, me: Identity) -> Said | Pressed | None:
+def _event_in(update: telegram.Update, me: Identity) -> Said | Pressed | Migrated | None:
     if (press := update.callback_query) and press.message and press.data:
-        return Pressed(press.message.chat.id, press.from_user.id, press.data, press.id)
-    message = update.message
-    if not (message and message.from_user and (message.text or message.effective_attachment)):
+        return Pressed(_conversation_of(press.message), press.from_user.id, press.data, press.id)
+    if (message := update.message) is None:
         return None
-    photo_id = message.photo[-1].file_id if message.photo else None  # The last is the largest.
-    text = message.text or (photo_id and message.caption) or ""
-    replied_data = _last_button_data(message.reply_to_message, me)
-    return Said(message.chat.id, message.from_user.id, text, photo_id, replied_data)
+    here = _conversation_of(message)
+    if message.migrate_to_chat_id:
+        return Migrated(here, Conversation(message.migrate_to_chat_id))
+    if message.migrate_from_chat_id:  # Either of the two may come first.
+        return Migrated(Conversation(message.migrate_from_chat_id), here)
+    if not (message.from_user and (message.text or message.effective_attachment)):
+        return None
+    return Said(
+        here,
+        message.from_user.id,
+        text=message.text or message.caption or "",
+        photo_ids=tuple(size.file_id for size in message.photo[-1:]),  # The last is the largest.
+        has_other_media=not (message.text or message.photo),
+        replied_data=_last_button_data(message.reply_to_message, me),
+        album=message.media_group_id,
+        sent_at=message.date.timestamp(),
+    )
+
+
+def _conversation_of(message: telegram.MaybeInaccessibleMessage) -> Conversation:
+    # A chain of replies has a thread id too, but nothing can be sent to that.
+    if isinstance(message, telegram.Message) and message.is_topic_message:
+        return Conversation(message.chat.id, message.message_thread_id)
+    return Conversation(message.chat.id)
 
 
 def _last_button_data(message: telegram.Message | None, me: Identity) -> str | None:

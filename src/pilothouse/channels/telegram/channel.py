@@ -14,6 +14,7 @@ from pilothouse.channels.telegram import allowlist, cards
 from pilothouse.channels.telegram.answers import Answers
 from pilothouse.channels.telegram.listener import Listener, conversation_in
 from pilothouse.channels.telegram.mailroom import Mailroom
+from pilothouse.channels.telegram.shapes import Conversation
 from pilothouse.protocol.chat import RunUpdate
 from pilothouse.protocol.requests import Settled
 from pilothouse.tasks import Tasks, in_daemon_thread
@@ -72,7 +73,7 @@ class TelegramChannel:
             await delivering.close()
             await api.close()
 
-    async def _post_answer(self, conversation: int, ending: RunUpdate) -> None:
+    async def _post_answer(self, conversation: Conversation, ending: RunUpdate) -> None:
         await self._around.database.run(
             lambda sql: self._mailroom.post(sql, conversation, cards.of_ending(ending))
         )

@@ -24,6 +24,10 @@ def pieces(text: str) -> Iterator[str]:
             yield piece
 
 
+def length(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
 def shortened(text: str, units: int) -> str:
     return text if _fitted(text, units) == text else f"{_fitted(text, units - 1)}…"
 

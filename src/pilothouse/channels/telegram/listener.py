@@ -1,5 +1,6 @@
 """Polling for what the allowed users say and press, and acting on it."""
 
+import asyncio
 import logging
 import re
 from collections.abc import Callable
@@ -9,10 +10,19 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from pilothouse.channels.retrying import persist
 from pilothouse.channels.surroundings import Surroundings
-from pilothouse.channels.telegram import allowlist, cards
+from pilothouse.channels.telegram import allowlist, cards, parts
 from pilothouse.channels.telegram.answers import Answers, sender
 from pilothouse.channels.telegram.mailroom import CHANNEL, Mailroom
-from pilothouse.channels.telegram.shapes import Button, Identity, Pressed, Said, Update
+from pilothouse.channels.telegram.shapes import (
+    COMMAND,
+    Button,
+    Conversation,
+    Identity,
+    Migrated,
+    Pressed,
+    Said,
+    Update,
+)
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Image
@@ -27,9 +37,9 @@ log = logging.getLogger(__name__)
 Effect: TypeAlias = Callable[[Connection], None]
 """It is committed with the offset past its update, and so happens once."""
 
-_COMMAND = re.compile(r"(/\w+)(?:@(\w+))?(\s.*)?", re.DOTALL)
-_RUN_ID = re.compile(rf"{CHANNEL}:(-?[0-9]{{1,19}}):[0-9]+:[0-9]+")
+_RUN_ID = re.compile(rf"{CHANNEL}:(-?[0-9]{{1,19}}(?:/[0-9]{{1,19}})?):[0-9]+:[0-9]+")
 _MOST_CHATS = 20
+_NEXT_PART_SECONDS = 1.5
 _HELP = """\
 /chats: choose a chat to attach to this conversation
 /attach KEY: attach a chat by its key, or by the end of it
@@ -43,10 +53,10 @@ _BUSY = (
 )
 
 
-def conversation_in(run_id: str) -> int | None:
+def conversation_in(run_id: str) -> Conversation | None:
     """Give the conversation that a run was started from, if any."""
     found = _RUN_ID.fullmatch(run_id)
-    return int(found[1]) if found else None
+    return Conversation.parse(found[1]) if found else None
 
 
 class Listener:
@@ -72,12 +82,27 @@ class Listener:
     async def _poll(self) -> None:
         run = self._around.database.run
         offset = await run(lambda sql: conversations.note(sql, CHANNEL, self._offset_note))
-        updates = await self._api.updates(self._me, int(offset) if offset else None)
+        updates = await self._whole_updates(int(offset) if offset else None)
         for update in updates:
             await run(partial(self._commit, await self._hear(update), b"%d" % (update.id + 1)))
         if offset and not updates:
             # Telegram has it now. After a quiet week its ids start afresh, and perhaps lower.
             await run(partial(self._commit, None, None))
+
+    async def _whole_updates(self, offset: int | None) -> list[Update]:
+        """Wait for all parts of a message. Telegram keeps them meanwhile, as the offset stays."""
+        awaited: list[Update] = []
+        while True:
+            updates = await self._api.updates(self._me, offset)
+            unended = [u for u in updates if parts.may_go_on(u) and self._is_allowed(u.event)]
+            if len(unended) <= len(awaited):
+                return parts.joined(updates)
+            awaited = unended
+            await asyncio.sleep(_NEXT_PART_SECONDS)
+
+    def _is_allowed(self, event: object) -> bool:
+        allowed = allowlist.users(self._around.config.current)
+        return isinstance(event, Said | Pressed) and event.user in allowed
 
     def _commit(self, effect: Effect | None, offset: bytes | None, sql: Connection) -> None:
         conversations.set_note(sql, CHANNEL, self._offset_note, offset)
@@ -87,7 +112,9 @@ class Listener:
     async def _hear(self, update: Update) -> Effect | None:
         if (event := update.event) is None:
             return None
-        if event.user not in allowlist.users(self._around.config.current):
+        if isinstance(event, Migrated):  # It is Telegram's own word, whoever caused it.
+            return partial(self._mailroom.migrate, event)
+        if not self._is_allowed(event):
             log.info("Ignored Telegram user %d, who is not in allowFrom.", event.user)
             return None
         try:
@@ -116,11 +143,13 @@ class Listener:
         return effect
 
     async def _said(self, said: Said, update_id: int) -> Effect | None:
+        if said.has_other_media:
+            return self._tell(said, "Only text and photos can go to a chat, so that was not sent.")
         # A late answer is refused here too, or it would start a turn.
         if said.replied_data and said.replied_data.startswith(("decline", "settled")):
             words = await self._answers.reply(said.replied_data, said.text, _name(said))
             return self._tell(said, words)
-        if command := _COMMAND.fullmatch(said.text.strip()):
+        if command := COMMAND.fullmatch(said.text.strip()):
             name, addressee, rest = command.groups("")
             if addressee.lower() not in ("", self._me.username.lower()):
                 return None
@@ -159,9 +188,7 @@ class Listener:
         )
         if key is None:
             return self._tell(said, "No chat is attached. Choose one with /chats.")
-        if not (said.text or said.photo_id):
-            return self._tell(said, "Only text and photos can go to a chat.")
-        photos = [await self._api.download(said.photo_id)] if said.photo_id else []
+        photos = [await self._api.download(photo_id) for photo_id in said.photo_ids]
         await self._around.messenger.send(
             key,
             f"{CHANNEL}:{said.conversation}:{self._me.id}:{update_id}",

@@ -12,10 +12,10 @@ from pilothouse.channels.outbox import Outbox
 from pilothouse.channels.retrying import persist
 from pilothouse.channels.surroundings import Surroundings
 from pilothouse.channels.telegram import allowlist, cards
-from pilothouse.channels.telegram.shapes import Say, Settle
+from pilothouse.channels.telegram.shapes import Conversation, Migrated, Say, Settle
 from pilothouse.protocol.chat import RunUpdate
 from pilothouse.protocol.requests import Approval, Question, Settled
-from pilothouse.store import chats, conversations, inbox
+from pilothouse.store import chats, conversations, inbox, outbox
 
 if TYPE_CHECKING:
     from pilothouse.channels.telegram.api import BotApi
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 CHANNEL = "telegram"
 
 _PREFIX = f"{CHANNEL}:"
+_CARD = "card:"
 _decode = json.Decoder(Say | Settle).decode
 
 
@@ -42,21 +43,40 @@ class Mailroom:
             case Settled():
                 settle = Settle(cards.handle_of(payload.id), cards.outcome(payload))
                 for asked in conversations.notes_under(sql, CHANNEL, _card(settle.handle, "")):
-                    self.post(sql, int(asked), [settle])
+                    self.post(sql, Conversation.parse(asked), [settle])
 
-    def post(self, sql: Connection, conversation: int, deliveries: Iterable[Say | Settle]) -> None:
+    def post(
+        self, sql: Connection, conversation: Conversation, deliveries: Iterable[Say | Settle]
+    ) -> None:
         for delivery in deliveries:
             self._outbox.post(sql, f"{_PREFIX}{conversation}", json.encode(delivery))
 
-    def attach(self, sql: Connection, conversation: int, user: int, key: str) -> None:
+    def attach(self, sql: Connection, conversation: Conversation, user: int, key: str) -> None:
         conversations.attach(sql, CHANNEL, str(conversation), key)
         conversations.set_note(sql, CHANNEL, _attacher(conversation), b"%d" % user)
         self.post(sql, conversation, cards.plain(f"Attached to {self._place(sql, key)}."))
-        for asked in inbox.waiting(sql):
-            if asked.request.session_key == key:
-                self._ask(sql, conversation, asked)
+        self._ask_what_waits(sql, conversation, key)
 
-    def chat_of(self, sql: Connection, conversation: int) -> str | None:
+    def migrate(self, group: Migrated, sql: Connection) -> None:
+        """Carry all of a group over to its new id. Doing so again changes nothing."""
+        old, new = group
+        for body in outbox.take_all(sql, f"{_PREFIX}{old}"):
+            self._outbox.post(sql, f"{_PREFIX}{new}", body)
+        for name in conversations.notes_under(sql, CHANNEL, _CARD):
+            handle, _, place = name.partition(":")
+            if place == str(old):
+                # A card that was sent stays behind, and is sent again if it still waits.
+                if not conversations.note(sql, CHANNEL, _card(handle, old)):
+                    conversations.set_note(sql, CHANNEL, _card(handle, new), b"")
+                conversations.set_note(sql, CHANNEL, _card(handle, old), None)
+        if (key := self.chat_of(sql, old)) and not self.chat_of(sql, new):
+            conversations.attach(sql, CHANNEL, str(new), key)
+            attacher = conversations.note(sql, CHANNEL, _attacher(old))
+            conversations.set_note(sql, CHANNEL, _attacher(new), attacher)
+            self._ask_what_waits(sql, new, key)
+        conversations.detach(sql, CHANNEL, str(old))
+
+    def chat_of(self, sql: Connection, conversation: Conversation) -> str | None:
         """An attachment counts only while the user who made it is allowed."""
         attacher = int(conversations.note(sql, CHANNEL, _attacher(conversation)) or 0)
         if attacher not in allowlist.users(self._around.config.current):
@@ -66,17 +86,22 @@ class Mailroom:
     async def keep_delivering(self, api: "BotApi") -> None:
         await self._outbox.serve_all(_PREFIX, partial(self._deliver, api))
 
-    def _audience(self, sql: Connection, key: str | None) -> list[int]:
+    def _audience(self, sql: Connection, key: str | None) -> list[Conversation]:
         """What belongs to no chat goes to each user, whose id is that of their conversation."""
         config = self._around.config.current
         if not config.document.channels.telegram.token_in_use:
             return []
         if key is None:
-            return sorted(allowlist.users(config))
-        attached = map(int, conversations.attached_to(sql, CHANNEL, key))
+            return [Conversation(user) for user in sorted(allowlist.users(config))]
+        attached = map(Conversation.parse, conversations.attached_to(sql, CHANNEL, key))
         return [conversation for conversation in attached if self.chat_of(sql, conversation)]
 
-    def _ask(self, sql: Connection, conversation: int, asked: Approval | Question) -> None:
+    def _ask_what_waits(self, sql: Connection, conversation: Conversation, key: str) -> None:
+        for asked in inbox.waiting(sql):
+            if asked.request.session_key == key:
+                self._ask(sql, conversation, asked)
+
+    def _ask(self, sql: Connection, conversation: Conversation, asked: Approval | Question) -> None:
         card = _card(cards.handle_of(asked.id), conversation)
         if conversations.note(sql, CHANNEL, card) is None:
             conversations.set_note(sql, CHANNEL, card, b"")
@@ -90,9 +115,9 @@ class Mailroom:
         return chat.display_name if chat else "A terminal session"
 
     async def _deliver(self, api: "BotApi", destination: str, body: bytes) -> None:
-        conversation, delivery = int(destination), _decode(body)
-        is_group = conversation < 0
-        welcome = is_group or conversation in allowlist.users(self._around.config.current)
+        conversation, delivery = Conversation.parse(destination), _decode(body)
+        is_group = conversation.chat_id < 0
+        welcome = is_group or conversation.chat_id in allowlist.users(self._around.config.current)
         if isinstance(delivery, Settle):
             card = _card(delivery.handle, conversation)
             shown = await self._read(card)
@@ -100,9 +125,13 @@ class Mailroom:
                 outcome = cards.button(delivery.outcome, "settled")
                 await api.replace_buttons(conversation, int(message_id), outcome)
             await self._write(card, None)
-        elif welcome and (sent := await api.send(conversation, delivery)) and delivery.handle:
-            card = _card(delivery.handle, conversation)
-            await self._write(card, b"%s %d" % (await self._read(card), sent))
+        elif welcome:
+            match await api.send(conversation, delivery):
+                case Migrated() as group:  # This delivery still waits, and so moves too.
+                    await persist(partial(self._around.database.run, partial(self.migrate, group)))
+                case int(sent) if delivery.handle:
+                    card = _card(delivery.handle, conversation)
+                    await self._write(card, b"%s %d" % (await self._read(card), sent))
 
     async def _read(self, name: str) -> bytes:
         read = partial(conversations.note, channel=CHANNEL, name=name)
@@ -113,10 +142,10 @@ class Mailroom:
         await persist(partial(self._around.database.run, write))
 
 
-def _card(handle: str, conversation: int | str) -> str:
+def _card(handle: str, conversation: Conversation | str) -> str:
     """Name the note that lists the messages which bear a request's buttons."""
-    return f"card:{handle}:{conversation}"
+    return f"{_CARD}{handle}:{conversation}"
 
 
-def _attacher(conversation: int) -> str:
+def _attacher(conversation: Conversation) -> str:
     return f"attacher:{conversation}"
