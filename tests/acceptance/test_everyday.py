@@ -1,6 +1,7 @@
 """Effort, plan mode, review, completion, the queue, and other ways to start a chat."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -183,16 +184,24 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
     (plain := tmp_path / "plain").mkdir()
     (empty := tmp_path / "empty").mkdir()
     git(empty, "init")
-    source, *hopeless = store(), store(cwd=plain), store(cwd=empty)
+    git(tmp_path, "clone", str(repository), str(foreign := tmp_path / "foreign"))
+    # Only root could give a folder away, so Git is told to take this one for someone else's.
+    (wrapper := tmp_path / "bin" / "git").parent.mkdir()
+    wrapper.write_text(
+        '#!/bin/sh\ncase "$PWD" in */foreign) export GIT_TEST_ASSUME_DIFFERENT_OWNER=1;; esac\n'
+        f'GIT_CONFIG_NOSYSTEM=1 exec {shutil.which("git")} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    gateway.env["PATH"] = f"{wrapper.parent}:{gateway.env['PATH']}"
+    source, *hopeless = store(), store(cwd=plain), store(cwd=empty), store(cwd=foreign)
     (repository / "the parser.py").write_text("uncommitted\n")
     (hook := repository / ".git" / "hooks" / "post-checkout").write_text(
         "#!/bin/sh\ntouch hooked\n"
     )
     hook.chmod(0o755)
     client = await gateway.start()
-    for thread, path, words in zip(
-        (*hopeless, source), (None, None, plain), ("not in one", "no commit", "taken"), strict=True
-    ):
+    causes = "not in one", "no commit", "dubious ownership.*safe.directory", "taken"
+    for thread, path, words in zip((*hopeless, source), (*[None] * 3, plain), causes, strict=True):
         with refused("WORKTREE_FAILED", words):
             await client.continue_thread(thread.id, worktree=True, cwd=path)
     writer = await gateway.connect(scopes=["operator.write"])

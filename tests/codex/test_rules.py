@@ -23,6 +23,22 @@ def test_a_title_is_one_short_clean_line():
     assert summary(name=" ", preview="Prompt").shown_title(prompt_titles=False) is None
 
 
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "\n# Files mentioned by the user:\n\n## plot.py: /work/plot.py\n\n## My request:\n",
+        "# Context from my IDE setup:\r\n\r\n## Open tabs:\r\n## My request for Codex:\r\n",
+        "<in-app-browser-context>\nurl\n</in-app-browser-context>\n## My request:\n",
+        f"# Diff comments:\n## My request:\n{'quoted ' * 10_000}\n## My request:\n",
+    ],
+    ids=["files", "editor", "browser", "quoting"],
+)
+def test_a_title_is_what_was_typed_and_not_its_wrapper(wrapper):
+    assert summary(preview=f"{wrapper}Make the legend larger").title == "Make the legend larger"
+    assert summary(preview=wrapper).title
+    assert summary(preview="Drop ## My request: here").title == "Drop ## My request: here"
+
+
 def test_windows_paths_are_understood():
     assert summary(cwd=r"\\?\C:\work").cwd == r"C:\work"
     assert summary(cwd=r"\\?\UNC\server\share").cwd == r"\\server\share"

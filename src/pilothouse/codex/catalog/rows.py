@@ -1,5 +1,6 @@
 """The rules for a row: what it tells of a thread, and what it allows."""
 
+import re
 import sys
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -16,6 +17,8 @@ from pilothouse.text import fold, one_line
 PROMPT_TITLE_CHARACTERS = 80
 _LONGEST_NAME = 500
 _INTERACTIVE_SOURCES = ("cli", "vscode", "atlas", "chatgpt")
+# Codex's editors and its desktop app put open files, selections and comments above this heading.
+_WRAPPER = re.compile(r".*^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
 STATUSES = ("idle", "active", "notLoaded", "systemError")
 
 Position: TypeAlias = tuple[int, str]
@@ -76,7 +79,10 @@ def fingerprint(thread: Thread) -> int:
 
 
 def prompt_title(prompt: str) -> str:
-    return _excerpt(prompt, PROMPT_TITLE_CHARACTERS)
+    """Give the start of what the user typed or, if they only attached things, of all of it."""
+    wrapper = "## My request" in prompt and _WRAPPER.match(prompt)
+    request = prompt[wrapper.end() :].strip() if wrapper else ""
+    return _excerpt(request or prompt, PROMPT_TITLE_CHARACTERS)
 
 
 def status_of(status: Status) -> str:

@@ -1,7 +1,7 @@
 """The five session tools as an MCP server, on standard input and output."""
 
 import msgspec
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -36,6 +36,8 @@ async def serve(state: StateFolder, config: Config) -> None:
 
 
 def _server(toolbox: Toolbox) -> Server[object]:
+    names = [tool.name for tool in SESSION_TOOLS]
+
     async def list_tools(
         context: ServerRequestContext[object], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
@@ -44,6 +46,10 @@ def _server(toolbox: Toolbox) -> Server[object]:
     async def call_tool(
         context: ServerRequestContext[object], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in names:  # MCP makes this an error of the protocol, not a result.
+            raise MCPError(
+                types.INVALID_PARAMS, f"There is no such tool. Use one of: {', '.join(names)}."
+            )
         ok, result = await outcome(toolbox.invoke(params.name, params.arguments, ToolCaller()))
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
         return types.CallToolResult(content=[text], structured_content=result, is_error=not ok)
