@@ -110,11 +110,15 @@ async def test_descendants_go_only_when_asked_for_and_come_back_with_undo(
     with refused("HAS_DESCENDANTS") as caught:
         await archive(client, parent)
     (child,) = caught.value.details["descendants"]
-    await archive(client, parent, include_descendants=True)
-    assert list(home.path.glob(f"archived_sessions/*{child}*"))
+    for shown in ([], ["one that has gone since"]):
+        with refused("HAS_DESCENDANTS"):
+            await archive(client, parent, include_descendants=True, descendants=shown)
 
-    await client.unarchive_thread(parent)
-    assert not list(home.path.glob("archived_sessions/*"))
+    for agreed in ({"descendants": [child]}, {"include_descendants": True}):
+        await archive(client, parent, **agreed)
+        assert list(home.path.glob(f"archived_sessions/*{child}*"))
+        await client.unarchive_thread(parent)
+        assert not list(home.path.glob("archived_sessions/*"))
 
 
 async def test_descendants_that_cannot_be_verified_or_are_active_refuse(client, source, tap):

@@ -20,6 +20,11 @@ def rollouts(home):
     return sorted(home.path.glob("**/rollout-*.jsonl"))
 
 
+def told(request):
+    """Give what Codex sent as instructions."""
+    return json.dumps([item for item in request["input"] if item.get("role") == "developer"])
+
+
 async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     gateway, source, home, tap, model, project
 ):
@@ -67,11 +72,17 @@ async def test_eight_simultaneous_continues_make_one_chat(gateway, client, sourc
 
 
 @pytest.mark.parametrize(
-    ("turns", "size", "kept"),
-    [(130, 10, 200), (20, 40 * KIB, 12), (1, 100 * KIB, 2)],
+    ("turns", "size", "kept", "lost"),
+    [
+        (130, 10, 200, "leaves out 30 earlier turns,"),
+        (20, 45 * KIB, 11, "14 earlier turns and the first 1 message of one turn"),
+        (1, 100 * KIB, 2, "first 64 KiB of 2 long messages"),
+    ],
     ids=["messages", "bytes in all", "bytes a message"],
 )
-async def test_the_mirror_keeps_its_three_limits(turns, size, kept, gateway, store, model):
+async def test_the_mirror_keeps_its_three_limits_and_says_what_they_cost(
+    turns, size, kept, lost, gateway, store, model
+):
     texts = [f"{n} " + "€" * (size // 3) for n in range(2 * turns)]
     thread = store(*map(Exchange, texts[::2], texts[1::2]))
     client = await gateway.start()
@@ -85,17 +96,29 @@ async def test_the_mirror_keeps_its_three_limits(turns, size, kept, gateway, sto
     assert sum(len(text.encode()) for text in mirror) <= 512 * KIB
     assert "\ufffd" not in "".join(mirror)
     assert (await said(client, key))[:-2] == mirror
+    assert lost in (await said(client, key, "system"))[0]
+    assert lost in told(model.requests[0])
 
 
-async def test_the_mirror_has_no_attachment_reasoning_or_tool_work(client, other, project, model):
+async def test_the_mirror_has_plans_but_no_attachment_reasoning_or_tool_work(
+    client, other, project, model
+):
     picture = project / "private-picture.png"
     picture.write_bytes(b"not really")
     inputs = [{"type": "text", "text": "Look"}, {"type": "localImage", "path": str(picture)}]
     thread_id = await other.converse(project, inputs, "!think", "!run echo $((6 * 7))")
+    model.orders["Plan it"] = "!hold <proposed_plan>\nSplit the lexer\n</proposed_plan>\n"
+    model.release.set()
+    await other.call("thread/resume", threadId=thread_id, excludeTurns=True)
+    planning = {"mode": "plan", "settings": {"model": "scripted-1"}}
+    since, asked = len(other.heard), [{"type": "text", "text": "Plan it"}]
+    await other.call("turn/start", threadId=thread_id, input=asked, collaborationMode=planning)
+    await other.hear("turn/completed", since)
 
     await say(client, await client.continue_thread(thread_id), "Go on")
 
     assert conversation(model.requests[-1])[0] == ("user", "Look\n[Image attachment]")
+    assert ("assistant", "Proposed plan:\n\nSplit the lexer\n") in conversation(model.requests[-1])
     kinds = {item.get("type") for item in model.requests[-1]["input"]}
     assert not kinds & {"reasoning", "function_call", "function_call_output"}
     assert "Weighing" not in json.dumps(model.requests[-1]["input"])
@@ -116,6 +139,7 @@ async def test_a_turn_that_runs_elsewhere_is_left_out(client, other, project, mo
         "Go on",
     ]
     assert any("has not finished" in text for text in await said(client, key, "system"))
+    assert "leaves it out (1 message)" in told(model.requests[-1])
 
 
 async def test_an_interrupted_turn_counts_as_finished(gateway, store):
@@ -126,7 +150,7 @@ async def test_an_interrupted_turn_counts_as_finished(gateway, store):
 
 
 async def test_a_source_with_no_finished_turn_gives_a_branch_that_can_be_resumed(
-    client, other, project
+    client, other, project, model
 ):
     thread_id = await other.open(project)
     await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Wait"))
@@ -134,6 +158,8 @@ async def test_a_source_with_no_finished_turn_gives_a_branch_that_can_be_resumed
 
     assert await said(client, key) == []
     assert [(await say(client, key, text)).state for text in ("One", "Two")] == ["final", "final"]
+    assert "(1 message) and starts empty" in (await said(client, key, "system"))[0]
+    assert "(1 message) and starts empty" in told(model.requests[-1])
 
 
 async def test_a_folder_that_is_gone_is_refused_until_another_is_named(
@@ -281,6 +307,76 @@ async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
     assert (row.session_key, row.newer_than_branch) == (fresh, False)
     assert "Meanwhile" in await said(client, fresh)
     assert "Meanwhile" not in await said(client, key)
+
+
+async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, project, model):
+    thread_id = await other.converse(project, "Kept", "Undone")
+    key = await client.continue_thread(thread_id)
+    newest = (await client.read_thread(thread_id)).turns[0].id
+    await other.call("thread/resume", threadId=thread_id, excludeTurns=True)
+    await other.call("thread/revert", threadId=thread_id, beforeTurnId=newest)
+    await other.let_go(thread_id)
+    await rows(client)
+
+    assert (await say(client, key, "Go on")).state == "final"
+
+    assert [text for _, text in conversation(model.requests[-1])][::2] == [
+        "Kept",
+        "Undone",
+        "Go on",
+    ]
+    (notice,) = [text for text in await said(client, key, "system") if "source" in text]
+    assert "was rewound" in notice
+    assert "Undone" not in await said(client, await client.continue_thread(thread_id, fresh=True))
+
+
+async def test_history_goes_to_another_provider_only_when_that_is_named(
+    client, other, home, project, model, local_model
+):
+    thread_id = await other.converse(project, "Private", model="small", modelProvider="local")
+
+    with refused("PROVIDER_DIFFERS", "`local`.*`scripted`") as caught:
+        await client.continue_thread(thread_id)
+    assert caught.value.details["providers"] == ["local", "scripted"]
+    with refused("PROVIDER_UNKNOWN", "`locl`"):
+        await client.continue_thread(thread_id, provider="locl")
+    assert (await client.list_chats()).sessions == []
+
+    key = await client.continue_thread(thread_id, provider="local")
+    assert [(await say(client, key, text)).state for text in ("One", "Two")] == ["final", "final"]
+    assert [request["model"] for request in local_model.requests] == ["small"] * 3
+    assert model.requests == []
+    for named in (None, "local"):
+        assert await client.continue_thread(thread_id, provider=named) == key
+
+    await say(client, await client.continue_thread(thread_id, provider="scripted"), "Three")
+    assert (model.requests[0]["model"], len(local_model.requests)) == ("scripted-1", 3)
+
+    home.config.write_text(home.config.read_text().replace("providers.local", "providers.renamed"))
+    with refused("PROVIDER_UNKNOWN", "local"):
+        await client.send(key, "Four")
+    with refused("PROVIDER_DIFFERS", "put `local` back") as caught:
+        await client.continue_thread(thread_id, fresh=True)
+    assert caught.value.details["providers"] == ["scripted"]
+
+
+async def test_a_new_default_provider_gets_no_pending_branch(
+    gateway, client, key, source, home, model, local_model
+):
+    recorded = await client.continue_thread(source.id, fresh=True)
+    await gateway.stop()
+    with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql, sql:
+        as_first_stored = "json_remove(CAST(body AS TEXT), '$.source.provider', '$.source.model')"
+        query = f"UPDATE bindings SET body = CAST({as_first_stored} AS BLOB) WHERE chat_key = ?"
+        sql.execute(query, (key,))
+    settings = home.config.read_text().replace('provider = "scripted"', 'provider = "local"')
+    home.config.write_text(settings.replace("scripted-1", "small"))
+    client = await gateway.start()
+
+    assert [(await say(client, each, "Hi")).state for each in (recorded, key)] == ["final"] * 2
+
+    assert (len(model.requests), local_model.requests) == (2, [])
+    assert model.requests[0]["model"] == "scripted-1"
 
 
 async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, other, tap):

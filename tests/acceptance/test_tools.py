@@ -2,6 +2,7 @@ import json
 import socket
 
 import pytest
+from mcp import MCPError
 
 from pilothouse import Approval
 from pilothouse.demo.model import conversation
@@ -180,6 +181,26 @@ async def test_an_ordinary_chat_attaches_a_fork_and_keeps_its_folder(
     chat = await client.get_chat(key)
     assert (chat.thread_id, chat.cwd) == (forked["thread"]["id"], str(project))
     assert conversation(agent_model.requests[-1])[0] == ("user", "The first")
+    assert (await said(client, key)).count("The first") == 1
+
+    before = await said(client, key)
+    await over_the_wire(client, key)("codex_threads", action="fork", thread_id=chat.thread_id)
+    assert (await client.get_chat(key)).thread_id != chat.thread_id
+    assert await said(client, key) == before
+
+
+async def test_a_fork_stays_with_its_sources_provider(gateway, open_codex, project, local_model):
+    other = await open_codex()
+    thread = await other.converse(project, "Private", model="small", modelProvider="local")
+    await other.close()
+    gateway.configure(supervision={WRITE: True}, appServer={"homeScope": "user"})
+    client = await gateway.start()
+    key = await client.create_chat(cwd=project)
+
+    await over_the_wire(client, key)("codex_threads", action="fork", thread_id=thread)
+    await say(client, key, "Next")
+
+    assert [request["model"] for request in local_model.requests] == ["small", "small"]
 
 
 async def test_endpoints_fail_alone_and_give_away_no_secret(
@@ -259,6 +280,9 @@ async def test_the_legacy_variables_change_the_mcp_server_alone(gateway, source,
 
     async with over_mcp(gateway, tmp_path / "mcp.log") as mcp:
         await mcp.session.list_tools()
+        with pytest.raises(MCPError, match="no such tool") as unknown:
+            await mcp("codex_threads")
+        assert unknown.value.code == -32602
         assert list(gateway.state.iterdir()) == [gateway.config_file]
         assert not list((tmp_path / "codex-home").glob("*.sqlite"))  # No Codex has started.
         assert await allowed(mcp) == (["local", "gone"], True, "POLICY_BLOCKED")

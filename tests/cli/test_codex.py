@@ -36,6 +36,36 @@ async def test_list_read_continue_talk_and_archive_by_short_ids(gateway, store):
     assert stale.id[-8:] in (await gateway.cli("codex", "sessions")).out
 
 
+async def test_a_terminal_is_asked_before_history_or_spawned_threads_go(
+    gateway, store, open_codex, project, home, local_model
+):
+    private = store(Exchange("Private", "Half", ending=None), provider="local")
+    other = await open_codex()
+    parent = await other.converse(project, "!spawn Help out")
+    await other.close()
+    await gateway.start()
+    archive = "codex", "archive", parent, "--confirm-no-other-runner"
+
+    assert "--provider local" in (await gateway.cli("codex", "continue", private.id)).err
+    async with in_terminal(gateway, "codex", "continue", private.id) as terminal:
+        await terminal.expect("by number or name:")
+        terminal.type("1\r")
+        await terminal.expect("(2 messages) and starts empty")
+        await terminal.expect("runs on the model provider `local`")
+    named = await gateway.cli("codex", "continue", private.id, "--provider", "scripted")
+    assert "provider `scripted`" in named.err
+
+    for answer, words, archived in (("\r", "Nothing was", 0), ("y\r", "To undo", 2)):
+        async with in_terminal(gateway, *archive) as terminal:
+            await terminal.expect("[y/N]:")
+            terminal.type(answer)
+            await terminal.expect(words)
+        assert len(list(home.path.glob("archived_sessions/*"))) == archived
+    await gateway.cli("codex", "unarchive", parent)
+    unasked = await gateway.cli(*archive, "--include-descendants")
+    assert (unasked.status, "go with it" in unasked.err) == (0, True)
+
+
 async def test_json_has_the_published_shapes(gateway, client, source):
     async def printed(*arguments):
         return (await gateway.cli("codex", *arguments, "--json", "--expect-final")).json

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from typing import TypeVar
 
 import msgspec
@@ -14,6 +14,8 @@ from pilothouse.protocol.catalog import (
     LOCAL_HOST_ID,
     Catalogs,
     Continued,
+    Descendant,
+    Descendants,
     ExportFormat,
     ExportPart,
     Host,
@@ -152,8 +154,13 @@ class ThreadCalls(Connected):
         fresh: bool = False,
         at_turn: str | None = None,
         worktree: bool = False,
+        provider: str | None = None,
     ) -> str:
-        """Give the key of the thread's chat, branching it first if it has none or `fresh`."""
+        """Give the key of the thread's chat, branching it first if it has none or `fresh`.
+
+        If Codex would send the history to another model provider than the thread's own, this
+        raises `PROVIDER_DIFFERS`. Call it again with one of that error's `details["providers"]`.
+        """
         continued = await self._call(
             Continued,
             "sessions.catalog.continue",
@@ -162,6 +169,7 @@ class ThreadCalls(Connected):
             fresh=fresh or None,
             atTurn=at_turn,
             worktree=worktree or None,
+            provider=provider,
         )
         return continued.session_key
 
@@ -170,6 +178,13 @@ class ThreadCalls(Connected):
         params = await self._locator(thread, host_id)
         await self._call(object, "sessions.catalog.discard", **params)
 
+    async def list_descendants(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID
+    ) -> list[Descendant]:
+        """Give the threads that this one spawned, which an archive would take along."""
+        params = await self._locator(thread, host_id)
+        return (await self._call(Descendants, "sessions.catalog.descendants", **params)).descendants
+
     async def archive_thread(
         self,
         thread: str,
@@ -177,13 +192,20 @@ class ThreadCalls(Connected):
         confirm_no_other_runner: bool,
         host_id: str = LOCAL_HOST_ID,
         include_descendants: bool = False,
+        descendants: Collection[str] | None = None,
     ) -> None:
+        """Archive a thread, and with it the spawned threads whose ids are in `descendants`.
+
+        If it has any other, this raises `HAS_DESCENDANTS` and archives nothing.
+        `include_descendants` without `descendants` takes whichever it has.
+        """
         await self._call(
             object,
             "sessions.catalog.archive",
             **await self._locator(thread, host_id),
             confirmNoOtherRunner=confirm_no_other_runner,
             includeDescendants=include_descendants or None,
+            descendants=None if descendants is None else list(descendants),
         )
 
     async def unarchive_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:

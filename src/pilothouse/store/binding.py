@@ -45,6 +45,12 @@ class Source(msgspec.Struct, frozen=True):
     branched_at: float
     cut_turn_id: str | None = None
     """An earlier turn at which the operator had the mirror end."""
+    provider: str | None = None
+    """Where its history may go. None stands for the source's own provider."""
+    model: str | None = None
+    """What to ask that provider for, if it is not Codex's default one at the first turn."""
+    omissions: tuple[str, ...] = ()
+    """What the mirror lacks, in the words that the operator and the model are both given."""
 
 
 class Binding(msgspec.Struct, frozen=True, kw_only=True):

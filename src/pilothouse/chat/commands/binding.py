@@ -23,6 +23,10 @@ async def bind(call: Call, arguments: Arguments) -> Answer:
 
 async def resume(call: Call, arguments: Arguments) -> Answer:
     if "host" not in arguments.options:
+        if "provider" in arguments.options:
+            raise RefusedError(
+                Reason.BAD_PARAMS, "A resumed thread keeps its provider. Leave `--provider` out."
+            )
         return await _move(call, Rebind(chat_key=call.key, thread=arguments.first))
     # To resume a thread of the catalog would make us its second writer.
     name, fragment = arguments.options["host"], arguments.words[0].lower()
@@ -35,7 +39,8 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
     call.hosts.runner(host.host_id)  # A read-only host is refused before it is searched.
     match await host.resolve(fragment):
         case [thread_id]:
-            key = await call.control.on_host(call.sender, host.host_id, Branch(thread_id=thread_id))
+            branch = Branch(thread_id=thread_id, provider=arguments.options.get("provider"))
+            key = await call.control.on_host(call.sender, host.host_id, branch)
             return Answer(f"That thread goes on as a branch on {host.label}: {key}.", key)
         case []:
             raise RefusedError(Reason.NOT_FOUND, "There is no such thread. See `/codex sessions`.")

@@ -2,10 +2,12 @@
 
 import shlex
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePath
 
 import click
 
+from pilothouse.cli.codex import asking
 from pilothouse.cli.codex.locating import (
     acting_host_option,
     host_option,
@@ -14,15 +16,18 @@ from pilothouse.cli.codex.locating import (
     thread_argument,
     turn_named,
 )
+from pilothouse.cli.keyboard import at_terminal
 from pilothouse.cli.naming import folder_on
 from pilothouse.cli.options import example, json_option
 from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
 from pilothouse.cli.whereabouts import is_remote
 from pilothouse.client.client import Client
-from pilothouse.errors import RefusedError
+from pilothouse.errors import PilothouseError, Reason, RefusedError
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line, printable
+
+_MOST_NOTICES = 10
 
 
 @click.command(
@@ -46,6 +51,12 @@ from pilothouse.text import one_line, printable
     help="Make a new branch that ends with this turn, as `codex show` names it.",
 )
 @click.option("--worktree", is_flag=True, help="Make a new branch, in a new Git worktree.")
+@click.option(
+    "--provider",
+    metavar="NAME",
+    help="The model provider that gets the thread's history. It is needed when Codex's default "
+    "is not the thread's own.",
+)
 @json_option
 @with_client()
 async def continue_(
@@ -56,6 +67,7 @@ async def continue_(
     fresh: bool,
     at_turn: str | None,
     worktree: bool,
+    provider: str | None,
     as_json: bool,
 ) -> None:
     """Branch a thread, and print its chat's key.
@@ -65,26 +77,38 @@ async def continue_(
     host_id, thread_id = await locate_to_act(client, thread, host)
     folder = folder_on(host_id, cwd) if cwd else None
     turn_id = None if at_turn is None else await turn_named(client, host_id, thread_id, at_turn)
-    key = await client.continue_thread(
-        thread_id, host_id=host_id, cwd=folder, fresh=fresh, at_turn=turn_id, worktree=worktree
+    branch = partial(
+        client.continue_thread,
+        thread_id,
+        host_id=host_id,
+        cwd=folder,
+        fresh=fresh,
+        at_turn=turn_id,
+        worktree=worktree,
     )
+    try:
+        key = await branch(provider=provider)
+    except RefusedError as error:
+        if error.reason != Reason.PROVIDER_DIFFERS or as_json or not at_terminal():
+            raise
+        key = await branch(provider=await asking.provider(error))
     if as_json:
         print_json({"sessionKey": key})
         return
     click.echo(printable(key))
     chat = await client.get_chat(key)
+    is_new = chat.state == "pending"
+    for text in await _notices(client, key) if is_new else ():
+        aside(one_line(text))
     if is_remote(chat):
         aside(one_line(f"It runs on {chat.host_label}, in {chat.cwd}."))
-    if worktree:
-        aside(one_line(f"It works in a new Git worktree: {chat.cwd}"))
-        aside("Uncommitted changes stayed behind. The worktree is yours to delete.")
     # Only a node knows what a path such as `~/src` comes to there.
-    elif folder and PurePath(folder).is_absolute() and PurePath(folder) != PurePath(chat.cwd):
+    named = PurePath(folder) if folder and not worktree else None
+    if named and named.is_absolute() and named != PurePath(chat.cwd):
         aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
-    elif chat.newer_than_branch:
-        aside("The thread has gained turns since this branch. Add `--fresh` to include them.")
+    elif chat.newer_than_branch and not is_new:
+        aside("The thread has changed since this branch. Add `--fresh` for a branch of it now.")
     if await _gives_way(client, thread_id, chat):
-        aside("The thread is running elsewhere in the same folder, so the branch starts read-only.")
         aside("Add `--worktree` for a branch that can write, in a folder of its own.")
     aside(f"Talk to it with: {program()} chat {short_id(key)}")
 
@@ -113,7 +137,9 @@ async def discard(client: Client, thread: str, host: str | None, as_json: bool) 
     help="You have made sure that no other Codex client runs this thread. Pilothouse cannot see "
     "them all, and one could start between its checks and the archive.",
 )
-@click.option("--include-descendants", is_flag=True, help="Archive the threads it spawned too.")
+@click.option(
+    "--include-descendants", is_flag=True, help="Archive the threads it spawned too, unasked."
+)
 @json_option
 @with_client()
 async def archive(
@@ -126,12 +152,23 @@ async def archive(
 ) -> None:
     """Archive a thread in Codex."""
     host_id, thread_id = await locate_to_act(client, thread, host)
-    await client.archive_thread(
+    archive_with = partial(
+        client.archive_thread,
         thread_id,
         host_id=host_id,
         confirm_no_other_runner=confirm_no_other_runner,
-        include_descendants=include_descendants,
     )
+    try:
+        await archive_with()
+    except RefusedError as error:
+        may_go_on = include_descendants or (at_terminal() and not as_json)
+        if error.reason != Reason.HAS_DESCENDANTS or not may_go_on:
+            raise
+        shown = await client.list_descendants(thread_id, host_id=host_id)
+        asking.show_descendants(shown)
+        if not (include_descendants or await asking.agrees("Archive them all?")):
+            raise PilothouseError("Nothing was archived.") from None
+        await archive_with(descendants=[each.thread_id for each in shown])
     undo = f"{program()} codex unarchive {short_id(thread_id)}"
     if host:
         undo += printable(f" --host {shlex.quote(host)}")
@@ -162,6 +199,12 @@ async def watch(client: Client, thread: str, host: str | None, undo: bool, as_js
     await client.watch_thread(thread_id, host_id=host_id, watching=not undo)
     promise = "When it finishes, the gateway tells its notification channels and open pages."
     print_done("No longer watching." if undo else f"Watching. {promise}", as_json)
+
+
+async def _notices(client: Client, key: str) -> list[str]:
+    """Give what a chat that has not started says of itself, such as what it leaves out."""
+    messages = (await client.history(key, limit=_MOST_NOTICES)).messages
+    return [each.text for each in messages if each.role == "system" and not each.run_id]
 
 
 async def _gives_way(client: Client, thread: str, chat: Chat) -> bool:

@@ -120,6 +120,11 @@ class Codex:
     async def settings(self, cwd: str | None = None) -> Settings:
         return (await self.peer.call("config/read", {"cwd": cwd}, SettingsReply)).config
 
+    async def try_provider(self, provider: str) -> None:
+        """Codex lists only the providers that the user added, and not its built-in ones."""
+        params = {"modelProvider": provider, "ephemeral": True, "sandbox": "read-only"}
+        await self.unsubscribe((await self.peer.call("thread/start", params, Loaded)).thread.id)
+
     async def rate_limits(self) -> RateLimits:
         return await self.peer.call("account/rateLimits/read", {}, RateLimits)
 
@@ -207,10 +212,14 @@ class Codex:
         last_turn_id: str | None = None,
         cwd: str | None = None,
         stored: bool = False,
+        provider: str | None = None,
+        model: str | None = None,
     ) -> Loaded:
-        """The fork gets no model, so it reports Codex's choice."""
+        """Unless it is given them, a fork has the configured provider and model."""
         params = {
             "threadId": thread_id,
+            "modelProvider": provider,
+            "model": model,
             "lastTurnId": last_turn_id,
             "cwd": cwd,
             "ephemeral": not stored,
@@ -223,7 +232,7 @@ class Codex:
         except CodexError as error:
             # Old rollouts have no turn ids of their own to fork at.
             if last_turn_id and error.says("not a persisted canonical turn"):
-                return await self.fork(thread_id, cwd=cwd, stored=stored)
+                return await self.peer.call("thread/fork", params | {"lastTurnId": None}, Loaded)
             raise
 
     async def start_thread(

@@ -124,6 +124,7 @@ class Model(Shape):
 
 class Settings(msgspec.Struct):
     model: str | None = None
+    model_provider: str | None = None
     model_reasoning_effort: str | None = None
 
 

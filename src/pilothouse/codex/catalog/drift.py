@@ -1,4 +1,4 @@
-"""Noticing that a source has gained turns since it was branched."""
+"""Noticing that a source has gained turns, or was rewound, since it was branched."""
 
 import asyncio
 import time
@@ -7,12 +7,17 @@ from contextlib import suppress
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Turn
+from pilothouse.codex.catalog import outline
 from pilothouse.codex.catalog.index import Index
 from pilothouse.host.events import notice
 from pilothouse.store.binding import Source
 from pilothouse.store.bindings import Bindings
 
-_NOTICE = (
+REWOUND = (
+    "The source thread was rewound since this branch was made. The branch keeps all that it "
+    "shows. Continue the source with `--fresh` for a new branch of it as it is now."
+)
+_GAINED = (
     "The source thread has gained turns since this branch was made. "
     "Continue it with `--fresh` for a new branch that has them."
 )
@@ -25,6 +30,10 @@ def has_gained(source: Source, newest: Turn) -> bool:
     if newest.id == source.last_turn_id:
         return False
     return newest.finished or newest.id != source.newest_turn_id
+
+
+async def announce(bindings: Bindings, chat_key: str, words: str) -> None:
+    await bindings.update(chat_key, notice(words, once=True), source_is_newer=True)
 
 
 class Drift:
@@ -71,4 +80,6 @@ class Drift:
         with suppress(CodexError):
             page = await codex.list_turns(source.id, limit=1, items=False)
             if page.data and has_gained(source, page.data[0]):
-                await self._bindings.update(chat_key, notice(_NOTICE), source_is_newer=True)
+                last = source.last_turn_id
+                is_rewound = last and await outline.lacks(codex, source.id, last)
+                await announce(self._bindings, chat_key, REWOUND if is_rewound else _GAINED)

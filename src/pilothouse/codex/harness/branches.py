@@ -1,7 +1,6 @@
 """Making and discarding branches. Neither loads a thread: that waits for the first turn."""
 
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePath
 
@@ -9,9 +8,9 @@ from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.catalog import rows, threads
 from pilothouse.codex.catalog.activity import Lookout
-from pilothouse.codex.harness import canonical, git
+from pilothouse.codex.harness import canonical, git, providers
 from pilothouse.codex.harness.context import Harness, require_folder
-from pilothouse.codex.harness.mirror import Mirror, read_mirror
+from pilothouse.codex.harness.mirror import Mirror, omissions_of, read_mirror
 from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
@@ -19,6 +18,9 @@ from pilothouse.host.events import ChatOpened, notice
 from pilothouse.host.operations import Branch
 from pilothouse.store.binding import Binding, Choices, Source, new_key
 
+_EARLIER_TURN_NOTICE = (
+    "This branch starts at an earlier turn of the source, and has nothing after it."
+)
 _SHARED_FOLDER_NOTICE = (
     "The source is running in another Codex, in this same folder, so this branch starts read-only. "
     "`/codex permissions default` lets it write, and a worktree would give it its own folder."
@@ -32,9 +34,9 @@ class Branches:
         self._reader = reader
 
     async def chat_for(self, wanted: Branch) -> str:
-        before = self._chat_of(wanted.thread_id)
+        before = self._chat_of(wanted)
         async with self._harness.lock(wanted.thread_id):
-            existing = self._chat_of(wanted.thread_id)
+            existing = self._chat_of(wanted)
             # One that was made while we waited is as fresh as ours would be.
             will_do = not wanted.fresh or existing != before
             if existing and will_do and not (wanted.at_turn or wanted.worktree):
@@ -62,9 +64,13 @@ class Branches:
             binding = await canonical.delete_stray(codex, self._harness.bindings, binding)
         await self._harness.bindings.delete(binding)
 
-    def _chat_of(self, thread_id: str) -> str | None:
-        branches = self._harness.bindings.of_source(thread_id)
-        return branches[-1].chat_key if branches else None
+    def _chat_of(self, wanted: Branch) -> str | None:
+        """Give the thread's chat, unless it is on another provider than the one named."""
+        match self._harness.bindings.of_source(wanted.thread_id):
+            case [*_, Binding(source=Source() as source) as newest]:
+                provider = newest.model_provider or source.provider
+                return newest.chat_key if wanted.provider in (None, provider) else None
+        return None
 
     async def _create(self, wanted: Branch) -> str:
         harness, thread_id = self._harness, wanted.thread_id
@@ -79,8 +85,14 @@ class Branches:
             raise refusal(reason)
         named = None if wanted.worktree else wanted.cwd
         cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
+        route = await providers.for_branch(codex, source, cwd, wanted.provider)
         mirror = await read_mirror(partial(self._reader.page, codex, source), wanted.at_turn)
-        notices = list(_mirror_notices(mirror))
+        omissions = await omissions_of(mirror, codex, thread_id)
+        notices = list(omissions)
+        if wanted.at_turn not in (None, mirror.newest_turn_id):
+            notices.append(_EARLIER_TURN_NOTICE)
+        if wanted.provider:
+            notices.append(f"This branch runs on the model provider `{route.provider}`.")
         if wanted.worktree:
             worktree = await git.add_worktree(cwd, wanted.cwd, harness.state.worktrees)
             cwd = str(worktree.cwd)
@@ -98,7 +110,14 @@ class Branches:
             choices=choices,
             permissions=harness.permissions(cwd, choices),
             source=Source(
-                thread_id, mirror.last_turn_id, mirror.newest_turn_id, began, wanted.at_turn
+                id=thread_id,
+                last_turn_id=mirror.last_turn_id,
+                newest_turn_id=mirror.newest_turn_id,
+                branched_at=began,
+                cut_turn_id=wanted.at_turn,
+                provider=route.provider,
+                model=route.model,
+                omissions=omissions,
             ),
         )
         if harness.policy(cwd, Choices()).sandbox != config.codex.app_server.sandbox:
@@ -120,14 +139,3 @@ class Branches:
         await self._lookout.holder_now(codex, source.id)
         await self._lookout.study(codex, source)
         return self._lookout.of(source.id) == "running"
-
-
-def _mirror_notices(mirror: Mirror) -> Iterator[str]:
-    if mirror.full:
-        yield f"This branch starts from the source's newest {len(mirror.messages)} messages."
-    if mirror.end_at not in (None, mirror.newest_turn_id):
-        yield "This branch starts at an earlier turn of the source, and has nothing after it."
-    elif mirror.last_turn_id is None:
-        yield "The source's first turn has not finished, so this branch starts empty."
-    elif mirror.newest_turn_id != mirror.last_turn_id:
-        yield "The source's last turn has not finished, so this branch leaves it out."

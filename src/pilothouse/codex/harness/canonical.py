@@ -1,13 +1,15 @@
 """The life of a chat's own thread: made by the first turn, resumed by each later one."""
 
 from contextlib import suppress
+from functools import partial
 
 import tenacity
 
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Loaded
-from pilothouse.codex.harness import mirror, models
+from pilothouse.codex.catalog import drift
+from pilothouse.codex.harness import mirror, models, providers
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.leases import Lease
 from pilothouse.codex.harness.refusals import binding_lost, refusal
@@ -51,9 +53,8 @@ async def establish(
     thread_id = provider = None
     try:
         if binding.source:
-            fork = await _fork(codex, binding.source, binding.cwd)
+            fork = await _fork(harness, lease, binding, binding.source)
             model, provider = fork.model, fork.model_provider
-            lease.hold(fork.thread.id)  # It goes when the run does.
         # A thread's tools are fixed for good, so it gets them all. Each call checks the policy.
         tools = harness.tools.specifications()
         reviewer = model or await models.codex_default(codex, binding.cwd) if to_review else None
@@ -64,7 +65,8 @@ async def establish(
         lease.hold(thread_id)
         # Codex stores nothing until the injection, so a crash before this line leaves nothing.
         await bindings.update(key, expect=State.INITIALIZING, thread_id=thread_id)
-        await codex.inject(thread_id, mirror.injection(await bindings.mirror(key)))
+        omissions = binding.source.omissions if binding.source else ()
+        await codex.inject(thread_id, mirror.injection(await bindings.mirror(key), omissions))
         harness.require_turns(binding)
         await bindings.update(
             key,
@@ -97,7 +99,8 @@ async def resume(
     if to_review and resumed.sandbox.get("type") != "readOnly":
         raise refusal(Reason.OPEN_ELSEWHERE)  # Another client keeps it loaded, with its settings.
     pair = resumed.model, resumed.model_provider
-    if binding.supervised and pair != (binding.model, binding.model_provider):
+    is_new = pair[1] != binding.model_provider or (binding.supervised and pair[0] != binding.model)
+    if is_new:
         await harness.bindings.update(binding.chat_key, model=pair[0], model_provider=pair[1])
     return resumed
 
@@ -165,11 +168,25 @@ async def _is_active(codex: Codex, thread_id: str) -> bool:
     return False
 
 
-async def _fork(codex: Codex, source: Source, cwd: str) -> Loaded:
+async def _fork(harness: Harness, lease: Lease, binding: Binding, source: Source) -> Loaded:
+    """Learn which model a branch gets from the provider that its history may go to."""
+    codex = lease.codex
+    usual = await providers.default(codex, binding.cwd)
     try:
-        return await codex.fork(
-            source.id, last_turn_id=source.cut_turn_id or source.last_turn_id, cwd=cwd
-        )
+        if source.provider:
+            route = providers.Route(source.provider, source.model)
+        else:
+            route = providers.own(await codex.read_thread(source.id), usual)
+        provider, model = (None, None) if route.provider == usual.provider else route
+        fork_at = partial(codex.fork, source.id, cwd=binding.cwd, provider=provider, model=model)
+        try:
+            fork = await fork_at(last_turn_id=source.cut_turn_id or source.last_turn_id)
+        except CodexError as error:
+            if not error.says("turn not found"):
+                raise
+            # The branch has its own copy of the turns that were undone, so it can go on.
+            fork = await fork_at()
+            await drift.announce(harness.bindings, binding.chat_key, drift.REWOUND)
     except CodexError as error:
         if error.thread_is_gone:
             raise RefusedError(
@@ -178,3 +195,7 @@ async def _fork(codex: Codex, source: Source, cwd: str) -> Loaded:
                 "with `codex unarchive`, or drop the branch with `pilothouse codex discard`.",
             ) from error
         raise
+    lease.hold(fork.thread.id)  # It goes when the run does.
+    if fork.model_provider != route.provider:
+        raise providers.differs(route.provider, fork.model_provider)
+    return fork

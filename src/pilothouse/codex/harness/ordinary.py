@@ -74,17 +74,22 @@ class OrdinaryChats:
                 change.cwd or rows.summarize(thread).cwd,
                 "Name another with `/codex bind THREAD --cwd FOLDER`.",
             )
-            mirror = await read_mirror(partial(self._reader.page, codex, thread))
+            # A fork of the chat's own thread has the turns that the chat already shows.
+            fetch = partial(self._reader.page, codex, thread)
+            mirror = await read_mirror(fetch, after=binding.known_turn_id)
             await self._try_resuming(codex, thread.id, cwd, choices)
             changes = self._moved(cwd, choices) | Changes(
                 state=State.COMMITTED,
                 connection=codex.identity,
                 thread_id=thread.id,
+                model_provider=None,
                 known_turn_id=mirror.newest_turn_id,
                 adopted=thread.id not in binding.own_threads,
                 left_threads=tuple(id_ for id_ in binding.own_threads if id_ != thread.id),
             )
-            arrival = notice(f"This chat now runs on the thread {thread.id}, which follows.")
+            shown = "whose newest messages follow" if mirror.full else "which follows"
+            ending = f", {shown}." if mirror.messages else "."
+            arrival = notice(f"This chat now runs on the thread {thread.id}{ending}")
             await harness.bindings.update(
                 binding.chat_key, ChatUsed(), arrival, *map(MessagePut, mirror.messages), **changes
             )

@@ -111,7 +111,9 @@ class ThreadTool:
         if source.archived:
             raise RefusedError(Reason.NOT_FOUND, "That thread is archived. Unarchive it first.")
         codex = await connection.connect()
-        fork = (await codex.fork(source.id, stored=True)).thread
+        # Left to itself, Codex would give the history to its default provider.
+        provider, model = source.model_provider or None, source.model
+        fork = (await codex.fork(source.id, stored=True, provider=provider, model=model)).thread
         connection.leases.let_go(codex, fork.id)
         await connection.leases.all_let_go()
         if chat:

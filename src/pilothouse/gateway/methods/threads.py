@@ -21,6 +21,7 @@ class ContinueParams(Locator):
     fresh: bool = False
     at_turn: Id | None = None
     worktree: bool = False
+    provider: Id | None = None
 
 
 async def continue_thread(call: Call, params: ContinueParams) -> Continued:
@@ -33,6 +34,7 @@ async def continue_thread(call: Call, params: ContinueParams) -> Continued:
         fresh=params.fresh,
         at_turn=params.at_turn and params.at_turn.strip().lower(),
         worktree=params.worktree,
+        provider=params.provider,
     )
     return Continued(await call.on_host(params.host_id, branch))
 
@@ -57,6 +59,7 @@ async def descendants(call: Call, params: Locator) -> Descendants:
 class ArchiveParams(Locator):
     confirm_no_other_runner: bool = False
     include_descendants: bool = False
+    descendants: Annotated[list[Id], Meta(max_length=10_000)] | None = None
 
 
 async def archive(call: Call, params: ArchiveParams) -> Done:
@@ -67,8 +70,11 @@ async def archive(call: Call, params: ArchiveParams) -> Done:
             "the archive. Make sure that none runs this thread, then add "
             "`--confirm-no-other-runner`.",
         )
+    shown = params.descendants
     archiving = op.Archive(
-        thread_id=params.thread_id, include_descendants=params.include_descendants
+        thread_id=params.thread_id,
+        include_descendants=params.include_descendants if shown is None else bool(shown),
+        descendants=shown or None,
     )
     await call.on_host(params.host_id, archiving)
     return Done(ok=True)

@@ -1,0 +1,48 @@
+"""The questions that a terminal is asked before a thread is branched or archived."""
+
+from collections.abc import Sequence
+
+import click
+
+from pilothouse.cli.keyboard import StopRequestedError, open_keyboard
+from pilothouse.cli.style import complain, short_id
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.catalog import Descendant
+from pilothouse.text import one_line
+
+
+async def provider(refusal: RefusedError) -> str:
+    """Ask where a thread's history may go. There is no default, so Enter alone sends nothing."""
+    its_own, usual = refusal.details["sourceProvider"], refusal.details["defaultProvider"]
+    _say(f"This thread ran on the model provider {its_own}, but Codex's default is {usual}.")
+    if its_own not in refusal.details["providers"]:
+        _say(f"To stay on {its_own}, first put it back in Codex's config.toml.")
+    names: dict[str, str] = {}
+    for number, name in enumerate(refusal.details["providers"], start=1):
+        names |= {str(number): name, name: name}
+        effect = "It has the history already" if name == its_own else "It will get the history"
+        click.echo(f"{number:3}. {one_line(name)}: {effect}", err=True)
+    while not (chosen := names.get(await _answer("Provider, by number or name: "))):
+        complain("Type one of those, or press Ctrl-C to leave.")
+    return chosen
+
+
+def show_descendants(descendants: Sequence[Descendant]) -> None:
+    _say("The threads that it spawned go with it:")
+    for each in descendants:
+        _say(f"- {short_id(each.thread_id)} {each.name or ''}")
+
+
+async def agrees(question: str) -> bool:
+    return (await _answer(f"{question} [y/N]: ")).lower() in ("y", "yes")
+
+
+async def _answer(prompt: str) -> str:
+    try:
+        return (await open_keyboard().answer(prompt)).strip()
+    except StopRequestedError:
+        raise click.Abort from None
+
+
+def _say(text: str) -> None:
+    click.echo(one_line(text), err=True)
