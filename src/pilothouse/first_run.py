@@ -36,7 +36,7 @@ async def set_up(state: StateFolder, config: Config, say: Callable[[str], None])
         outcome = "Turns will fail" if _SUPERVISION in config.given else "Supervision is left off"
         say(f"{outcome} for now. {error} Then run `pilothouse setup`.")
         return False
-    config = load.load(config.path)  # The check takes a while, and the user may have edited it.
+    config = load.reload(config)  # The check takes a while, and the user may have edited it.
     if _SUPERVISION not in config.given:
         config = _add(config, _SUPERVISION)
     if config.codex.supervision.enabled:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import msgspec
 
+from pilothouse.errors import PilothouseError
+
 DEMO_PREFIX = "pilothouse-demo-"
 
 
@@ -33,10 +35,18 @@ class StateFolder:
     @classmethod
     def default(cls) -> "StateFolder":
         if home := os.environ.get("PILOTHOUSE_HOME", "").strip():
-            return cls(Path(home))
-        import platformdirs
+            path = Path(home).expanduser()
+        else:
+            import platformdirs
 
-        return cls(platformdirs.user_data_path("pilothouse", appauthor=False))
+            path = platformdirs.user_data_path("pilothouse", appauthor=False)
+        if path.is_symlink() and not path.exists():  # A new one would lack its configuration.
+            raise PilothouseError(
+                f"The state folder {path} is a link to a folder that does not exist. "
+                "Put that back, or remove the link."
+            )
+        require_utf8(path.resolve(), "The state folder")
+        return cls(path)
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -53,6 +63,13 @@ class StateFolder:
         except (OSError, msgspec.DecodeError):
             return None
         return note
+
+
+def require_utf8(path: Path, what: str) -> None:
+    """Paths go to Codex and to clients in JSON, which cannot hold any other."""
+    shown = os.fsencode(path).decode(errors="backslashreplace")
+    if shown != str(path):
+        raise PilothouseError(f"{what}, {shown}, has a name that is not UTF-8. Rename it.")
 
 
 def token_in_environment() -> str:

@@ -1,16 +1,18 @@
 """A disk that is full, read-only or damaged gives a clear error, and loses nothing."""
 
 import os
+import re
 import resource
 import shutil
 import sqlite3
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
-from pilothouse import RunUpdate
+from pilothouse import Approval, RunUpdate, Settled
 from tests.kit.steps import ending, hold, next_of, on_both_hosts, refused, said, say
 
 # No file may be written to. Python ignores the signal that comes with the error.
@@ -51,6 +53,83 @@ async def test_a_disk_that_fills_in_mid_turn(gateway, client, key, source, model
     assert "So far Released." in await said(client, key)
     assert (await client.send(idle, "Accepted", run_id="once")).status == "started"
     assert (await said(client, idle, "user"))[1:] == ["Accepted"]
+
+
+async def test_stop_and_deny_work_on_a_full_disk_and_health_says_that_it_is(
+    gateway, source, project
+):
+    # The state folder is a small disk, which only the gateway and its children see.
+    mount = 'mount -t tmpfs -o size=16m disk "$0" && exec "$@"'
+    gateway.prefix = in_a_mount_namespace(mount, gateway.state)
+    config = shutil.copy(gateway.config_file, gateway.state.with_name("config.json5"))
+    gateway.url = (await gateway.launch("gateway", "--config", config, ready=r"on (http\S+)"))[1]
+    pid = str(gateway.process.pid)
+    gateway.prefix = "nsenter", "--target", pid, "--user", "--mount", "--preserve-credentials"
+    gateway.state = Path(f"/proc/{pid}/root{gateway.state}")
+    client, filler = await gateway.connect(), gateway.state / "filler"
+    asking, held, idle = [await client.continue_thread(source.id, fresh=True) for _ in range(3)]
+
+    async def fill():
+        """The log has room of its own, until enough is written."""
+        with suppress(OSError), filler.open("ab", buffering=0) as file:
+            while True:
+                file.write(bytes(4096))
+        with refused("STORAGE_FAILED", "Make room"):
+            for number in range(2000):
+                await client.call("sessions.patch", {"key": idle, "label": str(number)})
+
+    with client.updates() as updates:
+        await hold(client, held, updates)
+        await client.send(asking, f"!approve touch {project}/proof")
+        approval = await next_of(updates, Approval)
+        await fill()
+        await client.decide(approval.id, "deny")
+        assert (await next_of(updates, Settled)).decision == "deny"
+        assert (await ending(updates)).session_key == asking
+        await fill()
+        await client.abort(held)
+        assert (await ending(updates)).state == "aborted"
+
+    with refused("STORAGE_FAILED", "Make room"):
+        await client.send(idle, "Refused")
+    health = await client.call("health")
+    assert (health["ok"], "disk of the state folder" in health["warnings"][0]) == (False, True)
+    doctor = await gateway.cli("doctor", CODEX_HOME=gateway.env["PILOTHOUSE_HOME"])
+    assert re.search(r"fail +disk .*state folder.*\nfail +disk .*Codex home", doctor.out)
+    filler.unlink()
+    assert (await client.call("health"))["warnings"] == []
+    assert (await say(client, idle, "Accepted")).state == "final"
+    assert not (project / "proof").exists()
+
+
+async def test_a_database_that_is_taken_away_loses_nothing_that_was_acknowledged(
+    gateway, client, key
+):
+    database, kept = gateway.state / "pilothouse.db", ["Rename the parser"]
+
+    def replace_it():
+        (other := database.with_name("other")).touch()
+        other.replace(database)
+
+    def remove_the_folder():
+        shutil.rmtree(gateway.state)
+
+    faults = database.unlink, database.with_suffix(".db-wal").unlink, remove_the_folder, replace_it
+    for fault in faults:
+        kept.append(f"Before {len(kept)}")
+        await say(client, key, kept[-1])
+        fault()
+        with refused("STORAGE_FAILED", "deleted or replaced.*is saved in") as refusal:
+            await client.send(key, "Refused")
+        assert str(refusal.value) in (await client.call("health"))["warnings"]
+        await gateway.stop()
+        gateway.configure()
+        if fault is replace_it:
+            assert database.read_bytes() == b""
+            (saved,) = gateway.state.glob("replaced/*/pilothouse.db")
+            saved.replace(database)
+        client = await gateway.start()
+        assert await said(client, key, "user") == kept
 
 
 async def test_damage_while_running_stops_all_writing(gateway, client, key):
@@ -97,7 +176,11 @@ def read_only(folder):
             folder.chmod(0o700)
         return
     mount = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"'
-    prefix = "unshare", "-rm", "sh", "-c", mount, str(folder)
+    yield in_a_mount_namespace(mount, folder)
+
+
+def in_a_mount_namespace(script, *arguments):
+    prefix = "unshare", "-rm", "sh", "-c", script, *map(str, arguments)
     if not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode:
-        pytest.skip("Root needs a mount namespace for a read-only folder, and none can be made.")
-    yield prefix
+        pytest.skip("This needs a mount namespace, and none can be made.")
+    return prefix

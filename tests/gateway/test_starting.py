@@ -1,3 +1,4 @@
+import os
 import socket
 import sqlite3
 from contextlib import closing
@@ -49,6 +50,45 @@ async def test_a_damaged_or_newer_database_is_left_as_it_was(gateway):
 
         assert words in await refusal(gateway)
         assert database.read_bytes() == content
+
+
+async def test_a_refused_start_does_not_merge_the_log_into_a_damaged_database(gateway):
+    await gateway.start()
+    await gateway.restart()
+    await gateway.stop(kill=True)
+    database, log = gateway.state / "pilothouse.db", gateway.state / "pilothouse.db-wal"
+    whole, logged = database.read_bytes(), log.read_bytes()
+    # The first is found on opening it, and the second only once chats are read.
+    for intact in (0, 4096):
+        database.write_bytes(damaged := whole[:intact].ljust(len(whole), b"?"))
+
+        assert "pilothouse restore" in (await gateway.cli("gateway")).err
+        assert (database.read_bytes(), log.read_bytes()) == (damaged, logged)
+
+
+async def test_a_path_that_cannot_be_the_intended_one_stops_every_command(gateway, tmp_path):
+    missing = str(tmp_path / "mistyped.json5")
+    commands = "", "gateway", "setup", "mcp", "node run", "hook status", "service install"
+    for command in commands:
+        outcome = await gateway.cli(*command.split(), "--config", missing)
+        assert (outcome.status, "mistyped.json5 does not exist" in outcome.err) == (1, True)
+
+    gateway.config_file.unlink()
+    gateway.config_file.symlink_to(missing)
+    assert "is a link to a file that does not exist" in await refusal(gateway)
+    gateway.env["PILOTHOUSE_HOME"] = str(gateway.config_file)
+    assert "is a link to a folder that does not exist" in await refusal(gateway)
+    gateway.env["PILOTHOUSE_HOME"] = str(tmp_path / os.fsdecode(b"caf\xe9"))
+    assert r"caf\xe9, has a name that is not UTF-8" in await refusal(gateway)
+
+
+async def test_a_configuration_that_goes_while_serving_stays_in_force(gateway, client):
+    gateway.config_file.write_text("")
+    await gateway.printed("Keeping the last good configuration.* is empty")
+    gateway.config_file.unlink()
+    await gateway.printed("Keeping the last good configuration.* does not exist")
+
+    assert (await client.call("health"))["supervision"]
 
 
 async def test_over_tls_the_local_commands_need_no_options(gateway, source, tmp_path):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pilothouse.cli.options import config_option, example, json_option
+from pilothouse.cli.options import example, json_option, unchecked_config_option
 from pilothouse.cli.remote import print_json
 from pilothouse.cli.style import aside, styled
 from pilothouse.state import StateFolder
@@ -24,7 +24,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "fail": "red", "+": "green", "-": "
 @click.command(epilog=example("pilothouse doctor", "pilothouse doctor --fix"))
 @click.option("--fix", is_flag=True, help="First move the old supervisor plugin's settings.")
 @json_option
-@config_option
+@unchecked_config_option
 def doctor(fix: bool, as_json: bool, config: Path | None) -> None:
     """Check the configuration, Codex, the database and the nodes.
 

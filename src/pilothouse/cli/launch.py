@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
     state = StateFolder.default()
-    if not (config_path or state.config.exists() or user_home().is_dir()):
+    if not (config_path or os.path.lexists(state.config) or user_home().is_dir()):
         _say(f"There is no configuration and no Codex home ({user_home()}), so here is the demo.")
         await demo(port)
         return
@@ -35,7 +35,7 @@ async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
         if first_run.is_needed(config):
             with sole_owner(state):
                 await first_run.set_up(state, config, _say)
-        async with running_gateway(state, load.load(config.path), port=port) as address:
+        async with running_gateway(state, load.reload(config), port=port) as address:
             await _invite_and_wait(address, "Pilothouse is running.")
 
 

@@ -1,8 +1,12 @@
 """Options and help that many commands share."""
 
+from functools import partial
 from pathlib import Path
 
 import click
+
+from pilothouse.errors import PilothouseError
+from pilothouse.state import require_utf8
 
 
 def _or_as_given_first(context: click.Context, option: click.Parameter, value: object) -> object:
@@ -10,12 +14,23 @@ def _or_as_given_first(context: click.Context, option: click.Parameter, value: o
     return context.find_root().params.get(option.name or "") if value is None else value
 
 
-config_option = click.option(
+def _existing_file(context: click.Context, option: click.Parameter, path: Path | None) -> object:
+    """To go on with the defaults would drop the limits that the intended file sets."""
+    if path and not context.resilient_parsing:
+        require_utf8(path.absolute(), "The path given to --config")
+        if not path.expanduser().exists():
+            raise PilothouseError(f"{path} does not exist. Check the path given to --config.")
+    return _or_as_given_first(context, option, path)
+
+
+_config_option = partial(
+    click.option,
     "--config",
     type=click.Path(dir_okay=False, path_type=Path),
-    callback=_or_as_given_first,
     help="The configuration file; pilothouse.json5 in the state folder by default.",
 )
+config_option = _config_option(callback=_existing_file)
+unchecked_config_option = _config_option(callback=_or_as_given_first)
 port_option = click.option(
     "--port",
     type=click.IntRange(0, 65535),

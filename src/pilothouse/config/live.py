@@ -49,7 +49,7 @@ class LiveConfig:
             if seen == previous and seen != applied:
                 applied = seen
                 try:
-                    self._apply(await asyncio.to_thread(load.load, self.current.path))
+                    self._apply(await asyncio.to_thread(load.reload, self.current))
                 except load.ConfigError as error:
                     self._error = f"Keeping the last good configuration. {error}"
 

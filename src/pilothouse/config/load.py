@@ -22,12 +22,22 @@ class ConfigError(PilothouseError):
     pass
 
 
-def load(path: Path) -> Config:
-    return interpret(path, read(path))
+def load(path: Path, *, missing_ok: bool = True) -> Config:
+    """A link to a file that is gone is never taken for a wish for the defaults."""
+    return interpret(path, read(path, missing_ok=missing_ok and not path.is_symlink()))
 
 
-def read(path: Path) -> str:
-    """Give the file's text. A missing file reads as an empty one."""
+def reload(config: Config) -> Config:
+    """A file that has vanished, or that a failed save has emptied, does not lift its limits."""
+    if not (config.given or config.ignored or config.restrictions):
+        return load(config.path)
+    if not (text := read(config.path, missing_ok=False)).strip():
+        raise ConfigError(f"{config.path} is empty. For the defaults, write {{}} in it.")
+    return interpret(config.path, text)
+
+
+def read(path: Path, *, missing_ok: bool = True) -> str:
+    """Give the file's text. One that may be missing then reads as empty."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -35,7 +45,12 @@ def read(path: Path) -> str:
             raise ConfigError(f"{path} is over {MAX_FILE_BYTES // 1024} KiB. Is it the right file?")
         return content.decode("utf-8-sig")
     except FileNotFoundError:
-        return ""
+        if missing_ok:
+            return ""
+        what = "is a link to a file that does not exist" if path.is_symlink() else "does not exist"
+        raise ConfigError(
+            f"{path} {what}. Put the file there, or name another with --config."
+        ) from None
     except OSError as error:
         raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError as error:

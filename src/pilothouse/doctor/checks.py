@@ -2,7 +2,17 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.doctor import codex, configuration, database, extras, gateway, hook, masking, nodes
+from pilothouse.doctor import (
+    codex,
+    configuration,
+    database,
+    disk,
+    extras,
+    gateway,
+    hook,
+    masking,
+    nodes,
+)
 from pilothouse.doctor.findings import Check, Finding, Installation
 from pilothouse.doctor.migration import Migration, migrate
 from pilothouse.errors import PilothouseError
@@ -11,6 +21,7 @@ from pilothouse.text import one_line
 # They run one by one, since two first starts on one Codex home would race to index it.
 CHECKS: tuple[tuple[str, Check], ...] = (
     ("configuration", configuration.check),
+    ("disk", disk.check),
     ("extras", extras.check),
     ("binary", codex.check_binary),
     ("connection", codex.check_supervision),

@@ -12,14 +12,12 @@ _NAME = "configuration"
 
 async def check(installation: Installation) -> AsyncIterator[Finding]:
     path = installation.config_path
-    config = installation.config = load.load(path)
+    config = installation.config = load.load(path, missing_ok=path == installation.state.config)
     installation.secrets |= config.secrets
     if path.exists():
         yield Finding(_NAME, "ok", f"{path} is valid.")
-    elif path == installation.state.config:
-        yield Finding(_NAME, "ok", f"There is no {path}, so the defaults apply.")
     else:
-        yield Finding(_NAME, "fail", f"{path} does not exist. Check the path given to --config.")
+        yield Finding(_NAME, "ok", f"There is no {path}, so the defaults apply.")
     if warning := legacy.warning(config):
         yield Finding(_NAME, "fail", warning)
     if warning := ignored_keys_warning(config):

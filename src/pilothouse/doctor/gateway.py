@@ -3,8 +3,10 @@
 from collections.abc import AsyncIterator
 
 from pilothouse.client.client import Client
+from pilothouse.codex.appserver.endpoint import user_home
 from pilothouse.config.live import LiveConfig
-from pilothouse.doctor.findings import Finding, Installation
+from pilothouse.disk import full_disks
+from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import Listener
 from pilothouse.state import StateFolder, demo_folders
@@ -30,7 +32,9 @@ async def check(installation: Installation) -> AsyncIterator[Finding]:
     except PilothouseError as error:
         raise PilothouseError(f"Process {note.pid} does not answer. Restart it. {error}") from None
     yield Finding(_NAME, "ok", f"It is running at {note.url}.")
-    already_told = LiveConfig(config).warnings if config else []
+    already_told = full_disks(installation.state.path, user_home())
+    already_told += LiveConfig(config).warnings if config else []
     for warning in health.get("warnings", []):
         if warning not in already_told:
-            yield Finding(_NAME, "note", f"It says: {warning}")
+            status: Status = "note" if health["ok"] else "fail"
+            yield Finding(_NAME, status, f"It says: {warning}")

@@ -9,7 +9,8 @@ from typing import TypeAlias, TypeVar
 
 import msgspec
 
-from pilothouse.host.events import Entry, HostEvent
+from pilothouse.errors import RefusedError
+from pilothouse.host.events import Entry, HostEvent, RequestOpened, is_milestone
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.shape import MIB
 from pilothouse.store.database import Database
@@ -42,15 +43,18 @@ class Journal:
     def append(self, chat_key: str, *events: HostEvent) -> None:
         """Add events without waiting. They keep their order with every other write.
 
-        What a full disk refuses is kept, and written first when there is room.
+        What a full disk refuses is kept, and written first when there is room. The start and the
+        end of a request are written even then, so that it can be seen and denied.
         """
+        essential = any(is_milestone(e) or isinstance(e, RequestOpened) for e in events)
         with self._guard:
-            if self._gathering is not None:  # A burst of deltas makes one transaction.
+            # A burst of deltas makes one transaction.
+            if self._gathering is not None and not essential:
                 self._gathering.append((chat_key, events))
                 return
-        batch = [(chat_key, events)]
-        self._gathering = batch
-        self._watch(self._database.run(partial(self._record_all, batch), then=self._owed.clear))
+            batch = self._gathering = [(chat_key, events)]
+        work = partial(self._record_all, batch)
+        self._watch(self._database.run(work, essential=essential, then=self._owed.clear))
 
     def commit(
         self,
@@ -91,7 +95,12 @@ class Journal:
 
         while True:
             self._grown.clear()
-            entries, size = await self._after_owed(take)
+            try:
+                entries, size = await self._after_owed(take)
+            except RefusedError:  # What a full disk has taken can still be read.
+                entries, size = await self._database.run(partial(_batch, after_seq=after_seq))
+                if not entries:
+                    raise
             if entries:
                 return entries, size
             await self._grown.wait()
@@ -105,7 +114,7 @@ class Journal:
     async def next_epoch(self) -> int:
         query = "UPDATE epoch SET value = value + 1 RETURNING value"
         return await self._database.run(
-            lambda sql: int(sql.execute(query).fetchone()[0]), durable=True
+            lambda sql: int(sql.execute(query).fetchone()[0]), durable=True, essential=True
         )
 
     async def resume_after(self, seq: int) -> bool:
@@ -121,13 +130,14 @@ class Journal:
                 sql.execute("UPDATE sqlite_sequence SET seq = ? WHERE name = 'journal'", (seq,))
             return bool(first - 1 <= seq <= last)
 
-        return await self.commit(check, durable=False)
+        return await self.commit(check, durable=False, essential=True)
 
     def _record_all(self, batch: _Appended, sql: sqlite3.Connection) -> None:
         with self._guard:
             if self._gathering is batch:
                 self._gathering = None
         self._owed += batch
+        batch.clear()  # Essential work may be tried again.
         self._record_owed(sql)
 
     def _record_owed(self, sql: sqlite3.Connection) -> None:

@@ -15,24 +15,24 @@ _STEP = MIB // 16
 class Reserve:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._whole = False
+        self._missing = _SIZE
+        self.in_use = False
+        """Some of the room was released, and the disk has been too full to set it aside again."""
 
     def refill(self) -> None:
-        """Set the room aside, if the disk can spare it."""
         with suppress(OSError):
-            if self._whole or shutil.disk_usage(self._path.parent).free < 2 * _SIZE:
-                return
-            with self._path.open("ab") as file:
-                # Zeros would take no room on a disk that compresses.
-                file.write(os.urandom(max(0, _SIZE - file.tell())))
-            self._whole = True
+            if self._missing and shutil.disk_usage(self._path.parent).free > self._missing + MIB:
+                with self._path.open("ab") as file:
+                    # Zeros would take no room on a disk that compresses.
+                    file.write(os.urandom(max(0, _SIZE - file.tell())))
+                self._missing, self.in_use = 0, False
 
     def release(self) -> bool:
         """Give some of the room back to the disk, and say whether any was left."""
-        self._whole = False
         try:
             size = self._path.stat().st_size
-            os.truncate(self._path, max(0, size - _STEP))
+            os.truncate(self._path, left := max(0, size - _STEP))
         except OSError:
             return False
+        self._missing, self.in_use = _SIZE - left, True
         return size > 0
