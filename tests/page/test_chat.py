@@ -108,6 +108,20 @@ async def test_a_card_that_slides_under_the_finger_cannot_be_approved_at_once(
     await expect(button(page, "Allow once")).to_be_enabled()
 
 
+async def test_the_enter_that_confirms_a_word_sends_nothing(chat, client, key):
+    for text in ("にほん", "/codex st"):  # The second has a list of completions open.
+        await message_box(chat).fill(text)
+        for browser in ({"isComposing": True}, {"keyCode": 229}):  # The second is Safari's way.
+            press = {"key": "Enter", "bubbles": True} | browser
+            await message_box(chat).dispatch_event("keydown", press)
+        await expect(message_box(chat)).to_have_value(text)
+
+    await send(chat, "日本")
+
+    await expect(replies(chat).last).to_have_text("You said: 日本")
+    assert (await said(client, key, "user"))[1:] == ["日本"]
+
+
 async def test_a_turn_can_be_steered_and_stopped(chat, tap):
     await send(chat, "!hold Working")
     await expect(replies(chat).last).to_have_text("Working")

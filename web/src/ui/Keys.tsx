@@ -5,6 +5,7 @@ import { useEffect } from "preact/hooks";
 import { Dialog } from "./Dialog";
 import { shown } from "./focus";
 
+const INPUT_METHOD_KEY_CODE = 229;
 const KEYS = [
   ["/", "Search sessions or chats"],
   ["j  k", "Next and previous row; the arrows do too"],
@@ -24,8 +25,12 @@ export const showingKeys = signal(false);
 
 export function Keys() {
   useEffect(() => {
+    addEventListener("keydown", leaveToInputMethod, { capture: true });
     addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
+    return () => {
+      removeEventListener("keydown", leaveToInputMethod, { capture: true });
+      removeEventListener("keydown", onKey);
+    };
   }, []);
   const close = () => (showingKeys.value = false);
   return showingKeys.value ? (
@@ -49,10 +54,16 @@ export function Keys() {
   ) : null;
 }
 
+/** No handler in the page hears a key that chooses or confirms a word, as in Japanese input. */
+function leaveToInputMethod(event: KeyboardEvent) {
+  // Safari ends the composition before its last key goes down, and marks that key only by its code.
+  if (event.isComposing || event.keyCode === INPUT_METHOD_KEY_CODE) event.stopPropagation();
+}
+
 function onKey(event: KeyboardEvent) {
   const { key } = event;
   const target = event.target as HTMLElement;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (document.querySelector("dialog")) return;
   if (target.matches("input, textarea, select")) {
     if (key !== "Escape") return;

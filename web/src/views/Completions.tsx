@@ -42,8 +42,8 @@ export function useCompletions(
     setText(chosen.text);
   };
 
-  const takes = ({ key, shiftKey, ctrlKey, metaKey, isComposing }: KeyboardEvent) => {
-    if (!open || shiftKey || ctrlKey || metaKey || isComposing) return false;
+  const takes = ({ key, shiftKey, ctrlKey, metaKey }: KeyboardEvent) => {
+    if (!open || shiftKey || ctrlKey || metaKey) return false;
     const chosen = options[key === "Tab" ? Math.max(active, 0) : active];
     if (key === "ArrowDown") setMoved({ text, at: (active + 1) % options.length });
     else if (key === "ArrowUp") setMoved({ text, at: (active > 0 ? active : options.length) - 1 });

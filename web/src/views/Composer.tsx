@@ -10,6 +10,7 @@ import { Problem } from "../ui/Notice";
 import { Completions, useCompletions } from "./Completions";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MAX_IMAGE_MIB = 18.75; // They travel in base64, in a frame of 25 MiB.
 const VERBS = { send: "Send", steer: "Steer", queue: "Queue" };
 const hasKeyboard = matchMedia("(pointer: fine)");
 
@@ -139,7 +140,7 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
             }
             const sends =
               event.ctrlKey || event.metaKey || (hasKeyboard.matches && !event.shiftKey);
-            if (event.key === "Enter" && sends && !event.isComposing) submit(event);
+            if (event.key === "Enter" && sends) submit(event);
           }}
         />
         {running && (
@@ -176,6 +177,9 @@ function dataUrl(file: File): Promise<string> {
   return new Promise((resolve, reject) => {
     if (!IMAGE_TYPES.includes(file.type)) {
       throw new Error(`${file.name} cannot be attached. Choose a PNG, JPEG, GIF or WebP image.`);
+    }
+    if (file.size > MAX_IMAGE_MIB * 2 ** 20) {
+      throw new Error(`${file.name} is over ${MAX_IMAGE_MIB} MiB. Choose a smaller image.`);
     }
     const reader = new FileReader();
     reader.addEventListener("load", () => resolve(reader.result as string));
