@@ -3,17 +3,20 @@
 import asyncio
 import os
 import sys
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Protocol
+from functools import cached_property
+from typing import Protocol, TextIO
 
 import click
 
 from pilothouse.cli.whereabouts import absence, is_remote
 from pilothouse.client.client import Client
+from pilothouse.errors import PilothouseError
 from pilothouse.protocol.chat import Chat, SlashCommand
+from pilothouse.tasks import in_daemon_thread
 from pilothouse.text import one_line
+
+LONGEST_LINE = 1_000_000  # The gateway takes no longer message.
 
 
 class Keyboard(Protocol):
@@ -113,10 +116,15 @@ class StopRequestedError(Exception):
     """Ctrl-C was pressed at a prompt, or Ctrl-D at a request's."""
 
 
+class LineTooLongError(PilothouseError):
+    """The rest of that line cannot be told from the lines after it, so no more are read."""
+
+
 class _Pipe:
+    """It reads only when asked, so input that is never needed is left to whoever else wants it."""
+
     def __init__(self) -> None:
-        self._lines = asyncio.Queue[str | None]()
-        self._reader: threading.Thread | None = None
+        self._reading: asyncio.Task[str] | None = None
 
     def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """A pipe has no prompt."""
@@ -125,26 +133,29 @@ class _Pipe:
         return ""
 
     async def message(self, draft: str = "") -> str:
-        if self._reader is None:  # Input that is never needed is left to whoever else wants it.
-            loop = asyncio.get_running_loop()
-            self._reader = threading.Thread(target=self._read, args=(loop,), daemon=True)
-            self._reader.start()
-        if (line := await self._lines.get()) is None:
-            self._lines.put_nowait(None)
+        # A read cannot be cancelled, so its line is kept for whoever asks next.
+        self._reading = self._reading or asyncio.create_task(in_daemon_thread(self._read_line))
+        if not (line := await asyncio.shield(self._reading)):
             raise EOFError
+        if len(line := line.removesuffix("\n")) > LONGEST_LINE:
+            raise LineTooLongError(
+                f"A line of the input is over {LONGEST_LINE:,} characters, so neither it nor the "
+                "rest was sent. Put so much text in a file, and name that in the message."
+            )
+        self._reading = None
         return line
 
     async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
         click.echo(prompt, err=True)
         return await self.message()
 
-    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        with suppress(RuntimeError):  # The loop has closed, as the chat ended first.
-            # A file of its own: Python aborts at exit if a thread holds the lock of `sys.stdin`.
-            with (
-                suppress(OSError),
-                open(0, encoding="utf-8-sig", errors="replace", closefd=False) as lines,
-            ):
-                for line in lines:
-                    loop.call_soon_threadsafe(self._lines.put_nowait, line.rstrip("\n"))
-            loop.call_soon_threadsafe(self._lines.put_nowait, None)
+    @cached_property
+    def _input(self) -> TextIO:
+        """A file of its own: Python aborts at exit if a thread holds the lock of `sys.stdin`."""
+        return open(0, encoding="utf-8-sig", errors="replace", closefd=False)
+
+    def _read_line(self) -> str:
+        try:
+            return self._input.readline(LONGEST_LINE + 1)
+        except OSError:  # Standard input is closed.
+            return ""

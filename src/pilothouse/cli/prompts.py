@@ -3,7 +3,7 @@
 import click
 
 from pilothouse.cli.conversation import diff_lines
-from pilothouse.cli.keyboard import Keyboard, StopRequestedError
+from pilothouse.cli.keyboard import Keyboard, LineTooLongError, StopRequestedError
 from pilothouse.cli.style import aside, complain, program, short_id, styled
 from pilothouse.cli.whereabouts import is_remote
 from pilothouse.client.client import Client
@@ -38,6 +38,9 @@ async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Ques
         else:
             await _answer(client, keyboard, request)
     except StopRequestedError:
+        await stop_turn(client, key)
+    except LineTooLongError as error:
+        complain(str(error))
         await stop_turn(client, key)
     except EOFError:
         aside(f"Waiting. Answer from another terminal with: {program()} chat {short_id(key)}")
