@@ -1,7 +1,9 @@
+import asyncio
 import json
 
 from pilothouse import Approval
-from tests.kit.steps import hold, next_of
+from tests.kit.gateway import PILOTHOUSE
+from tests.kit.steps import hold, indexed_page, next_of
 from tests.kit.terminal import in_terminal
 
 
@@ -70,3 +72,23 @@ async def test_piped_input_can_answer(gateway, key, tmp_path):
 
     assert (outcome.status, outcome.err.count("Allow?")) == (0, 2)
     assert (tmp_path / "proof").exists()
+
+
+async def test_output_in_another_encoding_loses_nothing(gateway, client, store):
+    thread = store(words := "Tick ✓ é")
+
+    async def printed(*arguments):
+        process = await asyncio.create_subprocess_exec(
+            *(PILOTHOUSE, *arguments),
+            env=gateway.env | {"PYTHONIOENCODING": "latin-1"},
+            stdout=asyncio.subprocess.PIPE,
+        )
+        out, _ = await process.communicate()
+        assert process.returncode == 0
+        return out
+
+    await indexed_page(client)
+    for command in (["sessions"], ["show", thread.id]):
+        assert b"Tick \\u2713 \xe9" in await printed("codex", *command)
+        assert words in str(json.loads(await printed("codex", *command, "--json")))
+    assert words in (await printed("codex", "export", thread.id)).decode()

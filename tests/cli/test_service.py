@@ -13,7 +13,7 @@ from pilothouse.autostart.render import systemd_unit
 AWKWARD = """a "b" 'c' %h $HOME ${X} \\n <é&>"""
 AWKWARD_IN_A_UNIT = """a \\"b\\" 'c' %%h $HOME ${X} \\\\n <é&>"""
 ON_PLATFORM = """
-import sys, pilothouse.cli.serve  # First, since the standard library must see the real platform.
+import sys, psutil, pilothouse.cli.serve  # First, since libraries must see the real platform.
 sys.platform = sys.argv.pop(1)
 pilothouse.cli.main()
 """
@@ -26,6 +26,7 @@ echo "$*" >> calls
 case "$*" in
   start*|restart*|bootstrap*|kickstart*) echo yes > loaded ;;
   disable*|bootout*) : > loaded ;;
+  show-environment) echo "HOME=$HOME"; echo "$MANAGED" ;;
   show*.service)
     [ -s loaded ] && [ -z "$EXITED" ] && echo ActiveState=active || echo ActiveState=failed
     echo "ExecMainStatus=${EXITED:-0}" ;;
@@ -51,6 +52,7 @@ class Machine:
         self.manager = self.bin / ("launchctl" if platform == "darwin" else "systemctl")
         self.manager.write_text(MANAGER)
         self.manager.chmod(0o755)
+        self.gave_up = 0 if platform == "darwin" else 78
         self.start_verb = "bootstrap" if platform == "darwin" else "restart"
 
     def cli(self, *arguments, **env):
@@ -113,6 +115,7 @@ def test_a_service_is_installed_reported_and_removed(machine):
     installed = machine.service("install")
     assert installed.returncode == 0
     assert ("loginctl enable-linger" in installed.stderr) == (machine.platform == "linux")
+    assert ("Local Network" in installed.stderr) == (machine.platform == "darwin")
     running = machine.service("status")
     assert running.returncode == 0
     assert ("journalctl" if machine.platform == "linux" else "gateway.log") in running.stdout
@@ -156,6 +159,7 @@ def test_the_unit_keeps_paths_as_text(machine):
     understood = verify(unit)
     assert f"Environment: PILOTHOUSE_HOME={machine.state}\n" in understood
     assert "KillMode: process\n" in understood
+    assert "OOMPolicy: continue\n" in understood
 
 
 @pytest.mark.parametrize("name", ["with space %h", "$HOME", AWKWARD])
@@ -182,7 +186,9 @@ def test_the_agent_keeps_paths_as_text(machine):
         "PILOTHOUSE_HOME": str(machine.state),
         "PATH": str(machine.bin),
         "CODEX_HOME": str(machine.home / "codex"),
+        "PILOTHOUSE_UNDER_LAUNCHD": "1",
     }
+    assert (agent["ProcessType"], agent["KeepAlive"]) == ("Interactive", {"SuccessfulExit": False})
     assert agent["AbandonProcessGroup"] is True
     assert machine.calls.endswith(f"bootstrap gui/{os.getuid()} {file}\n")
 
@@ -212,9 +218,31 @@ def test_a_node_must_be_paired_and_a_revoked_one_says_so(machine):
         assert machine.service("install", "--node", *options).returncode == 0
         assert ("--allow-control" in machine.files[0].read_text()) == bool(options)
 
-    revoked = machine.service("status", "--node", EXITED="78")
+    revoked = machine.service("status", "--node", EXITED=str(machine.gave_up))
 
     assert (revoked.returncode, "revoked" in revoked.stdout) == (1, True)
+
+
+def test_a_configuration_that_cannot_start_is_neither_installed_nor_retried(machine):
+    config = machine.state / "pilothouse.json5"
+    config.write_text('{gateway: {auth: {token: "${SECRET}"}}}')
+    assert "uses ${SECRET}" in (refusal := machine.refusal("install", SECRET="in-this-shell"))
+    assert ("in-this-shell" in refusal, machine.files) == (False, [])
+    if machine.platform == "linux":
+        assert "environment.d" in refusal
+        assert machine.service("install", MANAGED="SECRET=in-the-manager").returncode == 0
+    config.write_text('{gateway: {auth: {token: "${HOME}"}}}')
+    assert machine.service("install").returncode == 0
+
+    config.write_text('{gateway: {port: "none"}}')
+    assert "gateway.port" in machine.refusal("install")
+    given = {}
+    if machine.platform == "darwin":
+        given = plistlib.loads(machine.files[0].read_bytes())["EnvironmentVariables"]
+    for command in (["gateway"], ["node", "run"]):
+        started = machine.cli(*command, **given)
+        assert (started.returncode, "gateway.port" in started.stderr) == (machine.gave_up, True)
+    assert "configuration is wrong" in machine.service("status", EXITED=str(machine.gave_up)).stdout
 
 
 def test_unusable_paths_are_refused(machine):

@@ -3,15 +3,18 @@
 import os
 import sys
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from pilothouse.config import load
+from pilothouse.config.validate import Validator
 from pilothouse.errors import PilothouseError
+from pilothouse.exits import REFUSED_FOR_GOOD as REFUSED_FOR_GOOD
 from pilothouse.state import StateFolder
 from pilothouse.text import revealed
 
-REFUSED_FOR_GOOD = 78
 # `python -m` imports from the working folder first, so a stray ~/random.py would break a start.
 WORKING_FOLDER = "/"
 
@@ -62,10 +65,16 @@ class Job:
         return cls(role, command, environment)
 
 
+def problem_in(config: Path, environment: Mapping[str, str]) -> str | None:
+    """Give the first thing in a configuration that would stop a start with these variables."""
+    validator = Validator(environment)
+    validator.document(load.parse(config, load.read(config)))
+    return next(iter(validator.problems), None)
+
+
 def _existing(config: Path) -> Path:
     config = config.expanduser().absolute()
     if not config.is_file():
-        # A service would fall back to the defaults, with no one there to see the warning.
         raise PilothouseError(f"{config} does not exist. Check the path given to --config.")
     return config
 

@@ -11,9 +11,12 @@ from pilothouse.autostart.managed import ManagedService, ManagerError, Status, c
 from pilothouse.autostart.render import launchd_plist
 
 _STOP_SECONDS = 30  # Longer than the 20 that launchd gives a process to stop.
+_GIVEN_VARIABLES = ("HOME", "LOGNAME", "SHELL", "TMPDIR", "USER")
 
 
 class LaunchdAgent(ManagedService):
+    how_to_set_variables = "launchd keeps none past a logout, so write the value in the file."
+
     def __init__(self, role: Role) -> None:
         library = Path.home() / "Library"
         self._label = f"pilothouse.{role}"
@@ -37,10 +40,17 @@ class LaunchdAgent(ManagedService):
         return Status(
             running=bool(re.search(r"^\s*state = running$", shown, re.MULTILINE)),
             last_exit=int(last_exit[1]) if last_exit else None,
+            gave_up=bool(last_exit and last_exit[1] == "0"),  # See `exits.for_launchd`.
         )
 
-    def logout_advice(self) -> str:
-        return "It runs while you are logged in to this Mac."
+    def advice(self) -> str:
+        return (
+            "It runs while you are logged in to this Mac. To let it reach other machines on your "
+            "network, allow Python in System Settings > Privacy & Security > Local Network."
+        )
+
+    def _variables(self) -> dict[str, str]:
+        return {name: os.environ[name] for name in _GIVEN_VARIABLES if name in os.environ}
 
     def _render(self, job: Job) -> bytes:
         return launchd_plist(job, self._label, self._log)

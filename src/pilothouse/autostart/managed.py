@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pilothouse.autostart.job import Job, Role
+from pilothouse.autostart.job import Job, Role, problem_in
 from pilothouse.errors import PilothouseError
 from pilothouse.state import write_atomically
-from pilothouse.text import one_line
+from pilothouse.text import one_line, revealed
 
 _PATIENCE_SECONDS = 120  # Longer than the 90 that systemd gives a process to stop.
 
@@ -23,6 +23,8 @@ class ManagerError(PilothouseError):
 class Status:
     running: bool
     last_exit: int | None = None
+    gave_up: bool = False
+    """It has asked not to be restarted."""
 
 
 class ManagedService(ABC):
@@ -30,6 +32,16 @@ class ManagedService(ABC):
     file: Path
     read_log: str
     """A command that shows the log."""
+    how_to_set_variables: str
+
+    def require_usable(self, config: Path, job: Job) -> None:
+        """Refuse a configuration that the job could not start with."""
+        if problem := problem_in(config, self._variables() | job.environment):
+            advice = f" A service does not get this shell's variables. {self.how_to_set_variables}"
+            raise PilothouseError(
+                f"The service could not start, so it is not installed. In {config}: "
+                f"{revealed(problem)}.{advice if '${' in problem else ''}"
+            )
 
     def install(self, job: Job) -> None:
         """Start the job, now and at each login. A failure puts back what was there before."""
@@ -72,7 +84,12 @@ class ManagedService(ABC):
     def status(self) -> Status: ...
 
     @abstractmethod
-    def logout_advice(self) -> str | None: ...
+    def advice(self) -> str | None:
+        """Say what else the user must know or do, once it is installed."""
+
+    @abstractmethod
+    def _variables(self) -> dict[str, str]:
+        """Give the environment that the manager itself gives a job."""
 
     @abstractmethod
     def _render(self, job: Job) -> bytes: ...

@@ -7,7 +7,8 @@ its input closes. So both files have the manager signal the main process and not
 import plistlib
 from pathlib import Path
 
-from pilothouse.autostart.job import REFUSED_FOR_GOOD, WORKING_FOLDER, Job
+from pilothouse.autostart.job import WORKING_FOLDER, Job
+from pilothouse.exits import REFUSED_FOR_GOOD, UNDER_LAUNCHD
 
 _RESTART_SECONDS = 10
 _THROUGH_SHELL = ("/bin/sh", "-c", 'exec "$@"', "sh")
@@ -31,6 +32,8 @@ def systemd_unit(job: Job, name: str) -> bytes:
         f"RestartPreventExitStatus={REFUSED_FOR_GOOD}",
         "# Codex must not be signalled during its first index. It ends when its input closes.",
         "KillMode=process",
+        "# A turn's command that runs out of memory must not end every other chat.",
+        "OOMPolicy=continue",
         "",
         "[Install]",
         "WantedBy=default.target",
@@ -45,9 +48,10 @@ def launchd_plist(job: Job, label: str, log: Path) -> bytes:
             "Label": label,
             "ProgramArguments": job.command,
             "WorkingDirectory": WORKING_FOLDER,
-            "EnvironmentVariables": job.environment,
+            "EnvironmentVariables": job.environment | {UNDER_LAUNCHD: "1"},
             "RunAtLoad": True,
-            "KeepAlive": True,  # launchd has no way to except one exit status.
+            "KeepAlive": {"SuccessfulExit": False},
+            "ProcessType": "Interactive",  # Else the CPU and I/O of every turn are throttled.
             "ThrottleInterval": _RESTART_SECONDS,
             "AbandonProcessGroup": True,
             "StandardOutPath": str(log),

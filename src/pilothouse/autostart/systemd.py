@@ -8,6 +8,7 @@ from pathlib import Path
 from pilothouse.autostart.job import Job, Role
 from pilothouse.autostart.managed import ManagedService, ManagerError, Status, call
 from pilothouse.autostart.render import systemd_unit
+from pilothouse.exits import REFUSED_FOR_GOOD
 
 _LINGERING_USERS = Path("/var/lib/systemd/linger")
 
@@ -20,6 +21,9 @@ class SystemdUnit(ManagedService):
         self.role = role
         self.file = settings / "systemd" / "user" / f"pilothouse-{role}.service"
         self.read_log = f"journalctl --user-unit {self.file.name}"
+        self.how_to_set_variables = (
+            f"Set them as NAME=VALUE lines in {settings / 'environment.d' / 'pilothouse.conf'}."
+        )
 
     def require_manager(self) -> None:
         try:
@@ -32,18 +36,23 @@ class SystemdUnit(ManagedService):
 
     def status(self) -> Status:
         shown = _systemctl("show", "--property=ActiveState,ExecMainStatus", self.file.name)
-        facts = dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
+        facts = _assignments(shown)
         last_exit = facts.get("ExecMainStatus", "")
         return Status(
             running=facts.get("ActiveState") == "active",
             last_exit=int(last_exit) if last_exit.isdecimal() else None,
+            gave_up=last_exit == str(REFUSED_FOR_GOOD),
         )
 
-    def logout_advice(self) -> str | None:
+    def advice(self) -> str | None:
         with suppress(KeyError, OSError):  # A user may have no name.
             if (_LINGERING_USERS / getpass.getuser()).exists():
                 return None
         return "To start it at boot and keep it after you log out, run: loginctl enable-linger"
+
+    def _variables(self) -> dict[str, str]:
+        _systemctl("daemon-reload")  # That has it read environment.d again.
+        return _assignments(_systemctl("show-environment"))
 
     def _render(self, job: Job) -> bytes:
         return systemd_unit(job, self.file.stem)
@@ -61,6 +70,10 @@ class SystemdUnit(ManagedService):
     def _remove(self) -> None:
         super()._remove()
         _systemctl("daemon-reload")
+
+
+def _assignments(shown: str) -> dict[str, str]:
+    return dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
 
 
 def _systemctl(*arguments: str) -> str:

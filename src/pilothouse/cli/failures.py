@@ -1,5 +1,6 @@
 """Running a command, and turning each way in which it fails into one line and a status."""
 
+import io
 import json
 import os
 import sys
@@ -7,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from pilothouse import exits
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.text import one_line
 
@@ -14,31 +16,44 @@ _INTERRUPTED = 130
 
 
 def run(command: click.Command) -> NoReturn:
+    is_under_launchd = os.environ.pop(exits.UNDER_LAUNCHD, None)  # What we start is not.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As Python sets standard error.
+    status = _status_of(command)
+    sys.exit(exits.for_launchd(status) if is_under_launchd else status)
+
+
+def _status_of(command: click.Command) -> int:
     try:
-        status = command.main(prog_name="pilothouse", standalone_mode=False)
+        status: int | None = command.main(prog_name="pilothouse", standalone_mode=False)
         sys.stdout.flush()
-        sys.exit(status)
+        return status or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(error.exit_code)
+        return error.exit_code
     except click.UsageError as error:
         hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
-        _fail(error.format_message() + hint, error.exit_code)
+        return _fail(error.format_message() + hint, error.exit_code)
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(_INTERRUPTED)
+        return _INTERRUPTED
     except PilothouseError as error:
-        _fail(str(error), reason=error.reason if isinstance(error, RefusedError) else None)
+        from pilothouse.config.load import ConfigError
+
+        status = exits.REFUSED_FOR_GOOD if isinstance(error, ConfigError) else 1
+        return _fail(str(error), status, error.reason if isinstance(error, RefusedError) else None)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
-        sys.exit(1)
+        return 1
     except OSError as error:
-        _fail(f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check it, then retry.")
+        return _fail(
+            f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check it, then retry."
+        )
 
 
-def _fail(message: str, status: int = 1, reason: str | None = None) -> NoReturn:
+def _fail(message: str, status: int = 1, reason: str | None = None) -> int:
     message = one_line(message)
     if "--json" in sys.argv:
         error = {"type": "cli_error", "message": message} | ({"reason": reason} if reason else {})
         click.echo(json.dumps({"ok": False, "error": error}))
     click.echo(f"{click.style('Error:', fg='red')} {message}", err=True)
-    sys.exit(status)
+    return status

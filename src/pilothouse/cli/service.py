@@ -41,6 +41,7 @@ def install(node: bool, allow_control: bool, config: Path | None) -> None:
         raise click.UsageError("--allow-control is for a node. Add --node.")
     managed, state = _find(node), StateFolder.default()
     job = Job.as_now(managed.role, state, config, allow_control=allow_control)
+    managed.require_usable(config.expanduser() if config else state.config, job)
     rival = None if node or managed.status().running else state.running_gateway()
     managed.install(job)
     _say(f"Installed the {managed.role} service: {managed.file}")
@@ -49,7 +50,7 @@ def install(node: bool, allow_control: bool, config: Path | None) -> None:
         aside(f"A gateway is already running (pid {rival.pid}). Stop it, and this one takes over.")
     if not node and token_in_environment():
         aside("The service does not get PILOTHOUSE_TOKEN. To keep it, set gateway.auth.token.")
-    if advice := managed.logout_advice():
+    if advice := managed.advice():
         aside(advice)
 
 
@@ -60,8 +61,6 @@ def status(node: bool) -> None:
 
     The exit status is 0 only if it runs.
     """
-    from pilothouse.autostart.job import REFUSED_FOR_GOOD
-
     managed = _find(node)
     found, subject = managed.status(), f"The {managed.role} service"
     if found.running:
@@ -69,10 +68,11 @@ def status(node: bool) -> None:
     elif not managed.file.exists():
         _say(f"{subject} is not installed. Install it with: {_command('install', node)}")
         raise click.exceptions.Exit(1)
-    elif node and found.last_exit == REFUSED_FOR_GOOD:
+    elif found.gave_up:
+        or_revoked = ", or the gateway revoked or refused this node" * node
         _say(
-            f"{subject} is not running: the gateway revoked or refused this node. Pair it again "
-            f"with the command from `pilothouse nodes invite`, then: {_command('install', node)}"
+            f"{subject} has stopped, because its configuration is wrong{or_revoked}. "
+            f"Do what the end of its log says, then: {_command('install', node)}"
         )
     else:
         why = f" (it exited with status {found.last_exit})" if found.last_exit else ""
