@@ -12,6 +12,7 @@ export class Refusal extends Error {
     readonly reason: string,
     /** A node's answer was lost, so it may have done what was asked. */
     readonly mayHaveHappened = false,
+    readonly details: Raw = {},
   ) {
     super(message);
   }
@@ -45,9 +46,10 @@ export class Socket {
       const caller = this.#waiting.get(frame.id);
       this.#waiting.delete(frame.id);
       if (!frame.error) return caller?.resolve(frame.payload as never);
-      const { reason, mayHaveHappened } = frame.error.details;
+      const { details } = frame.error;
+      const { reason, mayHaveHappened } = details;
       const message = mayHaveHappened ? ANSWER_LOST : frame.error.message;
-      caller?.reject(new Refusal(message, String(reason), !!mayHaveHappened));
+      caller?.reject(new Refusal(message, String(reason), !!mayHaveHappened, details));
     });
     this.expectWithin(this.#silenceMs);
   }

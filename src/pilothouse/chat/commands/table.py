@@ -124,7 +124,7 @@ COMMANDS = (
     ),
     Command(
         "/codex resume",
-        "THREAD [--host HOST] [--bind here]",
+        "THREAD [--host HOST] [--bind here] [--provider PROVIDER]",
         "Move this chat to a stored thread; with --host, open a branch of it",
         "never",
         binding.resume,
