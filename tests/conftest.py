@@ -44,6 +44,15 @@ def home(tmp_path, model):
 
 
 @pytest.fixture
+def local_model(home):
+    """A second model, which the home has as the provider `local` and not as its default."""
+    with ScriptedModel() as model, home.config.open("a") as config:
+        config.write(f'[model_providers.local]\nname = "Local"\nbase_url = "{model.url}/v1"\n')
+        config.flush()
+        yield model
+
+
+@pytest.fixture
 def project(tmp_path):
     (tmp_path / "project").mkdir()
     return tmp_path / "project"

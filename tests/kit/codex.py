@@ -89,8 +89,8 @@ class OtherCodex:
         async with self._changed:
             return await self._changed.wait_for(found)
 
-    async def open(self, cwd):
-        started = await self.call("thread/start", cwd=str(cwd), sandbox="read-only")
+    async def open(self, cwd, **start):
+        started = await self.call("thread/start", cwd=str(cwd), sandbox="read-only", **start)
         return started["thread"]["id"]
 
     async def begin(self, thread_id, prompt):
@@ -107,9 +107,9 @@ class OtherCodex:
         await self.call("thread/unsubscribe", threadId=thread_id)
         await self.hear("thread/closed", since, threadId=thread_id)
 
-    async def converse(self, cwd, *prompts):
+    async def converse(self, cwd, *prompts, **start):
         """Make a thread, take some turns in it, and close it."""
-        thread_id = await self.open(cwd)
+        thread_id = await self.open(cwd, **start)
         for prompt in prompts:
             await self.turn(thread_id, prompt)
         await self.let_go(thread_id)
