@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pilothouse.codex.appserver import binary, native
 from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.harness import providers
 from pilothouse.codex.harness.context import Harness
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
@@ -30,6 +31,9 @@ async def to_try(harness: Harness, codex: Codex, binding: Binding) -> Sequence[s
     """Give the models to ask for, in order. None leaves the choice to Codex."""
     if binding.supervised:
         return [None]
+    usual = await providers.default(codex, binding.cwd)
+    if binding.committed and binding.model_provider not in (None, usual.provider):
+        return [binding.choices.model or binding.model]  # The usual ones are not its provider's.
     config = harness.config.current
     # A thread keeps the model of its last turn, which may have been a fallback.
     first = binding.choices.model or primary(config) or await codex_default(codex, binding.cwd)

@@ -166,6 +166,10 @@ class Run:
     def _thread_id(self) -> str | None:
         return self._loaded.thread.id if self._loaded else None
 
+    @property
+    def _is_chats_thread(self) -> bool:
+        return self._harness.bindings.get(self._chat_key).thread_id == self._thread_id
+
     def notified(self, notification: Incoming) -> None:
         method, params = notification.method, notification.params
         thread_id = params["threadId"]
@@ -209,7 +213,8 @@ class Run:
             if is_prompt and notification.method == "item/completed":
                 self._heard_input(items.text_of(notification.params["item"]))
             self._has_acted |= not is_prompt
-        if notification.method in ("turn/started", "turn/completed"):  # In a review they differ.
+        # In a review the two ids differ. A tool may have moved the chat to a fork meanwhile.
+        if notification.method in ("turn/started", "turn/completed") and self._is_chats_thread:
             known = self._harness.bindings.update(
                 self._chat_key, durable=False, known_turn_id=notification.params["turn"]["id"]
             )
