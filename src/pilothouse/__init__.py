@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pilothouse.protocol.catalog import (
         Activity,
         Cause,
+        Descendant,
         ExportFormat,
         ExportPart,
         Host,
@@ -77,6 +78,7 @@ __all__ = [
     "ConnectionFailedError",
     "Content",
     "Decision",
+    "Descendant",
     "Device",
     "ExportFormat",
     "ExportPart",
