@@ -166,6 +166,14 @@ class Codex:
         page = await self.peer.call("thread/list", params, Page[msgspec.Raw])
         return Page(list(_intelligible(page.data)), page.next_cursor)
 
+    async def list_rollouts(self, cursor: str | None) -> Page[Thread]:
+        """List by the files alone, which only this order does. It is ten times slower."""
+        params = {"limit": THREADS_PER_PAGE, "cursor": cursor, "sortKey": "created_at"}
+        page = await self.peer.call(
+            "thread/list", params | {"archived": False, "modelProviders": []}, Page[msgspec.Raw]
+        )
+        return Page(list(_intelligible(page.data)), page.next_cursor)
+
     async def search(self, text: str, *, limit: int, cursor: str | None) -> Page[Hit]:
         params = {"searchTerm": text, "limit": limit, "cursor": cursor, "sortKey": "recency_at"}
         return await self.peer.call("thread/search", params | {"archived": False}, Page[Hit])
