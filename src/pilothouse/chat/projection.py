@@ -100,6 +100,7 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
 
 
 def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
+    """What arrives of an abandoned run is kept, but must not make it look alive again."""
     key, seq = entry.chat_key, entry.seq
     match entry.event:
         case events.RunStarted(run_id):
@@ -108,28 +109,34 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
             yield chat_changed(key)
         case events.TextAppended(run_id, message_id, role, text):
             messages.append_text(sql, key, message_id, text)
-            if role == "assistant":
+            if role == "assistant" and chats.run_of(sql, key) == run_id:
                 yield "chat", RunUpdate(run_id, key, seq, "delta", message_id, delta_text=text)
             else:
                 yield "chat.item", ItemUpdate(key, seq, message_id, run_id, delta_text=text)
         case events.TokensUsed(run_id, tokens):
             chats.set_tokens(sql, key, tokens)
-            yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
-        case events.RunEnded(run_id, state, words, reason, answer) if (
-            chats.run_of(sql, key) == run_id
-        ):
+            if chats.run_of(sql, key) == run_id:
+                yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
+        case events.RunEnded(run_id) as ended:
             for cut_short in messages.still_streaming(sql, key, run_id):
                 cut_short.streaming = False
                 yield from _put(sql, entry, cut_short)
-            chats.set_run(sql, key, None, entry.at_ms)
-            ending = RunUpdate(run_id, key, seq, state, error_message=words, reason=reason)
-            if answer:
-                ending.message = events.notice(answer, run_id).message
-            elif state == "final":
-                silence = Message(run_id, "assistant", [], entry.at_ms, run_id)
-                ending.message = messages.last_reply(sql, key, run_id) or silence
-            yield "chat", ending
-            yield chat_changed(key)
+            if chats.run_of(sql, key) == run_id:
+                yield from _end_run(sql, entry, ended)
+
+
+def _end_run(sql: Connection, entry: Entry, ended: events.RunEnded) -> Iterator[Announcement]:
+    key, run_id = entry.chat_key, ended.run_id
+    chats.set_run(sql, key, None, entry.at_ms)
+    ending = RunUpdate(run_id, key, entry.seq, ended.state, reason=ended.reason)
+    ending.error_message = ended.error_message
+    if ended.answer:
+        ending.message = events.notice(ended.answer, run_id).message
+    elif ended.state == "final":
+        silence = Message(run_id, "assistant", [], entry.at_ms, run_id)
+        ending.message = messages.last_reply(sql, key, run_id) or silence
+    yield "chat", ending
+    yield chat_changed(key)
 
 
 def _put(sql: Connection, entry: Entry, message: Message) -> Iterator[Announcement]:
