@@ -17,14 +17,14 @@ _UNHEARD = (Reason.NODE_OFFLINE, Reason.STALE_EPOCH)
 
 
 async def put_to_operator(client: Client, keyboard: Keyboard, request: Approval | Question) -> None:
-    """A request still waits on a machine that is away, so it is put again."""
+    """A request still waits on a machine that is away or silent, so it is put again."""
     while True:
         try:
             await _put_once(client, keyboard, request)
             return
         except RefusedError as error:
             aside(printable(str(error)))
-            if error.reason not in _UNHEARD:
+            if not (error.reason in _UNHEARD or error.details.get("mayHaveHappened")):
                 return
 
 
