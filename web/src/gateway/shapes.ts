@@ -148,6 +148,9 @@ export interface Away {
   hostId: string;
   label: string;
   away: boolean;
+  /** Why its terminals' approvals cannot come here, or why that is not known. */
+  problem?: string;
+  hook?: string;
 }
 
 export interface UsageLimit {
@@ -212,6 +215,8 @@ export type Decision = "allow-once" | "allow-always" | "deny";
 export interface Approval {
   type: "approval";
   id: string;
+  /** An answer was sent, and its machine did not confirm it. */
+  unconfirmed?: boolean;
   createdAtMs: number;
   request: {
     title: string;
@@ -241,6 +246,7 @@ export interface Field {
 export interface Question {
   type: "question";
   id: string;
+  unconfirmed?: boolean;
   createdAtMs: number;
   request: { title: string; sessionKey: string; questions: Field[] };
 }
@@ -353,7 +359,7 @@ export interface Results {
 }
 
 export interface Events {
-  "away.changed": unknown;
+  "away.changed": { hostId: string; away: boolean };
   chat: ChatUpdate;
   "chat.item": ChatUpdate;
   "node.changed": unknown;
@@ -363,7 +369,7 @@ export interface Events {
   "sessions.catalog.changed": { hostId: string };
   "sessions.catalog.host": { progressId: string; catalog: { hosts: Host[] } };
   "plugin.approval.requested": Approval;
-  "plugin.approval.resolved": { id: string };
+  "plugin.approval.resolved": { id: string; decision: string };
   "question.requested": Question;
   "question.resolved": { id: string };
 }
