@@ -1,21 +1,20 @@
 """A session in the user's own Codex that asks for an approval through the real hook."""
 
 import json
-import shlex
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from pilothouse.client.client import Client
 from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.hook.install import command_for
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.other_codex import begin_turn
 from pilothouse.protocol.requests import Approval
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.service import Address
+from pilothouse.state import StateFolder
 from pilothouse.tasks import wait_for
 
-_HOOK = "from pilothouse.codex.hook.client import main; main()"
 _HOOK_SECONDS = 7 * 86400
 _ASKING_SECONDS = 15
 _ASKS_FIRST = Policy("read-only", "on-request")
@@ -29,8 +28,7 @@ def order_to_ask(command: str, reason: str) -> str:
 
 async def install_hook(codex: Codex, home: ScratchHome, state_folder: Path) -> None:
     """Trust it too, which in any home but a scratch one is the user's own act."""
-    # Without `-P`, Python would import from the session's folder.
-    command = shlex.join([sys.executable, "-P", "-c", _HOOK, str(state_folder)])
+    command = command_for(StateFolder(state_folder))
     hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS}
     document = {"hooks": {"PermissionRequest": [{"hooks": [hook]}]}}
     (home.path / "hooks.json").write_text(json.dumps(document), encoding="utf-8")
