@@ -76,6 +76,10 @@ def note_command(sql: Connection, key: str, run_id: str) -> bool:
     return sql.execute(query, (key, run_id)).rowcount > 0
 
 
+def forget_command(sql: Connection, key: str, run_id: str) -> None:
+    sql.execute("DELETE FROM commands WHERE chat_key = ? AND run_id = ?", (key, run_id))
+
+
 def set_facts(sql: Connection, key: str, facts: ChatFacts) -> None:
     sql.execute("UPDATE chats SET facts = ? WHERE key = ?", (encode(facts), key))
 
