@@ -20,9 +20,11 @@ from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.retention import Retention
 from pilothouse.chat.service import ChatService
 from pilothouse.codex import plugin, switches
+from pilothouse.codex.appserver.endpoint import user_home
 from pilothouse.codex.fleet.host import NodeCatalog
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
+from pilothouse.disk import full_disks
 from pilothouse.errors import RefusedError
 from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import Connections
@@ -35,7 +37,7 @@ from pilothouse.node.pairing import Pairing
 from pilothouse.ownership import sole_owner
 from pilothouse.state import GatewayNote, StateFolder, token_in_environment, write_atomically
 from pilothouse.store.audit import AuditLog
-from pilothouse.store.database import open_database
+from pilothouse.store.database import Database, open_database
 from pilothouse.tasks import Tasks
 
 DEMO_LABEL = "Demo laptop"
@@ -112,6 +114,7 @@ async def running_gateway(
             pairing=pairing,
             tasks=tasks,
             require_catalog=require_catalog,
+            storage_problems=partial(_storage_problems, state, database),
             demo=demo,
             reach=listener.reach,
         )
@@ -129,6 +132,11 @@ async def running_gateway(
 
 def _switched_off(config: LiveConfig, supervised: bool) -> RefusedError | None:
     return switches.turn_refusal(config.current, supervised=supervised)
+
+
+async def _storage_problems(state: StateFolder, database: Database) -> list[str]:
+    refusal = await database.problem()
+    return [*full_disks(state.path, user_home()), *filter(None, [refusal])]
 
 
 def _token(state: StateFolder, config: Config) -> str:

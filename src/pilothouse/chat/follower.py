@@ -48,9 +48,13 @@ class Follower:
                     )
                 self._moved.notify()
                 entries = await self._host.events(self._seq)
-                durable = is_remote and any(is_milestone(entry.event) for entry in entries)
-                storing = self._database.run(partial(self._apply, entries), durable=durable)
-                announcements = await storing
+                has_milestone = any(is_milestone(entry.event) for entry in entries)
+                announcements = await self._database.run(
+                    partial(self._apply, entries),
+                    durable=is_remote and has_milestone,
+                    # On a full disk, our own journal takes only what is essential.
+                    essential=has_milestone or not is_remote,
+                )
             except Exception as error:
                 if not (self._stalled or isinstance(error, RefusedError)):
                     log_bug(error)

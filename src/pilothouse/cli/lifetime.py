@@ -11,13 +11,11 @@ from pilothouse.config import load
 from pilothouse.config.schema import Config
 from pilothouse.state import StateFolder
 
-log = logging.getLogger(__name__)
-
 
 def configuration(state: StateFolder, path: Path | None) -> Config:
-    if path and not path.expanduser().exists():
-        log.warning("%s does not exist, so the defaults apply.", path)
-    return load.load(path.expanduser().absolute() if path else state.config)
+    if path:
+        return load.load(path.expanduser().absolute(), missing_ok=False)
+    return load.load(state.config)
 
 
 def log_to_stderr() -> None:

@@ -1,6 +1,6 @@
 """What a method's handler has to work with."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -41,6 +41,7 @@ class Gateway:
     pairing: Pairing
     tasks: Tasks
     require_catalog: Callable[[], None]
+    storage_problems: Callable[[], Awaitable[list[str]]]
     demo: bool
     reach: Reach
 

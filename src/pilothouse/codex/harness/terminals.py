@@ -54,7 +54,7 @@ class Terminals:
             away.put(sql, is_away)
             record(sql, "", AwayChanged(is_away))
 
-        await self._harness.journal.commit(store)
+        await self._harness.journal.commit(store, essential=not is_away)
         self.is_away = is_away
         self.reconsider()
 

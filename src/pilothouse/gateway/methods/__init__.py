@@ -36,10 +36,15 @@ class Method(NamedTuple):
 
 
 async def health(call: Call, params: Params) -> JsonObject:
-    config = call.gateway.config
-    warnings = [*config.warnings, *extras.missing(config.current)]
+    config, problems = call.gateway.config, await call.gateway.storage_problems()
+    warnings = [*problems, *config.warnings, *extras.missing(config.current)]
     supervision = config.current.codex.supervision.enabled
-    return {"ok": True, "demo": call.gateway.demo, "supervision": supervision, "warnings": warnings}
+    return {
+        "ok": not problems,
+        "demo": call.gateway.demo,
+        "supervision": supervision,
+        "warnings": warnings,
+    }
 
 
 METHODS = {
