@@ -1,3 +1,7 @@
+import inspect
+import re
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,6 +56,13 @@ def test_a_status_that_we_do_not_know_allows_nothing():
     row = rows.row(unknown, [], runs_here=None, prompt_titles=False, supervision=True)
 
     assert (row.can_continue, row.can_archive) == (False, False)
+
+
+def test_the_page_has_words_for_every_reason_that_blocks_a_row():
+    words = (Path(__file__).parents[2] / "web/src/ui/words.ts").read_text()
+    reasons = {"HOST_READ_ONLY", *re.findall(r"Reason\.([A-Z_]+)", inspect.getsource(rows))}
+
+    assert reasons <= set(re.findall(r"^  ([A-Z_]+):", words, re.MULTILINE))
 
 
 @pytest.mark.parametrize(

@@ -148,13 +148,38 @@ async def test_the_confirmation_lists_descendants(gateway, open_codex, project, 
     await other.close()
     await gateway.start()
     page = await visit(f"/sessions/gateway:local/{parent}")
+    dialog = page.get_by_role("dialog")
 
     await button(page, "Archive").click()
-    await expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(1)
-    await button(page.get_by_role("dialog"), "Archive").click()
+    await expect(dialog.get_by_role("listitem")).to_have_count(1)
+    other = await open_codex()
+    await other.go_on(parent, "!spawn Help again")
+    await other.close()
+    await button(dialog, "Archive").click()
+    await expect(dialog.get_by_role("alert")).to_contain_text("nothing was archived")
+    await expect(dialog.get_by_role("listitem")).to_have_count(2)
+    await button(dialog, "Archive").click()
 
     await expect(page.get_by_text("No threads yet")).to_be_visible()
-    assert len(list(home.path.glob("archived_sessions/*"))) == 2
+    assert len(list(home.path.glob("archived_sessions/*"))) == 3
+
+
+async def test_continue_asks_for_a_folder_and_then_for_a_provider(
+    gateway, store, visit, tmp_path, model, local_model
+):
+    thread = store(provider="local", cwd=tmp_path / "gone")
+    await gateway.start()
+    page = await visit(thread_path(thread))
+
+    await button(page, "Continue").click()
+    await page.get_by_label("The full path").fill(str(tmp_path))
+    await button(page, "Branch there").click()
+    await expect(page.get_by_role("radio", name="local")).to_be_checked()
+    await button(page.get_by_role("dialog"), "Branch").click()
+    await send(page, "Hello")
+
+    await expect(replies(page).last).to_have_text("You said: Hello")
+    assert (len(local_model.requests), model.requests) == (1, [])
 
 
 async def test_the_page_follows_what_another_codex_does(client, other, source, project, visit):

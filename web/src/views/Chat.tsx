@@ -13,7 +13,7 @@ import { useAction, useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
 import { Windowed } from "../ui/Windowed";
-import { openBranch } from "./Branching";
+import { useBranching } from "./Branching";
 import { ChatControls } from "./ChatControls";
 import { ChatFacts } from "./ChatFacts";
 import { ChatSettings } from "./ChatSettings";
@@ -161,7 +161,8 @@ function BranchOptions({ chat }: { chat: ChatShape }) {
     });
     go(threadPath(locator), { replace: true });
   };
-  const again = () => openBranch(sourceOf(chat), { fresh: true, cwd: chat.cwd });
+  const { open, question } = useBranching(sourceOf(chat));
+  const again = () => open({ fresh: true, cwd: chat.cwd });
   return (
     <div class="options">
       {chat.newerThanBranch && (
@@ -175,6 +176,7 @@ function BranchOptions({ chat }: { chat: ChatShape }) {
         </button>
       )}
       <Problem text={action.error?.message} />
+      {question}
     </div>
   );
 }

@@ -10,7 +10,7 @@ import { useAction } from "../ui/hooks";
 import { Problem, Sentence, Waiting } from "../ui/Notice";
 import { offerUndo } from "../ui/Toast";
 import { titleOf, whyNot } from "../ui/words";
-import { ChooseFolder, ConfirmBranch, lacksFolder, openBranch } from "./Branching";
+import { ConfirmBranch, useBranching } from "./Branching";
 import { Export } from "./Export";
 import { OnHost } from "./OnHost";
 import { Target, TurnControls } from "./TurnControls";
@@ -23,19 +23,24 @@ interface Props {
 
 const inCatalog = (locator: Locator) => ({ catalogId: "codex", ...locator });
 
+function blocks({ canContinue, canArchive, blocked = {} }: Row) {
+  if (!canContinue && blocked.continue === blocked.archive) {
+    return [`It cannot be continued or archived: ${whyNot(blocked.continue)}.`];
+  }
+  return [
+    !canContinue && `It cannot be continued: ${whyNot(blocked.continue)}.`,
+    !canArchive && `It cannot be archived: ${whyNot(blocked.archive)}.`,
+  ];
+}
+
 export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
-  const [choosingFolder, setChoosingFolder] = useState(false);
   const [warning, setWarning] = useState<{ fresh: boolean }>();
-  const open = (fresh: boolean) =>
-    openBranch(locator, { fresh }).catch((error) => {
-      if (lacksFolder(error)) setChoosingFolder(true);
-      else throw error;
-    });
+  const { open, question } = useBranching(locator, row);
   const branch = (fresh: boolean) => {
     if (row.activity === "running" && (fresh || !row.sessionKey)) setWarning({ fresh });
-    else action.run(() => open(fresh));
+    else action.run(() => open({ fresh }));
   };
   const passive = (
     <>
@@ -64,10 +69,9 @@ export function ThreadActions({ locator, row }: Props) {
   }
   const hints = [
     row.status === "active" && "You are watching. Its approvals stay with its own client.",
-    !row.canContinue && `It cannot be continued: ${whyNot(row.blocked?.continue)}.`,
-    !row.canArchive && `It cannot be archived: ${whyNot(row.blocked?.archive)}.`,
+    ...blocks(row),
     row.activity === "unfinished" && "A branch leaves its unfinished turn out.",
-    row.newerThanBranch && "It has gained turns since its chat was branched.",
+    row.newerThanBranch && "It has gained turns, or was rewound, since its chat was branched.",
   ].filter(Boolean);
   const usual = row.sessionKey
     ? "This thread has a chat."
@@ -107,9 +111,7 @@ export function ThreadActions({ locator, row }: Props) {
       {archiving && (
         <ConfirmArchive locator={locator} row={row} close={() => setArchiving(false)} />
       )}
-      {choosingFolder && (
-        <ChooseFolder locator={locator} row={row} close={() => setChoosingFolder(false)} />
-      )}
+      {question}
     </footer>
   );
 }
@@ -122,12 +124,16 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
   const descendants = found?.descendants ?? [];
 
   const archive = async () => {
-    const agreed = { confirmNoOtherRunner: true, includeDescendants: descendants.length > 0 };
+    const agreed = {
+      confirmNoOtherRunner: true,
+      descendants: descendants.map(({ threadId }) => threadId),
+    };
     try {
       await call("sessions.catalog.archive", { ...inCatalog(locator), ...agreed });
     } catch (error) {
-      if (error instanceof Refusal && error.reason === "HAS_DESCENDANTS") return look();
-      throw error;
+      if (!(error instanceof Refusal && error.reason === "HAS_DESCENDANTS")) throw error;
+      await look();
+      throw new Error("It has spawned more threads, so nothing was archived. Look them over.");
     }
     dropRow(locator.threadId);
     go(`/sessions${listFilters()}`, { replace: true });
