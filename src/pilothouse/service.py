@@ -37,7 +37,9 @@ from pilothouse.node.pairing import Pairing
 from pilothouse.ownership import sole_owner
 from pilothouse.state import GatewayNote, StateFolder, token_in_environment, write_atomically
 from pilothouse.store.audit import AuditLog
+from pilothouse.store.backlog import Backlog
 from pilothouse.store.database import Database, open_database
+from pilothouse.store.revocations import Revocations
 from pilothouse.tasks import Tasks
 
 DEMO_LABEL = "Demo laptop"
@@ -62,18 +64,23 @@ async def running_gateway(
         token = _token(state, config)
         live = LiveConfig(config)
         database = await stack.enter_async_context(open_database(state.database))
+        backlog = Backlog(database)
+        stack.push_async_callback(backlog.try_flush)
+        revocations = Revocations(state.path, backlog)
+        await revocations.recover()
         label = DEMO_LABEL if demo else socket.gethostname()
         local = plugin.open_hosts(live, state, database, plugin.Purpose(label, {token}))
         hosts = Hosts(*await stack.enter_async_context(local))
         tasks, connections = Tasks(), Connections()
         stack.push_async_callback(tasks.close)
         tasks.spawn(live.follow_file())
+        tasks.spawn(backlog.keep_trying())
         node_host = partial(NodeCatalog, cursor_key=await database.secret("cursors"), tasks=tasks)
         announce = partial(connections.publish, "node.changed", {})
-        pairing = Pairing(database, hosts, node_host, announce, tasks)
+        pairing = Pairing(database, revocations, hosts, node_host, announce, tasks)
         await pairing.load()
         chats = ChatService(hosts, database, connections.publish, tasks)
-        audit = AuditLog(database)
+        audit = AuditLog(database, backlog)
         control = Control(hosts, chats, audit, partial(_switched_off, live))
         retention = Retention(chats, control, live, database)
         connections.on_event(retention.heard)
@@ -110,7 +117,9 @@ async def running_gateway(
             messenger=messenger,
             watcher=channels.watcher,
             connections=connections,
-            devices=DeviceRegistry(database),
+            devices=DeviceRegistry(
+                database, revocations, partial(connections.publish, "device.changed", {})
+            ),
             pairing=pairing,
             tasks=tasks,
             require_catalog=require_catalog,

@@ -33,20 +33,35 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     assert released.out == (await cli("chats", "release", kept, "--json")).json["command"] + "\n"
     assert "On Server" in released.err
 
-    await cli("nodes", "revoke", "Server", "--control-only")
+    async with in_terminal(gateway, "nodes", "revoke", "Server", "--control-only") as terminal:
+        await terminal.expect("Away is turned off")
+        await terminal.expect("End control of Server")
+        terminal.type("y\r")
+        await terminal.expect("Away is turned off")
     assert "read-only" in (await cli("codex", "sessions")).out
     listed = (await cli("chats", "list")).out
     assert ("Server" in listed, "[read-only] [handed back]" in listed) == (True, True)
     assert "can only be read" in (await cli("chat", kept, "Hello")).err
 
     story = await cli("audit", *there, "--thread", kept, "--since", "2h", "--until", "2999-01-01")
-    assert [line.split()[-4:] for line in story.out.splitlines()[1:]] == [
-        ["Server", kept, action, "ok"] for action in ("branch", "handoff", "handoff")
-    ]
+    lines = story.out.splitlines()
+    summaries = [line.partition("  ")[2] for line in lines[::2]]
+    assert summaries == ["Continued a thread", "Handed a chat back", "Handed a chat back"]
+    assert all(line.endswith(f'on Server, in "Keep this" (thread {kept})') for line in lines[1::2])
     (newest,) = (await cli("audit", "--limit", "1", "--json")).json["entries"]
     assert newest["detail"] == "revoked control"
     assert (await cli("audit", "--until", "3d")).out == "Nothing matches.\n"
     assert "is not a time" in (await cli("audit", "--since", "lately")).err
+
+    node_id = node.host_id.removeprefix("node:")[:8]
+    assert f"nodes decline {node_id}" in (await cli("nodes", "list")).out
+    await cli("nodes", "decline", node_id)
+    await node.stop()
+    await node.run("--allow-control")
+    assert await client.list_node_requests() == []
+    assert (await client.get_node("Server")).commands
+    await cli("nodes", "approve", node_id)
+    assert (await client.get_node("Server")).control
 
 
 async def test_a_chat_keeps_what_a_lost_machine_did_not_acknowledge(gateway, client, new_node):

@@ -8,8 +8,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from websockets.exceptions import InvalidStatus
 
+from pilothouse import RefusedError
 from pilothouse.gateway.methods import METHODS
-from tests.kit.node import signed
+from tests.gateway.test_devices import enrol
+from tests.kit.node import Impostor, signed
 from tests.kit.steps import refused, say
 from tests.kit.wire import open_wire
 
@@ -82,14 +84,27 @@ async def test_a_devices_signature_must_be_for_this_challenge(gateway, client):
             assert response["error"]["details"]["code"] == "DEVICE_SIGNATURE_INVALID"
 
 
-async def test_failed_logins_are_rate_limited(gateway, client):
-    for _ in range(10):
-        with refused("AUTH_TOKEN_MISMATCH"):
-            await gateway.connect("a guess")
+@pytest.mark.parametrize("token", ["x" * 23, "x" * 24])
+async def test_failed_logins_lock_out_only_what_could_be_guessed(gateway, token):
+    gateway.configure({"gateway": {"auth": {"token": token}}})
+    client = await gateway.start()
+    _, phone = await enrol(gateway, client)
+    for guess in ["a guess"] * 8 + ["invite-guess", "device-guess"]:
+        with pytest.raises(RefusedError) as caught:
+            await gateway.connect(guess)
+        assert caught.value.reason != "RATE_LIMITED"
 
-    with refused("RATE_LIMITED", "Try again in"):
-        await gateway.connect()
-    assert await client.call("health")
+    for guess in ("a guess", "invite-guess", "device-guess", "x" * 23):
+        with refused("RATE_LIMITED", "Try again in"):
+            await gateway.connect(guess)
+    if len(token) == 24:
+        assert await gateway.connect(token)
+    assert await gateway.connect(phone["deviceToken"])
+    assert await enrol(gateway, client)
+    async with Impostor().connected(gateway, (await client.invite_node()).code) as node:
+        assert node.hello["ok"]
+    async with Impostor().connected(gateway, token) as node:
+        assert node.hello["ok"] == (len(token) == 24)
 
 
 async def test_each_method_needs_its_scope(gateway, client):

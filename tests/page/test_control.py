@@ -82,7 +82,13 @@ async def test_a_node_is_controlled_through_a_restart_and_a_lost_link(
         await expect(chat.locator("header")).to_contain_text("On Server")
         await go(page, "Machines")
         await button(page, "End control of Server").click()
+        await expect(dialog).to_contain_text("Away is turned off")
         await button(dialog, "End control").click()
+        await button(page, "Revoke this machine").click()
+        await button(dialog, "Cancel").click()
+        await button(page, "Decline control").click()
+        await expect(button(page.locator(".machines"), "Allow control…")).to_be_visible()
+        await expect(page.get_by_role("article")).to_have_count(0)
         await expect(page.locator(".machines")).to_contain_text("Read-only")
         await page.go_back()
         await expect(chat).to_contain_text("no control of Server")
@@ -125,8 +131,14 @@ async def test_a_chat_is_handed_back_and_the_audit_page_tells_of_it(
     await page.get_by_label("Host").select_option(label="Server")
     await expect(entries).to_have_count(6)
     await page.get_by_label("Thread").fill(source.id[-8:])
-    story = ["takeback Done", "takeback Refused: OPEN_ELSEWHERE", "handoff Done", "branch Done"]
+    story = [
+        "Took a chat back Done",
+        "Took a chat back Refused: OPEN_ELSEWHERE",
+        "Handed a chat back Done",
+        "Continued a thread Done",
+    ]
     await expect(entries).to_have_text(story)
+    await expect(page.get_by_role("listitem").first).to_contain_text("On ServerIn “The source”")
     await page.get_by_label("From").fill("2001-01-01T00:00")
     await page.reload()
     await expect(entries).to_have_text(story)

@@ -1,7 +1,10 @@
 from playwright.async_api import expect
 
+from pilothouse import Approval
 from pilothouse.demo.home import Exchange
-from tests.kit.page import button, message_box, replies, rows, thread_path
+from tests.gateway.test_devices import enrol
+from tests.kit.page import button, message_box, replies, rows, send, thread_path
+from tests.kit.steps import ending, next_of
 
 
 async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(client, visit, gateway):
@@ -21,6 +24,7 @@ async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(clie
     await expect(phone.get_by_text("logged in already")).to_be_visible()
     await expect(desk.get_by_role("dialog")).to_have_count(0)
     await desk.get_by_role("button", name="Revoke").click()
+    await button(desk.get_by_role("dialog"), "Revoke").click()
 
     await expect(phone.get_by_role("alert")).to_have_text("This device was logged out.")
     assert await phone.evaluate("localStorage.length") == 0
@@ -30,6 +34,7 @@ async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(clie
 
     await phone.get_by_role("link", name="Devices").click()
     await button(phone, "Log out of this browser").click()
+    await button(phone, "Log out").click()
     await expect(button(phone, "Log in")).to_be_visible()
     assert await client.list_devices() == []
 
@@ -40,6 +45,71 @@ async def test_a_device_with_fewer_scopes_is_told_what_it_may_not_do(client, vis
     page = await visit("/needs-you", token=invitation.link.rpartition("=")[2])
 
     await expect(page.get_by_text("without the right to approve")).to_be_visible()
+
+
+async def test_each_level_works_from_its_invitation_on(client, key, visit):
+    desk = await visit("/devices")
+
+    async def invited(level):
+        await desk.get_by_role("radio", name=level).check()
+        await button(desk, "Invite a device").click()
+        await expect(desk.get_by_role("dialog")).to_contain_text(level)
+        link = await desk.get_by_role("dialog").locator("pre").text_content()
+        page = await visit(token=link.rpartition("=")[2])
+        await expect(desk.get_by_role("dialog")).to_have_count(0)
+        await expect(desk.get_by_role("listitem").last).to_contain_text(level)
+        return page
+
+    async def has_places(page, names):
+        links = page.locator(".places a")
+        await expect(links.locator("span:not(.count)")).to_have_text(names)
+        for link in await links.all():
+            await link.click()
+            await expect(page.locator("main .waiting")).to_have_count(0)
+            await expect(page.get_by_role("alert")).to_have_count(0)
+
+    worker = await invited("Work and approve")
+    await rows(worker).click()
+    await button(worker, "Continue").click()
+    approver = await invited("Approve only")
+    code = (await client.invite_device(scopes=["operator.approvals"])).link.rpartition("=")[2]
+    for page in (approver, await visit(token=code)):
+        with client.updates(key) as updates:
+            await send(worker, "!approve true")
+            await next_of(updates, Approval)
+            await button(page, "Allow once").click()
+            await ending(updates)
+    viewer = await invited("Status only")
+    await viewer.locator("main .row").click()
+    await expect(viewer.get_by_text("Its messages are not shown")).to_be_visible()
+
+    await has_places(worker, ["Sessions", "Chats", "Needs you", "Machines", "Devices"])
+    await has_places(approver, ["Chats", "Needs you", "Machines", "Devices"])
+    await has_places(viewer, ["Chats", "Machines", "Devices"])
+
+
+async def test_the_list_stays_current_and_a_double_click_revokes_only_what_was_shown(
+    gateway, client, visit
+):
+    page = await visit("/devices")
+    await expect(page.get_by_text("No other devices")).to_be_visible()
+    for _ in range(3):
+        await enrol(gateway, client, name="Phone")
+    names, dialog = page.locator(".members li > div > strong"), page.get_by_role("dialog")
+    await expect(names).to_have_text(["Phone", "Phone 2", "Phone 3"])
+    await button(page, "Rename Phone 3").click()
+    await dialog.get_by_label("Name").fill("Tablet")
+    await button(dialog, "Save").click()
+
+    await button(page, "Revoke Phone").click()
+    await button(dialog, "Revoke").dispatch_event("click", {"detail": 2})
+    await button(dialog, "Cancel").click()
+    await button(page, "Revoke Phone 2").dblclick()
+    await expect(dialog).to_contain_text("Phone 2")
+    await button(dialog, "Revoke").dblclick()
+
+    await expect(names).to_have_text(["Phone", "Tablet"])
+    await expect(dialog).to_have_count(0)
 
 
 async def test_all_but_installing_works_on_plain_http(gateway, store, browser):

@@ -122,6 +122,9 @@ def _keep(state, target):
     for name in (name for name in _FILES if (state / name).exists()):
         shutil.copyfile(state / name, target / name)
     with closing(sqlite3.connect(state / "pilothouse.db")) as sql:
+        with sql:  # The name of the machine that made it is nobody's business.
+            sql.execute("UPDATE host_labels SET label = 'Desk' WHERE host_id = 'gateway:local'")
+            sql.execute("UPDATE audit SET host_label = 'Desk' WHERE host_id = 'gateway:local'")
         sql.execute("VACUUM INTO ?", (str(target / "pilothouse.db"),))
 
 

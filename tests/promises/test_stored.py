@@ -18,6 +18,10 @@ async def test_a_state_folder_of_each_format_opens_whole(version, tmp_path, mode
         client = await gateway.start()
 
         assert common(remembered["answers"], await answers(client)) == remembered["answers"]
+        answered = [e for e in (await client.list_audit()).entries if e.action == "approval"]
+        assert [(e.summary, e.title, bool(e.host_label)) for e in answered] == [
+            ("Allowed always in this chat", "Thread 0", True)
+        ]
         assert gateway.token == (kept / "gateway/token").read_text().strip()
         phone = await gateway.connect(remembered["deviceToken"])
         await say(phone, remembered["unused"], "Still there?")

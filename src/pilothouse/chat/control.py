@@ -1,6 +1,8 @@
 """The one way in which anyone has a host do something: who may, and what is recorded of it."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, TypeVar, cast
 
 from pilothouse.chat.service import ChatService
@@ -12,15 +14,19 @@ from pilothouse.host.registry import Hosts
 from pilothouse.protocol import scopes
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Released
-from pilothouse.protocol.requests import ApprovalRequest
+from pilothouse.protocol.requests import ApprovalRequest, QuestionRequest
 from pilothouse.store.audit import AuditLog, Record
+from pilothouse.tasks import wait_for
 
 T = TypeVar("T")
+
+_TITLE_SECONDS = 2
 
 
 class Sender(NamedTuple):
     name: str
     scopes: Collection[str]
+    device_id: str | None = None
 
 
 class Control:
@@ -47,10 +53,11 @@ class Control:
 
     async def answer(self, sender: Sender, operation: op.OnRequest) -> None:
         match (await self._chats.request(operation.request_id)).request:
-            case ApprovalRequest(session_key=None, host_id=str(host_id), thread_id=thread_id):
-                await self._perform(sender, host_id, operation, None, deeds.as_id(thread_id))
+            case ApprovalRequest(session_key=None, host_id=str(host_id)) as request:
+                await self._perform(sender, host_id, operation, None, request)
             case request:
-                await self.in_chat(sender, request.session_key or "", operation)
+                chat = await self._chats.get(request.session_key or "")
+                await self._perform(sender, chat.host_id, operation, chat, request)
 
     def require_rights(self, sender: Sender, host_id: str) -> None:
         if host_id != LOCAL_HOST_ID:
@@ -64,17 +71,34 @@ class Control:
         host_id: str,
         operation: op.Operation[T],
         chat: Chat | None,
-        thread_id: str | None = None,
+        request: ApprovalRequest | QuestionRequest | None = None,
     ) -> T:
         self._hosts.runner(host_id)
         if (record := _record(sender, host_id, operation, chat)) is None:
             return await self._carry_out(sender, host_id, operation, chat)
-        record.thread_id = record.thread_id or thread_id
-        async with self._audit.recording(record):
+        if request:
+            record.subject = deeds.subject_of(request)
+        if isinstance(request, ApprovalRequest):
+            record.cwd = request.cwd
+            record.thread_id = record.thread_id or deeds.as_id(request.thread_id)
+        if isinstance(operation, op.Archive):  # Afterwards, the thread is not listed.
+            await self._add_thread_title(host_id, record)
+        async with self._audit.recording(record, essential=_only_stops(operation)):
             result = await self._carry_out(sender, host_id, operation, chat)
             if isinstance(operation, op.Branch | op.Create):
                 record.session_key = str(result)
+                await self._chats.catch_up()  # The log takes its title from the new chat.
+            elif not (chat or isinstance(operation, op.Archive)):
+                await self._add_thread_title(host_id, record)
             return result
+
+    async def _add_thread_title(self, host_id: str, record: Record) -> None:
+        """A title is worth a short wait, but no action fails for want of one."""
+        if record.thread_id:
+            with suppress(RefusedError, TimeoutError):
+                asking = self._hosts.catalog(host_id).row(record.thread_id)
+                row = await wait_for(asking, _TITLE_SECONDS)
+                record.title = row.name or PureWindowsPath(row.cwd or "").name
 
     async def _carry_out(
         self, sender: Sender, host_id: str, operation: op.Operation[T], chat: Chat | None
@@ -105,6 +129,14 @@ class Control:
         return result
 
 
+def _only_stops(operation: op.Operation[Any]) -> bool:
+    """Such an action must work on a full disk, which the turn itself may be filling."""
+    match operation:
+        case op.Decide(decision="deny") | op.Answer(answers=None) | op.SetAway(away=False):
+            return True
+    return isinstance(operation, op.Interrupt | op.InterruptThread)
+
+
 def _is_new_work(operation: op.Operation[Any]) -> bool:
     """To stop or to deny is always allowed."""
     if isinstance(operation, op.Decide):
@@ -129,10 +161,9 @@ def _record(
     if deed is None:
         return None
     record = Record(sender.name, deed.action, host_id, deed.thread_id, detail=deed.detail or None)
+    record.device_id = sender.device_id
     if isinstance(operation, op.OnThread):
         record.thread_id = deeds.as_id(operation.thread_id)
     elif chat:
-        record.session_key = chat.key
-        if not deed.thread_id:
-            record.thread_id, record.source_thread_id = chat.thread_id, chat.source_thread_id
+        record.place_in(chat)
     return record

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from pilothouse.host import deeds, events
 from pilothouse.host.events import Entry
-from pilothouse.protocol.audit import UNKNOWN
+from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN
 from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
 from pilothouse.store import audit, chats, inbox, messages
@@ -34,7 +34,9 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
         case events.RequestSettled() as settled:
             yield from _settle(sql, host_id, settled)
         case events.ToolUsed() as used:
-            _audit(sql, host_id, entry, used)
+            _audit_tool(sql, host_id, entry, used)
+        case events.GrantUsed() as used:
+            _audit_grant(sql, host_id, entry, used)
         case _:
             yield from _apply_to_chat(sql, entry)
 
@@ -151,13 +153,23 @@ def _is_free(sql: Connection, key: str) -> bool:
     return bool(_KEY.fullmatch(key)) and chats.host_of(sql, key) is None
 
 
-def _audit(sql: Connection, host_id: str, entry: Entry, used: events.ToolUsed) -> None:
+def _audit_tool(sql: Connection, host_id: str, entry: Entry, used: events.ToolUsed) -> None:
     action, detail, outcome = (
         one_line(t or "")[:64] for t in (used.action, used.detail, used.outcome)
     )
     record = audit.Record("a chat's model", action, host_id, deeds.as_id(used.thread_id))
     record.session_key, record.detail, record.outcome = entry.chat_key, detail, outcome or UNKNOWN
     audit.add(sql, record, f"{host_id} {used.id[:64]}")
+
+
+def _audit_grant(sql: Connection, host_id: str, entry: Entry, used: events.GrantUsed) -> None:
+    actor, device_id = audit.granter(sql, entry.chat_key, used.subject, used.cwd)
+    record = audit.Record(actor, "approval", host_id, detail=GRANT_USED, device_id=device_id)
+    if chat := chats.get(sql, entry.chat_key):
+        record.place_in(chat)
+    record.subject, record.cwd, record.outcome = used.subject, used.cwd, DONE
+    record.at_ms = min(record.at_ms, entry.at_ms)  # A node may have been away since.
+    audit.add(sql, record)
 
 
 def _withdraw_all(sql: Connection, host_id: str) -> Iterator[Announcement]:

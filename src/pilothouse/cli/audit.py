@@ -1,24 +1,22 @@
 """`pilothouse audit`: who did what, where and when."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import click
-from rich.cells import cell_len, set_cell_size
 
 from pilothouse.cli.moments import epoch_ms
 from pilothouse.cli.options import example, json_option
 from pilothouse.cli.remote import print_json, with_client
 from pilothouse.cli.style import aside, short_id, styled
 from pilothouse.client.client import Client
-from pilothouse.protocol.audit import DONE, AuditEntry
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.audit import DONE, UNKNOWN, AuditEntry
 from pilothouse.protocol.ids import short_host_id
-from pilothouse.text import one_line
+from pilothouse.text import one_line, revealed
 
 _ENTRIES_PER_PAGE = 1000
-_HEADINGS = ("WHEN", "WHO", "HOST", "THREAD", "ACTION")
 
 
 @click.command(
@@ -53,7 +51,7 @@ async def audit(
     start, end = epoch_ms(since), epoch_ms(until, end_of_day=True)
     if start is not None and end is not None and start > end:
         raise click.UsageError("--since is later than --until, so nothing could match. Swap them.")
-    host_id = await client.resolve_host(host) if host else None
+    host_id = await _host_named(client, host) if host else None
     ask = partial(client.list_audit, host_id=host_id, thread=thread or None, since=start, until=end)
     found = await ask(limit=min(limit, _ENTRIES_PER_PAGE))
     while found.next_before and (wanted := limit - len(found.entries)):
@@ -63,31 +61,44 @@ async def audit(
     if as_json:
         print_json(found)
     elif found.entries:
-        names = {node.host_id: node.display_name for node in await client.list_nodes()}
-        click.echo("\n".join(_table(found.entries[::-1], names | {LOCAL_HOST_ID: "local"})))
+        click.echo("\n".join(line for entry in reversed(found.entries) for line in _lines(entry)))
         if found.next_before:
             aside("There are older ones. Raise `--limit`, or use `--until`.")
     else:
         click.echo("Nothing matches." if host or thread or since or until else "Nothing yet.")
 
 
-def _table(entries: Sequence[AuditEntry], host_names: Mapping[str, str]) -> Iterator[str]:
-    """No cell is cut short, since this is a record."""
-    rows = [_HEADINGS, *(_cells(entry, host_names) for entry in entries)]
-    widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
-    heading, *lines = ("".join(map(set_cell_size, row, widths)) for row in rows)
-    yield styled(f"{heading}OUTCOME", dim=True)
-    for line, entry in zip(lines, entries, strict=True):
-        yield line + styled(one_line(entry.outcome), None if entry.outcome == DONE else "red")
+async def _host_named(client: Client, host: str) -> str:
+    """The log knows a machine by its name even after it was revoked."""
+    try:
+        return await client.resolve_host(host)
+    except RefusedError as error:
+        if error.reason == Reason.NOT_FOUND and (await client.list_audit(host_id=host)).entries:
+            return host
+        raise
 
 
-def _cells(entry: AuditEntry, host_names: Mapping[str, str]) -> list[str]:
-    host_id = entry.host_id or ""
-    cells = (
-        time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at_ms // 1000)),
-        entry.actor,
-        host_names.get(host_id, short_host_id(host_id)),
-        short_id(entry.source_thread_id or entry.thread_id or ""),
-        f"{entry.action}: {entry.detail}" if entry.detail else entry.action,
-    )
-    return [one_line(cell) for cell in cells]
+def _lines(entry: AuditEntry) -> Iterator[str]:
+    """Nothing is cut short, since this is a record."""
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.at_ms // 1000))
+    yield f"{styled(when, dim=True)}  {styled(one_line(entry.summary), bold=True)}{_ending(entry)}"
+    facts = [f"By {entry.actor}" + (f" (device {entry.device_id})" if entry.device_id else "")]
+    if entry.host_id:
+        facts.append(f"on {entry.host_label or short_host_id(entry.host_id)}")
+    thread = short_id(entry.source_thread_id or entry.thread_id or "")
+    if entry.title:
+        facts.append(f'in "{entry.title}"' + (f" (thread {thread})" if thread else ""))
+    elif thread:
+        facts.append(f"in thread {thread}")
+    yield f"  {one_line(', '.join(facts))}"
+    if entry.cwd:
+        yield f"  Folder: {one_line(revealed(entry.cwd))}"
+    for line in revealed(entry.subject or "").splitlines():
+        yield f"  | {line}"
+
+
+def _ending(entry: AuditEntry) -> str:
+    if entry.outcome == DONE:
+        return ""
+    words = "outcome unknown" if entry.outcome == UNKNOWN else f"refused: {entry.outcome}"
+    return styled(f" [{one_line(words)}]", "red")

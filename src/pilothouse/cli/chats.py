@@ -3,14 +3,13 @@
 import click
 
 from pilothouse.cli import listing
-from pilothouse.cli.keyboard import StopRequestedError, at_terminal, open_keyboard
+from pilothouse.cli.confirming import confirm, yes_option
 from pilothouse.cli.naming import chat_named, folder_on, host_named
 from pilothouse.cli.new_chat import Home, home_option
 from pilothouse.cli.options import example, json_option
 from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import aside, program, short_id
 from pilothouse.client.client import Client
-from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line, printable
 
 _key_argument = click.argument("key")
@@ -126,33 +125,26 @@ async def release(client: Client, key: str, as_json: bool) -> None:
 
 @chats.command(epilog=example("pilothouse chats discard 7c41d2be"))
 @_key_argument
+@yes_option
 @json_option
 @with_client()
-async def discard(client: Client, key: str, as_json: bool) -> None:
+async def discard(client: Client, key: str, yes: bool, as_json: bool) -> None:
     """Drop a supervised chat that never started or lost its thread."""
-    await client.discard_chat((await chat_named(client, key)).key)
+    chat = await chat_named(client, key)
+    await confirm(f'Discard "{chat.display_name}" and its messages for good?', yes=yes)
+    await client.discard_chat(chat.key)
     print_done("Discarded.", as_json)
 
 
 @chats.command(epilog=example("pilothouse chats delete 7c41d2be"))
 @_key_argument
-@click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")
+@yes_option
 @json_option
 @with_client()
 async def delete(client: Client, key: str, yes: bool, as_json: bool) -> None:
     """Delete an ordinary chat and its messages, for good."""
     chat = await chat_named(client, key)
-    # The gateway refuses a supervised chat, so there is nothing to ask about one.
-    if at_terminal() and not (yes or chat.model_locked or await _confirmed(chat)):
-        aside("Nothing was deleted.")
-        raise click.exceptions.Exit(1)
+    if not chat.model_locked:  # The gateway refuses that, so there is nothing to ask.
+        await confirm(f'Delete "{chat.display_name}" and its messages for good?', yes=yes)
     await client.delete_chat(chat.key)
     print_done("Deleted.", as_json)
-
-
-async def _confirmed(chat: Chat) -> bool:
-    question = f'Delete "{one_line(chat.display_name)}" and its messages for good? [y/N]: '
-    try:
-        return (await open_keyboard().answer(question)).strip().lower() in ("y", "yes")
-    except StopRequestedError:
-        return False

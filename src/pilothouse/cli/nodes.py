@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from pilothouse.cli.confirming import confirm, yes_option
 from pilothouse.cli.options import config_option, example, json_option
 from pilothouse.cli.remote import print_done, print_json, with_client
 from pilothouse.cli.style import age, aside, program, styled
@@ -41,8 +42,9 @@ async def invite(client: Client, as_json: bool) -> None:
 async def list_(client: Client, as_json: bool) -> None:
     """List the machines, and what waits for approval."""
     found, pending = await client.list_nodes(), await client.list_node_requests()
+    declined = await client.list_declined_offers()
     if as_json:
-        print_json({"nodes": found, "pending": pending})
+        print_json({"nodes": found, "pending": pending, "declined": declined})
         return
     if not found:
         click.echo(f"No other machines yet. Add one with: {program()} nodes invite")
@@ -62,6 +64,11 @@ async def list_(client: Client, as_json: bool) -> None:
         for ability in request.abilities or ["Know of it. It shares no threads."]:
             click.echo(f"  - {one_line(ability)}")
         click.echo(f"To agree: {program()} nodes approve {request.node_id[:8]}")
+        if request.offers_control:
+            click.echo(f"To decline only control: {program()} nodes decline {request.node_id[:8]}")
+    for offer in declined:
+        allow = f"{program()} nodes approve {offer.node_id[:8]}"
+        aside(f"Control of {one_line(offer.display_name)} was declined. To allow it: {allow}")
 
 
 @nodes.command(epilog=example("pilothouse nodes approve 4be07c19"))
@@ -77,6 +84,19 @@ async def approve(client: Client, request: str, as_json: bool) -> None:
     print_done("Approved.", as_json)
 
 
+@nodes.command(epilog=example("pilothouse nodes decline 4be07c19"))
+@click.argument("request")
+@json_option
+@with_client()
+async def decline(client: Client, request: str, as_json: bool) -> None:
+    """Turn a machine's offer of control down, and keep the machine.
+
+    REQUEST is the id of the request or of its node, or any unique start or end of either.
+    """
+    await client.decline_control(request)
+    print_done("Declined control. All else stays as it was.", as_json)
+
+
 @nodes.command(
     epilog=example(
         "pilothouse nodes revoke 4be07c19", "pilothouse nodes revoke Server --control-only"
@@ -84,14 +104,27 @@ async def approve(client: Client, request: str, as_json: bool) -> None:
 )
 @click.argument("node")
 @click.option(
-    "--control-only", is_flag=True, help="Only end control of it, which stops its chats' turns."
+    "--control-only",
+    is_flag=True,
+    help="Only end control of it, which stops its chats' turns and turns Away off there.",
 )
+@yes_option
 @json_option
 @with_client()
-async def revoke(client: Client, node: str, control_only: bool, as_json: bool) -> None:
+async def revoke(client: Client, node: str, control_only: bool, yes: bool, as_json: bool) -> None:
     """Cut a machine off at once, or turn its request down."""
-    await client.revoke_node(node, control_only=control_only)
-    print_done("Revoked control. It can still be read." if control_only else "Revoked.", as_json)
+    found = await client.get_node(node)
+    name = f"{one_line(found.display_name)} ({found.node_id[:8]})"
+    if control_only:
+        when = "" if found.connected else ", as soon as it is back"
+        effect = f"Its chats' turns stop and Away is turned off there{when}. It can still be read."
+        question, done = f"End control of {name}?", f"Ended control of {name}. {effect}"
+    else:
+        effect = "Its threads leave the list, and only a new invitation brings it back."
+        question, done = f"Revoke {name}?", f"Revoked {name}."
+    await confirm(question, effect, yes=yes)
+    await client.revoke_node(found.host_id, control_only=control_only)
+    print_done(done, as_json)
 
 
 @click.group(epilog=example("pilothouse node run"))

@@ -11,6 +11,7 @@ from pilothouse.protocol.catalog import (
     Usages,
 )
 from pilothouse.protocol.devices import Device, Devices, Invitation
+from pilothouse.protocol.levels import LevelId
 from pilothouse.protocol.nodes import Node, NodeInvitation, Nodes, PairRequest, PairRequests
 from pilothouse.protocol.requests import Away, Aways
 
@@ -19,19 +20,32 @@ _WHOLE_HOST_ID = re.compile(r"node:[0-9a-f]{64}")
 
 class MemberCalls(Connected):
     async def invite_device(
-        self, *, name: str | None = None, scopes: Sequence[str] = ()
+        self, *, name: str | None = None, level: LevelId | None = None, scopes: Sequence[str] = ()
     ) -> Invitation:
-        """Make a link that logs one browser in, with our scopes or with fewer."""
-        return await self._call(Invitation, "device.invite", name=name, scopes=list(scopes) or None)
+        """Make a link that logs one browser in: at a level, with some scopes, or else with ours."""
+        return await self._call(
+            Invitation, "device.invite", name=name, level=level, scopes=list(scopes) or None
+        )
 
     async def list_devices(self) -> list[Device]:
         return (await self._call(Devices, "device.list")).devices
 
+    async def get_device(self, device: str) -> Device:
+        """Give the one device that has this name, or whose id starts or ends so."""
+        devices = {each.id: each for each in await self.list_devices()}
+        named = [d.id for d in devices.values() if d.name.casefold() == device.strip().casefold()]
+        matches = sorted({*named, *matching({each: each for each in devices}, device)})
+        if device in devices:  # A device may have chosen another's id for its name.
+            matches = [device]
+        return devices[only(matches, "device", device, "See `pilothouse devices list`.")]
+
+    async def rename_device(self, device: str, name: str) -> None:
+        """Give a device a name that no other has. `device` is as for `get_device`."""
+        await self._call(object, "device.rename", id=(await self.get_device(device)).id, name=name)
+
     async def revoke_device(self, device: str) -> None:
-        """Log out the one device whose id starts or ends so."""
-        ids = {each.id: each.id for each in await self.list_devices()}
-        device_id = only(matching(ids, device), "device", device, "See `pilothouse devices list`.")
-        await self._call(object, "device.revoke", id=device_id)
+        """Log a device out. `device` is as for `get_device`."""
+        await self._call(object, "device.revoke", id=(await self.get_device(device)).id)
 
     async def invite_node(self) -> NodeInvitation:
         return await self._call(NodeInvitation, "node.invite")
@@ -42,17 +56,30 @@ class MemberCalls(Connected):
     async def list_node_requests(self) -> list[PairRequest]:
         return (await self._call(PairRequests, "node.pair.list")).pending
 
+    async def list_declined_offers(self) -> list[PairRequest]:
+        """Give the offers of control that were declined, which `approve_node` still takes."""
+        return (await self._call(PairRequests, "node.pair.list")).declined
+
     async def approve_node(self, request: str) -> None:
         """Approve the one request whose id, or whose node's id, starts or ends so."""
-        pending = await self.list_node_requests()
-        ids = {name: r.request_id for r in pending for name in (r.request_id, r.node_id)}
-        request_id = only(
-            matching(ids, request), "request", request, "See `pilothouse nodes list`."
-        )
-        await self._call(object, "node.pair.approve", requestId=request_id)
+        await self._call(object, "node.pair.approve", requestId=await self._request(request))
+
+    async def decline_control(self, request: str) -> None:
+        """Turn an offer of control down, and keep the machine. `request` is as for approving."""
+        await self._call(object, "node.pair.decline", requestId=await self._request(request))
+
+    async def get_node(self, node: str) -> Node:
+        """Give the one node that has this name, or whose id starts or ends so."""
+        nodes, part = {n.host_id: n for n in await self.list_nodes()}, node.strip().casefold()
+        # A node chooses its own name, so a name never wins over another node's id.
+        named = [n.host_id for n in nodes.values() if n.display_name.casefold() == part]
+        ids = {name: n.host_id for n in nodes.values() for name in (n.node_id, n.host_id)}
+        hint = "Use gateway:local, or see `pilothouse nodes list`."
+        return nodes[only(sorted({*named, *matching(ids, part)}), "node", node, hint)]
 
     async def revoke_node(self, node: str, *, control_only: bool = False) -> None:
-        node_id = (await self._node(node)).removeprefix("node:")
+        """Cut a node off. To end only its control stops its turns, and turns Away off there."""
+        node_id = (await self.get_node(node)).node_id
         await self._call(object, "node.revoke", nodeId=node_id, controlOnly=control_only or None)
 
     async def list_away(self) -> list[Away]:
@@ -84,12 +111,10 @@ class MemberCalls(Connected):
         host = host.strip()
         if host.lower() in (LOCAL_HOST_ID, "local"):
             return LOCAL_HOST_ID
-        return host if _WHOLE_HOST_ID.fullmatch(host) else await self._node(host)
+        return host if _WHOLE_HOST_ID.fullmatch(host) else (await self.get_node(host)).host_id
 
-    async def _node(self, node: str) -> str:
-        """A node chooses its own name, so a name never wins over another node's id."""
-        nodes, part = await self.list_nodes(), node.strip().casefold()
-        named = [n.host_id for n in nodes if n.display_name.casefold() == part]
-        ids = {name: n.host_id for n in nodes for name in (n.node_id, n.host_id)}
-        hint = "Use gateway:local, or see `pilothouse nodes list`."
-        return only(sorted({*named, *matching(ids, part)}), "node", node, hint)
+    async def _request(self, request: str) -> str:
+        found = await self._call(PairRequests, "node.pair.list")
+        requests = (*found.pending, *found.declined)
+        ids = {name: r.request_id for r in requests for name in (r.request_id, r.node_id)}
+        return only(matching(ids, request), "request", request, "See `pilothouse nodes list`.")

@@ -21,6 +21,7 @@ EVENT_SCOPES = {
     "away.changed": Scope.APPROVALS,
     "chat": Scope.WRITE,
     "chat.item": Scope.WRITE,
+    "device.changed": Scope.PAIRING,
     "node.changed": Scope.READ,
     "notification": Scope.WRITE,
     "plugin.approval.requested": Scope.APPROVALS,
@@ -87,13 +88,15 @@ class Connections:
         """Let a part of the gateway hear what the clients do."""
         self._listeners.append(listener)
 
+    def of_device(self, device_id: str) -> list[Connection]:
+        return [each for each in self.logged_in if each.device_id == device_id]
+
     def cut_off(self, device_id: str) -> None:
-        for connection in self.logged_in:
-            if connection.device_id == device_id:
-                connection.scopes = frozenset()  # The close waits its turn, and this does not.
-                asyncio.get_running_loop().call_soon(
-                    connection.close, POLICY_VIOLATION, Reason.DEVICE_REVOKED
-                )
+        for connection in self.of_device(device_id):
+            connection.scopes = frozenset()  # The close waits its turn, and this does not.
+            asyncio.get_running_loop().call_soon(
+                connection.close, POLICY_VIOLATION, Reason.DEVICE_REVOKED
+            )
 
     def publish(self, event: str, payload: object) -> None:
         frame = msgspec.json.encode(Event(event, payload))

@@ -56,7 +56,7 @@ class Call:
 
     @property
     def sender(self) -> Sender:
-        return Sender(self.caller.name, self.caller.scopes)
+        return Sender(self.caller.name, self.caller.scopes, self.caller.device_id)
 
     async def on_host(self, host_id: str, operation: Operation[T]) -> T:
         return await self.gateway.control.on_host(self.sender, host_id, operation)
@@ -65,8 +65,8 @@ class Call:
         return await self.gateway.control.in_chat(self.sender, key, operation)
 
     def recording(
-        self, action: str, detail: str, host_id: str | None = None
+        self, action: str, detail: str, host_id: str | None = None, *, essential: bool = False
     ) -> AbstractAsyncContextManager[Record]:
-        return self.gateway.audit.recording(
-            Record(self.caller.name, action, host_id, detail=detail)
-        )
+        caller = self.caller
+        record = Record(caller.name, action, host_id, detail=detail, device_id=caller.device_id)
+        return self.gateway.audit.recording(record, essential=essential)

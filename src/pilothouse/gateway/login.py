@@ -8,12 +8,15 @@ from typing import NamedTuple
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.devices import INVITATION_PREFIX, TOKEN_PREFIX, DeviceRegistry
 from pilothouse.node.pairing import Pairing
+from pilothouse.protocol.devices import LONGEST_NAME
 from pilothouse.protocol.frames import PROTOCOL_VERSION, Challenge, Connect
 from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.text import one_line
 
 _MOST_FAILURES = 10
 _FAILURE_WINDOW_SECONDS = 60
+_UNGUESSABLE_LENGTH = 24
+_WRONG_SECRET = (Reason.AUTH_TOKEN_MISMATCH, Reason.INVITATION_SPENT)
 
 
 class Admission(NamedTuple):
@@ -28,6 +31,7 @@ class Doorman:
     def __init__(self, token: str, devices: DeviceRegistry, pairing: Pairing) -> None:
         self._pairing = pairing
         self._token = token.encode()
+        self._token_is_short = len(token) < _UNGUESSABLE_LENGTH
         self._devices = devices
         self._failures: deque[tuple[float, str]] = deque()
 
@@ -40,29 +44,31 @@ class Doorman:
             )
         _check_device(login, challenge)
         node_id = login.device.id if login.device and login.role == "node" else None
-        if not (node_id and self._pairing.knows(node_id)):  # Such a node has nothing to guess.
-            self._require_not_locked_out(address)
+        secret, lockout = login.auth.presented.strip(), self._lockout(address)
+        # Behind a proxy everyone has one address, so a lockout spares what cannot be guessed.
+        # A short token is refused, right or wrong: otherwise guessing could go on at full speed.
+        is_token = hmac.compare_digest(secret.encode(), self._token) and not (
+            lockout and self._token_is_short
+        )
         try:
             if node_id is None:
-                return await self._admit_operator(login)
-            secret = login.auth.presented.strip()
-            await self._pairing.enrol(node_id, secret, is_gateways_token=self._is_token(secret))
+                return await self._admit_operator(login, secret, is_token=is_token)
+            await self._pairing.enrol(node_id, secret, login, is_gateways_token=is_token)
         except RefusedError as error:
             # A revoked node that keeps trying guesses nothing, and must not lock its address out.
-            if not node_id or error.reason in (Reason.AUTH_TOKEN_MISMATCH, Reason.INVITATION_SPENT):
+            is_unknown_device = not node_id and error.reason == Reason.DEVICE_REVOKED
+            if error.reason in _WRONG_SECRET or is_unknown_device:
+                if lockout:
+                    raise lockout from None
                 self._failures.append((time.monotonic(), address))
             raise
         await self._pairing.make_way(node_id)
         return Admission("node", frozenset(), node_id=node_id)
 
-    def _is_token(self, secret: str) -> bool:
-        return hmac.compare_digest(secret.encode(), self._token)
-
-    async def _admit_operator(self, login: Connect) -> Admission:
-        secret, new_token = login.auth.presented.strip(), None
-        name = one_line(login.client.display_name or login.client.id)[:64]
-        asked = [scope for scope in Scope if scope in login.scopes]
-        if self._is_token(secret):
+    async def _admit_operator(self, login: Connect, secret: str, *, is_token: bool) -> Admission:
+        name = one_line(login.client.display_name or login.client.id)[:LONGEST_NAME]
+        asked, new_token = [scope for scope in Scope if scope in login.scopes], None
+        if is_token:
             return Admission(name, frozenset(asked))
         if secret.startswith(INVITATION_PREFIX):
             device, new_token = await self._devices.redeem(secret, name)
@@ -77,19 +83,20 @@ class Doorman:
         both = frozenset(s for s in Scope if allows(asked, s) and allows(device.scopes, s))
         return Admission(device.name, both, device.id, new_token)
 
-    def _require_not_locked_out(self, address: str) -> None:
-        # The right token is refused as well: otherwise guessing could go on at full speed.
+    def _lockout(self, address: str) -> RefusedError | None:
         now = time.monotonic()
         while self._failures and now - self._failures[0][0] > _FAILURE_WINDOW_SECONDS:
             self._failures.popleft()
         times = [at for at, who in self._failures if who == address]
-        if len(times) >= _MOST_FAILURES:
-            seconds = int(times[0] + _FAILURE_WINDOW_SECONDS - now) + 1
-            raise RefusedError(
-                Reason.RATE_LIMITED,
-                f"Too many failed logins came from this address. Try again in {seconds} s.",
-                {"retryAfterMs": seconds * 1000},
-            )
+        if len(times) < _MOST_FAILURES:
+            return None
+        seconds = int(times[0] + _FAILURE_WINDOW_SECONDS - now) + 1
+        return RefusedError(
+            Reason.RATE_LIMITED,
+            f"Too many failed logins came from this address. Try again in {seconds} s, "
+            "or use a new link from `pilothouse devices invite`.",
+            {"retryAfterMs": seconds * 1000},
+        )
 
 
 def _check_device(login: Connect, challenge: Challenge) -> None:

@@ -53,6 +53,7 @@ class Session:
             self._connection.dropped.set()
             self._gateway.connections.logged_in.discard(self._connection)
             self._gateway.audience.left(self._connection)
+            self._note_device_seen()
             if self._connection.node:
                 self._gateway.pairing.detach(self._connection.node)
             await self._tasks.close()
@@ -105,6 +106,11 @@ class Session:
             self._gateway.pairing.attach(connection.node, login)
         else:
             self._gateway.connections.logged_in.add(connection)
+            self._note_device_seen()
+
+    def _note_device_seen(self) -> None:
+        if device_id := self._connection.device_id:
+            self._gateway.tasks.spawn(self._gateway.devices.seen(device_id))
 
     async def _take_request(self) -> None:
         text = await self._receive()

@@ -1,9 +1,11 @@
-"""Which operations the audit log records, and in what words. None holds any transcript text."""
+"""Which operations the audit log records, and what of them. It never has a message or an answer."""
 
+import re
 from typing import Any, NamedTuple
 
 from pilothouse.host import operations as op
 from pilothouse.protocol.ids import is_whole
+from pilothouse.protocol.requests import ApprovalRequest, QuestionRequest
 from pilothouse.protocol.shape import JsonObject
 
 
@@ -27,6 +29,7 @@ _PLAIN: dict[type, str] = {
 }
 _TOOL_ACTIONS = {"codex_session_send": "steer", "codex_session_interrupt": "interrupt"}
 _THREAD_ACTIONS = ("fork", "rename", "archive", "unarchive")
+_PATCHED_FILE = re.compile(r"^\s*\*\*\* ((?:\w+ File|Move to): .+)$", re.MULTILINE)
 
 
 def of_operation(operation: op.Operation[Any]) -> Deed | None:
@@ -55,6 +58,20 @@ def of_tool(name: str, args: JsonObject) -> Deed | None:
     if name == "codex_threads" and args.get("action") in _THREAD_ACTIONS:
         action = args["action"]
     return Deed(action, f"by {name}", as_id(args.get("thread_id"))) if action else None
+
+
+def subject_of(request: ApprovalRequest | QuestionRequest) -> str:
+    """Give the command, the files or the questions, with no diff and none of a model's reasons."""
+    if isinstance(request, QuestionRequest):
+        return "\n".join(field.question for field in request.questions)
+    command = request.command or ""
+    if request.kind == "patch":
+        return "\n".join(_PATCHED_FILE.findall(command)) or command
+    if request.session_key is None:  # A terminal's notes only say where it is, and why it asks.
+        return command
+    files = "\n".join(f"{change.kind} {change.path}" for change in request.changes)
+    terms = [note for note in request.notes if not note.startswith("Reason: ")]
+    return "\n".join([command or files or request.title, *terms])
 
 
 def as_id(given: object) -> str | None:

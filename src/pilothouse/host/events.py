@@ -110,6 +110,13 @@ class ToolUsed(Shape, tag=True):
     outcome: str | None = None
 
 
+class GrantUsed(Shape, tag=True):
+    """Nobody was asked, since the same thing had been allowed in this chat for good."""
+
+    subject: str
+    cwd: str | None = None
+
+
 class Unreadable(Shape, tag=True):
     """Keeps the place of an event that this release cannot read, such as a newer node's."""
 
@@ -133,6 +140,7 @@ HostEvent: TypeAlias = (
     | RunEnded
     | HostRestarted
     | ToolUsed
+    | GrantUsed
     | Unreadable
 )
 

@@ -75,16 +75,26 @@ class Machine:
         )
 
     def request(self) -> PairRequest | None:
+        """Give what waits for approval."""
+        offered = self.record.offered
+        if self.record.control_declined:
+            offered = [command for command in offered if not nodes.is_control(command)]
+        return self._request_for(offered)
+
+    def declined_offer(self) -> PairRequest | None:
+        return None if self.request() else self._request_for(self.record.offered)
+
+    def _request_for(self, commands: list[str]) -> PairRequest | None:
         """Its id follows from what is asked, so an approval never covers more than was shown."""
         record = self.record
-        if record.paired and self.commands == record.offered:
+        if record.paired and set(commands) <= set(record.approved):
             return None
-        asked = " ".join([record.id, *record.offered]).encode()
+        asked = " ".join([record.id, *commands]).encode()
         return PairRequest(
             request_id=hashlib.sha256(asked).hexdigest()[:32],
             node_id=record.id,
             display_name=record.label,
             caps=record.caps,
-            commands=record.offered,
-            abilities=nodes.in_plain_words(record.offered),
+            commands=commands,
+            abilities=nodes.in_plain_words(commands),
         )

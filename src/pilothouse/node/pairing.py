@@ -21,9 +21,10 @@ from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.devices import INVITATION_MS, digest
 from pilothouse.protocol.frames import Connect
 from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvable, is_control
-from pilothouse.store import audit, nodes
+from pilothouse.store import audit, host_labels, nodes
 from pilothouse.store.database import Database
 from pilothouse.store.nodes import NodeRecord
+from pilothouse.store.revocations import Revocations
 from pilothouse.tasks import Tasks, wait_for
 from pilothouse.text import one_line
 
@@ -38,12 +39,14 @@ class Pairing:
     def __init__(
         self,
         database: Database,
+        revocations: Revocations,
         hosts: Hosts,
         make_host: Callable[[Machine], CatalogHost],
         changed: Callable[[], None],
         tasks: Tasks,
     ) -> None:
         self._database = database
+        self._revocations = revocations
         self._hosts = hosts
         self._make_host = make_host
         self._changed = changed
@@ -54,6 +57,13 @@ class Pairing:
     async def load(self) -> None:
         for record in await self._database.run(nodes.every):
             self._update(self._machines.setdefault(record.id, Machine(record)))
+
+        def note_labels(sql: Connection) -> None:
+            for host in hosts:
+                host_labels.put(sql, host.host_id, host.label)
+
+        hosts = self._hosts.catalogs()
+        await self._database.run(note_labels, essential=True)
 
     def machines(self) -> list[Machine]:
         return [machine for machine in self._machines.values() if not machine.record.revoked]
@@ -74,15 +84,28 @@ class Pairing:
     def requests(self) -> list[PairRequest]:
         return list(filter(None, (machine.request() for machine in self.machines())))
 
+    def declined_offers(self) -> list[PairRequest]:
+        return list(filter(None, (machine.declined_offer() for machine in self.machines())))
+
+    def request(self, request_id: str) -> PairRequest:
+        for request in (*self.requests(), *self.declined_offers()):
+            if request.request_id == request_id:
+                return request
+        raise RefusedError(
+            Reason.NOT_FOUND, "That request no longer waits. See `pilothouse nodes list`."
+        )
+
     async def invite(self, by_device: str | None) -> tuple[str, int]:
         code, expires_at = CODE_PREFIX + secrets.token_hex(16), now_ms() + INVITATION_MS
         await self._database.run(lambda sql: nodes.invite(sql, digest(code), by_device, expires_at))
         return code, expires_at
 
-    async def enrol(self, node_id: str, secret: str, *, is_gateways_token: bool) -> None:
+    async def enrol(
+        self, node_id: str, secret: str, login: Connect, *, is_gateways_token: bool
+    ) -> None:
         """Take in a node that has proved its key. Only an invitation also approves it."""
         if secret.startswith(CODE_PREFIX):
-            await self._redeem(node_id, secret.partition(".")[0])
+            await self._redeem(node_id, secret.partition(".")[0], self._label(node_id, login))
         elif self.knows(node_id):
             return
         elif node_id in self._machines:
@@ -117,13 +140,12 @@ class Pairing:
             old.hang_up(Reason.NODE_ALREADY_CONNECTED)
             old.closed()
         machine.link, record, client = link, machine.record, login.client
-        others = [each.record.label for each in self.machines() if each is not machine]
-        others.append(self._hosts.catalog(LOCAL_HOST_ID).label)
-        record.label = label_for(client.display_name, record.id, others)
+        record.label = self._label(record.id, login)
         record.platform, record.version = (
             one_line(t)[:32] for t in (client.platform, client.version)
         )
         record.caps, record.offered = login.caps, approvable(login.commands)
+        record.control_declined &= any(map(is_control, record.offered))  # A new offer asks anew.
         record.last_seen_at = now_ms()
         self._tasks.spawn(self._save(machine))
         if machine.request():
@@ -151,14 +173,21 @@ class Pairing:
         machine = self._machines[request.node_id]
         machine.record.paired = True
         machine.record.approved = sorted({*machine.record.approved, *request.commands})
+        machine.record.control_declined &= not request.offers_control
         await self._save(machine, durable=True)
         self._tasks.spawn(self._ask_version(machine))
+
+    async def decline_control(self, node_id: str) -> None:
+        machine = self.machine(node_id)
+        machine.record.control_declined = True
+        await self._save(machine)
 
     async def revoke_control(self, node_id: str) -> None:
         machine = self.machine(node_id)
         self._tasks.spawn(stop_turns(machine))
-        machine.record.approved = [c for c in machine.record.approved if not is_control(c)]
-        await self._save(machine, durable=True)
+        machine.record.end_control()
+        self._update(machine)
+        await self._revocations.add("control", node_id)
 
     async def revoke(self, node_id: str) -> None:
         machine = self.machine(node_id)
@@ -167,15 +196,21 @@ class Pairing:
             machine.link = None
             link.hang_up(Reason.DEVICE_REVOKED)
             link.closed()
-        await self._save(machine, durable=True)
+        self._update(machine)
+        await self._revocations.add("node", node_id)
 
-    async def _redeem(self, node_id: str, code: str) -> None:
+    def _label(self, node_id: str, login: Connect) -> str:
+        others = [each.label for each in self.machines() if each.record.id != node_id]
+        others.append(self._hosts.catalog(LOCAL_HOST_ID).label)
+        return label_for(login.client.display_name, node_id, others)
+
+    async def _redeem(self, node_id: str, code: str, label: str) -> None:
         machine = self._machines.get(node_id)
         if machine and machine.record.paired:
             # It needs no code, and may have been given its old one again. A new one is used up.
             await self._database.run(lambda sql: nodes.take_invitation(sql, digest(code), now_ms()))
             return
-        record = NodeRecord(id=node_id, paired=True, approved=sorted(Command))
+        record = NodeRecord(id=node_id, label=label, paired=True, approved=sorted(Command))
 
         def redeem(sql: Connection) -> None:
             if not nodes.take_invitation(sql, digest(code), now_ms()):
@@ -189,6 +224,7 @@ class Pairing:
             joined = audit.Record("an invitation", "pairing", f"node:{node_id}", outcome=DONE)
             audit.add(sql, replace(joined, detail="joined, for reading"))
 
+        await self._revocations.flush()
         await self._database.run(redeem, durable=True)
         self._machines.setdefault(node_id, Machine(record)).record = record
 

@@ -2,9 +2,11 @@
 
 import hashlib
 
+from pilothouse.protocol.levels import Level
 from pilothouse.protocol.shape import Shape
 
 INVITATION_MS = 10 * 60 * 1000
+LONGEST_NAME = 64
 
 
 def digest(secret: str) -> bytes:
@@ -12,7 +14,10 @@ def digest(secret: str) -> bytes:
 
 
 class Device(Shape):
-    """A browser or phone with a token of its own. `current` marks the one that asks."""
+    """A browser or phone with a token of its own. `current` marks the one that asks.
+
+    `access` is its scopes in plain words.
+    """
 
     id: str
     name: str
@@ -21,10 +26,18 @@ class Device(Shape):
     last_seen_at: int
     connected: bool = False
     current: bool = False
+    access: str = ""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.name} ({self.id})"
 
 
 class Devices(Shape):
+    """`levels` are those that the one who asks may invite with."""
+
     devices: list[Device]
+    levels: list[Level] = []
 
 
 class Invitation(Shape):
@@ -35,3 +48,4 @@ class Invitation(Shape):
     scopes: list[str]
     expires_at: int
     warning: str | None = None
+    access: str = ""

@@ -105,9 +105,16 @@ class PairRequest(Shape):
     commands: list[str]
     abilities: list[str]
 
+    @property
+    def offers_control(self) -> bool:
+        return any(map(is_control, self.commands))
+
 
 class PairRequests(Shape):
+    """`declined` are the offers of control that no longer wait, but can still be approved."""
+
     pending: list[PairRequest]
+    declined: list[PairRequest] = []
 
 
 class NodeInvitation(Shape):

@@ -4,6 +4,7 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from pilothouse.protocol.devices import Device
+from pilothouse.protocol.levels import access_of
 
 _COLUMNS = "id, name, scopes, created_at, last_seen_at"
 
@@ -11,6 +12,12 @@ _COLUMNS = "id, name, scopes, created_at, last_seen_at"
 class Invited(NamedTuple):
     name: str | None
     scopes: list[str]
+
+
+def described(
+    device_id: str, name: str, scopes: list[str], created_at: int, seen_at: int
+) -> Device:
+    return Device(device_id, name, scopes, created_at, seen_at, access=access_of(scopes))
 
 
 def invite(
@@ -44,10 +51,17 @@ def add(sql: Connection, device: Device, digest: bytes) -> None:
     )
 
 
-def seen(sql: Connection, digest: bytes, now: int) -> Device | None:
-    query = f"UPDATE devices SET last_seen_at = ? WHERE digest = ? RETURNING {_COLUMNS}"
-    row = sql.execute(query, (now, digest)).fetchone()
+def by_token(sql: Connection, digest: bytes) -> Device | None:
+    row = sql.execute(f"SELECT {_COLUMNS} FROM devices WHERE digest = ?", (digest,)).fetchone()
     return _device(row) if row else None
+
+
+def seen(sql: Connection, device_id: str, now: int) -> None:
+    sql.execute("UPDATE devices SET last_seen_at = ? WHERE id = ?", (now, device_id))
+
+
+def rename(sql: Connection, device_id: str, name: str) -> None:
+    sql.execute("UPDATE devices SET name = ? WHERE id = ?", (name, device_id))
 
 
 def every(sql: Connection) -> list[Device]:
@@ -60,4 +74,4 @@ def remove(sql: Connection, device_id: str) -> None:
 
 def _device(row: tuple[Any, ...]) -> Device:
     device_id, name, scopes, created_at, last_seen_at = row
-    return Device(device_id, name, scopes.split(), created_at, last_seen_at)
+    return described(device_id, name, scopes.split(), created_at, last_seen_at)

@@ -167,4 +167,17 @@ MIGRATIONS = (
         expires_at INTEGER NOT NULL
     );
     """,
+    """
+    -- An audit entry tells its story by itself, whatever is renamed or removed later.
+    ALTER TABLE audit ADD COLUMN device_id TEXT;
+    ALTER TABLE audit ADD COLUMN host_label TEXT;
+    ALTER TABLE audit ADD COLUMN title TEXT;
+    ALTER TABLE audit ADD COLUMN subject TEXT;
+    ALTER TABLE audit ADD COLUMN cwd TEXT;
+    UPDATE audit SET title = (
+        SELECT coalesce(label, prompt_title, title) FROM chats WHERE key = audit.session_key
+    ) WHERE session_key IS NOT NULL;
+    CREATE INDEX audit_grants ON audit (session_key) WHERE detail = 'allow-always';
+    CREATE TABLE host_labels (host_id TEXT PRIMARY KEY, label TEXT NOT NULL);
+    """,
 )

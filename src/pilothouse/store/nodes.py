@@ -4,6 +4,9 @@ from sqlite3 import Connection
 
 import msgspec
 
+from pilothouse.protocol.nodes import is_control
+from pilothouse.store import host_labels
+
 
 class NodeRecord(msgspec.Struct, kw_only=True):
     """The id is the digest of the node's key, so a signature is all that it needs to come back."""
@@ -19,6 +22,10 @@ class NodeRecord(msgspec.Struct, kw_only=True):
     paired: bool = False
     revoked: bool = False
     last_seen_at: int = 0
+    control_declined: bool = False
+
+    def end_control(self) -> None:
+        self.approved = [command for command in self.approved if not is_control(command)]
 
 
 def every(sql: Connection) -> list[NodeRecord]:
@@ -32,6 +39,18 @@ def save(sql: Connection, record: NodeRecord) -> None:
         ON CONFLICT (id) DO UPDATE SET body = excluded.body""",
         (record.id, msgspec.json.encode(record)),
     )
+    host_labels.put(sql, f"node:{record.id}", record.label)
+
+
+def revoke(sql: Connection, node_id: str) -> None:
+    save(sql, NodeRecord(id=node_id, revoked=True))
+
+
+def end_control(sql: Connection, node_id: str) -> None:
+    for record in every(sql):
+        if record.id == node_id:
+            record.end_control()
+            save(sql, record)
 
 
 def invite(sql: Connection, digest: bytes, by_device: str | None, expires_at: int) -> None:

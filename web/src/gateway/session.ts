@@ -27,7 +27,7 @@ let retry: number | undefined;
 let failures = 0;
 
 /** Until a login has said what is granted, nothing is known to be denied. */
-export const denied = (scope: string) => status.value === "online" && !may(scope);
+export const denied = (scope: string) => granted.value.length > 0 && !may(scope);
 
 export const may = (scope: string) => granted.value.includes(`operator.${scope}`);
 

@@ -254,13 +254,21 @@ export interface Question {
 export interface Device {
   id: string;
   name: string;
-  scopes: string[];
+  access: string;
+  createdAt: number;
   lastSeenAt: number;
   connected?: boolean;
   current?: boolean;
 }
 
+export interface Level {
+  id: string;
+  label: string;
+  description: string;
+}
+
 export interface Invitation {
+  access: string;
   link: string;
   qr: string;
   warning?: string;
@@ -297,7 +305,12 @@ export interface AuditEntry {
   threadId?: string;
   sourceThreadId?: string;
   sessionKey?: string;
-  detail?: string;
+  summary: string;
+  deviceId?: string;
+  hostLabel?: string;
+  title?: string;
+  subject?: string;
+  cwd?: string;
 }
 
 export interface Results {
@@ -346,13 +359,15 @@ export interface Results {
   "plugin.approval.resolve": unknown;
   "question.list": { questions: Question[] };
   "question.resolve": unknown;
-  "device.list": { devices: Device[] };
+  "device.list": { devices: Device[]; levels?: Level[] };
+  "device.rename": unknown;
   "device.invite": Invitation;
   "device.revoke": unknown;
   "device.logout": unknown;
   "node.list": { nodes: Machine[] };
   "node.invite": { command: string; warning?: string };
-  "node.pair.list": { pending: PairRequest[] };
+  "node.pair.list": { pending: PairRequest[]; declined?: PairRequest[] };
+  "node.pair.decline": unknown;
   "node.pair.approve": unknown;
   "node.revoke": unknown;
   "audit.list": { entries: AuditEntry[]; nextBefore?: number };
@@ -362,6 +377,7 @@ export interface Events {
   "away.changed": { hostId: string; away: boolean };
   chat: ChatUpdate;
   "chat.item": ChatUpdate;
+  "device.changed": unknown;
   "node.changed": unknown;
   notification: News;
   "sessions.changed": ChatChange;

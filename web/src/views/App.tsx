@@ -2,12 +2,15 @@ import { useEffect } from "preact/hooks";
 import { denied, loginNotice, status } from "../gateway/session";
 import { followNews } from "../state/notifications";
 import { followOverview, health, requests } from "../state/overview";
-import { address, segments } from "../state/route";
+import { homePath, isOpen, PLACES } from "../state/places";
+import { address, go, segments } from "../state/route";
+import { ignoreStrayClicks } from "../ui/clicks";
 import { Keys } from "../ui/Keys";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
 import { Audit } from "./Audit";
 import { Chat } from "./Chat";
+import { ChatOutline } from "./ChatOutline";
 import { Chats } from "./Chats";
 import { Devices } from "./Devices";
 import { Inbox } from "./Inbox";
@@ -28,6 +31,7 @@ export function App() {
 function Shell() {
   useEffect(followOverview, []);
   useEffect(followNews, []);
+  useEffect(ignoreStrayClicks, []);
   return (
     <div class="shell">
       <Banners />
@@ -71,6 +75,15 @@ function Banners() {
 
 function View() {
   const [place = "sessions", first, second] = segments();
+  const closed = PLACES.find((each) => each.path === place && !isOpen(each));
+  if (closed && place === "sessions" && !first) return <GoHome />;
+  if (closed) {
+    return (
+      <Empty title="Not allowed">
+        {closed.refusal} Go to <a href={homePath()}>what it can see</a>.
+      </Empty>
+    );
+  }
   if (place === "sessions") {
     const open = first && second ? { hostId: first, threadId: second } : undefined;
     const match = address.value.searchParams.get("match")?.trim() || undefined;
@@ -89,20 +102,23 @@ function View() {
       </>
     );
   }
-  if (place === "chats") return first ? <Chat key={first} sessionKey={first} /> : <Chats />;
+  if (place === "chats") {
+    const Shown = denied("write") ? ChatOutline : Chat;
+    return first ? <Shown key={first} sessionKey={first} /> : <Chats />;
+  }
   if (place === "machines") return <Machines />;
   if (place === "devices") return <Devices />;
-  if (place === "audit") {
-    if (!denied("admin")) return <Audit />;
-    return <Empty title="Not allowed">Only an admin's device can read the audit log.</Empty>;
-  }
-  if (place === "needs-you") {
-    if (!denied("approvals")) return <Inbox />;
-    return <Empty title="Not allowed">This device was invited without the right to approve.</Empty>;
-  }
+  if (place === "audit") return <Audit />;
+  if (place === "needs-you") return <Inbox />;
   return (
     <Empty title="There is no such page">
-      Go to your <a href="/sessions">sessions</a>.
+      Go to <a href={homePath()}>the start</a>.
     </Empty>
   );
+}
+
+/** Every link that logs in leads to the sessions, which not every device may read. */
+function GoHome() {
+  useEffect(() => go(homePath(), { replace: true }), []);
+  return null;
 }

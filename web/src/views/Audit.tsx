@@ -1,11 +1,12 @@
+import { Revealed } from "../content/Revealed";
 import { call } from "../gateway/session";
 import type { AuditEntry } from "../gateway/shapes";
+import { hostLabel } from "../state/hosts";
 import { address, chatPath } from "../state/route";
 import { useAnswer } from "../ui/hooks";
 import { Empty, Problem, Waiting } from "../ui/Notice";
 import { AuditFilters, auditPath, auditQuery } from "./AuditFilters";
 import { Heading } from "./Heading";
-import { OnHost } from "./OnHost";
 
 const PAGE = 50;
 const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
@@ -26,7 +27,13 @@ export function Audit() {
 
 function Entries() {
   const query = auditQuery();
-  const { answer, problem } = useAnswer(() => call("audit.list", { ...query, limit: PAGE }));
+  const { answer, problem } = useAnswer(
+    () => call("audit.list", { ...query, limit: PAGE }),
+    "plugin.approval.resolved",
+    "question.resolved",
+    "device.changed",
+    "node.changed",
+  );
   return (
     <>
       <Problem text={problem} />
@@ -50,23 +57,48 @@ function Entries() {
 }
 
 function Entry({ entry }: { entry: AuditEntry }) {
-  const { action, detail, actor, atMs, hostId, threadId, sourceThreadId, sessionKey } = entry;
+  const { summary, actor, deviceId, atMs, hostId, title, subject, cwd, sessionKey } = entry;
+  const thread = entry.sourceThreadId ?? entry.threadId;
   return (
     <li>
       <p>
-        <strong>{action}</strong> <bdi>{detail}</bdi> <Outcome outcome={entry.outcome} />
+        <strong dir="auto">{summary}</strong> <Outcome outcome={entry.outcome} />
       </p>
+      {subject && (
+        <pre class="command">
+          <Revealed text={subject} />
+        </pre>
+      )}
       <div class="facts">
         <time>{TIME.format(atMs)}</time>
-        <span title={actor}>
+        <span>
           By <bdi>{actor}</bdi>
+          {deviceId && ` (device ${deviceId})`}
         </span>
-        {hostId && <OnHost hostId={hostId} />}
-        {threadId && <a href={auditPath({ thread: threadId })}>Thread {threadId.slice(-8)}</a>}
-        {sourceThreadId && (
-          <a href={auditPath({ thread: sourceThreadId })}>Source {sourceThreadId.slice(-8)}</a>
+        {hostId && (
+          <a href={auditPath({ host: hostId })}>
+            On <bdi>{entry.hostLabel ?? hostLabel(hostId)}</bdi>
+          </a>
         )}
-        {sessionKey && <a href={chatPath(sessionKey)}>Open the chat</a>}
+        {title && (
+          <span>
+            In “
+            {sessionKey ? (
+              <a href={chatPath(sessionKey)} dir="auto">
+                {title}
+              </a>
+            ) : (
+              <bdi>{title}</bdi>
+            )}
+            ”
+          </span>
+        )}
+        {cwd && (
+          <span>
+            Folder <Revealed text={cwd} />
+          </span>
+        )}
+        {thread && <a href={auditPath({ thread })}>Thread {thread.slice(-8)}</a>}
       </div>
     </li>
   );

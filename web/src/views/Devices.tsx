@@ -1,15 +1,16 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, denied, logOut } from "../gateway/session";
-import type { Device, Invitation } from "../gateway/shapes";
-import { problemOf, reconcile } from "../state/reconcile";
+import type { Device, Invitation, Level } from "../gateway/shapes";
+import { ConfirmButton } from "../ui/Confirm";
 import { CopyButton } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
-import { useAction } from "../ui/hooks";
+import { Form } from "../ui/Form";
+import { useAction, useAnswer } from "../ui/hooks";
 import { Empty, Problem, Waiting } from "../ui/Notice";
 import { age } from "../ui/words";
 import { Heading } from "./Heading";
 
-const WHILE_INVITING_MS = 1500;
+const LONGEST_NAME = 64;
 
 const leave = () =>
   call("device.logout").then(
@@ -24,14 +25,22 @@ export function Devices() {
       <div class="scroller">
         <div class="scrolled">
           {denied("pairing") ? (
-            <Empty title="Not allowed">This device may not manage others.</Empty>
+            <Empty title="This device is logged in">
+              Only one with full access can see and invite others.
+            </Empty>
           ) : (
             <DeviceList />
           )}
           <div class="options">
-            <button class="quiet" onClick={leave}>
-              Log out of this browser
-            </button>
+            <ConfirmButton
+              quiet
+              text="Log out of this browser"
+              title="Log out of this browser?"
+              verb="Log out"
+              work={leave}
+            >
+              <p>Its unsent drafts go too. To come back, it needs a new link.</p>
+            </ConfirmButton>
           </div>
         </div>
       </div>
@@ -40,28 +49,11 @@ export function Devices() {
 }
 
 function DeviceList() {
-  const [devices, setDevices] = useState<Device[]>();
-  const [problem, setProblem] = useState<string>();
-  const [invitation, setInvitation] = useState<Invitation>();
-  const action = useAction();
-  const refresh = () =>
-    call("device.list").then(
-      (listed) => {
-        setDevices(listed.devices);
-        setProblem(undefined);
-      },
-      (error) => setProblem(problemOf(error)),
-    );
-  useEffect(() => reconcile(refresh), []);
-  useEffect(() => {
-    const timer = invitation && setInterval(refresh, WHILE_INVITING_MS);
-    return () => clearInterval(timer);
-  }, [invitation]);
-  useEffect(() => setInvitation(undefined), [devices?.at(-1)?.id]); // It has been used.
-  const revoke = (id: string) => action.run(() => call("device.revoke", { id }).then(refresh));
+  const { answer, problem } = useAnswer(() => call("device.list"), "device.changed");
+  const { devices, levels = [] } = answer ?? {};
   return (
     <>
-      <Problem text={action.error?.message ?? problem} />
+      <Problem text={problem} />
       {!devices && !problem && <Waiting text="Loading…" />}
       {devices?.length === 0 && (
         <Empty title="No other devices">
@@ -70,27 +62,100 @@ function DeviceList() {
       )}
       <ul class="members">
         {devices?.map((device) => (
-          <li key={device.id}>
-            <div>
-              <strong dir="auto">{device.name}</strong>{" "}
-              {device.current && <span class="tag">This one</span>}
-              <div class="facts">
-                <span>{device.connected ? "Connected" : `Seen ${age(device.lastSeenAt)}`}</span>
-                <span>{powers(device)}</span>
-              </div>
-            </div>
-            <button aria-label={`Revoke ${device.name}`} onClick={() => revoke(device.id)}>
-              Revoke
-            </button>
-          </li>
+          <Member key={device.id} device={device} />
         ))}
       </ul>
-      <div class="options">
-        <button
-          class="primary"
-          disabled={!devices}
-          onClick={() => action.run(() => call("device.invite").then(setInvitation))}
+      {devices && <Inviting levels={levels} newestId={devices.at(-1)?.id} />}
+    </>
+  );
+}
+
+function Member({ device }: { device: Device }) {
+  const { id, name, access, current } = device;
+  const [renaming, setRenaming] = useState(false);
+  return (
+    <li>
+      <div>
+        <strong dir="auto">{name}</strong> {current && <span class="tag">This one</span>}
+        <div class="facts">
+          <span>{device.connected ? "Connected" : `Seen ${age(device.lastSeenAt)}`}</span>
+          <span>{access}</span>
+          <span>Joined {age(device.createdAt)}</span>
+          <span>ID {id}</span>
+        </div>
+      </div>
+      <div class="buttons">
+        <button aria-label={`Rename ${name}`} onClick={() => setRenaming(true)}>
+          Rename
+        </button>
+        <ConfirmButton
+          text="Revoke"
+          label={`Revoke ${name}`}
+          title="Revoke this device?"
+          verb="Revoke"
+          work={() => call("device.revoke", { id })}
         >
+          <p>
+            <strong dir="auto">{name}</strong> (ID {id}){current && ", which you are using,"} is
+            logged out at once, and the invitations that it made stop working.
+          </p>
+        </ConfirmButton>
+      </div>
+      {renaming && <Rename device={device} close={() => setRenaming(false)} />}
+    </li>
+  );
+}
+
+function Rename({ device, close }: { device: Device; close: () => void }) {
+  const [name, setName] = useState(device.name);
+  const action = useAction();
+  const work = () => call("device.rename", { id: device.id, name }).then(close);
+  return (
+    <Dialog title="Rename this device" onClose={close}>
+      <Form verb="Save" action={action} work={work} close={close} incomplete={!name.trim()}>
+        <label class="field">
+          Name
+          <input
+            dir="auto"
+            maxLength={LONGEST_NAME}
+            value={name}
+            onInput={({ currentTarget }) => setName(currentTarget.value)}
+          />
+        </label>
+      </Form>
+    </Dialog>
+  );
+}
+
+function Inviting({ levels, newestId }: { levels: Level[]; newestId?: string }) {
+  const [level, setLevel] = useState(levels[0]?.id);
+  const [invitation, setInvitation] = useState<Invitation>();
+  const action = useAction();
+  useEffect(() => setInvitation(undefined), [newestId]); // It has been used.
+  const invite = () => call("device.invite", { level }).then(setInvitation);
+  return (
+    <>
+      {levels.length > 0 && (
+        <fieldset class="levels">
+          <legend>Access for a new device</legend>
+          {levels.map(({ id, label, description }) => (
+            <label key={id} class="option">
+              <input
+                type="radio"
+                name="level"
+                checked={id === level}
+                onChange={() => setLevel(id)}
+              />
+              <span>
+                {label} <small>{description}</small>
+              </span>
+            </label>
+          ))}
+        </fieldset>
+      )}
+      <Problem text={action.error?.message} />
+      <div class="options">
+        <button class="primary" onClick={() => action.run(invite)}>
           Invite a device
         </button>
       </div>
@@ -99,10 +164,7 @@ function DeviceList() {
   );
 }
 
-const powers = ({ scopes }: Device) =>
-  scopes.includes("operator.admin") ? "Full access" : scopes.join(", ").replaceAll("operator.", "");
-
-function Invite({ link, qr, warning, close }: Invitation & { close: () => void }) {
+function Invite({ link, qr, access, warning, close }: Invitation & { close: () => void }) {
   return (
     <Dialog title="Scan this with the device" onClose={close}>
       <img class="qr" src={qr} alt="The link below, as a QR code" />
@@ -110,7 +172,9 @@ function Invite({ link, qr, warning, close }: Invitation & { close: () => void }
         <pre class="command">{link}</pre>
         <CopyButton text={link} what="link" />
       </div>
-      <p>It works once, within ten minutes, and gives the access that you have.</p>
+      <p>
+        It works once, within ten minutes, and gives: <strong>{access}</strong>.
+      </p>
       <Problem text={warning} />
       <div class="buttons">
         <button onClick={close}>Done</button>

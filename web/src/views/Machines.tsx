@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, denied, may } from "../gateway/session";
-import type { Machine, Results } from "../gateway/shapes";
+import type { Machine, PairRequest, Results } from "../gateway/shapes";
 import { mayActOn } from "../state/hosts";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmButton } from "../ui/Confirm";
 import { CopyButton } from "../ui/CopyButton";
 import { Dialog } from "../ui/Dialog";
 import { useAction, useAnswer } from "../ui/hooks";
@@ -10,18 +10,18 @@ import { Empty, Problem, Waiting } from "../ui/Notice";
 import { age } from "../ui/words";
 import { Heading } from "./Heading";
 import { askForNewChat } from "./NewChat";
-import { PairingCard } from "./PairingCard";
+import { AllowControl, PairingCard, RevokeMachine } from "./PairingCard";
 import { Usage } from "./Usage";
 
 async function fleet() {
   const { nodes } = await call("node.list");
-  const { pending } = may("pairing") ? await call("node.pair.list") : { pending: [] };
-  return { machines: nodes.filter((node) => node.paired), pending };
+  const requests = may("pairing") ? await call("node.pair.list") : undefined;
+  return { machines: nodes.filter((node) => node.paired), ...requests };
 }
 
 export function Machines() {
   const { answer, problem } = useAnswer(fleet, "node.changed");
-  const { machines, pending = [] } = answer ?? {};
+  const { machines, pending = [], declined = [] } = answer ?? {};
   const [invitation, setInvitation] = useState<Results["node.invite"]>();
   const action = useAction();
   useEffect(() => setInvitation(undefined), [machines?.length]); // It has been used.
@@ -44,7 +44,10 @@ export function Machines() {
             {machines?.map((machine) => (
               <li key={machine.nodeId}>
                 <Facts machine={machine} />
-                <Actions machine={machine} />
+                <Actions
+                  machine={machine}
+                  declined={declined.find(({ nodeId }) => nodeId === machine.nodeId)}
+                />
               </li>
             ))}
           </ul>
@@ -88,11 +91,8 @@ function Facts({ machine }: { machine: Machine }) {
   );
 }
 
-function Actions({ machine }: { machine: Machine }) {
+function Actions({ machine, declined }: { machine: Machine; declined?: PairRequest }) {
   const { nodeId, hostId, displayName: name, control, connected } = machine;
-  const [revoking, setRevoking] = useState<"control" | "machine">();
-  const close = () => setRevoking(undefined);
-  const revoke = () => call("node.revoke", { nodeId, controlOnly: revoking === "control" });
   return (
     <div class="buttons">
       {control && connected && mayActOn(hostId) && (
@@ -100,40 +100,24 @@ function Actions({ machine }: { machine: Machine }) {
           New chat
         </button>
       )}
+      {declined && <AllowControl key={declined.requestId} request={declined} />}
       {control && !denied("pairing") && (
-        <button aria-label={`End control of ${name}`} onClick={() => setRevoking("control")}>
-          End control
-        </button>
-      )}
-      {!denied("pairing") && (
-        <button aria-label={`Revoke ${name}`} onClick={() => setRevoking("machine")}>
-          Revoke
-        </button>
-      )}
-      {revoking === "control" && (
-        <Confirm
+        <ConfirmButton
+          text="End control"
+          label={`End control of ${name}`}
           title="End control of this machine?"
           verb="End control"
-          work={revoke}
-          close={close}
+          work={() => call("node.revoke", { nodeId, controlOnly: true })}
         >
           <p>
-            Nothing more can be done on <bdi>{name}</bdi> from here.{" "}
-            {connected
-              ? "The turns that its chats are running are interrupted."
-              : "It is away, so a turn that runs there cannot be interrupted now."}
+            Nothing more can be done on <bdi>{name}</bdi> from here. The turns that its chats are
+            running are interrupted, and Away is turned off there
+            {connected ? "." : ", as soon as it is back online."}
           </p>
           <p>Its threads and chats can still be read, and an admin can allow control again.</p>
-        </Confirm>
+        </ConfirmButton>
       )}
-      {revoking === "machine" && (
-        <Confirm title="Revoke this machine?" verb="Revoke" work={revoke} close={close}>
-          <p>
-            <bdi>{name}</bdi> is cut off at once. To bring it back, you must run a new invitation on
-            it.
-          </p>
-        </Confirm>
-      )}
+      {!denied("pairing") && <RevokeMachine {...machine} text="Revoke" label={`Revoke ${name}`} />}
     </div>
   );
 }

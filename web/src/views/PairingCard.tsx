@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { call, may } from "../gateway/session";
 import type { PairRequest } from "../gateway/shapes";
+import { ConfirmButton } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
 import { useAction } from "../ui/hooks";
 import { Problem } from "../ui/Notice";
@@ -8,9 +9,8 @@ import { Problem } from "../ui/Notice";
 const approve = ({ requestId }: PairRequest) => call("node.pair.approve", { requestId });
 
 export function PairingCard({ request }: { request: PairRequest }) {
-  const { nodeId, displayName, abilities, commands } = request;
+  const { requestId, nodeId, displayName, abilities, commands } = request;
   const control = commands.some((command) => command.startsWith("pilothouse.control."));
-  const [confirming, setConfirming] = useState(false);
   const action = useAction();
   return (
     <article class="card" aria-label="Pairing request">
@@ -29,25 +29,56 @@ export function PairingCard({ request }: { request: PairRequest }) {
       {control && !may("admin") && <p>Only an admin's device can allow control.</p>}
       <Problem text={action.error?.message} />
       <div class="buttons">
-        <button onClick={() => action.run(() => call("node.revoke", { nodeId }))}>
-          Revoke this machine
-        </button>
+        <RevokeMachine {...request} text="Revoke this machine" />
         {control ? (
-          <button disabled={!may("admin")} onClick={() => setConfirming(true)}>
-            Allow control…
-          </button>
+          <>
+            <button onClick={() => action.run(() => call("node.pair.decline", { requestId }))}>
+              Decline control
+            </button>
+            <AllowControl request={request} />
+          </>
         ) : (
           <button class="primary" onClick={() => action.run(() => approve(request))}>
             Approve
           </button>
         )}
       </div>
-      {confirming && <AllowControl request={request} close={() => setConfirming(false)} />}
     </article>
   );
 }
 
-function AllowControl({ request, close }: { request: PairRequest; close: () => void }) {
+interface RevokeProps {
+  nodeId: string;
+  displayName: string;
+  text: string;
+  label?: string;
+}
+
+export function RevokeMachine({ nodeId, displayName, text, label }: RevokeProps) {
+  const work = () => call("node.revoke", { nodeId });
+  return (
+    <ConfirmButton text={text} label={label} title="Revoke this machine?" verb="Revoke" work={work}>
+      <p>
+        <strong dir="auto">{displayName}</strong> (ID {nodeId.slice(0, 8)}) is cut off at once, and
+        its threads leave the list. To bring it back, you must run a new invitation on it.
+      </p>
+    </ConfirmButton>
+  );
+}
+
+export function AllowControl({ request }: { request: PairRequest }) {
+  const [asking, setAsking] = useState(false);
+  return (
+    <>
+      <button disabled={!may("admin")} onClick={() => setAsking(true)}>
+        Allow control…
+      </button>
+      {asking && <ControlDialog request={request} close={() => setAsking(false)} />}
+    </>
+  );
+}
+
+function ControlDialog({ request, close }: { request: PairRequest; close: () => void }) {
   const [checked, setChecked] = useState(false);
   const action = useAction();
   return (

@@ -1,31 +1,22 @@
 import type { ComponentChildren } from "preact";
-import { may } from "../gateway/session";
 import { LOCAL_HOST } from "../gateway/shapes";
 import { isIndexing } from "../state/catalog";
 import { chats, newest, requests } from "../state/overview";
+import { isOpen, PLACES } from "../state/places";
 import { address, chatPath, segments, threadPath } from "../state/route";
-import { Icon, type IconName } from "../ui/Icon";
+import { Icon } from "../ui/Icon";
 import { showingKeys } from "../ui/Keys";
 import { titleOf } from "../ui/words";
 import { ChatTags } from "./ChatTags";
 import { NewChatButton } from "./NewChat";
 import { ChatHost } from "./OnHost";
 
-const PLACES: [string, string, IconName][] = [
-  ["sessions", "Sessions", "list"],
-  ["chats", "Chats", "chat"],
-  ["needs-you", "Needs you", "bell"],
-  ["machines", "Machines", "machine"],
-  ["devices", "Devices", "phone"],
-  ["audit", "Audit", "clock"],
-];
 const CHATS_SHOWN = 8;
 
 export function Sidebar() {
   const [place = "sessions"] = segments();
   const waiting = requests.value?.length;
   const recentChats = chats.value?.sessions.slice(0, CHATS_SHOWN) ?? [];
-  const places = PLACES.filter(([path]) => path !== "audit" || may("admin"));
   return (
     <nav class="sidebar" aria-label="Main">
       <div class="brand">
@@ -33,10 +24,11 @@ export function Sidebar() {
       </div>
       <NewChatButton />
       <div class="places">
-        {places.map(([path, name, icon], at) => (
+        {PLACES.filter(isOpen).map(({ path, name, icon }) => (
           <a
+            key={path}
             href={`/${path}`}
-            aria-keyshortcuts={String(at + 1)}
+            aria-keyshortcuts={String(PLACES.findIndex((each) => each.path === path) + 1)}
             aria-current={place === path || undefined}
           >
             <Icon name={icon} />

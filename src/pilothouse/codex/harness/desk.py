@@ -14,16 +14,26 @@ from pilothouse.codex.harness import approvals, questions
 from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.questions import Answers, Form
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import RequestOpened, RequestSettled, notice
+from pilothouse.host import deeds
+from pilothouse.host.events import GrantUsed, RequestOpened, RequestSettled, notice
 from pilothouse.host.interfaces import no_longer_waiting
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.requests import Approval, Decision, Question, QuestionRequest
-from pilothouse.protocol.shape import MIB, JsonObject
+from pilothouse.protocol.requests import (
+    Approval,
+    Decision,
+    Question,
+    QuestionField,
+    QuestionRequest,
+)
+from pilothouse.protocol.shape import KIB, MIB, JsonObject
+from pilothouse.store.audit import MAX_SUBJECT_BYTES
 from pilothouse.store.bindings import Bindings
 from pilothouse.store.journal import Journal
-from pilothouse.text import one_line
+from pilothouse.text import cut, one_line
 
 _MAX_CARD_BYTES = 8 * MIB  # Nobody can read more, and nobody should approve what they cannot read.
+_MAX_QUOTED_BYTES = 4 * KIB
+_USER_INPUT = "item/tool/requestUserInput"
 _OUTCOMES = {
     "allow-once": "Allowed once",
     "allow-always": "Allowed for this chat",
@@ -61,6 +71,8 @@ class Desk:
             return
         if isinstance(ask, Permission) and ask.fingerprint in self._bindings.get(key).grants:
             peer.respond(origin.request, ask.allowed)
+            subject = cut(deeds.subject_of(ask.card(key, origin.run_id)), MAX_SUBJECT_BYTES)
+            self._journal.append(key, GrantUsed(subject, ask.cwd))
             self._note(origin, f"Allowed, as you said for this chat: {_gist(ask)}")
             return
         self._open(_Waiting(origin, ask, partial(peer.respond, origin.request)))
@@ -105,18 +117,21 @@ class Desk:
             waiting.reply(ask.denied if decision == "deny" else ask.allowed)
 
     def answer(self, request_id: str, answers: Answers | None, by: str) -> None:
-        """The answers go to Codex and nowhere else, since one may be a secret."""
         waiting = self._waiting.get(request_id)
         if waiting is None or not isinstance(form := waiting.ask, Form):
             raise no_longer_waiting()
         reply = form.denied if answers is None else form.reply(answers)
         self._settle(request_id, "declined" if answers is None else "answered", by)
+        heading = f"Declined by {by}:" if answers is None else f"Answered by {by}:"
+        self._note(waiting.origin, _exchange(heading, waiting.origin, form, answers))
         waiting.reply(reply)
 
     def withdraw(self, chosen: Callable[[Origin], bool], *, reply: bool = True) -> None:
         for request_id, waiting in list(self._waiting.items()):
             if chosen(waiting.origin):
                 self._settle(request_id, "withdrawn", "codex")
+                if isinstance(form := waiting.ask, Form):
+                    self._note(waiting.origin, _exchange("Not answered:", waiting.origin, form))
                 if reply or waiting.is_ours:
                     waiting.reply(waiting.ask.denied)
 
@@ -133,7 +148,7 @@ def _understood(request: Incoming, item: JsonObject) -> Permission | Form | None
         match request.method, request.params:
             case method, params if method in approvals.BY_METHOD:
                 return approvals.BY_METHOD[method](params, item)
-            case "item/tool/requestUserInput", params:
+            case method, params if method == _USER_INPUT:
                 return questions.user_input(params)
             case "mcpServer/elicitation/request", params:
                 has_fields = (params.get("requestedSchema") or {}).get("properties")
@@ -158,6 +173,26 @@ def _card(origin: Origin, ask: Permission | Form) -> Approval | Question:
     if isinstance(ask, Permission):
         return Approval(request_id, ask.card(key, run_id), now_ms())
     return Question(request_id, QuestionRequest(ask.title, ask.fields, key, run_id), now_ms())
+
+
+def _exchange(heading: str, origin: Origin, form: Form, answers: Answers | None = None) -> str:
+    """Give the questions, and those answers that cannot be secrets, for the chat to keep."""
+    is_codexs = origin.request.method == _USER_INPUT
+
+    def quoted(field: QuestionField, values: list[str]) -> str:
+        if not any(values):
+            return "(no answer)"
+        # An MCP server's form has no way to mark a secret, so nothing typed into one is kept.
+        if field.secret or (field.free_text and not is_codexs):
+            return "(not kept)"
+        return ", ".join(values)
+
+    lines = [heading] if is_codexs else [heading, form.title]
+    for field in form.fields:
+        lines.append(field.question)
+        if answers is not None:
+            lines.append(f"→ {quoted(field, answers.get(field.id, []))}")
+    return "\n".join(cut(line, _MAX_QUOTED_BYTES) for line in lines)
 
 
 def _gist(ask: Permission) -> str:

@@ -97,12 +97,14 @@ METHODS = {
     "audit.list": Method(Scope.ADMIN, audit.list_entries),
     "device.invite": Method(Scope.PAIRING, devices.invite),
     "device.list": Method(Scope.PAIRING, devices.list_devices),
+    "device.rename": Method(Scope.PAIRING, devices.rename),
     "device.revoke": Method(Scope.PAIRING, devices.revoke),
     "device.logout": Method(None, devices.log_out),
     "node.list": Method(Scope.READ, nodes.list_nodes),
     "node.invite": Method(Scope.PAIRING, nodes.invite),
     "node.pair.list": Method(Scope.PAIRING, nodes.list_requests),
     "node.pair.approve": Method(Scope.PAIRING, nodes.approve),
+    "node.pair.decline": Method(Scope.PAIRING, nodes.decline),
     "node.revoke": Method(Scope.PAIRING, nodes.revoke),
 }
 NODE_METHODS: dict[str, Handler] = {

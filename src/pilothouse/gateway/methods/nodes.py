@@ -35,26 +35,34 @@ async def list_nodes(call: Call, params: Params) -> Nodes:
 
 
 async def list_requests(call: Call, params: Params) -> PairRequests:
-    return PairRequests(call.gateway.pairing.requests())
+    pairing = call.gateway.pairing
+    return PairRequests(pairing.requests(), pairing.declined_offers())
 
 
-class ApproveParams(Params):
+class RequestParams(Params):
     request_id: Id
 
 
-async def approve(call: Call, params: ApproveParams) -> Done:
-    pairing = call.gateway.pairing
-    request = next((r for r in pairing.requests() if r.request_id == params.request_id), None)
-    if request is None:
-        raise RefusedError(
-            Reason.NOT_FOUND, "That request no longer waits. See `pilothouse nodes list`."
-        )
+async def approve(call: Call, params: RequestParams) -> Done:
+    request = call.gateway.pairing.request(params.request_id)
     is_reading = set(request.commands) <= set(Command)
     detail = "approved reading" if is_reading else "approved control"
     async with call.recording("pairing", detail, f"node:{request.node_id}"):
         if not is_reading:
             call.require(Scope.ADMIN, "Only an admin approves more than reading.")
-        await pairing.approve(request)
+        await call.gateway.pairing.approve(request)
+    return Done(ok=True)
+
+
+async def decline(call: Call, params: RequestParams) -> Done:
+    request = call.gateway.pairing.request(params.request_id)
+    if not request.offers_control:
+        raise RefusedError(
+            Reason.BAD_PARAMS,
+            "That machine offers no control. To turn it away, use `pilothouse nodes revoke`.",
+        )
+    async with call.recording("pairing", "declined control", f"node:{request.node_id}"):
+        await call.gateway.pairing.decline_control(request.node_id)
     return Done(ok=True)
 
 
@@ -66,7 +74,8 @@ class RevokeParams(Params):
 async def revoke(call: Call, params: RevokeParams) -> Done:
     pairing, control_only = call.gateway.pairing, params.control_only
     host_id = pairing.machine(params.node_id).host_id
-    async with call.recording("pairing", "revoked control" if control_only else "revoked", host_id):
+    detail = "revoked control" if control_only else "revoked"
+    async with call.recording("pairing", detail, host_id, essential=True):
         await (pairing.revoke_control if control_only else pairing.revoke)(params.node_id)
     return Done(ok=True)
 
