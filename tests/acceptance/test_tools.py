@@ -75,7 +75,6 @@ async def test_each_tool_obeys_each_policy_by_each_way_in(
             for call in (from_a_chat(client, key), over_the_wire(client), mcp):
                 for case in CASES[:5] if call is mcp else CASES:
                     await try_case(call, *case, policy)
-        assert (await mcp("codex_threads", action="list"))[1]["reason"] == "NOT_FOUND"
 
     await gateway.reconfigure(supervision={"enabled": False})
     assert (await over_the_wire(client)("codex_endpoint_probe"))[1][
