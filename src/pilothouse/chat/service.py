@@ -93,6 +93,9 @@ class ChatService:
         """Say whether this is the chat's first command with its id."""
         return await self._query(lambda sql: chats.note_command(sql, key, run_id))
 
+    async def forget_command(self, key: str, run_id: str) -> None:
+        await self._query(lambda sql: chats.forget_command(sql, key, run_id))
+
     async def seq_of(self, chat: Chat) -> int:
         return await self._query(lambda sql: chats.followed_seq(sql, chat.host_id))
 

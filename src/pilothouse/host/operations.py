@@ -108,8 +108,10 @@ class ListModels(Operation[Models], kw_only=True):
 
 
 class Complete(OnChat[list[Completion]], kw_only=True):
+    """`@` asks for files, `$` for skills, and `/` for the path that was typed, if it exists."""
+
     kind = "query"
-    sigil: Literal["@", "$"]
+    sigil: Literal["@", "$", "/"]
     typed: str
 
 

@@ -156,6 +156,8 @@ class CodexRunner:
     @_perform.register
     async def _(self, query: op.Complete) -> list[Completion]:
         binding = self._harness.bindings.get(query.chat_key)
+        if query.sigil == "/":
+            return completion.whole_path(query.typed)
         complete = completion.files if query.sigil == "@" else completion.skills
         return await complete(await self._harness.codex_of(binding), binding.cwd, query.typed)
 
