@@ -71,9 +71,9 @@ class Machine:
     def service(self, *arguments, **env):
         return self.cli("service", *arguments, **env)
 
-    def refusal(self, *arguments, **env):
+    def refusal(self, *arguments, status=1, **env):
         done = self.service(*arguments, **env)
-        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
         return done.stderr
 
     def pair(self):
@@ -246,7 +246,7 @@ def test_a_configuration_that_cannot_start_is_neither_installed_nor_retried(mach
 
 
 def test_unusable_paths_are_refused(machine):
-    assert "--config" in machine.refusal("install", "--config", "missing.json5")
+    assert "--config" in machine.refusal("install", "--config", "missing.json5", status=78)
     assert "control character" in machine.refusal("install", CODEX_HOME="/a\nb")
     assert "UTF-8" in machine.refusal("install", CODEX_HOME=b"/a\xff")
     assert machine.files == []

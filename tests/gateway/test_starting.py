@@ -8,9 +8,9 @@ import pytest
 from tests.kit.certificate import self_signed
 
 
-async def refusal(gateway, *arguments):
+async def refusal(gateway, *arguments, status=1):
     outcome = await gateway.cli("gateway", *arguments)
-    assert (outcome.status, outcome.err.count("\n")) == (1, 1), outcome.err
+    assert (outcome.status, outcome.err.count("\n")) == (status, 1), outcome.err
     return outcome.err
 
 
@@ -38,7 +38,7 @@ async def test_a_port_in_use_is_named(gateway, tap):
 async def test_a_configuration_that_cannot_work_stops_the_start(root, words, gateway):
     gateway.configure(root)
 
-    assert words in await refusal(gateway)
+    assert words in await refusal(gateway, status=78)
 
 
 async def test_a_damaged_or_newer_database_is_left_as_it_was(gateway):
@@ -71,11 +71,11 @@ async def test_a_path_that_cannot_be_the_intended_one_stops_every_command(gatewa
     commands = "", "gateway", "setup", "mcp", "node run", "hook status", "service install"
     for command in commands:
         outcome = await gateway.cli(*command.split(), "--config", missing)
-        assert (outcome.status, "mistyped.json5 does not exist" in outcome.err) == (1, True)
+        assert (outcome.status, "mistyped.json5 does not exist" in outcome.err) == (78, True)
 
     gateway.config_file.unlink()
     gateway.config_file.symlink_to(missing)
-    assert "is a link to a file that does not exist" in await refusal(gateway)
+    assert "is a link to a file that does not exist" in await refusal(gateway, status=78)
     gateway.env["PILOTHOUSE_HOME"] = str(gateway.config_file)
     assert "is a link to a folder that does not exist" in await refusal(gateway)
     gateway.env["PILOTHOUSE_HOME"] = str(tmp_path / os.fsdecode(b"caf\xe9"))

@@ -11,7 +11,6 @@ from pathlib import Path
 from pilothouse.config import load
 from pilothouse.config.validate import Validator
 from pilothouse.errors import PilothouseError
-from pilothouse.exits import REFUSED_FOR_GOOD as REFUSED_FOR_GOOD
 from pilothouse.state import StateFolder
 from pilothouse.text import revealed
 
@@ -53,7 +52,7 @@ class Job:
         if allow_control:
             command += ("--allow-control",)
         if config:
-            command += ("--config", str(_existing(config)))
+            command += ("--config", str(config.expanduser().absolute()))
         environment = {
             "PILOTHOUSE_HOME": str(state.path),
             "PATH": os.environ.get("PATH") or os.defpath,
@@ -70,13 +69,6 @@ def problem_in(config: Path, environment: Mapping[str, str]) -> str | None:
     validator = Validator(environment)
     validator.document(load.parse(config, load.read(config)))
     return next(iter(validator.problems), None)
-
-
-def _existing(config: Path) -> Path:
-    config = config.expanduser().absolute()
-    if not config.is_file():
-        raise PilothouseError(f"{config} does not exist. Check the path given to --config.")
-    return config
 
 
 def _require_text(value: str) -> None:

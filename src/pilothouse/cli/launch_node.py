@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from pilothouse.autostart.job import REFUSED_FOR_GOOD
 from pilothouse.cli.lifetime import configuration, until_stopped
 from pilothouse.cli.style import styled
+from pilothouse.exits import REFUSED_FOR_GOOD
 from pilothouse.node.run import Joining, open_node
 from pilothouse.node.uplink import TurnedAwayError
 from pilothouse.state import StateFolder

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from pilothouse.errors import PilothouseError
 from pilothouse.state import require_utf8
 
 
@@ -19,7 +18,9 @@ def _existing_file(context: click.Context, option: click.Parameter, path: Path |
     if path and not context.resilient_parsing:
         require_utf8(path.absolute(), "The path given to --config")
         if not path.expanduser().exists():
-            raise PilothouseError(f"{path} does not exist. Check the path given to --config.")
+            from pilothouse.config.load import ConfigError  # It is slow to import.
+
+            raise ConfigError(f"{path} does not exist. Check the path given to --config.")
     return _or_as_given_first(context, option, path)
 
 

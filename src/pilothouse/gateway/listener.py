@@ -13,6 +13,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from pilothouse.config import schema
+from pilothouse.config.load import ConfigError
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.open_files import SparingSocket
 from pilothouse.gateway.origins import OwnOriginOnly
@@ -33,7 +34,7 @@ class Listener:
         self.certificate = _path(settings.tls.cert_path)
         self._loopback = address.is_loopback
         if not (self._loopback or self.certificate or settings.allow_insecure):
-            raise PilothouseError(
+            raise ConfigError(
                 f"gateway.bind is {settings.bind}, which would send the token in the clear. Set "
                 "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
             )
@@ -74,7 +75,7 @@ class Listener:
         try:
             config.load()
         except OSError as error:
-            raise PilothouseError(
+            raise ConfigError(
                 f"The TLS certificate and key cannot be loaded ({error.strerror}). "
                 "Check gateway.tls.certPath and keyPath."
             ) from error
