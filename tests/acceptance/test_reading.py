@@ -1,11 +1,14 @@
+import asyncio
 import json
+import re
 import shutil
 
 import pytest
 
 from pilothouse.demo.home import Exchange, ScratchHome
 from tests.kit.codex import OtherCodex
-from tests.kit.steps import listed, refused
+from tests.kit.gateway import Gateway, eventually
+from tests.kit.steps import listed, on_both_hosts, refused, say
 
 KIB, MIB = 1024, 1024 * 1024
 
@@ -145,8 +148,90 @@ async def test_a_damaged_thread_is_unreadable_alone_and_gives_no_branch(damage, 
         await client.continue_thread(damaged.id)
 
     assert "codex-home" not in str(caught.value)
+    assert ("damaged" in str(caught.value)) == isinstance(damage, bytes)
     assert (await client.read_thread(sound.id)).items
     assert (await client.list_chats()).sessions == []
+
+
+@on_both_hosts
+async def test_a_moved_home_is_listed_and_the_way_out_works(gateway, home, project, source):
+    async def converse(path):
+        codex = await OtherCodex.start(path)
+        try:
+            return await codex.converse(project, "Hello")
+        finally:
+            await codex.close()
+
+    async def lists(*thread_ids):
+        return set(await listed(client)) == set(thread_ids)
+
+    before = await converse(home.path)
+    moved = home.path.rename(home.path.with_name("renamed"))
+    after = await converse(moved)
+    gateway.env["CODEX_HOME"] = str(moved)
+    client = await gateway.start()
+
+    assert await lists(source.id, before, after)
+    assert (await client.read_thread(source.id)).items
+    assert (await client.why_unlisted(before, host_id=gateway.host_id)).cause == "moved"
+    for action in (client.read_thread, client.continue_thread):
+        with refused("HOME_MOVED", "Nothing is lost"):
+            await action(before)
+    await client.archive_thread(after, confirm_no_other_runner=True)
+    assert await lists(source.id, before)
+
+    advice = (await Gateway.cli(gateway, "doctor")).out
+    await (await asyncio.create_subprocess_shell(re.search(r"ln -s .*", advice)[0])).wait()
+    assert (await client.read_thread(before)).items
+    assert await lists(source.id, before)
+
+
+async def test_a_sound_file_is_never_called_damaged(gateway, client, other, home, project, tap):
+    rewound, removed = [await other.converse(project, "Hello") for _ in range(2)]
+    (turn,) = (await other.call("thread/turns/list", threadId=rewound))["data"]
+    await other.call("thread/resume", threadId=rewound)
+    await other.call("thread/revert", threadId=rewound, beforeTurnId=turn["id"])
+    next(home.path.rglob(f"*{removed}.jsonl")).unlink()
+
+    assert (await client.read_thread(rewound)).items == []
+    assert (await client.why_unlisted(rewound)).cause == "empty"
+    assert (await client.why_unlisted(removed)).cause == "missing"
+
+    tap.fail("thread/read", "a fault of some new kind")
+    assert (await client.why_unlisted(rewound)).cause == "unreadable"
+    tap.fail("thread/read", f"failed to read session metadata {home.path}: denied (os error 13)")
+    with refused("CODEX_REFUSED", "Permission denied") as caught:
+        await client.read_thread(rewound)
+    assert str(home.path) not in str(caught.value)
+    tap.mend()
+
+    async def trouble():
+        (host,) = await client.list_threads()
+        return host.error
+
+    home.path.rename(home.path.with_name("renamed"))
+    assert "moved, renamed or deleted" in (await eventually(trouble)).message
+
+
+async def test_a_fault_of_codexs_home_is_named(client, key, source, home, tap):
+    await say(client, key, "Hello")
+    await client.release_chat(key)
+    settings = home.config.read_text()
+
+    home.config.write_text(settings.replace('"scripted"', '"new"').replace(".scripted]", ".new]"))
+    with refused("PROVIDER_UNKNOWN", '"scripted"'):
+        await client.send(key, "Renamed")
+    home.config.write_text(f"{settings}[[[")
+    with refused("CODEX_CONFIG_INVALID") as caught:
+        await client.list_models(key)
+    assert str(home.path) not in str(caught.value)
+    home.config.write_text(settings)
+
+    # These are Codex's words on a full disk, from its database and from its files.
+    for words in ("(code: 13) database or disk is full", "No space left on device (os error 28)"):
+        tap.fail("thread/archive", f"failed to archive session: {words}")
+        with refused("HOME_FULL", "Make room"):
+            await client.archive_thread(source.id, confirm_no_other_runner=True)
 
 
 async def test_archived_and_unknown_threads_are_not_found(client, source, other):

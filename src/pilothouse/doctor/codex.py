@@ -1,6 +1,7 @@
 """Checking Codex: its binary, the connections to it, and their logins. No turn is run."""
 
 import asyncio
+import shlex
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -12,6 +13,7 @@ from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.errors import UnavailableError
 from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.appserver.server import AppServer, Listener
+from pilothouse.codex.catalog import moved
 from pilothouse.codex.harness.refusals import login_required
 from pilothouse.codex.tools.endpoints import ToolEndpoint, open_endpoints
 from pilothouse.config.live import LiveConfig
@@ -72,12 +74,14 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
     settings = _SettingsWatch()
     try:
         async with _connected(endpoint, settings) as codex:
-            logged_in = await codex.logged_in()
+            logged_in, move = await codex.logged_in(), await _advice_if_moved(codex)
     except RefusedError as error:
         yield Finding("connection", "fail", _explained(error))
         yield Finding("login", "note", "Not checked without a connection.")
         return
     yield Finding("connection", "ok", f"Codex {codex.version} answers {_place(endpoint)}.")
+    if move:
+        yield Finding("connection", "fail", move)
     if settings.fault:
         yield Finding("connection", "fail", f"Codex cannot use {settings.fault}. Correct it there.")
     if logged_in:
@@ -101,6 +105,8 @@ async def check_agent_login(installation: Installation) -> AsyncIterator[Finding
         return
     try:
         async with _connected(endpoint) as codex:
+            if move := await _advice_if_moved(codex):
+                yield Finding("connection", "note", f"For ordinary chats only: {move}")
             if not await codex.logged_in():
                 raise login_required(endpoint)
     except RefusedError as error:
@@ -133,6 +139,19 @@ async def check_endpoints(installation: Installation) -> AsyncIterator[Finding]:
         findings = await asyncio.gather(*map(probe, endpoints.all()))
     for finding in findings:
         yield finding
+
+
+async def _advice_if_moved(codex: Codex) -> str | None:
+    if not (old := await moved.old_home(codex)):
+        return None
+    if old.is_dir():  # Codex makes a new home where it finds none, and a link would land inside.
+        room = f"Move the folder that is now at {old} aside, then run"
+    else:
+        room = "Run" if old.parent.is_dir() else f"Make the folder {old.parent}, then run"
+    return (
+        f"Codex's home was moved from {old}, where Codex still looks for the older threads. "
+        f"{room}: {shlex.join(['ln', '-s', str(codex.home), str(old)])}"
+    )
 
 
 def _in_force(installation: Installation) -> Config | None:

@@ -32,7 +32,8 @@ class Hosts:
         if host_id not in self._catalogs:
             raise RefusedError(
                 Reason.NOT_FOUND,
-                f"There is no host {host_id}. Use gateway:local, or see `pilothouse nodes list`.",
+                f"There is no host {host_id}. Use gateway:local, or see Machines in the page or "
+                "`pilothouse nodes list`.",
             )
         return self._catalogs[host_id]
 

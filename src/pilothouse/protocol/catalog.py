@@ -9,7 +9,16 @@ LOCAL_HOST_ID = "gateway:local"
 
 Activity: TypeAlias = Literal["running", "open", "unfinished"]
 Cause: TypeAlias = Literal[
-    "listed", "archived", "sourceKind", "ours", "empty", "damaged", "unknown"
+    "listed",
+    "archived",
+    "sourceKind",
+    "ours",
+    "empty",
+    "moved",
+    "missing",
+    "damaged",
+    "unreadable",
+    "unknown",
 ]
 ExportFormat: TypeAlias = Literal["markdown", "json"]
 

@@ -85,7 +85,7 @@ async def _batch(
             thread.id, limit=place.limit, cursor=place.cursor, order="asc"
         )
     except CodexError as error:
-        raise threads.unreadable() from error
+        raise threads.failed_read(codex, thread, error) from error
     return [(turn.id, raw) for turn in turns.data for raw in turn.items], turns.next_cursor
 
 

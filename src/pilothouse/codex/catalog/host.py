@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from pilothouse.codex.appserver.errors import CodexError, UnavailableError
 from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.catalog import rows, threads, usage, why
+from pilothouse.codex.catalog import moved, rows, threads, usage, why
 from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.catalog.cursors import Cursors
 from pilothouse.codex.catalog.drift import Drift
@@ -98,6 +98,8 @@ class CodexCatalog:
             if revision != self.indexer.index.revision or not was_whole:
                 found = select()
         shown = found[: query.limit]
+        if not shown and moved.is_gone(await self.server.connect()):
+            raise threads.home_is_gone()
         more = len(found) > query.limit or not self.indexer.is_whole
         last = shown[-1][0] if shown else below
         await self.check_sources()

@@ -17,7 +17,7 @@ from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog import moved, rows
 from pilothouse.codex.catalog.freshness import Reading
 from pilothouse.codex.catalog.index import Index
 from pilothouse.errors import RefusedError
@@ -48,6 +48,9 @@ class Indexer:
         self._sweep: asyncio.Task[None] | None = None
         self._sweep_every: float = _SWEEP_EVERY_SECONDS
         self._unseen: set[str] = set()
+        self._has_moved = False
+        self._stranded: set[str] = set()
+        """The threads that Codex's database leaves out since the home moved."""
         self._ours: dict[str, bool] = {}
         self._looking_since: float | None = None
 
@@ -153,6 +156,7 @@ class Indexer:
     async def _first_sweep(self, codex: Codex) -> None:
         async with self._one_page_at_a_time:
             await self._scan(codex)
+            self._has_moved = await moved.old_home(codex) is not None
         await self._read_every_page(codex)
 
     def _start_sweep(self, codex: Codex) -> asyncio.Task[None]:
@@ -169,6 +173,8 @@ class Indexer:
             cursors.add(cursor)
             async with self._one_page_at_a_time:
                 cursor = (await self._read_page(codex, cursor)).next_cursor
+        if self._has_moved:
+            await self._read_stranded(codex)
         async with self._one_page_at_a_time:
             if self._unseen:
                 await self._read_head(codex)  # They may have moved to the top behind our back.
@@ -187,17 +193,17 @@ class Indexer:
                 page = await self._read_page(codex, page.next_cursor)
                 ids |= {thread.id for thread in page.data}
         self._drop_missing(ids, _floor(page))
-        if page.next_cursor is None:
-            self._swept = began
-        elif self._head_ids.isdisjoint(ids):
+        if page.next_cursor and self._head_ids.isdisjoint(ids):
             self._swept = None  # More is new than one page holds.
+        elif not (page.next_cursor or self._has_moved):
+            self._swept = began
         self._head, self._head_ids = began, ids
         return page.next_cursor
 
     def _drop_missing(self, head_ids: set[str], floor: float) -> None:
         positions = (position for position, _ in self.index.walk())
         for recency, thread_id in list(takewhile(lambda p: p[0] >= floor, positions)):
-            if thread_id in head_ids:
+            if thread_id in head_ids or thread_id in self._stranded:
                 continue
             if recency > floor:
                 self.index.remove(thread_id)
@@ -206,14 +212,32 @@ class Indexer:
 
     async def _read_page(self, codex: Codex, cursor: str | None) -> native.Page[native.Thread]:
         page = await codex.list_threads(cursor)
-        self._unseen.difference_update(thread.id for thread in page.data)
-        changed = [thread for thread in page.data if not self._is_known(thread)]
+        self._stranded.difference_update(thread.id for thread in page.data)
+        await self._take(codex, page.data)
+        self.complete_above = min(self.complete_above, _floor(page))
+        return page
+
+    async def _read_stranded(self, codex: Codex) -> None:
+        """Add the threads that only a walk of the files finds."""
+        listed = self.index.ids() - self._unseen
+        cursor, cursors = None, set[str | None]()
+        while cursor not in cursors:  # The last page leads back to None.
+            cursors.add(cursor)
+            async with self._one_page_at_a_time:
+                page = await codex.list_rollouts(cursor)
+                stranded = [thread for thread in page.data if thread.id not in listed]
+                self._stranded.update(thread.id for thread in stranded)
+                await self._take(codex, stranded)
+            cursor = page.next_cursor
+        self._has_moved = await moved.old_home(codex) is not None
+
+    async def _take(self, codex: Codex, threads: list[native.Thread]) -> None:
+        self._unseen.difference_update(thread.id for thread in threads)
+        changed = [thread for thread in threads if not self._is_known(thread)]
         ours = await self.ours_among(codex, changed)
         for thread in changed:
             if thread.id not in ours:
                 self.index.put(rows.summarize(thread))
-        self.complete_above = min(self.complete_above, _floor(page))
-        return page
 
     def _is_known(self, thread: native.Thread) -> bool:
         """Nearly every row of a sweep is as it was, and to summarize them is most of its cost."""

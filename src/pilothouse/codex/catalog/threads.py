@@ -6,11 +6,13 @@ from contextlib import suppress
 from typing import TypeAlias
 
 from pilothouse.codex.appserver.api import Codex, Order
-from pilothouse.codex.appserver.errors import CodexError, ReplyTooLargeError
+from pilothouse.codex.appserver.errors import CodexError, ReplyTooLargeError, UnavailableError
 from pilothouse.codex.appserver.native import Page, Thread, Turn
-from pilothouse.codex.catalog import rows
+from pilothouse.codex.catalog import moved, rows
 from pilothouse.codex.catalog.cursors import bad_cursor
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.faults import UNREADABLE
+from pilothouse.protocol.catalog import Cause
 
 TURNS_PER_PAGE = 20
 MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
@@ -19,25 +21,59 @@ _RECENT_PAGES = 20  # An older thread can still be named by its whole id.
 Fetch: TypeAlias = Callable[[str | None, Order], Awaitable[Page[Turn]]]
 
 
+class UnreadableError(RefusedError):
+    def __init__(self, cause: Cause) -> None:
+        reason = Reason.HOME_MOVED if cause == "moved" else Reason.TRANSCRIPT_UNREADABLE
+        super().__init__(reason, UNREADABLE[cause])
+        self.cause = cause
+
+
 def not_found() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
-        "No such thread is listed; it may be archived. See `pilothouse codex sessions`.",
+        "No such thread is listed; it may be archived. "
+        "See Sessions in the page, or `pilothouse codex sessions`.",
     )
 
 
 def unreadable() -> RefusedError:
-    return RefusedError(
-        Reason.TRANSCRIPT_UNREADABLE,
-        "Codex cannot read this thread, so its file is probably damaged. Restore it from a backup.",
+    return UnreadableError("unreadable")
+
+
+def failed_read(codex: Codex, thread: Thread | None, error: CodexError) -> RefusedError:
+    """Blame a thread's file only when Codex found it, and could not parse it."""
+    if error.is_diagnosed:
+        return error
+    if error.thread_is_gone or error.says("missing source rollout"):
+        if moved.is_gone(codex):
+            return home_is_gone()
+        return UnreadableError(
+            "moved" if thread and moved.old_home_of(codex, thread) else "missing"
+        )
+    return UnreadableError("damaged" if error.says("session metadata") else "unreadable")
+
+
+def home_is_gone() -> RefusedError:
+    return UnavailableError(
+        "Codex's home folder was moved, renamed or deleted while Pilothouse ran. Put it back, or "
+        "restart Pilothouse with CODEX_HOME set to its new place."
     )
+
+
+async def require_in_place(codex: Codex, thread_id: str) -> None:
+    """Codex says of a thread in a moved home just what it says of a deleted one."""
+    if moved.is_gone(codex):
+        raise home_is_gone()
+    with suppress(CodexError):
+        if moved.old_home_of(codex, await codex.read_thread(thread_id)):
+            raise UnreadableError("moved")
 
 
 async def read_thread(codex: Codex, thread_id: str) -> Thread:
     try:
         thread = await codex.read_thread(thread_id)
     except CodexError as error:
-        raise (not_found() if error.thread_is_gone else unreadable()) from error
+        raise (not_found() if error.thread_is_gone else failed_read(codex, None, error)) from error
     # Codex takes other spellings of an id too, and they would slip past our locks and bindings.
     if thread.archived or thread.id != thread_id:
         raise not_found()
@@ -98,8 +134,10 @@ class TurnReader:
                 await self._materialize(codex, thread.id)
             page = await _fitting_page(codex, thread.id, cursor, order, limit)
         except CodexError as error:
-            raise (bad_cursor() if error.says("invalid cursor") else unreadable()) from error
-        if thread.preview and not page.data:  # It had a prompt once.
+            if error.says("invalid cursor"):
+                raise bad_cursor() from error
+            raise failed_read(codex, thread, error) from error
+        if thread.preview and not (page.data or _was_rewound(thread)):  # It had a prompt once.
             raise unreadable()
         return page
 
@@ -119,6 +157,11 @@ class TurnReader:
             self._forked.add(thread_id)
         with suppress(CodexError):
             await codex.unsubscribe(fork.thread.id)
+
+
+def _was_rewound(thread: Thread) -> bool:
+    """To undo turns Codex starts a second file, with a further id in its name."""
+    return f"{thread.id}_" in (thread.path or "")
 
 
 async def _fitting_page(

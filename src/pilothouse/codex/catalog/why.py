@@ -6,7 +6,7 @@ from pilothouse.codex.appserver.api import EVERY_SOURCE_KIND, Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Thread
 from pilothouse.codex.catalog import rows
-from pilothouse.codex.catalog.threads import TurnReader, recent
+from pilothouse.codex.catalog.threads import TurnReader, UnreadableError, failed_read, recent
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Cause
 from pilothouse.protocol.ids import has_part, is_whole
@@ -38,18 +38,24 @@ async def cause(
     if is_ours(thread_id):
         return "ours"
     try:
-        thread = await codex.read_thread(thread_id)
-    except CodexError as error:
-        return "unknown" if error.thread_is_gone else "damaged"
-    if plain := _plain_cause(thread):
-        return plain
-    try:
+        thread = await _thread(codex, thread_id)
+        if thread is None:
+            return "unknown"
+        if plain := _plain_cause(thread):
+            return plain
         has_turns = await reader.require_readable(codex, thread)
-    except RefusedError as error:
-        if error.reason != Reason.TRANSCRIPT_UNREADABLE:
-            raise
-        return "damaged"
+    except UnreadableError as error:
+        return error.cause
     return "listed" if has_turns and thread.preview else "empty"
+
+
+async def _thread(codex: Codex, thread_id: str) -> Thread | None:
+    try:
+        return await codex.read_thread(thread_id)
+    except CodexError as error:
+        if error.thread_is_gone:
+            return None
+        raise failed_read(codex, None, error) from error
 
 
 def _plain_cause(thread: Thread) -> Cause | None:
