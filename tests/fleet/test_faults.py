@@ -1,6 +1,7 @@
 """Whatever happens to a link, a gateway or a node, a turn runs once and is told once."""
 
 import asyncio
+import json
 import sqlite3
 from contextlib import closing, suppress
 
@@ -10,7 +11,7 @@ import pytest
 from pilothouse import Approval, ConnectionFailedError, RefusedError, RunUpdate
 from pilothouse.demo.model import conversation
 from pilothouse.host import events, remote
-from pilothouse.host.operations import Branch, Refresh, command_of
+from pilothouse.host.operations import Archive, Branch, IsAway, ListDescendants, Refresh, command_of
 from pilothouse.protocol.chat import ChatFacts
 from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.requests import Settled
@@ -379,3 +380,39 @@ async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, cl
     assert await said(client, "mine", "system") != []
     assert (await client.get_chat(key), (await client.history(key)).messages) == before
     assert await client.list_approvals() == [approval]
+
+
+async def test_an_older_node_does_what_it_can_and_is_named_as_older(gateway, client):
+    archives = []
+
+    async def serve_as_the_first_release():
+        while True:
+            request = await node.request()
+            operation = json.loads(request["paramsJSON"]).get("operation", {})
+            if operation.keys() & {"provider", "descendants"}:
+                await node.reply(request, None, ok=False, error={"code": "BAD_PARAMS"})
+                continue
+            if request["command"] == command_of(Archive):
+                archives.append(operation)
+            result = results.get(request["command"])
+            await node.reply(request, {"epoch": 1, "seq": 0, "result": result})
+
+    results = {command_of(ListDescendants): [{"threadId": "child"}], command_of(IsAway): True}
+    commands = [remote.LEASE, command_of(Branch), command_of(Archive), *results]
+    async with Impostor().connected(gateway, (await client.invite_node()).code, commands) as node:
+        await client.approve_node(node.id)
+        serving = asyncio.create_task(serve_as_the_first_release())
+        thread = {"catalogId": "codex", "hostId": node.host_id, "threadId": "parent"}
+        archive = thread | {"confirmNoOtherRunner": True, "includeDescendants": True}
+
+        with refused("NODE_OUTDATED", "Impostor runs an older Pilothouse.*Upgrade"):
+            await client.create_chat(host_id=node.host_id)
+        assert "Upgrade" in (await client.list_away())[1].problem
+        with refused("NODE_OUTDATED"):
+            await client.call("sessions.catalog.continue", thread | {"provider": "other"})
+        with refused("HAS_DESCENDANTS"):
+            await client.call("sessions.catalog.archive", archive | {"descendants": ["another"]})
+        await client.call("sessions.catalog.archive", archive | {"descendants": ["child"]})
+        serving.cancel()
+
+    assert archives == [{"threadId": "parent", "includeDescendants": True}]

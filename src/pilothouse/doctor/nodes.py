@@ -6,6 +6,7 @@ from pilothouse.client.discovery import Target, socket_url
 from pilothouse.client.link import Link
 from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
+from pilothouse.host.operations import OPERATIONS, command_of
 from pilothouse.node import identity
 from pilothouse.protocol.nodes import Node
 
@@ -29,6 +30,11 @@ def _standing(node: Node) -> tuple[Status, str]:
         return "note", "is offline. It needs this gateway up, and `pilothouse node run` there."
     if not node.commands:
         return "note", "is connected, but shares nothing. Run `pilothouse doctor` there."
+    if node.control and not set(map(command_of, OPERATIONS)) <= set(node.commands):
+        return "note", (
+            "is connected, but lacks newer operations. Upgrade Pilothouse there, restart its node, "
+            "and then run `pilothouse nodes approve` here."
+        )
     return "ok", "is connected."
 
 

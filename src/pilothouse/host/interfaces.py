@@ -13,6 +13,8 @@ from pilothouse.protocol.shape import Shape
 
 T = TypeVar("T")
 
+WHERE_TO_APPROVE = "under Machines in the page, or with `pilothouse nodes approve`"
+
 
 class ListQuery(Shape):
     limit: int
@@ -96,13 +98,29 @@ def read_only() -> RefusedError:
     return RefusedError(
         Reason.HOST_READ_ONLY,
         "That machine can only be read from here. To change that, run its node with "
-        "`--allow-control`, and approve it with `pilothouse nodes approve`.",
+        f"`--allow-control`, and approve it {WHERE_TO_APPROVE}.",
     )
 
 
-def node_failed(what: str, **details: bool) -> RefusedError:
+def node_outdated(label: str = "That machine") -> RefusedError:
+    return RefusedError(
+        Reason.NODE_OUTDATED,
+        f"{label} runs an older Pilothouse, which cannot do that. "
+        "Upgrade Pilothouse there, and restart its node.",
+    )
+
+
+def node_silent() -> RefusedError:
+    return RefusedError(
+        Reason.NODE_INVOKE_FAILED,
+        "This machine did not answer in time. It may be asleep or overloaded. Try again.",
+        {"timedOut": True},
+    )
+
+
+def node_failed(what: str) -> RefusedError:
     advice = "Try again, and see that both ends are up to date."
-    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}", details)
+    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
 
 
 class CatalogHost(Protocol):

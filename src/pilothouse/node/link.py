@@ -8,8 +8,14 @@ from typing import TypeVar
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import content_search_disabled, node_failed
-from pilothouse.protocol.nodes import Invocation, InvocationResult
+from pilothouse.host import faults
+from pilothouse.host.interfaces import (
+    content_search_disabled,
+    node_failed,
+    node_outdated,
+    node_silent,
+)
+from pilothouse.protocol.nodes import Invocation, InvocationResult, is_control
 from pilothouse.protocol.shape import MIB
 from pilothouse.protocol.structure import MAX_NODE_VALUES, has_too_many_values, is_too_deep
 from pilothouse.tasks import wait_for
@@ -23,12 +29,16 @@ _REPLY_SECONDS = 25
 _REFUSALS: dict[str, str] = {
     Reason.APP_SERVER_STARTING: "Codex is indexing that machine's threads. Try again shortly.",
     Reason.APP_SERVER_UNAVAILABLE: "Codex does not work on that machine. See the node's log.",
+    Reason.CODEX_REFUSED: "Codex refused that on its machine. See the node's log.",
     Reason.AMBIGUOUS_ID: "More than one of its threads matches. Give more of the id.",
     Reason.CONTENT_SEARCH_DISABLED: str(content_search_disabled()),
     Reason.BAD_CURSOR: "That cursor does not continue this request. Start again without it.",
     Reason.NOT_FOUND: "That machine lists no such thread; it may be archived.",
     Reason.PAGE_TOO_LARGE: "That is over 20 MiB, too large to send. Read it on that machine.",
-    Reason.TRANSCRIPT_UNREADABLE: "Codex cannot read this thread. Its file is probably damaged.",
+    Reason.TRANSCRIPT_UNREADABLE: (
+        "Codex on that machine cannot read this thread. `pilothouse codex why` names the cause."
+    ),
+    **{reason.value: words for reason, words in faults.WORDS.items()},
 }
 
 
@@ -51,9 +61,11 @@ class NodeLink:
         try:
             result = await wait_for(self.exchange(command, params), _REPLY_SECONDS)
         except TimeoutError:
-            raise node_failed("did not answer in time", timedOut=True) from None
+            raise node_silent() from None
         if not result.ok:
             code = result.error.code if result.error else None
+            if code == Reason.BAD_PARAMS and is_control(command):
+                raise node_outdated()  # Our orders are well formed, so it lacks one of the fields.
             raise _refusal(code) if code in _REFUSALS else node_failed("could not do that")
         try:
             text = (result.payload_json or "").encode() or msgspec.json.encode(result.payload)

@@ -4,11 +4,12 @@ import hashlib
 from typing import TypeVar
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import WHERE_TO_APPROVE, node_outdated
 from pilothouse.host.remote import LEASE
 from pilothouse.node.link import NodeLink, offline
 from pilothouse.protocol import nodes
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.nodes import Node, PairRequest
+from pilothouse.protocol.nodes import Command, Node, PairRequest, is_control
 from pilothouse.store.nodes import NodeRecord
 from pilothouse.tasks import Signal
 
@@ -50,13 +51,23 @@ class Machine:
     async def invoke(self, command: str, params: object, shape: type[T]) -> T:
         if self.link is None:
             raise offline()
-        if command not in self.commands:
-            raise RefusedError(
-                Reason.NODE_INVOKE_FAILED,
-                "This machine does not share its threads. See the node's log, and "
-                "`pilothouse nodes list` for what waits to be approved.",
-            )
+        self.require(command)
         return await self.link.invoke(command, params, shape)
+
+    def require(self, command: str) -> None:
+        """Refuse a command that we cannot call, with the reason why not."""
+        offered = self.record.offered
+        if command in self.commands:
+            return
+        if command in offered:
+            words = f"{self.label} can do that once its request is approved {WHERE_TO_APPROVE}."
+        elif not (is_control(command) or Command.LIST in offered):
+            words = "This machine does not share its threads. See the node's log."
+        elif Command.STATUS in offered or LEASE in offered:
+            raise node_outdated(self.label)
+        else:
+            words = "Only a Pilothouse node can do that."
+        raise RefusedError(Reason.NODE_INVOKE_FAILED, words)
 
     def described(self) -> Node:
         record = self.record

@@ -9,9 +9,10 @@ import msgspec
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host import operations, remote
 from pilothouse.host.events import Entry
-from pilothouse.host.interfaces import node_failed, read_only
+from pilothouse.host.interfaces import node_failed, node_outdated, read_only
 from pilothouse.host.operations import Operation
 from pilothouse.host.remote import Batch, Lease, Leased, Order, Outcome
+from pilothouse.node import older
 from pilothouse.node.link import NodeLink, offline
 from pilothouse.node.machine import Machine
 from pilothouse.protocol.shape import MIB
@@ -55,14 +56,25 @@ class RemoteRunner:
         return self._machine.link is not None
 
     async def perform(self, operation: Operation[T]) -> T:
+        try:
+            return await self._order(operation)
+        except RefusedError as error:
+            if error.reason != Reason.NODE_OUTDATED:
+                raise
+        if plainer := await older.equivalent(operation, self._order):
+            return cast(T, await self._order(plainer))
+        raise node_outdated(self._machine.label)
+
+    async def _order(self, operation: Operation[T]) -> T:
         if len(msgspec.json.encode(operation)) > MAX_OPERATION_BYTES:
             raise RefusedError(
                 Reason.BAD_PARAMS, "A message to another machine may be 12 MiB at most. Send less."
             )
         link, epoch = await self._current_tenure()
         command = operations.command_of(type(operation))
-        if self._closed or command not in self._machine.commands:
+        if self._closed:
             raise read_only()
+        self._machine.require(command)
         shape = cast(Any, Outcome)[operations.result_of(type(operation))]
         try:
             outcome: Outcome[T] = await link.invoke(command, Order(epoch, operation), shape)

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -25,6 +24,7 @@ from pilothouse.host.interfaces import (
     RemoteMachine,
     RowPage,
     node_failed,
+    node_silent,
 )
 from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
 from pilothouse.protocol.ids import has_part
@@ -32,8 +32,6 @@ from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
 from pilothouse.text import cut, fold, one_line
-
-T = TypeVar("T")
 
 _POLL_SECONDS = 1.5
 _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
@@ -77,7 +75,7 @@ class NodeCatalog:
 
     async def find(self, query: FindQuery) -> RowPage:
         params = shapes.ListParams(query.limit, query.cursor, query.text)
-        page = await self._invoke_ours(Command.FIND, params, shapes.NodePage)
+        page = await self._machine.invoke(Command.FIND, params, shapes.NodePage)
         if len(page.sessions) > query.limit:
             raise node_failed("sent more than was asked for")
         found = [
@@ -94,17 +92,19 @@ class NodeCatalog:
         return Glance.at(self._row(sent), one_line(sent.name or ""))
 
     async def export(self, query: ExportQuery) -> ExportPart:
-        part = await self._invoke_ours(Command.EXPORT, query, ExportPart)
+        part = await self._machine.invoke(Command.EXPORT, query, ExportPart)
         if len(part.next_cursor or "") > shapes.LONG:
             raise node_failed("sent more than was asked for")
         return part
 
     async def usage(self) -> list[UsageLimit]:
-        limits = await self._invoke_ours(Command.USAGE, {}, list[UsageLimit])
+        limits = await self._machine.invoke(Command.USAGE, {}, list[UsageLimit])
         return [replace(each, name=one_line(each.name)[:100]) for each in limits[:_MOST_LIMITS]]
 
     async def why(self, fragment: str) -> Finding:
-        found = await self._invoke_ours(Command.WHY, shapes.ResolveParams(fragment), shapes.Finding)
+        found = await self._machine.invoke(
+            Command.WHY, shapes.ResolveParams(fragment), shapes.Finding
+        )
         return Finding(one_line(found.thread_id), found.cause)
 
     async def row(self, thread_id: str) -> Row:
@@ -162,14 +162,6 @@ class NodeCatalog:
     def _row(self, sent: shapes.NodeRow) -> Row:
         allowed = sent.control if self._machine.allows_control else None
         return _row(sent, allowed or _READ_ONLY)
-
-    async def _invoke_ours(self, command: Command, params: object, shape: type[T]) -> T:
-        if self._machine.link and self._machine.commands and command not in self._machine.commands:
-            raise RefusedError(
-                Reason.NODE_INVOKE_FAILED,
-                "Only a Pilothouse node can do that, once all its commands are approved.",
-            )
-        return await self._machine.invoke(command, params, shape)
 
     async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
         async def fetch(cursor: str | None, order: Order) -> native.Page[native.Turn]:
@@ -272,4 +264,4 @@ async def _bounded() -> AsyncIterator[None]:
         async with asyncio.timeout(_ALL_ANSWERS_SECONDS):
             yield
     except TimeoutError:
-        raise node_failed("did not answer in time") from None
+        raise node_silent() from None
