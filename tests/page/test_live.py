@@ -1,14 +1,18 @@
 """What is running, finding, exporting and being told."""
 
+import asyncio
 import json
 import re
 
 from playwright.async_api import expect
 
 from pilothouse.demo.home import ScratchHome
+from tests.hook.steps import request, run_hook, trust_all
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
 from tests.kit.page import button, message_box, replies, rows, send, thread_path
+from tests.kit.proxy import open_proxy
+from tests.kit.remote import caught_up
 from tests.kit.steps import hold, say
 
 # The headless browser has nowhere to show one.
@@ -181,3 +185,74 @@ async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, mo
 
     await first.goto(f"{gateway.url.replace('127.0.0.1', 'pilot.test')}/needs-you{login}")
     await expect(first.get_by_text("no notifications on plain HTTP")).to_be_visible()
+
+
+async def test_a_chat_stops_working_when_control_ends_and_returns(
+    gateway, client, new_node, model, visit
+):
+    node = new_node()
+    source = node.store("The source")
+    await node.join(gateway, client, control=True)
+    key = await client.continue_thread(source.id, host_id=node.host_id)
+    with client.updates(key) as updates:
+        await hold(client, key, updates)
+    page = await visit(f"/chats/{key}")
+    working = page.get_by_text("Codex is working")
+    await expect(working).to_be_visible()
+
+    await client.revoke_node("Server", control_only=True)
+    await expect(page.get_by_text("no longer follows this turn")).to_be_visible()
+    await expect(working).to_be_hidden()
+    await client.approve_node(node.host_id.removeprefix("node:"))
+    await caught_up(gateway, node)
+
+    await send(page, "Again")
+    await expect(replies(page).last).to_have_text("You said: Again")
+    await expect(working).to_be_hidden()
+
+
+async def test_away_and_an_answer_to_a_silent_node_show_what_is_so(
+    gateway, client, new_node, visit
+):
+    async def shows(words):
+        await page.evaluate("dispatchEvent(new Event('focus'))")
+        await expect(page.get_by_role("alert")).to_contain_text(words)
+
+    node = new_node()
+    async with open_proxy(gateway) as link:
+        await node.join(link, client, control=True)
+        page = await visit("/needs-you")
+        switch = page.get_by_role("switch", name="Away from Server")
+        card = page.get_by_role("article", name="Approval")
+
+        await switch.click()
+        await expect(switch).to_have_text("ServerNot working")
+        await shows("pilothouse hook install")
+        await node.cli("hook", "install")
+        await shows("untrusted")
+        told = await gateway.cli("away", "on", "--host", "Server")
+        assert ("not working" in told.out, "/hooks" in told.err) == (True, True)
+        assert "Server, but it is not working" in (await gateway.cli("away")).out
+        await trust_all(node.home.path)
+        await page.evaluate("dispatchEvent(new Event('focus'))")
+        await expect(switch).to_have_text("ServerOn")
+
+        asking = asyncio.create_task(run_hook(request(), str(node.state)))
+        unheard = link.stop_at("order", "decide")
+        await button(card, "Allow once").click()
+        await unheard.wait()
+        link.cut()
+        await expect(switch).to_be_hidden()
+        await expect(card).to_contain_text("has not confirmed")
+        await page.reload()
+        await expect(card).to_contain_text("has not confirmed")
+        link.mend()
+        await expect(card).to_be_hidden()
+        await shows("withdrawn before")
+        assert await asking == b""
+
+        await expect(switch).to_have_text("ServerOn")
+        await client.revoke_node("Server", control_only=True)
+        await expect(switch).to_be_hidden()
+        await client.approve_node(node.host_id.removeprefix("node:"))
+        await expect(switch).to_have_text("ServerOff")

@@ -39,7 +39,6 @@ class Follower:
 
     async def follow(self) -> None:
         host_id = self._host.host_id
-        is_remote = host_id != LOCAL_HOST_ID
         while True:
             try:
                 if self._seq < 0:
@@ -48,23 +47,16 @@ class Follower:
                     )
                 self._moved.notify()
                 entries = await self._host.events(self._seq)
-                has_milestone = any(is_milestone(entry.event) for entry in entries)
-                announcements = await self._database.run(
-                    partial(self._apply, entries),
-                    durable=is_remote and has_milestone,
-                    # On a full disk, our own journal takes only what is essential.
-                    essential=has_milestone or not is_remote,
-                )
+                # What is stored must be told, even if we stop following just then.
+                await asyncio.shield(self._store(entries))
             except Exception as error:
                 if not (self._stalled or isinstance(error, RefusedError)):
                     log_bug(error)
                 self._stalled = True
                 self._moved.notify()
                 await asyncio.sleep(_RETRY_SECONDS)
-                continue
-            self._seq, self._stalled = entries[-1].seq, False
-            for event, payload in announcements:
-                self._publish(event, payload)
+            else:
+                self._stalled = False
 
     async def catch_up(self) -> None:
         """Wait until all that the host has done so far shows in the gateway's tables.
@@ -77,9 +69,24 @@ class Follower:
 
     async def abandon(self) -> None:
         def settle(sql: Connection) -> list[projection.Announcement]:
-            return self._relayed(sql, projection.abandon(sql, self._host.host_id, self._seq))
+            # Clients drop an event unless it is later than the history that they have read.
+            seq = chats.followed_seq(sql, self._host.host_id) + 1
+            return self._relayed(sql, projection.abandon(sql, self._host.host_id, seq))
 
         for event, payload in await self._database.run(settle):
+            self._publish(event, payload)
+
+    async def _store(self, entries: list[Entry]) -> None:
+        is_remote = self._host.host_id != LOCAL_HOST_ID
+        has_milestone = any(is_milestone(entry.event) for entry in entries)
+        announcements = await self._database.run(
+            partial(self._apply, entries),
+            durable=is_remote and has_milestone,
+            # On a full disk, our own journal takes only what is essential.
+            essential=has_milestone or not is_remote,
+        )
+        self._seq = entries[-1].seq
+        for event, payload in announcements:
             self._publish(event, payload)
 
     def _apply(self, entries: list[Entry], sql: Connection) -> list[projection.Announcement]:

@@ -1,8 +1,8 @@
 """The gateway's chats: read from its own tables, and changed by the host that runs them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from sqlite3 import Connection
 from typing import TypeVar
 
@@ -37,6 +37,8 @@ class ChatService:
         self._publish = publish
         self._tasks = tasks
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
+        self._being_answered: list[str] = []
+        self._unconfirmed: set[str] = set()
 
     def start_following(self, relays: Sequence[Relay]) -> None:
         def follow_or_leave(host_id: str) -> None:
@@ -133,7 +135,10 @@ class ChatService:
         self._publish(*chat_changed(key))
 
     async def waiting(self) -> list[Approval | Question]:
-        """A node that has lost its link has handed its terminals' requests back to them."""
+        """A node that has lost its link has handed its terminals' requests back to them.
+
+        One that was answered stays until the node says what came of it, or it would seem settled.
+        """
 
         def is_handed_back(each: Approval | Question) -> bool:
             host_id = each.request.host_id if isinstance(each, Approval) else None
@@ -141,7 +146,28 @@ class ChatService:
                 host_id and not each.request.session_key and self._hosts.standing(host_id)[1]
             )
 
-        return [each for each in await self._query(inbox.waiting) if not is_handed_back(each)]
+        found = await self._query(inbox.waiting)
+        self._unconfirmed &= {each.id for each in found}
+        for each in found:
+            each.unconfirmed = each.id in self._unconfirmed
+        return [
+            each
+            for each in found
+            if each.unconfirmed or each.id in self._being_answered or not is_handed_back(each)
+        ]
+
+    @contextmanager
+    def answering(self, request_id: str) -> Iterator[None]:
+        """Last while an answer is on its way, and remember if it may not have arrived."""
+        self._being_answered.append(request_id)
+        try:
+            yield
+        except RefusedError as error:
+            if error.reason == Reason.NODE_OFFLINE or error.details.get("mayHaveHappened"):
+                self._unconfirmed.add(request_id)
+            raise
+        finally:
+            self._being_answered.remove(request_id)
 
     async def request(self, request_id: str) -> Approval | Question:
         if found := await self._query(lambda sql: inbox.get(sql, request_id)):
@@ -176,4 +202,7 @@ class ChatService:
 def _require(sql: Connection, key: str, prompt_titles: bool = False) -> Chat:
     if chat := chats.get(sql, key, prompt_titles=prompt_titles):
         return chat
-    raise RefusedError(Reason.NOT_FOUND, "There is no such chat. See `pilothouse chats list`.")
+    raise RefusedError(
+        Reason.NOT_FOUND,
+        "There is no such chat. See Chats in the page, or `pilothouse chats list`.",
+    )

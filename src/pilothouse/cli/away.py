@@ -6,13 +6,13 @@ import shlex
 
 import click
 
-from pilothouse.cli.hook import hook_standing
 from pilothouse.cli.options import example, json_option
 from pilothouse.cli.remote import Command, print_done, print_json, with_client
 from pilothouse.cli.style import aside
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.requests import Away
 from pilothouse.state import StateFolder
 from pilothouse.text import one_line
 
@@ -50,39 +50,43 @@ async def away(client: Client, switch: str | None, host: str | None, as_json: bo
     """
     host_id = await client.resolve_host(host) if host else None
     if switch is None:
-        await _show_hosts(client, host_id, as_json)
+        _show(await _hosts(client, host_id), as_json)
         return
     host_id = host_id or LOCAL_HOST_ID
     await client.set_away(switch == "on", host_id=host_id)
     if switch == "off":
         print_done("Away is off. Terminals ask for themselves.", as_json)
         return
-    print_done("Away is on. Terminals wait for your answer in Pilothouse.", as_json)
-    if warning := await _hook_warning(host_id):
-        aside(one_line(warning))
+    (now,) = await _hosts(client, host_id)
+    if not now.problem:
+        print_done("Away is on. Terminals wait for your answer in Pilothouse.", as_json)
+        return
+    print_done(f"Away is on, but {_caveat(now)}.", as_json)
+    aside(one_line(f"On {now.label}: {now.problem}"))
 
 
-async def _show_hosts(client: Client, only: str | None, as_json: bool) -> None:
+async def _hosts(client: Client, only: str | None) -> list[Away]:
     hosts = [each for each in await client.list_away() if only in (None, each.host_id)]
     if only and not hosts:
         raise PilothouseError(
             "That host is offline, or does not allow control. See `pilothouse nodes list`."
         )
+    return hosts
+
+
+def _show(hosts: list[Away], as_json: bool) -> None:
     if as_json:
         print_json({"hosts": hosts})
         return
     for each in hosts:
-        click.echo(f"{'on' if each.away else 'off':4} {one_line(each.label)}")
+        line = f"{'on' if each.away else 'off':4} {one_line(each.label)}"
+        if each.away and each.problem:
+            line += one_line(f", but {_caveat(each)}. {each.problem}")
+        click.echo(line)
 
 
-async def _hook_warning(host_id: str) -> str | None:
-    if host_id != LOCAL_HOST_ID or _names_a_gateway():
-        return "It needs the hook on that machine. Check there with: pilothouse hook status"
-    try:
-        found = await hook_standing(click.get_current_context().find_root().params["config"])
-    except PilothouseError as error:
-        return f"The hook may not be working. {error}"
-    return None if found.state == "working" else found.message
+def _caveat(host: Away) -> str:
+    return "it may not be working" if host.hook == "unknown" else "it is not working"
 
 
 def _names_a_gateway() -> bool:

@@ -15,7 +15,6 @@ from pilothouse.text import revealed
 
 if TYPE_CHECKING:
     from pilothouse.codex.hook.install import Change
-    from pilothouse.doctor.hook import Standing
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -32,8 +31,8 @@ def install(as_json: bool) -> None:
 
     Other hooks stay as they are. Codex skips ours until you trust it there.
     """
+    from pilothouse.codex.harness.hook_standing import HOW_TO_TRUST
     from pilothouse.codex.hook import install as entry
-    from pilothouse.doctor.hook import HOW_TO_TRUST
 
     path = _hooks_file()
     change = entry.install(path, entry.command_for(StateFolder.default()))
@@ -48,7 +47,12 @@ def install(as_json: bool) -> None:
 @config_option
 def status(as_json: bool, config: Path | None) -> None:
     """Say whether the hook is not installed, untrusted or working."""
-    found = asyncio.run(hook_standing(config))
+    from pilothouse.codex.harness.hook_standing import standing
+    from pilothouse.config.load import load
+
+    logging.basicConfig(handlers=[logging.NullHandler()])  # The standing tells what went wrong.
+    state = StateFolder.default()
+    found = asyncio.run(standing(state, load((config or state.config).expanduser())))
     if as_json:
         print_json({"state": found.state, "message": found.message, "path": str(_hooks_file())})
     else:
@@ -64,15 +68,6 @@ def uninstall(as_json: bool) -> None:
     path = _hooks_file()
     done, same = f"Removed the hook from {path}.", "The hook is not installed."
     _report(path, entry.uninstall(path), done, same, as_json)
-
-
-async def hook_standing(config: Path | None) -> "Standing":
-    from pilothouse.config.load import load
-    from pilothouse.doctor.hook import standing
-
-    logging.basicConfig(handlers=[logging.NullHandler()])  # The standing tells what went wrong.
-    state = StateFolder.default()
-    return await standing(state, load((config or state.config).expanduser()))
 
 
 def _hooks_file() -> Path:

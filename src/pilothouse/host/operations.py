@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
 from pilothouse.protocol.catalog import Descendant, Row
 from pilothouse.protocol.chat import Completion, Image, Models, Queued, Released, Sent
 from pilothouse.protocol.nodes import control_command
-from pilothouse.protocol.requests import Decision
+from pilothouse.protocol.requests import Decision, HookStanding
 from pilothouse.protocol.shape import JsonObject, Shape
 
 T = TypeVar("T")
@@ -184,6 +184,12 @@ class IsAway(Operation[bool]):
     kind = "query"
 
 
+class CheckHook(Operation[HookStanding]):
+    """Say whether the approvals of the host's terminals can reach it."""
+
+    kind = "query"
+
+
 class SetAway(Operation[None], kw_only=True):
     away: bool
 
@@ -229,7 +235,7 @@ OPERATIONS: tuple[type[Operation[Any]], ...] = (
     *(Branch, Discard, ListDescendants, Archive, Unarchive, SteerThread, InterruptThread),
     *(Create, Refresh, ListModels, ListThreads, Adjust, Rebind, Delete),
     *(Send, Steer, Interrupt, InterruptAll, Release, InvokeTool, Decide, Answer),
-    *(DiscardChat, Complete, ListQueued, EditQueued, ResumeQueue, IsAway, SetAway),
+    *(DiscardChat, Complete, ListQueued, EditQueued, ResumeQueue, IsAway, SetAway, CheckHook),
 )
 
 

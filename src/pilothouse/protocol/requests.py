@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from pilothouse.protocol.shape import Shape
 
 Decision: TypeAlias = Literal["allow-once", "allow-always", "deny"]
+HookState: TypeAlias = Literal["notInstalled", "outdated", "untrusted", "off", "unknown", "working"]
 
 
 class FileChange(Shape):
@@ -38,6 +39,8 @@ class Approval(Shape, tag="approval"):
     id: str
     request: ApprovalRequest
     created_at_ms: int
+    unconfirmed: bool = False
+    """An answer was given, and the request's machine has not said that it arrived."""
 
 
 class QuestionOption(Shape):
@@ -69,6 +72,7 @@ class Question(Shape, tag="question"):
     id: str
     request: QuestionRequest
     created_at_ms: int
+    unconfirmed: bool = False
 
 
 class Questions(Shape):
@@ -84,10 +88,20 @@ class Settled(Shape):
     session_key: str | None = None
 
 
+class HookStanding(Shape):
+    state: HookState
+    message: str
+
+
 class Away(Shape):
+    """`away` is the switch, which has an effect only while `hook` is `working`."""
+
     host_id: str
     label: str
     away: bool
+    hook: HookState | None = None
+    problem: str | None = None
+    """What is wrong with the hook, and how to mend it."""
 
 
 class Aways(Shape):

@@ -1,17 +1,15 @@
-import { call } from "../gateway/session";
+import { useEffect, useState } from "preact/hooks";
+import { call, on, status } from "../gateway/session";
 import type { Away } from "../gateway/shapes";
 import { useAction, useAnswer } from "../ui/hooks";
-import { Problem } from "../ui/Notice";
+import { Problem, Sentence } from "../ui/Notice";
 
 export function AwaySwitches() {
   const hosts = useAnswer(() => call("away.list"), "away.changed", "node.changed").answer?.hosts;
   return hosts?.length ? (
     <section class="part" aria-label="Away">
       <h2>Away</h2>
-      <p>
-        While it is on, Codex in a terminal on that machine asks for its approvals here. Run{" "}
-        <code>pilothouse hook install</code> there first.
-      </p>
+      <p>While it is on, Codex in a terminal on that machine asks for its approvals here.</p>
       {hosts.map((host) => (
         <Switch key={host.hostId} {...host} />
       ))}
@@ -19,8 +17,11 @@ export function AwaySwitches() {
   ) : null;
 }
 
-function Switch({ hostId, label, away }: Away) {
+function Switch(host: Away) {
+  const { hostId, label, hook, problem } = host;
   const action = useAction();
+  const away = useLatest(host);
+  const caveat = hook === "unknown" ? "On, but unchecked" : "Not working";
   return (
     <>
       <button
@@ -32,9 +33,25 @@ function Switch({ hostId, label, away }: Away) {
         onClick={() => action.run(() => call("away.set", { hostId, away: !away }))}
       >
         <bdi>{label}</bdi>
-        {away ? "On" : "Off"}
+        {away ? (problem ? caveat : "On") : "Off"}
       </button>
+      {problem && (
+        <p class={away ? "problem" : undefined} role={away ? "alert" : undefined}>
+          On <bdi>{label}</bdi>: <Sentence text={problem} />
+        </p>
+      )}
       <Problem text={action.error?.message} />
     </>
   );
+}
+
+/** The list waits for its slowest machine, so a change shows from its event until the list has it. */
+function useLatest({ hostId, away }: Away): boolean {
+  const [heard, setHeard] = useState<boolean>();
+  const online = status.value === "online";
+  useEffect(() => on("away.changed", (to) => to.hostId === hostId && setHeard(to.away)), [hostId]);
+  useEffect(() => {
+    if (heard === away || !online) setHeard(undefined);
+  }, [heard, away, online]);
+  return heard ?? away;
 }

@@ -1,14 +1,15 @@
-import { call } from "../gateway/session";
+import { useEffect, useState } from "preact/hooks";
+import { call, on } from "../gateway/session";
 import type { Approval, Locator, Question } from "../gateway/shapes";
 import { chats, requests, terminalOf } from "../state/overview";
 import { chatPath, threadPath } from "../state/route";
 import { useAnswer } from "../ui/hooks";
-import { Empty, Waiting } from "../ui/Notice";
+import { Empty, Problem, Waiting } from "../ui/Notice";
 import { age, titleOf } from "../ui/words";
 import { AwaySwitches } from "./AwaySwitches";
 import { Heading } from "./Heading";
 import { NotificationSwitch } from "./NotificationSwitch";
-import { RequestCard } from "./RequestCard";
+import { awaitingConfirmation, RequestCard } from "./RequestCard";
 
 export function Inbox() {
   const waiting = requests.value;
@@ -26,12 +27,30 @@ export function Inbox() {
           {waiting?.map((request) => (
             <Asking key={request.id} request={request} />
           ))}
+          <TooLate />
           <AwaySwitches />
           <NotificationSwitch />
         </div>
       </div>
     </section>
   );
+}
+
+/** Else a card that is withdrawn after it was answered would seem to have been obeyed. */
+function TooLate() {
+  const [isLate, setLate] = useState(false);
+  useEffect(
+    () =>
+      on("plugin.approval.resolved", ({ id, decision }) => {
+        const isMarked = requests.peek()?.some((each) => each.id === id && each.unconfirmed);
+        setLate(decision === "withdrawn" && (awaitingConfirmation.delete(id) || !!isMarked));
+      }),
+    [],
+  );
+  const words =
+    "A request was withdrawn before its machine confirmed your answer. " +
+    "Look at that session: its terminal may be asking for itself.";
+  return <Problem text={isLate ? words : undefined} />;
 }
 
 function Asking({ request }: { request: Approval | Question }) {

@@ -4,11 +4,12 @@ import { Diff, Patch } from "../content/Diff";
 import { Revealed } from "../content/Revealed";
 import { call } from "../gateway/session";
 import type { Approval, Chat, Decision, Field, Question } from "../gateway/shapes";
+import { Refusal } from "../gateway/socket";
 import { requestsMoved, terminalOf } from "../state/overview";
 import { rescueFocus } from "../ui/focus";
-import { useAction } from "../ui/hooks";
+import { useAction, type Action } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Problem } from "../ui/Notice";
+import { Problem, Waiting } from "../ui/Notice";
 import { ChatHost, OnHost } from "./OnHost";
 
 const DECISIONS: [Decision, string][] = [
@@ -16,6 +17,10 @@ const DECISIONS: [Decision, string][] = [
   ["allow-always", "Always in this chat"],
   ["allow-once", "Allow once"],
 ];
+
+const UNCONFIRMED =
+  "The machine has not confirmed the answer, so it may not have arrived. " +
+  "If this is still here when the machine is back, answer again.";
 
 interface Props {
   request: Approval | Question;
@@ -51,10 +56,25 @@ export function RequestCard({ request, chat, children }: Props) {
   );
 }
 
-function ApprovalBody({ id, request }: Approval) {
+/** The approvals that this tab has answered without hearing that the answer arrived. */
+export const awaitingConfirmation = new Set<string>();
+
+/** What came of an answer, while its request still waits. */
+function Delivery({ action, unconfirmed }: { action: Action; unconfirmed?: boolean }) {
+  const { busy, error } = action;
+  if (busy) return <Waiting text="Sending your answer…" />;
+  const isLost = error ? error instanceof Refusal && error.mayHaveHappened : unconfirmed;
+  return <Problem text={isLost ? UNCONFIRMED : error?.message} />;
+}
+
+function ApprovalBody({ id, request, unconfirmed }: Approval) {
   const action = useAction();
   const decide = (decision: Decision) =>
-    action.run(() => call("plugin.approval.resolve", { id, decision }));
+    action.run(async () => {
+      awaitingConfirmation.add(id);
+      await call("plugin.approval.resolve", { id, decision });
+      awaitingConfirmation.delete(id);
+    });
   return (
     <>
       {request.command && request.kind === "patch" && <Patch text={request.command} />}
@@ -76,7 +96,6 @@ function ApprovalBody({ id, request }: Approval) {
           <Revealed text={note} />
         </p>
       ))}
-      <Problem text={action.error?.message} />
       <div class="buttons">
         {DECISIONS.filter(([decision]) => request.allowedDecisions.includes(decision)).map(
           ([decision, label]) => (
@@ -91,12 +110,13 @@ function ApprovalBody({ id, request }: Approval) {
           ),
         )}
       </div>
+      <Delivery action={action} unconfirmed={unconfirmed} />
     </>
   );
 }
 
 /** The answers live only in the form's own fields, and go when the card does. */
-function QuestionForm({ id, request }: Question) {
+function QuestionForm({ id, request, unconfirmed }: Question) {
   const action = useAction();
   const resolve = (reply: object) => action.run(() => call("question.resolve", { id, ...reply }));
   const submit = (event: Event) => {
@@ -113,13 +133,13 @@ function QuestionForm({ id, request }: Question) {
       {request.questions.map((field, at) => (
         <Ask field={field} at={at} />
       ))}
-      <Problem text={action.error?.message} />
       <div class="buttons">
         <button type="button" onClick={() => resolve({ decline: true })}>
           Decline
         </button>
         <button class="primary">Answer</button>
       </div>
+      <Delivery action={action} unconfirmed={unconfirmed} />
     </form>
   );
 }

@@ -33,6 +33,7 @@ from pilothouse.host.events import ChatOpened, Entry, notice
 from pilothouse.host.interfaces import model_locked
 from pilothouse.protocol.catalog import Descendant, Row
 from pilothouse.protocol.chat import Completion, Models, Queued, Released, Sent
+from pilothouse.protocol.requests import HookStanding
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.binding import Binding, State
 
@@ -212,6 +213,10 @@ class CodexRunner:
     @_perform.register
     async def _(self, _: op.IsAway) -> bool:
         return self.terminals.is_away
+
+    @_perform.register
+    async def _(self, _: op.CheckHook) -> HookStanding:
+        return await self.terminals.check_hook()
 
     @_perform.register
     async def _(self, change: op.SetAway) -> None:

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from pilothouse.codex import switches
 from pilothouse.codex.catalog.host import CodexCatalog
 from pilothouse.codex.harness.context import Harness
+from pilothouse.codex.harness.hook_standing import standing
 from pilothouse.codex.hook import request
-from pilothouse.errors import Reason, RefusedError
+from pilothouse.errors import PilothouseError, Reason, RefusedError
 from pilothouse.host.events import AwayChanged, RequestOpened, RequestSettled, TerminalWaits
 from pilothouse.host.interfaces import no_longer_waiting
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.requests import Approval, ApprovalRequest, Decision
+from pilothouse.protocol.requests import Approval, ApprovalRequest, Decision, HookStanding
 from pilothouse.store import away
 from pilothouse.store.journal import record
 
@@ -57,6 +58,15 @@ class Terminals:
         await self._harness.journal.commit(store, essential=not is_away)
         self.is_away = is_away
         self.reconsider()
+
+    async def check_hook(self) -> HookStanding:
+        harness = self._harness
+        if refusal := self._refusal():
+            return HookStanding("off", str(refusal))
+        try:
+            return await standing(harness.state, harness.config.current, harness.supervision)
+        except PilothouseError as error:  # Codex skips a hooks.json that we cannot read.
+            return HookStanding("off", str(error))
 
     def attend(self, is_attended: bool) -> None:
         """A node's requests reach an operator only while a gateway has control of it."""

@@ -5,6 +5,7 @@ Codex keys a hook's trust by its position, so no other hook may ever move.
 
 import json
 import shlex
+import shutil
 import sys
 import sysconfig
 import uuid
@@ -44,6 +45,12 @@ def command_for(state: StateFolder) -> str:
 def installed_command(path: Path) -> str | None:
     groups = _groups(path, _read(path))
     return next((groups[g]["hooks"][h]["command"] for g, h in _our_places(groups)), None)
+
+
+def reaches(command: str, state: StateFolder) -> bool:
+    """Say whether an installed command would ask the Pilothouse that has this state folder."""
+    program, folder = shlex.split(command)
+    return shutil.which(program) is not None and Path(folder).resolve() == state.path
 
 
 def install(path: Path, command: str) -> Change:

@@ -7,23 +7,36 @@ from pilothouse.errors import RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
 from pilothouse.host.interfaces import CatalogHost
-from pilothouse.host.operations import IsAway, SetAway
+from pilothouse.host.operations import CheckHook, IsAway, SetAway
 from pilothouse.protocol.catalog import LOCAL_HOST_ID, Usage, Usages
-from pilothouse.protocol.requests import Away, Aways
+from pilothouse.protocol.requests import Away, Aways, HookStanding
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import wait_for
+from pilothouse.text import one_line
 
 _SILENT_HOST_SECONDS = 8
+_LONGEST_PROBLEM = 2000
 
 
 async def list_away(call: Call, params: Params) -> Aways:
     """Only a host that allows control, and answers, is listed."""
 
+    async def check_hook(host_id: str) -> HookStanding:
+        try:
+            return await wait_for(call.on_host(host_id, CheckHook()), _SILENT_HOST_SECONDS)
+        except RefusedError as error:
+            return HookStanding("unknown", f"The hook could not be checked. {error}")
+        except TimeoutError:
+            return HookStanding("unknown", "The hook could not be checked in time.")
+
     async def ask(host_id: str) -> Away | None:
-        with suppress(RefusedError, TimeoutError):
+        try:
             away = await wait_for(call.on_host(host_id, IsAway()), _SILENT_HOST_SECONDS)
-            return Away(host_id, call.gateway.hosts.standing(host_id)[0], away)
-        return None
+        except (RefusedError, TimeoutError):
+            return None
+        hook = await check_hook(host_id)
+        problem = None if hook.state == "working" else one_line(hook.message[:_LONGEST_PROBLEM])
+        return Away(host_id, call.gateway.hosts.standing(host_id)[0], away, hook.state, problem)
 
     answers = await asyncio.gather(*map(ask, call.gateway.hosts.runners()))
     return Aways([answer for answer in answers if answer])

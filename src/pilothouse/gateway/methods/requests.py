@@ -27,7 +27,8 @@ class DecideParams(Params):
 
 async def decide(call: Call, params: DecideParams) -> Done:
     decision = Decide(request_id=params.id, by=call.caller.name, decision=params.decision)
-    await call.gateway.control.answer(call.sender, decision)
+    with call.gateway.chats.answering(params.id):
+        await call.gateway.control.answer(call.sender, decision)
     return Done(ok=True)
 
 
@@ -41,5 +42,6 @@ async def answer(call: Call, params: AnswerParams) -> Done:
     if params.decline == (params.answers is not None):
         raise RefusedError(Reason.BAD_PARAMS, "Give either `answers` or `decline: true`.")
     reply = Answer(request_id=params.id, by=call.caller.name, answers=params.answers)
-    await call.gateway.control.answer(call.sender, reply)
+    with call.gateway.chats.answering(params.id):
+        await call.gateway.control.answer(call.sender, reply)
     return Done(ok=True)
