@@ -4,6 +4,7 @@ Codex's database keeps each rollout's whole path, and nothing makes it correct o
 it lists none of the older threads, and cannot open the paginated ones. Only names are read here.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,6 +23,13 @@ _SAMPLES = 3
 def is_gone(codex: Codex) -> bool:
     """Say whether the home went from under our own child."""
     return codex.managed and not codex.home.is_dir()
+
+
+def is_former_identity(codex: Codex, identity: str) -> bool:
+    """Say whether it names this very home, by a place where a link to it has been left."""
+    route, _, home = identity.rpartition("|")
+    is_local_path = codex.managed and Path(home).is_absolute()
+    return is_local_path and f"{route}|{os.path.realpath(home)}" == codex.identity
 
 
 def old_home_of(codex: Codex, thread: Thread) -> Path | None:
