@@ -74,7 +74,7 @@ async def test_every_provider_and_interactive_source_is_listed(gateway, store):
     assert [row.thread_id for row in found] == [thread.id for thread in reversed(wanted)]
     assert [row.source for row in found] == ["chatgpt", "atlas", "vscode", "cli"]
     for thread in wanted:
-        assert await client.continue_thread(thread.id)
+        assert await client.continue_thread(thread.id, provider="scripted")
     with refused("NOT_FOUND"):
         await client.continue_thread(script.id)
 

@@ -57,6 +57,15 @@ class CodexError(RefusedError):
         self.is_diagnosed = diagnosis is not None
         self.overloaded = code == _OVERLOADED
 
+    @property
+    def in_full(self) -> str:
+        """Give Codex's own words too, for a chat, where paths may be seen."""
+        return (
+            f"{self} Codex said: {self.cause}"
+            if self.is_diagnosed
+            else f"Codex refused: {self.cause}"
+        )
+
     def says(self, *fragments: str) -> bool:
         """Nearly every error has the same code, so only the words tell them apart."""
         return any(fragment in self.cause for fragment in fragments)
