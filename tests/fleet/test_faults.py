@@ -416,3 +416,19 @@ async def test_an_older_node_does_what_it_can_and_is_named_as_older(gateway, cli
         serving.cancel()
 
     assert archives == [{"threadId": "parent", "includeDescendants": True}]
+
+
+async def test_control_that_ends_and_returns_while_a_node_is_offline_still_stops_it(scene):
+    client, host_id, key = scene.client, scene.node.host_id, await scene.branch()
+    await client.set_away(True, host_id=host_id)
+    await client.send(key, "!approve true")
+    await scene.hear(Approval)
+    scene.proxy.cut()
+    await until_connected(client, host_id, connected=False)
+
+    await client.revoke_node("Server", control_only=True)
+    await client.approve_node(host_id.removeprefix("node:"))
+    await scene.reconnect()
+
+    assert [each.away for each in await client.list_away()] == [False, False]
+    assert (await say(client, key, "Next")).state == "final"

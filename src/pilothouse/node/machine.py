@@ -22,6 +22,8 @@ class Machine:
         self.link: NodeLink | None = None
         self.revision = 0
         """It rises when the node says that its catalog changed, and when it comes or goes."""
+        self.must_stop_turns = False
+        """Its control was ended, and it has not yet heard so."""
         self._stirred = Signal()
 
     @property

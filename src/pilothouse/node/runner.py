@@ -135,6 +135,8 @@ class RemoteRunner:
             if link and not (self._tenure and self._tenure.link is link):
                 self._drop_arrivals()  # The new link brings them again.
                 try:
+                    if machine.must_stop_turns:  # Control came back before the node did.
+                        await stop_turns(machine)
                     leased = await link.invoke(remote.LEASE, Lease(self._after_seq), Leased)
                 except RefusedError:
                     await asyncio.sleep(_RETRY_SECONDS * (machine.link is link))
@@ -161,8 +163,10 @@ class RemoteRunner:
 async def stop_turns(machine: Machine) -> None:
     """The one order that needs no control: without that, nobody can follow or answer a turn."""
     command = operations.command_of(operations.InterruptAll)
-    if machine.link and command in machine.record.offered:
+    machine.must_stop_turns = command in machine.record.offered
+    if machine.link and machine.must_stop_turns:
         await machine.link.invoke(command, Order(0, operations.InterruptAll()), object)
+        machine.must_stop_turns = False
 
 
 def stale_epoch() -> RefusedError:

@@ -8,7 +8,8 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.faults import fault
 
 _OVERLOADED = -32001
-_NO_ROOM = re.compile(r"No space left|disk is full|[Qq]uota exceeded \(os error")
+# SQLite's code 4874 says that a database's shared-memory file could not grow.
+_NO_ROOM = re.compile(r"No space left|disk is full|\(code: 4874\)|[Qq]uota exceeded \(os error")
 _NO_PROVIDER = re.compile(
     r"[Mm]odel provider [`“]([\w. -]{1,64})[`”](?: not found|, which is no longer configured)"
 )
