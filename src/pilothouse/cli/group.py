@@ -17,6 +17,7 @@ _MODULES = {
     "mcp": "mcp",
     "node": "nodes",
     "nodes": "nodes",
+    "restore": "backup",
     "service": "service",
     "usage": "usage",
 }

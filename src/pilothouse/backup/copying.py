@@ -6,13 +6,10 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+from pilothouse.backup import codex_home
 from pilothouse.errors import PilothouseError
 from pilothouse.state import StateFolder
-
-_DATABASES = (".db", ".sqlite")
-_TRANSIENT = shutil.ignore_patterns(
-    "*-wal", "*-shm", "*-journal", "*.lock", "*.sock", "tmp", ".tmp", "thread-writer-locks"
-)
+from pilothouse.store import files
 
 
 def back_up(state: StateFolder, destination: Path) -> None:
@@ -32,7 +29,7 @@ def back_up(state: StateFolder, destination: Path) -> None:
     with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".") as scratch:
         (draft := Path(scratch, "backup")).mkdir(mode=0o700)
         try:
-            _copy_state(state, draft)
+            _copy_state(state, StateFolder(draft))
         except (sqlite3.Error, OSError) as error:
             raise PilothouseError(
                 f"The backup failed ({str(error)[:300]}), and none was made. "
@@ -41,27 +38,14 @@ def back_up(state: StateFolder, destination: Path) -> None:
         draft.rename(destination)
 
 
-def _copy_state(state: StateFolder, draft: Path) -> None:
+def _copy_state(state: StateFolder, draft: StateFolder) -> None:
     # Our database goes first, so that every thread that it names is in the copy too.
-    for file in (state.database, state.config, state.token, state.node_key, state.membership):
-        _copy(str(file), str(draft / file.name))
+    with closing(files.read_only(state.database)) as sql:
+        files.copy(sql, draft.database)
+    with closing(files.read_only(draft.database)) as sql:
+        files.require_intact(sql)
+    for file in (state.config, state.token, state.node_key, state.membership):
+        with suppress(FileNotFoundError):
+            shutil.copy2(file, draft.path)
     if state.agent_codex_home.is_dir():
-        home = draft / state.agent_codex_home.relative_to(state.path)
-        shutil.copytree(
-            state.agent_codex_home, home, symlinks=True, ignore=_TRANSIENT, copy_function=_copy
-        )
-
-
-def _copy(source: str, target: str) -> None:
-    with suppress(FileNotFoundError):
-        if not source.endswith(_DATABASES):
-            shutil.copy2(source, target)
-            return
-        # The bytes of a database that is in use are not a database.
-        address = f"{Path(source).as_uri()}?mode=ro"
-        with (
-            closing(sqlite3.connect(address, uri=True)) as old,
-            closing(sqlite3.connect(target)) as new,
-        ):
-            old.backup(new)
-        shutil.copymode(source, target)
+        codex_home.back_up(state.agent_codex_home, draft.agent_codex_home)

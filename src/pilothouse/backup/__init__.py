@@ -1,0 +1,1 @@
+"""Copying a state folder, and putting a copy back."""
