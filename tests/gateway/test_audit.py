@@ -1,6 +1,7 @@
 """What the audit log and a chat keep of the operator's answers."""
 
-from pilothouse import Question
+from pilothouse import ApprovalRequest, Question
+from pilothouse.host.deeds import subject_of
 from tests.gateway.test_devices import enrol
 from tests.kit.steps import ending, hold, next_of, refused, said, say
 
@@ -22,6 +23,7 @@ async def test_the_log_tells_who_allowed_what_and_where_after_all_of_them_are_go
     await say(other, key, "/codex permissions read-only")
     await say(other, key, "!write notes.txt", "deny")
     await client.archive_thread(source.id, confirm_no_other_runner=True)
+    await client.unarchive_thread(source.id)
     await client.rename_chat(key, "Later")
     await client.revoke_device(first.id)
     await client.revoke_node("Server")
@@ -39,7 +41,7 @@ async def test_the_log_tells_who_allowed_what_and_where_after_all_of_them_are_go
         ("Phone", first.id),
         ("Phone 2", second.id),
     ]
-    assert [e.title for e in entries if e.action == "archive"] == ["Rename the parser"]
+    assert [e.title for e in entries if "archive" in e.action] == ["Rename the parser"] * 2
     printed = (await gateway.cli("audit", "--host", "server")).out
     assert f'By Phone (device {first.id}), on Server, in "Log rotation"' in printed
     assert ("echo again" in printed, "Revoked a machine" in printed) == (True, True)
@@ -84,3 +86,10 @@ async def test_a_chat_keeps_its_questions_and_each_answer_that_cannot_be_a_secre
     assert (await client.list_audit()).entries[2].subject == "Which colour?\nYour PIN?"
     stored = [path.read_bytes() for path in gateway.state.glob("pilothouse.db*")]
     assert not any(b"swordfish" in content for content in stored)
+
+
+def test_of_a_terminals_patch_the_log_keeps_the_files_and_not_their_contents():
+    patch = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n+KEY = 1\n*** End Patch"
+    request = ApprovalRequest("Apply this patch?", "", [], "patch", command=patch)
+
+    assert subject_of(request) == "Update File: a.py\nMove to: b.py"

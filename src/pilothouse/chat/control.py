@@ -1,6 +1,7 @@
 """The one way in which anyone has a host do something: who may, and what is recorded of it."""
 
-from collections.abc import Callable, Collection
+import asyncio
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, TypeVar, cast
@@ -81,19 +82,30 @@ class Control:
         if isinstance(request, ApprovalRequest):
             record.cwd = request.cwd
             record.thread_id = record.thread_id or deeds.as_id(request.thread_id)
-        if isinstance(operation, op.Archive):  # Afterwards, the thread is not listed.
-            await self._add_thread_title(host_id, record)
         async with self._audit.recording(record, essential=_only_stops(operation)):
-            result = await self._carry_out(sender, host_id, operation, chat)
+            doing = self._carry_out(sender, host_id, operation, chat)
             if isinstance(operation, op.Branch | op.Create):
+                result = await doing
                 record.session_key = str(result)
                 await self._chats.catch_up()  # The log takes its title from the new chat.
-            elif not (chat or isinstance(operation, op.Archive)):
-                await self._add_thread_title(host_id, record)
+            elif chat:
+                result = await doing
+            else:
+                result = await self._with_thread_title(doing, host_id, record)
             return result
 
+    async def _with_thread_title(self, doing: Awaitable[T], host_id: str, record: Record) -> T:
+        """Ask while the action runs: it must not start late, and may archive the thread."""
+        titling = asyncio.create_task(self._add_thread_title(host_id, record))
+        try:
+            result = await doing
+        finally:
+            await titling
+        if record.action == "unarchive":
+            await self._add_thread_title(host_id, record)
+        return result
+
     async def _add_thread_title(self, host_id: str, record: Record) -> None:
-        """A title is worth a short wait, but no action fails for want of one."""
         if record.thread_id:
             with suppress(RefusedError, TimeoutError):
                 asking = self._hosts.catalog(host_id).row(record.thread_id)
