@@ -3,7 +3,7 @@ import json
 
 from pilothouse import Approval
 from tests.kit.gateway import PILOTHOUSE
-from tests.kit.steps import hold, indexed_page, next_of
+from tests.kit.steps import hold, indexed_page, next_of, said
 from tests.kit.terminal import in_terminal
 
 
@@ -92,3 +92,27 @@ async def test_output_in_another_encoding_loses_nothing(gateway, client, store):
         assert b"Tick \\u2713 \xe9" in await printed("codex", *command)
         assert words in str(json.loads(await printed("codex", *command, "--json")))
     assert words in (await printed("codex", "export", thread.id)).decode()
+
+
+async def test_input_without_end_is_refused_unread(gateway, client, key, tmp_path):
+    (tmp_path / "endless.png").symlink_to("/dev/zero")
+    capped = "ulimit -v 1000000 2>/dev/null"  # macOS has no such cap.
+    gateway.prefix = ("sh", "-c", f'{capped}; exec "$@" < /dev/zero', "sh")
+
+    for arguments, words in [
+        (["Look", "--image", str(tmp_path / "endless.png")], "18.75 MiB"),
+        ([], "over 1,000,000 characters"),
+        (["!approve true"], "over 1,000,000 characters"),
+    ]:
+        outcome = await gateway.cli("chat", key, *arguments)
+        assert (outcome.status, words in outcome.err) == (1, True), outcome.err
+
+    assert (await said(client, key, "user"))[1:] == ["!approve true"]
+
+
+async def test_piped_messages_end_at_the_first_that_fails(gateway, client, key):
+    for failing in ("x" * 1_000_001, "/codex permissions read-olny", "!fail"):
+        assert (await gateway.cli("chat", key, stdin=f"{failing}\nNever\n")).status == 1
+    assert (await gateway.cli("chat", key, stdin="One\r\n\nTwo")).status == 0
+
+    assert (await said(client, key, "user"))[1:] == ["!fail", "One", "Two"]

@@ -3,13 +3,14 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
 
 from pilothouse.cli import new_chat
-from pilothouse.cli.keyboard import Keyboard, open_keyboard
+from pilothouse.cli.images import read_images
+from pilothouse.cli.keyboard import Keyboard, at_terminal, open_keyboard
 from pilothouse.cli.naming import chat_named, host_named
 from pilothouse.cli.options import example
 from pilothouse.cli.remote import with_client
@@ -18,13 +19,12 @@ from pilothouse.cli.turn import TurnView
 from pilothouse.cli.whereabouts import comings_and_goings, standing
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Chat, Image, SlashCommand
+from pilothouse.protocol.chat import Chat, Image, RunUpdate, SlashCommand
 from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
 
 _RECENT_MESSAGES = 12
 _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
-_IMAGE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
 @click.command(
@@ -96,7 +96,7 @@ async def chat(
         aside(f"To come back to it: {program()} chat {short_id(key)}\n")
         await _converse(client, keyboard, key)
         return
-    found = await chat_named(client, key)
+    attached, found = read_images(images), await chat_named(client, key)
     if stop:
         click.echo("Stopped." if await client.abort(found.key) else "No turn is running.")
     elif message is None:
@@ -105,7 +105,6 @@ async def chat(
         await client.steer(found.key, message)
     else:
         _introduce(found)
-        attached = [_image(path) for path in images]
         await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)
 
 
@@ -124,7 +123,12 @@ async def _take_one_turn(
         raise
     if ending is None:
         aside(f"See what came of it with: {program()} chat {short_id(key)}")
-    elif ending.state != "final" or ending.reason:  # The chat has just said why.
+    else:
+        _require_success(ending)
+
+
+def _require_success(ending: RunUpdate) -> None:
+    if ending.state != "final" or ending.reason:  # The chat has just said why.
         raise click.exceptions.Exit(1)
 
 
@@ -166,12 +170,13 @@ class _Visit:
     view: TurnView
     commands: Sequence[SlashCommand]
     draft: str = ""
+    unsure: dict[str, str] = field(default_factory=dict)
+    """The run ids of messages that may have arrived, by their text."""
 
     async def stay(self) -> str | None:
         """Give the key of another chat, if a command led to one."""
         await self.view.catch_up(_RECENT_MESSAGES)
         aside("Type / for commands, @ for files or $ for skills. Ctrl-C stops, Ctrl-D leaves.")
-        unsure: dict[str, str] = {}  # The run ids of messages that may have arrived, by their text.
         while True:
             try:
                 message = await self._next_message()
@@ -179,22 +184,28 @@ class _Visit:
                 return None
             if message.strip().lower() in (_QUIT.name, "/exit"):
                 return None
-            if not message.strip():
-                continue
-            run_id = unsure.get(message) or _new_run_id()
-            try:
-                ending = await self.view.send(message, run_id, queue=True)
-            except RefusedError as error:
-                complain(one_line(str(error)) + "\n")
-                self.draft = message
-                if error.details.get("mayHaveHappened"):
-                    unsure[message] = run_id
-                continue
-            click.echo(err=True)
-            if unsure.pop(message, None) and ending is None:
-                await self.view.catch_up(_RECENT_MESSAGES)
-            elif ending and ending.opened_key:
+            if message.strip() and (ending := await self._send(message)) and ending.opened_key:
                 return ending.opened_key
+
+    async def _send(self, message: str) -> RunUpdate | None:
+        """A failure ends piped input, whose next line may rest on this one."""
+        run_id = self.unsure.get(message) or _new_run_id()
+        try:
+            ending = await self.view.send(message, run_id, queue=True)
+        except RefusedError as error:
+            if not at_terminal():
+                raise
+            complain(one_line(str(error)) + "\n")
+            self.draft = message
+            if error.details.get("mayHaveHappened"):
+                self.unsure[message] = run_id
+            return None
+        click.echo(err=True)
+        if self.unsure.pop(message, None) and ending is None:
+            await self.view.catch_up(_RECENT_MESSAGES)
+        if ending and not at_terminal():
+            _require_success(ending)
+        return ending
 
     async def _next_message(self) -> str:
         while True:
@@ -229,9 +240,3 @@ class _Visit:
     async def _follow_machine(self, chat: Chat) -> None:
         async for now in comings_and_goings(self.client, chat):
             self.keyboard.suit(self.client, now, self.commands)
-
-
-def _image(path: Path) -> Image:
-    if kind := _IMAGE_TYPES.get(path.suffix.lower()):
-        return Image(f"image/{kind}", path.read_bytes())
-    raise click.UsageError(f"{path.name} is not a PNG, JPEG, GIF or WebP image.")
