@@ -1,5 +1,9 @@
 """The five session tools as an MCP server, on standard input and output."""
 
+import io
+import sys
+
+import anyio
 import msgspec
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
@@ -15,9 +19,23 @@ from pilothouse.codex.tools.table import SESSION_TOOLS, Tool
 from pilothouse.codex.tools.toolbox import Toolbox
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
+from pilothouse.errors import PilothouseError
 from pilothouse.state import StateFolder, token_in_environment
 from pilothouse.tasks import Tasks
 from pilothouse.version import __version__
+
+LONGEST_REQUEST = 10_000_000  # Characters, which is room for the longest message when escaped.
+
+
+class _Requests(io.TextIOWrapper):
+    """Input that ends at a line which is too long. The SDK alone would read one of any length."""
+
+    has_overrun = False
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(LONGEST_REQUEST + 1)
+        self.has_overrun = len(line.removesuffix("\n")) > LONGEST_REQUEST
+        return "" if self.has_overrun else line
 
 
 async def serve(state: StateFolder, config: Config) -> None:
@@ -25,14 +43,17 @@ async def serve(state: StateFolder, config: Config) -> None:
     live, tasks = LiveConfig(config), Tasks()
     otherwise = () if config.codex.supervision.endpoints else legacy.endpoints()
     secrets = {token_in_environment(), state.stored_token()} - {""}
+    requests = _Requests(sys.stdin.buffer, encoding="utf-8", errors="replace")
     async with open_endpoints(live, state, secrets, otherwise=otherwise) as endpoints:
         server = _server(Toolbox(SESSION_TOOLS, live, endpoints, TurnReader(), legacy.grants()))
         tasks.spawn(live.follow_file())
         try:
-            async with stdio_server() as (reading, writing):
+            async with stdio_server(anyio.wrap_file(requests)) as (reading, writing):
                 await server.run(reading, writing, server.create_initialization_options())
         finally:
             await tasks.close()
+    if requests.has_overrun:
+        raise PilothouseError(f"A request is over {LONGEST_REQUEST:,} characters. Send less.")
 
 
 def _server(toolbox: Toolbox) -> Server[object]:
