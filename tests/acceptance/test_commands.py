@@ -1,3 +1,5 @@
+import pytest
+
 from pilothouse import Approval, Image
 from pilothouse.demo.model import conversation
 from tests.kit.steps import PIXEL, next_of, refused, said, say
@@ -49,6 +51,20 @@ async def test_only_what_is_no_command_reaches_the_model(client, ordinary, agent
         assert (await say(client, ordinary, message)).message.text == f"You said: {message}"
 
 
+@pytest.mark.parametrize("place", ["remote"])
+async def test_a_path_is_looked_for_on_the_machine_of_its_chat(gateway, source, tmp_path):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "disk" / "sitecustomize.py").write_text(
+        "import os.path; os.path.lexists = lambda path: path == '/scratchpad'"
+    )
+    gateway.env["PYTHONPATH"] = str(tmp_path / "disk")  # The node's disk differs from ours.
+    client = await gateway.start()
+    key = await client.continue_thread(source.id)
+
+    assert (await say(client, key, "/scratchpad is full")).message.role == "assistant"
+    await answer(client, key, "/usr is full", "UNKNOWN_COMMAND")
+
+
 async def test_a_chat_moves_only_to_a_thread_that_is_free(
     client, ordinary, agent_home, agent_model, open_codex, project
 ):
@@ -76,7 +92,8 @@ async def test_a_chat_moves_only_to_a_thread_that_is_free(
     await say(client, ordinary, "Alone")
     assert conversation(agent_model.requests[-1]) == [("user", "Alone")]
     assert (await said(client, ordinary))[0] == "Mine"
-    await client.send(ordinary, "/new", run_id="once")
+    await client.send(ordinary, "/new thread", run_id="once")  # A refusal does not spend its id.
+    assert (await client.send(ordinary, "/new", run_id="once")).status == "started"
     await answer(client, ordinary, f"/codex resume {mine}")
     assert (await client.send(ordinary, "/new", run_id="once")).status == "in_flight"
     assert await said(client, ordinary) == ["Mine", "You said: Mine"]

@@ -25,7 +25,7 @@ TYPED = st.builds(
 def test_what_is_typed_is_a_message_a_command_or_a_short_complaint(typed):
     if (text := grammar.command_in(typed)) is None:
         return
-    grammar.starts_with_folder(text)
+    assert text[1:].startswith(grammar.possible_folder(text))
     if (found := table.find(text)) is None:
         assert len(str(table.unknown(text))) < 300
         return

@@ -9,7 +9,7 @@ from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import notice
-from pilothouse.host.operations import Prompt, Send, Steer
+from pilothouse.host.operations import Complete, Prompt, Send, Steer
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import RunUpdate, Sent
 
@@ -32,7 +32,7 @@ class Messenger:
     async def send(
         self, key: str, run_id: str, prompt: Prompt, sender: Sender, *, queue: bool = False
     ) -> Sent:
-        if (text := _command_in(prompt.text)) is None:
+        if (text := await self._command_in(key, prompt.text, sender)) is None:
             send = Send(chat_key=key, run_id=run_id, prompt=prompt, queue=queue)
             return await self._control.in_chat(sender, key, send)
         chat = await self._chats.get(key)
@@ -46,6 +46,8 @@ class Messenger:
             answer = await _obey(call, text, prompt)
         except RefusedError as error:
             answer, ending.reason = Answer(str(error)), error.reason
+            if not error.details.get("mayHaveHappened"):
+                await self._chats.forget_command(key, run_id)
         if answer:
             ending.seq = await self._chats.seq_of(chat)
             ending.message, ending.opened_key = (
@@ -57,18 +59,26 @@ class Messenger:
         return Sent(run_id, "started")
 
     async def steer(self, key: str, text: str, steering_key: str | None, sender: Sender) -> None:
-        require_no_command(text)
+        await self.require_no_command(key, text, sender)
         await self._control.in_chat(sender, key, Steer(chat_key=key, text=text, key=steering_key))
 
+    async def require_no_command(self, key: str, text: str, sender: Sender) -> None:
+        if await self._command_in(key, text, sender):
+            raise RefusedError(
+                Reason.BAD_PARAMS, "That is a command. Send it as a message of its own."
+            )
 
-def require_no_command(text: str) -> None:
-    if _command_in(text):
-        raise RefusedError(Reason.BAD_PARAMS, "That is a command. Send it as a message of its own.")
-
-
-def _command_in(message: str) -> str | None:
-    text = grammar.command_in(message)
-    return text if text and (table.find(text) or not grammar.starts_with_folder(text)) else None
+    async def _command_in(self, key: str, message: str, sender: Sender) -> str | None:
+        text = grammar.command_in(message)
+        if text is None or table.find(text) or not (folder := grammar.possible_folder(text)):
+            return text
+        query = Complete(chat_key=key, sigil="/", typed=folder)
+        try:
+            return None if await self._control.in_chat(sender, key, query) else text
+        except RefusedError as error:
+            if error.reason == Reason.NODE_OFFLINE:
+                raise
+            return text  # An older node cannot tell, and the refusal says how to send it as text.
 
 
 async def _obey(call: Call, text: str, prompt: Prompt) -> Answer | None:

@@ -4,7 +4,6 @@ In a usage, `NAME` is needed and `[NAME]` is not, `[a|b]` is one of those words,
 an option, and `NAME...` takes the rest as it was typed.
 """
 
-import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ _PART = re.compile(r"(?P<optional>\[)?(?:--(?P<option>\w+) )?(?P<value>[\w|.-]+)
 _LIKE_A_COMMAND = re.compile(r"/([^\W\d_][^\s/\\.]*\.?)?(?!\S)|/[a-zA-Z]+[=:]")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
 _LONGEST_ARGUMENTS = 10_000
+_LONGEST_PATH = 4096
 # A phone turns two hyphens into a dash, and straight quotes into curved ones.
 _AS_A_KEYBOARD_TYPES = str.maketrans({"\u2014": "--", "\u201c": '"', "\u201d": '"'})
 
@@ -26,10 +26,9 @@ def command_in(message: str) -> str | None:
     return text if _LIKE_A_COMMAND.match(text) else None
 
 
-def starts_with_folder(text: str) -> bool:
-    """Tell `/tmp is full` from a command that was misspelt."""
-    first = text.split()[0].rstrip(".,:;!?")
-    return first != "/" and os.path.lexists(first)
+def possible_folder(text: str) -> str:
+    """Give the `tmp` of `/tmp is full`. Only a disk can tell that from a misspelt command."""
+    return text.split(maxsplit=1)[0][1:_LONGEST_PATH].rstrip(".,:;!?")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from pilothouse.chat.messenger import require_no_command
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, InChat
 from pilothouse.host.operations import EditQueued, ListQueued, ResumeQueue
@@ -33,7 +32,7 @@ class EditParams(RemoveParams):
 
 async def edit(call: Call, params: EditParams) -> Done:
     key = params.session_key
-    require_no_command(params.message)
+    await call.gateway.messenger.require_no_command(key, params.message, call.sender)
     await call.in_chat(key, EditQueued(chat_key=key, run_id=params.run_id, text=params.message))
     return Done(ok=True)
 
