@@ -140,7 +140,7 @@ async def test_with_the_state_folder_lost_a_restore_trusts_nobody_and_repeats_no
     assert "must be invited again" in (await run(gateway, "restore", copy, "--yes")).err
     client = await gateway.start()
 
-    assert moved.stat().st_mode & 0o077 == 0
+    assert (moved.stat().st_mode & 0o077, list(moved.glob("replaced/*"))) == (0, [])
     assert [(moved / "agents/main/codex-home" / n).read_text() for n in users_files] == users_files
     for secret in (phone, old_token):
         with pytest.raises(RefusedError):

@@ -132,6 +132,14 @@ async def test_a_database_that_is_taken_away_loses_nothing_that_was_acknowledged
         assert await said(client, key, "user") == kept
 
 
+async def test_a_database_that_is_emptied_in_place_is_written_again(gateway, client, key):
+    (gateway.state / "pilothouse.db").write_bytes(b"")  # So far, all of it is in the log.
+
+    await say(client, key, "Kept")
+
+    assert (await said(await gateway.restart(kill=True), key, "user"))[-1] == "Kept"
+
+
 async def test_damage_while_running_stops_all_writing(gateway, client, key):
     await say(client, key, "Hello")
     database = gateway.state / "pilothouse.db"

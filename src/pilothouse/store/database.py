@@ -146,6 +146,8 @@ class Database:
         try:  # Another program wrote there: through SQLite, or by copying over a file.
             self._connection.execute("PRAGMA shrink_memory")
             files.require_intact(self._connection)
+            # The log may hide that the file was emptied, and the next start would then drop it.
+            self._connection.execute("PRAGMA wal_checkpoint")
         except sqlite3.DatabaseError as error:
             self._note_damage(error)
 

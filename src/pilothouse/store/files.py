@@ -19,7 +19,7 @@ def side_files(database: Path) -> list[Path]:
 def read_only(database: Path) -> sqlite3.Connection:
     # With no log beside it nobody has it open, and even a reader would leave a log behind.
     database = database.resolve()
-    mode = "mode=ro" if log_of(database).exists() else "immutable=1"
+    mode = "mode=ro" if log_of(database).exists() else "mode=ro&immutable=1"
     return sqlite3.connect(f"{database.as_uri()}?{mode}", uri=True)
 
 

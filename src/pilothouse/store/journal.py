@@ -31,6 +31,11 @@ def record(sql: sqlite3.Connection, chat_key: str, *events: HostEvent) -> None:
     )
 
 
+def is_essential(event: HostEvent) -> bool:
+    """Even on a full disk, the operator must see a request, and that Deny and Stop have worked."""
+    return is_milestone(event) or isinstance(event, RequestOpened)
+
+
 class Journal:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -43,10 +48,10 @@ class Journal:
     def append(self, chat_key: str, *events: HostEvent) -> None:
         """Add events without waiting. They keep their order with every other write.
 
-        What a full disk refuses is kept, and written first when there is room. The start and the
-        end of a request are written even then, so that it can be seen and denied.
+        What a full disk refuses is kept, and written first when there is room, or with the next
+        essential event.
         """
-        essential = any(is_milestone(e) or isinstance(e, RequestOpened) for e in events)
+        essential = any(map(is_essential, events))
         with self._guard:
             # A burst of deltas makes one transaction.
             if self._gathering is not None and not essential:
