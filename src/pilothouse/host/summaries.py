@@ -16,6 +16,7 @@ _WHOLE = {
     ("pairing", "declined control"): "Declined control of a machine",
     ("pairing", "revoked control"): "Ended control of a machine, which turns Away off there",
     ("pairing", "revoked"): "Revoked a machine",
+    ("restore", "of a backup"): "Restored a backup",
 }
 _BEFORE_DETAIL = {
     "archive": "Archived a thread",
