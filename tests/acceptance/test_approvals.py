@@ -120,7 +120,7 @@ async def test_a_sub_agents_approval_reaches_the_operator_after_its_parent_ended
     assert (tmp_path / "proof").exists()
 
 
-async def test_a_question_is_answered_and_the_answer_is_not_kept(gateway, client, key, model):
+async def test_a_question_is_answered_and_the_chat_shows_both(gateway, client, key, model):
     with client.updates(key) as updates:
         await client.send(key, "!ask")
         question = await next_of(updates, Question)
@@ -132,7 +132,7 @@ async def test_a_question_is_answered_and_the_answer_is_not_kept(gateway, client
         await ending(updates)
 
     assert "Three spaces" in json.dumps(model.requests[-1]["input"])
-    assert not any("Three" in text for text in await said(client, key, "user", "system", "tool"))
+    assert (await said(client, key, "system"))[-1].endswith("Which one?\n→ Three spaces")
 
 
 async def test_a_real_mcp_servers_elicitation_is_answered(gateway, home, source):

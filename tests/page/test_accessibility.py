@@ -60,6 +60,7 @@ async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, t
     await check(button(page, "Done"))
     await button(page, "Done").click()
     await button(page, "Log out of this browser").click()
+    await button(page, "Log out").click()
     await check(button(page, "Log in"))
 
     assert problems == []

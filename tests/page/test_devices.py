@@ -1,3 +1,5 @@
+from socket import gethostname
+
 from playwright.async_api import expect
 
 from pilothouse import Approval
@@ -77,6 +79,7 @@ async def test_each_level_works_from_its_invitation_on(client, key, visit):
         with client.updates(key) as updates:
             await send(worker, "!approve true")
             await next_of(updates, Approval)
+            await expect(page.get_by_role("article")).to_contain_text(f"On {gethostname()}")
             await button(page, "Allow once").click()
             await ending(updates)
     viewer = await invited("Status only")

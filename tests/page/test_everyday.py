@@ -125,6 +125,7 @@ async def test_a_chats_controls_completion_and_queue(repository, home, client, k
     await dialog.get_by_role("textbox").fill("Second")
     await button(dialog, "Save").tap()
     await button(queue, "Remove").first.tap()
+    await button(page.get_by_role("dialog"), "Remove").tap()
     await expect(queue.locator("li p")).to_have_text(["Second"])
     await assert_accessible(page)
     await button(page, "Stop").tap()
@@ -157,6 +158,7 @@ async def test_a_chat_starts_at_a_turn_or_in_the_users_home(repository, gateway,
     await expect(button(page, "Discard this chat")).to_be_visible()
     await expect(page.locator(".heading")).to_contain_text("locked")
     await button(page, "Discard this chat").click()
+    await button(page, "Discard").click()
     await expect(page).to_have_url(f"{gateway.url}/chats")
     (branch,) = (await client.list_chats()).sessions
     assert (branch.source_thread_id, branch.cwd != str(repository)) == (source.id, True)

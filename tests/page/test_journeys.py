@@ -127,6 +127,7 @@ async def test_an_action_that_is_not_allowed_says_why(visit, key, source):
     await button(page, "Continue").click()
     await expect(page).to_have_url(re.compile(f"/chats/{key}$"))
     await button(page, "Discard this branch").click()
+    await button(page, "Discard").click()
     await expect(button(page, "Archive")).to_be_enabled()
 
 

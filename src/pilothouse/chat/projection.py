@@ -10,7 +10,7 @@ from pilothouse.host.events import Entry
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN
 from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
-from pilothouse.store import audit, chats, inbox, messages
+from pilothouse.store import audit, chats, host_labels, inbox, messages
 from pilothouse.text import one_line
 
 Announcement: TypeAlias = tuple[str, object]
@@ -179,6 +179,7 @@ def _withdraw_all(sql: Connection, host_id: str) -> Iterator[Announcement]:
 
 
 def _open(sql: Connection, host_id: str, request: Approval | Question) -> Iterator[Announcement]:
+    request.host_label = host_labels.get(sql, host_id)  # An approver may be able to list no hosts.
     if inbox.add(sql, host_id, request):
         yield f"{_family(request)}.requested", request
 

@@ -93,7 +93,10 @@ class ChatService:
 
     async def note_command(self, key: str, run_id: str) -> bool:
         """Say whether this is the chat's first command with its id."""
-        return await self._query(lambda sql: chats.note_command(sql, key, run_id))
+        # It is essential because `/stop` is a command.
+        return await self._database.run(
+            lambda sql: chats.note_command(sql, key, run_id), essential=True
+        )
 
     async def forget_command(self, key: str, run_id: str) -> None:
         await self._query(lambda sql: chats.forget_command(sql, key, run_id))

@@ -41,6 +41,7 @@ class Approval(Shape, tag="approval"):
     created_at_ms: int
     unconfirmed: bool = False
     """An answer was given, and the request's machine has not said that it arrived."""
+    host_label: str | None = None
 
 
 class QuestionOption(Shape):
@@ -73,6 +74,7 @@ class Question(Shape, tag="question"):
     request: QuestionRequest
     created_at_ms: int
     unconfirmed: bool = False
+    host_label: str | None = None
 
 
 class Questions(Shape):

@@ -215,6 +215,7 @@ export type Decision = "allow-once" | "allow-always" | "deny";
 export interface Approval {
   type: "approval";
   id: string;
+  hostLabel?: string;
   /** An answer was sent, and its machine did not confirm it. */
   unconfirmed?: boolean;
   createdAtMs: number;
@@ -246,6 +247,7 @@ export interface Field {
 export interface Question {
   type: "question";
   id: string;
+  hostLabel?: string;
   unconfirmed?: boolean;
   createdAtMs: number;
   request: { title: string; sessionKey: string; questions: Field[] };

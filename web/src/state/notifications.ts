@@ -1,8 +1,8 @@
 // The browser's notifications. Tabs agree through locks on which of them shows one, if any does.
 
 import { effect, signal } from "@preact/signals";
-import { call, on } from "../gateway/session";
-import type { News } from "../gateway/shapes";
+import { call, denied, on } from "../gateway/session";
+import type { Approval, News, Question } from "../gateway/shapes";
 import { recall, remember } from "../gateway/storage";
 import { together } from "./reconcile";
 import { address, go } from "./route";
@@ -57,10 +57,19 @@ export function followNews(): () => void {
       if (notifying.value === "on" && watched.value) return hold(lookingAt(address.value.pathname));
     }),
     on("notification", (news) => void (setting() === "on" && tell(news))),
+    on("plugin.approval.requested", tellApprover),
+    on("question.requested", tellApprover),
     on("plugin.approval.resolved", withdraw),
     on("question.resolved", withdraw),
     () => stop.abort(),
   );
+}
+
+/** The gateway's news goes only to a device that may read sessions. */
+function tellApprover({ type, id, hostLabel }: Approval | Question) {
+  if (!denied("write") || setting() !== "on") return;
+  const title = type === "approval" ? "Approval needed" : "Codex has a question";
+  void tell({ tag: id, title, body: hostLabel ?? "", path: "/needs-you" });
 }
 
 const lookingAt = (path: string) => `looking at ${path}`;

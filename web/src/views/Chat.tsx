@@ -9,6 +9,7 @@ import type { Chat as ChatShape, Message } from "../gateway/shapes";
 import { Conversation, textOf, type Group } from "../state/conversation";
 import { requests } from "../state/overview";
 import { go, threadPath } from "../state/route";
+import { ConfirmButton } from "../ui/Confirm";
 import { useAction, useStore } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../ui/Notice";
@@ -171,9 +172,18 @@ function BranchOptions({ chat }: { chat: ChatShape }) {
         </button>
       )}
       {chat.state === "pending" && (
-        <button class="quiet" onClick={() => action.run(discard)}>
-          Discard this branch
-        </button>
+        <ConfirmButton
+          quiet
+          text="Discard this branch"
+          title="Discard this branch?"
+          verb="Discard"
+          work={discard}
+        >
+          <p>
+            <strong dir="auto">{chat.displayName}</strong> goes, with its settings. Its source stays
+            as it is.
+          </p>
+        </ConfirmButton>
       )}
       <Problem text={action.error?.message} />
       {question}
@@ -184,18 +194,25 @@ function BranchOptions({ chat }: { chat: ChatShape }) {
 const isUnusedSupervised = (chat: ChatShape) =>
   chat.modelLocked && !chat.sourceThreadId && chat.state === "pending";
 
-function Discard({ chat: { key } }: { chat: ChatShape }) {
-  const action = useAction();
+function Discard({ chat: { key, displayName } }: { chat: ChatShape }) {
   const discard = async () => {
     await call("sessions.discard", { key });
     go("/chats", { replace: true });
   };
   return (
     <div class="options">
-      <button class="quiet" onClick={() => action.run(discard)}>
-        Discard this chat
-      </button>
-      <Problem text={action.error?.message} />
+      <ConfirmButton
+        quiet
+        text="Discard this chat"
+        title="Discard this chat?"
+        verb="Discard"
+        work={discard}
+      >
+        <p>
+          <strong dir="auto">{displayName}</strong> goes, with its settings. The files in its folder
+          stay.
+        </p>
+      </ConfirmButton>
     </div>
   );
 }

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { call, on } from "../gateway/session";
+import { call, denied, on } from "../gateway/session";
 import type { Approval, Locator, Question } from "../gateway/shapes";
 import { chats, requests, terminalOf } from "../state/overview";
 import { chatPath, threadPath } from "../state/route";
@@ -68,9 +68,11 @@ function FromTerminal({ request, locator }: { request: Approval | Question; loca
   ).answer;
   return (
     <RequestCard request={request}>
-      <a href={threadPath(locator)} dir="auto">
-        {row ? titleOf(row) : "Open the thread"}
-      </a>
+      {!denied("write") && (
+        <a href={threadPath(locator)} dir="auto">
+          {row ? titleOf(row) : "Open the thread"}
+        </a>
+      )}
       <time>{age(request.createdAtMs)}</time>
     </RequestCard>
   );
@@ -83,9 +85,11 @@ function FromChat({ request }: { request: Approval | Question }) {
   const chat = chats.value?.sessions.find((recent) => recent.key === key) ?? found;
   return (
     <RequestCard request={request} chat={chat}>
-      <a href={chatPath(key)} dir="auto">
-        {chat?.displayName ?? "Open the chat"}
-      </a>
+      {!denied("read") && (
+        <a href={chatPath(key)} dir="auto">
+          {chat?.displayName ?? "Open the chat"}
+        </a>
+      )}
       <time>{age(request.createdAtMs)}</time>
     </RequestCard>
   );

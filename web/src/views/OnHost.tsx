@@ -14,7 +14,7 @@ export function ChatHost({ chat }: { chat: Chat }) {
   return <Named label={chat.hostLabel || hostLabel(chat.hostId)} state={state} />;
 }
 
-function Named({ label, state }: { label: string; state?: string }) {
+export function Named({ label, state }: { label: string; state?: string }) {
   return (
     <span class={state ? "host away" : "host"} title={label}>
       <Icon name="machine" /> On <bdi>{label}</bdi>

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { call } from "../gateway/session";
 import type { Chat, Queued } from "../gateway/shapes";
+import { ConfirmButton } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
 import { Form } from "../ui/Form";
 import { useAction, useAnswer } from "../ui/hooks";
@@ -26,8 +27,6 @@ function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }
     "node.changed",
   );
   const action = useAction();
-  const remove = (runId: string) =>
-    action.run(() => call("chat.queue.remove", { sessionKey, runId }));
   return (
     <section class="queue" aria-label="Queue">
       {chat.queuePaused ? (
@@ -55,9 +54,15 @@ function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }
             <button class="quiet" onClick={() => onEdit(queued)}>
               Edit
             </button>
-            <button class="quiet" onClick={() => remove(queued.runId)}>
-              Remove
-            </button>
+            <ConfirmButton
+              quiet
+              text="Remove"
+              title="Remove this queued message?"
+              verb="Remove"
+              work={() => call("chat.queue.remove", { sessionKey, runId: queued.runId })}
+            >
+              <p dir="auto">{queued.message || "It has only images."}</p>
+            </ConfirmButton>
           </li>
         ))}
       </ol>

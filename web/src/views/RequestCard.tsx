@@ -10,7 +10,7 @@ import { rescueFocus } from "../ui/focus";
 import { useAction, type Action } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Problem, Waiting } from "../ui/Notice";
-import { ChatHost, OnHost } from "./OnHost";
+import { ChatHost, Named, OnHost } from "./OnHost";
 
 const DECISIONS: [Decision, string][] = [
   ["deny", "Deny"],
@@ -39,10 +39,12 @@ export function RequestCard({ request, chat, children }: Props) {
       aria-label={request.type === "approval" ? "Approval" : "Question"}
     >
       <p class="facts">
-        {terminal ? (
-          <OnHost hostId={terminal.hostId} />
-        ) : chat ? (
+        {chat ? (
           <ChatHost chat={chat} />
+        ) : request.hostLabel ? (
+          <Named label={request.hostLabel} />
+        ) : terminal ? (
+          <OnHost hostId={terminal.hostId} />
         ) : (
           <span>Looking up its machine…</span>
         )}

@@ -16,6 +16,7 @@ from pilothouse.cli.codex.locating import (
     thread_argument,
     turn_named,
 )
+from pilothouse.cli.confirming import confirm, yes_option
 from pilothouse.cli.keyboard import at_terminal
 from pilothouse.cli.naming import folder_on
 from pilothouse.cli.options import example, json_option
@@ -116,16 +117,30 @@ async def continue_(
 @click.command(epilog=example("pilothouse codex discard 5e1f09ac"))
 @thread_argument
 @acting_host_option
+@yes_option
 @json_option
 @with_client()
-async def discard(client: Client, thread: str, host: str | None, as_json: bool) -> None:
+async def discard(client: Client, thread: str, host: str | None, yes: bool, as_json: bool) -> None:
     """Drop a branch that never started or lost its thread.
 
     This is the thread's newest branch. For an older one, use `pilothouse chats discard`.
     """
     host_id, thread_id = await locate_to_act(client, thread, host)
-    await client.discard_branch(thread_id, host_id=host_id)
+    chat = await _newest_branch(client, host_id, thread_id) if at_terminal() else None
+    name = f'"{chat.display_name}"' if chat else "this thread's newest branch"
+    await confirm(f"Discard {name} and its messages for good?", yes=yes)
+    if chat:
+        await client.discard_chat(chat.key)  # That one, even if a newer one was made meanwhile.
+    else:
+        await client.discard_branch(thread_id, host_id=host_id)
     print_done("Discarded the branch. Its source is as it was.", as_json)
+
+
+async def _newest_branch(client: Client, host_id: str, thread_id: str) -> Chat | None:
+    with suppress(RefusedError):
+        if key := (await client.get_thread(thread_id, host_id=host_id)).session_key:
+            return await client.get_chat(key)
+    return None
 
 
 @click.command(epilog=example("pilothouse codex archive 5e1f09ac --confirm-no-other-runner"))

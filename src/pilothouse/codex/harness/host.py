@@ -232,8 +232,10 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, _: op.InterruptAll) -> None:
-        await self.terminals.set_away(False)
-        await self._runs.interrupt_all()
+        try:
+            await self.terminals.set_away(False)
+        finally:  # Turns stop even if the disk takes no write.
+            await self._runs.interrupt_all()
 
     @_perform.register
     async def _(self, release: op.Release) -> Released:
