@@ -125,8 +125,9 @@ async def test_failed_logins(gateway, client):
         assert await gateway.connect()
         await guess(1, "AUTH_TOKEN_MISMATCH")
         await guess(limit * 100, "RATE_LIMITED")
+        assert await gateway.connect()
         with refused("RATE_LIMITED") as caught:
-            await gateway.connect()
+            await gateway.connect("a guess")
         await asyncio.sleep(caught.value.details["retryAfterMs"] / 1000)
 
 

@@ -24,6 +24,7 @@ CONSTANTS = {
     "An approval or a question": "codex.harness.desk:_MAX_CARD_BYTES",
     "Terminals' requests that wait": "codex.harness.terminals:_MOST_WAITING",
     "Entries in the audit log": "store.audit:MOST_ENTRIES",
+    "A command or its files in the audit log": "store.audit:MAX_SUBJECT_BYTES",
     "An operation sent to a node": "node.runner:MAX_OPERATION_BYTES",
     "Requests that a node serves at once": "node.uplink:_MOST_AT_ONCE",
     "Notifications that wait for one destination": "store.outbox:MOST_WAITING",
