@@ -186,6 +186,28 @@ async def test_a_moved_home_is_listed_and_the_way_out_works(gateway, home, proje
     assert await lists(source.id, before)
 
 
+async def test_chats_go_on_once_a_moved_home_is_linked(gateway, client, key, home, model, project):
+    ScratchHome(gateway.state / "agents/main/codex-home", model.url)
+    ordinary = await client.create_chat(cwd=project)
+    for chat in (key, ordinary):
+        await say(client, chat, "Before")
+    await gateway.stop()
+    moved = home.path.rename(home.path.with_name("renamed"))
+    former, gateway.state = gateway.state, gateway.state.rename(gateway.state.with_name("other"))
+    gateway.env |= {"CODEX_HOME": str(moved), "PILOTHOUSE_HOME": str(gateway.state)}
+    client = await gateway.start()
+
+    with refused("CONNECTION_MISMATCH", "link"):
+        await client.send(key, "Refused")
+    with refused("HOME_MOVED"):
+        await client.send(ordinary, "Refused")
+
+    home.path.symlink_to(moved)
+    former.symlink_to(gateway.state)
+    for chat in (key, ordinary):
+        assert (await say(client, chat, "After")).state == "final"
+
+
 async def test_a_sound_file_is_never_called_damaged(gateway, client, other, home, project, tap):
     rewound, removed = [await other.converse(project, "Hello") for _ in range(2)]
     (turn,) = (await other.call("thread/turns/list", threadId=rewound))["data"]

@@ -18,7 +18,7 @@ from typing import IO
 from pilothouse.codex.appserver import binary
 from pilothouse.codex.appserver.channel import MAX_MESSAGE_BYTES, OversizedError
 from pilothouse.codex.appserver.endpoint import Endpoint
-from pilothouse.codex.appserver.errors import UnavailableError
+from pilothouse.codex.appserver.errors import UnavailableError, diagnose
 from pilothouse.codex.hook.client import OUR_CHILD
 from pilothouse.text import one_line
 
@@ -140,6 +140,8 @@ class Child:
             binary.require_supported(version)
         # It has read no thread for us yet, so its words are safe to log.
         log.error("Codex exited as it started, saying: %s", self._errors.text or "nothing")
+        if diagnosis := diagnose(self._errors.text):
+            return f"Codex exited as it started. {diagnosis}"
         return (
             f"Codex exited as it started (status {self._process.returncode}). "
             f"The log has what it said; check its config.toml and {self._endpoint.section}.args."

@@ -53,6 +53,7 @@ class Archiver:
             except CodexError as error:
                 if error.thread_is_held:
                     raise refusal(Reason.OPEN_ELSEWHERE) from error
+                await threads.require_in_place(codex, thread_id)
                 raise threads.not_found() if error.thread_is_gone else error from None
             if connection is self._harness.supervision:
                 await self._indexer.forget(thread_id)

@@ -8,7 +8,7 @@ import tenacity
 from pilothouse.codex.appserver.api import Codex, Policy
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Loaded
-from pilothouse.codex.catalog import drift
+from pilothouse.codex.catalog import drift, threads
 from pilothouse.codex.harness import mirror, models, providers
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.leases import Lease
@@ -94,6 +94,7 @@ async def resume(
         resumed = await load(lease.codex, thread_id, binding.cwd, policy, reviewer)
     except CodexError as error:
         if error.thread_is_gone:
+            await threads.require_in_place(lease.codex, thread_id)
             raise binding_lost(supervised=binding.supervised) from error
         raise
     if to_review and resumed.sandbox.get("type") != "readOnly":
@@ -188,11 +189,12 @@ async def _fork(harness: Harness, lease: Lease, binding: Binding, source: Source
             fork = await fork_at()
             await drift.announce(harness.bindings, binding.chat_key, drift.REWOUND)
     except CodexError as error:
+        await threads.require_in_place(lease.codex, source.id)
         if error.thread_is_gone:
             raise RefusedError(
                 Reason.NOT_FOUND,
                 "This branch's source was archived or deleted before its first turn. Restore it "
-                "with `codex unarchive`, or drop the branch with `pilothouse codex discard`.",
+                "with `codex unarchive`, or discard the branch.",
             ) from error
         raise
     lease.hold(fork.thread.id)  # It goes when the run does.

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.catalog import moved
 from pilothouse.codex.harness import policy
 from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.connection import Connection
@@ -81,12 +82,15 @@ class Harness:
 
     async def codex_of(self, binding: Binding) -> Codex:
         codex = await self.connection_of(binding).connect()
-        if binding.connection not in (None, codex.identity):
-            raise RefusedError(
-                Reason.CONNECTION_MISMATCH,
-                "This chat belongs to another Codex home or server. Restore CODEX_HOME and the "
-                "appServer settings that it was made with, and restart the gateway.",
-            )
+        if binding.connection and binding.connection != codex.identity:
+            if not moved.is_former_identity(codex, binding.connection):
+                raise RefusedError(
+                    Reason.CONNECTION_MISMATCH,
+                    "This chat belongs to another Codex home or server. Restore CODEX_HOME and the "
+                    "appServer settings that it was made with, and restart Pilothouse. If the home "
+                    "was moved, a link to it in its old place is enough.",
+                )
+            await self.bindings.update(binding.chat_key, connection=codex.identity)
         return codex
 
 

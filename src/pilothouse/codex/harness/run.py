@@ -244,7 +244,7 @@ class Run:
 
     def _fail(self, error: RefusedError) -> None:
         # In a chat Codex's own words are wanted, as they are in its terminal.
-        words = f"Codex refused: {error.cause}" if isinstance(error, CodexError) else str(error)
+        words = error.in_full if isinstance(error, CodexError) else str(error)
         self._end(RunEnded(self.id, "error", words[:_LONGEST_NOTICE], error.reason))
 
     def _end(self, ending: RunEnded) -> None:
