@@ -100,11 +100,12 @@ async def test_input_without_end_is_refused_unread(gateway, client, key, tmp_pat
     gateway.prefix = ("sh", "-c", f'{capped}; exec "$@" < /dev/zero', "sh")
 
     for arguments, words in [
-        (["Look", "--image", str(tmp_path / "endless.png")], "18.75 MiB"),
-        ([], "over 1,000,000 characters"),
-        (["!approve true"], "over 1,000,000 characters"),
+        (["chat", key, "Look", "--image", str(tmp_path / "endless.png")], "18.75 MiB"),
+        (["chat", key], "over 1,000,000 characters"),
+        (["chat", key, "!approve true"], "over 1,000,000 characters"),
+        (["mcp"], "over 10,000,000 characters"),
     ]:
-        outcome = await gateway.cli("chat", key, *arguments)
+        outcome = await gateway.cli(*arguments)
         assert (outcome.status, words in outcome.err) == (1, True), outcome.err
 
     assert (await said(client, key, "user"))[1:] == ["!approve true"]
