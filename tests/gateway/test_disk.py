@@ -80,6 +80,7 @@ async def test_stop_and_deny_work_on_a_full_disk_and_health_says_that_it_is(
 
     with client.updates() as updates:
         await hold(client, held, updates)
+        await client.send(held, "Queued", queue=True)
         await client.send(asking, f"!approve touch {project}/proof")
         approval = await next_of(updates, Approval)
         await fill()
@@ -99,6 +100,7 @@ async def test_stop_and_deny_work_on_a_full_disk_and_health_says_that_it_is(
     filler.unlink()
     assert (await client.call("health"))["warnings"] == []
     assert (await say(client, idle, "Accepted")).state == "final"
+    assert (await client.get_chat(held)).queue_paused
     assert not (project / "proof").exists()
 
 

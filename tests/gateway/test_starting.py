@@ -73,12 +73,14 @@ async def test_a_path_that_cannot_be_the_intended_one_stops_every_command(gatewa
         outcome = await gateway.cli(*command.split(), "--config", missing)
         assert (outcome.status, "mistyped.json5 does not exist" in outcome.err) == (78, True)
 
+    not_utf8 = str(tmp_path / os.fsdecode(b"caf\xe9"))
+    assert "not UTF-8" in (await gateway.cli("gateway", CODEX_HOME=not_utf8)).err
     gateway.config_file.unlink()
     gateway.config_file.symlink_to(missing)
     assert "is a link to a file that does not exist" in await refusal(gateway, status=78)
     gateway.env["PILOTHOUSE_HOME"] = str(gateway.config_file)
     assert "is a link to a folder that does not exist" in await refusal(gateway)
-    gateway.env["PILOTHOUSE_HOME"] = str(tmp_path / os.fsdecode(b"caf\xe9"))
+    gateway.env["PILOTHOUSE_HOME"] = not_utf8
     assert r"caf\xe9, has a name that is not UTF-8" in await refusal(gateway)
 
 

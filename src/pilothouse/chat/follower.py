@@ -13,6 +13,7 @@ from pilothouse.host.interfaces import RunnerHost
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.store import chats
 from pilothouse.store.database import Database
+from pilothouse.store.journal import is_essential
 from pilothouse.tasks import Signal, log_bug
 
 _RETRY_SECONDS = 2
@@ -78,12 +79,12 @@ class Follower:
 
     async def _store(self, entries: list[Entry]) -> None:
         is_remote = self._host.host_id != LOCAL_HOST_ID
-        has_milestone = any(is_milestone(entry.event) for entry in entries)
+        events = [entry.event for entry in entries]
         announcements = await self._database.run(
             partial(self._apply, entries),
-            durable=is_remote and has_milestone,
+            durable=is_remote and any(map(is_milestone, events)),
             # On a full disk, our own journal takes only what is essential.
-            essential=has_milestone or not is_remote,
+            essential=not is_remote or any(map(is_essential, events)),
         )
         self._seq = entries[-1].seq
         for event, payload in announcements:

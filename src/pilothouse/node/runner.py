@@ -97,7 +97,9 @@ class RemoteRunner:
             while self._arrivals and self._arrivals[0].entries[-1].seq <= after_seq:
                 self._arrivals.pop(0).stored.set()
             if self._arrivals:
-                return [entry for entry in self._arrivals[0].entries if entry.seq > after_seq]
+                # All at once, since a full disk takes them only together with an essential one.
+                waiting = {entry.seq: entry for each in self._arrivals for entry in each.entries}
+                return [waiting[seq] for seq in sorted(waiting) if seq > after_seq]
             await self._changed.wait()
 
     async def last_seq(self) -> int:

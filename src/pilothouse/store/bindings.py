@@ -87,6 +87,7 @@ class Bindings:
         *events: HostEvent,
         expect: State | None = None,
         durable: bool = True,
+        essential: bool = False,
         **changes: Unpack[Changes],
     ) -> Binding:
         def swap(sql: sqlite3.Connection) -> Binding:
@@ -101,7 +102,7 @@ class Bindings:
             record(sql, chat_key, *events)
             return new
 
-        binding = await self._journal.commit(swap, durable=durable)
+        binding = await self._journal.commit(swap, durable=durable, essential=essential)
         self._remember(binding)
         return binding
 

@@ -11,14 +11,16 @@ import msgspec
 
 from pilothouse.codex.hook.client import OUR_CHILD
 from pilothouse.config.schema import AppServer
-from pilothouse.state import StateFolder
+from pilothouse.state import StateFolder, require_utf8
 
 _OUR_VARIABLES = ("PILOTHOUSE_TOKEN", "OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD")
 _SHORTEST_EMBEDDED_SECRET = 12  # A shorter one may be part of another value by chance.
 
 
 def user_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME", "").strip() or "~/.codex").expanduser().resolve()
+    home = Path(os.environ.get("CODEX_HOME", "").strip() or "~/.codex").expanduser().resolve()
+    require_utf8(home, "The Codex home")  # Codex would start, and not read that home.
+    return home
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ class Queue:
         binding = self._harness.bindings.get(key)
         if binding.queued and not binding.queue_paused:
             words = f"{cause}, so the queue is paused. Send `/queue resume` to go on."
-            await self._harness.bindings.update(key, notice(words), queue_paused=True)
+            await self._harness.bindings.update(
+                key, notice(words), essential=True, queue_paused=True
+            )
 
     async def announce(self, key: str) -> None:
         count, bindings = len(await self.ids(key)), self._harness.bindings
