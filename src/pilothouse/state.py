@@ -37,9 +37,7 @@ class StateFolder:
         if home := os.environ.get("PILOTHOUSE_HOME", "").strip():
             path = Path(home).expanduser()
         else:
-            import platformdirs
-
-            path = platformdirs.user_data_path("pilothouse", appauthor=False)
+            path = _usual_path()
         if path.is_symlink() and not path.exists():  # A new one would lack its configuration.
             raise PilothouseError(
                 f"The state folder {path} is a link to a folder that does not exist. "
@@ -47,6 +45,18 @@ class StateFolder:
             )
         require_utf8(path.resolve(), "The state folder")
         return cls(path)
+
+    @classmethod
+    def usual(cls) -> "StateFolder":
+        """Give the folder that is used when PILOTHOUSE_HOME names none."""
+        return cls(_usual_path())
+
+    def private(self) -> list[Path]:
+        """Give what no turn may read: every file at the top, whatever its name, and the login."""
+        with suppress(OSError):
+            files = [path for path in self.path.iterdir() if path.is_file()]
+            return [*files, self.agent_codex_home / "auth.json"]
+        return []
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -70,6 +80,12 @@ def require_utf8(path: Path, what: str) -> None:
     shown = os.fsencode(path).decode(errors="backslashreplace")
     if shown != str(path):
         raise PilothouseError(f"{what}, {shown}, has a name that is not UTF-8. Rename it.")
+
+
+def _usual_path() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("pilothouse", appauthor=False)
 
 
 def token_in_environment() -> str:

@@ -171,7 +171,7 @@ async def test_the_child_gets_its_settings_and_none_of_our_secrets(gateway):
     seen = gateway.codex().environ()
     assert not {"MINE", "QUOTED", "DROP", "PILOTHOUSE_TOKEN"} & seen.keys()
     assert (seen["KEEP"], seen["CODEX_HOME"]) == ("1", f"{gateway.state}/agents/main/codex-home")
-    assert gateway.codex().cmdline()[1:] == [*arguments, "-c", "thread_unload_delay_secs=0"]
+    assert gateway.codex().cmdline()[1:] == arguments
 
 
 async def test_a_dead_child_fails_its_callers_and_is_restarted(gateway, client, key, source, tap):

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from pilothouse import Image, ItemUpdate, RunUpdate
+from pilothouse import Approval, Image, ItemUpdate, RunUpdate
 from pilothouse.demo.model import conversation
-from tests.kit.steps import PIXEL, ending, hold, next_of, refused, said, say
+from tests.kit.gateway import eventually
+from tests.kit.steps import PIXEL, ending, hold, next_of, on_both_hosts, refused, said, say
 
 
 async def test_a_reply_streams_in_order_and_is_kept(gateway, client, key, project):
@@ -45,7 +46,8 @@ async def test_a_plan_streams_as_one_message_that_each_update_replaces(client, k
         await hold(client, key, updates)
         thread_id = (await client.get_chat(key)).thread_id
         for status in ("pending", "completed"):
-            params = {"threadId": thread_id, "plan": [{"step": "Test it", "status": status}]}
+            plan = [{"step": "Test it", "status": status}]
+            params = {"threadId": thread_id, "turnId": "turn", "plan": plan}
             tap.inject({"method": "turn/plan/updated", "params": params})
             await next_of(updates, ItemUpdate)
 
@@ -97,12 +99,42 @@ async def test_a_second_send_is_refused_and_steering_is_explicit(client, key, mo
 
         with refused("RUN_IN_PROGRESS"):
             await client.send(key, "Refused")
-        await client.steer(key, "Turn left")
+        await client.steer(key, "Turn left", images=[Image("image/png", PIXEL)])
         model.release.set()
         assert (await ending(updates)).message.text == "You said: Turn left"
 
     assert len(tap.sent("turn/start")) == 1
     assert (await said(client, key, "user"))[1:] == ["!hold So far", "Turn left"]
+    assert "input_image" in json.dumps(model.requests[-1])
+    assert (await client.list_queued(key), (await client.get_chat(key)).queued) == ([], 0)
+
+
+@on_both_hosts
+async def test_a_steer_that_the_turn_never_took_returns_to_the_paused_queue(client, key, model):
+    with client.updates(key) as updates:
+        await client.send(key, "!approve true")
+        await next_of(updates, Approval)
+        await client.steer(key, "Look at this", images=[Image("image/png", PIXEL)])
+        (waiting,) = await client.list_queued(key)
+        assert waiting.steering
+        with refused("RUN_IN_PROGRESS"):
+            await client.remove_queued(key, waiting.run_id)
+
+        await client.abort(key)
+        await eventually(lambda: _is_paused(client, key))
+        (returned,) = await client.list_queued(key)
+        assert (returned.message, returned.images, returned.steering) == ("Look at this", 1, False)
+        assert "Look at this" not in await said(client, key)
+
+        await client.resume_queue(key)
+        await next_of(updates, RunUpdate, state="final")
+
+    assert conversation(model.requests[-1]).count(("user", "Look at this")) == 1
+    assert "input_image" in json.dumps(model.requests[-1])
+
+
+async def _is_paused(client, key):
+    return (await client.get_chat(key)).queue_paused
 
 
 async def test_an_abort_keeps_what_was_streamed_and_frees_the_chat(client, key):
@@ -131,6 +163,10 @@ async def test_an_abort_before_the_turn_is_under_way_still_stops_it(step, client
 
         assert await aborting
         assert (await ending(updates)).state == "aborted"
+
+    if step == "thread/fork":
+        (prompt,) = [m for m in (await client.history(key)).messages if m.text == "!hold Never"]
+        assert prompt.void == "unsent"
 
 
 async def test_a_failed_turn_says_why_and_the_chat_goes_on(client, key):

@@ -12,7 +12,8 @@ import pytest
 
 import pilothouse.codex
 from pilothouse.codex.appserver import native
-from pilothouse.codex.appserver.api import Codex, Manner, Policy
+from pilothouse.codex.appserver.api import Codex, Manner
+from pilothouse.codex.appserver.policy import Policy
 from tests.kit.codex import CODEX, environment
 
 POLICY = Policy("workspace-write", "on-request")
@@ -20,19 +21,23 @@ MANNER = Manner(native.Loaded(None, "m", "p", "low"), "m", "low", fast=True, pla
 ARGUMENTS = {"policy": POLICY, "manner": MANNER, "inputs": [], "items": [], "tools": []}
 # A page's cursors are only on those that can be paged so.
 NOT_ON_EVERY_PAGE = {"nextCursor", "backwardsCursor"}
+# Codex passes on more of config.toml than its schema lists. The tests of the policy rely on these.
+NOT_IN_THE_SCHEMA = {
+    f"config/read result.config.{key}" for key in ("default_permissions", "permissions", "projects")
+}
 
 # What we read of the messages that Codex starts, which come as plain objects.
 READ = {
-    "item/started": ["threadId", "item"],
-    "item/completed": ["threadId", "item"],
-    "item/agentMessage/delta": ["itemId", "delta"],
-    "item/commandExecution/outputDelta": ["itemId", "delta"],
-    "item/plan/delta": ["itemId", "delta"],
-    "item/reasoning/summaryTextDelta": ["itemId", "delta"],
+    "item/started": ["threadId", "turnId", "item"],
+    "item/completed": ["threadId", "turnId", "item"],
+    "item/agentMessage/delta": ["turnId", "itemId", "delta"],
+    "item/commandExecution/outputDelta": ["turnId", "itemId", "delta"],
+    "item/plan/delta": ["turnId", "itemId", "delta"],
+    "item/reasoning/summaryTextDelta": ["turnId", "itemId", "delta"],
     "item/reasoning/summaryPartAdded": ["itemId", "summaryIndex"],
     "turn/started": ["threadId", "turn"],
     "turn/completed": ["threadId", "turn"],
-    "turn/plan/updated": ["plan", "explanation"],
+    "turn/plan/updated": ["turnId", "plan", "explanation"],
     "thread/closed": ["threadId"],
     "thread/status/changed": ["threadId", "status"],
     "thread/tokenUsage/updated": ["tokenUsage"],
@@ -142,7 +147,7 @@ async def test_every_call_sends_and_reads_only_what_the_schema_has(schema):
         missing += schema.lacks_sent(schema.messages[method], params, method)
         kind = msgspec.inspect.type_info(result)
         missing += schema.lacks_read(schema.response_to(method), kind, f"{method} result")
-    assert missing == []
+    assert set(missing) <= NOT_IN_THE_SCHEMA
 
 
 def test_every_message_that_we_wait_for_is_in_the_schema(schema):

@@ -58,9 +58,12 @@ class Messenger:
             asyncio.get_running_loop().call_soon(self._publish, "chat", ending)
         return Sent(run_id, "started")
 
-    async def steer(self, key: str, text: str, steering_key: str | None, sender: Sender) -> None:
-        await self.require_no_command(key, text, sender)
-        await self._control.in_chat(sender, key, Steer(chat_key=key, text=text, key=steering_key))
+    async def steer(
+        self, key: str, prompt: Prompt, steering_key: str | None, sender: Sender
+    ) -> None:
+        await self.require_no_command(key, prompt.text, sender)
+        steer = Steer(chat_key=key, text=prompt.text, images=prompt.images, key=steering_key)
+        await self._control.in_chat(sender, key, steer)
 
     async def require_no_command(self, key: str, text: str, sender: Sender) -> None:
         if await self._command_in(key, text, sender):

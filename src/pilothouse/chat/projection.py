@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import TypeAlias
 
+from pilothouse.chat import agreement
 from pilothouse.host import deeds, events
 from pilothouse.host.events import Entry
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN
@@ -93,10 +94,23 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
         case events.ChatTitled(title):
             chats.set_prompt_title(sql, key, title)
             yield chat_changed(key)
+        case _:
+            yield from _apply_to_messages(sql, entry)
+
+
+def _apply_to_messages(sql: Connection, entry: Entry) -> Iterator[Announcement]:
+    key = entry.chat_key
+    match entry.event:
+        case events.MessagePut(message, if_new=True) if messages.get(sql, key, message.id):
+            pass
         case events.MessagePut(message, images):
             for image_id, image in images.items():
                 messages.put_image(sql, key, image_id, image)
             yield from _put(sql, entry, message)
+        case events.PromptTaken() as taken:
+            yield from _put(sql, entry, *agreement.take(sql, key, taken))
+        case events.TurnsUndone() as undone:
+            yield from _put(sql, entry, *agreement.undo(sql, key, undone))
         case _:
             yield from _apply_to_run(sql, entry)
 
@@ -129,6 +143,7 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
 
 def _end_run(sql: Connection, entry: Entry, ended: events.RunEnded) -> Iterator[Announcement]:
     key, run_id = entry.chat_key, ended.run_id
+    yield from _put(sql, entry, *agreement.end_run(sql, key, run_id))
     chats.set_run(sql, key, None, entry.at_ms)
     ending = RunUpdate(run_id, key, entry.seq, ended.state, reason=ended.reason)
     ending.error_message = ended.error_message
@@ -141,12 +156,11 @@ def _end_run(sql: Connection, entry: Entry, ended: events.RunEnded) -> Iterator[
     yield chat_changed(key)
 
 
-def _put(sql: Connection, entry: Entry, message: Message) -> Iterator[Announcement]:
-    if messages.put(sql, entry.chat_key, message):
-        yield (
-            "chat.item",
-            ItemUpdate(entry.chat_key, entry.seq, message.id, message.run_id, message),
-        )
+def _put(sql: Connection, entry: Entry, *changed: Message) -> Iterator[Announcement]:
+    key = entry.chat_key
+    for message in changed:
+        if messages.put(sql, key, message):
+            yield "chat.item", ItemUpdate(key, entry.seq, message.id, message.run_id, message)
 
 
 def _is_free(sql: Connection, key: str) -> bool:

@@ -108,7 +108,8 @@ class Retention:
         for chat, limit in doomed:
             with suppress(RefusedError):  # It has just started a turn, or its host is away.
                 if (await self._chats.get(chat.key)).updated_at == chat.updated_at:
-                    await self._control.in_chat(_ITSELF, chat.key, Delete(chat_key=chat.key))
+                    delete = Delete(chat_key=chat.key, only_ours=True)
+                    await self._control.in_chat(_ITSELF, chat.key, delete)
                     log.info("Removed the chat %s (%d bytes), for %s.", chat.key, chat.size, limit)
         if doomed:
             await self._chats.catch_up()

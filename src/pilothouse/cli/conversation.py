@@ -21,6 +21,7 @@ _KINDS = {
     "mcpToolCall": "tool",
     "webSearch": "web search",
 }
+_VOID: dict[object, str] = {"unsent": " (the model never got this)", "undone": " (undone)"}
 _ROLES = {"userMessage": "user", "agentMessage": "assistant"}
 
 
@@ -45,7 +46,8 @@ def message_text(message: Message) -> str:
     if message.role == "tool":
         return _work(message.item or {}, message.text, folded=True)
     images = ["[Image attachment]" for part in message.content if part.type == "image"]
-    return "\n".join([speaker(message.role), printable(message.text), *images])
+    heading = speaker(message.role) + styled(_VOID.get(message.void, ""), "yellow")
+    return "\n".join([heading, printable(message.text), *images])
 
 
 def diff_lines(text: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from pilothouse.cli import conversation
-from pilothouse.cli.keyboard import Keyboard
+from pilothouse.cli.keyboard import Keyboard, at_terminal
 from pilothouse.cli.prompts import put_to_operator, stop_turn
 from pilothouse.cli.style import aside, complain, program, short_id
 from pilothouse.cli.whereabouts import comings_and_goings, standing
@@ -103,6 +103,7 @@ class TurnView:
         """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
         self._tasks = Tasks()
         self._tasks.spawn(self._report_absences())
+        ending = None
         try:
             with self._stopping_on_interrupt():
                 for message in streaming:
@@ -115,10 +116,12 @@ class TurnView:
                     elif isinstance(update, Settled):
                         await self._settle(update)
                     elif isinstance(update, RunUpdate) and update.ends_run:
-                        if update.run_id == run_id:
-                            return update
+                        ending = update if update.run_id == run_id else ending
                     elif self._is_new(update):
                         self._show(update)
+                    # Newer models ask and then end their turn, maybe as the answer is typed.
+                    if ending and not (at_terminal() and self._has_question()):
+                        return ending
         finally:
             await self._tasks.close()
             self._stop_asking()
@@ -140,6 +143,9 @@ class TurnView:
             elif update.ends_run and update.run_id == self.running:
                 self.running = None
         return update
+
+    def _has_question(self) -> bool:
+        return any(isinstance(request, Question) for request in self._requests.values())
 
     def _is_new(self, update: RunUpdate | ItemUpdate) -> bool:
         return update.seq > self._shown_seq
@@ -180,11 +186,13 @@ class TurnView:
         match update:
             case RunUpdate(message_id=str(message_id), delta_text=str(text)):
                 self._reply(message_id, text)
+            case ItemUpdate(message=Message(void="undone")):
+                pass  # A notice tells of them all.
             case ItemUpdate(message=Message(role="assistant", streaming=False) as message):
                 self._reply(message.id, message.text[self._printed.get(message.id, 0) :])
                 self._end_line()
             case ItemUpdate(message=Message(role="user") as message):
-                if message.run_id == self._typed_run:
+                if message.run_id == self._typed_run and not message.void:
                     self._may_be_command = False  # It went to the model.
                 else:
                     self._aside(message)

@@ -163,8 +163,11 @@ class ChatCalls(Connected):
         with self._link.listening() as events:
             yield _Updates(events, key)
 
-    async def steer(self, key: str, message: str) -> None:
-        await self._call(object, "chat.steer", sessionKey=key, message=message)
+    async def steer(self, key: str, message: str, *, images: Sequence[Image] = ()) -> None:
+        """Add to the running turn. If that ends without taking it, it stays in the paused queue."""
+        await self._call(
+            object, "chat.steer", sessionKey=key, message=message, attachments=list(images) or None
+        )
 
     async def abort(self, key: str) -> bool:
         """Stop the chat's turn, and say whether it had one."""

@@ -7,10 +7,11 @@ from collections.abc import Callable
 import msgspec
 
 from pilothouse.codex.appserver import native
-from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming, lost
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.harness.refusals import login_required
 from pilothouse.errors import Reason, RefusedError
@@ -56,7 +57,7 @@ async def check(endpoint: Endpoint, say: Callable[[str], None]) -> None:
             codex = await server.wait_for_start()
         say(f"Found Codex {codex.version}. Trying one small turn ...")
         if not await codex.logged_in():
-            raise login_required(endpoint)
+            raise await login_required(endpoint)
         try:
             turn = await wait_for(_take_turn(codex, observer), _TURN_SECONDS)
         except TimeoutError:

@@ -19,7 +19,7 @@ import json
 import re
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
@@ -72,8 +72,9 @@ class ScriptedModel:
 
     def _obey(self, request: JsonObject, prompt: str) -> Iterator[JsonObject]:
         order, _, rest = self.orders.get(prompt, prompt).partition(" ")
-        if call := _tool_call(order, rest):
-            yield _function_call(request, *call)
+        offered = _offered_tools(request)
+        if call := _tool_call(order, rest, offered):
+            yield _function_call(offered, *call)
         elif prompt in self.endless:
             yield from self._keep_reporting(self.endless[prompt])
         elif order == "!think":
@@ -120,14 +121,22 @@ def _newest_exchange(request: JsonObject) -> tuple[str, str | None]:
     """Give the newest prompt, and the output of the tool that was called for it, if any."""
     tool_output = None
     for item in reversed(request["input"]):
-        if item.get("type", "").endswith("_output") and tool_output is None:
+        if item.get("type", "").endswith("_output") and "call_id" in item and tool_output is None:
             tool_output = str(item.get("output"))
         elif item.get("role") == "user" and (said := conversation({"input": [item]})):
             return said[-1][1].strip(), tool_output
+        elif item.get("type") == "agent_message" and (task := _task_in(item)):
+            return task, tool_output
     return "", tool_output
 
 
-def _tool_call(order: str, rest: str) -> tuple[str, str] | None:
+def _task_in(message: JsonObject) -> str | None:
+    """The newer kind of sub-agent gets its prompt from its parent, in the field for ciphertext."""
+    parts = (part.get("encrypted_content") for part in message["content"])
+    return next(filter(None, parts), None)
+
+
+def _tool_call(order: str, rest: str, offered: Collection[str]) -> tuple[str, str] | None:
     shell = {"cmd": rest, "login": False}
     asking = {"sandbox_permissions": "require_escalated", "justification": "You asked me to ask."}
     patch = f"*** Begin Patch\n*** Add File: {rest}\n+Hello from the script.\n*** End Patch"
@@ -143,19 +152,36 @@ def _tool_call(order: str, rest: str) -> tuple[str, str] | None:
         "!ask": ("request_user_input", {"questions": [question]}),
         "!spawn": ("spawn_agent", {"message": rest}),
     }
+    if "request_user_input_async" in offered:  # A real model's name brings other tools.
+        asked = {"title": question["question"], "options": ["Tabs", "Spaces"]}
+        calls["!ask"] = "request_user_input_async", {"questions": [asked]}
+    if "followup_task" in offered:
+        task = {"message": rest, "task_name": _new_id("task"), "fork_turns": "none"}
+        calls["!spawn"] = "spawn_agent", task
     if order in calls:
         return calls[order][0], json.dumps(calls[order][1])
     name, _, arguments = rest.partition(" ")
     return (name, arguments or "{}") if order == "!tool" else None
 
 
-def _function_call(request: JsonObject, name: str, arguments: str) -> JsonObject:
-    item = {"type": "function_call", "call_id": _new_id("call"), "name": name}
-    for holder in (request, *request["input"]):
-        for group in holder.get("tools") or ():
-            if any(tool.get("name") == name for tool in group.get("tools", ())):
-                item["namespace"] = group["name"]
-    return {"type": "response.output_item.done", "item": item | {"arguments": arguments}}
+def _offered_tools(request: JsonObject) -> dict[str, str | None]:
+    """Map the name of each tool to its namespace."""
+    return {
+        tool.get("name"): group["name"] if "tools" in group else None
+        for holder in (request, *request["input"])
+        for group in holder.get("tools") or ()
+        for tool in group.get("tools", [group])
+    }
+
+
+def _function_call(offered: Mapping[str, str | None], name: str, arguments: str) -> JsonObject:
+    item: JsonObject = {"type": "function_call", "name": name, "arguments": arguments}
+    if name not in offered and "exec" in offered:  # In code mode, a script calls the tool.
+        script = f"const said = await tools.{name}({arguments}); text(said.output ?? said);"
+        item = {"type": "custom_tool_call", "name": "exec", "input": script}
+    if namespace := offered.get(item["name"]):
+        item["namespace"] = namespace
+    return {"type": "response.output_item.done", "item": item | {"call_id": _new_id("call")}}
 
 
 def _report(tool_output: str) -> str:

@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.hook.client import OUR_CHILD
 from pilothouse.config import schema

@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pilothouse.client.client import Client
-from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.appserver.api import Codex
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.codex.hook.install import command_for
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.other_codex import begin_turn

@@ -108,7 +108,7 @@ async def check_agent_login(installation: Installation) -> AsyncIterator[Finding
             if move := await _advice_if_moved(codex):
                 yield Finding("connection", "note", f"For ordinary chats only: {move}")
             if not await codex.logged_in():
-                raise login_required(endpoint)
+                raise await login_required(endpoint)
     except RefusedError as error:
         yield Finding("login", "note", f"For ordinary chats only: {_explained(error)}")
     else:

@@ -57,10 +57,30 @@ class RunStarted(Shape, tag=True):
 
 
 class MessagePut(Shape, tag=True):
-    """Adds a message, or replaces the one with its id. A `system` message is only added."""
+    """Adds a message, or replaces the one with its id. A `system` one is only added."""
 
     message: Message
     images: dict[str, Image] = {}
+    if_new: bool = False
+    """Then any kind is only added."""
+
+
+class PromptTaken(Shape, tag=True):
+    """The model has a message of the user's."""
+
+    message_id: str
+    thread_id: str
+    turn_id: str
+
+
+class TurnsUndone(Shape, tag=True):
+    """Of the turns whose ids sort `after` one, the thread now has only the `kept`."""
+
+    thread_id: str
+    after: str
+    kept: list[str]
+    after_ms: int | None = None
+    """The same point in time, for messages that name no turn."""
 
 
 class TextAppended(Shape, tag=True):
@@ -133,6 +153,8 @@ HostEvent: TypeAlias = (
     | TerminalWaits
     | RunStarted
     | MessagePut
+    | PromptTaken
+    | TurnsUndone
     | TextAppended
     | TokensUsed
     | RequestOpened
@@ -159,7 +181,19 @@ def is_milestone(event: HostEvent) -> bool:
     return isinstance(event, RunEnded | RequestSettled | Unreadable)  # That may be one.
 
 
-def notice(text: str, run_id: str | None = None, *, once: bool = False) -> MessagePut:
+def prompt_id(key: str) -> str:
+    """Give the id of the message that was sent, or steered, with an idempotency key."""
+    return f"{key}:prompt"
+
+
+def ending_id(run_id: str) -> str:
+    return f"{run_id}:ending"
+
+
+def notice(
+    text: str, run_id: str | None = None, *, once: bool = False, message_id: str | None = None
+) -> MessagePut:
     """Make a system message. With `once`, a chat that has these words already ignores it."""
-    message_id = uuid.uuid5(uuid.NAMESPACE_OID, text) if once else uuid.uuid4()
-    return MessagePut(Message(message_id.hex, "system", text_content(text), now_ms(), run_id))
+    made_up = uuid.uuid5(uuid.NAMESPACE_OID, text) if once else uuid.uuid4()
+    content = text_content(text)
+    return MessagePut(Message(message_id or made_up.hex, "system", content, now_ms(), run_id))

@@ -144,8 +144,9 @@ class Rebind(OnChat[None], kw_only=True):
     clear_history: bool = False
 
 
-class Delete(OnChat[None]):
-    pass
+class Delete(OnChat[None], kw_only=True):
+    only_ours: bool = False
+    """Keep a thread in which anything was done outside the chat."""
 
 
 class Prompt(Shape):
@@ -198,6 +199,7 @@ class Steer(OnChat[None], kw_only=True):
     """Add to the running turn, unless a send or a steer had this key already."""
 
     text: str
+    images: list[Image] = []
     key: str | None = None
 
 

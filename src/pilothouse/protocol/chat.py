@@ -39,6 +39,11 @@ class Message(Shape):
     item: JsonObject | None = None
     mirrored: bool = False
     streaming: bool = False
+    thread_id: str | None = None
+    turn_id: str | None = None
+    """Where Codex keeps it."""
+    void: Literal["unsent", "undone"] | None = None
+    """The model does not know it: it never arrived, or its turn was undone."""
 
     @property
     def text(self) -> str:
@@ -159,6 +164,8 @@ class Queued(Shape):
     run_id: str
     message: str
     images: int = 0
+    steering: bool = False
+    """It was given to the running turn, which has yet to take it."""
 
 
 class QueuedMessages(Shape):

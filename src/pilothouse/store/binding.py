@@ -28,6 +28,13 @@ class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
     """An admin chose more than the configuration allowed. Any other choice can only narrow it."""
 
 
+class Ceiling(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where the user's own Codex configuration is stricter than our defaults."""
+
+    read_only: bool = False
+    asks_always: bool = False
+
+
 class Permissions(msgspec.Struct, frozen=True):
     """The policy as it was last announced. Each turn works out its own."""
 
@@ -62,6 +69,8 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     connection: str | None = None
     """An ordinary chat has none until it has a thread."""
     choices: Choices = Choices()
+    ceiling: Ceiling = Ceiling()
+    """As it was last read for the chat's folder. Each turn reads it again."""
     source: Source | None = None
     source_is_newer: bool = False
     adopted: bool = False
@@ -71,6 +80,8 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     handed_back: bool = False
     known_turn_id: str | None = None
     """The newest turn of its thread that the chat shows."""
+    in_doubt: bool = False
+    """The gateway's chat may have more turns than that, or fewer, as after a restore."""
     left_threads: tuple[str, ...] = ()
     """Threads that were made for this chat, and that it has moved on from."""
     thread_id: str | None = None
@@ -121,12 +132,14 @@ class Changes(TypedDict, total=False):
     permissions: Permissions
     connection: str | None
     choices: Choices
+    ceiling: Ceiling
     source_is_newer: bool
     adopted: bool
     queued: int
     queue_paused: bool
     handed_back: bool
     known_turn_id: str | None
+    in_doubt: bool
     left_threads: tuple[str, ...]
     thread_id: str | None
     model: str | None

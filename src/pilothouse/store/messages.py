@@ -4,6 +4,7 @@ A message that is still streaming keeps its new text as rows of `deltas`, so tha
 costs the same however long it is.
 """
 
+from collections.abc import Iterator
 from sqlite3 import Connection
 
 from msgspec.json import decode, encode
@@ -27,6 +28,18 @@ def put(sql: Connection, chat_key: str, message: Message) -> bool:
     if row:
         sql.execute("DELETE FROM deltas WHERE message = ?", row)
     return row is not None
+
+
+def get(sql: Connection, chat_key: str, message_id: str) -> Message | None:
+    query = "SELECT position, body FROM messages WHERE chat_key = ? AND id = ?"
+    row = sql.execute(query, (chat_key, message_id)).fetchone()
+    return _whole(sql, *row) if row else None
+
+
+def conversation(sql: Connection, chat_key: str) -> Iterator[Message]:
+    """Give all that was said and done, oldest first, without our own notices."""
+    query = "SELECT position, body FROM messages WHERE chat_key = ? AND role != 'system' ORDER BY 1"
+    return (_whole(sql, *row) for row in sql.execute(query, (chat_key,)))
 
 
 def append_text(sql: Connection, chat_key: str, message_id: str, text: str) -> None:

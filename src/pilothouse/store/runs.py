@@ -33,9 +33,6 @@ class RunLog:
 
         await self._journal.commit(insert)
 
-    async def spend_key(self, chat_key: str, key: str) -> None:
-        await self._database.run(lambda sql: spend_key(sql, chat_key, key))
-
     def end(self, chat_key: str, ending: RunEnded, *before: HostEvent) -> asyncio.Future[None]:
         def update(sql: sqlite3.Connection) -> None:
             sql.execute(

@@ -132,6 +132,7 @@ export interface Models {
 }
 
 export interface Queued {
+  steering?: boolean;
   runId: string;
   message: string;
   images?: number;
@@ -174,6 +175,8 @@ export interface Message {
   content: { type: string; text?: string; imageId?: string }[];
   item?: Raw;
   mirrored?: boolean;
+  /** The model does not know it. */
+  void?: "unsent" | "undone";
   streaming?: boolean;
 }
 

@@ -217,6 +217,8 @@ function Discard({ chat: { key, displayName } }: { chat: ChatShape }) {
   );
 }
 
+const VOID = { unsent: "Not sent: the model never got this", undone: "Undone" };
+
 function Entry({
   message,
   chatKey,
@@ -226,14 +228,15 @@ function Entry({
   chatKey: string;
   cwd: string;
 }) {
-  const { role, content, item = {}, streaming } = message.value;
+  const { role, content, item = {}, streaming, void: why } = message.value;
   const text = textOf(message.value);
   const image = async (imageId: string) => {
     const found = await call("chat.image", { sessionKey: chatKey, imageId });
     return `data:${found.mimeType};base64,${found.content}`;
   };
   return (
-    <div class="entry">
+    <div class={why ? "entry void" : "entry"}>
+      {why && role !== "tool" && <span class="tag">{VOID[why]}</span>}
       {role === "user" && (
         <Prompt text={text}>
           {content.map(({ imageId }) => imageId && <Picture load={() => image(imageId)} />)}

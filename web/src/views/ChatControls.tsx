@@ -27,7 +27,7 @@ export function ChatControls({ chat, running, notes, onSent }: Props) {
       <div class={running ? "chat-controls running" : "chat-controls"}>
         <button
           class="quiet"
-          title="Codex plans, and changes nothing"
+          title="Codex plans in a read-only sandbox"
           aria-pressed={!!chat.plan}
           onClick={togglePlan}
         >

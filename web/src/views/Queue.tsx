@@ -51,18 +51,24 @@ function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }
               )}{" "}
               {queued.message}
             </p>
-            <button class="quiet" onClick={() => onEdit(queued)}>
-              Edit
-            </button>
-            <ConfirmButton
-              quiet
-              text="Remove"
-              title="Remove this queued message?"
-              verb="Remove"
-              work={() => call("chat.queue.remove", { sessionKey, runId: queued.runId })}
-            >
-              <p dir="auto">{queued.message || "It has only images."}</p>
-            </ConfirmButton>
+            {queued.steering ? (
+              <span class="tag">Joins this turn at its next step</span>
+            ) : (
+              <>
+                <button class="quiet" onClick={() => onEdit(queued)}>
+                  Edit
+                </button>
+                <ConfirmButton
+                  quiet
+                  text="Remove"
+                  title="Remove this queued message?"
+                  verb="Remove"
+                  work={() => call("chat.queue.remove", { sessionKey, runId: queued.runId })}
+                >
+                  <p dir="auto">{queued.message || "It has only images."}</p>
+                </ConfirmButton>
+              </>
+            )}
           </li>
         ))}
       </ol>

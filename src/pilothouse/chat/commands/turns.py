@@ -21,7 +21,7 @@ async def stop(call: Call, arguments: Arguments) -> Answer:
 
 async def steer(call: Call, arguments: Arguments) -> Answer:
     await call.perform(Steer(chat_key=call.key, text=arguments.words[0]))
-    return Answer("Added to the running turn.")
+    return Answer("The running turn takes it at its next step.")
 
 
 async def compact(call: Call, arguments: Arguments) -> None:
@@ -44,6 +44,7 @@ async def queue(call: Call, arguments: Arguments) -> Answer:
         return Answer("The queue goes on." if call.chat.queued else "Nothing is queued.")
     queued = await call.perform(ListQueued(chat_key=call.key))
     if arguments.first == "clear":
+        queued = [each for each in queued if not each.steering]
         for each in queued:
             await call.perform(EditQueued(chat_key=call.key, run_id=each.run_id))
         return Answer(f"Removed {len(queued)} queued message(s).")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -13,6 +13,7 @@ from pilothouse.codex.appserver.native import (
     Account,
     Entry,
     Files,
+    GoalReply,
     Hit,
     Hooks,
     Loaded,
@@ -27,8 +28,10 @@ from pilothouse.codex.appserver.native import (
     Thread,
     ThreadReply,
     Turn,
+    TurnReply,
 )
 from pilothouse.codex.appserver.peer import Peer
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.protocol.shape import JsonObject
 
 CLIENT_NAME = "pilothouse"
@@ -38,33 +41,11 @@ THREADS_PER_PAGE = 100  # The most that Codex gives.
 
 EVERY_SOURCE_KIND = ("cli", "vscode", "exec", "appServer", "subAgent", "unknown")
 _MOST_MODELS = 1000
+# Otherwise a thread that we let go of keeps the user's terminal out for another minute.
+_UNLOAD_AT_ONCE: JsonObject = {"thread_unload_delay_secs": 0}
 _SERVICE_TIERS = {True: "priority", False: "default", None: None}
 
 Order: TypeAlias = Literal["desc", "asc"]
-
-
-@dataclass(frozen=True)
-class Policy:
-    """What a turn may do. `outside_temp` keeps it from writing to the temporary folders."""
-
-    sandbox: str
-    approval: str
-    outside_temp: bool = False
-
-    def approvals(self) -> JsonObject:
-        return {"approvalPolicy": self.approval, "approvalsReviewer": "user"}
-
-    def sandbox_policy(self) -> JsonObject:
-        if self.sandbox == "danger-full-access":
-            return {"type": "dangerFullAccess"}
-        if self.sandbox == "workspace-write":
-            return {
-                "type": "workspaceWrite",
-                "networkAccess": False,
-                "excludeSlashTmp": self.outside_temp,
-                "excludeTmpdirEnvVar": self.outside_temp,
-            }
-        return {"type": "readOnly", "networkAccess": False}
 
 
 @dataclass(frozen=True)
@@ -123,7 +104,8 @@ class Codex:
     async def try_provider(self, provider: str) -> None:
         """Codex lists only the providers that the user added, and not its built-in ones."""
         params = {"modelProvider": provider, "ephemeral": True, "sandbox": "read-only"}
-        await self.unsubscribe((await self.peer.call("thread/start", params, Loaded)).thread.id)
+        probe = await self.peer.call("thread/start", params | {"config": _UNLOAD_AT_ONCE}, Loaded)
+        await self.unsubscribe(probe.thread.id)
 
     async def rate_limits(self) -> RateLimits:
         return await self.peer.call("account/rateLimits/read", {}, RateLimits)
@@ -234,6 +216,7 @@ class Codex:
             "deferGoalContinuation": stored or None,  # Else a goal would start a turn.
             "excludeTurns": True,
             "sandbox": "read-only",
+            "config": _UNLOAD_AT_ONCE,
         }
         try:
             return await self.peer.call("thread/fork", params, Loaded)
@@ -259,43 +242,62 @@ class Codex:
             "model": model,
             "modelProvider": provider,
             "dynamicTools": tools,
-            "config": _reviewed_by(reviewer),
+            "config": _thread_config(policy, reviewer),
             "threadSource": THREAD_SOURCE,
             "ephemeral": ephemeral or None,
             # With a writable sandbox, Codex would write trust for the folder into config.toml.
             # Each turn brings the real sandbox instead.
-            "sandbox": "read-only",
-            **policy.approvals(),
+            **replace(policy, sandbox="read-only").selection(),
         }
         return await self.peer.call("thread/start", params, Loaded)
 
     async def resume(
         self, thread_id: str, cwd: str, policy: Policy, reviewer: str | None = None
     ) -> Loaded:
-        # Left out, the sandbox would be that of config.toml, however wide, and the folder
-        # that of the last client, for which the policy was not made.
-        params = {"threadId": thread_id, "excludeTurns": True, "sandbox": policy.sandbox}
-        return await self.peer.call(
-            "thread/resume",
-            params | {"cwd": cwd, "config": _reviewed_by(reviewer)} | policy.approvals(),
-            Loaded,
-        )
+        # A resume may start a turn by itself. Left out, its sandbox would be that of config.toml,
+        # however wide, and its folder that of the last client, for which the policy was not made.
+        params = {
+            "threadId": thread_id,
+            "excludeTurns": True,
+            "cwd": cwd,
+            "config": _thread_config(policy, reviewer),
+            **policy.selection(),
+        }
+        return await self.peer.call("thread/resume", params, Loaded)
+
+    async def starts_by_itself(self, thread_id: str) -> bool:
+        """Say whether a resume would start a turn, for a goal or for a message in Codex's queue."""
+        thread = {"threadId": thread_id}
+        queued = await self.peer.call("thread/queue/list", thread, Page[JsonObject])
+        with suppress(CodexError):  # Goals can be turned off.
+            goal = (await self.peer.call("thread/goal/get", thread, GoalReply)).goal
+            return bool(queued.data or (goal and goal.status == "active"))
+        return bool(queued.data)
+
+    async def save_policy(self, thread_id: str, policy: Policy) -> None:
+        """Codex 0.177 resumes no thread whose last permission profile it cannot find."""
+        await self._do("thread/settings/update", threadId=thread_id, **policy.for_leaving())
 
     async def inject(self, thread_id: str, items: list[JsonObject]) -> None:
         await self._do("thread/inject_items", threadId=thread_id, items=items)
 
     async def start_turn(
-        self, thread_id: str, inputs: list[JsonObject], policy: Policy, manner: Manner | None = None
-    ) -> None:
-        await self._do(
-            "turn/start",
-            threadId=thread_id,
-            input=inputs,
-            clientUserMessageId=OUR_MESSAGES,
-            sandboxPolicy=policy.sandbox_policy(),
-            **policy.approvals(),
+        self,
+        thread_id: str,
+        inputs: list[JsonObject],
+        policy: Policy,
+        manner: Manner | None = None,
+        key: str = "",
+    ) -> str:
+        """Give the turn's id. If one is running, that is steered instead."""
+        params = {
+            "threadId": thread_id,
+            "input": inputs,
+            "clientUserMessageId": f"{OUR_MESSAGES}:{key}",
+            **policy.for_turn(),
             **(manner.parameters() if manner else {}),
-        )
+        }
+        return (await self.peer.call("turn/start", params, TurnReply)).turn.id
 
     async def review(self, thread_id: str, *, base: str | None, commit: str | None) -> None:
         target = {"type": "uncommittedChanges"}
@@ -308,8 +310,16 @@ class Codex:
     async def compact(self, thread_id: str) -> None:
         await self._do("thread/compact/start", threadId=thread_id)
 
-    async def steer(self, thread_id: str, turn_id: str, inputs: list[JsonObject]) -> None:
-        await self._do("turn/steer", threadId=thread_id, expectedTurnId=turn_id, input=inputs)
+    async def steer(
+        self, thread_id: str, turn_id: str, inputs: list[JsonObject], key: str | None = None
+    ) -> None:
+        await self._do(
+            "turn/steer",
+            threadId=thread_id,
+            expectedTurnId=turn_id,
+            input=inputs,
+            clientUserMessageId=key and f"{OUR_MESSAGES}:{key}",
+        )
 
     async def interrupt(self, thread_id: str, turn_id: str) -> None:
         await self._do("turn/interrupt", threadId=thread_id, turnId=turn_id)
@@ -337,9 +347,16 @@ class Codex:
         await self.peer.call(method, params, object)
 
 
-def _reviewed_by(model: str | None) -> JsonObject | None:
-    """Else a `review_model` in config.toml would take the chat's work to another model."""
-    return {"review_model": model} if model else None
+def key_of(prompt: JsonObject) -> str | None:
+    """Give the idempotency key with which a chat sent a message that Codex has stored."""
+    client, _, key = str(prompt.get("clientId")).partition(":")
+    return key if client == OUR_MESSAGES and key else None
+
+
+def _thread_config(policy: Policy, reviewer: str | None) -> JsonObject:
+    # Else a `review_model` in config.toml would take the chat's work to another model.
+    reviewed_by = {"review_model": reviewer} if reviewer else {}
+    return _UNLOAD_AT_ONCE | policy.definitions() | reviewed_by
 
 
 def _intelligible(rows: list[msgspec.Raw]) -> Iterator[Thread]:

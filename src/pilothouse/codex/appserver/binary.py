@@ -1,19 +1,56 @@
-"""Choosing the Codex binary, and refusing one that is too old."""
+"""Choosing the Codex binary, refusing one that is too old, and noticing an upgrade."""
 
+import asyncio
 import re
 import shlex
 import shutil
 import subprocess
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import codex_cli_bin
+import psutil
 
 from pilothouse.codex.appserver.endpoint import Endpoint
 from pilothouse.codex.appserver.errors import UnavailableError
 
-OLDEST_SUPPORTED = "0.154.0"
+# Before it, a thread cannot be told to unload at once, and before 0.161 a sandbox that denies reads
+# keeps an approved command from writing.
+OLDEST_SUPPORTED = "0.167.0"
 _VERSION = re.compile(r"\d+\.\d+\.\d+")
 _VERSION_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Installation:
+    """The files of a running Codex, which starts them again to sandbox each command."""
+
+    files: dict[str, object] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, program: str, pid: int) -> "Installation":
+        paths = {program}
+        with suppress(psutil.Error):  # The program may be a wrapper, with Codex as its child.
+            started = psutil.Process(pid)
+            family = started, *started.children(recursive=True)
+            paths |= {each.exe() for each in family if each.name().startswith("codex")}
+        return cls({path: _signature(path) for path in paths if path})
+
+    @property
+    def has_changed(self) -> bool:
+        return any(_signature(path) != then for path, then in self.files.items())
+
+    @property
+    def is_gone(self) -> bool:
+        return any(then and not _signature(path) for path, then in self.files.items())
+
+
+def _signature(path: str) -> object:
+    with suppress(OSError):
+        stat = Path(path).stat()
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns
+    return None
 
 
 def choose(endpoint: Endpoint) -> str:
@@ -35,12 +72,12 @@ def choose(endpoint: Endpoint) -> str:
         ) from None
 
 
-def command_line(endpoint: Endpoint, *arguments: str) -> str:
+async def command_line(endpoint: Endpoint, *arguments: str) -> str:
     """Spell a Codex command for an endpoint's home, so that it can be pasted."""
     if endpoint.settings.transport == "websocket":
         return shlex.join(["codex", *arguments])  # For a machine of which we know nothing.
-    program = endpoint.settings.command or ("codex" if shutil.which("codex") else bundled())
-    command = shlex.join([str(Path(program).expanduser()), *arguments])
+    program = await asyncio.to_thread(choose, endpoint)  # An older one may take no writer lock.
+    command = shlex.join(["codex" if program == shutil.which("codex") else program, *arguments])
     if endpoint.home == Path("~/.codex").expanduser().resolve():
         return command
     return f"CODEX_HOME={shlex.quote(str(endpoint.home))} {command}"

@@ -24,8 +24,6 @@ from pilothouse.text import one_line
 
 log = logging.getLogger(__name__)
 
-# Otherwise a thread that we let go of keeps the user's terminal out for another minute.
-_UNLOAD_AT_ONCE = ("-c", "thread_unload_delay_secs=0")
 _EXIT_SECONDS = 3  # Codex needs about 0.1 s to store a running turn as interrupted.
 _LAST_WORDS_BYTES = 600
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -58,7 +56,7 @@ class Child:
         environment = endpoint.child_environment()
         self._mark = f"{OUR_CHILD}={environment.get(OUR_CHILD)}"
         self._process = subprocess.Popen(
-            [program, *endpoint.settings.args, *_UNLOAD_AT_ONCE],
+            [program, *endpoint.settings.args],
             env=environment,
             cwd=endpoint.folder or endpoint.home,
             stdin=subprocess.PIPE,
@@ -72,6 +70,7 @@ class Child:
         self._readers: list[asyncio.BaseTransport] = []
         self._input: asyncio.WriteTransport
         self._may_signal = False
+        self.installation = binary.Installation()
         self._reaper: subprocess.Popen[bytes] | None = None
 
     @classmethod
@@ -123,6 +122,7 @@ class Child:
 
     def answered(self) -> None:
         self._may_signal = True
+        self.installation = binary.Installation.of(self._program, self._process.pid)
         if sys.platform != "win32":
             self._reaper = subprocess.Popen(
                 ["/bin/sh", "-c", _REAPER, "pilothouse-reaper", self._mark, str(self.pid)],

@@ -75,6 +75,10 @@ class Page(Shape, Generic[T]):
     backwards_cursor: str | None = None
 
 
+class ActiveProfile(Shape):
+    id: str
+
+
 class Loaded(Shape):
     """A thread that was just forked, started or resumed, and Codex's choice of model for it."""
 
@@ -82,7 +86,15 @@ class Loaded(Shape):
     model: str
     model_provider: str
     reasoning_effort: str | None = None
-    sandbox: JsonObject = {}
+    active_permission_profile: ActiveProfile | None = None
+
+
+class Goal(Shape):
+    status: str
+
+
+class GoalReply(Shape):
+    goal: Goal | None = None
 
 
 class Hit(Shape):
@@ -101,6 +113,10 @@ class Entry(Shape):
 
 class ThreadReply(Shape):
     thread: Thread
+
+
+class TurnReply(Shape):
+    turn: Turn
 
 
 class Account(Shape):
@@ -122,10 +138,31 @@ class Model(Shape):
     supported_reasoning_efforts: list[Effort] = []
 
 
+class PermissionProfile(msgspec.Struct):
+    extends: str | None = None
+    workspace_roots: dict[str, bool] | None = None
+    filesystem: JsonObject | None = None
+
+
+class WorkspaceWrite(msgspec.Struct):
+    exclude_slash_tmp: bool = False
+    exclude_tmpdir_env_var: bool = False
+
+
+class Project(msgspec.Struct):
+    trust_level: str | None = None
+
+
 class Settings(msgspec.Struct):
     model: str | None = None
     model_provider: str | None = None
     model_reasoning_effort: str | None = None
+    approval_policy: str | JsonObject | None = None
+    sandbox_mode: str | None = None
+    sandbox_workspace_write: WorkspaceWrite | None = None
+    default_permissions: str | None = None
+    permissions: dict[str, PermissionProfile] | None = None
+    projects: dict[str, Project] | None = None
 
 
 class SettingsReply(Shape):

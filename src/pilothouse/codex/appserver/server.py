@@ -42,6 +42,7 @@ class AppServer:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.current: Codex | None = None
+        self.installation = binary.Installation()
         self._failure: RefusedError | None = None
         self._starting_since = time.monotonic()
         self._wanted = False
@@ -65,8 +66,11 @@ class AppServer:
         """Start or stop the connection."""
         if wanted != self._wanted:
             self._wanted = wanted
-            self._begin_start()
-            self._hang_up.set()
+            self.restart()
+
+    def restart(self) -> None:
+        self._begin_start()
+        self._hang_up.set()
 
     async def connect(self) -> Codex:
         """Give the connection. A caller waits for a usual start, and for nothing else."""
@@ -92,6 +96,7 @@ class AppServer:
 
     def _begin_start(self) -> None:
         self.current = self._failure = None
+        self.installation = binary.Installation()
         self._starting_since = time.monotonic()
 
     def _fail(self, failure: RefusedError) -> None:
@@ -148,6 +153,8 @@ class AppServer:
                 received(incoming)
             if not self._hang_up.is_set():
                 self.current = codex
+                if isinstance(channel, Child):
+                    self.installation = channel.installation
                 self._changed.notify()
                 await self._watch(codex)
         finally:

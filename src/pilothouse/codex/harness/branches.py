@@ -11,7 +11,6 @@ from pilothouse.codex.catalog.activity import Lookout
 from pilothouse.codex.harness import canonical, git, providers
 from pilothouse.codex.harness.context import Harness, require_folder
 from pilothouse.codex.harness.mirror import Mirror, omissions_of, read_mirror
-from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatOpened, notice
@@ -102,13 +101,15 @@ class Branches:
             )
         shared = cwd == summary.cwd and await self._is_running(codex, summary, mirror)
         choices = Choices(sandbox="read-only" if shared else None)
+        ceiling = (await harness.restrictions(cwd, supervised=True)).ceiling
         binding = Binding(
             chat_key=new_key(),
             supervised=True,
             connection=codex.identity,
             cwd=cwd,
             choices=choices,
-            permissions=harness.permissions(cwd, choices),
+            ceiling=ceiling,
+            permissions=harness.rules.permissions(cwd, choices, ceiling),
             source=Source(
                 id=thread_id,
                 last_turn_id=mirror.last_turn_id,
@@ -120,8 +121,8 @@ class Branches:
                 omissions=omissions,
             ),
         )
-        if harness.policy(cwd, Choices()).sandbox != config.codex.app_server.sandbox:
-            notices.append(READ_ONLY_NOTICE)
+        if narrowed := harness.rules.why_read_only(cwd, ceiling):
+            notices.append(narrowed)
         elif shared:
             notices.append(_SHARED_FOLDER_NOTICE)
         opened = ChatOpened(

@@ -5,16 +5,18 @@ from functools import partial
 
 import tenacity
 
-from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
-from pilothouse.codex.appserver.native import Loaded
+from pilothouse.codex.appserver.native import ActiveProfile, Loaded
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.codex.catalog import drift, threads
 from pilothouse.codex.harness import mirror, models, providers
+from pilothouse.codex.harness.connection import Connection
 from pilothouse.codex.harness.context import Harness
 from pilothouse.codex.harness.leases import Lease
 from pilothouse.codex.harness.refusals import binding_lost, refusal
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.store.binding import Binding, Source, State
+from pilothouse.store.binding import Binding, Choices, Source, State
 from pilothouse.store.bindings import Bindings
 
 _LETTING_GO_SECONDS = 5  # A thread unloads, and a child whose gateway died exits, in about 0.1 s.
@@ -88,17 +90,18 @@ async def resume(
     thread_id = str(binding.thread_id)
     if not lease.codex.managed and await _is_active(lease.codex, thread_id):
         raise refusal(Reason.OPEN_ELSEWHERE)  # We would get its approvals, and steer its turn.
+    was_ours = thread_id in lease.thread_ids  # Its sub-agents are still at work.
     lease.hold(thread_id)  # First, so that it is let go of even if the reply never comes.
     try:
         reviewer = await _own_model(harness, lease.codex, binding) if to_review else None
-        resumed = await load(lease.codex, thread_id, binding.cwd, policy, reviewer)
+        resumed = await _load(
+            lease.codex, thread_id, binding.cwd, policy, reviewer, was_ours=was_ours
+        )
     except CodexError as error:
         if error.thread_is_gone:
             await threads.require_in_place(lease.codex, thread_id)
             raise binding_lost(supervised=binding.supervised) from error
         raise
-    if to_review and resumed.sandbox.get("type") != "readOnly":
-        raise refusal(Reason.OPEN_ELSEWHERE)  # Another client keeps it loaded, with its settings.
     pair = resumed.model, resumed.model_provider
     is_new = pair[1] != binding.model_provider or (binding.supervised and pair[0] != binding.model)
     if is_new:
@@ -106,8 +109,34 @@ async def resume(
     return resumed
 
 
-async def load(
-    codex: Codex, thread_id: str, cwd: str, policy: Policy, reviewer: str | None = None
+async def touch(
+    harness: Harness, connection: Connection, thread_id: str, cwd: str, choices: Choices
+) -> bool:
+    """Load a thread only to save a chat's policy with it, and say whether that could be done."""
+    codex = await connection.connect()
+    is_in_use = not codex.managed and await _is_active(codex, thread_id)
+    if is_in_use or await codex.starts_by_itself(thread_id):
+        return False
+    users = await harness.restrictions(cwd, supervised=connection is harness.supervision)
+    policy = harness.rules.policy(cwd, choices, users)
+    await connection.leases.all_let_go()
+    try:
+        await _load(codex, thread_id, cwd, policy)
+    except BaseException:
+        connection.leases.let_go(codex, thread_id)
+        raise
+    connection.leases.let_go(codex, thread_id, policy)
+    return True
+
+
+async def _load(
+    codex: Codex,
+    thread_id: str,
+    cwd: str,
+    policy: Policy,
+    reviewer: str | None = None,
+    *,
+    was_ours: bool = False,
 ) -> Loaded:
     """Resume a thread, unless someone else has it."""
     try:
@@ -118,8 +147,9 @@ async def load(
         if error.thread_is_held:
             raise refusal(Reason.OPEN_ELSEWHERE) from error
         raise
-    if resumed.thread.status.type == "active":
-        raise refusal(Reason.OPEN_ELSEWHERE)
+    is_as_asked = resumed.active_permission_profile == ActiveProfile(policy.profile_id)
+    if not (codex.managed or was_ours or is_as_asked):
+        raise refusal(Reason.OPEN_ELSEWHERE)  # Another client keeps it loaded, with its settings.
     return resumed
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.endpoint import Endpoint
+from pilothouse.codex.appserver.errors import UnavailableError
 from pilothouse.codex.appserver.peer import Incoming
 from pilothouse.codex.appserver.server import AppServer
 from pilothouse.codex.harness.leases import Leases
@@ -46,10 +47,21 @@ class Connection:
         self.start()
         return await self.server.connect()
 
+    def follow_upgrade(self) -> None:
+        """Once its files have gone, a Codex can no longer run a command in its sandbox."""
+        installation = self.server.installation
+        if installation.has_changed and not self.leases.chats():
+            self.server.restart()
+        elif installation.is_gone:
+            raise UnavailableError(
+                "Codex was upgraded, and the old one still runs a turn. "
+                "Wait for that to end, or stop it, and then send again."
+            )
+
     async def require_login(self, codex: Codex) -> None:
         """Ask first, since a turn with no login takes a quarter of a minute to fail."""
         if codex is not self._logged_in and not await codex.logged_in():
-            raise login_required(self.endpoint)
+            raise await login_required(self.endpoint)
         self._logged_in = codex
 
     def doubt_login(self) -> None:

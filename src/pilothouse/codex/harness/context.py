@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import Protocol
 from weakref import WeakValueDictionary
 
-from msgspec.structs import replace
-
 from pilothouse.codex import switches
-from pilothouse.codex.appserver.api import Codex, Policy
+from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.catalog import moved
-from pilothouse.codex.harness import policy
 from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.connection import Connection
+from pilothouse.codex.harness.policy import Rules
+from pilothouse.codex.harness.restrictions import Restrictions, set_by
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.state import StateFolder
-from pilothouse.store.binding import Binding, Choices, Permissions
+from pilothouse.store.binding import Binding
 from pilothouse.store.bindings import Bindings
 from pilothouse.store.database import Database
 from pilothouse.store.journal import Journal
@@ -54,7 +53,6 @@ class Harness:
     bindings: Bindings
     tasks: Tasks
     is_node: bool
-    """On a node, no gateway gets a wider policy than the node's own configuration."""
     tools: Tools = field(init=False)
     """They work through the harness, so they are made after it."""
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
@@ -66,16 +64,19 @@ class Harness:
     def require_turns(self, binding: Binding) -> None:
         switches.require(switches.turn_refusal(self.config.current, supervised=binding.supervised))
 
-    def policy(self, cwd: str, choices: Choices) -> Policy:
-        if self.is_node:
-            choices = replace(choices, exceeds=False)
+    @property
+    def rules(self) -> Rules:
         homes = {self.supervision.endpoint.home, self.ordinary.endpoint.home}
-        return policy.policy_for(cwd, choices, self.config.current, self.state, homes)
+        return Rules(self.config.current, self.state, homes, self.is_node)
 
-    def permissions(self, cwd: str, choices: Choices) -> Permissions:
-        chosen, usual = self.policy(cwd, choices), policy.intended(Choices(), self.config.current)
-        widened = policy.is_wider(chosen, than=usual)
-        return Permissions(chosen.sandbox, chosen.approval, widened)
+    async def restrictions(self, cwd: str, *, supervised: bool) -> Restrictions:
+        """The user's configuration holds in the agent's home too, beside that home's own."""
+        found = Restrictions()
+        if not supervised and (agents := self.ordinary.server.current):
+            found = set_by(await agents.settings(cwd), cwd)
+        if supervised or (self.supervision.endpoint.home / "config.toml").exists():
+            found &= set_by(await (await self.supervision.connect()).settings(cwd), cwd)
+        return found
 
     def connection_of(self, binding: Binding) -> Connection:
         return self.supervision if binding.supervised else self.ordinary

@@ -1,15 +1,16 @@
 """Starting a chat from nothing: an ordinary one, or a supervised one in the user's own home."""
 
+from contextlib import suppress
 from pathlib import PurePath
 
 from pilothouse.codex import switches
 from pilothouse.codex.harness import models
 from pilothouse.codex.harness.context import NAME_ANOTHER, Harness, require_folder
-from pilothouse.codex.harness.policy import READ_ONLY_NOTICE
+from pilothouse.errors import RefusedError
 from pilothouse.host.events import ChatOpened, notice
 from pilothouse.host.interfaces import model_locked
 from pilothouse.host.operations import Create
-from pilothouse.store.binding import Binding, Choices, new_key
+from pilothouse.store.binding import Binding, Ceiling, Choices, new_key
 
 
 async def create(harness: Harness, wanted: Create) -> str:
@@ -24,17 +25,21 @@ async def create(harness: Harness, wanted: Create) -> str:
         harness.state.workspace.mkdir(parents=True, exist_ok=True)
     cwd = require_folder(wanted.cwd or str(models.default_folder(harness)), NAME_ANOTHER)
     choices = Choices(model=wanted.model and await models.chosen(harness, wanted.model))
+    ceiling = Ceiling()
+    with suppress(RefusedError):  # The first turn insists on reading it.
+        ceiling = (await harness.restrictions(cwd, supervised=supervised)).ceiling
     binding = Binding(
         chat_key=new_key(),
         supervised=supervised,
         connection=(await harness.supervision.connect()).identity if supervised else None,
         cwd=cwd,
-        permissions=harness.permissions(cwd, choices),
+        permissions=harness.rules.permissions(cwd, choices, ceiling),
+        ceiling=ceiling,
         choices=choices,
         model=None if supervised else choices.model or models.primary(config),
     )
-    narrowed = binding.permissions.sandbox != config.codex.app_server.sandbox
-    notices = [notice(READ_ONLY_NOTICE).message] if narrowed else []
+    narrowed = harness.rules.why_read_only(cwd, ceiling)
+    notices = [notice(narrowed).message] if narrowed else []
     title = f"New chat in {PurePath(cwd).name or cwd}" if wanted.cwd else "New chat"
     await harness.bindings.create(binding, ChatOpened(title, binding.facts, notices))
     return binding.chat_key

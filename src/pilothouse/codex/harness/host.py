@@ -24,6 +24,7 @@ from pilothouse.codex.harness.branches import Branches
 from pilothouse.codex.harness.context import Harness, ToolCaller
 from pilothouse.codex.harness.desk import Desk
 from pilothouse.codex.harness.ordinary import OrdinaryChats
+from pilothouse.codex.harness.reconcile import reconcile
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.runs import Runs
 from pilothouse.codex.harness.terminals import Terminals
@@ -90,6 +91,8 @@ class CodexRunner:
         for binding in self._harness.bindings.all():
             title = PurePath(binding.cwd).name or binding.cwd
             self.journal.append(binding.chat_key, ChatOpened(title, binding.facts, [lost.message]))
+            if binding.committed:
+                await self._harness.bindings.update(binding.chat_key, durable=False, in_doubt=True)
 
     @singledispatchmethod
     async def _perform(self, operation: object) -> Any:
@@ -141,6 +144,10 @@ class CodexRunner:
         if refresh.chat_key and not harness.lock(refresh.chat_key).locked():
             async with harness.lock(refresh.chat_key):
                 await self._bring_back(harness.bindings.get(refresh.chat_key))
+                if harness.supervision.server.current:
+                    with suppress(RefusedError):
+                        binding = harness.bindings.get(refresh.chat_key)
+                        await settings.read_restrictions(harness, binding)
         if harness.supervision.server.current:
             with suppress(RefusedError):
                 await self._catalog.indexer.freshen_head()
@@ -185,12 +192,13 @@ class CodexRunner:
                     "Messages are queued for this thread. Send `/queue resume` or `/queue clear`.",
                 )
             await self.ordinary.rebind(binding, change)
+            self._runs.followups.withdraw(change.chat_key)
 
     @_perform.register
     async def _(self, delete: op.Delete) -> None:
         async with self._harness.lock(delete.chat_key):
             self._runs.require_idle(binding := self._unlocked(delete.chat_key, "be deleted"))
-            await self.ordinary.delete(binding)
+            await self.ordinary.delete(binding, only_ours=delete.only_ours)
 
     @_perform.register
     async def _(self, send: op.Send) -> Sent:
@@ -198,13 +206,11 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, query: op.ListQueued) -> list[Queued]:
-        async with self._harness.lock(query.chat_key):
-            return await self._runs.queue.messages(query.chat_key)
+        return await self._runs.queued(query.chat_key)
 
     @_perform.register
     async def _(self, edit: op.EditQueued) -> None:
-        async with self._harness.lock(edit.chat_key):
-            await self._runs.queue.edit(edit.chat_key, edit.run_id, edit.text)
+        await self._runs.edit_queued(edit.chat_key, edit.run_id, edit.text)
 
     @_perform.register
     async def _(self, resume: op.ResumeQueue) -> None:
@@ -224,7 +230,7 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, steer: op.Steer) -> None:
-        await self._runs.steer(steer.chat_key, steer.text, steer.key)
+        await self._runs.steer(steer.chat_key, op.Prompt(steer.text, steer.images), steer.key)
 
     @_perform.register
     async def _(self, interrupt: op.Interrupt) -> str | None:
@@ -241,6 +247,7 @@ class CodexRunner:
     async def _(self, release: op.Release) -> Released:
         async with self._harness.lock(release.chat_key):
             self._runs.require_idle(binding := self._harness.bindings.get(release.chat_key))
+            self._runs.followups.withdraw(release.chat_key)
             return await handoff.release(self._harness, binding, self._catalog.label)
 
     @_perform.register
@@ -259,7 +266,10 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, answer: op.Answer) -> None:
-        self._desk.answer(answer.request_id, answer.answers, answer.by)
+        if answer.request_id in self._runs.followups:
+            await self._runs.answer(answer)
+        else:
+            self._desk.answer(answer.request_id, answer.answers, answer.by)
 
     async def _discard(self, binding: Binding) -> None:
         harness, key = self._harness, binding.chat_key
@@ -273,8 +283,8 @@ class CodexRunner:
         harness = self._harness
         is_up = harness.connection_of(binding).server.current is not None
         is_idle = not self._runs.is_running(binding.chat_key)
-        if binding.committed and is_idle and (is_up or binding.handed_back):
-            await handoff.bring_back(harness, await harness.codex_of(binding), binding, held=False)
+        if binding.committed and is_idle and (is_up or binding.handed_back or binding.in_doubt):
+            await reconcile(harness, await harness.codex_of(binding), binding, held=False)
 
     def _unlocked(self, chat_key: str, action: str) -> Binding:
         """Every way to change what a chat is passes here."""

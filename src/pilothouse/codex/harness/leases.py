@@ -12,12 +12,14 @@ from typing import Protocol
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.peer import Incoming
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.errors import RefusedError
 from pilothouse.tasks import Tasks
 
 _WARNINGS = ("warning", "configWarning", "deprecationNotice", "guardianWarning")
 _WARNINGS_KEPT = 32
 _DEEPEST_SUB_AGENT = 16
+_SUB_AGENT_START_SECONDS = 10
 
 
 class Holder(Protocol):
@@ -38,6 +40,8 @@ class Lease:
         self.codex = codex
         self.holder = holder
         self.thread_ids: set[str] = set()
+        self.policy: Policy | None = None
+        """What its threads are left with, once they are ours alone."""
         self.in_use = True
         self.stopping = False
         self.ended = asyncio.Event()
@@ -65,6 +69,8 @@ class Leases:
         self._open: dict[str, Lease] = {}
         self._by_thread: dict[str, Lease] = {}
         self._turns: dict[str, str] = {}
+        self._starting: set[str] = set()
+        """Sub-agents whose first turn is yet to come, maybe after their parent's has ended."""
         self._releasing: set[asyncio.Task[None]] = set()
         self._unclaimed_warnings: deque[tuple[str | None, str]] = deque(maxlen=_WARNINGS_KEPT)
 
@@ -107,7 +113,7 @@ class Leases:
                 lease.holder.warned(text)
 
     def release_if_idle(self, lease: Lease) -> None:
-        if lease.in_use or not self._turns.keys().isdisjoint(lease.thread_ids):
+        if lease.in_use or lease.thread_ids & (self._turns.keys() | self._starting):
             return
         self._open = {key: other for key, other in self._open.items() if other is not lease}
         lease.holder.released()
@@ -115,10 +121,14 @@ class Leases:
         while lease.thread_ids:
             thread_id = lease.thread_ids.pop()
             if self._by_thread.pop(thread_id, None):
-                self.let_go(lease.codex, thread_id)
+                self.let_go(lease.codex, thread_id, lease.policy)
 
-    async def _unsubscribe(self, codex: Codex, thread_id: str) -> None:
+    async def _unsubscribe(self, codex: Codex, thread_id: str, policy: Policy | None) -> None:
         self._by_thread.pop(thread_id, None)
+        if policy:
+            with suppress(RefusedError):
+                if not await codex.starts_by_itself(thread_id):  # That turn needs our profile.
+                    await codex.save_policy(thread_id, policy)
         with suppress(RefusedError):
             await codex.unsubscribe(thread_id)
 
@@ -126,6 +136,7 @@ class Leases:
         leases, self._open = self._open, {}
         self._by_thread.clear()
         self._turns.clear()
+        self._starting.clear()
         self._unclaimed_warnings.clear()
         for lease in leases.values():
             lease.holder.released()
@@ -154,12 +165,16 @@ class Leases:
         over = incoming.method in ("turn/completed", "thread/closed")
         if over:
             self._turns.pop(thread_id, None)
+            self._starting.discard(thread_id)
         elif incoming.method == "turn/started":
             self._turns[thread_id] = incoming.params["turn"]["id"]
             if lease and lease.stopping:
                 self.interrupt(codex, thread_id)
         if lease:
             for spawned in _sub_agents(incoming):
+                if spawned not in self._by_thread and _is_spawn(incoming):
+                    self._starting.add(spawned)
+                    self._tasks.spawn(self._stop_expecting(spawned))
                 self._by_thread.setdefault(spawned, lease).thread_ids.add(spawned)
             lease.holder.notified(incoming)
             if over:
@@ -168,8 +183,14 @@ class Leases:
             # Codex subscribes every client to a new sub-agent, even one of someone else's.
             self.let_go(codex, thread_id)
 
-    def let_go(self, codex: Codex, thread_id: str) -> None:
-        task = self._tasks.spawn(self._unsubscribe(codex, thread_id))
+    async def _stop_expecting(self, thread_id: str) -> None:
+        await asyncio.sleep(_SUB_AGENT_START_SECONDS)
+        self._starting.discard(thread_id)
+        if lease := self._by_thread.get(thread_id):
+            self.release_if_idle(lease)
+
+    def let_go(self, codex: Codex, thread_id: str, policy: Policy | None = None) -> None:
+        task = self._tasks.spawn(self._unsubscribe(codex, thread_id, policy))
         self._releasing.add(task)
         task.add_done_callback(self._releasing.discard)
 
@@ -188,6 +209,11 @@ class Leases:
         elif codex.managed or not thread_id:
             codex.peer.reject(request)
         # On a shared server it is another client's to answer, and even a refusal would settle it.
+
+
+def _is_spawn(notification: Incoming) -> bool:
+    item = notification.params["item"]
+    return bool(item.get("kind") == "started" or item.get("tool") == "spawnAgent")
 
 
 def _sub_agents(notification: Incoming) -> list[str]:

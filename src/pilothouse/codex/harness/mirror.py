@@ -64,7 +64,7 @@ class Mirror:
         if self.has_begun:
             at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
             for role, text in reversed(said):
-                self._take(role, text, at_ms)
+                self._take(role, text, turn.id, at_ms)
             self.oldest_turn_id = turn.id
             self._oldest_is_split = self._without_room < len(said)
         elif not self.end_at:
@@ -98,7 +98,7 @@ class Mirror:
                 f"{' and starts empty' * (not self.has_begun)}. That work may have changed files."
             )
 
-    def _take(self, role: Role, whole: str, at_ms: int) -> None:
+    def _take(self, role: Role, whole: str, turn_id: str, at_ms: int) -> None:
         text = cut(whole, MAX_MESSAGE_BYTES)
         count, size = len(self._newest_first) + 1, self._size + len(text.encode())
         if self.full or count > MAX_MESSAGES or size > MAX_BYTES:
@@ -108,6 +108,7 @@ class Mirror:
         self._size = size
         self._clipped += exceeds(whole, MAX_MESSAGE_BYTES)
         message = Message(uuid.uuid4().hex, role, text_content(text), at_ms, mirrored=True)
+        message.turn_id = turn_id
         self._newest_first.append(message)
 
 

@@ -69,7 +69,7 @@ async def on_offer(harness: Harness, *, supervised: bool) -> Models:
         codex_version=codex.version,
         home="agent" if endpoint.home_is_ours else "user",
         default_cwd=str(default_folder(harness)),
-        login_command=None if logged_in else binary.command_line(endpoint, "login"),
+        login_command=None if logged_in else await binary.command_line(endpoint, "login"),
     )
 
 

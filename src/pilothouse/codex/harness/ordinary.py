@@ -13,6 +13,7 @@ from pilothouse.codex.catalog.threads import TurnReader
 from pilothouse.codex.harness import canonical, lookup, models
 from pilothouse.codex.harness.context import NAME_ANOTHER, Harness, require_folder
 from pilothouse.codex.harness.mirror import read_mirror
+from pilothouse.codex.harness.reconcile import has_outside_work
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatCleared, ChatUsed, HostEvent, MessagePut, notice
@@ -41,7 +42,7 @@ class OrdinaryChats:
         cwd = require_folder(change.cwd, NAME_ANOTHER) if change.cwd else binding.cwd
         left = "This chat has left its thread. Codex knows nothing of the messages above."
         news: list[HostEvent] = [notice(left)] if binding.committed else []
-        changes = self._moved(cwd, choices) | Changes(
+        changes = await self._moved(cwd, choices) | Changes(
             state=State.PENDING,
             connection=None,
             thread_id=None,
@@ -51,7 +52,7 @@ class OrdinaryChats:
         news = [ChatCleared()] if change.clear_history else news
         await harness.bindings.update(binding.chat_key, ChatUsed(), *news, **changes)
 
-    async def delete(self, binding: Binding) -> None:
+    async def delete(self, binding: Binding, *, only_ours: bool) -> None:
         """In the agent's home, the threads that were made for the chat go with it."""
         harness = self._harness
         switches.require(switches.plugin_refusal(harness.config.current))
@@ -59,8 +60,13 @@ class OrdinaryChats:
         for thread_id in binding.own_threads if harness.ordinary.endpoint.home_is_ours else ():
             try:
                 async with harness.lock(thread_id):
-                    if not harness.bindings.runs_on(thread_id):
-                        await canonical.delete(await harness.codex_of(binding), thread_id)
+                    if harness.bindings.runs_on(thread_id):
+                        continue
+                    codex = await harness.codex_of(binding)
+                    if only_ours and await has_outside_work(codex, thread_id):
+                        log.info("The thread %s is kept: it has work done elsewhere.", thread_id)
+                    else:
+                        await canonical.delete(codex, thread_id)
             except RefusedError as error:
                 log.warning("The thread %s outlives its chat. %s", thread_id, error)
 
@@ -77,8 +83,9 @@ class OrdinaryChats:
             # A fork of the chat's own thread has the turns that the chat already shows.
             fetch = partial(self._reader.page, codex, thread)
             mirror = await read_mirror(fetch, after=binding.known_turn_id)
-            await self._try_resuming(codex, thread.id, cwd, choices)
-            changes = self._moved(cwd, choices) | Changes(
+            # Only Codex can tell for sure that no other process holds a thread.
+            await canonical.touch(harness, harness.ordinary, thread.id, cwd, choices)
+            changes = await self._moved(cwd, choices) | Changes(
                 state=State.COMMITTED,
                 connection=codex.identity,
                 thread_id=thread.id,
@@ -87,6 +94,8 @@ class OrdinaryChats:
                 adopted=thread.id not in binding.own_threads,
                 left_threads=tuple(id_ for id_ in binding.own_threads if id_ != thread.id),
             )
+            for message in mirror.messages:
+                message.thread_id = thread.id
             shown = "whose newest messages follow" if mirror.full else "which follows"
             ending = f", {shown}." if mirror.messages else "."
             arrival = notice(f"This chat now runs on the thread {thread.id}{ending}")
@@ -108,20 +117,13 @@ class OrdinaryChats:
         if not codex.managed and thread.status.type != "notLoaded":
             raise refusal(Reason.OPEN_ELSEWHERE)
 
-    async def _try_resuming(self, codex: Codex, thread_id: str, cwd: str, choices: Choices) -> None:
-        """Only Codex can tell for sure that no other process holds a thread."""
-        leases = self._harness.ordinary.leases
-        await leases.all_let_go()
-        try:
-            await canonical.load(codex, thread_id, cwd, self._harness.policy(cwd, choices))
-        finally:
-            leases.let_go(codex, thread_id)
-
-    def _moved(self, cwd: str, choices: Choices) -> Changes:
+    async def _moved(self, cwd: str, choices: Choices) -> Changes:
+        ceiling = (await self._harness.restrictions(cwd, supervised=False)).ceiling
         return Changes(
             cwd=cwd,
             choices=choices,
-            permissions=self._harness.permissions(cwd, choices),
+            ceiling=ceiling,
+            permissions=self._harness.rules.permissions(cwd, choices, ceiling),
             model=choices.model or models.primary(self._harness.config.current),
             grants=frozenset(),
             handed_back=False,

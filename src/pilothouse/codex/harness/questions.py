@@ -33,6 +33,11 @@ class Form:
         return self.answered({field_id: values for field_id, values in given.items() if values})
 
 
+class _AskedInMessage(msgspec.Struct):
+    title: str
+    options: list[str] | None = None
+
+
 def user_input(params: JsonObject) -> Form:
     fields = [
         QuestionField(
@@ -50,6 +55,29 @@ def user_input(params: JsonObject) -> Form:
         return {"answers": {key: {"answers": values} for key, values in answers.items()}}
 
     return Form("Codex has a question", fields, answered, denied={"answers": {}})
+
+
+def in_message(item: JsonObject) -> Form | None:
+    """Newer models ask in a message, and go on. The reply has the `text` of the next one."""
+    try:
+        asked = msgspec.convert(item.get("questions") or [], list[_AskedInMessage])
+    except msgspec.ValidationError:
+        return None  # The message's own text has the questions too.
+    fields = [
+        QuestionField(
+            id=str(number),
+            question=each.title,
+            header="",
+            options=[QuestionOption(label) for label in each.options or ()],
+            free_text=True,
+        )
+        for number, each in enumerate(asked, start=1)
+    ]
+
+    def answered(answers: Answers) -> JsonObject:
+        return {"text": "\n\n".join(f"> {f.question}\n\n{answers[f.id][0]}" for f in fields)}
+
+    return Form("Codex has a question", fields, answered, denied={}) if fields else None
 
 
 def elicitation(params: JsonObject) -> Form:

@@ -38,11 +38,11 @@ class Queue:
         )
 
     async def messages(self, key: str) -> list[Queued]:
-        found = []
-        for run_id in await self.ids(key):
-            prompt = await self.get(key, run_id)
-            found.append(Queued(run_id, prompt.text, len(prompt.images)))
-        return found
+        def read(sql: Connection) -> list[Queued]:
+            prompts = ((run_id, queue.get(sql, key, run_id)) for run_id in queue.ids(sql, key))
+            return [Queued(id_, each.text, len(each.images)) for id_, each in prompts if each]
+
+        return await self._harness.database.run(read)
 
     async def add(self, key: str, run_id: str, prompt: Prompt) -> None:
         if self._harness.bindings.get(key).queued >= MOST_QUEUED:
@@ -54,15 +54,27 @@ class Queue:
     async def edit(self, key: str, run_id: str, text: str | None) -> None:
         """With no text, remove it. Its key stays spent, so that a late repeat does not run it."""
         prompt = await self.get(key, run_id)
+        if text is None:
+            await self.spend(key, run_id)
+        else:
+            edited = replace(prompt, text=text)
+            await self._change(key, lambda sql: queue.replace(sql, key, run_id, edited))
+
+    async def spend(self, key: str, *run_ids: str) -> None:
+        """See that some messages neither wait here nor can be sent again."""
 
         def change(sql: Connection) -> None:
-            if text is None:
+            for run_id in run_ids:
                 queue.remove(sql, key, run_id)
                 runs.spend_key(sql, key, run_id)
-            else:
-                queue.replace(sql, key, run_id, replace(prompt, text=text))
 
-        await self._change(key, change)
+        await self._harness.database.run(change, durable=True, essential=True)
+        if self._harness.bindings.get(key).queued:
+            await self.announce(key)
+
+    async def withdraw(self, key: str, run_id: str) -> None:
+        """Take back a message that was refused, so that its key can be used again."""
+        await self._change(key, lambda sql: queue.remove(sql, key, run_id))
 
     async def pause(self, key: str, cause: str) -> None:
         binding = self._harness.bindings.get(key)
@@ -73,9 +85,13 @@ class Queue:
             )
 
     async def announce(self, key: str) -> None:
-        count, bindings = len(await self.ids(key)), self._harness.bindings
-        paused = bindings.get(key).queue_paused and count > 0
-        await bindings.update(key, QueueChanged(), durable=False, queued=count, queue_paused=paused)
+        bindings = self._harness.bindings
+        async with self._harness.lock(f"counting {key}"):  # A turn takes a steer at any moment.
+            count = len(await self.ids(key))
+            paused = bindings.get(key).queue_paused and count > 0
+            await bindings.update(
+                key, QueueChanged(), durable=False, queued=count, queue_paused=paused
+            )
 
     async def _change(self, key: str, change: Callable[[Connection], None]) -> None:
         await self._harness.database.run(change, durable=True)

@@ -16,7 +16,10 @@ _WORDS = {
         "A Pilothouse chat runs on this thread, or on one that it spawned, and would stop working "
         "without it. To get that chat out of sight, hide it."
     ),
-    Reason.OPEN_ELSEWHERE: "This thread is open in another Codex. Close it there, then try again.",
+    Reason.OPEN_ELSEWHERE: (
+        "This thread is open in another Codex. Close it there, then try again. "
+        "Codex's background server keeps it for about a minute after that."
+    ),
     Reason.RUN_IN_PROGRESS: "This chat is in the middle of a turn. Wait, steer it, or stop it.",
     Reason.NO_ACTIVE_RUN: "This chat has no running turn to steer. Send the message instead.",
 }
@@ -26,8 +29,8 @@ def refusal(reason: Reason) -> RefusedError:
     return RefusedError(reason, _WORDS[reason])
 
 
-def login_required(endpoint: Endpoint) -> RefusedError:
-    command = binary.command_line(endpoint, "login")
+async def login_required(endpoint: Endpoint) -> RefusedError:
+    command = await binary.command_line(endpoint, "login")
     where = " on the App Server's machine" if endpoint.settings.transport == "websocket" else ""
     return RefusedError(
         Reason.LOGIN_REQUIRED,

@@ -8,35 +8,36 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
-from pilothouse.codex.appserver.api import Codex, Manner, Policy
+from pilothouse.codex.appserver.api import Codex, Manner, key_of
 from pilothouse.codex.appserver.errors import CodexError
 from pilothouse.codex.appserver.native import Loaded
 from pilothouse.codex.appserver.peer import Incoming, lost
+from pilothouse.codex.appserver.policy import Policy
 from pilothouse.codex.catalog import items
-from pilothouse.codex.harness import canonical, handoff, models, toolcalls
+from pilothouse.codex.harness import canonical, models, questions, settings, stream, toolcalls
 from pilothouse.codex.harness.approvals import Permission
 from pilothouse.codex.harness.context import Harness, ToolCaller
 from pilothouse.codex.harness.desk import Desk, Origin
-from pilothouse.codex.harness.leases import Lease, Leases
+from pilothouse.codex.harness.followups import Followups
+from pilothouse.codex.harness.leases import Lease
+from pilothouse.codex.harness.queue import Queue
+from pilothouse.codex.harness.reconcile import reconcile
 from pilothouse.codex.harness.refusals import refusal
-from pilothouse.codex.harness.stream import Stream
+from pilothouse.codex.harness.stream import LONGEST_NOTICE, Stream
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import MessagePut, RunEnded, notice
+from pilothouse.host.events import MessagePut, PromptTaken, RunEnded, notice, prompt_id
 from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Content, Message, now_ms, text_content
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.store.binding import Binding
 from pilothouse.tasks import log_bug
 from pilothouse.text import cut
 
-_LONGEST_NOTICE = 2000
 
-
-def user_message(run_id: str, prompt: Prompt) -> MessagePut:
+def user_message(run_id: str, key: str, prompt: Prompt) -> MessagePut:
     images = {uuid.uuid4().hex: image for image in prompt.images}
     content = text_content(prompt.text) if prompt.text else []
     content += [Content("image", mime_type=i.mime_type, image_id=id_) for id_, i in images.items()]
-    return MessagePut(Message(uuid.uuid4().hex, "user", content, now_ms(), run_id), images)
+    return MessagePut(Message(prompt_id(key), "user", content, now_ms(), run_id), images)
 
 
 class Run:
@@ -44,24 +45,30 @@ class Run:
         self,
         harness: Harness,
         desk: Desk,
-        leases: Leases,
+        followups: Followups,
         chat_key: str,
         run_id: str,
         prompt: Prompt,
     ) -> None:
         self.prompt = prompt
         self.id = run_id
+        self.steers: dict[str, Prompt] = {}
+        """Those that the turn has yet to take, by key. Until it does, they are in the queue."""
         self._harness = harness
         self._desk = desk
-        self._leases = leases
+        self._followups = followups
+        self._leases = harness.connection_of(harness.bindings.get(chat_key)).leases
         self._chat_key = chat_key
         self._is_review = prompt.action == "review"
         self._stream = Stream(run_id, is_review=self._is_review)
         self._lease: Lease
+        self._policy: Policy
         self._loaded: Loaded | None = None
         self._open_items: dict[str, JsonObject] = {}
         self._prompt_stored = False
-        self._steered: list[str] = []
+        self._dequeuing: list[asyncio.Task[None]] = []
+        self._turn_id: str | None = None
+        self._completions: dict[str, JsonObject] = {}
         self._has_acted = False
         self._under_way = asyncio.Event()
         self._ending: asyncio.Future[RunEnded] = asyncio.get_running_loop().create_future()
@@ -72,17 +79,18 @@ class Run:
         self._lease = await self._leases.acquire(self._chat_key, codex, self)
         try:
             binding = self._harness.bindings.get(self._chat_key)
+            users = await settings.read_restrictions(self._harness, binding)
+            self._policy = usual = self._harness.rules.policy(binding.cwd, binding.choices, users)
+            if self.prompt.action != "say":  # A review or a compaction need not write.
+                self._policy = replace(usual, sandbox="read-only")
             if binding.committed:
                 self._loaded = await canonical.resume(
-                    self._harness,
-                    self._lease,
-                    binding,
-                    self._policy(binding),
-                    to_review=self._is_review,
+                    self._harness, self._lease, binding, self._policy, to_review=self._is_review
                 )
-                await handoff.bring_back(self._harness, codex, binding, held=True)
+                await reconcile(self._harness, codex, binding, held=True)
                 if binding.handed_back:
                     await self._harness.bindings.update(self._chat_key, handed_back=False)
+            self._lease.policy = usual
             yield
         except BaseException:
             self._lease.finish()
@@ -98,19 +106,23 @@ class Run:
             self._give_up(RefusedError(Reason.INTERNAL_ERROR, "Pilothouse failed. See its log."))
         finally:
             self._lease.finish()
+        if self._dequeuing:  # Else the queue would run a steer that the turn took.
+            await asyncio.wait(self._dequeuing)
         return self._ending.result()
 
-    async def steer(self, text: str) -> None:
+    async def under_way(self) -> None:
         await self._under_way.wait()
+
+    async def steer(self, key: str, prompt: Prompt) -> None:
         thread_id = self._thread_id or ""
         if not (turn_id := self._leases.turn_on(thread_id)):
             raise refusal(Reason.NO_ACTIVE_RUN)
-        self._steered.append(text)
+        self.steers[key] = prompt
         try:
-            await self._lease.codex.steer(thread_id, turn_id, _inputs(Prompt(text)))
+            await self._lease.codex.steer(thread_id, turn_id, _inputs(prompt), key)
         except CodexError as error:
+            del self.steers[key]
             raise refusal(Reason.NO_ACTIVE_RUN) from error
-        self._harness.journal.append(self._chat_key, user_message(self.id, Prompt(text)))
 
     async def _try_each_model(self, prompt: Prompt) -> None:
         binding = self._harness.bindings.get(self._chat_key)
@@ -132,7 +144,7 @@ class Run:
         binding = harness.bindings.get(self._chat_key)
         if self._loaded is None:
             self._loaded = await canonical.establish(
-                harness, lease, binding, self._policy(binding), model, to_review=self._is_review
+                harness, lease, binding, self._policy, model, to_review=self._is_review
             )
         harness.require_turns(binding)
         if lease.stopping:
@@ -141,34 +153,31 @@ class Run:
         chosen = binding.choices
         manner = Manner(self._loaded, model, chosen.effort, chosen.fast, chosen.plan)
         try:
-            await self._start(prompt, self._policy(binding), manner)
+            await self._start(prompt, manner)
         except RefusedError:
             if not self._under_way.is_set():  # Else only the reply went missing.
                 raise
         return await asyncio.shield(self._ending)
 
-    async def _start(self, prompt: Prompt, policy: Policy, manner: Manner) -> None:
+    async def _start(self, prompt: Prompt, manner: Manner) -> None:
         codex, thread_id = self._lease.codex, manner.current.thread.id
         match prompt.action:
             case "say":
-                await codex.start_turn(thread_id, _inputs(prompt), policy, manner)
+                self._turn_id = await codex.start_turn(
+                    thread_id, _inputs(prompt), self._policy, manner, self.id
+                )
+                if completion := self._completions.pop(self._turn_id, None):
+                    self._complete(completion)
+                elif self._leases.turn_on(thread_id):  # The resume may have started it.
+                    self._under_way.set()
             case "compact":
                 await codex.compact(thread_id)
             case "review":
                 await codex.review(thread_id, base=prompt.base, commit=prompt.commit)
 
-    def _policy(self, binding: Binding) -> Policy:
-        policy = self._harness.policy(binding.cwd, binding.choices)
-        # Only `turn/start` can say all of a sandbox, and the other actions need not write.
-        return policy if self.prompt.action == "say" else replace(policy, sandbox="read-only")
-
     @property
     def _thread_id(self) -> str | None:
         return self._loaded.thread.id if self._loaded else None
-
-    @property
-    def _is_chats_thread(self) -> bool:
-        return self._harness.bindings.get(self._chat_key).thread_id == self._thread_id
 
     def notified(self, notification: Incoming) -> None:
         method, params = notification.method, notification.params
@@ -208,35 +217,53 @@ class Run:
         return is_current and await self._desk.confirm(origin, ask)
 
     def _follow_own_turn(self, notification: Incoming) -> None:
-        if notification.method in ("item/started", "item/completed"):
-            is_prompt = notification.params["item"].get("type") == "userMessage"
-            if is_prompt and notification.method == "item/completed":
-                self._heard_input(items.text_of(notification.params["item"]))
-            self._has_acted |= not is_prompt
-        # In a review the two ids differ. A tool may have moved the chat to a fork meanwhile.
-        if notification.method in ("turn/started", "turn/completed") and self._is_chats_thread:
-            known = self._harness.bindings.update(
-                self._chat_key, durable=False, known_turn_id=notification.params["turn"]["id"]
-            )
-            self._harness.tasks.spawn(known)
-        if notification.method == "turn/started":
-            self._under_way.set()
-        elif notification.method == "turn/completed":
-            self._end(_ending(self.id, notification.params))
-        elif notification.method == "thread/closed":
-            self._end(RunEnded(self.id, "aborted"))
-        elif events := list(self._stream.events(notification)):
+        method, params = notification.method, notification.params
+        if events := list(self._stream.events(notification)):
             self._harness.journal.append(self._chat_key, *events)
+        if method in ("item/started", "item/completed"):
+            self._has_acted |= params["item"].get("type") != "userMessage"
+        if method == "item/completed":
+            self._heard_item(params)
+        elif method == "turn/started":
+            self._under_way.set()
+            if self.prompt.action != "say":  # It has no prompt by which to be known as ours later.
+                self._note_shown(params["turn"]["id"])
+        elif method == "turn/completed":
+            turn_id = params["turn"]["id"]
+            if self.prompt.action != "say" or self._prompt_stored or turn_id == self._turn_id:
+                self._complete(params)
+            else:  # It may be one that the resume started by itself, ahead of ours.
+                self._completions[turn_id] = params
+        elif method == "thread/closed":
+            self._end(RunEnded(self.id, "aborted"))
 
-    def _heard_input(self, text: str) -> None:
-        """Show what a tool, or another client of a shared server, added to the turn."""
-        if not self._prompt_stored:
-            self._prompt_stored = True
-        elif text in self._steered:
-            self._steered.remove(text)
-        else:
-            words = f"Added to this turn from outside the chat: {cut(text, _LONGEST_NOTICE)}"
-            self._harness.journal.append(self._chat_key, notice(words, self.id))
+    def _heard_item(self, params: JsonObject) -> None:
+        item, journal = params["item"], self._harness.journal
+        if item.get("type") != "userMessage":
+            if form := questions.in_message(item):
+                self._followups.ask(self._chat_key, self.id, form)
+        elif (key := key_of(item)) and (key == self.id or key in self.steers):
+            if steer := self.steers.pop(key, None):
+                journal.append(self._chat_key, user_message(self.id, key, steer))
+                spending = Queue(self._harness).spend(self._chat_key, key)
+                self._dequeuing.append(self._harness.tasks.spawn(spending))
+            self._prompt_stored |= key == self.id
+            taken = PromptTaken(prompt_id(key), str(self._thread_id), str(params.get("turnId")))
+            journal.append(self._chat_key, taken)
+        elif not self._is_review:  # A tool added it, or another client of a shared server.
+            text = cut(items.text_of(item), LONGEST_NOTICE)
+            words = f"Added to this turn from outside the chat: {text}"
+            journal.append(self._chat_key, notice(words, self.id))
+
+    def _complete(self, completion: JsonObject) -> None:
+        self._note_shown(completion["turn"]["id"])
+        self._end(_ending(self.id, completion))
+
+    def _note_shown(self, turn_id: str) -> None:
+        bindings = self._harness.bindings
+        if bindings.get(self._chat_key).thread_id == self._thread_id:  # A tool may have moved it.
+            known = bindings.update(self._chat_key, durable=False, known_turn_id=turn_id)
+            self._harness.tasks.spawn(known)
 
     def _give_up(self, error: RefusedError) -> None:
         self._lease.stop()  # No turn may go on that nobody follows.
@@ -245,7 +272,7 @@ class Run:
     def _fail(self, error: RefusedError) -> None:
         # In a chat Codex's own words are wanted, as they are in its terminal.
         words = error.in_full if isinstance(error, CodexError) else str(error)
-        self._end(RunEnded(self.id, "error", words[:_LONGEST_NOTICE], error.reason))
+        self._end(RunEnded(self.id, "error", words[:LONGEST_NOTICE], error.reason))
 
     def _end(self, ending: RunEnded) -> None:
         if not self._ending.done():
@@ -268,7 +295,5 @@ def _ending(run_id: str, completion: JsonObject) -> RunEnded:
         case {"status": "interrupted"}:
             return RunEnded(run_id, "aborted")
         case {"error": {"message": str(cause)}}:
-            words = f"The turn failed: {cause}"[:_LONGEST_NOTICE]
-        case _:
-            words = "The turn failed, and Codex gave no cause."
-    return RunEnded(run_id, "error", words, Reason.TURN_FAILED)
+            return RunEnded(run_id, "error", stream.failure(cause), Reason.TURN_FAILED)
+    return RunEnded(run_id, "error", stream.failure(None), Reason.TURN_FAILED)

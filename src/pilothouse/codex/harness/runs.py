@@ -1,6 +1,7 @@
 """Accepting, ending and recovering the runs of all chats. A chat has one at a time."""
 
 import asyncio
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,16 +9,17 @@ from pilothouse.codex import switches
 from pilothouse.codex.appserver.api import Codex
 from pilothouse.codex.appserver.errors import UnavailableError
 from pilothouse.codex.catalog import rows
-from pilothouse.codex.harness import git
+from pilothouse.codex.harness import git, stream
 from pilothouse.codex.harness.context import Harness, require_folder
 from pilothouse.codex.harness.desk import Desk
+from pilothouse.codex.harness.followups import Followups
 from pilothouse.codex.harness.queue import Queue
 from pilothouse.codex.harness.refusals import refusal
 from pilothouse.codex.harness.run import Run, user_message
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import ChatTitled, HostEvent, RunEnded, notice
-from pilothouse.host.operations import Prompt, Send
-from pilothouse.protocol.chat import Sent
+from pilothouse.host.events import ChatTitled, HostEvent, RunEnded, ending_id, notice
+from pilothouse.host.operations import Answer, Prompt, Send
+from pilothouse.protocol.chat import Queued, Sent
 from pilothouse.store.binding import Binding
 from pilothouse.store.runs import RunLog
 from pilothouse.tasks import wait_for
@@ -27,10 +29,15 @@ _RETRY_SECONDS = 2
 _MOVE = "send `/codex bind --cwd FOLDER`"
 
 
+class _HasRunError(Exception):
+    """The thread has this message already, as it may after a restore."""
+
+
 class Runs:
     def __init__(self, harness: Harness, desk: Desk) -> None:
         self._harness = harness
         self.queue = Queue(harness)
+        self.followups = Followups(harness.journal)
         self._desk = desk
         self._log = RunLog(harness.database, harness.journal)
         self._active: dict[str, Run] = {}
@@ -46,8 +53,9 @@ class Runs:
 
     async def recover(self) -> None:
         for chat_key, run_id in await self._log.restart():
-            words = notice("This turn was interrupted, because Pilothouse stopped.", run_id)
-            await self._log.end(chat_key, RunEnded(run_id, "aborted"), words)
+            words = "This turn was interrupted, because Pilothouse stopped."
+            told = notice(words, run_id, message_id=ending_id(run_id))
+            await self._log.end(chat_key, RunEnded(run_id, "aborted"), told)
         await self.queue.recover()
 
     async def send(self, send: Send) -> Sent:
@@ -65,7 +73,10 @@ class Runs:
                 return Sent(run_id, "queued")
             if key in self._active:
                 raise refusal(Reason.RUN_IN_PROGRESS)
-            await self._start(binding, run_id, send.prompt)
+            if not await self._start(binding, run_id, send.prompt):
+                return Sent(run_id, "in_flight", finished=True)
+            if run_id not in self.followups:  # The user has moved on without an answer.
+                self.followups.withdraw(key)
             return Sent(run_id, "started")
 
     async def resume_queue(self, chat_key: str) -> None:
@@ -73,16 +84,60 @@ class Runs:
             await self._start_next(chat_key)
             await self._harness.bindings.update(chat_key, queue_paused=False)
 
-    async def steer(self, chat_key: str, text: str, key: str | None) -> None:
+    async def steer(self, chat_key: str, prompt: Prompt, key: str | None) -> None:
+        """It waits in the queue until the turn takes it, so it is kept if the turn never does."""
         self._harness.require_turns(self._harness.bindings.get(chat_key))
-        async with self._harness.lock(f"steering {chat_key}"):
-            if key and await self._log.has(chat_key, key):
+        if run := self._active.get(chat_key):
+            await run.under_way()
+        async with self._harness.lock(chat_key):
+            if key and (
+                key in await self.queue.ids(chat_key) or await self._log.has(chat_key, key)
+            ):
                 return
-            if chat_key not in self._active:
+            if run is None or run is not self._active.get(chat_key):
                 raise refusal(Reason.NO_ACTIVE_RUN)
-            await self._active[chat_key].steer(text)
-            if key:
-                await self._log.spend_key(chat_key, key)
+            key = key or uuid.uuid4().hex
+            await self.queue.add(chat_key, key, prompt)
+            try:
+                await run.steer(key, prompt)
+            except RefusedError as error:
+                if error.reason == Reason.NO_ACTIVE_RUN:
+                    await self.queue.withdraw(chat_key, key)
+                raise
+
+    async def answer(self, answer: Answer) -> None:
+        """Answer a question that was asked in a message."""
+        request_id, followups = answer.request_id, self.followups
+        async with self._harness.lock(request_id):
+            chat_key = followups.chat_asking(request_id)
+            if answer.answers is None:
+                followups.settle(request_id, "declined", answer.by)
+                return
+            prompt = Prompt(followups.message_for(request_id, answer.answers))
+            try:
+                await self.steer(chat_key, prompt, request_id)
+            except RefusedError as error:
+                if error.reason != Reason.NO_ACTIVE_RUN:
+                    raise
+                send = Send(chat_key=chat_key, run_id=request_id, prompt=prompt, queue=True)
+                await self.send(send)
+            followups.settle(request_id, "answered", answer.by)
+
+    async def queued(self, chat_key: str) -> list[Queued]:
+        async with self._harness.lock(chat_key):
+            found = await self.queue.messages(chat_key)
+            for each in found:
+                each.steering = self._is_steering(chat_key, each.run_id)
+            return found
+
+    async def edit_queued(self, chat_key: str, run_id: str, text: str | None) -> None:
+        async with self._harness.lock(chat_key):
+            if self._is_steering(chat_key, run_id):
+                raise RefusedError(
+                    Reason.RUN_IN_PROGRESS,
+                    "The running turn has that message already. Stop the turn to get it back.",
+                )
+            await self.queue.edit(chat_key, run_id, text)
 
     async def interrupt(self, chat_key: str, run_id: str | None) -> str | None:
         """Stop a run, and the sub-agents that it started, which may have outlasted it."""
@@ -110,24 +165,37 @@ class Runs:
         ]
         await asyncio.gather(*stops, return_exceptions=True)
 
-    async def _start(self, binding: Binding, run_id: str, prompt: Prompt) -> None:
-        key, leases = binding.chat_key, self._harness.connection_of(binding).leases
-        run = Run(self._harness, self._desk, leases, key, run_id, prompt)
-        async with run.prepared(await self._ready(binding, prompt)):
-            await self._log.begin(key, run_id, *_opening(binding, run_id, prompt))
+    def _is_steering(self, chat_key: str, run_id: str) -> bool:
+        return chat_key in self._active and run_id in self._active[chat_key].steers
+
+    async def _start(self, binding: Binding, run_id: str, prompt: Prompt) -> bool:
+        key = binding.chat_key
+        run = Run(self._harness, self._desk, self.followups, key, run_id, prompt)
+        try:
+            async with run.prepared(await self._ready(binding, prompt)):
+                if await self._log.has(key, run_id):
+                    raise _HasRunError
+                await self._log.begin(key, run_id, *_opening(binding, run_id, prompt))
+        except _HasRunError:
+            return False
         self._active[key] = run
         self._harness.tasks.spawn(self._see_through(binding, run))
+        return True
 
     async def _start_next(self, key: str) -> None:
-        if key not in self._active and (waiting := await self.queue.ids(key)):
+        while key not in self._active and (waiting := await self.queue.ids(key)):
             prompt = await self.queue.get(key, waiting[0])
-            await self._start(self._harness.bindings.get(key), waiting[0], prompt)
-            await self.queue.announce(key)
+            if await self._start(self._harness.bindings.get(key), waiting[0], prompt):
+                await self.queue.announce(key)
+            else:
+                await self.queue.spend(key, waiting[0])
 
-    async def _go_on(self, key: str, ending: RunEnded) -> None:
+    async def _go_on(self, key: str, run: Run, ending: RunEnded) -> None:
         async with self._harness.lock(key):
             binding = self._harness.bindings.get(key)
-            if ending.state != "final":
+            if run.steers:
+                await self.queue.pause(key, "The turn ended before it took what you added")
+            elif ending.state != "final":
                 await self.queue.pause(key, "That turn did not finish")
             elif binding.queued and not binding.queue_paused:
                 try:
@@ -141,8 +209,9 @@ class Runs:
         harness.require_turns(binding)
         if prompt.action == "compact" and not binding.committed:
             raise RefusedError(Reason.NOT_FOUND, "There is nothing to compact before a first turn.")
+        harness.connection_of(binding).follow_upgrade()
         codex = await harness.codex_of(binding)
-        move = "continue the thread with `--fresh --cwd`" if binding.supervised else _MOVE
+        move = "make a fresh branch in another folder" if binding.supervised else _MOVE
         require_folder(binding.cwd, f"Restore it, or {move}.")
         if prompt.action != "say":  # Codex takes no new sandbox for a thread that is in use.
             self.require_idle(binding)
@@ -161,14 +230,15 @@ class Runs:
             self._harness.connection_of(binding).doubt_login()
         elif ending.state == "final" and run.prompt.action == "compact":
             ending.answer = "Compacted. Codex goes on from a summary; the messages here stay."
-        words = "This turn was interrupted." if ending.state == "aborted" else ending.error_message
-        notices = [notice(text, run.id) for text in (words, ending.answer) if text]
+        words = stream.INTERRUPTED if ending.state == "aborted" else ending.error_message
+        words = words or ending.answer
+        notices = [notice(words, run.id, message_id=ending_id(run.id))] if words else []
         while True:  # Even after a full disk, no chat may be left running.
             with suppress(RefusedError):
                 await self._log.end(chat_key, ending, *notices)
                 break
             await asyncio.sleep(_RETRY_SECONDS)
-        await self._go_on(chat_key, ending)
+        await self._go_on(chat_key, run, ending)
 
 
 def _opening(binding: Binding, run_id: str, prompt: Prompt) -> Iterator[HostEvent]:
@@ -176,6 +246,6 @@ def _opening(binding: Binding, run_id: str, prompt: Prompt) -> Iterator[HostEven
         what = f"the changes since {prompt.base}" if prompt.base else prompt.commit
         yield notice(f"Reviewing {what or 'the uncommitted changes'}.", run_id)
     elif prompt.action == "say":
-        yield user_message(run_id, prompt)
+        yield user_message(run_id, run_id, prompt)
         if not (binding.source or binding.committed) and (title := rows.prompt_title(prompt.text)):
             yield ChatTitled(title)

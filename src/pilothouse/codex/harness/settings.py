@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from pilothouse.codex import switches
 from pilothouse.codex.harness import models
 from pilothouse.codex.harness.context import Harness
-from pilothouse.codex.harness.policy import READ_ONLY_NOTICE, intended, is_wider
-from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES, Config
+from pilothouse.codex.harness.policy import GUARDED_NOTICE, Level, Rules
+from pilothouse.codex.harness.restrictions import Restrictions
+from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.events import ChatUsed, HostEvent, notice
 from pilothouse.host.operations import DEFAULT, Adjust
 from pilothouse.protocol import scopes
-from pilothouse.store.binding import Binding, Changes, Choices
+from pilothouse.store.binding import Binding, Ceiling, Changes, Choices
 from pilothouse.text import one_line
 
 
@@ -34,36 +35,51 @@ async def adjust(harness: Harness, binding: Binding, change: Adjust) -> None:
         fast=choices.fast if change.fast is None else change.fast,
         plan=choices.plan if change.plan is None else change.plan,
     )
+    rules, ceiling = harness.rules, binding.ceiling
     if change.sandbox or change.approval_policy:
-        before, choices = intended(choices, config), _with_policy(choices, change, config)
-        after = intended(choices, config)
-        if choices.exceeds and harness.is_node:
-            raise RefusedError(
-                Reason.POLICY_BLOCKED,
-                "That is wider than this machine allows. Only appServer.sandbox and "
-                "appServer.approvalPolicy in its own configuration can change that.",
-            )
-        if is_wider(after, than=before) and not change.may_widen:
+        ceiling = (await harness.restrictions(binding.cwd, supervised=binding.supervised)).ceiling
+        before = rules.chosen(choices, ceiling)
+        choices = _with_level(choices, change, rules, ceiling)
+        after = rules.chosen(choices, ceiling)
+        if after.is_wider(than=before) and not change.may_widen:
             raise scopes.missing(scopes.Scope.ADMIN, "Only an admin widens what a chat may do.")
-        now = changes["permissions"] = harness.permissions(binding.cwd, choices)
-        if change.sandbox not in (None, DEFAULT, now.sandbox):
-            raise RefusedError(Reason.POLICY_BLOCKED, READ_ONLY_NOTICE)
-        if is_wider(before, than=after):
+        if change.sandbox not in (None, DEFAULT, "read-only") and rules.guards(binding.cwd):
+            raise RefusedError(Reason.POLICY_BLOCKED, GUARDED_NOTICE)
+        if before.is_wider(than=after):
             changes["grants"] = frozenset()
-        if now != binding.permissions:
+        if (now := rules.permissions(binding.cwd, choices, ceiling)) != binding.permissions:
             words = f"the sandbox to {now.sandbox}, with approvals {now.approval_policy}"
             news.append(notice(f"{change.by} set {words}."))
-    changes["choices"] = choices
+    changes |= Changes(
+        choices=choices,
+        ceiling=ceiling,
+        permissions=rules.permissions(binding.cwd, choices, ceiling),
+    )
     await harness.bindings.update(binding.chat_key, *news, **changes)
+
+
+async def read_restrictions(harness: Harness, binding: Binding) -> Restrictions:
+    """Read the user's configuration afresh, and show what it now means for the chat."""
+    found = await harness.restrictions(binding.cwd, supervised=binding.supervised)
+    if found.ceiling != binding.ceiling:
+        now = harness.rules.permissions(binding.cwd, binding.choices, found.ceiling)
+        words = f"the sandbox is now {now.sandbox}, with approvals {now.approval_policy}"
+        news = [notice(f"By your Codex configuration, {words}.")] * (now != binding.permissions)
+        await harness.bindings.update(
+            binding.chat_key, *news, durable=False, ceiling=found.ceiling, permissions=now
+        )
+    return found
 
 
 async def announce(harness: Harness) -> None:
     """Bring what each chat shows into line with the configuration."""
-    permissions_of, primary = cache(harness.permissions), models.primary(harness.config.current)
+    permissions_of = cache(harness.rules.permissions)
+    primary = models.primary(harness.config.current)
 
     def outdated(binding: Binding) -> Changes:
         changes = Changes()
-        if (now := permissions_of(binding.cwd, binding.choices)) != binding.permissions:
+        now = permissions_of(binding.cwd, binding.choices, binding.ceiling)
+        if now != binding.permissions:
             changes["permissions"] = now
         if not (binding.supervised or binding.choices.model) and primary not in (
             None,
@@ -95,7 +111,7 @@ async def _effort(harness: Harness, binding: Binding, model: str | None, typed: 
     return wanted
 
 
-def _with_policy(choices: Choices, change: Adjust, config: Config) -> Choices:
+def _with_level(choices: Choices, change: Adjust, rules: Rules, ceiling: Ceiling) -> Choices:
     def changed(chosen: str | None, in_force: str, new: str | None) -> str | None:
         return None if new == DEFAULT else new or (chosen and in_force)
 
@@ -105,12 +121,14 @@ def _with_policy(choices: Choices, change: Adjust, config: Config) -> Choices:
         or change.approval_policy not in known + APPROVAL_POLICIES
     ):
         raise RefusedError(Reason.BAD_PARAMS, "There is no such policy. See `/codex help`.")
-    now = intended(choices, config)
-    wanted = replace(
-        choices,
-        sandbox=changed(choices.sandbox, now.sandbox, change.sandbox),
-        approval_policy=changed(choices.approval_policy, now.approval, change.approval_policy),
-        exceeds=True,
-    )
-    exceeds = is_wider(intended(wanted, config), than=intended(Choices(), config))
-    return replace(wanted, exceeds=exceeds)
+    now, usual = rules.chosen(choices, ceiling), rules.usual(ceiling)
+    sandbox = changed(choices.sandbox, now.sandbox, change.sandbox)
+    approval = changed(choices.approval_policy, now.approval, change.approval_policy)
+    exceeds = Level(sandbox or usual.sandbox, approval or usual.approval).is_wider(than=usual)
+    if exceeds and rules.is_node:
+        raise RefusedError(
+            Reason.POLICY_BLOCKED,
+            "That is wider than this machine allows. Only appServer.sandbox and "
+            "appServer.approvalPolicy in its own configuration can change that.",
+        )
+    return replace(choices, sandbox=sandbox, approval_policy=approval, exceeds=exceeds)

@@ -13,6 +13,9 @@ from pilothouse.protocol.chat import Message, Role, TokenUse, now_ms, text_conte
 from pilothouse.protocol.shape import KIB, MIB, JsonObject, Shape
 from pilothouse.text import cut
 
+INTERRUPTED = "This turn was interrupted."
+LONGEST_NOTICE = 2000
+
 _MAX_BYTES: dict[Role, int] = {"assistant": 2 * MIB, "tool": 256 * KIB}
 _DELTAS: dict[str, Role] = {
     "item/agentMessage/delta": "assistant",
@@ -56,13 +59,15 @@ class Stream:
             return
         match notification.method:
             case "item/started" | "item/completed" if params["item"].get("type") != "userMessage":
-                yield self._put(params["item"], streaming=notification.method == "item/started")
+                yield self._put(
+                    params, params["item"], streaming=notification.method == "item/started"
+                )
             case method if method in _DELTAS:
-                yield from self._append(params["itemId"], _DELTAS[method], params["delta"])
+                yield from self._append(params, _DELTAS[method], params["delta"])
             case "item/reasoning/summaryPartAdded" if params["summaryIndex"]:
-                yield from self._append(params["itemId"], "tool", "\n\n")
+                yield from self._append(params, "tool", "\n\n")
             case "turn/plan/updated":
-                yield self._put(_plan_item(params), streaming=False)
+                yield self._put(params, _plan_item(params), streaming=False)
             case "thread/tokenUsage/updated":
                 yield TokensUsed(self._run_id, _token_use(params["tokenUsage"]))
             case "error" if params["willRetry"]:
@@ -70,26 +75,38 @@ class Stream:
             case "model/rerouted":
                 yield notice(f"Codex moved this turn to {params['toModel']}.", self._run_id)
 
-    def _put(self, raw: JsonObject, *, streaming: bool) -> MessagePut:
-        message = message_of(raw, self._message_id(raw["id"]), now_ms())
+    def _put(self, params: JsonObject, raw: JsonObject, *, streaming: bool) -> MessagePut:
+        message = message_of(raw, params["threadId"], params["turnId"], now_ms())
         message.run_id, message.streaming = self._run_id, streaming
         return MessagePut(message)
 
-    def _append(self, item_id: str, role: Role, text: str) -> Iterator[TextAppended]:
-        self._streamed[item_id] += len(text.encode())
-        if self._streamed[item_id] <= _MAX_BYTES[role]:
-            yield TextAppended(self._run_id, self._message_id(item_id), role, text)
-
-    def _message_id(self, item_id: str) -> str:
-        return f"{self._run_id}:{item_id}"
+    def _append(self, params: JsonObject, role: Role, text: str) -> Iterator[TextAppended]:
+        message_id = _message_id(params["turnId"], params["itemId"])
+        self._streamed[message_id] += len(text.encode())
+        if self._streamed[message_id] <= _MAX_BYTES[role]:
+            yield TextAppended(self._run_id, message_id, role, text)
 
 
-def message_of(raw: JsonObject, message_id: str, at_ms: int) -> Message:
+def message_of(raw: JsonObject, thread_id: str, turn_id: str, at_ms: int) -> Message:
+    message = Message(_message_id(turn_id, raw.get("id")), "tool", [], at_ms)
+    message.thread_id, message.turn_id = str(thread_id), str(turn_id)
     if role := _SPEAKERS.get(raw.get("type")):
-        text = cut(items.text_of(raw), _MAX_BYTES["assistant"])
-        return Message(message_id, role, text_content(text), at_ms)
-    item = items.clipped(raw, None, _MAX_BYTES["tool"])
-    return Message(message_id, "tool", text_content(item.text or ""), at_ms, item=item.raw)
+        message.role, text = role, cut(items.text_of(raw), _MAX_BYTES["assistant"])
+    else:
+        item = items.clipped(raw, None, _MAX_BYTES["tool"])
+        message.item, text = item.raw, item.text or ""
+    message.content = text_content(text)
+    return message
+
+
+def failure(cause: str | None) -> str:
+    if not cause:
+        return "The turn failed, and Codex gave no cause."
+    return f"The turn failed: {cause}"[:LONGEST_NOTICE]
+
+
+def _message_id(turn_id: str, item_id: object) -> str:
+    return f"{turn_id}:{item_id}"
 
 
 def _is_reviewers_draft(notification: Incoming) -> bool:

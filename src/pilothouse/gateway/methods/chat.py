@@ -28,32 +28,34 @@ class Attachment(Shape):
     content: Annotated[bytes, Meta(min_length=1)]
 
 
-class SendParams(InChat):
+class _PromptParams(InChat, kw_only=True):
     message: Text
-    idempotency_key: Id
     attachments: Annotated[list[Attachment], Meta(max_length=20)] = []
+
+    def prompt(self) -> Prompt:
+        if not (self.attachments or self.message.strip()):
+            raise RefusedError(Reason.BAD_PARAMS, "The message is empty. Write something to send.")
+        return Prompt(self.message, [Image(a.mime_type, a.content) for a in self.attachments])
+
+
+class SendParams(_PromptParams, kw_only=True):
+    idempotency_key: Id
     queue: bool = False
 
 
 async def send(call: Call, params: SendParams) -> Sent:
-    images = [Image(each.mime_type, each.content) for each in params.attachments]
-    if not images:
-        _require_words(params.message)
-    prompt = Prompt(params.message, images)
     return await call.gateway.messenger.send(
-        params.session_key, params.idempotency_key, prompt, call.sender, queue=params.queue
+        params.session_key, params.idempotency_key, params.prompt(), call.sender, queue=params.queue
     )
 
 
-class SteerParams(InChat):
-    message: Text
+class SteerParams(_PromptParams, kw_only=True):
     idempotency_key: Id | None = None
 
 
 async def steer(call: Call, params: SteerParams) -> Done:
-    _require_words(params.message)
     await call.gateway.messenger.steer(
-        params.session_key, params.message, params.idempotency_key, call.sender
+        params.session_key, params.prompt(), params.idempotency_key, call.sender
     )
     return Done(ok=True)
 
@@ -101,8 +103,3 @@ async def image(call: Call, params: ImageParams) -> Image:
 
 async def list_commands(call: Call, params: Params) -> SlashCommands:
     return SlashCommands([command.described() for command in COMMANDS])
-
-
-def _require_words(message: str) -> None:
-    if not message.strip():
-        raise RefusedError(Reason.BAD_PARAMS, "The message is empty. Write something to send.")
