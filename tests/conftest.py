@@ -2,6 +2,7 @@ import asyncio
 import gc
 import itertools
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hypothesis import settings
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.model import ScriptedModel
 from tests.kit.codex import CODEX, OtherCodex, environment
+from tests.kit.fork_server import ForkServer
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.node import Node
 from tests.kit.remote import RemoteHost
@@ -30,6 +32,22 @@ LONG_AGO = 1_780_000_000
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection walks all that the tests imported.
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    if sys.platform != "linux":  # Elsewhere a fork that does not exec is not safe.
+        yield
+        return
+    Gateway.fork_server = ForkServer()
+    yield
+    Gateway.fork_server.close()
+
+
+@pytest.fixture(autouse=True)
+def _start_quickly(request):
+    if {"gateway", "new_node"} & set(request.fixturenames):
+        request.getfixturevalue("fork_server")
 
 
 @pytest.fixture

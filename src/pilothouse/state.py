@@ -29,6 +29,7 @@ class StateFolder:
         self.node_key = self.path / "node.key"
         self.membership = self.path / "node.json"
         self.agent_codex_home = self.path / "agents" / "main" / "codex-home"
+        self.backups = self.path.parent / f"{self.path.name}-backups"
         self.worktrees = self.path / "worktrees"
         self.workspace = self.path / "agents" / "main" / "workspace"
 
@@ -52,10 +53,10 @@ class StateFolder:
         return cls(_usual_path())
 
     def private(self) -> list[Path]:
-        """Give what no turn may read: every file at the top, whatever its name, and the login."""
+        """Give what no turn may read: each file at the top, whatever its name, and copies."""
         with suppress(OSError):
             files = [path for path in self.path.iterdir() if path.is_file()]
-            return [*files, self.agent_codex_home / "auth.json"]
+            return [*files, self.path / "replaced", self.backups]
         return []
 
     def create(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import sys
 from contextlib import suppress
@@ -15,6 +16,7 @@ from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from tests.kit.codex import environment
 
 PILOTHOUSE = str(Path(sys.executable).with_name("pilothouse"))
+_EARLY = ("PYTHON", "LC_", "TZ")  # Variables that Python reads as it starts.
 
 
 @dataclass
@@ -35,6 +37,9 @@ def merged(base, changes):
 
 
 class Gateway:
+    fork_server = None
+    """The tests set one. Benchmarks and trials start each process as a user would."""
+
     def __init__(self, state: Path, codex_home: Path, command: str):
         state.mkdir()
         self.state = state
@@ -71,14 +76,7 @@ class Gateway:
 
     async def launch(self, *arguments, ready):
         since = len(self.output)
-        self.process = await asyncio.create_subprocess_exec(
-            *(*self.prefix, self.program, *arguments),
-            env=self.env,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-            start_new_session=True,
-        )
+        self.process = await self._spawn(arguments, self.env, merge_errors=True)
         self._reading = asyncio.create_task(self._read(self.process))
         return await self.printed(ready, since)
 
@@ -133,16 +131,24 @@ class Gateway:
         return await self.start()
 
     async def cli(self, *arguments, stdin="", **env):
-        process = await asyncio.create_subprocess_exec(
-            *(*self.prefix, self.program, *arguments),
-            env=self.env | env,
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-        )
+        process = await self._spawn(arguments, self.env | env, merge_errors=False)
         out, err = await process.communicate(stdin.encode())
         assert b"Traceback" not in err, err.decode()
         return Outcome(process.returncode, out.decode(), err.decode())
+
+    async def _spawn(self, arguments, env, *, merge_errors):
+        command = [*self.prefix, self.program, *map(os.fspath, arguments)]
+        is_read_at_start = env["LANG"] != "C.UTF-8" or any(n.startswith(_EARLY) for n in env)
+        if self.fork_server and command[0] == PILOTHOUSE and not is_read_at_start:
+            return await self.fork_server.start(command, env, merge_errors=merge_errors)
+        return await asyncio.create_subprocess_exec(
+            *command,
+            env=env,
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT if merge_errors else asyncio.subprocess.PIPE,
+            start_new_session=True,
+        )
 
     async def _read(self, process):
         while True:

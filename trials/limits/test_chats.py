@@ -112,8 +112,8 @@ async def test_turns_brought_back(beyond, gateway, client, key, other):
     async with capped(gateway):
         await say(client, key, "Back")
         assert await said(client, key, "user") == [*before, *prompts[-limit:], "Back"]
-        (notice,) = [text for text in await said(client, key, "system") if "another Codex" in text]
-        assert (f"Only the newest {limit}" in notice) == (beyond > 0)
+        notices = " ".join(await said(client, key, "system"))
+        assert (f"the newest {limit} follow" in notices) == (beyond > 0)
 
 
 async def test_a_page_of_history(gateway, client, key):

@@ -19,7 +19,7 @@ CONSTANTS = {
     "Messages in a branch's mirror": "codex.harness.mirror:MAX_MESSAGES",
     "A branch's mirror": "codex.harness.mirror:MAX_BYTES",
     "A message in a mirror": "codex.harness.mirror:MAX_MESSAGE_BYTES",
-    "Turns brought back after a handoff": "codex.harness.handoff:_MOST_TURNS",
+    "Turns brought back after a handoff": "codex.harness.reconcile:_MOST_TURNS",
     "A page of history": "store.messages:_PAGE_BYTES",
     "An approval or a question": "codex.harness.desk:_MAX_CARD_BYTES",
     "Terminals' requests that wait": "codex.harness.terminals:_MOST_WAITING",

@@ -122,6 +122,7 @@ def _merge_bindings(sql: Connection, *, are_shown_elsewhere: bool) -> None:
     saved, latest = (_bindings(sql, schema) for schema in ("main", "latest"))
     for key, old in saved.items():
         binding = _merged(old, latest.get(key))
+        binding = replace(binding, in_doubt=binding.committed)
         query = "UPDATE main.bindings SET body = ? WHERE chat_key = ?"
         if not are_shown_elsewhere:
             record(sql, key, ChatChanged(binding.facts))

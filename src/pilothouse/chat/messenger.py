@@ -38,12 +38,11 @@ class Messenger:
         chat = await self._chats.get(key)
         if not await self._chats.note_command(key, run_id):
             return Sent(run_id, "in_flight", finished=chat.run_id != run_id)
-        call = Call(
-            chat, run_id, sender, self._control, self._chats, self._hosts, self._require_catalog
-        )
+        parts = self._control, self._chats, self._hosts, self._require_catalog
+        call = Call(chat, run_id, prompt.images, sender, *parts)
         ending = RunUpdate(run_id, key, 0, "final", command=text.split()[0][:60].lower())
         try:
-            answer = await _obey(call, text, prompt)
+            answer = await _obey(call, text)
         except RefusedError as error:
             answer, ending.reason = Answer(str(error)), error.reason
             if not error.details.get("mayHaveHappened"):
@@ -84,10 +83,8 @@ class Messenger:
             return text  # An older node cannot tell, and the refusal says how to send it as text.
 
 
-async def _obey(call: Call, text: str, prompt: Prompt) -> Answer | None:
+async def _obey(call: Call, text: str) -> Answer | None:
     if (found := table.find(text)) is None:
         raise table.unknown(text)
     command, typed = found
-    if prompt.images:
-        raise RefusedError(Reason.BAD_PARAMS, "A command takes no images. Send them by themselves.")
     return await command.run(call, typed)

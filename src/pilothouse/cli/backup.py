@@ -28,14 +28,15 @@ _MOST_CHATS_NAMED = 20
 def backup(folder: Path | None, as_json: bool) -> None:
     """Copy this machine's state, even while it is in use.
 
-    FOLDER must not exist yet. By default it is a dated one in the current folder.
+    FOLDER must not exist yet. By default it is a dated one beside the state folder, where
+    no turn can read it.
     """
     from pilothouse.backup.copying import back_up
 
     state = StateFolder.default()
-    folder = (
-        (folder or Path(time.strftime("pilothouse-backup-%Y%m%d-%H%M%S"))).expanduser().absolute()
-    )
+    if folder is None and state.path.is_dir():
+        state.backups.mkdir(mode=0o700, exist_ok=True)
+    folder = (folder or state.backups / time.strftime("%Y%m%d-%H%M%S")).expanduser().absolute()
     require_utf8(folder, "That folder")
     back_up(state, folder)
     if as_json:

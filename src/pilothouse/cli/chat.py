@@ -82,7 +82,7 @@ async def chat(
         "--steer, --queue and --image need a MESSAGE.": (steer or queue or images)
         and not has_message,
         "--stop takes no MESSAGE.": stop and has_message,
-        "--steer cannot go with --image or --queue.": steer and (images or queue),
+        "--steer cannot go with --queue.": steer and queue,
         "--stop needs a KEY.": stop and is_new,
         "--host and --home are for a new chat, with no KEY.": (host or home) and not is_new,
         "--run-id needs a MESSAGE, and cannot go with --steer.": run_id
@@ -102,7 +102,7 @@ async def chat(
     elif message is None:
         await _converse(client, open_keyboard(), found.key)
     elif steer:
-        await client.steer(found.key, message)
+        await client.steer(found.key, message, images=attached)
     else:
         _introduce(found)
         await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)

@@ -145,6 +145,7 @@ async def delete(client: Client, key: str, yes: bool, as_json: bool) -> None:
     """Delete an ordinary chat and its messages, for good."""
     chat = await chat_named(client, key)
     if not chat.model_locked:  # The gateway refuses that, so there is nothing to ask.
-        await confirm(f'Delete "{chat.display_name}" and its messages for good?', yes=yes)
+        also = "A thread that it made in the agent's home goes too, with turns taken in a terminal."
+        await confirm(f'Delete "{chat.display_name}" and its messages for good?', also, yes=yes)
     await client.delete_chat(chat.key)
     print_done("Deleted.", as_json)

@@ -36,8 +36,9 @@ def of_operation(operation: op.Operation[Any]) -> Deed | None:
     match operation:
         case op.Archive(include_descendants=descendants):
             return Deed("archive", "with its descendants" * descendants)
-        case op.Branch(worktree=worktree):
-            return Deed("branch", "in a new worktree" * worktree)
+        case op.Branch(worktree=worktree, provider=provider):
+            terms = ["in a new worktree" * worktree, provider and f"on the provider {provider}"]
+            return Deed("branch", ", ".join(filter(None, terms)))
         case op.SetAway(away=away):
             return Deed("away", "on" if away else "off")
         case op.Decide(decision=decision):

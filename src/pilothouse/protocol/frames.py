@@ -41,7 +41,9 @@ class Failure(Shape):
         code = _CODES.get(refusal.reason, "INVALID_REQUEST")
         # OpenClaw's clients look for the reason under `code`.
         details = {**refusal.details, "reason": refusal.reason, "code": refusal.reason}
-        return cls(code, str(refusal), details, retryable=code == "UNAVAILABLE")
+        # A path that is not UTF-8 would make the frame impossible to send.
+        message = str(refusal).encode(errors="backslashreplace").decode()
+        return cls(code, message, details, retryable=code == "UNAVAILABLE")
 
     def refusal(self) -> RefusedError:
         # From OpenClaw, `reason` is only a finer word beside the code, such as `not-paired`.

@@ -35,7 +35,7 @@ const BLOCKS: Record<string, string> = {
   OPEN_ELSEWHERE: "another Codex has it open",
   THREAD_ERROR: "it is in an error state in Codex",
   BRANCH_PENDING: "its branch has not started. Send that chat a message, or discard it",
-  BINDING_ACTIVE: "one of your chats runs on it. Use that chat, or send it `/codex detach`",
+  BINDING_ACTIVE: "one of your chats runs on it. Hide or delete that chat first",
   HOST_READ_ONLY: "its machine does not allow control",
   SUPERVISION_DISABLED: "supervision is off. Run `pilothouse setup`",
 };

@@ -45,8 +45,9 @@ export function ChatSettings({ chat }: { chat: Chat }) {
             <ChatHost chat={chat} />
           </p>
           <p>
-            <strong dir="auto">{chat.displayName}</strong> and its messages go for good. The files
-            in its folder stay.
+            <strong dir="auto">{chat.displayName}</strong> and its messages go for good. So does a
+            thread that it made in the agent’s home, with any turns taken there in a terminal. The
+            files in its folder stay.
           </p>
         </Confirm>
       )}

@@ -29,7 +29,7 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
   const other = useAction();
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const ready = draft.text.trim() !== "" || (draft.images.length > 0 && !running);
+  const ready = draft.text.trim() !== "" || draft.images.length > 0;
   const isCommand = looksLikeCommand(draft.text);
   const way = draft.unheard ?? (running && !isCommand ? "steer" : "send");
   const completing = useCompletions(sessionKey, field, draft.text, (text) =>
@@ -45,16 +45,20 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
   }, [draft.text, running]);
 
   const giveBack = () => edit((now) => (now.text ? {} : draft));
+  const outgoing = () => ({
+    sessionKey,
+    message: draft.text,
+    idempotencyKey: draft.key,
+    attachments: draft.images.map(attachment),
+  });
   const send = async (queue: boolean) => {
-    const attachments = draft.images.map(attachment);
-    const outgoing = { sessionKey, message: draft.text, idempotencyKey: draft.key, attachments };
-    if (isCommand) await notes.send(outgoing, () => clear(draft), giveBack);
-    else await call("chat.send", { ...outgoing, queue }).then(() => clear(draft));
+    if (isCommand) await notes.send(outgoing(), () => clear(draft), giveBack);
+    else await call("chat.send", { ...outgoing(), queue }).then(() => clear(draft));
     onSent();
   };
   const steer = async () => {
-    await call("chat.steer", { sessionKey, message: draft.text, idempotencyKey: draft.key });
-    clear({ ...draft, images: [] });
+    await call("chat.steer", outgoing());
+    clear(draft);
     onSent();
   };
   // What only looked like a command, such as `/tmp is full`, is meant for the running turn.

@@ -8,7 +8,7 @@ from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.host.operations import Operation
 from pilothouse.host.registry import Hosts
-from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.chat import Chat, Image
 
 T = TypeVar("T")
 
@@ -31,6 +31,7 @@ class Answer(NamedTuple):
 class Call:
     chat: Chat
     run_id: str
+    images: list[Image]
     sender: Sender
     control: Control
     chats: ChatService

@@ -24,6 +24,7 @@ class Command:
     when_locked: Literal["always", "query", "never"]
     handler: Callable[[Call, Arguments], Awaitable[Answer | None]]
     scope: Scope = Scope.WRITE
+    takes_images: bool = False
 
     @property
     def usage(self) -> str:
@@ -37,6 +38,10 @@ class Command:
 
     async def run(self, call: Call, typed: str) -> Answer | None:
         require(call.sender.scopes, self.scope, f"{self.name} needs it.")
+        if call.images and not self.takes_images:
+            raise RefusedError(
+                Reason.BAD_PARAMS, f"{self.name} takes no images. Send them by themselves."
+            )
         allowed = self.when_locked == "always" or (self.when_locked == "query" and not typed)
         if call.chat.model_locked and not allowed:
             is_query = self.when_locked == "query"
@@ -67,7 +72,11 @@ COMMANDS = (
         "/effort", "[EFFORT]", "Show or set how hard the model reasons", "always", settings.effort
     ),
     Command(
-        "/plan", "[on|off|status]", "Have Codex plan, and change nothing", "always", settings.plan
+        "/plan",
+        "[on|off|status]",
+        "Have Codex plan, in a read-only sandbox",
+        "always",
+        settings.plan,
     ),
     Command(
         "/review",
@@ -147,7 +156,14 @@ COMMANDS = (
     Command("/codex unbind", "", "The same as /codex detach", "never", binding.detach),
     Command("/codex release", "", "Hand the thread back to a terminal", "always", binding.release),
     Command("/codex stop", "", "Stop the running turn", "always", turns.stop),
-    Command("/codex steer", "TEXT...", "Add to the running turn", "always", turns.steer),
+    Command(
+        "/codex steer",
+        "TEXT...",
+        "Add to the running turn",
+        "always",
+        turns.steer,
+        takes_images=True,
+    ),
     Command(
         "/codex compact", "", "Have Codex summarize its context so far", "always", turns.compact
     ),

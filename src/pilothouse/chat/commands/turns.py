@@ -20,7 +20,7 @@ async def stop(call: Call, arguments: Arguments) -> Answer:
 
 
 async def steer(call: Call, arguments: Arguments) -> Answer:
-    await call.perform(Steer(chat_key=call.key, text=arguments.words[0]))
+    await call.perform(Steer(chat_key=call.key, text=arguments.words[0], images=call.images))
     return Answer("The running turn takes it at its next step.")
 
 
@@ -47,7 +47,8 @@ async def queue(call: Call, arguments: Arguments) -> Answer:
         queued = [each for each in queued if not each.steering]
         for each in queued:
             await call.perform(EditQueued(chat_key=call.key, run_id=each.run_id))
-        return Answer(f"Removed {len(queued)} queued message(s).")
+        removed = [f"Removed {len(queued)} queued message(s)."]
+        return Answer("\n\n".join(removed + [each.message for each in queued]))
     lines = [f"{n}. {one_line(each.message[:200])}" for n, each in enumerate(queued, start=1)]
     lines += ["It is paused. Send `/queue resume` to go on."] * call.chat.queue_paused
     return Answer("\n".join(lines) or "Nothing is queued.")

@@ -15,11 +15,11 @@ from pilothouse.store.bindings import Bindings
 
 REWOUND = (
     "The source thread was rewound since this branch was made. The branch keeps all that it "
-    "shows. Continue the source with `--fresh` for a new branch of it as it is now."
+    "shows. Make a fresh branch to go on from the source as it is now."
 )
 _GAINED = (
     "The source thread has gained turns since this branch was made. "
-    "Continue it with `--fresh` for a new branch that has them."
+    "A fresh branch of it would have them."
 )
 # A turn can end with no change to its thread's times, so an unfinished one is asked about again.
 _UNFINISHED_WATCHED_SECONDS = 3600

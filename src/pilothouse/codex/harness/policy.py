@@ -104,6 +104,7 @@ class Rules:
         """A node and a gateway may share a machine, so the usual state folder counts as well."""
         tls = self.config.gateway.tls
         paths = [*self.state.private(), *StateFolder.usual().private(), self.config.path]
+        paths += [home / "auth.json" for home in self.codex_homes]
         paths += [Path(tls.key_path).expanduser()] if tls.key_path else []
         return sorted({str(path.resolve()) for path in paths if path.exists()})
 

@@ -139,9 +139,12 @@ def _age(turn_id: str) -> str:
 
 
 def _undone(binding: Binding, tail: _Tail) -> TurnsUndone:
-    before, after_ms = tail.before, None
+    before = last = tail.before
+    if before and before.id == binding.known_turn_id and tail.turns:
+        last = tail.turns[-1]  # Nothing was undone, so the chat may show these rightly.
+    after_ms = None
     if not (binding.adopted or binding.left_threads):  # Else its messages are of several threads.
-        ended = (before.completed_at or before.started_at) if before else 0
+        ended = (last.completed_at or last.started_at) if last else 0
         after_ms = None if ended is None else (ended + 1) * 1000
     kept = [turn.id for turn in tail.turns]
     return TurnsUndone(str(binding.thread_id), _age(before.id) if before else "", kept, after_ms)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pilothouse.codex.appserver.native import Settings
@@ -27,11 +27,14 @@ class Restrictions:
     """An approval policy that refuses some kinds of request without asking."""
 
     def __and__(self, other: "Restrictions") -> "Restrictions":
-        """Two profiles cannot be combined, so ours stands if it says anything."""
+        """Two profiles cannot be combined, so one stands, with the other's denials."""
         ours, theirs = self.ceiling, other.ceiling
+        first, second = self.profile, other.profile
+        if first == Profile():
+            first, second = second, first
         return Restrictions(
             Ceiling(ours.read_only or theirs.read_only, ours.asks_always or theirs.asks_always),
-            self.profile if self.profile != Profile() else other.profile,
+            replace(first, filesystem=_merged(first.filesystem, _denials(second.filesystem))),
             self.granular or other.granular,
         )
 
@@ -78,6 +81,12 @@ def _merged(parent: JsonObject, child: JsonObject) -> JsonObject:
         if isinstance(rule, dict) and isinstance(parent.get(path), dict)
     }
     return parent | {path: rule for path, rule in child.items() if rule is not None} | both
+
+
+def _denials(rules: JsonObject) -> JsonObject:
+    nested = {path: _denials(rule) for path, rule in rules.items() if isinstance(rule, dict)}
+    denied = {path: rule for path, rule in rules.items() if rule in ("deny", "none")}
+    return {path: rule for path, rule in nested.items() if rule} | denied
 
 
 def _by_subpath(rule: str | JsonObject) -> JsonObject:
