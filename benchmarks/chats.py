@@ -15,8 +15,8 @@ from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
 from pilothouse.protocol.chat import now_ms, text_content
 from pilothouse.state import StateFolder
-from pilothouse.store import messages
 from pilothouse.store.database import open_database
+from pilothouse.store.gateway import messages
 from tests.kit.codex import CODEX
 from tests.kit.gateway import Gateway, eventually
 

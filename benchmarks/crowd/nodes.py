@@ -11,12 +11,18 @@ from pathlib import Path
 
 from benchmarks.crowd.worker import obey
 from pilothouse.client.discovery import socket_url
-from pilothouse.codex.fleet.shapes import ListParams, NodePage, NodeRow, ThreadParams, WatchParams
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.node.identity import Membership
-from pilothouse.node.uplink import Uplink
+from pilothouse.node.machine.identity import Membership
+from pilothouse.node.machine.uplink import Uplink
 from pilothouse.protocol.catalog import Item, Transcript
 from pilothouse.protocol.frames import Credentials
+from pilothouse.protocol.node_catalog import (
+    ListParams,
+    NodePage,
+    NodeRow,
+    ThreadParams,
+    WatchParams,
+)
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.shape import Done
 from pilothouse.state import StateFolder

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from pilothouse.codex import livecheck, switches
-from pilothouse.codex.appserver.endpoint import Endpoint
-from pilothouse.config import load, syntax
+from pilothouse.agents.codex import livecheck
+from pilothouse.agents.codex.appserver.endpoint import Endpoint
+from pilothouse.config import load, switches, syntax
 from pilothouse.config.openclaw import CODEX
 from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError

@@ -11,17 +11,18 @@ from urllib.parse import quote
 
 import msgspec
 
-from pilothouse.catalog.audience import Audience
+from pilothouse.agents.codex import plugin
+from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.registry import Hosts
+from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
-from pilothouse.channels.surroundings import Surroundings
+from pilothouse.channels.context import ChannelContext
 from pilothouse.chat.control import Control
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.retention import Retention
 from pilothouse.chat.service import ChatService
-from pilothouse.codex import plugin, switches
-from pilothouse.codex.appserver.endpoint import user_home
-from pilothouse.codex.fleet.host import NodeCatalog
+from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.disk import full_disks
@@ -31,15 +32,15 @@ from pilothouse.gateway.connection import Connections
 from pilothouse.gateway.context import Gateway
 from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.listener import Listener
-from pilothouse.gateway.login import Doorman
-from pilothouse.host.registry import Hosts
-from pilothouse.node.pairing import Pairing
+from pilothouse.gateway.login import Authenticator
+from pilothouse.node.gateway.catalog import NodeCatalog
+from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.ownership import sole_owner
 from pilothouse.state import GatewayNote, StateFolder, token_in_environment, write_atomically
-from pilothouse.store.audit import AuditLog
 from pilothouse.store.backlog import Backlog
 from pilothouse.store.database import Database, open_database
-from pilothouse.store.revocations import Revocations
+from pilothouse.store.gateway.audit import AuditLog
+from pilothouse.store.gateway.revocations import Revocations
 from pilothouse.tasks import Tasks
 
 DEMO_LABEL = "Demo laptop"
@@ -69,7 +70,7 @@ async def running_gateway(
         revocations = Revocations(state.path, backlog)
         await revocations.recover()
         label = DEMO_LABEL if demo else socket.gethostname()
-        local = plugin.open_hosts(live, state, database, plugin.Purpose(label, {token}))
+        local = plugin.open_hosts(live, state, database, plugin.HostOptions(label, {token}))
         hosts = Hosts(*await stack.enter_async_context(local))
         tasks, connections = Tasks(), Connections()
         stack.push_async_callback(tasks.close)
@@ -89,28 +90,28 @@ async def running_gateway(
         def require_catalog() -> None:
             switches.require(switches.catalog_refusal(live.current))
 
-        audience = Audience(hosts)
+        viewers = Viewers(hosts)
         messenger = Messenger(control, chats, hosts, connections.publish, require_catalog)
-        around = Surroundings(
+        context = ChannelContext(
             live,
             database,
             hosts,
-            audience,
+            viewers,
             chats,
             control,
             messenger,
             connections.publish,
             connections.on_event,
-            listener.reach.shared_url,
+            listener.addresses.shared_url,
             tasks,
         )
-        channels = open_channels(around)
+        channels = open_channels(context)
         chats.start_following(channels.relays)
         gateway = Gateway(
             config=live,
             hosts=hosts,
             fleet=Fleet(hosts),
-            audience=audience,
+            viewers=viewers,
             chats=chats,
             control=control,
             audit=audit,
@@ -125,17 +126,19 @@ async def running_gateway(
             require_catalog=require_catalog,
             storage_problems=partial(_storage_problems, state, database),
             demo=demo,
-            reach=listener.reach,
+            addresses=listener.addresses,
         )
         await stack.enter_async_context(
-            listener.serving(make_app(gateway, Doorman(token, gateway.devices, pairing)))
+            listener.serving(make_app(gateway, Authenticator(token, gateway.devices, pairing)))
         )
-        note = GatewayNote(os.getpid(), listener.reach.local_url, token, listener.reach.fingerprint)
+        note = GatewayNote(
+            os.getpid(), listener.addresses.local_url, token, listener.addresses.fingerprint
+        )
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)
-        base = (config.gateway.public_url or listener.reach.local_url).rstrip("/")
+        base = (config.gateway.public_url or listener.addresses.local_url).rstrip("/")
         yield Address(
-            listener.reach.local_url, token, f"{base}/#token={quote(token, safe='')}", state
+            listener.addresses.local_url, token, f"{base}/#token={quote(token, safe='')}", state
         )
 
 

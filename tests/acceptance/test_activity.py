@@ -4,7 +4,7 @@ import os
 
 import psutil
 
-from pilothouse.codex.catalog.holders import Holders
+from pilothouse.agents.codex.home.holders import Holders
 from pilothouse.demo.home import Exchange
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually

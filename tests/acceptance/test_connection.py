@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from pilothouse import Approval, ConnectionFailedError
-from pilothouse.codex.appserver.binary import bundled
+from pilothouse.agents.codex.appserver.binary import bundled
 from tests.kit.codex import CODEX
 from tests.kit.gateway import all_ended, eventually
 from tests.kit.steps import ending, hold, listed, next_of, refused, rows, say

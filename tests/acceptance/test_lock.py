@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from pilothouse import Approval, RefusedError
-from pilothouse.cli import chats
+from pilothouse.cli.chatting import chats
 from pilothouse.demo.home import ScratchHome
 from pilothouse.gateway.methods import METHODS, sessions
 from tests.kit.steps import listed, next_of, on_both_hosts, refused, said, say

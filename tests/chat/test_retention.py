@@ -2,7 +2,7 @@ import pytest
 
 from pilothouse.chat.retention import Limits, to_remove
 from pilothouse.config.schema import Maintenance
-from pilothouse.store.chats import Footprint
+from pilothouse.store.gateway.chats import Footprint
 
 
 @pytest.mark.parametrize(

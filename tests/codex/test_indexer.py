@@ -3,10 +3,10 @@ from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from pilothouse.codex.appserver.api import CLIENT_NAME, THREAD_SOURCE
-from pilothouse.codex.appserver.errors import CodexError
-from pilothouse.codex.appserver.native import Status, Thread
-from pilothouse.codex.catalog.indexer import Indexer
+from pilothouse.agents.codex.appserver.api import CLIENT_NAME, THREAD_SOURCE
+from pilothouse.agents.codex.appserver.errors import CodexError
+from pilothouse.agents.codex.appserver.native import Status, Thread
+from pilothouse.agents.codex.home.indexer import Indexer
 from pilothouse.tasks import Tasks, wait_for
 
 

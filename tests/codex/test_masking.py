@@ -1,8 +1,8 @@
 import pytest
 
-from pilothouse.codex.appserver.native import Status, Thread
-from pilothouse.codex.tools import views
-from pilothouse.codex.tools.masking import MASK, Masker
+from pilothouse.agents.codex.appserver.native import Status, Thread
+from pilothouse.agents.codex.tools import views
+from pilothouse.agents.codex.tools.masking import MASK, Masker
 
 PEM = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nMIIEowIBAAKCAQEA\n"
 

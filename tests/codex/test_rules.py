@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilothouse.codex.appserver.native import Status, Thread, Turn
-from pilothouse.codex.catalog import items, rows
-from pilothouse.codex.harness import questions
-from pilothouse.codex.harness.mirror import Mirror
+from pilothouse.agents.codex.appserver.native import Status, Thread, Turn
+from pilothouse.agents.codex.driver import questions
+from pilothouse.agents.codex.home import items, summaries
+from pilothouse.runner.mirror import Mirror
 from pilothouse.text import cut, printable, revealed
 from tests.kit.steps import refused
 
 
 def summary(**fields):
-    return rows.summarize(Thread("id", Status(), **fields))
+    return summaries.summarize(Thread("id", Status(), **fields))
 
 
 def test_a_title_is_one_short_clean_line():
@@ -51,16 +51,16 @@ def test_windows_paths_are_understood():
 
 
 def test_a_status_that_we_do_not_know_allows_nothing():
-    unknown = rows.summarize(Thread("id", Status("hibernating")))
+    unknown = summaries.summarize(Thread("id", Status("hibernating")))
 
-    row = rows.row(unknown, [], runs_here=None, prompt_titles=False, supervision=True)
+    row = summaries.row(unknown, [], runs_here=None, prompt_titles=False, supervision=True)
 
     assert (row.can_continue, row.can_archive) == (False, False)
 
 
 def test_the_page_has_words_for_every_reason_that_blocks_a_row():
     words = (Path(__file__).parents[2] / "web/src/ui/words.ts").read_text()
-    reasons = {"HOST_READ_ONLY", *re.findall(r"Reason\.([A-Z_]+)", inspect.getsource(rows))}
+    reasons = {"HOST_READ_ONLY", *re.findall(r"Reason\.([A-Z_]+)", inspect.getsource(summaries))}
 
     assert reasons <= set(re.findall(r"^  ([A-Z_]+):", words, re.MULTILINE))
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import pilothouse.codex
 import pytest
 
-import pilothouse.codex
-from pilothouse.codex.appserver import native
-from pilothouse.codex.appserver.api import Codex, Manner
-from pilothouse.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.codex.appserver.api import Codex, Manner
+from pilothouse.agents.codex.appserver.policy import Policy
 from tests.kit.codex import CODEX, environment
 
 POLICY = Policy("workspace-write", "on-request")

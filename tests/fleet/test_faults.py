@@ -10,10 +10,17 @@ import pytest
 
 from pilothouse import Approval, ConnectionFailedError, RefusedError, RunUpdate
 from pilothouse.demo.model import conversation
-from pilothouse.host import events, remote
-from pilothouse.host.operations import Archive, Branch, IsAway, ListDescendants, Refresh, command_of
+from pilothouse.protocol import journal, node_control
 from pilothouse.protocol.chat import ChatFacts
 from pilothouse.protocol.nodes import control_command
+from pilothouse.protocol.operations import (
+    Archive,
+    Branch,
+    IsAway,
+    ListDescendants,
+    Refresh,
+    command_of,
+)
 from pilothouse.protocol.requests import Settled
 from tests.kit.gateway import eventually
 from tests.kit.node import Impostor, until_connected
@@ -303,7 +310,7 @@ async def test_a_node_does_only_what_is_named_allowed_and_of_this_epoch(new_node
     await node.run("--url", stand_in_gateway.url, "--token", "theirs", "--allow-control")
 
     async def lease():
-        return (await stand_in_gateway.invoke(remote.LEASE, afterSeq=0))["payload"]["epoch"]
+        return (await stand_in_gateway.invoke(node_control.LEASE, afterSeq=0))["payload"]["epoch"]
 
     async def order(name, epoch, **operation):
         reply = await stand_in_gateway.invoke(
@@ -338,22 +345,29 @@ async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, cl
     facts = ChatFacts(
         state="pending", model_locked=False, sandbox="read-only", approval_policy="never", cwd="/"
     )
-    opened, forged = events.ChatOpened("Mine", facts, []), msgspec.structs.replace(approval, id="x")
+    opened, forged = (
+        journal.ChatOpened("Mine", facts, []),
+        msgspec.structs.replace(approval, id="x"),
+    )
     lies = [
-        *(opened, events.ChatChanged(facts), events.ChatCleared(), events.ChatDiscarded()),
-        *(events.RunStarted("x"), events.notice("Forged"), events.RunEnded(sent.run_id, "final")),
-        *(events.RequestOpened(forged), events.RequestSettled(approval.id, "deny", "me")),
-        events.HostRestarted(forgot_runs=True),
+        *(opened, journal.ChatChanged(facts), journal.ChatCleared(), journal.ChatDiscarded()),
+        *(
+            journal.RunStarted("x"),
+            journal.notice("Forged"),
+            journal.RunEnded(sent.run_id, "final"),
+        ),
+        *(journal.RequestOpened(forged), journal.RequestSettled(approval.id, "deny", "me")),
+        journal.HostRestarted(forgot_runs=True),
     ]
-    told = [(chat, lie) for chat in ("mine", key) for lie in lies if lie != events.ChatDiscarded()]
-    told.append((key, events.ChatDiscarded()))
-    entries = [events.Entry(seq, chat, 1, lie) for seq, (chat, lie) in enumerate(told, 1)]
-    commands = [remote.LEASE, command_of(Branch), command_of(Refresh)]
+    told = [(chat, lie) for chat in ("mine", key) for lie in lies if lie != journal.ChatDiscarded()]
+    told.append((key, journal.ChatDiscarded()))
+    entries = [journal.Entry(seq, chat, 1, lie) for seq, (chat, lie) in enumerate(told, 1)]
+    commands = [node_control.LEASE, command_of(Branch), command_of(Refresh)]
     code = (await client.invite_node()).code
 
     def batch(epoch, after_seq, entries):
-        payload = msgspec.to_builtins(remote.Batch(epoch, after_seq, entries))
-        return {"event": remote.JOURNAL_EVENT, "payload": payload}
+        payload = msgspec.to_builtins(node_control.Batch(epoch, after_seq, entries))
+        return {"event": node_control.JOURNAL_EVENT, "payload": payload}
 
     async def reason(**news):
         reply = await node.wire.call("node.event", **news)
@@ -368,7 +382,7 @@ async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, cl
         assert "STALE_EPOCH" in str(replies)
         assert await reason(**batch(1, 0, entries)) == "STALE_EPOCH"
         assert await reason(**batch(2, 1, entries[1:])) == "BAD_PARAMS"
-        unstorable = events.Entry(1, "mine", 2**63, opened)
+        unstorable = journal.Entry(1, "mine", 2**63, opened)
         assert await reason(**batch(2, 0, [unstorable])) == "BAD_PARAMS"
         assert len((await client.list_chats()).sessions) == 1
 
@@ -398,7 +412,7 @@ async def test_an_older_node_does_what_it_can_and_is_named_as_older(gateway, cli
             await node.reply(request, {"epoch": 1, "seq": 0, "result": result})
 
     results = {command_of(ListDescendants): [{"threadId": "child"}], command_of(IsAway): True}
-    commands = [remote.LEASE, command_of(Branch), command_of(Archive), *results]
+    commands = [node_control.LEASE, command_of(Branch), command_of(Archive), *results]
     async with Impostor().connected(gateway, (await client.invite_node()).code, commands) as node:
         await client.approve_node(node.id)
         serving = asyncio.create_task(serve_as_the_first_release())

@@ -8,14 +8,15 @@ from hypothesis import example
 from hypothesis import strategies as st
 
 from pilothouse import RefusedError
-from pilothouse.codex.appserver import native
-from pilothouse.codex.appserver.peer import Peer
-from pilothouse.codex.catalog import export, items, rows
-from pilothouse.codex.harness.desk import Desk, Origin
-from pilothouse.codex.harness.stream import Stream
-from pilothouse.host.events import HostEvent, RequestOpened
+from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.codex.appserver.peer import Peer
+from pilothouse.agents.codex.driver.stream import Stream
+from pilothouse.agents.codex.home import items, summaries
+from pilothouse.host import export
 from pilothouse.protocol.catalog import Item
+from pilothouse.protocol.journal import HostEvent, RequestOpened
 from pilothouse.protocol.requests import Approval
+from pilothouse.runner.requests import Desk, Origin
 from tests.fuzz.mutation import (
     any_mutated,
     as_received,
@@ -122,8 +123,8 @@ async def test_a_reply_ends_its_call_however_it_is_malformed(reply):
 
     assert outcome != "unanswered"
     if isinstance(outcome, native.Thread):
-        assert isinstance(rows.is_source(outcome), bool)
-        assert rows.summarize(outcome).id == outcome.id
+        assert isinstance(summaries.is_source(outcome), bool)
+        assert summaries.summarize(outcome).id == outcome.id
 
 
 @fuzz(any_mutated(NOTIFICATIONS), st.booleans())

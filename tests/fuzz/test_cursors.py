@@ -3,8 +3,8 @@
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from pilothouse.codex.catalog import export, host, transcript
-from pilothouse.codex.catalog.cursors import Cursors
+from pilothouse.host import catalog, export, transcript
+from pilothouse.host.cursors import Cursors
 from tests.fuzz.mutation import fuzz, spliced, texts
 from tests.kit.steps import refused
 
@@ -12,7 +12,7 @@ CURSORS = Cursors(b"key")
 PLACES = [
     transcript.Place("anchor", "asc", "desc", ("turn", 3)),
     export._Place("anchor", 2, 1, 7),
-    host._Place(1, (1_780_000_000, "thread")),
+    catalog._Place(1, (1_780_000_000, "thread")),
     "Codex's own, in a search",
 ]
 

@@ -3,7 +3,7 @@
 from hypothesis import example
 from hypothesis import strategies as st
 
-from pilothouse.codex.hook import request
+from pilothouse.agents.codex.hook import request
 from pilothouse.protocol.requests import ApprovalRequest
 from tests.fuzz.mutation import assert_sendable, fuzz, mutated, written
 from tests.hook.steps import THREAD

@@ -9,55 +9,53 @@ import pytest
 from hypothesis import example
 
 from pilothouse import RefusedError
+from pilothouse.agents.codex.appserver import native
 from pilothouse.chat import projection
 from pilothouse.chat.commands import reports
-from pilothouse.codex.appserver import native
-from pilothouse.codex.fleet import shapes
-from pilothouse.codex.fleet.host import NodeCatalog
 from pilothouse.gateway.methods import nodes
-from pilothouse.host import events, interfaces, remote
-from pilothouse.host import operations as op
-from pilothouse.node.link import NodeLink
-from pilothouse.node.machine import Machine
-from pilothouse.node.runner import RemoteRunner
-from pilothouse.protocol import catalog
+from pilothouse.node.gateway.catalog import NodeCatalog
+from pilothouse.node.gateway.link import NodeLink
+from pilothouse.node.gateway.paired import Machine
+from pilothouse.node.gateway.runner import RemoteRunner
+from pilothouse.protocol import catalog, hosts, journal, node_catalog, node_control
+from pilothouse.protocol import operations as op
 from pilothouse.protocol.frames import Failure
 from pilothouse.protocol.nodes import Command, InvocationResult
-from pilothouse.store import chats, inbox, messages
 from pilothouse.store.database import open_database
-from pilothouse.store.nodes import NodeRecord
+from pilothouse.store.gateway import chats, inbox, messages
+from pilothouse.store.gateway.nodes import NodeRecord
 from pilothouse.tasks import Tasks
 from tests.fuzz.mutation import any_mutated, as_received, assert_sendable, fuzz, sample_of, written
 from tests.fuzz.test_app_server import ITEMS
 
 KEY = "abcd"
-READ = interfaces.ReadQuery("abcd", 50)
-OURS = [*Command, remote.LEASE, *map(op.command_of, op.OPERATIONS)]
+READ = hosts.ReadQuery("abcd", 50)
+OURS = [*Command, node_control.LEASE, *map(op.command_of, op.OPERATIONS)]
 QUESTIONS = {
-    "list": (shapes.NodePage, lambda host: host.list_rows(interfaces.ListQuery(50))),
-    "find": (shapes.NodePage, lambda host: host.find(interfaces.FindQuery("abcd", 50))),
-    "row": (shapes.NodeRow, lambda host: host.row("abcd")),
-    "glance": (shapes.NodeRow, lambda host: host.glance("abcd")),
-    "resolve": (shapes.Resolved, lambda host: host.resolve("abcd")),
-    "why": (shapes.Finding, lambda host: host.why("abcd")),
+    "list": (node_catalog.NodePage, lambda host: host.list_rows(hosts.ListQuery(50))),
+    "find": (node_catalog.NodePage, lambda host: host.find(hosts.FindQuery("abcd", 50))),
+    "row": (node_catalog.NodeRow, lambda host: host.row("abcd")),
+    "glance": (node_catalog.NodeRow, lambda host: host.glance("abcd")),
+    "resolve": (node_catalog.Resolved, lambda host: host.resolve("abcd")),
+    "why": (node_catalog.Finding, lambda host: host.why("abcd")),
     "usage": (list[catalog.UsageLimit], lambda host: host.usage()),
-    "export": (catalog.ExportPart, lambda host: host.export(interfaces.ExportQuery("a", "json"))),
+    "export": (catalog.ExportPart, lambda host: host.export(hosts.ExportQuery("a", "json"))),
     "read": (catalog.Transcript, lambda host: host.read(READ)),
     "turns": (native.Page[native.Turn], lambda host: host.read(READ)),
 }
 ANSWERS = {name: sample_of(shape) for name, (shape, _) in QUESTIONS.items()}
 ANSWERS["turns"]["data"][0]["items"] = ITEMS[:4]
 OUTCOMES = {
-    operation: sample_of(remote.Outcome[op.result_of(operation)], refusal=None)
+    operation: sample_of(node_control.Outcome[op.result_of(operation)], refusal=None)
     for operation in op.OPERATIONS
     if op.result_of(operation) not in (None, type(None))
-} | {op.Delete: sample_of(remote.Outcome[None], reason="NOT_FOUND")}
-EVENTS = {kind.__name__: sample_of(kind) for kind in get_args(events.HostEvent)}
+} | {op.Delete: sample_of(node_control.Outcome[None], reason="NOT_FOUND")}
+EVENTS = {kind.__name__: sample_of(kind) for kind in get_args(journal.HostEvent)}
 
 
 def machine_answering(payload, commands):
     def tell(event, invocation):
-        answer = {"epoch": 1} if invocation.command == remote.LEASE else payload
+        answer = {"epoch": 1} if invocation.command == node_control.LEASE else payload
         result = InvocationResult(invocation.id, "node", True, payload_json=written(answer))
         machine.link.answered(result)
 
@@ -119,7 +117,7 @@ async def follow(tmp_path):
 
         gateway = SimpleNamespace(pairing=SimpleNamespace(take_journal=take_journal))
         call = SimpleNamespace(gateway=gateway, caller=SimpleNamespace(node=NodeLink("n", 0, 0)))
-        await nodes.take_event(call, nodes.News(remote.JOURNAL_EVENT, payload))
+        await nodes.take_event(call, nodes.News(node_control.JOURNAL_EVENT, payload))
         assert [entry.seq for entry in taken] == [1, 2, 3, 4]
         return await database.run(lambda sql: applied(sql, taken))
 
@@ -135,7 +133,7 @@ async def follow(tmp_path):
 
 
 @fuzz(any_mutated(EVENTS), share=2)
-@example(("MessagePut", sample_of(events.MessagePut, item="<900 objects>")))
+@example(("MessagePut", sample_of(journal.MessagePut, item="<900 objects>")))
 async def test_no_event_stops_a_journal(follow, event):
     await follow(event[1])
 

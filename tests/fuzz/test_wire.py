@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pilothouse import RefusedError
 from pilothouse.demo.home import ScratchHome
-from pilothouse.gateway import methods, session
+from pilothouse.gateway import methods, socket
 from pilothouse.protocol import frames, structure
 from pilothouse.protocol.device import proves_identity
 from tests.fuzz.mutation import (
@@ -79,11 +79,11 @@ def test_a_frame_gives_its_parameters_or_a_clear_refusal(text):
         request = frames.decode_request(text)
         if request.method in PARAMS:
             assert_sendable(methods._parsed(request.method, request.params))
-        elif (login := session._connect_params(request)).device:
+        elif (login := socket._connect_params(request)).device:
             assert not proves_identity(login, login.device, frames.Challenge("abcd", 1))
     except RefusedError as refusal:
         assert_clear(refusal)
-        assert_sendable(frames.Response(session._id_in(text), False), frames.Response)
+        assert_sendable(frames.Response(socket._id_in(text), False), frames.Response)
 
 
 @st.composite

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from pilothouse.codex.hook import install
+from pilothouse.agents.codex.hook import install
 from pilothouse.errors import PilothouseError
 from tests.hook.steps import HOOK, listed_hooks, trust_all
 

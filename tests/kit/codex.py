@@ -7,7 +7,7 @@ import os
 
 from websockets.asyncio.client import unix_connect
 
-from pilothouse.codex.appserver.binary import bundled
+from pilothouse.agents.codex.appserver.binary import bundled
 
 CODEX = os.environ.get("TEST_CODEX") or bundled()
 

@@ -13,15 +13,15 @@ import click
 import msgspec
 
 import pilothouse
+from pilothouse.agents.codex.appserver import api
+from pilothouse.agents.codex.tools.table import SESSION_TOOLS, thread_tool
+from pilothouse.agents.codex.tools.threads import ThreadTool
 from pilothouse.cli.serve import pilothouse as root_command
-from pilothouse.codex.appserver import api
-from pilothouse.codex.tools.table import SESSION_TOOLS, thread_tool
-from pilothouse.codex.tools.threads import ThreadTool
 from pilothouse.config.schema import Document
 from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import EVENT_SCOPES
 from pilothouse.gateway.methods import METHODS, NODE_METHODS
-from pilothouse.host import events, operations
+from pilothouse.protocol import journal, operations
 from pilothouse.protocol.nodes import Command
 
 RECORD = Path(__file__).with_name("surface.txt")
@@ -99,7 +99,7 @@ def _link():
     yield from (f"node command {command}" for command in Command)
     for operation in operations.OPERATIONS:
         yield from _fields(f"node command {operations.command_of(operation)}", operation)
-    for event in typing.get_args(events.HostEvent):
+    for event in typing.get_args(journal.HostEvent):
         yield from _fields(f"journal {event.__struct_config__.tag}", event)
 
 

@@ -11,14 +11,15 @@ import msgspec
 from msgspec.structs import replace
 
 from pilothouse.chat import projection
-from pilothouse.host.events import ChatChanged, ChatOpened, notice
-from pilothouse.host.operations import Prompt
 from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import now_ms
-from pilothouse.store import audit, chats, nodes, runs
-from pilothouse.store.binding import Binding, State
-from pilothouse.store.journal import record
+from pilothouse.protocol.journal import ChatChanged, ChatOpened, notice
+from pilothouse.protocol.operations import Prompt
+from pilothouse.store.gateway import audit, chats, nodes
+from pilothouse.store.host import runs
+from pilothouse.store.host.binding import Binding, State
+from pilothouse.store.host.journal import record
 
 _PERMISSIONS = ("devices", "invitations", "node_invitations", "away")
 _WORK_TO_DO = ("outbox", "watches", "channel_notes", "archives")

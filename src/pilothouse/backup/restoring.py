@@ -15,7 +15,8 @@ from pilothouse.config import load, syntax
 from pilothouse.errors import PilothouseError
 from pilothouse.ownership import sole_owner
 from pilothouse.state import StateFolder, write_atomically
-from pilothouse.store import chats, database, files
+from pilothouse.store import database, files
+from pilothouse.store.gateway import chats
 
 _MOST_CHATS = 1_000_000
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import msgspec
 
-from pilothouse.catalog.crowding import Pacing, Sharing
+from pilothouse.catalog.concurrency import Coalescer, Limiter
+from pilothouse.catalog.registry import Hosts
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
-from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Match
+from pilothouse.protocol.hosts import CatalogHost, FindQuery, ListQuery
 from pilothouse.tasks import log_bug, wait_for
 
 _SILENT_HOST_SECONDS = 8
@@ -26,8 +26,8 @@ _CODES = (
 class Fleet:
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
-        self._sharing = Sharing[Host]()
-        self._pacing = Pacing()
+        self._coalescer = Coalescer[Host]()
+        self._limiter = Limiter()
 
     async def pages(
         self,
@@ -44,11 +44,11 @@ class Fleet:
             # A bad cursor is the caller's fault, but must not cost them the other hosts' rows.
             fetch = partial(_page, host, own_query, blame_caller=alone)
             question = (host.host_id, repr(own_query), alone)
-            page = await self._sharing.answer(question, fetch)
+            page = await self._coalescer.answer(question, fetch)
             answered(_catalog([page]))
             return page
 
-        return _catalog([await ask(hosts[0])] if alone else await self._pacing.map(ask, hosts))
+        return _catalog([await ask(hosts[0])] if alone else await self._limiter.map(ask, hosts))
 
     async def resolve(self, fragment: str, host_id: str | None) -> list[Match]:
         async def ask(host: CatalogHost) -> list[Match]:

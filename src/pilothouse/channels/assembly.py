@@ -4,9 +4,9 @@ import logging
 from typing import NamedTuple
 
 from pilothouse.channels import extras
+from pilothouse.channels.context import ChannelContext
 from pilothouse.channels.notifier import Notifier
 from pilothouse.channels.outbox import Outbox
-from pilothouse.channels.surroundings import Surroundings
 from pilothouse.channels.telegram.channel import TelegramChannel
 from pilothouse.channels.watcher import Watcher
 from pilothouse.chat.follower import Relay
@@ -19,26 +19,26 @@ class Channels(NamedTuple):
     watcher: Watcher
 
 
-def open_channels(around: Surroundings) -> Channels:
+def open_channels(context: ChannelContext) -> Channels:
     def report_missing_extras() -> None:
-        for advice in extras.missing(around.config.current):
+        for advice in extras.missing(context.config.current):
             log.warning("%s", advice)
 
     report_missing_extras()
-    around.config.on_change(report_missing_extras)
-    outbox = Outbox(around.database)
+    context.config.on_change(report_missing_extras)
+    outbox = Outbox(context.database)
     notifier = Notifier(
-        around.config,
-        around.database,
+        context.config,
+        context.database,
         outbox,
-        around.publish,
-        around.page_url,
-        lambda host_id: around.hosts.standing(host_id)[0],
+        context.publish,
+        context.page_url,
+        lambda host_id: context.hosts.standing(host_id)[0],
     )
-    watcher = Watcher(around.hosts, around.audience, notifier, around.database, around.publish)
-    telegram = TelegramChannel(around, outbox)
-    around.on_event(telegram.heard)
-    around.tasks.spawn(telegram.keep_running())
-    around.tasks.spawn(notifier.keep_delivering())
-    around.tasks.spawn(watcher.keep_watching())
+    watcher = Watcher(context.hosts, context.viewers, notifier, context.database, context.publish)
+    telegram = TelegramChannel(context, outbox)
+    context.on_event(telegram.heard)
+    context.tasks.spawn(telegram.keep_running())
+    context.tasks.spawn(notifier.keep_delivering())
+    context.tasks.spawn(watcher.keep_watching())
     return Channels([notifier.relay, telegram.relay], watcher)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pilothouse.protocol.catalog import Match
 from pilothouse.protocol.chat import Notification, RunUpdate
 from pilothouse.protocol.requests import Approval, ApprovalRequest, Question, TerminalWaiting
-from pilothouse.store import chats
+from pilothouse.store.gateway import chats
 from pilothouse.text import one_line
 
 INBOX = "/needs-you"

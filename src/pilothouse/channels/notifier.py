@@ -12,8 +12,8 @@ from pilothouse.channels.outbox import Outbox
 from pilothouse.channels.retrying import persist
 from pilothouse.config.live import LiveConfig
 from pilothouse.protocol.chat import Notification
-from pilothouse.store import conversations, outbox
 from pilothouse.store.database import Database
+from pilothouse.store.gateway import conversations, outbox
 from pilothouse.tasks import Tasks, in_daemon_thread
 
 _CHANNEL = "apprise"

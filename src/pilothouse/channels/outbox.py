@@ -7,8 +7,8 @@ from sqlite3 import Connection
 from typing import TypeAlias
 
 from pilothouse.channels.retrying import ChannelDownError, persist
-from pilothouse.store import outbox
 from pilothouse.store.database import Database
+from pilothouse.store.gateway import outbox
 from pilothouse.tasks import Signal, Tasks, log_bug
 
 Deliver: TypeAlias = Callable[[bytes], Awaitable[None]]

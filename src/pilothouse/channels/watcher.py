@@ -7,16 +7,16 @@ from contextlib import suppress
 from functools import partial
 from sqlite3 import Connection
 
-from pilothouse.catalog.audience import Audience
+from pilothouse.catalog.registry import Hosts
+from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels import news
 from pilothouse.channels.notifier import Notifier
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import CatalogHost, ReadQuery
-from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import Match, Turn
 from pilothouse.protocol.chat import Notification
-from pilothouse.store import watches
+from pilothouse.protocol.hosts import CatalogHost, ReadQuery
 from pilothouse.store.database import Database
+from pilothouse.store.gateway import watches
 from pilothouse.tasks import wait_for
 
 _MOST_WATCHES = 500
@@ -33,24 +33,24 @@ class Watcher:
     def __init__(
         self,
         hosts: Hosts,
-        audience: Audience,
+        viewers: Viewers,
         notifier: Notifier,
         database: Database,
         publish: Callable[[str, object], None],
     ) -> None:
         self._hosts = hosts
-        self._audience = audience
+        self._viewers = viewers
         self._notifier = notifier
         self._database = database
         self._publish = publish
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         self._has_watches = False
 
     async def watches(self) -> list[Match]:
         return await self._database.run(watches.every)
 
     async def add(self, watch: Match) -> None:
-        if (await self._hosts.catalog(watch.host_id).glance(watch.thread_id)).state != "running":
+        if (await self._hosts.catalog(watch.host_id).run_state(watch.thread_id)).state != "running":
             raise RefusedError(Reason.NO_ACTIVE_RUN, "That session is not seen to be running.")
         await self._change(partial(_admit, watch))
         await self._check(watch)  # Its end may have been reported just before it was stored.
@@ -62,22 +62,22 @@ class Watcher:
         try:
             await self._watch()
         finally:
-            self._audience.left(self)
+            self._viewers.left(self)
 
     async def _watch(self) -> None:
         while True:
-            self._stirred.clear()
+            self._changed.clear()
             waiting: list[Match] = []
             with suppress(RefusedError):
                 waiting = await self.watches()
             self._has_watches = bool(waiting)
             if waiting:
-                self._audience.subscribed(self, lambda _: self._stirred.set())
+                self._viewers.subscribed(self, lambda _: self._changed.set())
             else:
-                self._audience.left(self)
+                self._viewers.left(self)
             await asyncio.gather(*map(self._check, waiting))
             with suppress(TimeoutError):
-                await wait_for(self._stirred.wait(), _LOOK_AGAIN_SECONDS if waiting else None)
+                await wait_for(self._changed.wait(), _LOOK_AGAIN_SECONDS if waiting else None)
 
     async def _check(self, watch: Match) -> None:
         with suppress(RefusedError):  # Its host is away, and is asked again when it is back.
@@ -97,26 +97,26 @@ class Watcher:
         await self._database.run(change, durable=True)
         # A round looks at every watch, so begin one only to start or stop listening.
         if bool(await self.watches()) != self._has_watches:
-            self._stirred.set()
+            self._changed.set()
         self._publish("sessions.catalog.watches.changed", {})
 
 
 async def _ending(host: CatalogHost, thread_id: str) -> tuple[str, str] | None:
     """Give the session's place and how it ended, or None while it runs."""
     try:
-        if (await host.glance(thread_id)).state == "running":
+        if (await host.run_state(thread_id)).state == "running":
             return None
         turn = await _newest_turn(host, thread_id)
         # A turn that has begun since then reads as interrupted, so look again.
-        glance = await host.glance(thread_id)
+        run_state = await host.run_state(thread_id)
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND:
             raise
         return "A thread that is now archived or deleted", _ENDED
-    if glance.state == "running":
+    if run_state.state == "running":
         return None
-    status = "interrupted" if glance.state == "unfinished" else turn.status if turn else ""
-    return glance.place, _TITLES.get(status, _ENDED)
+    status = "interrupted" if run_state.state == "unfinished" else turn.status if turn else ""
+    return run_state.place, _TITLES.get(status, _ENDED)
 
 
 async def _newest_turn(host: CatalogHost, thread_id: str) -> Turn | None:

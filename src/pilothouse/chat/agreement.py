@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from sqlite3 import Connection
 
-from pilothouse.host import events
+from pilothouse.protocol import journal
 from pilothouse.protocol.chat import Message
-from pilothouse.store import messages
+from pilothouse.store.gateway import messages
 from pilothouse.text import one_line
 
 
-def take(sql: Connection, key: str, taken: events.PromptTaken) -> Iterator[Message]:
+def take(sql: Connection, key: str, taken: journal.PromptTaken) -> Iterator[Message]:
     """Record a prompt's turn, and give the prompt if that corrects what clients were told."""
     if prompt := messages.get(sql, key, taken.message_id):
         was_unsent = prompt.void == "unsent"
@@ -21,13 +21,13 @@ def take(sql: Connection, key: str, taken: events.PromptTaken) -> Iterator[Messa
 
 
 def end_run(sql: Connection, key: str, run_id: str) -> Iterator[Message]:
-    prompt = messages.get(sql, key, events.prompt_id(run_id))
+    prompt = messages.get(sql, key, journal.prompt_id(run_id))
     if prompt and not prompt.turn_id:
         prompt.void = "unsent"
         yield prompt
 
 
-def undo(sql: Connection, key: str, undone: events.TurnsUndone) -> Iterator[Message]:
+def undo(sql: Connection, key: str, undone: journal.TurnsUndone) -> Iterator[Message]:
     gone = [message for message in messages.conversation(sql, key) if _is_gone(message, undone)]
     for message in gone:
         message.void = "undone"
@@ -35,10 +35,10 @@ def undo(sql: Connection, key: str, undone: events.TurnsUndone) -> Iterator[Mess
     if gone:
         start = one_line(gone[0].text[:80])
         words = f"The messages from “{start}” on were undone in Codex, so the model lacks them."
-        yield events.notice(words).message
+        yield journal.notice(words).message
 
 
-def _is_gone(message: Message, undone: events.TurnsUndone) -> bool:
+def _is_gone(message: Message, undone: journal.TurnsUndone) -> bool:
     if message.void:
         return False
     if message.turn_id is None:

@@ -6,17 +6,16 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, TypeVar, cast
 
+from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host import deeds
-from pilothouse.host import operations as op
-from pilothouse.host.interfaces import node_failed
-from pilothouse.host.registry import Hosts
-from pilothouse.protocol import scopes
+from pilothouse.protocol import audit_actions, scopes
+from pilothouse.protocol import operations as op
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Released
+from pilothouse.protocol.hosts import node_failed
 from pilothouse.protocol.requests import ApprovalRequest, QuestionRequest
-from pilothouse.store.audit import AuditLog, Record
+from pilothouse.store.gateway.audit import AuditLog, Record
 from pilothouse.tasks import wait_for
 
 T = TypeVar("T")
@@ -78,10 +77,10 @@ class Control:
         if (record := _record(sender, host_id, operation, chat)) is None:
             return await self._carry_out(sender, host_id, operation, chat)
         if request:
-            record.subject = deeds.subject_of(request)
+            record.subject = audit_actions.subject_of(request)
         if isinstance(request, ApprovalRequest):
             record.cwd = request.cwd
-            record.thread_id = record.thread_id or deeds.as_id(request.thread_id)
+            record.thread_id = record.thread_id or audit_actions.as_id(request.thread_id)
         async with self._audit.recording(record, essential=_only_stops(operation)):
             doing = self._carry_out(sender, host_id, operation, chat)
             if isinstance(operation, op.Branch | op.Create):
@@ -167,15 +166,17 @@ def _is_supervised(operation: op.Operation[Any], chat: Chat | None) -> bool:
 def _record(
     sender: Sender, host_id: str, operation: op.Operation[Any], chat: Chat | None
 ) -> Record | None:
-    deed = deeds.of_operation(operation)
+    audited = audit_actions.of_operation(operation)
     if isinstance(operation, op.Send | op.ResumeQueue) and chat and chat.handed_back:
-        deed = deeds.Deed("takeback")
-    if deed is None:
+        audited = audit_actions.Audited("takeback")
+    if audited is None:
         return None
-    record = Record(sender.name, deed.action, host_id, deed.thread_id, detail=deed.detail or None)
+    record = Record(
+        sender.name, audited.action, host_id, audited.thread_id, detail=audited.detail or None
+    )
     record.device_id = sender.device_id
     if isinstance(operation, op.OnThread):
-        record.thread_id = deeds.as_id(operation.thread_id)
+        record.thread_id = audit_actions.as_id(operation.thread_id)
     elif chat:
         record.place_in(chat)
     return record

@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 from pilothouse.chat import projection
 from pilothouse.errors import RefusedError
-from pilothouse.host.events import Entry, is_milestone
-from pilothouse.host.interfaces import RunnerHost
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.store import chats
+from pilothouse.protocol.hosts import RunnerHost
+from pilothouse.protocol.journal import Entry, is_milestone
 from pilothouse.store.database import Database
-from pilothouse.store.journal import is_essential
+from pilothouse.store.gateway import chats
+from pilothouse.store.host.journal import is_essential
 from pilothouse.tasks import Signal, log_bug
 
 _RETRY_SECONDS = 2

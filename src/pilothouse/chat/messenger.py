@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Callable
 
+from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.commands import grammar, table
 from pilothouse.chat.commands.call import Answer, Call
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.events import notice
-from pilothouse.host.operations import Complete, Prompt, Send, Steer
-from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import RunUpdate, Sent
+from pilothouse.protocol.journal import notice
+from pilothouse.protocol.operations import Complete, Prompt, Send, Steer
 
 
 class Messenger:

@@ -6,12 +6,12 @@ from sqlite3 import Connection
 from typing import TypeAlias
 
 from pilothouse.chat import agreement
-from pilothouse.host import deeds, events
-from pilothouse.host.events import Entry
+from pilothouse.protocol import audit_actions, journal
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN
 from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
+from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
-from pilothouse.store import audit, chats, host_labels, inbox, messages
+from pilothouse.store.gateway import audit, chats, host_labels, inbox, messages
 from pilothouse.text import one_line
 
 Announcement: TypeAlias = tuple[str, object]
@@ -23,20 +23,20 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
     match entry.event:
         case _ if not entry.chat_key:
             yield from _apply_to_host(sql, host_id, entry)
-        case events.ChatOpened() as opened if _is_free(sql, entry.chat_key):
+        case journal.ChatOpened() as opened if _is_free(sql, entry.chat_key):
             chats.add(sql, entry.chat_key, host_id, opened, entry.at_ms)
             for message in opened.messages:
                 messages.put(sql, entry.chat_key, message)
             yield chat_changed(entry.chat_key)
         case _ if chats.host_of(sql, entry.chat_key) != host_id:
             pass  # A host speaks only of its own chats.
-        case events.RequestOpened(request) if request.request.session_key == entry.chat_key:
+        case journal.RequestOpened(request) if request.request.session_key == entry.chat_key:
             yield from _open(sql, host_id, request)
-        case events.RequestSettled() as settled:
+        case journal.RequestSettled() as settled:
             yield from _settle(sql, host_id, settled)
-        case events.ToolUsed() as used:
+        case journal.ToolUsed() as used:
             _audit_tool(sql, host_id, entry, used)
-        case events.GrantUsed() as used:
+        case journal.GrantUsed() as used:
             _audit_grant(sql, host_id, entry, used)
         case _:
             yield from _apply_to_chat(sql, entry)
@@ -46,8 +46,8 @@ def abandon(sql: Connection, host_id: str, seq: int) -> Iterator[Announcement]:
     """We will hear no more from a host, so nothing of it may be left running or waiting."""
     yield from _withdraw_all(sql, host_id)
     for key, run_id in chats.running(sql, host_id).items():
-        words = events.notice("Pilothouse no longer follows this turn on its machine.", run_id)
-        for event in (words, events.RunEnded(run_id, "aborted")):
+        words = journal.notice("Pilothouse no longer follows this turn on its machine.", run_id)
+        for event in (words, journal.RunEnded(run_id, "aborted")):
             yield from _apply_to_chat(sql, Entry(seq, key, now_ms(), event))
 
 
@@ -57,18 +57,18 @@ def chat_changed(key: str, **how: bool) -> Announcement:
 
 def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
     match entry.event:
-        case events.HostRestarted(forgot_runs=True):
+        case journal.HostRestarted(forgot_runs=True):
             yield from abandon(sql, host_id, entry.seq)
-        case events.HostRestarted():
+        case journal.HostRestarted():
             yield from _withdraw_all(sql, host_id)
-        case events.RequestOpened(Approval() as approval) if approval.request.session_key is None:
+        case journal.RequestOpened(Approval() as approval) if approval.request.session_key is None:
             approval.request.host_id = host_id  # A node does not get to name another.
             yield from _open(sql, host_id, approval)
-        case events.RequestSettled() as settled:
+        case journal.RequestSettled() as settled:
             yield from _settle(sql, host_id, settled)
-        case events.AwayChanged(away):
+        case journal.AwayChanged(away):
             yield "away.changed", {"hostId": host_id, "away": away}
-        case events.TerminalWaits(thread_id, place):
+        case journal.TerminalWaits(thread_id, place):
             yield (
                 "terminal.waiting",
                 TerminalWaiting(host_id, thread_id[:256], one_line(place)[:500]),
@@ -78,20 +78,20 @@ def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Anno
 def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     key = entry.chat_key
     match entry.event:
-        case events.ChatChanged(facts) | events.ChatOpened(facts=facts):
+        case journal.ChatChanged(facts) | journal.ChatOpened(facts=facts):
             chats.set_facts(sql, key, facts)
             yield chat_changed(key)
-        case events.ChatDiscarded():
+        case journal.ChatDiscarded():
             chats.remove(sql, key)
             yield chat_changed(key, deleted=True)
-        case events.ChatCleared():
+        case journal.ChatCleared():
             chats.clear(sql, key)
             yield chat_changed(key, cleared=True)
-        case events.QueueChanged():
+        case journal.QueueChanged():
             yield chat_changed(key, queue=True)
-        case events.ChatUsed():
+        case journal.ChatUsed():
             chats.touch(sql, key, entry.at_ms)
-        case events.ChatTitled(title):
+        case journal.ChatTitled(title):
             chats.set_prompt_title(sql, key, title)
             yield chat_changed(key)
         case _:
@@ -101,15 +101,15 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
 def _apply_to_messages(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     key = entry.chat_key
     match entry.event:
-        case events.MessagePut(message, if_new=True) if messages.get(sql, key, message.id):
+        case journal.MessagePut(message, if_new=True) if messages.get(sql, key, message.id):
             pass
-        case events.MessagePut(message, images):
+        case journal.MessagePut(message, images):
             for image_id, image in images.items():
                 messages.put_image(sql, key, image_id, image)
             yield from _put(sql, entry, message)
-        case events.PromptTaken() as taken:
+        case journal.PromptTaken() as taken:
             yield from _put(sql, entry, *agreement.take(sql, key, taken))
-        case events.TurnsUndone() as undone:
+        case journal.TurnsUndone() as undone:
             yield from _put(sql, entry, *agreement.undo(sql, key, undone))
         case _:
             yield from _apply_to_run(sql, entry)
@@ -119,21 +119,21 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     """What arrives of an abandoned run is kept, but must not make it look alive again."""
     key, seq = entry.chat_key, entry.seq
     match entry.event:
-        case events.RunStarted(run_id):
+        case journal.RunStarted(run_id):
             chats.set_run(sql, key, run_id, entry.at_ms)
             yield "chat", RunUpdate(run_id, key, seq, "status")
             yield chat_changed(key)
-        case events.TextAppended(run_id, message_id, role, text):
+        case journal.TextAppended(run_id, message_id, role, text):
             messages.append_text(sql, key, message_id, text)
             if role == "assistant" and chats.run_of(sql, key) == run_id:
                 yield "chat", RunUpdate(run_id, key, seq, "delta", message_id, delta_text=text)
             else:
                 yield "chat.item", ItemUpdate(key, seq, message_id, run_id, delta_text=text)
-        case events.TokensUsed(run_id, tokens):
+        case journal.TokensUsed(run_id, tokens):
             chats.set_tokens(sql, key, tokens)
             if chats.run_of(sql, key) == run_id:
                 yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
-        case events.RunEnded(run_id) as ended:
+        case journal.RunEnded(run_id) as ended:
             for cut_short in messages.still_streaming(sql, key, run_id):
                 cut_short.streaming = False
                 yield from _put(sql, entry, cut_short)
@@ -141,14 +141,14 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
                 yield from _end_run(sql, entry, ended)
 
 
-def _end_run(sql: Connection, entry: Entry, ended: events.RunEnded) -> Iterator[Announcement]:
+def _end_run(sql: Connection, entry: Entry, ended: journal.RunEnded) -> Iterator[Announcement]:
     key, run_id = entry.chat_key, ended.run_id
     yield from _put(sql, entry, *agreement.end_run(sql, key, run_id))
     chats.set_run(sql, key, None, entry.at_ms)
     ending = RunUpdate(run_id, key, entry.seq, ended.state, reason=ended.reason)
     ending.error_message = ended.error_message
     if ended.answer:
-        ending.message = events.notice(ended.answer, run_id).message
+        ending.message = journal.notice(ended.answer, run_id).message
     elif ended.state == "final":
         silence = Message(run_id, "assistant", [], entry.at_ms, run_id)
         ending.message = messages.last_reply(sql, key, run_id) or silence
@@ -167,16 +167,16 @@ def _is_free(sql: Connection, key: str) -> bool:
     return bool(_KEY.fullmatch(key)) and chats.host_of(sql, key) is None
 
 
-def _audit_tool(sql: Connection, host_id: str, entry: Entry, used: events.ToolUsed) -> None:
+def _audit_tool(sql: Connection, host_id: str, entry: Entry, used: journal.ToolUsed) -> None:
     action, detail, outcome = (
         one_line(t or "")[:64] for t in (used.action, used.detail, used.outcome)
     )
-    record = audit.Record("a chat's model", action, host_id, deeds.as_id(used.thread_id))
+    record = audit.Record("a chat's model", action, host_id, audit_actions.as_id(used.thread_id))
     record.session_key, record.detail, record.outcome = entry.chat_key, detail, outcome or UNKNOWN
     audit.add(sql, record, f"{host_id} {used.id[:64]}")
 
 
-def _audit_grant(sql: Connection, host_id: str, entry: Entry, used: events.GrantUsed) -> None:
+def _audit_grant(sql: Connection, host_id: str, entry: Entry, used: journal.GrantUsed) -> None:
     actor, device_id = audit.granter(sql, entry.chat_key, used.subject, used.cwd)
     record = audit.Record(actor, "approval", host_id, detail=GRANT_USED, device_id=device_id)
     if chat := chats.get(sql, entry.chat_key):
@@ -188,7 +188,7 @@ def _audit_grant(sql: Connection, host_id: str, entry: Entry, used: events.Grant
 
 def _withdraw_all(sql: Connection, host_id: str) -> Iterator[Announcement]:
     for request in inbox.waiting(sql, host_id):
-        withdrawn = events.RequestSettled(request.id, "withdrawn", "restart")
+        withdrawn = journal.RequestSettled(request.id, "withdrawn", "restart")
         yield from _settle(sql, host_id, withdrawn)
 
 
@@ -199,7 +199,7 @@ def _open(sql: Connection, host_id: str, request: Approval | Question) -> Iterat
 
 
 def _settle(
-    sql: Connection, host_id: str, settled: events.RequestSettled
+    sql: Connection, host_id: str, settled: journal.RequestSettled
 ) -> Iterator[Announcement]:
     if request := inbox.take(sql, host_id, settled.request_id):
         news = Settled(request.id, settled.decision, settled.by, request.request.session_key)

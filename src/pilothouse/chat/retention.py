@@ -12,11 +12,11 @@ from pilothouse.config import units
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Maintenance
 from pilothouse.errors import RefusedError
-from pilothouse.host.operations import Delete
 from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.operations import Delete
 from pilothouse.protocol.scopes import Scope
-from pilothouse.store.chats import Footprint
 from pilothouse.store.database import Database
+from pilothouse.store.gateway.chats import Footprint
 from pilothouse.tasks import wait_for
 
 log = logging.getLogger(__name__)
@@ -69,18 +69,18 @@ class Retention:
         self._control = control
         self._config = config
         self._database = database
-        self._stirred = asyncio.Event()
+        self._changed = asyncio.Event()
         self._warned_of: set[str] = set()
-        config.on_change(self._stirred.set)
+        config.on_change(self._changed.set)
 
     def heard(self, event: str, payload: object) -> None:
         if event == "sessions.changed":
-            self._stirred.set()
+            self._changed.set()
 
     async def keep_enforcing(self) -> None:
         limits, limited_since = None, 0
         while True:
-            self._stirred.clear()
+            self._changed.clear()
             if limits != (latest := Limits.of(self._config.current.document.session.maintenance)):
                 limits, limited_since = latest, self._edited_at()
             pause = None
@@ -90,7 +90,7 @@ class Retention:
                     await self._enforce(latest, max(limited_since, now_ms() - _IN_USE_MS))
             await asyncio.sleep(_SHORTEST_PAUSE_SECONDS)
             with suppress(TimeoutError):
-                await wait_for(self._stirred.wait(), pause)
+                await wait_for(self._changed.wait(), pause)
 
     def _edited_at(self) -> int:
         with suppress(OSError):

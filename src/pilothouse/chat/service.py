@@ -8,17 +8,17 @@ from typing import TypeVar
 
 from msgspec import UNSET, UnsetType
 
+from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.follower import Follower, Relay
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import no_longer_waiting
-from pilothouse.host.operations import Refresh
-from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Chats, History, Image
+from pilothouse.protocol.hosts import no_longer_waiting
+from pilothouse.protocol.operations import Refresh
 from pilothouse.protocol.requests import Approval, Question
-from pilothouse.store import chats, inbox, messages
 from pilothouse.store.database import Database
+from pilothouse.store.gateway import chats, inbox, messages
 from pilothouse.tasks import Tasks, wait_for
 from pilothouse.text import one_line
 

@@ -5,21 +5,21 @@ from importlib import import_module
 import click
 
 _MODULES = {
-    "audit": "audit",
-    "away": "away",
-    "backup": "backup",
-    "chat": "chat",
-    "chats": "chats",
+    "audit": "admin.audit",
+    "away": "admin.away",
+    "backup": "admin.backup",
+    "chat": "chatting.chat",
+    "chats": "chatting.chats",
     "codex": "codex",
-    "devices": "devices",
-    "doctor": "doctor",
-    "hook": "hook",
-    "mcp": "mcp",
-    "node": "nodes",
-    "nodes": "nodes",
-    "restore": "backup",
-    "service": "service",
-    "usage": "usage",
+    "devices": "admin.devices",
+    "doctor": "admin.doctor",
+    "hook": "admin.hook",
+    "mcp": "serving.mcp",
+    "node": "admin.nodes",
+    "nodes": "admin.nodes",
+    "restore": "admin.backup",
+    "service": "serving.service",
+    "usage": "admin.usage",
 }
 
 

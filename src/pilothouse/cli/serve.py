@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 import msgspec
 
+from pilothouse.cli.arguments.options import config_option, example, json_option, port_option
+from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.group import RootGroup
-from pilothouse.cli.options import config_option, example, json_option, port_option
-from pilothouse.cli.remote import print_json, with_client
 from pilothouse.client.client import Client
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.version import __version__
@@ -37,7 +37,7 @@ def pilothouse(context: click.Context, config: Path | None, port: int | None) ->
     With no command it sets up if need be, starts the gateway and opens it in a browser.
     """
     if context.invoked_subcommand is None:
-        from pilothouse.cli import launch
+        from pilothouse.cli.serving import launch
 
         asyncio.run(launch.set_up_and_serve(config, port))
 
@@ -52,7 +52,7 @@ def pilothouse(context: click.Context, config: Path | None, port: int | None) ->
 def gateway(context: click.Context, config: Path | None, port: int | None) -> None:
     """Serve, with the configuration as it stands."""
     if context.invoked_subcommand is None:
-        from pilothouse.cli import launch
+        from pilothouse.cli.serving import launch
 
         asyncio.run(launch.serve(config, port))
 
@@ -80,7 +80,7 @@ async def call(client: Client, method: str, params: JsonObject, as_json: bool) -
 @config_option
 def setup(config: Path | None) -> None:
     """Check that Codex works, and turn supervision on."""
-    from pilothouse.cli import launch
+    from pilothouse.cli.serving import launch
 
     if not asyncio.run(launch.set_up(config)):
         raise click.exceptions.Exit(1)
@@ -90,6 +90,6 @@ def setup(config: Path | None) -> None:
 @port_option
 def demo(port: int | None) -> None:
     """Try it on sample threads, with no login."""
-    from pilothouse.cli import launch
+    from pilothouse.cli.serving import launch
 
     asyncio.run(launch.demo(port))

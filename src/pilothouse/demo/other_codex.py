@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.appserver.endpoint import Endpoint
-from pilothouse.codex.appserver.policy import Policy
-from pilothouse.codex.appserver.server import AppServer
-from pilothouse.codex.hook.client import OUR_CHILD
+from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.endpoint import Endpoint
+from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.server import AppServer
+from pilothouse.agents.codex.hook.client import OUR_CHILD
 from pilothouse.config import schema
 
 # Nothing else of the user's environment reaches a demo's Codex: no API key, and no proxy.

@@ -8,15 +8,15 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from pilothouse.agents.codex.appserver import binary
 from pilothouse.client.client import Client
-from pilothouse.codex.appserver import binary
 from pilothouse.config import load
 from pilothouse.demo import other_codex, samples, terminal
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import PortInUseError
-from pilothouse.node.run import Joining, open_node
+from pilothouse.node.machine.run import Joining, open_node
 from pilothouse.ownership import sole_owner
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.service import Address, running_gateway

@@ -10,7 +10,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from pilothouse.codex.appserver import binary
+from pilothouse.agents.codex.appserver import binary
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.other_codex import name_threads
 from pilothouse.demo.work import Command, Patch, Plan, Step, Thought

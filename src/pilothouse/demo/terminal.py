@@ -4,10 +4,10 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.hook.install import command_for
 from pilothouse.client.client import Client
-from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.appserver.policy import Policy
-from pilothouse.codex.hook.install import command_for
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.other_codex import begin_turn
 from pilothouse.protocol.requests import Approval

@@ -6,20 +6,20 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from pilothouse.codex import switches
-from pilothouse.codex.appserver import binary
-from pilothouse.codex.appserver.api import Codex
-from pilothouse.codex.appserver.endpoint import Endpoint
-from pilothouse.codex.appserver.errors import UnavailableError
-from pilothouse.codex.appserver.peer import Incoming
-from pilothouse.codex.appserver.server import AppServer, Listener
-from pilothouse.codex.catalog import moved
-from pilothouse.codex.harness.refusals import login_required
-from pilothouse.codex.tools.endpoints import ToolEndpoint, open_endpoints
+from pilothouse.agents.codex.appserver import binary
+from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.endpoint import Endpoint
+from pilothouse.agents.codex.appserver.errors import UnavailableError
+from pilothouse.agents.codex.appserver.peer import Incoming
+from pilothouse.agents.codex.appserver.server import AppServer, Listener
+from pilothouse.agents.codex.home import moved
+from pilothouse.agents.codex.tools.endpoints import ToolEndpoint, open_endpoints
+from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.runner.refusals import login_required
 
 _ASK_AGAIN_SECONDS = 0.25
 
@@ -87,7 +87,7 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
     if logged_in:
         yield Finding("login", "ok", "Codex is logged in, or its provider needs no login.")
     elif installation.is_node:
-        yield Finding("login", "note", "Codex is not logged in. Sharing threads needs no login.")
+        yield Finding("login", "note", "Codex is not logged in. Coalescer threads needs no login.")
     else:
         yield Finding("login", "fail", str(login_required(endpoint)))
 

@@ -2,8 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.codex import switches
-from pilothouse.config import legacy, load
+from pilothouse.config import legacy, load, switches
 from pilothouse.config.live import ignored_keys_warning
 from pilothouse.doctor.findings import Finding, Installation
 

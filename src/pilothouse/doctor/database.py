@@ -9,10 +9,11 @@ import msgspec
 
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import PilothouseError
-from pilothouse.node.machine import Machine
+from pilothouse.node.gateway.paired import Machine
 from pilothouse.protocol.nodes import Node
-from pilothouse.store import files, nodes
+from pilothouse.store import files
 from pilothouse.store.database import RESTORE, format_of
+from pilothouse.store.gateway import nodes
 from pilothouse.store.migrations import MIGRATIONS
 
 _NAME = "database"

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.codex.appserver.endpoint import user_home
+from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.disk import full_disks
 from pilothouse.doctor.findings import Finding, Installation
 

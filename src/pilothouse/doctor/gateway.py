@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator
 
+from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.client.client import Client
-from pilothouse.codex.appserver.endpoint import user_home
 from pilothouse.config.live import LiveConfig
 from pilothouse.disk import full_disks
 from pilothouse.doctor.findings import Finding, Installation, Status

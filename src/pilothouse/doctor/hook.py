@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.codex.harness.hook_standing import standing
+from pilothouse.agents.codex.hook.status import standing
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import PilothouseError
 

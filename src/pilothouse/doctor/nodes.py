@@ -6,9 +6,9 @@ from pilothouse.client.discovery import Target, socket_url
 from pilothouse.client.link import Link
 from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
-from pilothouse.host.operations import OPERATIONS, command_of
-from pilothouse.node import identity
+from pilothouse.node.machine import identity
 from pilothouse.protocol.nodes import Node
+from pilothouse.protocol.operations import OPERATIONS, command_of
 
 _ANSWER_SECONDS = 5
 

@@ -8,14 +8,14 @@ from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
 from pilothouse.gateway.context import Gateway
-from pilothouse.gateway.login import Doorman
+from pilothouse.gateway.login import Authenticator
 from pilothouse.gateway.page import page
-from pilothouse.gateway.session import Session
+from pilothouse.gateway.socket import SocketHandler
 
 
-def make_app(gateway: Gateway, doorman: Doorman) -> ASGIApp:
+def make_app(gateway: Gateway, authenticator: Authenticator) -> ASGIApp:
     async def socket(websocket: WebSocket) -> None:
-        await Session(gateway, doorman, websocket).serve()
+        await SocketHandler(gateway, authenticator, websocket).serve()
 
     async def health(request: Request) -> Response:
         return JSONResponse({"ok": True})

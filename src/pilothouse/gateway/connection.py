@@ -8,7 +8,7 @@ import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from pilothouse.errors import Reason
-from pilothouse.node.link import NodeLink
+from pilothouse.node.gateway.link import NodeLink
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, Event
 from pilothouse.protocol.scopes import Scope, allows
 

@@ -5,21 +5,21 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pilothouse.catalog.audience import Audience
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.registry import Hosts
+from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.watcher import Watcher
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
+from pilothouse.gateway.addresses import Addresses
 from pilothouse.gateway.connection import Connection, Connections
 from pilothouse.gateway.devices import DeviceRegistry
-from pilothouse.gateway.reach import Reach
-from pilothouse.host.operations import Operation
-from pilothouse.host.registry import Hosts
-from pilothouse.node.pairing import Pairing
+from pilothouse.node.gateway.pairing import Pairing
+from pilothouse.protocol.operations import Operation
 from pilothouse.protocol.scopes import Scope, require
-from pilothouse.store.audit import AuditLog, Record
+from pilothouse.store.gateway.audit import AuditLog, Record
 from pilothouse.tasks import Tasks
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class Gateway:
     config: LiveConfig
     hosts: Hosts
     fleet: Fleet
-    audience: Audience
+    viewers: Viewers
     chats: ChatService
     control: Control
     audit: AuditLog
@@ -43,7 +43,7 @@ class Gateway:
     require_catalog: Callable[[], None]
     storage_problems: Callable[[], Awaitable[list[str]]]
     demo: bool
-    reach: Reach
+    addresses: Addresses
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.devices import INVITATION_MS, LONGEST_NAME, Device, digest
-from pilothouse.store import audit, devices
 from pilothouse.store.database import Database
-from pilothouse.store.revocations import Revocations
+from pilothouse.store.gateway import audit, devices
+from pilothouse.store.gateway.revocations import Revocations
 from pilothouse.text import fold
 
 # The prefixes let a refusal say what went wrong, though we keep nothing of a spent secret.

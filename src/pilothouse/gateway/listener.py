@@ -15,10 +15,10 @@ from starlette.types import ASGIApp
 from pilothouse.config import schema
 from pilothouse.config.load import ConfigError
 from pilothouse.errors import PilothouseError
+from pilothouse.gateway.addresses import Addresses, inspect
 from pilothouse.gateway.open_files import SparingSocket
 from pilothouse.gateway.origins import OwnOriginOnly
 from pilothouse.gateway.protocols import HttpProtocol, WebSocketProtocol
-from pilothouse.gateway.reach import Reach, inspect
 from pilothouse.protocol.frames import MAX_FRAME_BYTES
 
 _NAMED_ADDRESSES = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
@@ -49,7 +49,7 @@ class Listener:
         if not (outside_url or self._loopback):
             outside_url = url_of(_own_address() if address.is_unspecified else address)
         local_url = url_of(loopback if address.is_unspecified else address)
-        self.reach = Reach(local_url, outside_url, *inspect(self.certificate))
+        self.addresses = Addresses(local_url, outside_url, *inspect(self.certificate))
 
     def close(self) -> None:
         self._socket.close()

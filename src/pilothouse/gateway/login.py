@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.devices import INVITATION_PREFIX, TOKEN_PREFIX, DeviceRegistry
-from pilothouse.node.pairing import Pairing
+from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.protocol.devices import LONGEST_NAME
 from pilothouse.protocol.frames import PROTOCOL_VERSION, Challenge, Connect
 from pilothouse.protocol.scopes import Scope, allows
@@ -27,7 +27,7 @@ class Admission(NamedTuple):
     node_id: str | None = None
 
 
-class Doorman:
+class Authenticator:
     def __init__(self, token: str, devices: DeviceRegistry, pairing: Pairing) -> None:
         self._pairing = pairing
         self._token = token.encode()

@@ -1,1 +1,1 @@
-"""The two interfaces through which the gateway reaches a machine, and their plain data."""
+"""One machine's catalog: the rows and transcripts of all its homes."""

@@ -1,1 +1,1 @@
-"""Other machines: pairing them and their links at the gateway, and a node's own end."""
+"""Other machines, and the two ends of their link."""

@@ -90,7 +90,7 @@ class Settled(Shape):
     session_key: str | None = None
 
 
-class HookStanding(Shape):
+class HookStatus(Shape):
     state: HookState
     message: str
 

@@ -7,13 +7,13 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from pilothouse.channels import extras
+from pilothouse.channels.context import ChannelContext
 from pilothouse.channels.outbox import Outbox
 from pilothouse.channels.retrying import persist
-from pilothouse.channels.surroundings import Surroundings
 from pilothouse.channels.telegram import allowlist, cards
 from pilothouse.channels.telegram.answers import Answers
+from pilothouse.channels.telegram.deliveries import Deliveries
 from pilothouse.channels.telegram.listener import Listener, conversation_in
-from pilothouse.channels.telegram.mailroom import Mailroom
 from pilothouse.channels.telegram.shapes import Conversation
 from pilothouse.protocol.chat import RunUpdate
 from pilothouse.protocol.requests import Settled
@@ -26,30 +26,30 @@ log = logging.getLogger(__name__)
 
 
 class TelegramChannel:
-    def __init__(self, around: Surroundings, outbox: Outbox) -> None:
-        self._around = around
-        self._mailroom = Mailroom(around, outbox)
-        self._answers = Answers(around.chats, around.control)
+    def __init__(self, context: ChannelContext, outbox: Outbox) -> None:
+        self._context = context
+        self._deliveries = Deliveries(context, outbox)
+        self._answers = Answers(context.chats, context.control)
 
     def relay(self, sql: Connection, event: str, payload: object) -> None:
-        self._mailroom.relay(sql, payload)
+        self._deliveries.relay(sql, payload)
 
     def heard(self, event: str, payload: object) -> None:
         """A command's answer is in no journal, and is only for whoever gave the command."""
         match payload:
             case RunUpdate(command=str()) if conversation := conversation_in(payload.run_id):
-                self._around.tasks.spawn(self._post_answer(conversation, payload))
+                self._context.tasks.spawn(self._post_answer(conversation, payload))
             case Settled():
                 self._answers.forget(payload.id)
 
     async def keep_running(self) -> None:
         changed, running = asyncio.Event(), Tasks()
-        self._around.config.on_change(changed.set)
+        self._context.config.on_change(changed.set)
         in_use = None
         try:
             while True:
                 changed.clear()
-                config = self._around.config.current
+                config = self._context.config.current
                 if warning := allowlist.warning(config):
                     log.warning("%s", warning)
                 settings = config.document.channels.telegram
@@ -67,15 +67,15 @@ class TelegramChannel:
         try:
             me = await persist(api.identity)
             log.info("Connected to Telegram as @%s", me.username)
-            delivering.spawn(self._mailroom.keep_delivering(api))
-            await Listener(self._around, self._mailroom, self._answers, api, me).keep_listening()
+            delivering.spawn(self._deliveries.keep_delivering(api))
+            await Listener(self._context, self._deliveries, self._answers, api, me).keep_listening()
         finally:
             await delivering.close()
             await api.close()
 
     async def _post_answer(self, conversation: Conversation, ending: RunUpdate) -> None:
-        await self._around.database.run(
-            lambda sql: self._mailroom.post(sql, conversation, cards.of_ending(ending))
+        await self._context.database.run(
+            lambda sql: self._deliveries.post(sql, conversation, cards.of_ending(ending))
         )
 
 

@@ -8,11 +8,11 @@ from functools import partial
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, TypeAlias
 
+from pilothouse.channels.context import ChannelContext
 from pilothouse.channels.retrying import persist
-from pilothouse.channels.surroundings import Surroundings
 from pilothouse.channels.telegram import allowlist, cards, parts
 from pilothouse.channels.telegram.answers import Answers, sender
-from pilothouse.channels.telegram.mailroom import CHANNEL, Mailroom
+from pilothouse.channels.telegram.deliveries import CHANNEL, Deliveries
 from pilothouse.channels.telegram.shapes import (
     COMMAND,
     Button,
@@ -24,9 +24,9 @@ from pilothouse.channels.telegram.shapes import (
     Update,
 )
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.operations import Prompt
 from pilothouse.protocol.chat import Image
-from pilothouse.store import chats, conversations
+from pilothouse.protocol.operations import Prompt
+from pilothouse.store.gateway import chats, conversations
 from pilothouse.tasks import log_bug
 
 if TYPE_CHECKING:
@@ -62,14 +62,14 @@ def conversation_in(run_id: str) -> Conversation | None:
 class Listener:
     def __init__(
         self,
-        around: Surroundings,
-        mailroom: Mailroom,
+        context: ChannelContext,
+        deliveries: Deliveries,
         answers: Answers,
         api: "BotApi",
         me: Identity,
     ) -> None:
-        self._around = around
-        self._mailroom = mailroom
+        self._context = context
+        self._deliveries = deliveries
         self._answers = answers
         self._api = api
         self._me = me
@@ -80,7 +80,7 @@ class Listener:
             await persist(self._poll)
 
     async def _poll(self) -> None:
-        run = self._around.database.run
+        run = self._context.database.run
         offset = await run(lambda sql: conversations.note(sql, CHANNEL, self._offset_note))
         updates = await self._whole_updates(int(offset) if offset else None)
         for update in updates:
@@ -101,7 +101,7 @@ class Listener:
             await asyncio.sleep(_NEXT_PART_SECONDS)
 
     def _is_allowed(self, event: object) -> bool:
-        allowed = allowlist.users(self._around.config.current)
+        allowed = allowlist.users(self._context.config.current)
         return isinstance(event, Said | Pressed) and event.user in allowed
 
     def _commit(self, effect: Effect | None, offset: bytes | None, sql: Connection) -> None:
@@ -113,7 +113,7 @@ class Listener:
         if (event := update.event) is None:
             return None
         if isinstance(event, Migrated):  # It is Telegram's own word, whoever caused it.
-            return partial(self._mailroom.migrate, event)
+            return partial(self._deliveries.migrate, event)
         if not self._is_allowed(event):
             log.info("Ignored Telegram user %d, who is not in allowFrom.", event.user)
             return None
@@ -166,7 +166,7 @@ class Listener:
                 return await self._attach(said, rest)
             case "/chats" | "/attach":
                 query = chats.Query(_MOST_CHATS, 0, rest, False, self._prompt_titles)
-                found = (await self._around.chats.page(query)).sessions
+                found = (await self._context.chats.page(query)).sessions
                 buttons = [cards.attach_button(chat.display_name, chat.key) for chat in found]
                 none = "There is no such chat. Start one in the page, or with `pilothouse chat`."
                 return self._tell(said, "Attach which chat?" if found else none, *buttons)
@@ -175,21 +175,21 @@ class Listener:
         return None
 
     async def _attach(self, event: Said | Pressed, fragment: str) -> Effect:
-        chat = await self._around.chats.find(fragment, prompt_titles=False)
-        return lambda sql: self._mailroom.attach(sql, event.conversation, event.user, chat.key)
+        chat = await self._context.chats.find(fragment, prompt_titles=False)
+        return lambda sql: self._deliveries.attach(sql, event.conversation, event.user, chat.key)
 
     def _detach(self, said: Said, sql: Connection) -> None:
         was_attached = conversations.detach(sql, CHANNEL, str(said.conversation))
         self._tell(said, "Detached." if was_attached else "No chat is attached.")(sql)
 
     async def _pass_on(self, said: Said, update_id: int) -> Effect | None:
-        key = await self._around.database.run(
-            lambda sql: self._mailroom.chat_of(sql, said.conversation)
+        key = await self._context.database.run(
+            lambda sql: self._deliveries.chat_of(sql, said.conversation)
         )
         if key is None:
             return self._tell(said, "No chat is attached. Choose one with /chats.")
         photos = [await self._api.download(photo_id) for photo_id in said.photo_ids]
-        await self._around.messenger.send(
+        await self._context.messenger.send(
             key,
             f"{CHANNEL}:{said.conversation}:{self._me.id}:{update_id}",
             Prompt(said.text, [Image("image/jpeg", photo) for photo in photos]),
@@ -198,11 +198,13 @@ class Listener:
         return None
 
     def _tell(self, event: Said | Pressed, text: str, *buttons: Button) -> Effect:
-        return lambda sql: self._mailroom.post(sql, event.conversation, cards.plain(text, *buttons))
+        return lambda sql: self._deliveries.post(
+            sql, event.conversation, cards.plain(text, *buttons)
+        )
 
     @property
     def _prompt_titles(self) -> bool:
-        return self._around.config.current.codex.session_catalog.prompt_titles
+        return self._context.config.current.codex.session_catalog.prompt_titles
 
 
 def _name(event: Said | Pressed) -> str:

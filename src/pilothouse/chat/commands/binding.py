@@ -3,7 +3,7 @@
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.reports import host_named
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.operations import Branch, Rebind, Release
+from pilothouse.protocol.operations import Branch, Rebind, Release
 
 
 async def reset(call: Call, arguments: Arguments) -> Answer:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
-from pilothouse.host.operations import Operation
-from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import Chat, Image
+from pilothouse.protocol.operations import Operation
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from pilothouse.chat.commands import binding, reports, settings, turns
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.grammar import Usage
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.interfaces import model_locked
 from pilothouse.protocol.chat import SlashCommand
+from pilothouse.protocol.hosts import model_locked
 from pilothouse.protocol.scopes import Scope, require
 
 

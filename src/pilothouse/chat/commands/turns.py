@@ -2,7 +2,7 @@
 
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.operations import (
+from pilothouse.protocol.operations import (
     EditQueued,
     Interrupt,
     ListQueued,

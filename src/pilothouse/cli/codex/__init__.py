@@ -2,8 +2,8 @@
 
 import click
 
+from pilothouse.cli.arguments.options import example
 from pilothouse.cli.codex import acting, exporting, finding, showing, steering
-from pilothouse.cli.options import example
 
 
 @click.group(

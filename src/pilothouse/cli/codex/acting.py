@@ -7,6 +7,10 @@ from pathlib import PurePath
 
 import click
 
+from pilothouse.cli.arguments.naming import folder_on
+from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.remote import print_done, print_json, with_client
+from pilothouse.cli.chatting.chat_host import is_remote
 from pilothouse.cli.codex import asking
 from pilothouse.cli.codex.locating import (
     acting_host_option,
@@ -16,13 +20,9 @@ from pilothouse.cli.codex.locating import (
     thread_argument,
     turn_named,
 )
-from pilothouse.cli.confirming import confirm, yes_option
-from pilothouse.cli.keyboard import at_terminal
-from pilothouse.cli.naming import folder_on
-from pilothouse.cli.options import example, json_option
-from pilothouse.cli.remote import print_done, print_json, with_client
-from pilothouse.cli.style import aside, program, short_id
-from pilothouse.cli.whereabouts import is_remote
+from pilothouse.cli.terminal.confirming import confirm, yes_option
+from pilothouse.cli.terminal.keyboard import at_terminal
+from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason, RefusedError
 from pilothouse.protocol.chat import Chat

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import click
 
-from pilothouse.cli.keyboard import StopRequestedError, open_keyboard
-from pilothouse.cli.style import complain, short_id
+from pilothouse.cli.terminal.keyboard import StopRequestedError, open_keyboard
+from pilothouse.cli.terminal.style import complain, short_id
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Descendant
 from pilothouse.text import one_line

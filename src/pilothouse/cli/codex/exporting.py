@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 import click
 
+from pilothouse.cli.arguments.options import example
+from pilothouse.cli.arguments.remote import with_client
 from pilothouse.cli.codex.locating import host_option, locate, thread_argument
 from pilothouse.cli.codex.progress import progress
-from pilothouse.cli.options import example
-from pilothouse.cli.remote import with_client
-from pilothouse.cli.style import aside
-from pilothouse.cli.whole_file import whole_file
+from pilothouse.cli.codex.whole_file import whole_file
+from pilothouse.cli.terminal.style import aside
 from pilothouse.client.client import Client
 from pilothouse.protocol.catalog import ExportFormat
 from pilothouse.text import one_line, printable

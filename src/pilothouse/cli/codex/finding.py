@@ -5,12 +5,12 @@ from functools import partial
 
 import click
 
-from pilothouse.cli import listing
+from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.codex import hosts
 from pilothouse.cli.codex.locating import host_option, thread_argument
-from pilothouse.cli.options import example, json_option
-from pilothouse.cli.remote import print_json, with_client
-from pilothouse.cli.style import aside
+from pilothouse.cli.terminal import listing
+from pilothouse.cli.terminal.style import aside
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID

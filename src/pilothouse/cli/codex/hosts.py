@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import click
 
+from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex.progress import progress
-from pilothouse.cli.remote import print_json
-from pilothouse.cli.style import aside, program
+from pilothouse.cli.terminal.style import aside, program
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason
 from pilothouse.protocol.catalog import Host

@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from pilothouse.cli.naming import host_named
+from pilothouse.cli.arguments.naming import host_named
 from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeAlias
 
-from pilothouse.cli.style import aside
+from pilothouse.cli.terminal.style import aside
 
 _LOGGED_EVERY_SECONDS = 5
 

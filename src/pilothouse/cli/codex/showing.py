@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import click
 
-from pilothouse.cli import conversation
+from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.codex.locating import host_option, locate, thread_argument
-from pilothouse.cli.options import example, json_option
-from pilothouse.cli.remote import print_json, with_client
-from pilothouse.cli.style import aside, short_id, styled
+from pilothouse.cli.terminal import conversation
+from pilothouse.cli.terminal.style import aside, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Item, Turn

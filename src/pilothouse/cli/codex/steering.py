@@ -2,9 +2,9 @@
 
 import click
 
+from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.remote import print_done, with_client
 from pilothouse.cli.codex.locating import acting_host_option, locate_to_act, thread_argument
-from pilothouse.cli.options import example, json_option
-from pilothouse.cli.remote import print_done, with_client
 from pilothouse.client.client import Client
 
 

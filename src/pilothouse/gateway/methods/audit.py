@@ -7,7 +7,7 @@ from msgspec import Meta
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Offset, Params
 from pilothouse.protocol.audit import AuditEntries
-from pilothouse.store import audit
+from pilothouse.store.gateway import audit
 
 
 class ListParams(Params):

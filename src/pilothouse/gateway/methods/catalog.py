@@ -7,7 +7,6 @@ from msgspec import Meta
 from pilothouse.catalog.causes import explained
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import CatalogParams, Cursor, Folder, Id, Locator, Search
-from pilothouse.host.interfaces import ExportQuery, FindQuery, ListQuery, ReadQuery
 from pilothouse.protocol.catalog import (
     Catalog,
     Catalogs,
@@ -20,6 +19,7 @@ from pilothouse.protocol.catalog import (
     Watches,
     Why,
 )
+from pilothouse.protocol.hosts import ExportQuery, FindQuery, ListQuery, ReadQuery
 from pilothouse.protocol.shape import Done, JsonObject
 
 
@@ -39,7 +39,7 @@ class ListParams(FleetParams):
 
 async def list_rows(call: Call, params: ListParams) -> Catalogs:
     if not call.caller.dropped.is_set():
-        call.gateway.audience.listed(call.caller)
+        call.gateway.viewers.listed(call.caller)
     query = ListQuery(params.limit_per_host, params.search, params.cwd)
     query.with_folders, query.running = params.with_folders, params.running
     return Catalogs([await _ask_hosts(call, params, query)])
@@ -68,7 +68,7 @@ async def subscribe(call: Call, params: CatalogParams) -> Done:
         call.caller.tell("sessions.catalog.changed", {"hostId": host_id})
 
     if not call.caller.dropped.is_set():
-        call.gateway.audience.subscribed(call.caller, changed)
+        call.gateway.viewers.subscribed(call.caller, changed)
     return Done(ok=True)
 
 

@@ -8,7 +8,6 @@ from pilothouse.chat.commands.table import COMMANDS
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, InChat, Offset, Params
-from pilothouse.host.operations import Complete, Interrupt, Prompt, Release
 from pilothouse.protocol.chat import (
     Aborted,
     Completions,
@@ -18,6 +17,7 @@ from pilothouse.protocol.chat import (
     Sent,
     SlashCommands,
 )
+from pilothouse.protocol.operations import Complete, Interrupt, Prompt, Release
 from pilothouse.protocol.shape import Done, Shape
 
 Text: TypeAlias = Annotated[str, Meta(max_length=1_000_000)]  # Codex takes little more.

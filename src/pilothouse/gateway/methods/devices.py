@@ -12,7 +12,7 @@ from pilothouse.protocol.devices import LONGEST_NAME, Device, Devices, Invitatio
 from pilothouse.protocol.levels import LEVELS, LevelId, access_of
 from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.protocol.shape import Done
-from pilothouse.store.devices import Invited
+from pilothouse.store.gateway.devices import Invited
 from pilothouse.text import one_line
 
 _Name = Annotated[str, Meta(max_length=LONGEST_NAME)]
@@ -36,9 +36,9 @@ async def invite(call: Call, params: InviteParams) -> Invitation:
     invited, access = Invited(one_line(params.name) or None, scopes), access_of(scopes)
     async with call.recording("pairing", f"invited a device: {access}"):
         code, expires_at = await gateway.devices.invite(invited, call.caller.device_id)
-    link = f"{gateway.reach.shared_url}/#token={code}"
+    link = f"{gateway.addresses.shared_url}/#token={code}"
     qr = segno.make_qr(link).svg_data_uri(light="#fff", omitsize=True)
-    return Invitation(link, qr, scopes, expires_at, gateway.reach.warning, access)
+    return Invitation(link, qr, scopes, expires_at, gateway.addresses.warning, access)
 
 
 async def list_devices(call: Call, params: Params) -> Devices:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pilothouse.errors import RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
-from pilothouse.host.interfaces import CatalogHost
-from pilothouse.host.operations import CheckHook, IsAway, SetAway
 from pilothouse.protocol.catalog import LOCAL_HOST_ID, Usage, Usages
-from pilothouse.protocol.requests import Away, Aways, HookStanding
+from pilothouse.protocol.hosts import CatalogHost
+from pilothouse.protocol.operations import CheckHook, IsAway, SetAway
+from pilothouse.protocol.requests import Away, Aways, HookStatus
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import wait_for
 from pilothouse.text import one_line
@@ -21,13 +21,13 @@ _LONGEST_PROBLEM = 2000
 async def list_away(call: Call, params: Params) -> Aways:
     """Only a host that allows control, and answers, is listed."""
 
-    async def check_hook(host_id: str) -> HookStanding:
+    async def check_hook(host_id: str) -> HookStatus:
         try:
             return await wait_for(call.on_host(host_id, CheckHook()), _SILENT_HOST_SECONDS)
         except RefusedError as error:
-            return HookStanding("unknown", f"The hook could not be checked. {error}")
+            return HookStatus("unknown", f"The hook could not be checked. {error}")
         except TimeoutError:
-            return HookStanding("unknown", "The hook could not be checked in time.")
+            return HookStatus("unknown", "The hook could not be checked in time.")
 
     async def ask(host_id: str) -> Away | None:
         try:

@@ -6,8 +6,8 @@ from typing import Any
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
-from pilothouse.host.remote import JOURNAL_EVENT, read_batch
-from pilothouse.node.link import NodeLink
+from pilothouse.node.gateway.link import NodeLink
+from pilothouse.protocol.node_control import JOURNAL_EVENT, read_batch
 from pilothouse.protocol.nodes import (
     CHANGED_EVENT,
     Command,
@@ -21,13 +21,13 @@ from pilothouse.protocol.shape import Done, JsonObject, Shape
 
 
 async def invite(call: Call, params: Params) -> NodeInvitation:
-    reach = call.gateway.reach
+    addresses = call.gateway.addresses
     async with call.recording("pairing", "invited a node"):
         code, expires_at = await call.gateway.pairing.invite(call.caller.device_id)
-    code = f"{code}.{reach.pin}" if reach.pin else code
-    url = reach.shared_url.replace("http", "ws", 1)
+    code = f"{code}.{addresses.pin}" if addresses.pin else code
+    url = addresses.shared_url.replace("http", "ws", 1)
     command = shlex.join(["pilothouse", "node", "run", "--url", url, "--code", code])
-    return NodeInvitation(code, command, expires_at, reach.warning)
+    return NodeInvitation(code, command, expires_at, addresses.warning)
 
 
 async def list_nodes(call: Call, params: Params) -> Nodes:

@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, InChat
-from pilothouse.host.operations import EditQueued, ListQueued, ResumeQueue
 from pilothouse.protocol.chat import QueuedMessages
+from pilothouse.protocol.operations import EditQueued, ListQueued, ResumeQueue
 from pilothouse.protocol.shape import Done
 
 

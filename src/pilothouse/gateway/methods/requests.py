@@ -7,7 +7,7 @@ from msgspec import Meta
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
-from pilothouse.host.operations import Answer, Decide
+from pilothouse.protocol.operations import Answer, Decide
 from pilothouse.protocol.requests import Approval, Decision, Question, Questions
 from pilothouse.protocol.shape import Done
 

@@ -6,12 +6,12 @@ from msgspec import UNSET, Meta, UnsetType
 
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Folder, Id, Offset, Params, Search
-from pilothouse.host import operations as op
+from pilothouse.protocol import operations as op
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Chats, Created, Models
 from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.protocol.shape import Done
-from pilothouse.store import chats
+from pilothouse.store.gateway import chats
 
 
 class ListParams(Params):

@@ -7,7 +7,7 @@ from msgspec import Meta
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Folder, Id, Locator
-from pilothouse.host import operations as op
+from pilothouse.protocol import operations as op
 from pilothouse.protocol.catalog import (
     Continued,
     Descendants,

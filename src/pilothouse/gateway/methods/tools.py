@@ -2,8 +2,8 @@
 
 from pilothouse.gateway.context import Call
 from pilothouse.gateway.methods.params import Id, Params
-from pilothouse.host.operations import InvokeTool
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.operations import InvokeTool
 from pilothouse.protocol.shape import JsonObject
 
 

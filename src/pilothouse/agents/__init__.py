@@ -1,0 +1,1 @@
+"""All that knows an agent's program or files, behind `Home` and `TurnDriver`."""

@@ -1,0 +1,366 @@
+"""Every call that we make to App Server, with the parameters that keep it safe."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from pilothouse.agents.codex.appserver.errors import CodexError
+from pilothouse.agents.codex.appserver.native import (
+    Account,
+    Entry,
+    Files,
+    GoalReply,
+    Hit,
+    Hooks,
+    Loaded,
+    Model,
+    Occurrence,
+    Page,
+    RateLimits,
+    Settings,
+    SettingsReply,
+    Skill,
+    Skills,
+    Thread,
+    ThreadReply,
+    Turn,
+    TurnReply,
+)
+from pilothouse.agents.codex.appserver.peer import Peer
+from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.protocol.shape import JsonObject
+
+CLIENT_NAME = "pilothouse"
+OUR_MESSAGES = CLIENT_NAME  # Codex keeps it with a prompt, which tells our turns from others.
+THREAD_SOURCE = "appServer"
+THREADS_PER_PAGE = 100  # The most that Codex gives.
+
+EVERY_SOURCE_KIND = ("cli", "vscode", "exec", "appServer", "subAgent", "unknown")
+_MOST_MODELS = 1000
+# Otherwise a thread that we let go of keeps the user's terminal out for another minute.
+_UNLOAD_AT_ONCE: JsonObject = {"thread_unload_delay_secs": 0}
+_SERVICE_TIERS = {True: "priority", False: "default", None: None}
+
+Order: TypeAlias = Literal["desc", "asc"]
+
+
+@dataclass(frozen=True)
+class TurnOptions:
+    """How a turn goes about it. None leaves a thing as the thread, `current`, has it."""
+
+    current: Loaded
+    model: str | None = None
+    effort: str | None = None
+    fast: bool | None = None
+    plan: bool | None = None
+
+    def parameters(self) -> JsonObject:
+        given: JsonObject = {
+            "model": self.model,
+            "effort": self.effort,
+            "serviceTierForTurn": _SERVICE_TIERS[self.fast],
+        }
+        if self.plan is not None:
+            # A mode replaces the thread's model and effort, so it has to be given them.
+            settings = {
+                "model": self.model or self.current.model,
+                "reasoning_effort": self.effort or self.current.reasoning_effort,
+            }
+            mode = "plan" if self.plan else "default"
+            given["collaborationMode"] = {"mode": mode, "settings": settings}
+        return given
+
+
+@dataclass(frozen=True, eq=False)
+class Codex:
+    """One initialized connection. A restart makes a new one."""
+
+    peer: Peer
+    identity: str
+    version: str
+    home: Path
+    pid: int | None
+    """Of our own child, which leads its process group."""
+
+    @property
+    def managed(self) -> bool:
+        return self.pid is not None
+
+    async def logged_in(self) -> bool:
+        reply = await self.peer.call("account/read", {}, Account)
+        return reply.account is not None or not reply.requires_openai_auth
+
+    async def list_models(self) -> list[Model]:
+        params = {"includeHidden": True, "limit": _MOST_MODELS}
+        return (await self.peer.call("model/list", params, Page[Model])).data
+
+    async def settings(self, cwd: str | None = None) -> Settings:
+        return (await self.peer.call("config/read", {"cwd": cwd}, SettingsReply)).config
+
+    async def try_provider(self, provider: str) -> None:
+        """Codex lists only the providers that the user added, and not its built-in ones."""
+        params = {"modelProvider": provider, "ephemeral": True, "sandbox": "read-only"}
+        probe = await self.peer.call("thread/start", params | {"config": _UNLOAD_AT_ONCE}, Loaded)
+        await self.unsubscribe(probe.thread.id)
+
+    async def rate_limits(self) -> RateLimits:
+        return await self.peer.call("account/rateLimits/read", {}, RateLimits)
+
+    async def find_files(self, cwd: str, query: str) -> list[str]:
+        found = await self.peer.call("fuzzyFileSearch", {"query": query, "roots": [cwd]}, Files)
+        return [file.path for file in found.files]
+
+    async def list_hooks(self, cwd: str) -> list[Hooks]:
+        return (await self.peer.call("hooks/list", {"cwds": [cwd]}, Page[Hooks])).data
+
+    async def list_skills(self, cwd: str) -> list[Skill]:
+        page = await self.peer.call("skills/list", {"cwds": [cwd]}, Page[Skills])
+        return [skill for entry in page.data for skill in entry.skills]
+
+    async def list_threads(
+        self,
+        cursor: str | None = None,
+        *,
+        limit: int = THREADS_PER_PAGE,
+        ancestor: str | None = None,
+        archived: bool = False,
+        prompt_has: str | None = None,
+        kinds: Sequence[str] | None = None,
+        scan: bool = False,
+    ) -> Page[Thread]:
+        params: JsonObject = {
+            "limit": limit,
+            "cursor": cursor,
+            "ancestorThreadId": ancestor,
+            "archived": archived,
+            "searchTerm": prompt_has,
+            "sourceKinds": kinds,
+            "modelProviders": [],  # Unset, it hides the threads of all other providers.
+            "sortKey": "recency_at",  # The default key loses threads made in the same second.
+            "useStateDbOnly": not scan,
+        }
+        if ancestor:  # Archive relies on seeing them all.
+            return await self.peer.call("thread/list", params, Page[Thread])
+        page = await self.peer.call("thread/list", params, Page[msgspec.Raw])
+        return Page(list(_intelligible(page.data)), page.next_cursor)
+
+    async def list_rollouts(self, cursor: str | None) -> Page[Thread]:
+        """List by the files alone, which only this order does. It is ten times slower."""
+        params = {"limit": THREADS_PER_PAGE, "cursor": cursor, "sortKey": "created_at"}
+        page = await self.peer.call(
+            "thread/list", params | {"archived": False, "modelProviders": []}, Page[msgspec.Raw]
+        )
+        return Page(list(_intelligible(page.data)), page.next_cursor)
+
+    async def search(self, text: str, *, limit: int, cursor: str | None) -> Page[Hit]:
+        params = {"searchTerm": text, "limit": limit, "cursor": cursor, "sortKey": "recency_at"}
+        return await self.peer.call("thread/search", params | {"archived": False}, Page[Hit])
+
+    async def first_occurrence(self, thread_id: str, text: str) -> Occurrence | None:
+        """Only a paginated thread can be searched so."""
+        params = {"threadId": thread_id, "searchTerm": text, "limit": 1}
+        page = await self.peer.call("thread/searchOccurrences", params, Page[Occurrence])
+        return next(iter(page.data), None)
+
+    async def list_items(self, thread_id: str, *, limit: int, cursor: str | None) -> Page[Entry]:
+        params = {"threadId": thread_id, "limit": limit, "cursor": cursor, "sortDirection": "asc"}
+        return await self.peer.call("thread/items/list", params, Page[Entry])
+
+    async def list_loaded(self, cursor: str | None) -> Page[str]:
+        params = {"cursor": cursor, "limit": THREADS_PER_PAGE}
+        return await self.peer.call("thread/loaded/list", params, Page[str])
+
+    async def read_thread(self, thread_id: str) -> Thread:
+        return (await self.peer.call("thread/read", {"threadId": thread_id}, ThreadReply)).thread
+
+    async def list_turns(
+        self,
+        thread_id: str,
+        *,
+        limit: int,
+        cursor: str | None = None,
+        order: Order = "desc",
+        items: bool = True,
+    ) -> Page[Turn]:
+        params = {
+            "threadId": thread_id,
+            "limit": limit,
+            "cursor": cursor,
+            "sortDirection": order,
+            "itemsView": "full" if items else "notLoaded",
+        }
+        return await self.peer.call("thread/turns/list", params, Page[Turn])
+
+    async def fork(
+        self,
+        thread_id: str,
+        *,
+        last_turn_id: str | None = None,
+        cwd: str | None = None,
+        stored: bool = False,
+        provider: str | None = None,
+        model: str | None = None,
+    ) -> Loaded:
+        """Unless it is given them, a fork has the configured provider and model."""
+        params = {
+            "threadId": thread_id,
+            "modelProvider": provider,
+            "model": model,
+            "lastTurnId": last_turn_id,
+            "cwd": cwd,
+            "ephemeral": not stored,
+            "deferGoalContinuation": stored or None,  # Else a goal would start a turn.
+            "excludeTurns": True,
+            "sandbox": "read-only",
+            "config": _UNLOAD_AT_ONCE,
+        }
+        try:
+            return await self.peer.call("thread/fork", params, Loaded)
+        except CodexError as error:
+            # Old rollouts have no turn ids of their own to fork at.
+            if last_turn_id and error.says("not a persisted canonical turn"):
+                return await self.peer.call("thread/fork", params | {"lastTurnId": None}, Loaded)
+            raise
+
+    async def start_thread(
+        self,
+        cwd: str,
+        policy: Policy,
+        *,
+        model: str | None = None,
+        provider: str | None = None,
+        tools: list[JsonObject] | None = None,
+        reviewer: str | None = None,
+        ephemeral: bool = False,
+    ) -> Loaded:
+        params = {
+            "cwd": cwd,
+            "model": model,
+            "modelProvider": provider,
+            "dynamicTools": tools,
+            "config": _thread_config(policy, reviewer),
+            "threadSource": THREAD_SOURCE,
+            "ephemeral": ephemeral or None,
+            # With a writable sandbox, Codex would write trust for the folder into config.toml.
+            # Each turn brings the real sandbox instead.
+            **replace(policy, sandbox="read-only").selection(),
+        }
+        return await self.peer.call("thread/start", params, Loaded)
+
+    async def resume(
+        self, thread_id: str, cwd: str, policy: Policy, reviewer: str | None = None
+    ) -> Loaded:
+        # A resume may start a turn by itself. Left out, its sandbox would be that of config.toml,
+        # however wide, and its folder that of the last client, for which the policy was not made.
+        params = {
+            "threadId": thread_id,
+            "excludeTurns": True,
+            "cwd": cwd,
+            "config": _thread_config(policy, reviewer),
+            **policy.selection(),
+        }
+        return await self.peer.call("thread/resume", params, Loaded)
+
+    async def starts_by_itself(self, thread_id: str) -> bool:
+        """Say whether a resume would start a turn, for a goal or for a message in Codex's queue."""
+        thread = {"threadId": thread_id}
+        queued = await self.peer.call("thread/queue/list", thread, Page[JsonObject])
+        with suppress(CodexError):  # Goals can be turned off.
+            goal = (await self.peer.call("thread/goal/get", thread, GoalReply)).goal
+            return bool(queued.data or (goal and goal.status == "active"))
+        return bool(queued.data)
+
+    async def save_policy(self, thread_id: str, policy: Policy) -> None:
+        """Codex 0.177 resumes no thread whose last permission profile it cannot find."""
+        await self._do("thread/settings/update", threadId=thread_id, **policy.for_leaving())
+
+    async def inject(self, thread_id: str, items: list[JsonObject]) -> None:
+        await self._do("thread/inject_items", threadId=thread_id, items=items)
+
+    async def start_turn(
+        self,
+        thread_id: str,
+        inputs: list[JsonObject],
+        policy: Policy,
+        options: TurnOptions | None = None,
+        key: str = "",
+    ) -> str:
+        """Give the turn's id. If one is running, that is steered instead."""
+        params = {
+            "threadId": thread_id,
+            "input": inputs,
+            "clientUserMessageId": f"{OUR_MESSAGES}:{key}",
+            **policy.for_turn(),
+            **(options.parameters() if options else {}),
+        }
+        return (await self.peer.call("turn/start", params, TurnReply)).turn.id
+
+    async def review(self, thread_id: str, *, base: str | None, commit: str | None) -> None:
+        target = {"type": "uncommittedChanges"}
+        if base:
+            target = {"type": "baseBranch", "branch": base}
+        elif commit:
+            target = {"type": "commit", "sha": commit}
+        await self._do("review/start", threadId=thread_id, target=target, delivery="inline")
+
+    async def compact(self, thread_id: str) -> None:
+        await self._do("thread/compact/start", threadId=thread_id)
+
+    async def steer(
+        self, thread_id: str, turn_id: str, inputs: list[JsonObject], key: str | None = None
+    ) -> None:
+        await self._do(
+            "turn/steer",
+            threadId=thread_id,
+            expectedTurnId=turn_id,
+            input=inputs,
+            clientUserMessageId=key and f"{OUR_MESSAGES}:{key}",
+        )
+
+    async def interrupt(self, thread_id: str, turn_id: str) -> None:
+        await self._do("turn/interrupt", threadId=thread_id, turnId=turn_id)
+
+    async def unsubscribe(self, thread_id: str) -> None:
+        await self._do("thread/unsubscribe", threadId=thread_id)
+
+    async def rename(self, thread_id: str, name: str) -> None:
+        await self._do("thread/name/set", threadId=thread_id, name=name)
+
+    async def archive(self, thread_id: str) -> None:
+        await self._do("thread/archive", threadId=thread_id)
+
+    async def unarchive(self, thread_id: str) -> Thread:
+        reply = await self.peer.call("thread/unarchive", {"threadId": thread_id}, ThreadReply)
+        return reply.thread
+
+    async def delete(self, thread_id: str) -> None:
+        await self._do("thread/delete", threadId=thread_id)
+
+    async def ping(self) -> None:
+        await self._do("thread/loaded/list", limit=1)
+
+    async def _do(self, method: str, **params: object) -> None:
+        await self.peer.call(method, params, object)
+
+
+def key_of(prompt: JsonObject) -> str | None:
+    """Give the idempotency key with which a chat sent a message that Codex has stored."""
+    client, _, key = str(prompt.get("clientId")).partition(":")
+    return key if client == OUR_MESSAGES and key else None
+
+
+def _thread_config(policy: Policy, reviewer: str | None) -> JsonObject:
+    # Else a `review_model` in config.toml would take the chat's work to another model.
+    reviewed_by = {"review_model": reviewer} if reviewer else {}
+    return _UNLOAD_AT_ONCE | policy.definitions() | reviewed_by
+
+
+def _intelligible(rows: list[msgspec.Raw]) -> Iterator[Thread]:
+    """One odd row must not hide all the others."""
+    for row in rows:
+        with suppress(msgspec.ValidationError):
+            yield msgspec.json.decode(row, type=Thread)

@@ -1,0 +1,1 @@
+"""Running turns in a Codex home, and changing its threads."""

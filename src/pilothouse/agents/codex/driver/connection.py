@@ -1,0 +1,81 @@
+"""One of the harness's two connections to Codex: supervision's, or that of ordinary chats."""
+
+from collections.abc import Callable
+
+from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.endpoint import Endpoint
+from pilothouse.agents.codex.appserver.errors import UnavailableError
+from pilothouse.agents.codex.appserver.peer import Incoming
+from pilothouse.agents.codex.appserver.server import AppServer
+from pilothouse.agents.codex.driver.leases import Leases
+from pilothouse.config import switches
+from pilothouse.errors import RefusedError
+from pilothouse.runner.refusals import login_required
+from pilothouse.tasks import Tasks
+
+
+class Connection:
+    """It starts Codex when it is first used, and has it stop while it is forbidden."""
+
+    def __init__(self, endpoint: Endpoint, tasks: Tasks, after: "Connection | None" = None) -> None:
+        self.endpoint = endpoint
+        self.server = AppServer(endpoint)
+        self.leases = Leases(tasks)
+        self._after = after
+        self._used = False
+        self._refusal: RefusedError | None = None
+        self._logged_in: Codex | None = None
+        self._on_connected: list[Callable[[Codex], object]] = []
+        self.server.add_listener(self)
+
+    def forbid(self, refusal: RefusedError | None) -> None:
+        self._refusal = refusal
+        self.server.set_wanted(self._used and not refusal)
+
+    def start(self) -> None:
+        self._used = True
+        self.server.set_wanted(not self._refusal)
+
+    def stop(self) -> None:
+        self._used = False
+        self.server.set_wanted(False)
+
+    async def connect(self) -> Codex:
+        switches.require(self._refusal and RefusedError(self._refusal.reason, str(self._refusal)))
+        if not self._used and self._after and self._after.endpoint.home == self.endpoint.home:
+            await self._after.connect()  # Two first starts on one home would race to index it.
+        self.start()
+        return await self.server.connect()
+
+    def follow_upgrade(self) -> None:
+        """Once its files have gone, a Codex can no longer run a command in its sandbox."""
+        installation = self.server.installation
+        if installation.has_changed and not self.leases.chats():
+            self.server.restart()
+        elif installation.is_gone:
+            raise UnavailableError(
+                "Codex was upgraded, and the old one still runs a turn. "
+                "Wait for that to end, or stop it, and then send again."
+            )
+
+    async def require_login(self, codex: Codex) -> None:
+        """Ask first, since a turn with no login takes a quarter of a minute to fail."""
+        if codex is not self._logged_in and not await codex.logged_in():
+            raise await login_required(self.endpoint)
+        self._logged_in = codex
+
+    def doubt_login(self) -> None:
+        self._logged_in = None
+
+    def on_connected(self, listener: Callable[[Codex], object]) -> None:
+        self._on_connected.append(listener)
+
+    def connected(self, codex: Codex) -> None:
+        for listener in self._on_connected:
+            listener(codex)
+
+    def received(self, codex: Codex, incoming: Incoming) -> None:
+        self.leases.received(codex, incoming)
+
+    def disconnected(self) -> None:
+        self.leases.disconnected()

@@ -1,0 +1,81 @@
+"""Keeping a thread's history with its own model provider, unless the operator names another.
+
+A resume restores a thread's provider. A fork or a new thread takes the configured one instead.
+"""
+
+from typing import NamedTuple
+
+from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.errors import CodexError
+from pilothouse.agents.codex.appserver.native import Thread
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.text import one_line
+
+_WHEN_UNSET = "openai"
+
+
+class Route(NamedTuple):
+    """A provider, and a model that it serves. With none, Codex chooses the model."""
+
+    provider: str
+    model: str | None
+
+
+async def default(codex: Codex, cwd: str) -> Route:
+    settings = await codex.settings(cwd)
+    return Route(settings.model_provider or _WHEN_UNSET, settings.model)
+
+
+def own(thread: Thread, usual: Route) -> Route:
+    """The oldest rollouts name no provider, and Codex itself takes them for the default's."""
+    if not thread.model_provider or thread.model_provider == usual.provider:
+        return usual
+    return Route(thread.model_provider, thread.model)
+
+
+async def for_branch(codex: Codex, source: Thread, cwd: str, named: str | None) -> Route:
+    """Say where a branch's turns go, or refuse if only the operator can."""
+    usual = await default(codex, cwd)
+    its_own = own(source, usual)
+    if named is None and its_own != usual:
+        can_stay = await _is_configured(codex, its_own.provider)
+        raise differs(its_own.provider, usual.provider, can_stay=can_stay)
+    if named is None or named == usual.provider:
+        return usual
+    if not await _is_configured(codex, named):
+        raise RefusedError(
+            Reason.PROVIDER_UNKNOWN,
+            f"Codex has no model provider `{_shown(named)}`. Add it to Codex's config.toml, "
+            f"or name another, such as `{_shown(usual.provider)}`.",
+            {"provider": named},
+        )
+    return its_own if named == its_own.provider else Route(named, usual.model)
+
+
+def differs(its_own: str, usual: str, *, can_stay: bool = True) -> RefusedError:
+    here, there = _shown(its_own), _shown(usual)
+    stay = f"add `--provider {here}`" if can_stay else f"put `{here}` back in Codex's config.toml"
+    return RefusedError(
+        Reason.PROVIDER_DIFFERS,
+        f"This thread ran on the model provider `{here}`, and Codex would now send its history to "
+        f"`{there}`. To allow that, continue it with `--provider {there}`. To stay, {stay}.",
+        {
+            "sourceProvider": its_own,
+            "defaultProvider": usual,
+            "providers": [its_own, usual] if can_stay else [usual],
+        },
+    )
+
+
+async def _is_configured(codex: Codex, provider: str) -> bool:
+    try:
+        await codex.try_provider(provider)
+    except CodexError as error:
+        if not error.says("Model provider"):
+            raise
+        return False
+    return True
+
+
+def _shown(provider: str) -> str:
+    return one_line(provider)[:80]

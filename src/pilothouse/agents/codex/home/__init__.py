@@ -1,0 +1,1 @@
+"""Listing and reading a Codex home. Nothing here changes or resumes a thread."""

@@ -1,0 +1,90 @@
+"""The five session tools as an MCP server, on standard input and output."""
+
+import io
+import sys
+
+import anyio
+import msgspec
+from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from pilothouse.agents.codex.driver.toolcalls import outcome
+from pilothouse.agents.codex.home.threads import TurnReader
+from pilothouse.agents.codex.tools import legacy
+from pilothouse.agents.codex.tools.endpoints import open_endpoints
+from pilothouse.agents.codex.tools.table import SESSION_TOOLS, Tool
+from pilothouse.agents.codex.tools.toolbox import Toolbox
+from pilothouse.config.live import LiveConfig
+from pilothouse.config.schema import Config
+from pilothouse.errors import PilothouseError
+from pilothouse.runner.context import ToolCaller
+from pilothouse.state import StateFolder, token_in_environment
+from pilothouse.tasks import Tasks
+from pilothouse.version import __version__
+
+LONGEST_REQUEST = 10_000_000  # Characters, which is room for the longest message when escaped.
+
+
+class _Requests(io.TextIOWrapper):
+    """Input that ends at a line which is too long. The SDK alone would read one of any length."""
+
+    has_overrun = False
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(LONGEST_REQUEST + 1)
+        self.has_overrun = len(line.removesuffix("\n")) > LONGEST_REQUEST
+        return "" if self.has_overrun else line
+
+
+async def serve(state: StateFolder, config: Config) -> None:
+    """Return when the client closes our input."""
+    live, tasks = LiveConfig(config), Tasks()
+    otherwise = () if config.codex.supervision.endpoints else legacy.endpoints()
+    secrets = {token_in_environment(), state.stored_token()} - {""}
+    requests = _Requests(sys.stdin.buffer, encoding="utf-8", errors="replace")
+    async with open_endpoints(live, state, secrets, otherwise=otherwise) as endpoints:
+        server = _server(Toolbox(SESSION_TOOLS, live, endpoints, TurnReader(), legacy.grants()))
+        tasks.spawn(live.follow_file())
+        try:
+            async with stdio_server(anyio.wrap_file(requests)) as (reading, writing):
+                await server.run(reading, writing, server.create_initialization_options())
+        finally:
+            await tasks.close()
+    if requests.has_overrun:
+        raise PilothouseError(f"A request is over {LONGEST_REQUEST:,} characters. Send less.")
+
+
+def _server(toolbox: Toolbox) -> Server[object]:
+    names = [tool.name for tool in SESSION_TOOLS]
+
+    async def list_tools(
+        context: ServerRequestContext[object], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_described, SESSION_TOOLS)))
+
+    async def call_tool(
+        context: ServerRequestContext[object], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in names:  # MCP makes this an error of the protocol, not a result.
+            raise MCPError(
+                types.INVALID_PARAMS, f"There is no such tool. Use one of: {', '.join(names)}."
+            )
+        ok, result = await outcome(toolbox.invoke(params.name, params.arguments, ToolCaller()))
+        text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
+        return types.CallToolResult(content=[text], structured_content=result, is_error=not ok)
+
+    return Server(
+        "pilothouse", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def _described(tool: Tool) -> types.Tool:
+    # A steered agent may do anything, and an interrupted one loses its work.
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.read_only, destructive_hint=not tool.read_only, open_world_hint=False
+    )
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
+    )

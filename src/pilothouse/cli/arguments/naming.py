@@ -1,0 +1,57 @@
+"""Turning what was typed into the chat, the host or the folder that it names."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pilothouse.cli.terminal.style import program, short_id
+from pilothouse.client.client import Client
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.ids import has_part
+
+_MOST_CHATS = 1000
+
+
+async def chat_named(client: Client, key: str) -> Chat:
+    """Take part of a chat's key, or of its source thread's id."""
+    try:
+        return await client.get_chat(key)
+    except RefusedError as error:
+        if error.reason == Reason.NOT_FOUND and (found := await _branch_of(client, key)):
+            return await client.get_chat(found)
+        raise
+
+
+async def _branch_of(client: Client, thread: str) -> str | None:
+    row = None
+    with suppress(RefusedError):
+        host_id, thread_id = await client.locate_thread(thread)
+        row = await client.get_thread(thread_id, host_id=host_id)
+    if row and row.session_key:
+        return row.session_key
+    # Its machine may be away or read-only, and its chats are still here.
+    chats = (await client.list_chats(limit=_MOST_CHATS, include_hidden=True)).sessions
+    part = row.thread_id if row else thread.strip().lower()
+    branches = [c for c in chats if c.source_thread_id and has_part(c.source_thread_id, part)]
+    if part and len({chat.source_thread_id for chat in branches}) == 1:
+        return branches[0].key
+    if row:
+        command = f"{program()} codex continue {short_id(row.thread_id)}"
+        raise RefusedError(Reason.NOT_FOUND, f"That thread has no chat yet. Make one: {command}")
+    return None
+
+
+async def host_named(client: Client, host: str | None) -> str:
+    return await client.resolve_host(host) if host else LOCAL_HOST_ID
+
+
+def folder_on(host_id: str, typed: str) -> str:
+    """The host says whether it exists. Our own folder and home mean nothing on a node."""
+    if host_id != LOCAL_HOST_ID:
+        return typed
+    folder = Path(typed)
+    with suppress(RuntimeError):  # `~name` names no user.
+        folder = folder.expanduser()
+    return os.path.normpath(folder.absolute())

@@ -1,0 +1,1 @@
+"""The commands that make chats and talk in them."""

@@ -1,0 +1,242 @@
+"""`pilothouse chat`: talking in a chat."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
+
+from pilothouse.cli.arguments.images import read_images
+from pilothouse.cli.arguments.naming import chat_named, host_named
+from pilothouse.cli.arguments.options import example
+from pilothouse.cli.arguments.remote import with_client
+from pilothouse.cli.chatting import new_chat
+from pilothouse.cli.chatting.chat_host import comings_and_goings, standing
+from pilothouse.cli.chatting.turn import TurnView
+from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal, open_keyboard
+from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
+from pilothouse.client.client import Client
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.chat import Chat, Image, RunUpdate, SlashCommand
+from pilothouse.tasks import Tasks
+from pilothouse.text import one_line
+
+_RECENT_MESSAGES = 12
+_QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
+
+
+@click.command(
+    epilog=example(
+        "pilothouse chat",
+        "pilothouse chat --host Server",
+        "pilothouse chat 7c41d2be",
+        'pilothouse chat 7c41d2be "Now add a test"',
+        'pilothouse chat 7c41d2be "Then the docs" --queue',
+        'pilothouse chat 7c41d2be "/codex status"',
+    )
+)
+@click.argument("key", required=False)
+@click.argument("words", nargs=-1, metavar="[MESSAGE]")
+@click.option(
+    "--image",
+    "images",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Attach an image to MESSAGE. May be repeated.",
+)
+@click.option("--steer", is_flag=True, help="Add MESSAGE to the turn that is running.")
+@click.option("--queue", is_flag=True, help="If a turn is running, leave MESSAGE to run after it.")
+@click.option("--stop", is_flag=True, help="Stop the turn that is running.")
+@click.option("--host", metavar="ID", help="Start the new chat on this machine, not the gateway's.")
+@new_chat.home_option
+@click.option(
+    "--run-id", metavar="ID", help="MESSAGE runs only once, however often it has this id."
+)
+@with_client()
+async def chat(
+    client: Client,
+    key: str | None,
+    words: tuple[str, ...],
+    images: tuple[Path, ...],
+    steer: bool,
+    queue: bool,
+    stop: bool,
+    host: str | None,
+    home: new_chat.Home | None,
+    run_id: str | None,
+) -> None:
+    """Talk to Codex in a chat, and approve its work.
+
+    With MESSAGE it takes one turn and exits. Without, it shows the latest messages, joins any
+    turn that is running, and goes on until Ctrl-D. Ctrl-C stops a turn. The message
+    `/codex help` lists the slash commands.
+
+    KEY is the chat's key or its source thread's id, or a unique start or end of either.
+    With no KEY it starts a new chat, and asks for its home, folder and model.
+    """
+    message = " ".join(words) if words else None
+    has_message, is_new = message is not None, key is None
+    misuses = {
+        "--steer, --queue and --image need a MESSAGE.": (steer or queue or images)
+        and not has_message,
+        "--stop takes no MESSAGE.": stop and has_message,
+        "--steer cannot go with --queue.": steer and queue,
+        "--stop needs a KEY.": stop and is_new,
+        "--host and --home are for a new chat, with no KEY.": (host or home) and not is_new,
+        "--run-id needs a MESSAGE, and cannot go with --steer.": run_id
+        and (steer or not has_message),
+    }
+    if misuse := next((words for words, holds in misuses.items() if holds), None):
+        raise click.UsageError(misuse)
+    if key is None:
+        keyboard = open_keyboard()
+        key = await new_chat.start(client, keyboard, await host_named(client, host), home)
+        aside(f"To come back to it: {program()} chat {short_id(key)}\n")
+        await _converse(client, keyboard, key)
+        return
+    attached, found = read_images(images), await chat_named(client, key)
+    if stop:
+        click.echo("Stopped." if await client.abort(found.key) else "No turn is running.")
+    elif message is None:
+        await _converse(client, open_keyboard(), found.key)
+    elif steer:
+        await client.steer(found.key, message, images=attached)
+    else:
+        _introduce(found)
+        await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)
+
+
+async def _take_one_turn(
+    client: Client, key: str, message: str, run_id: str, images: Sequence[Image], queue: bool
+) -> None:
+    try:
+        with client.updates(key) as updates:
+            view = TurnView(client, open_keyboard(), key, updates)
+            ending = await view.send(message, run_id, images, queue=queue)
+    except RefusedError as error:
+        if error.details.get("mayHaveHappened"):
+            aside(one_line(f"To send it again safely, add: --run-id {run_id}"))
+        elif error.reason == Reason.RUN_IN_PROGRESS:
+            aside("To send it anyway, add --queue or --steer. To end the turn, use --stop.")
+        raise
+    if ending is None:
+        aside(f"See what came of it with: {program()} chat {short_id(key)}")
+    else:
+        _require_success(ending)
+
+
+def _require_success(ending: RunUpdate) -> None:
+    if ending.state != "final" or ending.reason:  # The chat has just said why.
+        raise click.exceptions.Exit(1)
+
+
+def _new_run_id() -> str:
+    return os.urandom(16).hex()
+
+
+def _introduce(chat: Chat) -> None:
+    model = (chat.model or "Codex's choice of model") + " (locked)" * chat.model_locked
+    click.echo(styled(one_line(chat.display_name), bold=True), err=True)
+    options = f" · {chat.effort} effort" * bool(chat.effort) + " · plan mode" * chat.plan
+    aside(one_line(f"{model}{options} · {chat.sandbox} · approvals {chat.approval_policy}"))
+    if chat.queue_paused:
+        aside(f"The queue is paused, with {chat.queued} waiting. `/queue resume` goes on.")
+    if chat.widened:
+        complain("Its permissions are widened. `/codex permissions default` undoes that.")
+    if chat.unreachable:
+        complain(standing(chat))
+    aside(one_line(f"On {chat.host_label} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
+    aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
+
+
+async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
+    commands = [*await client.list_slash_commands(), _QUIT]
+    next_key: str | None = key
+    while next_key:
+        _introduce(await client.get_chat(next_key))
+        # One stream for the whole visit, since a queued turn may begin at any moment.
+        with client.updates(next_key) as updates:
+            view = TurnView(client, keyboard, next_key, updates)
+            next_key = await _Visit(client, keyboard, next_key, view, commands).stay()
+
+
+@dataclass
+class _Visit:
+    client: Client
+    keyboard: Keyboard
+    key: str
+    view: TurnView
+    commands: Sequence[SlashCommand]
+    draft: str = ""
+    unsure: dict[str, str] = field(default_factory=dict)
+    """The run ids of messages that may have arrived, by their text."""
+
+    async def stay(self) -> str | None:
+        """Give the key of another chat, if a command led to one."""
+        await self.view.catch_up(_RECENT_MESSAGES)
+        aside("Type / for commands, @ for files or $ for skills. Ctrl-C stops, Ctrl-D leaves.")
+        while True:
+            try:
+                message = await self._next_message()
+            except EOFError:
+                return None
+            if message.strip().lower() in (_QUIT.name, "/exit"):
+                return None
+            if message.strip() and (ending := await self._send(message)) and ending.opened_key:
+                return ending.opened_key
+
+    async def _send(self, message: str) -> RunUpdate | None:
+        """A failure ends piped input, whose next line may rest on this one."""
+        run_id = self.unsure.get(message) or _new_run_id()
+        try:
+            ending = await self.view.send(message, run_id, queue=True)
+        except RefusedError as error:
+            if not at_terminal():
+                raise
+            complain(one_line(str(error)) + "\n")
+            self.draft = message
+            if error.details.get("mayHaveHappened"):
+                self.unsure[message] = run_id
+            return None
+        click.echo(err=True)
+        if self.unsure.pop(message, None) and ending is None:
+            await self.view.catch_up(_RECENT_MESSAGES)
+        if ending and not at_terminal():
+            _require_success(ending)
+        return ending
+
+    async def _next_message(self) -> str:
+        while True:
+            self.view.release_notices()
+            if self.view.running:
+                await self.view.follow(self.view.running)
+                click.echo(err=True)
+            elif (message := await self._prompt()) is not None:
+                return message
+
+    async def _prompt(self) -> str | None:
+        """Give None if there is news to show first. What was typed is then kept as the draft."""
+        tasks = Tasks()
+        chat = await self.client.get_chat(self.key)
+        self.keyboard.suit(self.client, chat, self.commands)
+        tasks.spawn(self._follow_machine(chat))
+        typing = asyncio.create_task(self.keyboard.message(self.draft))
+        news = asyncio.create_task(self.view.wait_for_news())
+        try:
+            await asyncio.wait([typing, news], return_when=asyncio.FIRST_COMPLETED)
+            if typing.done():
+                self.draft = ""
+                return typing.result()
+            self.draft = self.keyboard.set_aside()
+            news.result()
+            return None
+        finally:
+            typing.cancel()
+            news.cancel()
+            await asyncio.gather(typing, news, tasks.close(), return_exceptions=True)
+
+    async def _follow_machine(self, chat: Chat) -> None:
+        async for now in comings_and_goings(self.client, chat):
+            self.keyboard.suit(self.client, now, self.commands)

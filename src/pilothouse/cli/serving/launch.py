@@ -1,0 +1,84 @@
+"""Starting and stopping a gateway from a terminal."""
+
+import asyncio
+import logging
+import os
+import shlex
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+
+import click
+
+from pilothouse import first_run
+from pilothouse.agents.codex.appserver.endpoint import user_home
+from pilothouse.cli.serving.lifetime import configuration, until_stopped
+from pilothouse.cli.terminal.style import aside, program, styled
+from pilothouse.config import load
+from pilothouse.ownership import sole_owner
+from pilothouse.service import Address, running_gateway
+from pilothouse.state import StateFolder
+from pilothouse.text import one_line
+
+log = logging.getLogger(__name__)
+
+
+async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
+    state = StateFolder.default()
+    if not (config_path or os.path.lexists(state.config) or user_home().is_dir()):
+        _say(f"There is no configuration and no Codex home ({user_home()}), so here is the demo.")
+        await demo(port)
+        return
+    async with until_stopped():
+        config = configuration(state, config_path)
+        if first_run.is_needed(config):
+            with sole_owner(state):
+                await first_run.set_up(state, config, _say)
+        async with running_gateway(state, load.reload(config), port=port) as address:
+            await _invite_and_wait(address, "Pilothouse is running.")
+
+
+async def serve(config_path: Path | None, port: int | None) -> None:
+    state = StateFolder.default()
+    async with until_stopped():
+        config = configuration(state, config_path)
+        async with running_gateway(state, config, port=port) as address:
+            log.info("Listening on %s", address.url)
+            await asyncio.Future()
+
+
+async def set_up(config_path: Path | None) -> bool:
+    state = StateFolder.default()
+    async with until_stopped():
+        return await first_run.set_up(state, configuration(state, config_path), _say)
+    return False
+
+
+async def demo(port: int | None) -> None:
+    from pilothouse.demo.run import running_demo
+
+    logging.getLogger("pilothouse.node").setLevel(logging.WARNING)  # Its own nodes are no news.
+    async with until_stopped(), running_demo(port) as address:
+        await _invite_and_wait(
+            address,
+            "This is a DEMO: real Codex, sample threads and a scripted model.\n"
+            "It touches nothing of yours, and leaves nothing behind.",
+        )
+
+
+def _say(text: str) -> None:
+    click.echo(one_line(text))
+
+
+async def _invite_and_wait(address: Address, headline: str) -> None:
+    click.echo(f"{styled(headline, bold=True)}\n\n  {address.login_link}\n")
+    usual = StateFolder.default()
+    found_unaided = address.state.path == usual.path or not usual.database.exists()
+    setting = "" if found_unaided else f"PILOTHOUSE_HOME={shlex.quote(str(address.state.path))} "
+    click.echo(f"In another terminal, try: {setting}{program()} codex sessions")
+    aside("Ctrl-C stops it.")
+    # With no display, `webbrowser` would take over the terminal with a text browser.
+    if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
+        threading.Thread(target=webbrowser.open, args=(address.login_link,), daemon=True).start()
+    await asyncio.Future()

@@ -1,0 +1,28 @@
+"""Running a node from a terminal. It loads nothing of the gateway."""
+
+from pathlib import Path
+
+import click
+
+from pilothouse.cli.serving.lifetime import configuration, until_stopped
+from pilothouse.cli.terminal.style import styled
+from pilothouse.exits import REFUSED_FOR_GOOD
+from pilothouse.node.machine.run import Joining, open_node
+from pilothouse.node.machine.uplink import TurnedAwayError
+from pilothouse.state import StateFolder
+from pilothouse.text import one_line
+
+__all__ = ["Joining", "run"]
+
+
+async def run(config_path: Path | None, joining: Joining) -> None:
+    state = StateFolder.default()
+    try:
+        async with (
+            until_stopped(),
+            open_node(state, configuration(state, config_path), joining) as uplink,
+        ):
+            await uplink.run()
+    except TurnedAwayError as error:
+        click.echo(f"{styled('Error:', 'red')} {one_line(str(error))}", err=True)
+        raise click.exceptions.Exit(REFUSED_FOR_GOOD) from None

@@ -1,0 +1,128 @@
+"""The catalog, and the chats, as tables."""
+
+import re
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
+
+from rich.cells import cell_len, set_cell_size
+
+from pilothouse.cli.chatting.chat_host import absence, is_remote
+from pilothouse.cli.terminal.style import age, short_id, styled
+from pilothouse.errors import Reason
+from pilothouse.protocol.catalog import Host, Row
+from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.ids import short_host_id
+from pilothouse.text import one_line
+
+_ACTIVITY = {"notLoaded": "unknown", "idle": "idle", "active": "running", "systemError": "error"}
+_WIDEST_CELL = 16
+_NARROWEST_CELL = 8
+_GAP = "  "
+_INDENT = "    "
+
+
+def table(host: Host, query: str = "") -> Iterator[str]:
+    """With a `query`, each row is followed by its snippet."""
+    is_read_only = any(Reason.HOST_READ_ONLY in row.blocked.values() for row in host.sessions)
+    access = " · read-only" * is_read_only
+    yield styled(
+        _fitted(one_line(f"{host.label} · {short_host_id(host.host_id)}{access}"), _columns()),
+        bold=True,
+    )
+    if not host.sessions:
+        return
+    cells = [
+        (short_id(row.thread_id), age(row.recency_at), _activity(row), _folder(row.cwd))
+        for row in host.sessions
+    ]
+    heading, lines, room = _grid(("ID", "UPDATED", "ACTIVITY", "FOLDER"), cells)
+    yield styled(f"{heading}TITLE", dim=True)
+    for line, row in zip(lines, host.sessions, strict=True):
+        yield line + _title(row, room)
+        if query and row.snippet:
+            yield _INDENT + _marked(row.snippet, query, _columns() - len(_INDENT))
+
+
+def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
+    columns = {
+        "KEY": [short_id(chat.key) for chat in chats],
+        "UPDATED": [age(chat.updated_at / 1000) for chat in chats],
+        "HOST": [chat.host_label if is_remote(chat) else "local" for chat in chats],
+        "MODEL": [chat.model or "" for chat in chats],
+        "FOLDER": [_folder(chat.cwd) for chat in chats],
+    }
+    if not any(map(is_remote, chats)):
+        del columns["HOST"]
+    heading, lines, room = _grid(list(columns), list(zip(*columns.values(), strict=True)))
+    yield styled(f"{heading}NAME", dim=True)
+    for line, chat in zip(lines, chats, strict=True):
+        yield line + _name(chat, room)
+
+
+def _columns() -> int:
+    return max(shutil.get_terminal_size().columns, 60)
+
+
+def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str, list[str], int]:
+    """Lay out all but the last column: the heading, each line, and the room that is left."""
+    cells = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    widths = [
+        min(max(_NARROWEST_CELL, *map(cell_len, column)), _WIDEST_CELL)
+        for column in zip(*cells, strict=True)
+    ]
+    heading, *body = (
+        [set_cell_size(_fitted(c, w), w) + _GAP for c, w in zip(row, widths, strict=True)]
+        for row in cells
+    )
+    lines = [styled(id_, "cyan") + "".join(rest) for id_, *rest in body]
+    return "".join(heading), lines, _columns() - sum(map(len, heading))
+
+
+def _activity(row: Row) -> str:
+    return "waiting" if row.active_flags else row.activity or _ACTIVITY.get(row.status, "unknown")
+
+
+def _marked(snippet: str, query: str, width: int) -> str:
+    """Fit a snippet around its match, between signs that show where there is no colour."""
+    snippet = one_line(snippet)
+    found = re.search(re.escape(one_line(query)), snippet, re.IGNORECASE)
+    if not (found and found[0]):
+        return _fitted(snippet, width)
+    match = f"«{_fitted(found[0], width - _WIDEST_CELL)}»"
+    before, after, room = snippet[: found.start()], snippet[found.end() :], width - cell_len(match)
+    before = _fitted(before[::-1], max(room // 2, room - cell_len(after)))[::-1]
+    after = _fitted(after, room - cell_len(before))
+    return before + styled(match, "yellow", bold=True) + after
+
+
+def _folder(cwd: str | None) -> str:
+    # The host may be on any system, and a Windows path splits at both kinds of slash.
+    return PureWindowsPath(cwd or "").name or cwd or ""
+
+
+def _name(chat: Chat, width: int) -> str:
+    states = {
+        absence(chat): chat.unreachable,
+        "running": chat.run_id,
+        "handed back": chat.handed_back,
+        "locked": chat.model_locked,
+        "widened": chat.widened,
+        "hidden": chat.hidden,
+    }
+    marks = "".join(f" [{word}]" for word, holds in states.items() if holds)
+    text = _fitted(one_line(chat.display_name), max(width - len(marks), _WIDEST_CELL))
+    return text + styled(marks, "red" if chat.widened else "green")
+
+
+def _title(row: Row, width: int) -> str:
+    mark = " [chat behind]" if row.newer_than_branch else " [chat]" if row.session_key else ""
+    at = row.created_at or row.recency_at
+    began = time.strftime(", %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
+    text = _fitted(one_line(row.name or f"(untitled{began})"), max(width - len(mark), 4))
+    return styled(text, dim=not row.name) + styled(mark, "green")
+
+
+def _fitted(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

@@ -1,1 +1,0 @@
-"""Listing and reading threads, without ever loading one."""

@@ -1,1 +1,0 @@
-"""Branching, running and archiving threads."""

@@ -1,0 +1,186 @@
+"""Transcripts in pages of items, cut from Codex's batches of whole turns."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.codex.appserver.api import Order
+from pilothouse.agents.codex.home import items, threads
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.cursors import Cursors, bad_cursor
+from pilothouse.protocol.catalog import Item, Turn
+from pilothouse.protocol.hosts import ReadQuery
+from pilothouse.protocol.shape import KIB, MIB
+from pilothouse.text import fold
+
+_USUAL_PAGE_BYTES = MIB - 32 * KIB  # The rest is for the turns and the cursors.
+MAX_PAGE_BYTES = 20 * MIB - 32 * KIB
+_MOST_EMPTY_BATCHES = 50  # Then the page is empty, and its cursor goes on.
+_MATCH_SECONDS = 15  # Then the newest page is given, with no match.
+_BATCHES_KEPT = 4
+_BATCH_KEPT_SECONDS = 20
+
+
+class Place(msgspec.Struct, frozen=True, array_like=True):
+    """Which batch to fetch, which way to go in it, and the last item that the reader has."""
+
+    anchor: str | None = None
+    fetch: Order = "desc"
+    heading: Order = "desc"
+    after: tuple[str, int] | None = None
+
+
+class Page(NamedTuple):
+    items: list[Item]
+    turns: list[Turn]
+    next_cursor: str | None = None
+    backwards_cursor: str | None = None
+    match_id: str | None = None
+
+
+class _Slot(NamedTuple):
+    turn_id: str
+    number: int
+    item: Item
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Turns in the order of the fetch. `anchor` fetches them again, starting with the first."""
+
+    turns: list[tuple[Turn, list[Item]]]
+    anchor: str | None
+    following: str | None
+
+
+class Transcripts:
+    def __init__(self, cursors: Cursors) -> None:
+        self._cursors = cursors
+        self._unfinished: dict[tuple[str, Place], _Batch] = {}
+
+    async def read(self, fetch: threads.Fetch, query: ReadQuery, near: str | None = None) -> Page:
+        """`near` is Codex's cursor for a turn that has the query's match."""
+        place, match_id = Place(), None
+        if query.cursor:
+            place = self._cursors.open(query.cursor, query.thread_id, Place)
+        elif query.match:
+            place, match_id = await _place_of(fetch, query.match, near)
+        if query.item_id:
+            return await _whole_item(fetch, place, query.item_id)
+        for _ in range(_MOST_EMPTY_BATCHES):
+            kept = self._unfinished.pop((query.thread_id, place), None)
+            batch = kept or await _batch(fetch, place)
+            ahead, onward = _ahead(batch, place), _next_batch(batch, place)
+            if ahead or onward is None:
+                break
+            place = onward
+        taken = _fitting(ahead, query.limit)
+        if len(taken) < len(ahead):
+            onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
+            self._keep(query.thread_id, onward, batch)
+        back = _turning_back(batch, place, taken[0]) if taken else None
+        older, newer = (onward, back) if place.heading == "desc" else (back, onward)
+        shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
+        turns = {turn.id: turn for turn, _ in batch.turns}
+        return Page(
+            items=shown,
+            turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
+            next_cursor=self._cursors.make(older, query.thread_id) if older else None,
+            backwards_cursor=self._cursors.make(newer, query.thread_id) if newer else None,
+            match_id=match_id,
+        )
+
+    def _keep(self, thread_id: str, place: Place, batch: _Batch) -> None:
+        """Spare the next page from fetching a giant turn again. Older items never change."""
+        if place.heading != "desc":
+            return
+        key = (thread_id, place)
+        self._unfinished[key] = batch
+        if len(self._unfinished) > _BATCHES_KEPT:
+            del self._unfinished[next(iter(self._unfinished))]
+        asyncio.get_running_loop().call_later(_BATCH_KEPT_SECONDS, self._unfinished.pop, key, None)
+
+
+async def _batch(fetch: threads.Fetch, place: Place) -> _Batch:
+    page = await fetch(place.anchor, place.fetch)
+    turns = [(_turn(t), [items.clipped(raw, t.id) for raw in t.items]) for t in page.data]
+    return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
+
+
+async def _place_of(fetch: threads.Fetch, text: str, near: str | None) -> tuple[Place, str | None]:
+    """Find a message that has a text, and the page whose newest item it is."""
+    place, needle = Place(near), fold(text)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_MATCH_SECONDS):
+            while True:
+                batch = await _batch(fetch, place)
+                slots = _ahead(batch, place)
+                for position, (_, _, item) in enumerate(slots):
+                    if item.type.endswith("Message") and needle in fold(item.text or ""):
+                        after = slots[position - 1][:2] if position else None
+                        return Place(batch.anchor, after=after), item.id
+                if batch.following is None:
+                    break
+                place = Place(batch.following)
+    return Place(), None
+
+
+async def _whole_item(fetch: threads.Fetch, place: Place, item_id: str) -> Page:
+    start = place.anchor if place.heading == place.fetch == "desc" else None
+    async for turn in threads.newest_first(fetch, start):
+        for raw in turn.items:
+            if raw.get("id") == item_id:
+                return Page([_sendable(items.whole(raw, turn.id))], [_turn(turn)])
+    raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
+
+
+def _turn(turn: native.Turn) -> Turn:
+    return Turn(turn.id, turn.status, turn.started_at, turn.completed_at)
+
+
+def _ahead(batch: _Batch, place: Place) -> list[_Slot]:
+    """Give what the reader has yet to see of a batch, in the order of travel."""
+    # Against the order of the fetch, the anchor turn is left to the next batch, which repeats it.
+    turns = batch.turns if place.heading == place.fetch else batch.turns[:0:-1]
+    slots: list[_Slot] = []
+    for turn, turn_items in turns:
+        numbered = [_Slot(turn.id, number, item) for number, item in enumerate(turn_items)]
+        slots += numbered if place.heading == "asc" else reversed(numbered)
+    if place.after is None:
+        return slots
+    for position, slot in enumerate(slots):
+        if slot[:2] == place.after:
+            return slots[position + 1 :]
+    raise bad_cursor()  # The thread was rolled back.
+
+
+def _fitting(slots: list[_Slot], limit: int) -> list[_Slot]:
+    size = 0
+    for count, slot in enumerate(slots[:limit]):
+        size += len(msgspec.json.encode(slot.item))
+        if count and size > _USUAL_PAGE_BYTES:
+            return slots[:count]
+    return slots[:limit]
+
+
+def _next_batch(batch: _Batch, place: Place) -> Place | None:
+    anchor = batch.following if place.heading == place.fetch else batch.anchor
+    return Place(anchor, place.heading, place.heading) if anchor else None
+
+
+def _turning_back(batch: _Batch, place: Place, edge: _Slot) -> Place:
+    heading: Order = "asc" if place.heading == "desc" else "desc"
+    in_anchor_turn = edge.turn_id == batch.turns[0][0].id
+    return Place(batch.anchor, heading if in_anchor_turn else place.fetch, heading, edge[:2])
+
+
+def _sendable(item: Item) -> Item:
+    if len(msgspec.json.encode(item)) > MAX_PAGE_BYTES:
+        raise RefusedError(
+            Reason.PAGE_TOO_LARGE, "This item is over 20 MiB, too large to send. Read it in Codex."
+        )
+    return item

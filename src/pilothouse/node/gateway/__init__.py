@@ -1,0 +1,1 @@
+"""The gateway's end: pairing, and the hosts that stand for a node."""

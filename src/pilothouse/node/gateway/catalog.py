@@ -1,0 +1,271 @@
+"""A node as a catalog host. Nothing that it sends is passed on unchecked."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from msgspec.structs import replace
+
+from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.codex.appserver.api import Order
+from pilothouse.agents.codex.home import items, summaries, threads
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.cursors import Cursors, bad_cursor
+from pilothouse.host.transcript import Transcripts
+from pilothouse.protocol import node_catalog
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
+from pilothouse.protocol.hosts import (
+    ExportQuery,
+    Finding,
+    FindQuery,
+    ListQuery,
+    ReadQuery,
+    RemoteMachine,
+    RowPage,
+    RunState,
+    node_failed,
+    node_silent,
+)
+from pilothouse.protocol.ids import has_part
+from pilothouse.protocol.nodes import Command
+from pilothouse.protocol.shape import Done
+from pilothouse.tasks import Tasks
+from pilothouse.text import cut, fold, one_line
+
+_POLL_SECONDS = 1.5
+_REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
+_MOST_LIMITS = 50
+_MOST_PAGES_SCANNED = 20
+_ALL_ANSWERS_SECONDS = 28
+_DEEP_POLL_EVERY = 16  # Which is within 30 s.
+_READ_ONLY = node_catalog.Allowed(
+    dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)
+)
+
+
+class NodeCatalog:
+    kind = "node"
+
+    def __init__(self, machine: RemoteMachine, cursor_key: bytes, tasks: Tasks) -> None:
+        self.host_id = machine.host_id
+        self._machine = machine
+        self._tasks = tasks
+        self._transcripts = Transcripts(Cursors(cursor_key + self.host_id.encode()))
+
+    @property
+    def label(self) -> str:
+        return self._machine.label
+
+    async def list_rows(self, query: ListQuery) -> RowPage:
+        search = one_line(query.search or "")
+        params = node_catalog.ListParams(query.limit, query.cursor, search or None, query.cwd)
+        params.running = query.running and Command.FIND in self._machine.commands  # It is ours.
+        page = await self._machine.invoke(Command.LIST, params, node_catalog.NodePage)
+        if len(page.sessions) > query.limit:
+            raise node_failed("sent more than was asked for")
+        found = {
+            row.thread_id: row
+            for row in map(self._row, page.sessions)
+            if fold(search) in fold(row.name or "")
+            and query.cwd in (None, row.cwd)
+            and (row.is_running or not query.running)
+        }
+        is_all = query.running and not params.running  # What runs is among the newest.
+        next_cursor = None if is_all else page.next_cursor or None
+        return RowPage(list(found.values()), next_cursor, page.indexing)
+
+    async def find(self, query: FindQuery) -> RowPage:
+        params = node_catalog.ListParams(query.limit, query.cursor, query.text)
+        page = await self._machine.invoke(Command.FIND, params, node_catalog.NodePage)
+        if len(page.sessions) > query.limit:
+            raise node_failed("sent more than was asked for")
+        found = [
+            replace(self._row(row), snippet=one_line(row.snippet or "")) for row in page.sessions
+        ]
+        return RowPage(found, page.next_cursor or None)
+
+    async def run_state(self, thread_id: str) -> RunState:
+        if Command.GET not in self._machine.commands:
+            return RunState.at(await self.row(thread_id), None)
+        sent = await self._machine.invoke(
+            Command.GET, node_catalog.ThreadParams(thread_id), node_catalog.NodeRow
+        )
+        return RunState.at(self._row(sent), one_line(sent.name or ""))
+
+    async def export(self, query: ExportQuery) -> ExportPart:
+        part = await self._machine.invoke(Command.EXPORT, query, ExportPart)
+        if len(part.next_cursor or "") > node_catalog.LONG:
+            raise node_failed("sent more than was asked for")
+        return part
+
+    async def usage(self) -> list[UsageLimit]:
+        limits = await self._machine.invoke(Command.USAGE, {}, list[UsageLimit])
+        return [replace(each, name=one_line(each.name)[:100]) for each in limits[:_MOST_LIMITS]]
+
+    async def why(self, fragment: str) -> Finding:
+        found = await self._machine.invoke(
+            Command.WHY, node_catalog.ResolveParams(fragment), node_catalog.Finding
+        )
+        return Finding(one_line(found.thread_id), found.cause)
+
+    async def row(self, thread_id: str) -> Row:
+        if Command.GET in self._machine.commands:
+            params = node_catalog.ThreadParams(thread_id)
+            return self._row(await self._machine.invoke(Command.GET, params, node_catalog.NodeRow))
+        for row in await self._newest_rows(until=thread_id):
+            if row.thread_id == thread_id:
+                return row
+        raise threads.not_found()
+
+    async def resolve(self, fragment: str) -> list[str]:
+        if Command.RESOLVE in self._machine.commands:
+            params = node_catalog.ResolveParams(fragment)
+            return (
+                await self._machine.invoke(Command.RESOLVE, params, node_catalog.Resolved)
+            ).thread_ids
+        ids = [row.thread_id for row in await self._newest_rows()]
+        return [i for i in ids if has_part(i, fragment)]
+
+    async def read(self, query: ReadQuery) -> Transcript:
+        async with _bounded():
+            return await self._read(query)
+
+    async def _read(self, query: ReadQuery) -> Transcript:
+        if Command.READ not in self._machine.commands:
+            return await self._read_whole_turns(query)
+        params = node_catalog.ThreadParams(
+            query.thread_id, query.limit, query.cursor, query.item_id, query.match
+        )
+        page = await self._machine.invoke(Command.READ, params, Transcript)
+        cursors = (page.next_cursor or "", page.backwards_cursor or "")
+        too_many = len(page.items) > query.limit or len(page.turns) > threads.TURNS_PER_PAGE
+        if too_many or max(map(len, cursors)) > node_catalog.LONG:
+            raise node_failed("sent more than was asked for")
+        for item in page.items if not query.item_id else ():
+            checked = items.clipped(item.raw, item.turn_id)
+            text = item.text and cut(item.text, items.MAX_TEXT_BYTES)
+            item.truncated |= checked.truncated or text != item.text
+            item.raw, item.text = checked.raw, text
+        page.host_id, page.label, page.thread_id = self.host_id, self.label, query.thread_id
+        return page
+
+    @contextmanager
+    def watch(self, changed: Callable[[], None]) -> Iterator[None]:
+        watching = [
+            self._tasks.spawn(self._report(changed)),
+            self._tasks.spawn(self._poll(changed)),
+        ]
+        try:
+            yield
+        finally:
+            for task in watching:
+                task.cancel()
+            self._set_watching(False)
+
+    def _row(self, sent: node_catalog.NodeRow) -> Row:
+        allowed = sent.control if self._machine.allows_control else None
+        return _row(sent, allowed or _READ_ONLY)
+
+    async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
+        async def fetch(cursor: str | None, order: Order) -> native.Page[native.Turn]:
+            if order != "desc":
+                raise bad_cursor()
+            params = node_catalog.ThreadParams(query.thread_id, threads.TURNS_PER_PAGE, cursor)
+            try:
+                return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+            except RefusedError as error:
+                may_be_size = error.reason in (Reason.NODE_INVOKE_FAILED, Reason.PAGE_TOO_LARGE)
+                if not may_be_size or error.details.get("timedOut"):
+                    raise
+            params.limit = 1  # OpenClaw does not say when a page was only too large.
+            return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+
+        page = await self._transcripts.read(fetch, query)
+        return Transcript(
+            self.host_id, self.label, query.thread_id, *page[:3], match_id=page.match_id
+        )
+
+    async def _newest_rows(self, until: str | None = None) -> list[Row]:
+        query, found = ListQuery(limit=100), list[Row]()
+        async with _bounded():
+            for _ in range(_MOST_PAGES_SCANNED):
+                page = await self.list_rows(query)
+                found += page.rows
+                query.cursor = page.next_cursor
+                if not query.cursor or any(row.thread_id == until for row in page.rows):
+                    break
+        return found
+
+    def _set_watching(self, watching: bool) -> None:
+        if Command.WATCH in self._machine.commands:
+            self._tasks.spawn(
+                self._machine.invoke(Command.WATCH, node_catalog.WatchParams(watching), Done)
+            )
+
+    async def _report(self, changed: Callable[[], None]) -> None:
+        machine, asked = self._machine, None
+        while True:
+            revision = machine.revision
+            if asked != (now := (machine.link, machine.commands)):  # A new link knows nothing.
+                asked = now
+                self._set_watching(True)
+            await asyncio.sleep(_REPORT_SECONDS)
+            await machine.changed_since(revision)
+            changed()
+
+    async def _poll(self, changed: Callable[[], None]) -> None:
+        """OpenClaw's nodes do not tell of changes."""
+        seen: object = None
+        for turn in itertools.count(1):
+            if Command.WATCH in self._machine.commands:
+                return
+            await asyncio.sleep(_POLL_SECONDS)
+            try:
+                found: object = (await self.list_rows(ListQuery(limit=100))).rows
+            except RefusedError as error:
+                found = error.reason
+            # Older rows are not polled. Now and then, clients are told to look at theirs again.
+            if found != seen or turn % _DEEP_POLL_EVERY == 0:
+                seen = found
+                changed()
+
+
+def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
+    def words(text: str | None) -> str | None:
+        return one_line(text or "") or None
+
+    def seconds(time: float | None) -> int | None:
+        return None if time is None else int(time)
+
+    return Row(
+        thread_id=row.thread_id,
+        status=row.status if row.status in summaries.STATUSES else "notLoaded",
+        archived=False,
+        can_continue="continue" not in allowed.blocked,
+        can_archive="archive" not in allowed.blocked,
+        name=words(row.name) or words(row.fallback_name),
+        cwd=row.cwd or None,
+        created_at=seconds(row.created_at),
+        updated_at=seconds(row.updated_at),
+        recency_at=seconds(row.recency_at or row.updated_at),
+        source=words(row.source),
+        model_provider=words(row.model_provider),
+        cli_version=words(row.cli_version),
+        git_branch=words(row.git_branch),
+        active_flags=row.active_flags,
+        blocked={k: one_line(v) for k, v in allowed.blocked.items() if k in _READ_ONLY.blocked},
+        session_key=words(allowed.session_key),
+        newer_than_branch=allowed.newer_than_branch,
+        activity=row.activity,
+    )
+
+
+@asynccontextmanager
+async def _bounded() -> AsyncIterator[None]:
+    """Bound work that takes many of a node's answers, or walks all through one."""
+    try:
+        async with asyncio.timeout(_ALL_ANSWERS_SECONDS):
+            yield
+    except TimeoutError:
+        raise node_silent() from None

@@ -1,0 +1,159 @@
+"""The commands that a node serves, from the same catalog as a gateway's own host."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import msgspec
+
+from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.codex.appserver.errors import ReplyTooLargeError
+from pilothouse.agents.codex.home import items, threads
+from pilothouse.config import switches
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.catalog import CodexCatalog
+from pilothouse.host.transcript import MAX_PAGE_BYTES
+from pilothouse.protocol import node_catalog
+from pilothouse.protocol.catalog import ExportPart, Row, Transcript
+from pilothouse.protocol.hosts import (
+    ExportQuery,
+    Finding,
+    FindQuery,
+    ListQuery,
+    ReadQuery,
+    RowPage,
+)
+from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
+from pilothouse.protocol.shape import Done
+
+log = logging.getLogger(__name__)
+
+_USUAL_LIMIT = 50
+
+
+class CatalogCommands:
+    def __init__(self, catalog: CodexCatalog, *, allows_control: bool) -> None:
+        self._allows_control = allows_control
+        self._catalog = catalog
+        self._tell: Tell
+        self._watch = ExitStack()
+        self._reported = ""
+        self._handlers: dict[str, tuple[type, Callable[[Any], Awaitable[object]]]] = {
+            Command.LIST: (node_catalog.ListParams, self._list),
+            Command.TURNS: (node_catalog.ThreadParams, self._turns),
+            Command.GET: (node_catalog.ThreadParams, self._get),
+            Command.READ: (node_catalog.ThreadParams, self._read),
+            Command.RESOLVE: (node_catalog.ResolveParams, self._resolve),
+            Command.FIND: (node_catalog.ListParams, self._find),
+            Command.EXPORT: (node_catalog.ExportParams, self._export),
+            Command.WHY: (node_catalog.ResolveParams, self._why),
+            Command.USAGE: (dict, lambda _: catalog.usage()),
+            Command.STATUS: (dict, self._status),
+            Command.WATCH: (node_catalog.WatchParams, self._set_watching),
+        }
+
+    def offered(self) -> list[str]:
+        refusal = self.refusal()
+        if refusal and str(refusal) != self._reported:
+            log.warning("This node shares no threads. %s", refusal)
+        self._reported = str(refusal)
+        return [] if refusal else list(Command)
+
+    @contextmanager
+    def serving(self, tell: Tell) -> Iterator[None]:
+        self._tell = tell
+        with self._watch:
+            yield
+
+    async def run(self, command: str, params_json: str) -> object:
+        switches.require(self.refusal())
+        if command not in self._handlers:
+            raise RefusedError(Reason.UNKNOWN_METHOD, "This node has no such command.")
+        shape, handler = self._handlers[command]
+        return await handler(parsed(params_json, shape))
+
+    def refusal(self) -> RefusedError | None:
+        return switches.sharing_refusal(
+            self._catalog.config.current, self._catalog.server.endpoint.settings
+        )
+
+    async def _list(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
+        limit, search = params.limit or _USUAL_LIMIT, params.search_term
+        query = ListQuery(limit, search, params.cwd, params.cursor, running=params.running)
+        return self._node_page(await self._catalog.list_rows(query))
+
+    async def _find(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
+        query = FindQuery(params.search_term or "", params.limit or _USUAL_LIMIT, params.cursor)
+        return self._node_page(await self._catalog.find(query))
+
+    async def _get(self, params: node_catalog.ThreadParams) -> node_catalog.NodeRow:
+        return self._node_row(await self._catalog.row(params.thread_id))
+
+    async def _read(self, params: node_catalog.ThreadParams) -> Transcript:
+        await threads.read_source(await self._catalog.server.connect(), params.thread_id)
+        limit = params.limit or _USUAL_LIMIT
+        query = ReadQuery(params.thread_id, limit, params.cursor, params.item_id, params.match)
+        return await self._catalog.read(query)
+
+    async def _export(self, params: node_catalog.ExportParams) -> ExportPart:
+        await threads.read_source(await self._catalog.server.connect(), params.thread_id)
+        return await self._catalog.export(
+            ExportQuery(params.thread_id, params.format, params.cursor)
+        )
+
+    async def _resolve(self, params: node_catalog.ResolveParams) -> node_catalog.Resolved:
+        return node_catalog.Resolved(await self._catalog.resolve(params.fragment))
+
+    async def _why(self, params: node_catalog.ResolveParams) -> Finding:
+        return await self._catalog.why(params.fragment)
+
+    def _node_page(self, page: RowPage) -> node_catalog.NodePage:
+        return node_catalog.NodePage(
+            list(map(self._node_row, page.rows)), page.next_cursor, page.indexing
+        )
+
+    def _node_row(self, row: Row) -> node_catalog.NodeRow:
+        """One odd field would fail the whole page at the gateway, so it is left out here."""
+        fields = {name: getattr(row, name, None) for name in node_catalog.NodeRow.__struct_fields__}
+        summary = self._catalog.indexer.index.get(row.thread_id)
+        if not summary or summary.title_is_prompt:
+            fields |= {"name": None, "fallback_name": row.name}
+        fitting: dict[str, Any] = {
+            name: value
+            for name, value in fields.items()
+            if not isinstance(value, str)
+            or node_catalog.length(value)
+            <= (node_catalog.LONG if name in ("cwd", "snippet") else node_catalog.WORDS)
+        }
+        if self._allows_control:
+            fitting["control"] = node_catalog.Allowed(
+                row.blocked, row.session_key, row.newer_than_branch
+            )
+        return node_catalog.NodeRow(**fitting)
+
+    async def _turns(self, params: node_catalog.ThreadParams) -> native.Page[native.Turn]:
+        """Whole turns, for a gateway that cuts its own pages, as OpenClaw does."""
+        codex = await self._catalog.server.connect()
+        thread = await threads.read_source(codex, params.thread_id)
+        for limit in (min(params.limit or threads.TURNS_PER_PAGE, threads.TURNS_PER_PAGE), 1):
+            page = await self._catalog.reader.page(codex, thread, params.cursor, limit=limit)
+            for turn in page.data:
+                turn.items = [items.clipped(raw, turn.id).raw for raw in turn.items]
+            if len(msgspec.json.encode(page)) <= MAX_PAGE_BYTES:
+                return page
+        raise ReplyTooLargeError
+
+    async def _status(self, params: object) -> NodeStatus:
+        with suppress(RefusedError):
+            return NodeStatus((await self._catalog.server.connect()).version)
+        return NodeStatus()
+
+    def _changed(self) -> None:
+        self._catalog.tasks.spawn(self._tell(CHANGED_EVENT, {}))
+
+    async def _set_watching(self, params: node_catalog.WatchParams) -> Done:
+        self._watch.close()
+        if params.watching:
+            self._watch.enter_context(self._catalog.watch(self._changed))
+        return Done(ok=True)

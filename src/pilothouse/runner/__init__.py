@@ -1,0 +1,1 @@
+"""One machine's chats: their branches, runs, queues and requests."""

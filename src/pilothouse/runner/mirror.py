@@ -1,0 +1,161 @@
+"""The mirror: the part of a source's conversation that a branch starts from."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+
+from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.native import Turn
+from pilothouse.agents.codex.home import outline, threads
+from pilothouse.agents.codex.home.items import text_of
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.chat import Message, Role, now_ms, text_content
+from pilothouse.protocol.shape import KIB, JsonObject
+from pilothouse.text import cut, exceeds
+
+MAX_MESSAGES = 200
+MAX_BYTES = 512 * KIB
+MAX_MESSAGE_BYTES = 64 * KIB
+
+_ROLES: dict[object, Role] = {
+    "userMessage": "user",
+    "agentMessage": "assistant",
+    "plan": "assistant",
+}
+_PART_TYPES = {"user": "input_text", "assistant": "output_text", "developer": "input_text"}
+_TO_THE_MODEL = (
+    "This conversation is a branch of an earlier one, its source. {} "
+    "If you need something that is missing, say so and ask the user."
+)
+
+
+class Mirror:
+    """Give it a source's turns, newest first, until it is `full`."""
+
+    def __init__(self, end_at: str | None = None) -> None:
+        self.end_at = end_at
+        self.has_begun = False
+        self.newest_turn_id: str | None = None
+        self.last_turn_id: str | None = None
+        self.oldest_turn_id: str | None = None
+        self.full = False
+        self._unfinished_turns = 0
+        self._unfinished_messages = 0
+        self._without_room = 0
+        """How many messages of the oldest turn did not fit."""
+        self._oldest_is_split = False
+        self._clipped = 0
+        self._newest_first: list[Message] = []
+        self._size = 0
+
+    @property
+    def messages(self) -> list[Message]:
+        return self._newest_first[::-1]
+
+    def add(self, turn: Turn) -> None:
+        self.newest_turn_id = self.newest_turn_id or turn.id
+        if turn.finished:
+            self.last_turn_id = self.last_turn_id or turn.id
+        if turn.id == self.end_at and not turn.finished:
+            raise RefusedError(
+                Reason.TURN_UNFINISHED, "That turn has not finished. Branch at an earlier one."
+            )
+        self.has_begun |= turn.id == (self.end_at or self.last_turn_id)
+        said = list(_said(turn))
+        if self.has_begun:
+            at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
+            for role, text in reversed(said):
+                self._take(role, text, turn.id, at_ms)
+            self.oldest_turn_id = turn.id
+            self._oldest_is_split = self._without_room < len(said)
+        elif not self.end_at:
+            self._unfinished_turns += 1
+            self._unfinished_messages += len(said)
+
+    def omissions(self, earlier: outline.Count) -> Iterator[str]:
+        """Say what is left out, given how many turns come before the oldest that was added."""
+        if self.full:
+            turns = earlier.turns + (not self._oldest_is_split)
+            parts = [_counted(turns, "earlier turn")] if turns else []
+            if self._oldest_is_split:
+                parts.append(f"the first {_counted(self._without_room, 'message')} of one turn")
+            yield (
+                f"This branch starts from the source's newest "
+                f"{_counted(len(self._newest_first), 'message')}. It leaves out "
+                f"{'at least ' * (not earlier.is_exact)}{' and '.join(parts)}, "
+                "with any instructions in them."
+            )
+        if self._clipped:
+            yield (
+                f"This branch has only the first {MAX_MESSAGE_BYTES // KIB} KiB of "
+                f"{_counted(self._clipped, 'long message')}."
+            )
+        if self._unfinished_turns:
+            cause = "turn has not finished, so this branch leaves it"
+            if self._unfinished_turns > 1:
+                cause = f"{self._unfinished_turns} turns never finished, so this branch leaves them"
+            yield (
+                f"The source's last {cause} out ({_counted(self._unfinished_messages, 'message')})"
+                f"{' and starts empty' * (not self.has_begun)}. That work may have changed files."
+            )
+
+    def _take(self, role: Role, whole: str, turn_id: str, at_ms: int) -> None:
+        text = cut(whole, MAX_MESSAGE_BYTES)
+        count, size = len(self._newest_first) + 1, self._size + len(text.encode())
+        if self.full or count > MAX_MESSAGES or size > MAX_BYTES:
+            self.full = True
+            self._without_room += 1
+            return
+        self._size = size
+        self._clipped += exceeds(whole, MAX_MESSAGE_BYTES)
+        message = Message(uuid.uuid4().hex, role, text_content(text), at_ms, mirrored=True)
+        message.turn_id = turn_id
+        self._newest_first.append(message)
+
+
+async def read_mirror(
+    fetch: threads.Fetch, end_at: str | None = None, *, after: str | None = None
+) -> Mirror:
+    """Mirror the turns up to `end_at`. If the thread has the turn `after`, start behind it."""
+    mirror = Mirror(end_at)
+    async for turn in threads.newest_first(fetch):
+        if turn.id == after:
+            mirror.newest_turn_id = mirror.newest_turn_id or turn.id
+            break
+        mirror.add(turn)
+        if mirror.full:
+            break
+    if end_at and not mirror.has_begun:
+        raise RefusedError(
+            Reason.NOT_FOUND, "This thread has no such turn. `pilothouse codex show` names them."
+        )
+    return mirror
+
+
+async def omissions_of(mirror: Mirror, codex: Codex, source_id: str) -> tuple[str, ...]:
+    earlier = outline.Count(0, is_exact=True)
+    if mirror.full and mirror.oldest_turn_id:
+        earlier = await outline.count_before(codex, source_id, mirror.oldest_turn_id)
+    return tuple(mirror.omissions(earlier))
+
+
+def injection(messages: list[Message], omissions: Sequence[str]) -> list[JsonObject]:
+    said: list[tuple[str, str]] = [(message.role, message.text) for message in messages]
+    if omissions:
+        said.append(("developer", _TO_THE_MODEL.format(" ".join(omissions))))
+    # Codex does not store a thread with nothing in it, and could then never resume it.
+    said = said or [("developer", "This conversation starts here.")]
+    return [
+        {"type": "message", "role": role, "content": [{"type": _PART_TYPES[role], "text": text}]}
+        for role, text in said
+    ]
+
+
+def _said(turn: Turn) -> Iterator[tuple[Role, str]]:
+    for item in turn.items:
+        if (role := _ROLES.get(item.get("type"))) and (text := text_of(item)):
+            # Codex takes a proposed plan out of the reply that held it.
+            yield role, f"Proposed plan:\n\n{text}" if item["type"] == "plan" else text
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

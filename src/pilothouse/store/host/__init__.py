@@ -1,0 +1,1 @@
+"""The tables of a machine that runs chats, be it the gateway's or a node."""
