@@ -14,7 +14,6 @@ import msgspec
 from pilothouse.agents.codex import plugin
 from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.catalog.fleet import Fleet
-from pilothouse.catalog.registry import Hosts
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
 from pilothouse.channels.context import ChannelContext
@@ -29,10 +28,17 @@ from pilothouse.disk import full_disks
 from pilothouse.errors import RefusedError
 from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import Connections
-from pilothouse.gateway.context import Gateway
 from pilothouse.gateway.devices import DeviceRegistry
+from pilothouse.gateway.dispatch import Dispatcher
 from pilothouse.gateway.listener import Listener
 from pilothouse.gateway.login import Authenticator
+from pilothouse.gateway.methods.catalog import CatalogMethods
+from pilothouse.gateway.methods.chats import ChatMethods
+from pilothouse.gateway.methods.devices import DeviceMethods
+from pilothouse.gateway.methods.hosts import HostMethods
+from pilothouse.gateway.methods.nodes import NodeMethods
+from pilothouse.gateway.socket import SocketHandler
+from pilothouse.host.registry import Hosts
 from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.ownership import sole_owner
@@ -107,39 +113,34 @@ async def running_gateway(
         )
         channels = open_channels(context)
         chats.start_following(channels.relays)
-        gateway = Gateway(
-            config=live,
-            hosts=hosts,
-            fleet=Fleet(hosts),
-            viewers=viewers,
-            chats=chats,
-            control=control,
-            audit=audit,
-            messenger=messenger,
-            watcher=channels.watcher,
+        addresses = listener.addresses
+        devices = DeviceRegistry(
+            database, revocations, partial(connections.publish, "device.changed", {})
+        )
+        problems = partial(_storage_problems, state, database)
+        methods = [
+            CatalogMethods(hosts, Fleet(hosts), viewers, channels.watcher, control),
+            ChatMethods(live, chats, control, messenger),
+            HostMethods(live, hosts, chats, control, audit, problems, demo),
+            DeviceMethods(devices, connections, audit, addresses),
+            NodeMethods(pairing, audit, addresses),
+        ]
+        handler_for = partial(
+            SocketHandler,
+            authenticator=Authenticator(token, devices, pairing),
+            dispatcher=Dispatcher(methods, control, require_catalog),
             connections=connections,
-            devices=DeviceRegistry(
-                database, revocations, partial(connections.publish, "device.changed", {})
-            ),
+            viewers=viewers,
+            devices=devices,
             pairing=pairing,
-            tasks=tasks,
-            require_catalog=require_catalog,
-            storage_problems=partial(_storage_problems, state, database),
-            demo=demo,
-            addresses=listener.addresses,
+            gateway_tasks=tasks,
         )
-        await stack.enter_async_context(
-            listener.serving(make_app(gateway, Authenticator(token, gateway.devices, pairing)))
-        )
-        note = GatewayNote(
-            os.getpid(), listener.addresses.local_url, token, listener.addresses.fingerprint
-        )
+        await stack.enter_async_context(listener.serving(make_app(handler_for)))
+        note = GatewayNote(os.getpid(), addresses.local_url, token, addresses.fingerprint)
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)
-        base = (config.gateway.public_url or listener.addresses.local_url).rstrip("/")
-        yield Address(
-            listener.addresses.local_url, token, f"{base}/#token={quote(token, safe='')}", state
-        )
+        base = (config.gateway.public_url or addresses.local_url).rstrip("/")
+        yield Address(addresses.local_url, token, f"{base}/#token={quote(token, safe='')}", state)
 
 
 def _switched_off(config: LiveConfig, supervised: bool) -> RefusedError | None:

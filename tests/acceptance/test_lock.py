@@ -9,7 +9,8 @@ import pytest
 from pilothouse import Approval, RefusedError
 from pilothouse.cli.chatting import chats
 from pilothouse.demo.home import ScratchHome
-from pilothouse.gateway.methods import METHODS, sessions
+from pilothouse.protocol.methods import METHODS
+from pilothouse.protocol.methods.chats import PatchChat
 from tests.kit.steps import listed, next_of, on_both_hosts, refused, said, say
 
 pytestmark = on_both_hosts
@@ -82,8 +83,8 @@ CLI_WITH_NO_KEY = {"list", "new"}
 
 
 def key_field(method):
-    fields = msgspec.structs.fields(method.handler.__annotations__["params"])
-    return next((f.encode_name for f in fields if f.name in ("key", "session_key")), None)
+    fields = msgspec.structs.fields(method.request)
+    return next((f.encode_name for f in fields if f.encode_name in ("key", "sessionKey")), None)
 
 
 async def outcome(action):
@@ -105,7 +106,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
 ):
     assert {command.name for command in await client.list_slash_commands()} == COMMANDS.keys()
     assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | DISCARDS
-    assert set(sessions.PatchParams.__struct_fields__) == {"key", *PATCHES}
+    assert set(PatchChat.__struct_fields__) == {"key", *PATCHES}
     assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY | {"discard"}
     committed = await client.continue_thread(source.id)
     await say(client, committed, "Hello")

@@ -12,15 +12,14 @@ from pilothouse import Approval, ConnectionFailedError, RefusedError, RunUpdate
 from pilothouse.demo.model import conversation
 from pilothouse.protocol import journal, node_control
 from pilothouse.protocol.chat import ChatFacts
-from pilothouse.protocol.nodes import control_command
-from pilothouse.protocol.operations import (
+from pilothouse.protocol.methods.operations import (
     Archive,
     Branch,
     IsAway,
     ListDescendants,
     Refresh,
-    command_of,
 )
+from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.requests import Settled
 from tests.kit.gateway import eventually
 from tests.kit.node import Impostor, until_connected
@@ -362,7 +361,7 @@ async def test_a_node_speaks_only_of_its_own_chats_and_in_this_epoch(gateway, cl
     told = [(chat, lie) for chat in ("mine", key) for lie in lies if lie != journal.ChatDiscarded()]
     told.append((key, journal.ChatDiscarded()))
     entries = [journal.Entry(seq, chat, 1, lie) for seq, (chat, lie) in enumerate(told, 1)]
-    commands = [node_control.LEASE, command_of(Branch), command_of(Refresh)]
+    commands = [node_control.LEASE, Branch.command, Refresh.command]
     code = (await client.invite_node()).code
 
     def batch(epoch, after_seq, entries):
@@ -406,13 +405,13 @@ async def test_an_older_node_does_what_it_can_and_is_named_as_older(gateway, cli
             if operation.keys() & {"provider", "descendants"}:
                 await node.reply(request, None, ok=False, error={"code": "BAD_PARAMS"})
                 continue
-            if request["command"] == command_of(Archive):
+            if request["command"] == Archive.command:
                 archives.append(operation)
             result = results.get(request["command"])
             await node.reply(request, {"epoch": 1, "seq": 0, "result": result})
 
-    results = {command_of(ListDescendants): [{"threadId": "child"}], command_of(IsAway): True}
-    commands = [node_control.LEASE, command_of(Branch), command_of(Archive), *results]
+    results = {ListDescendants.command: [{"threadId": "child"}], IsAway.command: True}
+    commands = [node_control.LEASE, Branch.command, Archive.command, *results]
     async with Impostor().connected(gateway, (await client.invite_node()).code, commands) as node:
         await client.approve_node(node.id)
         serving = asyncio.create_task(serve_as_the_first_release())

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from pilothouse.gateway.methods import METHODS
 from pilothouse.node.gateway.labels import label_for
+from pilothouse.protocol.methods import METHODS
 from tests.kit.node import LIST, TURNS, Impostor, host_of, signed
 from tests.kit.steps import refused, say
 from tests.kit.wire import open_wire

@@ -13,13 +13,15 @@ from pilothouse.agents.codex.appserver import native
 from pilothouse.chat import projection
 from pilothouse.chat.commands import reports
 from pilothouse.gateway.methods import nodes
+from pilothouse.host import interfaces
 from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.link import NodeLink
 from pilothouse.node.gateway.paired import Machine
 from pilothouse.node.gateway.runner import RemoteRunner
-from pilothouse.protocol import catalog, hosts, journal, node_catalog, node_control
-from pilothouse.protocol import operations as op
+from pilothouse.protocol import catalog, journal, node_catalog, node_control
 from pilothouse.protocol.frames import Failure
+from pilothouse.protocol.methods import OPERATIONS
+from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.nodes import Command, InvocationResult
 from pilothouse.store.database import open_database
 from pilothouse.store.gateway import chats, inbox, messages
@@ -29,26 +31,30 @@ from tests.fuzz.mutation import any_mutated, as_received, assert_sendable, fuzz,
 from tests.fuzz.test_app_server import ITEMS
 
 KEY = "abcd"
-READ = hosts.ReadQuery("abcd", 50)
-OURS = [*Command, node_control.LEASE, *map(op.command_of, op.OPERATIONS)]
+THREAD = catalog.ThreadRef("abcd")
+READ = interfaces.ReadQuery(THREAD, 50)
+OURS = [*Command, node_control.LEASE, *OPERATIONS]
 QUESTIONS = {
-    "list": (node_catalog.NodePage, lambda host: host.list_rows(hosts.ListQuery(50))),
-    "find": (node_catalog.NodePage, lambda host: host.find(hosts.FindQuery("abcd", 50))),
-    "row": (node_catalog.NodeRow, lambda host: host.row("abcd")),
-    "glance": (node_catalog.NodeRow, lambda host: host.glance("abcd")),
+    "list": (node_catalog.NodePage, lambda host: host.list_rows(interfaces.ListQuery(50))),
+    "find": (node_catalog.NodePage, lambda host: host.find(interfaces.FindQuery("abcd", 50))),
+    "row": (node_catalog.NodeRow, lambda host: host.row(THREAD)),
+    "state": (node_catalog.NodeRow, lambda host: host.run_state(THREAD)),
     "resolve": (node_catalog.Resolved, lambda host: host.resolve("abcd")),
-    "why": (node_catalog.Finding, lambda host: host.why("abcd")),
+    "why": (node_catalog.Finding, lambda host: host.why(THREAD)),
     "usage": (list[catalog.UsageLimit], lambda host: host.usage()),
-    "export": (catalog.ExportPart, lambda host: host.export(hosts.ExportQuery("a", "json"))),
+    "export": (
+        catalog.ExportPart,
+        lambda host: host.export(interfaces.ExportQuery(THREAD, "json")),
+    ),
     "read": (catalog.Transcript, lambda host: host.read(READ)),
     "turns": (native.Page[native.Turn], lambda host: host.read(READ)),
 }
 ANSWERS = {name: sample_of(shape) for name, (shape, _) in QUESTIONS.items()}
 ANSWERS["turns"]["data"][0]["items"] = ITEMS[:4]
 OUTCOMES = {
-    operation: sample_of(node_control.Outcome[op.result_of(operation)], refusal=None)
-    for operation in op.OPERATIONS
-    if op.result_of(operation) not in (None, type(None))
+    operation: sample_of(node_control.Outcome[operation.result_type()], refusal=None)
+    for operation in OPERATIONS.values()
+    if operation.result_type() not in (None, type(None))
 } | {op.Delete: sample_of(node_control.Outcome[None], reason="NOT_FOUND")}
 EVENTS = {kind.__name__: sample_of(kind) for kind in get_args(journal.HostEvent)}
 
@@ -115,9 +121,9 @@ async def follow(tmp_path):
         async def take_journal(link, batch):
             taken.extend(batch.entries)
 
-        gateway = SimpleNamespace(pairing=SimpleNamespace(take_journal=take_journal))
-        call = SimpleNamespace(gateway=gateway, caller=SimpleNamespace(node=NodeLink("n", 0, 0)))
-        await nodes.take_event(call, nodes.News(node_control.JOURNAL_EVENT, payload))
+        methods = nodes.NodeMethods(SimpleNamespace(take_journal=take_journal), None, None)
+        told = nodes.NodeEvent(node_control.JOURNAL_EVENT, payload)
+        await methods.take_event(told, NodeLink("n", 0, 0))
         assert [entry.seq for entry in taken] == [1, 2, 3, 4]
         return await database.run(lambda sql: applied(sql, taken))
 

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 from contextlib import suppress
-from typing import get_type_hints
 
 import msgspec
 import pytest
@@ -12,9 +11,10 @@ from hypothesis import strategies as st
 
 from pilothouse import RefusedError
 from pilothouse.demo.home import ScratchHome
-from pilothouse.gateway import methods, socket
+from pilothouse.gateway import dispatch, socket
 from pilothouse.protocol import frames, structure
 from pilothouse.protocol.device import proves_identity
+from pilothouse.protocol.methods import METHODS
 from tests.fuzz.mutation import (
     IS_LONG,
     any_mutated,
@@ -39,12 +39,9 @@ KNOWN = {
     "text": "@a",
     "limit": 20,
     "offset": 0,
-    **dict.fromkeys(("cursor", "cursors", "atTurn", "model", "effort", "itemId")),
+    **dict.fromkeys(("cursor", "cursors", "atTurn", "model", "effort", "itemId", "sourceHomeId")),
 }
-PARAMS = {
-    name: sample_of(get_type_hints(method.handler)["params"], **KNOWN)
-    for name, method in methods.METHODS.items()
-}
+PARAMS = {name: sample_of(method.request, **KNOWN) for name, method in METHODS.items()}
 TOOL_ARGUMENTS = [
     ("codex_endpoint_probe", {}),
     ("codex_sessions_list", {"include_stored": True, "max_stored_sessions": 5}),
@@ -78,7 +75,9 @@ def test_a_frame_gives_its_parameters_or_a_clear_refusal(text):
     try:
         request = frames.decode_request(text)
         if request.method in PARAMS:
-            assert_sendable(methods._parsed(request.method, request.params))
+            assert_sendable(
+                dispatch._parsed(request.method, METHODS[request.method].request, request.params)
+            )
         elif (login := socket._connect_params(request)).device:
             assert not proves_identity(login, login.device, frames.Challenge("abcd", 1))
     except RefusedError as refusal:

@@ -7,10 +7,10 @@ import pytest
 
 from pilothouse.catalog import concurrency
 from pilothouse.catalog.fleet import Fleet
-from pilothouse.catalog.registry import Hosts
 from pilothouse.catalog.viewers import Audience
+from pilothouse.host.interfaces import ListQuery, RowPage
+from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.protocol.hosts import ListQuery, RowPage
 
 
 class SlowHost:

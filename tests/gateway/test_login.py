@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from websockets.exceptions import InvalidStatus
 
 from pilothouse import RefusedError
-from pilothouse.gateway.methods import METHODS
+from pilothouse.protocol.methods import METHODS
 from tests.gateway.test_devices import enrol
 from tests.kit.node import Impostor, signed
 from tests.kit.steps import refused, say

@@ -19,9 +19,11 @@ from pilothouse.agents.codex.tools.threads import ThreadTool
 from pilothouse.cli.serve import pilothouse as root_command
 from pilothouse.config.schema import Document
 from pilothouse.gateway.app import make_app
-from pilothouse.gateway.connection import EVENT_SCOPES
-from pilothouse.gateway.methods import METHODS, NODE_METHODS
-from pilothouse.protocol import journal, operations
+from pilothouse.gateway.methods.nodes import NODE_METHODS
+from pilothouse.protocol import journal
+from pilothouse.protocol.events import EVENTS
+from pilothouse.protocol.methods import METHODS, OPERATIONS
+from pilothouse.protocol.node_control import _link_names
 from pilothouse.protocol.nodes import Command
 
 RECORD = Path(__file__).with_name("surface.txt")
@@ -86,19 +88,19 @@ def _commands(command, path):
 
 
 def _wire():
-    for name, (scope, handler) in METHODS.items():
-        yield f"method {name} needs {scope or 'a login'}"
-        yield from _fields(f"method {name}", typing.get_type_hints(handler)["params"])
-    yield from (f"event {name} needs {scope}" for name, scope in EVENT_SCOPES.items())
-    yield from (f"route {route.path}" for route in make_app(None, None).routes)
+    for name, method in METHODS.items():
+        yield f"method {name} needs {method.scope or 'a login'}"
+        yield from _fields(f"method {name}", method.request)
+    yield from (f"event {name} needs {event.scope}" for name, event in EVENTS.items())
+    yield from (f"route {route.path}" for route in make_app(None).routes)
 
 
 def _link():
     """A node may be of another release. Its approvals and its journal are stored by these names."""
     yield from (f"node method {name}" for name in NODE_METHODS)
     yield from (f"node command {command}" for command in Command)
-    for operation in operations.OPERATIONS:
-        yield from _fields(f"node command {operations.command_of(operation)}", operation)
+    for command, operation in OPERATIONS.items():
+        yield from _fields(f"node command {command}", operation, _link_names(operation))
     for event in typing.get_args(journal.HostEvent):
         yield from _fields(f"journal {event.__struct_config__.tag}", event)
 
@@ -110,10 +112,12 @@ def _others():
     yield f"Codex stores our threads as {api.CLIENT_NAME} and {api.THREAD_SOURCE}"
 
 
-def _fields(name, shape):
-    fields = msgspec.structs.fields(shape)
-    yield f"{name}({', '.join(sorted(f.encode_name for f in fields if f.required))})"
-    yield from (f"{name} takes {f.encode_name}" for f in fields if not f.required)
+def _fields(name, shape, names=None):
+    fields = {f.encode_name: f.required for f in msgspec.structs.fields(shape)}
+    if names is not None:
+        fields = {names[each]: required for each, required in fields.items() if each in names}
+    yield f"{name}({', '.join(sorted(each for each, required in fields.items() if required))})"
+    yield from (f"{name} takes {each}" for each, required in fields.items() if not required)
 
 
 def _keys(section, prefix):

@@ -13,9 +13,8 @@ from msgspec.structs import replace
 from pilothouse.chat import projection
 from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.chat import Prompt, now_ms
 from pilothouse.protocol.journal import ChatChanged, ChatOpened, notice
-from pilothouse.protocol.operations import Prompt
 from pilothouse.store.gateway import audit, chats, nodes
 from pilothouse.store.host import runs
 from pilothouse.store.host.binding import Binding, State

@@ -1,8 +1,8 @@
 """Why a thread is not listed, in words."""
 
+from pilothouse.host.interfaces import Finding
 from pilothouse.protocol.catalog import Cause
-from pilothouse.protocol.faults import UNREADABLE
-from pilothouse.protocol.hosts import Finding
+from pilothouse.protocol.refusals import UNREADABLE
 
 _WORDS: dict[Cause, str] = {
     "listed": "This thread is listed. If you do not see it, clear the search and the filters.",

@@ -7,10 +7,10 @@ from functools import partial
 import msgspec
 
 from pilothouse.catalog.concurrency import Coalescer, Limiter
-from pilothouse.catalog.registry import Hosts
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
+from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Match
-from pilothouse.protocol.hosts import CatalogHost, FindQuery, ListQuery
 from pilothouse.tasks import log_bug, wait_for
 
 _SILENT_HOST_SECONDS = 8
@@ -72,7 +72,7 @@ async def _page(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller
         else:
             found = await wait_for(host.list_rows(query), _SILENT_HOST_SECONDS)
         page.sessions, page.next_cursor = found.rows, found.next_cursor
-        page.indexing, page.folders = found.indexing, found.folders
+        page.indexing, page.folders, page.homes = found.indexing, found.folders, found.homes
     except TimeoutError:
         page.error = HostError(unavailable, "This host did not answer in time. Try again.")
     except RefusedError as error:

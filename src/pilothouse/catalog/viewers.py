@@ -1,11 +1,11 @@
-"""Who is looking at the catalog. Hosts are watched only while someone is."""
+"""Who is looking at the catalog. Hosts are followed only while someone is."""
 
 import asyncio
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from functools import partial
 
-from pilothouse.catalog.registry import Hosts
+from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 
 _LATELY_SECONDS = 60
@@ -17,7 +17,7 @@ class Viewers:
         self._hosts = hosts
         self._subscribers: dict[Hashable, Callable[[str], None]] = {}
         self._listers: dict[Hashable, asyncio.TimerHandle] = {}
-        self._watches: dict[str, ExitStack] = {}
+        self._following: dict[str, ExitStack] = {}
         self._untold: dict[str, None] = {}
         self._resting = False
         hosts.on_change(self._came_or_went)
@@ -44,20 +44,20 @@ class Viewers:
 
     def _update(self) -> None:
         anyone = bool(self._subscribers or self._listers)
-        if anyone != bool(self._watches):
+        if anyone != bool(self._following):
             for host in self._hosts.catalogs():
-                self._set_watched(host.host_id, anyone)
+                self._set_followed(host.host_id, anyone)
 
     def _came_or_went(self, host_id: str) -> None:
-        self._set_watched(host_id, bool(self._watches) and host_id in self._hosts)
+        self._set_followed(host_id, bool(self._following) and host_id in self._hosts)
         self._changed(host_id)
 
-    def _set_watched(self, host_id: str, watched: bool) -> None:
-        if watched and host_id not in self._watches:
-            watch = self._hosts.catalog(host_id).watch(partial(self._changed, host_id))
-            self._watches.setdefault(host_id, ExitStack()).enter_context(watch)
-        elif not watched and host_id in self._watches:
-            self._watches.pop(host_id).close()
+    def _set_followed(self, host_id: str, followed: bool) -> None:
+        if followed and host_id not in self._following:
+            changes = self._hosts.catalog(host_id).following(partial(self._changed, host_id))
+            self._following.setdefault(host_id, ExitStack()).enter_context(changes)
+        elif not followed and host_id in self._following:
+            self._following.pop(host_id).close()
 
     def _changed(self, host_id: str) -> None:
         """Every subscriber lists a host that changed, so nodes' changes are told in turn."""

@@ -33,7 +33,7 @@ def open_channels(context: ChannelContext) -> Channels:
         outbox,
         context.publish,
         context.page_url,
-        lambda host_id: context.hosts.standing(host_id)[0],
+        context.hosts.label,
     )
     watcher = Watcher(context.hosts, context.viewers, notifier, context.database, context.publish)
     telegram = TelegramChannel(context, outbox)

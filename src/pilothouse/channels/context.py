@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.chat.control import Control
 from pilothouse.chat.messenger import Messenger
 from pilothouse.chat.service import ChatService
 from pilothouse.config.live import LiveConfig
+from pilothouse.host.registry import Hosts
 from pilothouse.store.database import Database
 from pilothouse.tasks import Tasks
 

@@ -41,6 +41,8 @@ def of_event(
 
 def of_watch(watch: Match, host_label: str, place: str, title: str, tag: str) -> Notification:
     path = f"/sessions/{quote(watch.host_id, safe=':')}/{quote(watch.thread_id, safe='')}"
+    if watch.source_home_id:
+        path += f"?home={quote(watch.source_home_id, safe='')}"
     return Notification(tag, title, f"{place}, on {host_label}", path)
 
 

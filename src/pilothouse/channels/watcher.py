@@ -7,14 +7,14 @@ from contextlib import suppress
 from functools import partial
 from sqlite3 import Connection
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels import news
 from pilothouse.channels.notifier import Notifier
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import Match, Turn
+from pilothouse.host.interfaces import CatalogHost, ReadQuery
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol.catalog import Match, ThreadRef, Turn
 from pilothouse.protocol.chat import Notification
-from pilothouse.protocol.hosts import CatalogHost, ReadQuery
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import watches
 from pilothouse.tasks import wait_for
@@ -50,7 +50,7 @@ class Watcher:
         return await self._database.run(watches.every)
 
     async def add(self, watch: Match) -> None:
-        if (await self._hosts.catalog(watch.host_id).run_state(watch.thread_id)).state != "running":
+        if (await self._hosts.catalog(watch.host_id).run_state(watch.thread)).state != "running":
             raise RefusedError(Reason.NO_ACTIVE_RUN, "That session is not seen to be running.")
         await self._change(partial(_admit, watch))
         await self._check(watch)  # Its end may have been reported just before it was stored.
@@ -80,12 +80,12 @@ class Watcher:
                 await wait_for(self._changed.wait(), _LOOK_AGAIN_SECONDS if waiting else None)
 
     async def _check(self, watch: Match) -> None:
-        with suppress(RefusedError):  # Its host is away, and is asked again when it is back.
+        with suppress(RefusedError):  # Its host is offline, and is asked again when it is back.
             if watch.host_id not in self._hosts:
                 await self.remove(watch)
                 return
             host = self._hosts.catalog(watch.host_id)
-            if ending := await _ending(host, watch.thread_id):
+            if ending := await _ending(host, watch.thread):
                 told = news.of_watch(watch, host.label, *ending, uuid.uuid4().hex)
                 await self._change(partial(self._tell, watch, told))
 
@@ -101,14 +101,14 @@ class Watcher:
         self._publish("sessions.catalog.watches.changed", {})
 
 
-async def _ending(host: CatalogHost, thread_id: str) -> tuple[str, str] | None:
+async def _ending(host: CatalogHost, thread: ThreadRef) -> tuple[str, str] | None:
     """Give the session's place and how it ended, or None while it runs."""
     try:
-        if (await host.run_state(thread_id)).state == "running":
+        if (await host.run_state(thread)).state == "running":
             return None
-        turn = await _newest_turn(host, thread_id)
+        turn = await _newest_turn(host, thread)
         # A turn that has begun since then reads as interrupted, so look again.
-        run_state = await host.run_state(thread_id)
+        run_state = await host.run_state(thread)
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND:
             raise
@@ -119,10 +119,10 @@ async def _ending(host: CatalogHost, thread_id: str) -> tuple[str, str] | None:
     return run_state.place, _TITLES.get(status, _ENDED)
 
 
-async def _newest_turn(host: CatalogHost, thread_id: str) -> Turn | None:
+async def _newest_turn(host: CatalogHost, thread: ThreadRef) -> Turn | None:
     """A row does not say how its turn ended. A transcript does, on every kind of host."""
     try:
-        return next(iter((await host.read(ReadQuery(thread_id, limit=1))).turns), None)
+        return next(iter((await host.read(ReadQuery(thread, limit=1))).turns), None)
     except RefusedError as error:
         if error.reason not in (Reason.TRANSCRIPT_UNREADABLE, Reason.PAGE_TOO_LARGE):
             raise

@@ -6,14 +6,16 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple, TypeVar, cast
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol import audit_actions, scopes
-from pilothouse.protocol import operations as op
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol import scopes
+from pilothouse.protocol.audit import Audited, as_id, subject_of
+from pilothouse.protocol.catalog import LOCAL_HOST_ID, ThreadRef
 from pilothouse.protocol.chat import Chat, Released
-from pilothouse.protocol.hosts import node_failed
+from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.methods.base import OnThread, Operation
+from pilothouse.protocol.refusals import node_failed
 from pilothouse.protocol.requests import ApprovalRequest, QuestionRequest
 from pilothouse.store.gateway.audit import AuditLog, Record
 from pilothouse.tasks import wait_for
@@ -44,12 +46,12 @@ class Control:
         self._audit = audit
         self._switched_off = switched_off
 
-    async def on_host(self, sender: Sender, host_id: str, operation: op.Operation[T]) -> T:
-        return await self._perform(sender, host_id, operation, None)
-
-    async def in_chat(self, sender: Sender, key: str, operation: op.Operation[T]) -> T:
-        chat = await self._chats.get(key)
-        return await self._perform(sender, chat.host_id, operation, chat)
+    async def perform(self, sender: Sender, operation: Operation[T]) -> T:
+        """An operation goes to the host of its chat or, if it is on none, to the one it names."""
+        key = None if isinstance(operation, OnThread) else getattr(operation, "chat_key", None)
+        chat = await self._chats.get(key) if key else None
+        host_id = chat.host_id if chat else getattr(operation, "host_id", LOCAL_HOST_ID)
+        return await self._perform(sender, host_id, operation, chat)
 
     async def answer(self, sender: Sender, operation: op.OnRequest) -> None:
         match (await self._chats.request(operation.request_id)).request:
@@ -69,7 +71,7 @@ class Control:
         self,
         sender: Sender,
         host_id: str,
-        operation: op.Operation[T],
+        operation: Operation[T],
         chat: Chat | None,
         request: ApprovalRequest | QuestionRequest | None = None,
     ) -> T:
@@ -77,11 +79,11 @@ class Control:
         if (record := _record(sender, host_id, operation, chat)) is None:
             return await self._carry_out(sender, host_id, operation, chat)
         if request:
-            record.subject = audit_actions.subject_of(request)
+            record.subject = subject_of(request)
         if isinstance(request, ApprovalRequest):
             record.cwd = request.cwd
-            record.thread_id = record.thread_id or audit_actions.as_id(request.thread_id)
-        async with self._audit.recording(record, essential=_only_stops(operation)):
+            record.thread_id = record.thread_id or as_id(request.thread_id)
+        async with self._audit.recording(record, essential=operation.only_stops()):
             doing = self._carry_out(sender, host_id, operation, chat)
             if isinstance(operation, op.Branch | op.Create):
                 result = await doing
@@ -90,36 +92,39 @@ class Control:
             elif chat:
                 result = await doing
             else:
-                result = await self._with_thread_title(doing, host_id, record)
+                home_id = operation.source_home_id if isinstance(operation, OnThread) else None
+                result = await self._with_thread_title(doing, host_id, record, home_id)
             return result
 
-    async def _with_thread_title(self, doing: Awaitable[T], host_id: str, record: Record) -> T:
+    async def _with_thread_title(
+        self, doing: Awaitable[T], host_id: str, record: Record, home_id: str | None
+    ) -> T:
         """Ask while the action runs: it must not start late, and may archive the thread."""
-        titling = asyncio.create_task(self._add_thread_title(host_id, record))
+        titling = asyncio.create_task(self._add_thread_title(host_id, record, home_id))
         try:
             result = await doing
         finally:
             await titling
         if record.action == "unarchive":
-            await self._add_thread_title(host_id, record)
+            await self._add_thread_title(host_id, record, home_id)
         return result
 
-    async def _add_thread_title(self, host_id: str, record: Record) -> None:
+    async def _add_thread_title(self, host_id: str, record: Record, home_id: str | None) -> None:
         if record.thread_id:
             with suppress(RefusedError, TimeoutError):
-                asking = self._hosts.catalog(host_id).row(record.thread_id)
+                asking = self._hosts.catalog(host_id).row(ThreadRef(record.thread_id, home_id))
                 row = await wait_for(asking, _TITLE_SECONDS)
                 record.title = row.name or PureWindowsPath(row.cwd or "").name
 
     async def _carry_out(
-        self, sender: Sender, host_id: str, operation: op.Operation[T], chat: Chat | None
+        self, sender: Sender, host_id: str, operation: Operation[T], chat: Chat | None
     ) -> T:
         if host_id == LOCAL_HOST_ID:
             return await self._hosts.runner(host_id).perform(operation)
         if operation.kind == "action":
             self.require_rights(sender, host_id)
         refusal = self._switched_off(_is_supervised(operation, chat))
-        if refusal and _is_new_work(operation):
+        if refusal and operation.starts_work():
             raise refusal
         try:
             result = await self._hosts.runner(host_id).perform(operation)
@@ -140,43 +145,26 @@ class Control:
         return result
 
 
-def _only_stops(operation: op.Operation[Any]) -> bool:
-    """Such an action must work on a full disk, which the turn itself may be filling."""
-    match operation:
-        case op.Decide(decision="deny") | op.Answer(answers=None) | op.SetAway(away=False):
-            return True
-    return isinstance(operation, op.Interrupt | op.InterruptThread)
-
-
-def _is_new_work(operation: op.Operation[Any]) -> bool:
-    """To stop or to deny is always allowed."""
-    if isinstance(operation, op.Decide):
-        return operation.decision != "deny"
-    return isinstance(
-        operation, op.Branch | op.Create | op.Send | op.Steer | op.InvokeTool | op.ResumeQueue
-    )
-
-
-def _is_supervised(operation: op.Operation[Any], chat: Chat | None) -> bool:
+def _is_supervised(operation: Operation[Any], chat: Chat | None) -> bool:
     if isinstance(operation, op.Create):
         return operation.supervised
     return isinstance(operation, op.Branch) or bool(chat and chat.model_locked)
 
 
 def _record(
-    sender: Sender, host_id: str, operation: op.Operation[Any], chat: Chat | None
+    sender: Sender, host_id: str, operation: Operation[Any], chat: Chat | None
 ) -> Record | None:
-    audited = audit_actions.of_operation(operation)
+    audited = operation.audited()
     if isinstance(operation, op.Send | op.ResumeQueue) and chat and chat.handed_back:
-        audited = audit_actions.Audited("takeback")
+        audited = Audited("takeback")
     if audited is None:
         return None
     record = Record(
         sender.name, audited.action, host_id, audited.thread_id, detail=audited.detail or None
     )
     record.device_id = sender.device_id
-    if isinstance(operation, op.OnThread):
-        record.thread_id = audit_actions.as_id(operation.thread_id)
+    if isinstance(operation, OnThread):
+        record.thread_id = as_id(operation.thread_id)
     elif chat:
         record.place_in(chat)
     return record

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from pilothouse.chat import projection
 from pilothouse.errors import RefusedError
+from pilothouse.host.interfaces import RunnerHost
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.protocol.hosts import RunnerHost
 from pilothouse.protocol.journal import Entry, is_milestone
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import chats

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Callable
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.commands import grammar, table
 from pilothouse.chat.commands.call import Answer, Call
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import RunUpdate, Sent
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol.chat import Prompt, RunUpdate, Sent
 from pilothouse.protocol.journal import notice
-from pilothouse.protocol.operations import Complete, Prompt, Send, Steer
+from pilothouse.protocol.methods.operations import Complete, Send, Steer
 
 
 class Messenger:
@@ -34,7 +34,7 @@ class Messenger:
     ) -> Sent:
         if (text := await self._command_in(key, prompt.text, sender)) is None:
             send = Send(chat_key=key, run_id=run_id, prompt=prompt, queue=queue)
-            return await self._control.in_chat(sender, key, send)
+            return await self._control.perform(sender, send)
         chat = await self._chats.get(key)
         if not await self._chats.note_command(key, run_id):
             return Sent(run_id, "in_flight", finished=chat.run_id != run_id)
@@ -62,7 +62,7 @@ class Messenger:
     ) -> None:
         await self.require_no_command(key, prompt.text, sender)
         steer = Steer(chat_key=key, text=prompt.text, images=prompt.images, key=steering_key)
-        await self._control.in_chat(sender, key, steer)
+        await self._control.perform(sender, steer)
 
     async def require_no_command(self, key: str, text: str, sender: Sender) -> None:
         if await self._command_in(key, text, sender):
@@ -76,7 +76,7 @@ class Messenger:
             return text
         query = Complete(chat_key=key, sigil="/", typed=folder)
         try:
-            return None if await self._control.in_chat(sender, key, query) else text
+            return None if await self._control.perform(sender, query) else text
         except RefusedError as error:
             if error.reason == Reason.NODE_OFFLINE:
                 raise

@@ -6,9 +6,10 @@ from sqlite3 import Connection
 from typing import TypeAlias
 
 from pilothouse.chat import agreement
-from pilothouse.protocol import audit_actions, journal
-from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN
+from pilothouse.protocol import journal
+from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN, as_id
 from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
+from pilothouse.protocol.events import AwayChange, ChatChange
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
 from pilothouse.store.gateway import audit, chats, host_labels, inbox, messages
@@ -52,7 +53,7 @@ def abandon(sql: Connection, host_id: str, seq: int) -> Iterator[Announcement]:
 
 
 def chat_changed(key: str, **how: bool) -> Announcement:
-    return "sessions.changed", {"sessionKey": key, **how}
+    return "sessions.changed", ChatChange(key, **how)
 
 
 def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
@@ -67,7 +68,7 @@ def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Anno
         case journal.RequestSettled() as settled:
             yield from _settle(sql, host_id, settled)
         case journal.AwayChanged(away):
-            yield "away.changed", {"hostId": host_id, "away": away}
+            yield "away.changed", AwayChange(host_id, away)
         case journal.TerminalWaits(thread_id, place):
             yield (
                 "terminal.waiting",
@@ -171,7 +172,7 @@ def _audit_tool(sql: Connection, host_id: str, entry: Entry, used: journal.ToolU
     action, detail, outcome = (
         one_line(t or "")[:64] for t in (used.action, used.detail, used.outcome)
     )
-    record = audit.Record("a chat's model", action, host_id, audit_actions.as_id(used.thread_id))
+    record = audit.Record("a chat's model", action, host_id, as_id(used.thread_id))
     record.session_key, record.detail, record.outcome = entry.chat_key, detail, outcome or UNKNOWN
     audit.add(sql, record, f"{host_id} {used.id[:64]}")
 

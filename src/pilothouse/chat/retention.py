@@ -13,7 +13,7 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Maintenance
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.operations import Delete
+from pilothouse.protocol.methods.operations import Delete
 from pilothouse.protocol.scopes import Scope
 from pilothouse.store.database import Database
 from pilothouse.store.gateway.chats import Footprint
@@ -109,7 +109,7 @@ class Retention:
             with suppress(RefusedError):  # It has just started a turn, or its host is away.
                 if (await self._chats.get(chat.key)).updated_at == chat.updated_at:
                     delete = Delete(chat_key=chat.key, only_ours=True)
-                    await self._control.in_chat(_ITSELF, chat.key, delete)
+                    await self._control.perform(_ITSELF, delete)
                     log.info("Removed the chat %s (%d bytes), for %s.", chat.key, chat.size, limit)
         if doomed:
             await self._chats.catch_up()

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from msgspec import UNSET, UnsetType
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.follower import Follower, Relay
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat, Chats, History, Image
-from pilothouse.protocol.hosts import no_longer_waiting
-from pilothouse.protocol.operations import Refresh
+from pilothouse.protocol.methods.operations import Refresh
+from pilothouse.protocol.refusals import no_longer_waiting
 from pilothouse.protocol.requests import Approval, Question
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import chats, inbox, messages
@@ -146,7 +146,7 @@ class ChatService:
         def is_handed_back(each: Approval | Question) -> bool:
             host_id = each.request.host_id if isinstance(each, Approval) else None
             return bool(
-                host_id and not each.request.session_key and self._hosts.standing(host_id)[1]
+                host_id and not each.request.session_key and self._hosts.why_unreachable(host_id)
             )
 
         found = await self._query(inbox.waiting)
@@ -198,7 +198,8 @@ class ChatService:
         await asyncio.wait([self._tasks.spawn(refresh())], timeout=_REFRESH_SECONDS)
 
     def _placed(self, chat: Chat) -> Chat:
-        chat.host_label, chat.unreachable = self._hosts.standing(chat.host_id)
+        chat.host_label = self._hosts.label(chat.host_id)
+        chat.unreachable = self._hosts.why_unreachable(chat.host_id)
         return chat
 
 

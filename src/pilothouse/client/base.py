@@ -7,6 +7,7 @@ from pilothouse.client.discovery import find_gateway
 from pilothouse.client.link import Link
 from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
 from pilothouse.protocol.ids import has_part
+from pilothouse.protocol.methods.base import Request
 from pilothouse.protocol.scopes import Scope
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ class Connected:
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Call any method of the wire, and give its result as plain JSON data."""
-        return await self._link.call(method, params or {}, self._timeout)
+        return await self._link.call(method, dict(params or {}), self._timeout)
 
     @property
     def _link(self) -> Link:
@@ -45,9 +46,10 @@ class Connected:
             raise ConnectionFailedError("The client is not connected. Use it with `async with`.")
         return self._open_link
 
-    async def _call(self, result: type[T], method: str, **params: object) -> T:
-        given = {name: value for name, value in params.items() if value is not None}
-        return cast(T, await self._link.call(method, given, self._timeout, result))
+    async def _ask(self, request: Request[T]) -> T:
+        method = request.method
+        answer = await self._link.call(method.name, request, self._timeout, method.answer_type)
+        return cast(T, method.from_answer(answer))
 
 
 def matching(ids: Mapping[str, str], fragment: str) -> list[str]:

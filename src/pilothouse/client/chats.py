@@ -4,44 +4,36 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 import msgspec
 
 from pilothouse.client.base import Connected
 from pilothouse.client.link import gone
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import (
-    Aborted,
     Chat,
     Chats,
     Completion,
-    Completions,
-    Created,
     History,
     Image,
     ItemUpdate,
     Models,
     Queued,
-    QueuedMessages,
     Released,
     RunUpdate,
     Sent,
     SlashCommand,
-    SlashCommands,
 )
+from pilothouse.protocol.events import EVENTS
 from pilothouse.protocol.frames import Event
-from pilothouse.protocol.requests import Approval, Decision, Question, Questions, Settled
+from pilothouse.protocol.methods import chats as m
+from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.requests import Approval, Decision, Question, Settled
 
 Update: TypeAlias = RunUpdate | ItemUpdate | Approval | Question | Settled
 
-_UPDATES: dict[str, type[Update]] = {
-    "chat": RunUpdate,
-    "chat.item": ItemUpdate,
-    "plugin.approval.requested": Approval,
-    "plugin.approval.resolved": Settled,
-    "question.requested": Question,
-    "question.resolved": Settled,
-}
+_UPDATES = {name: e.payload for name, e in EVENTS.items() if e.payload in get_args(Update)}
 
 
 class ChatCalls(Connected):
@@ -53,18 +45,12 @@ class ChatCalls(Connected):
         offset: int = 0,
         include_hidden: bool = False,
     ) -> Chats:
-        return await self._call(
-            Chats,
-            "sessions.list",
-            search=search,
-            limit=limit,
-            offset=offset,
-            includeHidden=include_hidden or None,
-        )
+        """Give a page of the chats, the last used first."""
+        return await self._ask(m.ListChats(limit, offset, search or "", include_hidden))
 
     async def get_chat(self, key: str) -> Chat:
         """Give the one chat whose key, or the id at its end, starts or ends so."""
-        return await self._call(Chat, "sessions.get", key=key)
+        return await self._ask(m.GetChat(key))
 
     async def create_chat(
         self,
@@ -73,30 +59,41 @@ class ChatCalls(Connected):
         model: str | None = None,
         host_id: str | None = None,
         home: Literal["agent", "user"] = "agent",
+        home_id: str | None = None,
     ) -> str:
-        """Make a chat, and give its key. One in the user's home is supervised."""
-        folder = os.fspath(cwd) if cwd else None
-        return (
-            await self._call(
-                Created, "sessions.create", cwd=folder, model=model, hostId=host_id, home=home
-            )
-        ).key
+        """Make a chat, and give its key. One in a user's home is supervised."""
+        folder, host_id = os.fspath(cwd or "") or None, host_id or LOCAL_HOST_ID
+        return await self._ask(
+            m.CreateChat(folder, model, host_id=host_id, home=home, source_home_id=home_id)
+        )
 
     async def rename_chat(self, key: str, label: str) -> None:
-        """An empty label gives the chat its own name back."""
-        await self._call(object, "sessions.patch", key=key, label=label)
+        """Name a chat. An empty label gives it its own name back."""
+        await self._ask(m.PatchChat(key, label=label))
 
     async def hide_chat(self, key: str, *, hidden: bool = True) -> None:
-        await self._call(object, "sessions.patch", key=key, hidden=hidden)
+        """Take a chat out of the list, or put it back."""
+        await self._ask(m.PatchChat(key, hidden=hidden))
 
     async def set_model(self, key: str, model: str) -> None:
-        await self._call(object, "sessions.patch", key=key, model=model)
+        """Change an ordinary chat's model. A supervised chat raises `MODEL_LOCKED`."""
+        await self._ask(m.PatchChat(key, model=model))
+
+    async def set_effort(self, key: str, effort: str | None) -> None:
+        """Set how hard a chat's model reasons. None is the model's usual effort."""
+        await self._ask(m.PatchChat(key, effort=effort))
+
+    async def set_plan_mode(self, key: str, *, on: bool) -> None:
+        """Have a chat's next turns only plan, or work again."""
+        await self._ask(m.PatchChat(key, plan=on))
 
     async def reset_chat(self, key: str) -> None:
-        await self._call(object, "sessions.reset", key=key)
+        """Clear an ordinary chat, and have its next message start a new thread."""
+        await self._ask(m.ResetChat(key))
 
     async def delete_chat(self, key: str) -> None:
-        await self._call(object, "sessions.delete", key=key)
+        """Delete an ordinary chat, and the threads that it made in the agent's home."""
+        await self._ask(m.DeleteChat(key))
 
     async def list_models(
         self,
@@ -104,23 +101,29 @@ class ChatCalls(Connected):
         *,
         host_id: str | None = None,
         home: Literal["agent", "user"] = "agent",
+        home_id: str | None = None,
     ) -> Models:
         """Say what a chat's Codex offers or, with no key, what a new chat's does."""
-        return await self._call(Models, "models.list", sessionKey=key, hostId=host_id, home=home)
+        host_id = host_id or LOCAL_HOST_ID
+        return await self._ask(m.GetModels(key, host_id=host_id, home=home, source_home_id=home_id))
 
     async def invoke_tool(
         self, name: str, args: Mapping[str, Any] | None = None, *, key: str | None = None
     ) -> dict[str, Any]:
         """Call one of the tools for agents, as if from the chat with that key."""
-        return await self._call(
-            dict[str, Any], "tools.invoke", name=name, args=args, sessionKey=key
-        )
+        return await self._ask(op.InvokeTool(name, dict(args or {}), key))
 
     async def list_slash_commands(self) -> list[SlashCommand]:
-        return (await self._call(SlashCommands, "commands.list")).commands
+        """Give the commands that `send` takes in place of a message."""
+        return await self._ask(m.ListCommands())
 
     async def history(self, key: str, *, limit: int = 250, offset: int = 0) -> History:
-        return await self._call(History, "chat.history", sessionKey=key, limit=limit, offset=offset)
+        """Give a chat's messages, oldest first. `offset` counts from the newest."""
+        return await self._ask(m.GetHistory(key, limit, offset))
+
+    async def get_image(self, key: str, image_id: str) -> Image:
+        """Give an image that a message's content names."""
+        return await self._ask(m.GetImage(key, image_id))
 
     async def send(
         self,
@@ -131,15 +134,13 @@ class ChatCalls(Connected):
         run_id: str | None = None,
         queue: bool = False,
     ) -> Sent:
-        """Start a turn, or give a slash command. A repeat of a `run_id` does nothing."""
-        return await self._call(
-            Sent,
-            "chat.send",
-            sessionKey=key,
-            message=message,
-            idempotencyKey=run_id or os.urandom(16).hex(),
-            attachments=list(images) or None,
-            queue=queue or None,
+        """Start a turn, or give a slash command. A repeat of a `run_id` does nothing.
+
+        During a turn this raises `RUN_IN_PROGRESS`, unless the message is to `queue`.
+        """
+        run_id, attached = run_id or os.urandom(16).hex(), _attached(images)
+        return await self._ask(
+            m.SendMessage(key, run_id, queue, message=message, attachments=attached)
         )
 
     async def converse(
@@ -165,53 +166,60 @@ class ChatCalls(Connected):
 
     async def steer(self, key: str, message: str, *, images: Sequence[Image] = ()) -> None:
         """Add to the running turn. If that ends without taking it, it stays in the paused queue."""
-        await self._call(
-            object, "chat.steer", sessionKey=key, message=message, attachments=list(images) or None
-        )
+        await self._ask(m.SteerChat(key, message=message, attachments=_attached(images)))
 
     async def abort(self, key: str) -> bool:
         """Stop the chat's turn, and say whether it had one."""
-        return (await self._call(Aborted, "chat.abort", sessionKey=key)).aborted
+        return (await self._ask(m.Abort(key))).aborted
 
     async def discard_chat(self, key: str) -> None:
         """Drop a supervised chat, if it has not started or has lost its own thread."""
-        await self._call(object, "sessions.discard", key=key)
+        await self._ask(op.DiscardChat(chat_key=key))
 
     async def complete(self, key: str, text: str) -> list[Completion]:
         """Complete `@` and part of a file's name, or `$` and part of a skill's."""
-        return (
-            await self._call(Completions, "chat.complete", sessionKey=key, text=text)
-        ).completions
+        return await self._ask(m.CompleteText(key, text))
 
     async def list_queued(self, key: str) -> list[Queued]:
-        return (await self._call(QueuedMessages, "chat.queue.list", sessionKey=key)).queued
+        """Give the messages that wait for the running turn, in their order."""
+        return await self._ask(op.ListQueued(chat_key=key))
 
     async def edit_queued(self, key: str, run_id: str, message: str) -> None:
-        await self._call(object, "chat.queue.edit", sessionKey=key, runId=run_id, message=message)
+        """Change the text of a message that waits. One that has run raises `NOT_FOUND`."""
+        await self._ask(m.EditQueuedMessage(key, run_id, message))
 
     async def remove_queued(self, key: str, run_id: str) -> None:
-        await self._call(object, "chat.queue.remove", sessionKey=key, runId=run_id)
+        """Remove a message that waits."""
+        await self._ask(m.RemoveQueuedMessage(key, run_id))
 
     async def resume_queue(self, key: str) -> None:
-        await self._call(object, "chat.queue.resume", sessionKey=key)
+        """Let a paused queue go on."""
+        await self._ask(op.ResumeQueue(chat_key=key))
 
     async def release_chat(self, key: str) -> Released:
         """Hand an idle chat's thread back, and give the command that opens it in a terminal."""
-        return await self._call(Released, "chat.release", sessionKey=key)
+        return await self._ask(op.Release(chat_key=key))
 
     async def list_approvals(self) -> list[Approval]:
-        return await self._call(list[Approval], "plugin.approval.list")
+        """Give the approvals that wait, on every host."""
+        return await self._ask(m.ListApprovals())
 
     async def decide(self, approval_id: str, decision: Decision) -> None:
-        await self._call(object, "plugin.approval.resolve", id=approval_id, decision=decision)
+        """Answer an approval. One that was answered already raises `NOT_FOUND`."""
+        await self._ask(m.ResolveApproval(approval_id, decision))
 
     async def list_questions(self) -> list[Question]:
-        return (await self._call(Questions, "question.list")).questions
+        """Give the questions that wait, on every host."""
+        return await self._ask(m.ListQuestions())
 
     async def answer(self, question_id: str, answers: Mapping[str, Sequence[str]] | None) -> None:
         """Answer each field by its id, or with None decline the whole question."""
-        reply = {"decline": True} if answers is None else {"answers": dict(answers)}
-        await self._call(object, "question.resolve", id=question_id, **reply)
+        given = None if answers is None else cast(dict[str, list[str]], dict(answers))
+        await self._ask(m.ResolveQuestion(question_id, given, decline=answers is None))
+
+
+def _attached(images: Sequence[Image]) -> list[m.Attachment]:
+    return cast(list[m.Attachment], list(images))  # The gateway checks their types.
 
 
 class _Updates:
@@ -228,7 +236,7 @@ class _Updates:
         while event := await self._events.get():
             if shape := _UPDATES.get(event.event):
                 try:
-                    update: Update = msgspec.convert(event.payload, shape)
+                    update = cast(Update, msgspec.convert(event.payload, shape))
                 except msgspec.ValidationError:  # A later gateway may tell of new things.
                     continue
                 about = update.request if isinstance(update, Approval | Question) else update

@@ -12,5 +12,6 @@ class Client(ThreadCalls, ChatCalls, MemberCalls):
 
     With no `url` or `token` it uses `PILOTHOUSE_URL` and `PILOTHOUSE_TOKEN`, or else the gateway
     that runs on this machine. Wherever a `thread` is taken, a unique prefix or suffix of its id
-    will do. A refusal raises `RefusedError`, and a lost connection `ConnectionFailedError`.
+    will do, and `home_id` is needed only if two of a host's homes have it. A refusal raises
+    `RefusedError`, and a lost connection `ConnectionFailedError`.
     """

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import ssl
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -63,11 +63,9 @@ class Link:
             raise
         return link
 
-    async def call(
-        self, method: str, params: Mapping[str, Any], timeout: float, shape: Any = Any
-    ) -> Any:
+    async def call(self, method: str, params: object, timeout: float, shape: Any = Any) -> Any:
         request_id = next(self._ids)
-        frame = _frame(Request(request_id, method, dict(params)))
+        frame = _frame(Request(request_id, method, params))
         self._waiting[request_id] = asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(timeout):

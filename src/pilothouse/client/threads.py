@@ -3,35 +3,37 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Collection
-from typing import TypeVar
+from contextlib import asynccontextmanager
+from typing import TypedDict, TypeVar
 
 import msgspec
 
 from pilothouse.client.base import Connected, only
+from pilothouse.client.link import gone
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import (
-    CATALOG_ID,
     LOCAL_HOST_ID,
-    Catalogs,
-    Continued,
     Descendant,
-    Descendants,
     ExportFormat,
     ExportPart,
     Host,
-    Matches,
+    Match,
     Row,
     Transcript,
     Why,
 )
+from pilothouse.protocol.events import Progress
 from pilothouse.protocol.ids import is_whole
-from pilothouse.protocol.shape import Shape
+from pilothouse.protocol.methods import catalog as m
+from pilothouse.protocol.methods import operations as op
 
 T = TypeVar("T")
 
 
-class _Found(Shape):
-    hosts: list[Host]
+class _Locator(TypedDict):
+    host_id: str
+    thread_id: str
+    source_home_id: str | None
 
 
 class ThreadCalls(Connected):
@@ -50,10 +52,9 @@ class ThreadCalls(Connected):
 
         A host's `next_cursor` goes with its `host_id`.
         """
-        params = _paging(limit, host_id, cursor)
-        params |= {"search": search, "cwd": cwd, "running": running or None}
-        listed = await self._ask_hosts(Catalogs, "sessions.catalog.list", params, on_host)
-        return [host for catalog in listed.catalogs for host in catalog.hosts]
+        request = m.ListRows(search, cwd, running=running, limit_per_host=limit)
+        catalogs = await self._ask_hosts(request, host_id, cursor, on_host)
+        return [host for catalog in catalogs for host in catalog.hosts]
 
     async def search_threads(
         self,
@@ -65,91 +66,109 @@ class ThreadCalls(Connected):
         on_host: Callable[[Host], None] | None = None,
     ) -> list[Host]:
         """Search inside conversations. Each row has a `snippet`."""
-        params = _paging(limit, host_id, cursor) | {"query": query}
-        return (await self._ask_hosts(_Found, "sessions.catalog.find", params, on_host)).hosts
+        return await self._ask_hosts(m.Find(query, limit_per_host=limit), host_id, cursor, on_host)
+
+    @asynccontextmanager
+    async def changed_hosts(self) -> AsyncIterator[AsyncIterator[str]]:
+        """Collect the id of each host whose rows change, from the moment that this is entered."""
+
+        async def host_ids() -> AsyncIterator[str]:
+            while event := await events.get():
+                if event.event == "sessions.catalog.changed":
+                    yield event.payload["hostId"]
+            raise gone()
+
+        with self._link.listening() as events:
+            await self._ask(m.Subscribe())
+            yield host_ids()
 
     async def export_thread(
-        self, thread: str, *, host_id: str = LOCAL_HOST_ID, as_format: ExportFormat = "markdown"
+        self,
+        thread: str,
+        *,
+        host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
+        as_format: ExportFormat = "markdown",
     ) -> AsyncIterator[ExportPart]:
         """Give a whole transcript in parts, whose texts make one file."""
-        params, cursor = await self._locator(thread, host_id), None
+        request = m.Export(as_format, **await self._locator(thread, host_id, home_id))
         while True:
-            part = await self._call(
-                ExportPart, "sessions.catalog.export", **params, format=as_format, cursor=cursor
-            )
-            yield part
-            if not (cursor := part.next_cursor):
+            yield (part := await self._ask(request))
+            if not part.next_cursor:
                 return
+            request.cursor = part.next_cursor
 
-    async def why_unlisted(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> Why:
-        return await self._call(Why, "sessions.catalog.why", hostId=host_id, threadId=thread)
+    async def why_unlisted(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> Why:
+        """Say why a thread is not listed."""
+        request = m.WhyUnlisted(host_id=host_id, thread_id=thread, source_home_id=home_id)
+        return await self._ask(request)
 
     async def watch_thread(
-        self, thread: str, *, host_id: str = LOCAL_HOST_ID, watching: bool = True
+        self,
+        thread: str,
+        *,
+        host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
+        watching: bool = True,
     ) -> None:
-        """Ask for a notification when a running session finishes."""
-        params = await self._locator(thread, host_id)
-        await self._call(object, "sessions.catalog.watch", **params, watching=watching)
+        """Ask for a notification when a running session finishes, or raise `NO_ACTIVE_RUN`."""
+        await self._ask(m.Watch(watching, **await self._locator(thread, host_id, home_id)))
+
+    async def list_watches(self) -> list[Match]:
+        """Give the threads that are watched."""
+        return await self._ask(m.ListWatches())
 
     async def resolve_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> str:
         """Give the whole id of the one thread whose id starts or ends so."""
         thread = thread.strip().lower()
         if is_whole(thread):
             return thread
-        found = await self._call(
-            Matches, "sessions.catalog.resolve", catalogId=CATALOG_ID, id=thread, hostId=host_id
-        )
-        ids = [match.thread_id for match in found.matches]
-        return only(
-            ids,
-            "thread",
-            thread,
-            "Give an ID as `pilothouse codex sessions` shows it, or the start of a whole id.",
-        )
+        ids = [match.thread_id for match in await self._ask(m.Resolve(thread, host_id))]
+        hint = "Give an ID as `pilothouse codex sessions` shows it, or the start of a whole id."
+        return only(ids, "thread", thread, hint)
 
-    async def locate_thread(self, thread: str) -> tuple[str, str]:
+    async def locate_thread(self, thread: str, *, home_id: str | None = None) -> tuple[str, str]:
         """Give a thread's host and whole id, looking on this machine first and then on all."""
         try:
-            return LOCAL_HOST_ID, (await self.get_thread(thread)).thread_id
+            return LOCAL_HOST_ID, (await self.get_thread(thread, home_id=home_id)).thread_id
         except RefusedError as error:
             if error.reason == Reason.AMBIGUOUS_ID:
                 raise
-            found = await self._call(Matches, "sessions.catalog.resolve", id=thread)
-        places = {f"{m.thread_id} on {m.host_id}": (m.host_id, m.thread_id) for m in found.matches}
+            found = await self._ask(m.Resolve(thread))
+        places = {f"{f.thread_id} on {f.host_id}": (f.host_id, f.thread_id) for f in found}
         if not places:  # Reading it here then tells why not, or reads one that is not listed.
             return LOCAL_HOST_ID, await self.resolve_thread(thread)
         return places[only(list(places), "thread", thread, "")]
 
-    async def get_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> Row:
-        return await self._call(Row, "sessions.catalog.get", **await self._locator(thread, host_id))
+    async def get_thread(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> Row:
+        """Give a listed thread's row as it is now."""
+        return await self._ask(m.GetRow(**await self._locator(thread, host_id, home_id)))
 
     async def read_thread(
         self,
         thread: str,
         *,
         host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
         limit: int = 50,
         cursor: str | None = None,
         item_id: str | None = None,
         match: str | None = None,
     ) -> Transcript:
         """Give a page of a transcript or, with `item_id`, that one item unclipped."""
-        params = await self._locator(thread, host_id)
-        return await self._call(
-            Transcript,
-            "sessions.catalog.read",
-            **params,
-            limit=limit,
-            cursor=cursor,
-            itemId=item_id,
-            match=match,
-        )
+        locator = await self._locator(thread, host_id, home_id)
+        return await self._ask(m.Read(limit, cursor, item_id, match, **locator))
 
     async def continue_thread(
         self,
         thread: str,
         *,
         host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
         cwd: str | os.PathLike[str] | None = None,
         fresh: bool = False,
         at_turn: str | None = None,
@@ -161,29 +180,23 @@ class ThreadCalls(Connected):
         If Codex would send the history to another model provider than the thread's own, this
         raises `PROVIDER_DIFFERS`. Call it again with one of that error's `details["providers"]`.
         """
-        continued = await self._call(
-            Continued,
-            "sessions.catalog.continue",
-            **await self._locator(thread, host_id),
-            cwd=os.fspath(cwd) if cwd else None,
-            fresh=fresh or None,
-            atTurn=at_turn,
-            worktree=worktree or None,
-            provider=provider,
+        folder, locator = (
+            os.fspath(cwd or "") or None,
+            await self._locator(thread, host_id, home_id),
         )
-        return continued.session_key
+        return await self._ask(op.Branch(folder, fresh, at_turn, worktree, provider, **locator))
 
-    async def discard_branch(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:
+    async def discard_branch(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> None:
         """Drop a thread's newest branch, if it has not started or has lost its own thread."""
-        params = await self._locator(thread, host_id)
-        await self._call(object, "sessions.catalog.discard", **params)
+        await self._ask(op.Discard(**await self._locator(thread, host_id, home_id)))
 
     async def list_descendants(
-        self, thread: str, *, host_id: str = LOCAL_HOST_ID
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
     ) -> list[Descendant]:
         """Give the threads that this one spawned, which an archive would take along."""
-        params = await self._locator(thread, host_id)
-        return (await self._call(Descendants, "sessions.catalog.descendants", **params)).descendants
+        return await self._ask(op.ListDescendants(**await self._locator(thread, host_id, home_id)))
 
     async def archive_thread(
         self,
@@ -191,6 +204,7 @@ class ThreadCalls(Connected):
         *,
         confirm_no_other_runner: bool,
         host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
         include_descendants: bool = False,
         descendants: Collection[str] | None = None,
     ) -> None:
@@ -199,66 +213,55 @@ class ThreadCalls(Connected):
         If it has any other, this raises `HAS_DESCENDANTS` and archives nothing.
         `include_descendants` without `descendants` takes whichever it has.
         """
-        await self._call(
-            object,
-            "sessions.catalog.archive",
-            **await self._locator(thread, host_id),
-            confirmNoOtherRunner=confirm_no_other_runner,
-            includeDescendants=include_descendants or None,
-            descendants=None if descendants is None else list(descendants),
+        agreed = None if descendants is None else list(descendants)
+        locator = await self._locator(thread, host_id, home_id)
+        await self._ask(
+            m.ArchiveThread(confirm_no_other_runner, include_descendants, agreed, **locator)
         )
 
-    async def unarchive_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:
+    async def unarchive_thread(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> None:
         """Undo an archive that was made through the gateway in the last ten minutes."""
-        await self._call(
-            object, "sessions.catalog.unarchive", **await self._locator(thread, host_id)
-        )
+        await self._ask(op.Unarchive(**await self._locator(thread, host_id, home_id)))
 
     async def steer_thread(
-        self, thread: str, message: str, *, host_id: str = LOCAL_HOST_ID
+        self, thread: str, message: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
     ) -> None:
         """Add to the turn that another client of a shared App Server runs."""
-        params = await self._locator(thread, host_id)
-        await self._call(object, "sessions.catalog.steer", **params, message=message)
+        await self._ask(op.SteerThread(message, **await self._locator(thread, host_id, home_id)))
 
-    async def interrupt_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> None:
-        await self._call(
-            object, "sessions.catalog.interrupt", **await self._locator(thread, host_id)
-        )
+    async def interrupt_thread(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> None:
+        """Stop the turn that another client of a shared App Server runs."""
+        await self._ask(op.InterruptThread(**await self._locator(thread, host_id, home_id)))
 
     async def _ask_hosts(
         self,
-        result: type[T],
-        method: str,
-        params: dict[str, object],
+        request: m.OfHosts[T],
+        host_id: str | None,
+        cursor: str | None,
         on_host: Callable[[Host], None] | None,
     ) -> T:
-        progress_id = os.urandom(8).hex() if on_host else None
+        if host_id:
+            request.host_ids, request.cursors = [host_id], {host_id: cursor} if cursor else None
+        elif cursor:
+            raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one host. Name that too.")
+        request.progress_id = os.urandom(8).hex() if on_host else None
         with self._link.listening() as events:
-            asking = asyncio.create_task(
-                self._call(result, method, **params, progressId=progress_id)
-            )
+            asking = asyncio.create_task(self._ask(request))
             asking.add_done_callback(lambda _: events.put_nowait(None))
             try:
                 while event := await events.get():
-                    is_progress = event.event == "sessions.catalog.host"
-                    if on_host and is_progress and event.payload["progressId"] == progress_id:
-                        on_host(msgspec.convert(event.payload["catalog"]["hosts"][0], Host))
+                    if on_host and event.event == "sessions.catalog.host":
+                        progress = msgspec.convert(event.payload, Progress)
+                        if progress.progress_id == request.progress_id:
+                            on_host(progress.catalog.hosts[0])
                 return await asking
             finally:
                 asking.cancel()
 
-    async def _locator(self, thread: str, host_id: str) -> dict[str, str]:
+    async def _locator(self, thread: str, host_id: str, home_id: str | None) -> _Locator:
         thread_id = await self.resolve_thread(thread, host_id=host_id)
-        return {"catalogId": CATALOG_ID, "hostId": host_id, "threadId": thread_id}
-
-
-def _paging(limit: int, host_id: str | None, cursor: str | None) -> dict[str, object]:
-    if cursor and not host_id:
-        raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one host. Name that too.")
-    return {
-        "catalogId": CATALOG_ID,
-        "limitPerHost": limit,
-        "hostIds": [host_id] if host_id else None,
-        "cursors": {host_id: cursor} if cursor else None,
-    }
+        return _Locator(host_id=host_id, thread_id=thread_id, source_home_id=home_id)

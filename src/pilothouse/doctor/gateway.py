@@ -27,14 +27,14 @@ async def check(installation: Installation) -> AsyncIterator[Finding]:
         return
     try:
         async with Client(note.url, note.token, timeout=_ANSWER_SECONDS) as client:
-            health = await client.call("health")
+            health = await client.health()
             installation.nodes = await client.list_nodes()
     except PilothouseError as error:
         raise PilothouseError(f"Process {note.pid} does not answer. Restart it. {error}") from None
     yield Finding(_NAME, "ok", f"It is running at {note.url}.")
     already_told = full_disks(installation.state.path, user_home())
     already_told += LiveConfig(config).warnings if config else []
-    for warning in health.get("warnings", []):
+    for warning in health.warnings:
         if warning not in already_told:
-            status: Status = "note" if health["ok"] else "fail"
+            status: Status = "note" if health.ok else "fail"
             yield Finding(_NAME, status, f"It says: {warning}")

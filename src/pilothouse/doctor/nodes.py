@@ -7,8 +7,8 @@ from pilothouse.client.link import Link
 from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
 from pilothouse.node.machine import identity
+from pilothouse.protocol.methods import OPERATIONS
 from pilothouse.protocol.nodes import Node
-from pilothouse.protocol.operations import OPERATIONS, command_of
 
 _ANSWER_SECONDS = 5
 
@@ -19,18 +19,18 @@ async def check_paired(installation: Installation) -> AsyncIterator[Finding]:
     elif not (installation.nodes or installation.is_node):
         yield Finding("nodes", "ok", "No other machine is paired.")
     for node in installation.nodes or ():
-        status, words = _standing(node)
+        status, words = _status(node)
         yield Finding("nodes", status, f"{node.display_name} ({node.node_id[:8]}) {words}")
 
 
-def _standing(node: Node) -> tuple[Status, str]:
+def _status(node: Node) -> tuple[Status, str]:
     if not node.paired:
         return "note", "waits for approval. See `pilothouse nodes list`."
     if not node.connected:
         return "note", "is offline. It needs this gateway up, and `pilothouse node run` there."
     if not node.commands:
         return "note", "is connected, but shares nothing. Run `pilothouse doctor` there."
-    if node.control and not set(map(command_of, OPERATIONS)) <= set(node.commands):
+    if node.control and not set(OPERATIONS) <= set(node.commands):
         return "note", (
             "is connected, but lacks newer operations. Upgrade Pilothouse there, restart its node, "
             "and then run `pilothouse nodes approve` here."

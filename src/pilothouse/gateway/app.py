@@ -1,5 +1,7 @@
 """The gateway as an ASGI application."""
 
+from collections.abc import Callable
+
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -7,15 +9,13 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
-from pilothouse.gateway.context import Gateway
-from pilothouse.gateway.login import Authenticator
 from pilothouse.gateway.page import page
 from pilothouse.gateway.socket import SocketHandler
 
 
-def make_app(gateway: Gateway, authenticator: Authenticator) -> ASGIApp:
+def make_app(handler_for: Callable[[WebSocket], SocketHandler]) -> ASGIApp:
     async def socket(websocket: WebSocket) -> None:
-        await SocketHandler(gateway, authenticator, websocket).serve()
+        await handler_for(websocket).serve()
 
     async def health(request: Request) -> Response:
         return JSONResponse({"ok": True})

@@ -7,33 +7,18 @@ from collections.abc import Callable
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from pilothouse.chat.control import Sender
 from pilothouse.errors import Reason
 from pilothouse.node.gateway.link import NodeLink
+from pilothouse.protocol.events import EVENTS
 from pilothouse.protocol.frames import MAX_FRAME_BYTES, Event
-from pilothouse.protocol.scopes import Scope, allows
+from pilothouse.protocol.scopes import Scope, allows, require
+from pilothouse.store.gateway.audit import Record
 
 log = logging.getLogger(__name__)
 
 MAX_BUFFERED_BYTES = 2 * MAX_FRAME_BYTES
 POLICY_VIOLATION = 1008
-
-EVENT_SCOPES = {
-    "away.changed": Scope.APPROVALS,
-    "chat": Scope.WRITE,
-    "chat.item": Scope.WRITE,
-    "device.changed": Scope.PAIRING,
-    "node.changed": Scope.READ,
-    "notification": Scope.WRITE,
-    "plugin.approval.requested": Scope.APPROVALS,
-    "plugin.approval.resolved": Scope.APPROVALS,
-    "question.requested": Scope.APPROVALS,
-    "question.resolved": Scope.APPROVALS,
-    "sessions.catalog.changed": Scope.WRITE,
-    "sessions.catalog.host": Scope.WRITE,
-    "sessions.catalog.watches.changed": Scope.WRITE,
-    "sessions.changed": Scope.READ,
-    "terminal.waiting": Scope.WRITE,
-}
 
 
 class Connection:
@@ -48,6 +33,17 @@ class Connection:
         self._socket = socket
         self._outbox: asyncio.Queue[bytes | tuple[int, str]] = asyncio.Queue()
         self._buffered = 0
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(self.name, self.scopes, self.device_id)
+
+    def require(self, scope: Scope, advice: str) -> None:
+        require(self.scopes, scope, advice)
+
+    def pairing(self, detail: str, host_id: str | None = None) -> Record:
+        """Give the audit log's record of a change that this client makes to who gets in."""
+        return Record(self.name, "pairing", host_id, detail=detail, device_id=self.device_id)
 
     def send(self, frame: bytes) -> None:
         if self.dropped.is_set():
@@ -101,7 +97,7 @@ class Connections:
     def publish(self, event: str, payload: object) -> None:
         frame = msgspec.json.encode(Event(event, payload))
         for connection in self.logged_in:
-            if allows(connection.scopes, EVENT_SCOPES[event]):
+            if allows(connection.scopes, EVENTS[event].scope):
                 connection.send(frame)
         for listener in self._listeners:
             listener(event, payload)

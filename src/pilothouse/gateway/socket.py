@@ -4,25 +4,31 @@ import asyncio
 import secrets
 import uuid
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from pilothouse.catalog.viewers import Viewers
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.gateway import methods
 from pilothouse.gateway.connection import (
-    EVENT_SCOPES,
     MAX_BUFFERED_BYTES,
     POLICY_VIOLATION,
     Connection,
+    Connections,
 )
-from pilothouse.gateway.context import Call, Gateway
+from pilothouse.gateway.devices import DeviceRegistry
+from pilothouse.gateway.dispatch import Dispatcher
 from pilothouse.gateway.login import Admission, Authenticator
+from pilothouse.gateway.methods.nodes import NODE_METHODS
 from pilothouse.node.gateway.link import NodeLink
+from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.protocol import frames
 from pilothouse.protocol.chat import now_ms
+from pilothouse.protocol.events import EVENTS
 from pilothouse.protocol.frames import Challenge, Connect, Failure, Request, Response
+from pilothouse.protocol.methods import METHODS
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.tasks import Tasks, log_bug, wait_for
 from pilothouse.version import __version__
@@ -34,28 +40,35 @@ _PROTOCOL_ERROR = 1002
 _NO_ID = "invalid"
 
 
+@dataclass
 class SocketHandler:
-    def __init__(self, gateway: Gateway, authenticator: Authenticator, socket: WebSocket) -> None:
-        self._gateway = gateway
-        self._authenticator = authenticator
-        self._socket = socket
-        self._connection = Connection(socket)
+    socket: WebSocket
+    authenticator: Authenticator
+    dispatcher: Dispatcher
+    connections: Connections
+    viewers: Viewers
+    devices: DeviceRegistry
+    pairing: Pairing
+    gateway_tasks: Tasks
+
+    def __post_init__(self) -> None:
+        self._connection = Connection(self.socket)
         self._calls = asyncio.Semaphore(_MOST_CALLS_AT_ONCE)
         self._tasks = Tasks()
 
     async def serve(self) -> None:
-        await self._socket.accept()
+        await self.socket.accept()
         self._tasks.spawn(self._connection.write_until_closed())
         self._tasks.spawn(self._converse())
         try:
             await self._connection.dropped.wait()
         finally:
             self._connection.dropped.set()
-            self._gateway.connections.logged_in.discard(self._connection)
-            self._gateway.viewers.left(self._connection)
+            self.connections.logged_in.discard(self._connection)
+            self.viewers.left(self._connection)
             self._note_device_seen()
             if self._connection.node:
-                self._gateway.pairing.detach(self._connection.node)
+                self.pairing.detach(self._connection.node)
             await self._tasks.close()
 
     async def _converse(self) -> None:
@@ -81,17 +94,17 @@ class SocketHandler:
         try:
             request = frames.decode_request(text)
             login = _connect_params(request)
-            address = self._socket.client.host if self._socket.client else ""
-            admission = await self._authenticator.admit(login, challenge, address)
+            address = self.socket.client.host if self.socket.client else ""
+            admission = await self.authenticator.admit(login, challenge, address)
         except RefusedError as error:
             self._refuse(_id_in(text), error)
             mismatch = error.reason == Reason.PROTOCOL_MISMATCH
             self._connection.close(_PROTOCOL_ERROR if mismatch else POLICY_VIOLATION, error.reason)
             return False
-        self._socket.state.logged_in = True
+        self.socket.state.logged_in = True
         self._enter(admission, login)  # Nothing is awaited in between, so the hello comes first.
         hello = _hello(admission)
-        if admission.node_id and (waiting := self._gateway.pairing.request_of(admission.node_id)):
+        if admission.node_id and (waiting := self.pairing.request_of(admission.node_id)):
             hello["pendingRequestId"] = waiting.request_id
         self._respond(request.id, hello)
         return True
@@ -103,14 +116,14 @@ class SocketHandler:
         if admission.node_id:
             hang_up = partial(connection.close, POLICY_VIOLATION)
             connection.node = NodeLink(admission.node_id, connection.tell, hang_up)
-            self._gateway.pairing.attach(connection.node, login)
+            self.pairing.attach(connection.node, login)
         else:
-            self._gateway.connections.logged_in.add(connection)
+            self.connections.logged_in.add(connection)
             self._note_device_seen()
 
     def _note_device_seen(self) -> None:
         if device_id := self._connection.device_id:
-            self._gateway.tasks.spawn(self._gateway.devices.seen(device_id))
+            self.gateway_tasks.spawn(self.devices.seen(device_id))
 
     async def _take_request(self) -> None:
         text = await self._receive()
@@ -121,18 +134,18 @@ class SocketHandler:
             return
         await self._calls.acquire()
         # The gateway owns the call, so a client that leaves does not stop an action half way.
-        self._gateway.tasks.spawn(self._answer(request))
+        self.gateway_tasks.spawn(self._answer(request))
 
     async def _receive(self) -> str:
-        message = await self._socket.receive()
+        message = await self.socket.receive()
         if message["type"] == "websocket.disconnect":
             raise WebSocketDisconnect
         return message.get("text") or ""
 
     async def _answer(self, request: Request) -> None:
         try:
-            call = Call(self._gateway, self._connection)
-            self._respond(request.id, await methods.dispatch(call, request.method, request.params))
+            answer = await self.dispatcher.answer(self._connection, request.method, request.params)
+            self._respond(request.id, answer)
         except RefusedError as error:
             self._refuse(request.id, error)
         except Exception as error:
@@ -177,8 +190,8 @@ def _id_in(text: str) -> str | int:
 
 def _hello(admission: Admission) -> JsonObject:
     role, token = "node" if admission.node_id else "operator", admission.device_token
-    offered = methods.NODE_METHODS if admission.node_id else methods.METHODS
-    events = ["node.invoke.request"] if admission.node_id else EVENT_SCOPES
+    offered = NODE_METHODS if admission.node_id else METHODS
+    events = ["node.invoke.request"] if admission.node_id else EVENTS
     auth = {"role": role, "scopes": sorted(admission.scopes)}
     return {
         "type": "hello-ok",

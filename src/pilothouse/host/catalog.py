@@ -22,9 +22,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.drift import Drift
 from pilothouse.host.export import Exporter
-from pilothouse.host.transcript import Transcripts
-from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
-from pilothouse.protocol.hosts import (
+from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
     FindQuery,
@@ -32,9 +30,11 @@ from pilothouse.protocol.hosts import (
     ReadQuery,
     RowPage,
     RunState,
-    content_search_disabled,
 )
+from pilothouse.host.transcript import Transcripts
+from pilothouse.protocol.catalog import ExportPart, Row, ThreadRef, Transcript, UsageLimit
 from pilothouse.protocol.ids import has_part
+from pilothouse.protocol.refusals import content_search_disabled
 from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.tasks import Tasks
@@ -111,10 +111,12 @@ class CodexCatalog:
             folders=self._folders() if query.with_folders else [],
         )
 
-    async def row(self, thread_id: str) -> Row:
+    async def row(self, thread: ThreadRef) -> Row:
+        thread_id = thread.thread_id
         return self._row(await self._summary_now(thread_id))
 
-    async def run_state(self, thread_id: str) -> RunState:
+    async def run_state(self, thread: ThreadRef) -> RunState:
+        thread_id = thread.thread_id
         summary = await self._summary_now(thread_id)
         if self.activity.is_hidden(thread_id):  # It must not pass for finished.
             raise UnavailableError("The Codex that may hold this thread cannot be inspected.")
@@ -143,24 +145,25 @@ class CodexCatalog:
 
     async def read(self, query: ReadQuery) -> Transcript:
         codex = await self.server.connect()
-        thread, near = await threads.read_thread(codex, query.thread_id), None
+        thread, near = await threads.read_thread(codex, query.thread.thread_id), None
         if query.match and thread.history_mode == "paginated":
             with suppress(CodexError):
                 occurrence = await codex.first_occurrence(thread.id, query.match)
                 near = occurrence.turn_cursor if occurrence else None
         page = await self.transcripts.read(partial(self.reader.page, codex, thread), query, near)
-        return Transcript(self.host_id, self.label, query.thread_id, *page)
+        return Transcript(self.host_id, self.label, query.thread.thread_id, *page)
 
     async def export(self, query: ExportQuery) -> ExportPart:
         codex = await self.server.connect()
         return await self.exporter.part(
-            codex, await threads.read_thread(codex, query.thread_id), query
+            codex, await threads.read_thread(codex, query.thread.thread_id), query
         )
 
     async def usage(self) -> list[UsageLimit]:
         return await usage.read(await self.server.connect())
 
-    async def why(self, fragment: str) -> Finding:
+    async def why(self, thread: ThreadRef) -> Finding:
+        fragment = thread.thread_id
         codex = await self.server.connect()
         thread_id = await why.whole_id(codex, fragment, self.resolve)
         return Finding(
@@ -187,7 +190,7 @@ class CodexCatalog:
         return matching()[:_MOST_MATCHES]
 
     @contextmanager
-    def watch(self, changed: Callable[[], None]) -> Iterator[None]:
+    def following(self, changed: Callable[[], None]) -> Iterator[None]:
         reporting = self.tasks.spawn(self._report_changes(changed))
         try:
             with self.indexer.looking():

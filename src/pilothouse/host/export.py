@@ -10,8 +10,8 @@ from pilothouse.agents.codex.appserver.errors import CodexError, ReplyTooLargeEr
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.agents.codex.home import items, threads
 from pilothouse.host.cursors import Cursors
+from pilothouse.host.interfaces import ExportQuery
 from pilothouse.protocol.catalog import ExportPart
-from pilothouse.protocol.hosts import ExportQuery
 from pilothouse.protocol.shape import MIB, JsonObject
 from pilothouse.text import one_line
 

@@ -12,8 +12,8 @@ from pilothouse.agents.codex.appserver.api import Order
 from pilothouse.agents.codex.home import items, threads
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors, bad_cursor
+from pilothouse.host.interfaces import ReadQuery
 from pilothouse.protocol.catalog import Item, Turn
-from pilothouse.protocol.hosts import ReadQuery
 from pilothouse.protocol.shape import KIB, MIB
 from pilothouse.text import fold
 
@@ -66,13 +66,13 @@ class Transcripts:
         """`near` is Codex's cursor for a turn that has the query's match."""
         place, match_id = Place(), None
         if query.cursor:
-            place = self._cursors.open(query.cursor, query.thread_id, Place)
+            place = self._cursors.open(query.cursor, query.thread.thread_id, Place)
         elif query.match:
             place, match_id = await _place_of(fetch, query.match, near)
         if query.item_id:
             return await _whole_item(fetch, place, query.item_id)
         for _ in range(_MOST_EMPTY_BATCHES):
-            kept = self._unfinished.pop((query.thread_id, place), None)
+            kept = self._unfinished.pop((query.thread.thread_id, place), None)
             batch = kept or await _batch(fetch, place)
             ahead, onward = _ahead(batch, place), _next_batch(batch, place)
             if ahead or onward is None:
@@ -81,7 +81,7 @@ class Transcripts:
         taken = _fitting(ahead, query.limit)
         if len(taken) < len(ahead):
             onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
-            self._keep(query.thread_id, onward, batch)
+            self._keep(query.thread.thread_id, onward, batch)
         back = _turning_back(batch, place, taken[0]) if taken else None
         older, newer = (onward, back) if place.heading == "desc" else (back, onward)
         shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
@@ -89,8 +89,8 @@ class Transcripts:
         return Page(
             items=shown,
             turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
-            next_cursor=self._cursors.make(older, query.thread_id) if older else None,
-            backwards_cursor=self._cursors.make(newer, query.thread_id) if newer else None,
+            next_cursor=self._cursors.make(older, query.thread.thread_id) if older else None,
+            backwards_cursor=self._cursors.make(newer, query.thread.thread_id) if newer else None,
             match_id=match_id,
         )
 

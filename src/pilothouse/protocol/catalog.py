@@ -1,7 +1,8 @@
 """The catalog's shapes. Times are epoch seconds."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
+from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.shape import JsonObject, Shape
 
 CATALOG_ID = "codex"
@@ -21,6 +22,13 @@ Cause: TypeAlias = Literal[
     "unknown",
 ]
 ExportFormat: TypeAlias = Literal["markdown", "json"]
+
+
+class ThreadRef(NamedTuple):
+    """A thread on some host. Its home need not be named if only one has it."""
+
+    thread_id: str
+    home_id: str | None = None
 
 
 class Row(Shape):
@@ -47,6 +55,8 @@ class Row(Shape):
     activity: Activity | None = None
     """What is seen of a `notLoaded` thread from outside."""
     snippet: str | None = None
+    source_home_id: str | None = None
+    """Only a host that has several homes names one."""
 
     @property
     def is_running(self) -> bool:
@@ -58,8 +68,16 @@ class HostError(Shape):
     message: str
 
 
+class HomeStatus(Shape):
+    """One of a host's homes. If it has an `error`, the host's page lacks its rows."""
+
+    id: str
+    label: str
+    error: HostError | None = None
+
+
 class Host(Shape):
-    """One machine's page of rows, or why there is none."""
+    """One machine's page of rows, or why there is none. It has `homes` if it has several."""
 
     host_id: str
     label: str
@@ -70,6 +88,7 @@ class Host(Shape):
     next_cursor: str | None = None
     indexing: bool = False
     folders: list[str] = []
+    homes: list[HomeStatus] = []
     error: HostError | None = None
 
 
@@ -80,12 +99,8 @@ class Catalog(Shape):
     hosts: list[Host]
 
 
-class Catalogs(Shape):
-    catalogs: list[Catalog]
-
-
 class Item(Shape):
-    """One step of a transcript. `raw` is the item as Codex gave it."""
+    """One step of a transcript. `raw` is the item as its agent gave it."""
 
     id: str
     type: str
@@ -93,6 +108,7 @@ class Item(Shape):
     turn_id: str | None = None
     text: str | None = None
     truncated: bool = False
+    view: ItemView | None = None
 
 
 class Turn(Shape):
@@ -133,18 +149,11 @@ class Why(Shape):
 class Match(Shape):
     host_id: str
     thread_id: str
+    source_home_id: str | None = None
 
-
-class Matches(Shape):
-    matches: list[Match]
-
-
-class Watches(Shape):
-    watches: list[Match]
-
-
-class Continued(Shape):
-    session_key: str
+    @property
+    def thread(self) -> ThreadRef:
+        return ThreadRef(self.thread_id, self.source_home_id)
 
 
 class Descendant(Shape):
@@ -152,15 +161,13 @@ class Descendant(Shape):
     name: str | None = None
 
 
-class Descendants(Shape):
-    descendants: list[Descendant]
-
-
 class UsageLimit(Shape):
     name: str
     used_percent: float
     window_minutes: int | None = None
     resets_at: int | None = None
+    home: str | None = None
+    """The label of the home whose login it is, if the host has several."""
 
 
 class Usage(Shape):
@@ -169,7 +176,3 @@ class Usage(Shape):
     host_id: str
     label: str
     limits: list[UsageLimit]
-
-
-class Usages(Shape):
-    hosts: list[Usage]

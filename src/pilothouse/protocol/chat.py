@@ -3,6 +3,7 @@
 import time
 from typing import Literal, TypeAlias
 
+from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.shape import JsonObject, Shape
 
 Role: TypeAlias = Literal["user", "assistant", "tool", "system"]
@@ -28,8 +29,17 @@ class Image(Shape):
     content: bytes
 
 
+class Prompt(Shape):
+    text: str
+    images: list[Image] = []
+    action: Literal["say", "compact", "review"] = "say"
+    base: str | None = None
+    commit: str | None = None
+    """A review is of one of these two, or else of the uncommitted changes."""
+
+
 class Message(Shape):
-    """Part of a chat. A `tool` message is work in between, with Codex's own `item`."""
+    """Part of a chat. A `tool` message is work in between, with a `view` of its raw `item`."""
 
     id: str
     role: Role
@@ -37,6 +47,7 @@ class Message(Shape):
     timestamp: int
     run_id: str | None = None
     item: JsonObject | None = None
+    view: ItemView | None = None
     mirrored: bool = False
     streaming: bool = False
     thread_id: str | None = None
@@ -83,6 +94,8 @@ class ChatFacts(Shape, kw_only=True):
     approval_policy: str
     cwd: str
     source_thread_id: str | None = None
+    source_home_id: str | None = None
+    """The home that a supervised chat runs in."""
     thread_id: str | None = None
     model: str | None = None
     model_provider: str | None = None
@@ -114,10 +127,6 @@ class Chat(ChatFacts, kw_only=True):
 class Chats(Shape):
     sessions: list[Chat]
     has_more: bool
-
-
-class Created(Shape):
-    key: str
 
 
 class Released(Shape):
@@ -156,10 +165,6 @@ class SlashCommand(Shape):
     choices: list[str] = []
 
 
-class SlashCommands(Shape):
-    commands: list[SlashCommand]
-
-
 class Queued(Shape):
     run_id: str
     message: str
@@ -168,20 +173,12 @@ class Queued(Shape):
     """It was given to the running turn, which has yet to take it."""
 
 
-class QueuedMessages(Shape):
-    queued: list[Queued]
-
-
 class Completion(Shape):
     """`text` takes the place of what was typed, with its `@` or `$`."""
 
     text: str
     label: str
     detail: str = ""
-
-
-class Completions(Shape):
-    completions: list[Completion]
 
 
 class Notification(Shape):

@@ -4,13 +4,12 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from pilothouse.protocol.catalog import Activity, Cause, ExportFormat
-from pilothouse.protocol.shape import Shape
+from pilothouse.protocol.catalog import Activity, Cause, ExportFormat, HomeStatus, ThreadRef
+from pilothouse.protocol.shape import Id, Shape
 
 WORDS = 500
 LONG = 4096
 
-Id: TypeAlias = Annotated[str, Meta(min_length=1, max_length=256)]
 Words: TypeAlias = Annotated[str, Meta(max_length=WORDS)]
 Long: TypeAlias = Annotated[str, Meta(max_length=LONG)]
 Seconds: TypeAlias = Annotated[float, Meta(ge=0, le=1e11)]
@@ -30,12 +29,18 @@ class ThreadParams(Shape):
     cursor: Long | None = None
     item_id: Id | None = None
     match: Words | None = None
+    source_home_id: Id | None = None
+
+    @property
+    def thread(self) -> ThreadRef:
+        return ThreadRef(self.thread_id, self.source_home_id)
 
 
 class ExportParams(Shape):
     thread_id: Id
     format: ExportFormat
     cursor: Long | None = None
+    source_home_id: Id | None = None
 
 
 class Finding(Shape):
@@ -45,6 +50,7 @@ class Finding(Shape):
 
 class ResolveParams(Shape):
     fragment: Id
+    source_home_id: Id | None = None
 
 
 class Resolved(Shape):
@@ -83,12 +89,14 @@ class NodeRow(Shape):
     activity: Activity | None = None
     snippet: Long | None = None
     control: Allowed | None = None
+    source_home_id: Id | None = None
 
 
 class NodePage(Shape):
     sessions: Annotated[list[NodeRow], Meta(max_length=100)]
     next_cursor: Long | None = None
     indexing: bool = False
+    homes: Annotated[list[HomeStatus], Meta(max_length=100)] = []
 
 
 def length(text: str) -> int:

@@ -1,13 +1,17 @@
 """What crosses a node's link for control, besides the operations themselves."""
 
+import re
 from contextlib import suppress
-from typing import Annotated, Generic, TypeVar
+from functools import cache
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.journal import Entry, HostEvent, RunEnded, Unreadable, notice
+from pilothouse.protocol.methods.base import OnThread, Operation
 from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.shape import JsonObject, Shape
 from pilothouse.protocol.structure import is_too_deep
@@ -30,9 +34,35 @@ class Leased(Shape):
     epoch: int
 
 
-class Order(Shape, Generic[T]):
+class Order(Shape):
+    """An operation's fields go by their attributes' names, and those that only route it do not."""
+
     epoch: int
-    operation: T
+    operation: JsonObject
+
+    @classmethod
+    def of(cls, operation: Operation[Any], epoch: int) -> "Order":
+        given, names = msgspec.to_builtins(operation), _link_names(type(operation))
+        return cls(epoch, {names[name]: value for name, value in given.items() if name in names})
+
+    def read(self, kind: type[Operation[Any]]) -> Operation[Any]:
+        names = {on_link: name for name, on_link in _link_names(kind).items()}
+        fields = {names.get(name, name): value for name, value in self.operation.items()}
+        here = {"hostId": LOCAL_HOST_ID} if issubclass(kind, OnThread) else {}
+        try:
+            operation: Operation[Any] = msgspec.convert(fields | here, kind)
+        except msgspec.ValidationError as error:
+            raise RefusedError(Reason.BAD_PARAMS, f"Bad parameters: {str(error)[:200]}") from None
+        return operation
+
+
+@cache
+def _link_names(kind: type[Operation[Any]]) -> dict[str, str]:
+    return {
+        field.encode_name: re.sub("_(.)", lambda letter: letter[1].upper(), field.name)
+        for field in msgspec.structs.fields(kind)
+        if field.name not in ("catalog_id", "host_id")
+    }
 
 
 class Refusal(Shape):

@@ -93,10 +93,6 @@ class Node(Shape):
     control: bool = False
 
 
-class Nodes(Shape):
-    nodes: list[Node]
-
-
 class PairRequest(Shape):
     request_id: str
     node_id: str

@@ -77,10 +77,6 @@ class Question(Shape, tag="question"):
     host_label: str | None = None
 
 
-class Questions(Shape):
-    questions: list[Question]
-
-
 class Settled(Shape):
     """`decision` is an approval's, or `answered`, `declined` or `withdrawn`."""
 
@@ -104,10 +100,6 @@ class Away(Shape):
     hook: HookState | None = None
     problem: str | None = None
     """What is wrong with the hook, and how to mend it."""
-
-
-class Aways(Shape):
-    hosts: list[Away]
 
 
 class TerminalWaiting(Shape):

@@ -1,6 +1,6 @@
 """The bases of everything that crosses the wire."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 
@@ -8,6 +8,8 @@ KIB = 1024
 MIB = 1024 * KIB
 
 JsonObject: TypeAlias = dict[str, Any]
+Id: TypeAlias = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
+Cursor: TypeAlias = Annotated[str, msgspec.Meta(min_length=1, max_length=4096)]
 
 
 class Shape(msgspec.Struct, rename="camel", omit_defaults=True):

@@ -12,7 +12,7 @@ from pilothouse.agents.codex.home.activity import ActivityMonitor
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.journal import ChatOpened, notice
-from pilothouse.protocol.operations import Branch
+from pilothouse.protocol.methods.operations import Branch
 from pilothouse.runner.context import Harness, require_folder
 from pilothouse.runner.mirror import Mirror, omissions_of, read_mirror
 from pilothouse.runner.refusals import refusal

@@ -5,9 +5,9 @@ from pathlib import PurePath
 
 from pilothouse.config import switches
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.hosts import model_locked
 from pilothouse.protocol.journal import ChatOpened, notice
-from pilothouse.protocol.operations import Create
+from pilothouse.protocol.methods.operations import Create
+from pilothouse.protocol.refusals import model_locked
 from pilothouse.runner import models
 from pilothouse.runner.context import NAME_ANOTHER, Harness, require_folder
 from pilothouse.store.host.binding import Binding, Ceiling, Choices, new_key

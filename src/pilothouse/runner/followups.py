@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pilothouse.agents.codex.driver.questions import Answers, Form
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.hosts import no_longer_waiting
 from pilothouse.protocol.journal import RequestOpened, RequestSettled
+from pilothouse.protocol.refusals import no_longer_waiting
 from pilothouse.protocol.requests import Question, QuestionRequest
 from pilothouse.store.host.journal import Journal
 

@@ -10,7 +10,7 @@ from pilothouse.agents.codex.driver import providers
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Model, Models
-from pilothouse.protocol.operations import DEFAULT
+from pilothouse.protocol.methods.operations import DEFAULT
 from pilothouse.runner.context import Harness
 from pilothouse.store.host.binding import Binding
 from pilothouse.text import one_line

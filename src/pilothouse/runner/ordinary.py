@@ -14,7 +14,7 @@ from pilothouse.agents.codex.home.threads import TurnReader
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.journal import ChatCleared, ChatUsed, HostEvent, MessagePut, notice
-from pilothouse.protocol.operations import Rebind
+from pilothouse.protocol.methods.operations import Rebind
 from pilothouse.runner import models
 from pilothouse.runner.context import NAME_ANOTHER, Harness, require_folder
 from pilothouse.runner.mirror import read_mirror

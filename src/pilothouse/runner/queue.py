@@ -6,9 +6,8 @@ from sqlite3 import Connection
 from msgspec.structs import replace
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Queued
+from pilothouse.protocol.chat import Prompt, Queued
 from pilothouse.protocol.journal import QueueChanged, notice
-from pilothouse.protocol.operations import Prompt
 from pilothouse.runner.context import Harness
 from pilothouse.store.host import queue, runs
 

@@ -14,10 +14,10 @@ from pilothouse.agents.codex.driver import approvals, questions
 from pilothouse.agents.codex.driver.approvals import Permission
 from pilothouse.agents.codex.driver.questions import Answers, Form
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol import audit_actions
+from pilothouse.protocol.audit import subject_of
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.hosts import no_longer_waiting
 from pilothouse.protocol.journal import GrantUsed, RequestOpened, RequestSettled, notice
+from pilothouse.protocol.refusals import no_longer_waiting
 from pilothouse.protocol.requests import (
     Approval,
     Decision,
@@ -71,7 +71,7 @@ class Requests:
             return
         if isinstance(ask, Permission) and ask.fingerprint in self._bindings.get(key).grants:
             peer.respond(origin.request, ask.allowed)
-            subject = cut(audit_actions.subject_of(ask.card(key, origin.run_id)), MAX_SUBJECT_BYTES)
+            subject = cut(subject_of(ask.card(key, origin.run_id)), MAX_SUBJECT_BYTES)
             self._journal.append(key, GrantUsed(subject, ask.cwd))
             self._note(origin, f"Allowed, as you said for this chat: {_gist(ask)}")
             return

@@ -20,9 +20,8 @@ from pilothouse.agents.codex.driver.reconcile import reconcile
 from pilothouse.agents.codex.driver.stream import LONGEST_NOTICE, Stream
 from pilothouse.agents.codex.home import items
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Content, Message, now_ms, text_content
+from pilothouse.protocol.chat import Content, Message, Prompt, now_ms, text_content
 from pilothouse.protocol.journal import MessagePut, PromptTaken, RunEnded, notice, prompt_id
-from pilothouse.protocol.operations import Prompt
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.runner import models, settings
 from pilothouse.runner.context import Harness, ToolCaller

@@ -12,11 +12,12 @@ from pilothouse.agents.codex.home import threads
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.catalog import CodexCatalog
-from pilothouse.protocol import operations as op
 from pilothouse.protocol.catalog import Descendant, Row
-from pilothouse.protocol.chat import Completion, Models, Queued, Released, Sent
-from pilothouse.protocol.hosts import model_locked
+from pilothouse.protocol.chat import Completion, Models, Prompt, Queued, Released, Sent
 from pilothouse.protocol.journal import ChatOpened, Entry, notice
+from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.methods.base import Operation
+from pilothouse.protocol.refusals import model_locked
 from pilothouse.protocol.requests import HookStatus
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.runner import creation, models, settings
@@ -65,7 +66,7 @@ class CodexRunner:
         await self._runs.interrupt_all(only_forbidden=True)
         await settings.announce(self._harness)
 
-    async def perform(self, operation: op.Operation[T]) -> T:
+    async def perform(self, operation: Operation[T]) -> T:
         result: T = await self._perform(operation)
         return result
 
@@ -224,7 +225,7 @@ class CodexRunner:
 
     @_perform.register
     async def _(self, steer: op.Steer) -> None:
-        await self._runs.steer(steer.chat_key, op.Prompt(steer.text, steer.images), steer.key)
+        await self._runs.steer(steer.chat_key, Prompt(steer.text, steer.images), steer.key)
 
     @_perform.register
     async def _(self, interrupt: op.Interrupt) -> str | None:

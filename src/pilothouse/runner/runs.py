@@ -12,9 +12,9 @@ from pilothouse.agents.codex.driver import stream
 from pilothouse.agents.codex.home import summaries
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Queued, Sent
+from pilothouse.protocol.chat import Prompt, Queued, Sent
 from pilothouse.protocol.journal import ChatTitled, HostEvent, RunEnded, ending_id, notice
-from pilothouse.protocol.operations import Answer, Prompt, Send
+from pilothouse.protocol.methods.operations import Answer, Send
 from pilothouse.runner.context import Harness, require_folder
 from pilothouse.runner.followups import Followups
 from pilothouse.runner.queue import Queue

@@ -10,7 +10,7 @@ from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol import scopes
 from pilothouse.protocol.journal import ChatUsed, HostEvent, notice
-from pilothouse.protocol.operations import DEFAULT, Adjust
+from pilothouse.protocol.methods.operations import DEFAULT, Adjust
 from pilothouse.runner import models
 from pilothouse.runner.context import Harness
 from pilothouse.runner.policy import GUARDED_NOTICE, Level, Rules

@@ -8,13 +8,14 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from pilothouse.agents.codex.hook import request
-from pilothouse.agents.codex.hook.status import standing
+from pilothouse.agents.codex.hook.status import hook_status
 from pilothouse.config import switches
 from pilothouse.errors import PilothouseError, Reason, RefusedError
 from pilothouse.host.catalog import CodexCatalog
+from pilothouse.protocol.catalog import ThreadRef
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.hosts import no_longer_waiting
 from pilothouse.protocol.journal import AwayChanged, RequestOpened, RequestSettled, TerminalWaits
+from pilothouse.protocol.refusals import no_longer_waiting
 from pilothouse.protocol.requests import Approval, ApprovalRequest, Decision, HookStatus
 from pilothouse.runner.context import Harness
 from pilothouse.store.host import away
@@ -64,7 +65,7 @@ class Terminals:
         if refusal := self._refusal():
             return HookStatus("off", str(refusal))
         try:
-            return await standing(harness.state, harness.config.current, harness.supervision)
+            return await hook_status(harness.state, harness.config.current, harness.supervision)
         except PilothouseError as error:  # Codex skips a hooks.json that we cannot read.
             return HookStatus("off", str(error))
 
@@ -130,6 +131,6 @@ class Terminals:
         await asyncio.sleep(_NOTIFY_AFTER_SECONDS)
         place = PurePath(cwd).name
         with suppress(RefusedError):  # It may be a thread that the catalog does not list.
-            place = (await self._catalog.run_state(thread_id)).place
+            place = (await self._catalog.run_state(ThreadRef(thread_id))).place
         if self._catalog.activity.waiting_since(thread_id) == since:
             self._harness.journal.append("", TerminalWaits(thread_id, place))

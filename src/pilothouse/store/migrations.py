@@ -179,5 +179,25 @@ MIGRATIONS = (
     ) WHERE session_key IS NOT NULL;
     CREATE INDEX audit_grants ON audit (session_key) WHERE detail = 'allow-always';
     CREATE TABLE host_labels (host_id TEXT PRIMARY KEY, label TEXT NOT NULL);
+    -- A thread is known by its home too. A watch has '' if it names none.
+    CREATE TABLE new_watches (
+        host_id TEXT NOT NULL,
+        thread_id TEXT NOT NULL,
+        home_id TEXT NOT NULL,
+        PRIMARY KEY (host_id, thread_id, home_id)
+    );
+    INSERT INTO new_watches SELECT host_id, thread_id, '' FROM watches ORDER BY rowid;
+    DROP TABLE watches;
+    ALTER TABLE new_watches RENAME TO watches;
+    CREATE TABLE new_archives (
+        thread_id TEXT NOT NULL,
+        home_id TEXT NOT NULL,
+        descendants BLOB NOT NULL,
+        undo_until REAL NOT NULL,
+        PRIMARY KEY (thread_id, home_id)
+    );
+    INSERT INTO new_archives SELECT thread_id, 'default', descendants, undo_until FROM archives;
+    DROP TABLE archives;
+    ALTER TABLE new_archives RENAME TO archives;
     """,
 )

@@ -4,8 +4,8 @@ from pilothouse.channels.telegram import cards
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.hosts import no_longer_waiting
-from pilothouse.protocol.operations import Answer, Decide
+from pilothouse.protocol.methods.operations import Answer, Decide
+from pilothouse.protocol.refusals import no_longer_waiting
 from pilothouse.protocol.requests import Approval, Decision, Question, QuestionField
 from pilothouse.protocol.scopes import Scope
 

@@ -24,8 +24,7 @@ from pilothouse.channels.telegram.shapes import (
     Update,
 )
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Image
-from pilothouse.protocol.operations import Prompt
+from pilothouse.protocol.chat import Image, Prompt
 from pilothouse.store.gateway import chats, conversations
 from pilothouse.tasks import log_bug
 

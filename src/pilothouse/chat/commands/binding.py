@@ -3,7 +3,7 @@
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.reports import host_named
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.operations import Branch, Rebind, Release
+from pilothouse.protocol.methods.operations import Branch, Rebind, Release
 
 
 async def reset(call: Call, arguments: Arguments) -> Answer:
@@ -39,8 +39,12 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
     call.hosts.runner(host.host_id)  # A read-only host is refused before it is searched.
     match await host.resolve(fragment):
         case [thread_id]:
-            branch = Branch(thread_id=thread_id, provider=arguments.options.get("provider"))
-            key = await call.control.on_host(call.sender, host.host_id, branch)
+            branch = Branch(
+                host_id=host.host_id,
+                thread_id=thread_id,
+                provider=arguments.options.get("provider"),
+            )
+            key = await call.control.perform(call.sender, branch)
             return Answer(f"That thread goes on as a branch on {host.label}: {key}.", key)
         case []:
             raise RefusedError(Reason.NOT_FOUND, "There is no such thread. See `/codex sessions`.")

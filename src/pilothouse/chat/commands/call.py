@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
+from pilothouse.host.registry import Hosts
 from pilothouse.protocol.chat import Chat, Image
-from pilothouse.protocol.operations import Operation
+from pilothouse.protocol.methods.base import Operation
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class Call:
         return self.chat.key
 
     async def perform(self, operation: Operation[T]) -> T:
-        return await self.control.in_chat(self.sender, self.key, operation)
+        return await self.control.perform(self.sender, operation)
 
     async def chat_now(self) -> Chat:
         return await self.chats.get(self.chat.key)

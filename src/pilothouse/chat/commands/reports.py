@@ -6,11 +6,11 @@ from pathlib import PureWindowsPath
 from pilothouse.chat.commands import settings
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import CatalogHost, ListQuery
 from pilothouse.protocol.catalog import Row
 from pilothouse.protocol.chat import Chat
-from pilothouse.protocol.hosts import CatalogHost, ListQuery
 from pilothouse.protocol.ids import short_host_id
-from pilothouse.protocol.operations import ListModels, ListThreads
+from pilothouse.protocol.methods.operations import ListModels, ListThreads
 from pilothouse.text import one_line
 
 _SESSIONS_SHOWN = 20

@@ -4,7 +4,7 @@ from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Chat
-from pilothouse.protocol.operations import DEFAULT, Adjust
+from pilothouse.protocol.methods.operations import DEFAULT, Adjust
 from pilothouse.protocol.scopes import Scope, allows
 
 _PRESETS = {DEFAULT: (DEFAULT, DEFAULT), "yolo": ("danger-full-access", "never")}

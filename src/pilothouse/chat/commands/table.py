@@ -10,7 +10,7 @@ from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.grammar import Usage
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import SlashCommand
-from pilothouse.protocol.hosts import model_locked
+from pilothouse.protocol.refusals import model_locked
 from pilothouse.protocol.scopes import Scope, require
 
 

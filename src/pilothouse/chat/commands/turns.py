@@ -2,11 +2,11 @@
 
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.operations import (
+from pilothouse.protocol.chat import Prompt
+from pilothouse.protocol.methods.operations import (
     EditQueued,
     Interrupt,
     ListQueued,
-    Prompt,
     ResumeQueue,
     Send,
     Steer,

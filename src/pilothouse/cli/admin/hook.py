@@ -47,12 +47,12 @@ def install(as_json: bool) -> None:
 @config_option
 def status(as_json: bool, config: Path | None) -> None:
     """Say whether the hook is not installed, untrusted or working."""
-    from pilothouse.agents.codex.hook.status import standing
+    from pilothouse.agents.codex.hook.status import hook_status
     from pilothouse.config.load import load
 
-    logging.basicConfig(handlers=[logging.NullHandler()])  # The standing tells what went wrong.
+    logging.basicConfig(handlers=[logging.NullHandler()])  # The hook_status tells what went wrong.
     state = StateFolder.default()
-    found = asyncio.run(standing(state, load((config or state.config).expanduser())))
+    found = asyncio.run(hook_status(state, load((config or state.config).expanduser())))
     if as_json:
         print_json({"state": found.state, "message": found.message, "path": str(_hooks_file())})
     else:

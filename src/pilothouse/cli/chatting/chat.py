@@ -13,7 +13,7 @@ from pilothouse.cli.arguments.naming import chat_named, host_named
 from pilothouse.cli.arguments.options import example
 from pilothouse.cli.arguments.remote import with_client
 from pilothouse.cli.chatting import new_chat
-from pilothouse.cli.chatting.chat_host import comings_and_goings, standing
+from pilothouse.cli.chatting.chat_host import comings_and_goings, reachability
 from pilothouse.cli.chatting.turn import TurnView
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal, open_keyboard
 from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
@@ -146,7 +146,7 @@ def _introduce(chat: Chat) -> None:
     if chat.widened:
         complain("Its permissions are widened. `/codex permissions default` undoes that.")
     if chat.unreachable:
-        complain(standing(chat))
+        complain(reachability(chat))
     aside(one_line(f"On {chat.host_label} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
     aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 

@@ -23,7 +23,7 @@ def absence(chat: Chat) -> str | None:
     return "away" if chat.unreachable == Reason.NODE_OFFLINE else "read-only"
 
 
-def standing(chat: Chat) -> str:
+def reachability(chat: Chat) -> str:
     machine = one_line(chat.host_label)
     if not chat.unreachable:
         return f"{machine} is back."

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from pilothouse.cli.chatting.chat_host import comings_and_goings, standing
+from pilothouse.cli.chatting.chat_host import comings_and_goings, reachability
 from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal
 from pilothouse.cli.terminal.prompts import put_to_operator, stop_turn
@@ -156,7 +156,7 @@ class TurnView:
         async for now in comings_and_goings(self._client, chat):
             if not self._asking:
                 self._end_line()
-                aside(standing(now))
+                aside(reachability(now))
 
     def _ask_next(self) -> None:
         if self._asking is None and self._requests:

@@ -1,127 +1,110 @@
-"""The `sessions.catalog.*` methods that only look."""
+"""The `sessions.catalog.*` methods."""
 
-from typing import Annotated
-
-from msgspec import Meta
+from dataclasses import dataclass
+from typing import Any
 
 from pilothouse.catalog.causes import explained
-from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods.params import CatalogParams, Cursor, Folder, Id, Locator, Search
-from pilothouse.protocol.catalog import (
-    Catalog,
-    Catalogs,
-    ExportFormat,
-    ExportPart,
-    Match,
-    Matches,
-    Row,
-    Transcript,
-    Watches,
-    Why,
-)
-from pilothouse.protocol.hosts import ExportQuery, FindQuery, ListQuery, ReadQuery
-from pilothouse.protocol.shape import Done, JsonObject
+from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.viewers import Viewers
+from pilothouse.channels.watcher import Watcher
+from pilothouse.chat.control import Control
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.gateway.connection import Connection
+from pilothouse.handlers import handler
+from pilothouse.host.interfaces import ExportQuery, FindQuery, ListQuery, ReadQuery
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol.catalog import Catalog, ExportPart, Host, Match, Row, Transcript, Why
+from pilothouse.protocol.events import HostChange, Progress
+from pilothouse.protocol.methods import catalog as m
+from pilothouse.protocol.methods.operations import Archive
 
 
-class FleetParams(CatalogParams, kw_only=True):
-    limit_per_host: Annotated[int, Meta(ge=1, le=100)] = 50
-    host_ids: Annotated[list[Id], Meta(max_length=1000)] | None = None
-    cursors: Annotated[dict[Id, Cursor], Meta(max_length=1000)] | None = None
-    progress_id: Id | None = None
+@dataclass(frozen=True)
+class CatalogMethods:
+    hosts: Hosts
+    fleet: Fleet
+    viewers: Viewers
+    watcher: Watcher
+    control: Control
 
+    @handler
+    async def list_rows(self, asked: m.ListRows, caller: Connection) -> list[Catalog]:
+        if not caller.dropped.is_set():
+            self.viewers.listed(caller)
+        query = ListQuery(asked.limit_per_host, asked.search, asked.cwd)
+        query.with_folders, query.running = asked.with_folders, asked.running
+        return [await self._ask_hosts(asked, caller, query)]
 
-class ListParams(FleetParams):
-    search: Search | None = None
-    cwd: Folder | None = None
-    with_folders: bool = False
-    running: bool = False
+    @handler
+    async def find(self, asked: m.Find, caller: Connection) -> list[Host]:
+        query = FindQuery(asked.query.strip(), asked.limit_per_host)
+        return (await self._ask_hosts(asked, caller, query)).hosts
 
+    @handler
+    async def subscribe(self, _: m.Subscribe, caller: Connection) -> None:
+        def changed(host_id: str) -> None:
+            caller.tell("sessions.catalog.changed", HostChange(host_id))
 
-async def list_rows(call: Call, params: ListParams) -> Catalogs:
-    if not call.caller.dropped.is_set():
-        call.gateway.viewers.listed(call.caller)
-    query = ListQuery(params.limit_per_host, params.search, params.cwd)
-    query.with_folders, query.running = params.with_folders, params.running
-    return Catalogs([await _ask_hosts(call, params, query)])
+        if not caller.dropped.is_set():
+            self.viewers.subscribed(caller, changed)
 
+    @handler
+    async def get(self, asked: m.GetRow, caller: Connection) -> Row:
+        return await self.hosts.catalog(asked.host_id).row(asked.thread)
 
-class FindParams(FleetParams):
-    query: Annotated[str, Meta(max_length=500, pattern=r"\S")]
+    @handler
+    async def read(self, asked: m.Read, caller: Connection) -> Transcript:
+        match = (asked.match or "").strip() or None
+        query = ReadQuery(asked.thread, asked.limit, asked.cursor, asked.item_id, match)
+        return await self.hosts.catalog(asked.host_id).read(query)
 
+    @handler
+    async def export(self, asked: m.Export, caller: Connection) -> ExportPart:
+        query = ExportQuery(asked.thread, asked.format, asked.cursor)
+        return await self.hosts.catalog(asked.host_id).export(query)
 
-async def find(call: Call, params: FindParams) -> JsonObject:
-    query = FindQuery(params.query.strip(), params.limit_per_host)
-    return {"hosts": (await _ask_hosts(call, params, query)).hosts}
+    @handler
+    async def why(self, asked: m.WhyUnlisted, caller: Connection) -> Why:
+        found = await self.hosts.catalog(asked.host_id).why(asked.thread)
+        return Why(asked.host_id, found.thread_id, found.cause, explained(found))
 
+    @handler
+    async def watch(self, asked: m.Watch, caller: Connection) -> None:
+        watch = Match(asked.host_id, asked.thread.thread_id, asked.source_home_id)
+        await (self.watcher.add if asked.watching else self.watcher.remove)(watch)
 
-async def _ask_hosts(call: Call, params: FleetParams, query: ListQuery | FindQuery) -> Catalog:
-    def answered(catalog: Catalog) -> None:
-        if params.progress_id:
-            progress = {"progressId": params.progress_id, "agentId": "main", "catalog": catalog}
-            call.caller.tell("sessions.catalog.host", progress)
+    @handler
+    async def watches(self, _: m.ListWatches, caller: Connection) -> list[Match]:
+        return await self.watcher.watches()
 
-    return await call.gateway.fleet.pages(query, params.host_ids, params.cursors or {}, answered)
+    @handler
+    async def resolve(self, asked: m.Resolve, caller: Connection) -> list[Match]:
+        return await self.fleet.resolve(asked.id.strip().lower(), asked.host_id)
 
+    @handler
+    async def archive(self, asked: m.ArchiveThread, caller: Connection) -> None:
+        if not asked.confirm_no_other_runner:
+            raise RefusedError(
+                Reason.CONFIRMATION_REQUIRED,
+                "Pilothouse cannot see every Codex client, and one could start between its checks "
+                "and the archive. Make sure that none runs this thread, then add "
+                "`--confirm-no-other-runner`.",
+            )
+        shown = asked.descendants
+        archive = Archive(
+            host_id=asked.host_id,
+            thread_id=asked.thread_id,
+            source_home_id=asked.source_home_id,
+            include_descendants=asked.include_descendants if shown is None else bool(shown),
+            descendants=shown or None,
+        )
+        await self.control.perform(caller.sender, archive)
 
-async def subscribe(call: Call, params: CatalogParams) -> Done:
-    def changed(host_id: str) -> None:
-        call.caller.tell("sessions.catalog.changed", {"hostId": host_id})
+    async def _ask_hosts(
+        self, asked: m.OfHosts[Any], caller: Connection, query: ListQuery | FindQuery
+    ) -> Catalog:
+        def answered(catalog: Catalog) -> None:
+            if asked.progress_id:
+                caller.tell("sessions.catalog.host", Progress(asked.progress_id, "main", catalog))
 
-    if not call.caller.dropped.is_set():
-        call.gateway.viewers.subscribed(call.caller, changed)
-    return Done(ok=True)
-
-
-async def get(call: Call, params: Locator) -> Row:
-    return await call.gateway.hosts.catalog(params.host_id).row(params.thread_id)
-
-
-class ReadParams(Locator):
-    limit: Annotated[int, Meta(ge=1, le=200)] = 50
-    cursor: Cursor | None = None
-    item_id: Id | None = None
-    match: Search | None = None
-
-
-async def read(call: Call, params: ReadParams) -> Transcript:
-    query = ReadQuery(params.thread_id, params.limit, params.cursor, params.item_id)
-    query.match = (params.match or "").strip() or None
-    return await call.gateway.hosts.catalog(params.host_id).read(query)
-
-
-class ExportParams(Locator):
-    format: ExportFormat = "markdown"
-    cursor: Cursor | None = None
-
-
-async def export(call: Call, params: ExportParams) -> ExportPart:
-    query = ExportQuery(params.thread_id, params.format, params.cursor)
-    return await call.gateway.hosts.catalog(params.host_id).export(query)
-
-
-async def why(call: Call, params: Locator) -> Why:
-    found = await call.gateway.hosts.catalog(params.host_id).why(params.thread_id)
-    return Why(params.host_id, found.thread_id, found.cause, explained(found))
-
-
-class WatchParams(Locator):
-    watching: bool = True
-
-
-async def watch(call: Call, params: WatchParams) -> Done:
-    watcher, thread = call.gateway.watcher, Match(params.host_id, params.thread_id)
-    await (watcher.add if params.watching else watcher.remove)(thread)
-    return Done(ok=True)
-
-
-async def watches(call: Call, params: CatalogParams) -> Watches:
-    return Watches(await call.gateway.watcher.watches())
-
-
-class ResolveParams(CatalogParams):
-    id: Annotated[str, Meta(max_length=256, pattern=r"\S")]
-    host_id: Id | None = None
-
-
-async def resolve(call: Call, params: ResolveParams) -> Matches:
-    return Matches(await call.gateway.fleet.resolve(params.id.strip().lower(), params.host_id))
+        return await self.fleet.pages(query, asked.host_ids, asked.cursors or {}, answered)

@@ -1,16 +1,25 @@
-"""The methods about a host as a whole: whether its operator is away, and its usage limits."""
+"""The methods that report on the gateway and its hosts as a whole."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
+from pilothouse.channels import extras
+from pilothouse.chat.control import Control
+from pilothouse.chat.service import ChatService
+from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
-from pilothouse.gateway.context import Call
-from pilothouse.gateway.methods.params import Id, Params
-from pilothouse.protocol.catalog import LOCAL_HOST_ID, Usage, Usages
-from pilothouse.protocol.hosts import CatalogHost
-from pilothouse.protocol.operations import CheckHook, IsAway, SetAway
-from pilothouse.protocol.requests import Away, Aways, HookStatus
-from pilothouse.protocol.shape import Done
+from pilothouse.gateway.connection import Connection
+from pilothouse.handlers import handler
+from pilothouse.host.interfaces import CatalogHost
+from pilothouse.host.registry import Hosts
+from pilothouse.protocol.audit import AuditEntries
+from pilothouse.protocol.catalog import Usage
+from pilothouse.protocol.methods import gateway as m
+from pilothouse.protocol.methods.operations import CheckHook, IsAway
+from pilothouse.protocol.requests import Away, HookStatus
+from pilothouse.store.gateway.audit import AuditLog, Query
 from pilothouse.tasks import wait_for
 from pilothouse.text import one_line
 
@@ -18,51 +27,60 @@ _SILENT_HOST_SECONDS = 8
 _LONGEST_PROBLEM = 2000
 
 
-async def list_away(call: Call, params: Params) -> Aways:
-    """Only a host that allows control, and answers, is listed."""
+@dataclass(frozen=True)
+class HostMethods:
+    config: LiveConfig
+    hosts: Hosts
+    chats: ChatService
+    control: Control
+    audit: AuditLog
+    storage_problems: Callable[[], Awaitable[list[str]]]
+    demo: bool
 
-    async def check_hook(host_id: str) -> HookStatus:
-        try:
-            return await wait_for(call.on_host(host_id, CheckHook()), _SILENT_HOST_SECONDS)
-        except RefusedError as error:
-            return HookStatus("unknown", f"The hook could not be checked. {error}")
-        except TimeoutError:
-            return HookStatus("unknown", "The hook could not be checked in time.")
+    @handler
+    async def health(self, _: m.GetHealth, caller: Connection) -> m.Health:
+        config, problems = self.config.current, await self.storage_problems()
+        warnings = [*problems, *self.config.warnings, *extras.missing(config)]
+        return m.Health(not problems, self.demo, config.codex.supervision.enabled, warnings)
 
-    async def ask(host_id: str) -> Away | None:
-        try:
-            away = await wait_for(call.on_host(host_id, IsAway()), _SILENT_HOST_SECONDS)
-        except (RefusedError, TimeoutError):
-            return None
-        hook = await check_hook(host_id)
-        problem = None if hook.state == "working" else one_line(hook.message[:_LONGEST_PROBLEM])
-        return Away(host_id, call.gateway.hosts.standing(host_id)[0], away, hook.state, problem)
+    @handler
+    async def list_audit(self, asked: m.ListAudit, caller: Connection) -> AuditEntries:
+        thread = asked.thread_id and asked.thread_id.strip().lower()
+        await self.chats.catch_up()
+        return await self.audit.page(
+            Query(asked.limit, asked.host_id, thread, asked.since, asked.until, asked.before)
+        )
 
-    answers = await asyncio.gather(*map(ask, call.gateway.hosts.runners()))
-    return Aways([answer for answer in answers if answer])
+    @handler
+    async def list_away(self, _: m.ListAway, caller: Connection) -> list[Away]:
+        async def check_hook(host_id: str) -> HookStatus:
+            try:
+                checking = self.control.perform(caller.sender, CheckHook(host_id=host_id))
+                return await wait_for(checking, _SILENT_HOST_SECONDS)
+            except RefusedError as error:
+                return HookStatus("unknown", f"The hook could not be checked. {error}")
+            except TimeoutError:
+                return HookStatus("unknown", "The hook could not be checked in time.")
 
+        async def ask(host_id: str) -> Away | None:
+            try:
+                asking = self.control.perform(caller.sender, IsAway(host_id=host_id))
+                away = await wait_for(asking, _SILENT_HOST_SECONDS)
+            except (RefusedError, TimeoutError):
+                return None
+            hook = await check_hook(host_id)
+            problem = None if hook.state == "working" else one_line(hook.message[:_LONGEST_PROBLEM])
+            return Away(host_id, self.hosts.label(host_id), away, hook.state, problem)
 
-class AwayParams(Params):
-    away: bool
-    host_id: Id = LOCAL_HOST_ID
+        return list(filter(None, await asyncio.gather(*map(ask, self.hosts.runners()))))
 
+    @handler
+    async def list_usage(self, asked: m.ListUsage, caller: Connection) -> list[Usage]:
+        async def ask(host: CatalogHost) -> Usage:
+            usage = Usage(host.host_id, host.label, [])
+            with suppress(RefusedError, TimeoutError):
+                usage.limits = await wait_for(host.usage(), _SILENT_HOST_SECONDS)
+            return usage
 
-async def set_away(call: Call, params: AwayParams) -> Done:
-    await call.on_host(params.host_id, SetAway(away=params.away))
-    return Done(ok=True)
-
-
-class UsageParams(Params):
-    host_id: Id | None = None
-
-
-async def list_usage(call: Call, params: UsageParams) -> Usages:
-    async def ask(host: CatalogHost) -> Usage:
-        with suppress(RefusedError, TimeoutError):
-            return Usage(
-                host.host_id, host.label, await wait_for(host.usage(), _SILENT_HOST_SECONDS)
-            )
-        return Usage(host.host_id, host.label, [])
-
-    hosts = call.gateway.hosts.catalogs([params.host_id] if params.host_id else None)
-    return Usages(await asyncio.gather(*map(ask, hosts)))
+        hosts = self.hosts.catalogs([asked.host_id] if asked.host_id else None)
+        return await asyncio.gather(*map(ask, hosts))

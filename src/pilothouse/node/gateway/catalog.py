@@ -12,10 +12,7 @@ from pilothouse.agents.codex.appserver.api import Order
 from pilothouse.agents.codex.home import items, summaries, threads
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors, bad_cursor
-from pilothouse.host.transcript import Transcripts
-from pilothouse.protocol import node_catalog
-from pilothouse.protocol.catalog import ExportPart, Row, Transcript, UsageLimit
-from pilothouse.protocol.hosts import (
+from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
     FindQuery,
@@ -24,11 +21,21 @@ from pilothouse.protocol.hosts import (
     RemoteMachine,
     RowPage,
     RunState,
-    node_failed,
-    node_silent,
+)
+from pilothouse.host.transcript import Transcripts
+from pilothouse.protocol import node_catalog
+from pilothouse.protocol.catalog import (
+    ExportPart,
+    HomeStatus,
+    HostError,
+    Row,
+    ThreadRef,
+    Transcript,
+    UsageLimit,
 )
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.nodes import Command
+from pilothouse.protocol.refusals import node_failed, node_silent
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
 from pilothouse.text import cut, fold, one_line
@@ -65,7 +72,7 @@ class NodeCatalog:
         if len(page.sessions) > query.limit:
             raise node_failed("sent more than was asked for")
         found = {
-            row.thread_id: row
+            (row.thread_id, row.source_home_id): row
             for row in map(self._row, page.sessions)
             if fold(search) in fold(row.name or "")
             and query.cwd in (None, row.cwd)
@@ -73,7 +80,7 @@ class NodeCatalog:
         }
         is_all = query.running and not params.running  # What runs is among the newest.
         next_cursor = None if is_all else page.next_cursor or None
-        return RowPage(list(found.values()), next_cursor, page.indexing)
+        return RowPage(list(found.values()), next_cursor, page.indexing, homes=_homes(page))
 
     async def find(self, query: FindQuery) -> RowPage:
         params = node_catalog.ListParams(query.limit, query.cursor, query.text)
@@ -83,38 +90,39 @@ class NodeCatalog:
         found = [
             replace(self._row(row), snippet=one_line(row.snippet or "")) for row in page.sessions
         ]
-        return RowPage(found, page.next_cursor or None)
+        return RowPage(found, page.next_cursor or None, homes=_homes(page))
 
-    async def run_state(self, thread_id: str) -> RunState:
+    async def run_state(self, thread: ThreadRef) -> RunState:
         if Command.GET not in self._machine.commands:
-            return RunState.at(await self.row(thread_id), None)
-        sent = await self._machine.invoke(
-            Command.GET, node_catalog.ThreadParams(thread_id), node_catalog.NodeRow
-        )
+            return RunState.at(await self.row(thread), None)
+        sent = await self._get(thread)
         return RunState.at(self._row(sent), one_line(sent.name or ""))
 
     async def export(self, query: ExportQuery) -> ExportPart:
-        part = await self._machine.invoke(Command.EXPORT, query, ExportPart)
+        thread_id, home_id = query.thread
+        params = node_catalog.ExportParams(thread_id, query.format, query.cursor, home_id)
+        part = await self._machine.invoke(Command.EXPORT, params, ExportPart)
         if len(part.next_cursor or "") > node_catalog.LONG:
             raise node_failed("sent more than was asked for")
         return part
 
     async def usage(self) -> list[UsageLimit]:
         limits = await self._machine.invoke(Command.USAGE, {}, list[UsageLimit])
-        return [replace(each, name=one_line(each.name)[:100]) for each in limits[:_MOST_LIMITS]]
+        return [
+            replace(each, name=_label(each.name), home=each.home and _label(each.home))
+            for each in limits[:_MOST_LIMITS]
+        ]
 
-    async def why(self, fragment: str) -> Finding:
-        found = await self._machine.invoke(
-            Command.WHY, node_catalog.ResolveParams(fragment), node_catalog.Finding
-        )
+    async def why(self, thread: ThreadRef) -> Finding:
+        params = node_catalog.ResolveParams(*thread)
+        found = await self._machine.invoke(Command.WHY, params, node_catalog.Finding)
         return Finding(one_line(found.thread_id), found.cause)
 
-    async def row(self, thread_id: str) -> Row:
+    async def row(self, thread: ThreadRef) -> Row:
         if Command.GET in self._machine.commands:
-            params = node_catalog.ThreadParams(thread_id)
-            return self._row(await self._machine.invoke(Command.GET, params, node_catalog.NodeRow))
-        for row in await self._newest_rows(until=thread_id):
-            if row.thread_id == thread_id:
+            return self._row(await self._get(thread))
+        for row in await self._newest_rows(until=thread.thread_id):
+            if row.thread_id == thread.thread_id:
                 return row
         raise threads.not_found()
 
@@ -134,8 +142,9 @@ class NodeCatalog:
     async def _read(self, query: ReadQuery) -> Transcript:
         if Command.READ not in self._machine.commands:
             return await self._read_whole_turns(query)
+        thread_id, home_id = query.thread
         params = node_catalog.ThreadParams(
-            query.thread_id, query.limit, query.cursor, query.item_id, query.match
+            thread_id, query.limit, query.cursor, query.item_id, query.match, home_id
         )
         page = await self._machine.invoke(Command.READ, params, Transcript)
         cursors = (page.next_cursor or "", page.backwards_cursor or "")
@@ -147,21 +156,25 @@ class NodeCatalog:
             text = item.text and cut(item.text, items.MAX_TEXT_BYTES)
             item.truncated |= checked.truncated or text != item.text
             item.raw, item.text = checked.raw, text
-        page.host_id, page.label, page.thread_id = self.host_id, self.label, query.thread_id
+        page.host_id, page.label, page.thread_id = self.host_id, self.label, thread_id
         return page
 
     @contextmanager
-    def watch(self, changed: Callable[[], None]) -> Iterator[None]:
-        watching = [
+    def following(self, changed: Callable[[], None]) -> Iterator[None]:
+        following = [
             self._tasks.spawn(self._report(changed)),
             self._tasks.spawn(self._poll(changed)),
         ]
         try:
             yield
         finally:
-            for task in watching:
+            for task in following:
                 task.cancel()
-            self._set_watching(False)
+            self._set_following(False)
+
+    async def _get(self, thread: ThreadRef) -> node_catalog.NodeRow:
+        params = node_catalog.ThreadParams(thread.thread_id, source_home_id=thread.home_id)
+        return await self._machine.invoke(Command.GET, params, node_catalog.NodeRow)
 
     def _row(self, sent: node_catalog.NodeRow) -> Row:
         allowed = sent.control if self._machine.allows_control else None
@@ -171,7 +184,9 @@ class NodeCatalog:
         async def fetch(cursor: str | None, order: Order) -> native.Page[native.Turn]:
             if order != "desc":
                 raise bad_cursor()
-            params = node_catalog.ThreadParams(query.thread_id, threads.TURNS_PER_PAGE, cursor)
+            params = node_catalog.ThreadParams(
+                query.thread.thread_id, threads.TURNS_PER_PAGE, cursor
+            )
             try:
                 return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
             except RefusedError as error:
@@ -183,7 +198,7 @@ class NodeCatalog:
 
         page = await self._transcripts.read(fetch, query)
         return Transcript(
-            self.host_id, self.label, query.thread_id, *page[:3], match_id=page.match_id
+            self.host_id, self.label, query.thread.thread_id, *page[:3], match_id=page.match_id
         )
 
     async def _newest_rows(self, until: str | None = None) -> list[Row]:
@@ -197,10 +212,10 @@ class NodeCatalog:
                     break
         return found
 
-    def _set_watching(self, watching: bool) -> None:
+    def _set_following(self, following: bool) -> None:
         if Command.WATCH in self._machine.commands:
             self._tasks.spawn(
-                self._machine.invoke(Command.WATCH, node_catalog.WatchParams(watching), Done)
+                self._machine.invoke(Command.WATCH, node_catalog.WatchParams(following), Done)
             )
 
     async def _report(self, changed: Callable[[], None]) -> None:
@@ -209,7 +224,7 @@ class NodeCatalog:
             revision = machine.revision
             if asked != (now := (machine.link, machine.commands)):  # A new link knows nothing.
                 asked = now
-                self._set_watching(True)
+                self._set_following(True)
             await asyncio.sleep(_REPORT_SECONDS)
             await machine.changed_since(revision)
             changed()
@@ -258,7 +273,22 @@ def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
         session_key=words(allowed.session_key),
         newer_than_branch=allowed.newer_than_branch,
         activity=row.activity,
+        source_home_id=words(row.source_home_id),
     )
+
+
+def _homes(page: node_catalog.NodePage) -> list[HomeStatus]:
+    def checked(error: HostError) -> HostError:
+        return HostError(_label(error.code), one_line(error.message[: node_catalog.LONG]))
+
+    return [
+        HomeStatus(_label(home.id), _label(home.label), home.error and checked(home.error))
+        for home in page.homes
+    ]
+
+
+def _label(text: str) -> str:
+    return one_line(text)[:100]
 
 
 @asynccontextmanager

@@ -8,14 +8,14 @@ from typing import TypeVar
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol import faults
-from pilothouse.protocol.hosts import (
+from pilothouse.protocol import refusals
+from pilothouse.protocol.nodes import Invocation, InvocationResult, is_control
+from pilothouse.protocol.refusals import (
     content_search_disabled,
     node_failed,
     node_outdated,
     node_silent,
 )
-from pilothouse.protocol.nodes import Invocation, InvocationResult, is_control
 from pilothouse.protocol.shape import MIB
 from pilothouse.protocol.structure import MAX_NODE_VALUES, has_too_many_values, is_too_deep
 from pilothouse.tasks import wait_for
@@ -38,7 +38,7 @@ _REFUSALS: dict[str, str] = {
     Reason.TRANSCRIPT_UNREADABLE: (
         "Codex on that machine cannot read this thread. `pilothouse codex why` names the cause."
     ),
-    **{reason.value: words for reason, words in faults.WORDS.items()},
+    **{reason.value: words for reason, words in refusals.WORDS.items()},
 }
 
 

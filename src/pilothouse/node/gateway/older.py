@@ -6,18 +6,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol import operations as op
+from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.methods.base import OnThread, Operation
 
 
 async def equivalent(
-    operation: op.Operation[Any], order: Callable[[op.Operation[Any]], Awaitable[Any]]
-) -> op.Operation[Any] | None:
+    operation: Operation[Any], order: Callable[[Operation[Any]], Awaitable[Any]]
+) -> Operation[Any] | None:
     """Give None where leaving a field out would have the node do something else."""
+    if isinstance(operation, OnThread):  # Such a node has one home.
+        operation = replace(operation, source_home_id=None)
     match operation:
         case op.Archive(descendants=list(agreed), thread_id=thread_id):
-            found = [
-                each.thread_id for each in await order(op.ListDescendants(thread_id=thread_id))
-            ]
+            asking = op.ListDescendants(host_id=operation.host_id, thread_id=thread_id)
+            found = [each.thread_id for each in await order(asking)]
             if not set(found) <= set(agreed):
                 raise RefusedError(
                     Reason.HAS_DESCENDANTS,
@@ -25,4 +27,4 @@ async def equivalent(
                     {"descendants": found},
                 )
             return replace(operation, descendants=None)
-    return None
+    return operation if isinstance(operation, OnThread) else None

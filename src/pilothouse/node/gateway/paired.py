@@ -7,9 +7,9 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.node.gateway.link import NodeLink, offline
 from pilothouse.protocol import nodes
 from pilothouse.protocol.chat import now_ms
-from pilothouse.protocol.hosts import WHERE_TO_APPROVE, node_outdated
 from pilothouse.protocol.node_control import LEASE
 from pilothouse.protocol.nodes import Command, Node, PairRequest, is_control
+from pilothouse.protocol.refusals import WHERE_TO_APPROVE, node_outdated
 from pilothouse.store.gateway.nodes import NodeRecord
 from pilothouse.tasks import Signal
 

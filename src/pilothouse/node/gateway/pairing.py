@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from sqlite3 import Connection
 
-from pilothouse.catalog.registry import Hosts
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host.interfaces import CatalogHost
+from pilothouse.host.registry import Hosts
 from pilothouse.node.gateway.labels import label_for
 from pilothouse.node.gateway.link import NodeLink
 from pilothouse.node.gateway.paired import Machine
@@ -18,9 +19,9 @@ from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.devices import INVITATION_MS, digest
 from pilothouse.protocol.frames import Connect
-from pilothouse.protocol.hosts import CatalogHost, read_only
 from pilothouse.protocol.node_control import Batch
 from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvable, is_control
+from pilothouse.protocol.refusals import read_only
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import audit, host_labels, nodes
 from pilothouse.store.gateway.nodes import NodeRecord

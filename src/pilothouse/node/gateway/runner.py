@@ -10,11 +10,12 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.node.gateway import older
 from pilothouse.node.gateway.link import NodeLink, offline
 from pilothouse.node.gateway.paired import Machine
-from pilothouse.protocol import node_control, operations
-from pilothouse.protocol.hosts import node_failed, node_outdated, read_only
+from pilothouse.protocol import node_control
 from pilothouse.protocol.journal import Entry
+from pilothouse.protocol.methods import operations
+from pilothouse.protocol.methods.base import Operation
 from pilothouse.protocol.node_control import Batch, Lease, Leased, Order, Outcome
-from pilothouse.protocol.operations import Operation
+from pilothouse.protocol.refusals import node_failed, node_outdated, read_only
 from pilothouse.protocol.shape import MIB
 from pilothouse.tasks import Signal, Tasks
 from pilothouse.text import one_line
@@ -71,13 +72,13 @@ class RemoteRunner:
                 Reason.BAD_PARAMS, "A message to another machine may be 12 MiB at most. Send less."
             )
         link, epoch = await self._current_lease()
-        command = operations.command_of(type(operation))
+        command = operation.command
         if self._closed:
             raise read_only()
         self._machine.require(command)
-        shape = cast(Any, Outcome)[operations.result_of(type(operation))]
+        shape = cast(Any, Outcome)[operation.result_type()]
         try:
-            outcome: Outcome[T] = await link.invoke(command, Order(epoch, operation), shape)
+            outcome: Outcome[T] = await link.invoke(command, Order.of(operation, epoch), shape)
         except RefusedError as error:
             raise _unheard(error) from error
         self._newest_seq = outcome.seq
@@ -85,7 +86,7 @@ class RemoteRunner:
             reason = refusal.reason if refusal.reason in set(Reason) else Reason.NODE_INVOKE_FAILED
             words = one_line(refusal.message[:_LONGEST_MESSAGE])
             raise RefusedError(reason, f"On {self._machine.label}: {words}", refusal.details)
-        if outcome.result is None and not _may_be_none(type(operation)):
+        if outcome.result is None and not _may_be_none(operation):
             raise node_failed("sent an answer that is malformed")
         return cast(T, outcome.result)
 
@@ -164,10 +165,10 @@ class RemoteRunner:
 
 async def stop_turns(machine: Machine) -> None:
     """The one order that needs no control: without that, nobody can follow or answer a turn."""
-    command = operations.command_of(operations.InterruptAll)
+    command = operations.InterruptAll.command
     machine.must_stop_turns = command in machine.record.offered
     if machine.link and machine.must_stop_turns:
-        await machine.link.invoke(command, Order(0, operations.InterruptAll()), object)
+        await machine.link.invoke(command, Order(0, {}), object)
         machine.must_stop_turns = False
 
 
@@ -175,9 +176,9 @@ def stale_epoch() -> RefusedError:
     return RefusedError(Reason.STALE_EPOCH, "A newer link has taken over from that one. Try again.")
 
 
-def _may_be_none(operation: type) -> bool:
+def _may_be_none(operation: Operation[Any]) -> bool:
     try:
-        msgspec.convert(None, operations.result_of(operation))
+        msgspec.convert(None, operation.result_type())
     except msgspec.ValidationError:
         return False
     return True

@@ -13,10 +13,7 @@ from pilothouse.agents.codex.home import items, threads
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.catalog import CodexCatalog
-from pilothouse.host.transcript import MAX_PAGE_BYTES
-from pilothouse.protocol import node_catalog
-from pilothouse.protocol.catalog import ExportPart, Row, Transcript
-from pilothouse.protocol.hosts import (
+from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
     FindQuery,
@@ -24,6 +21,9 @@ from pilothouse.protocol.hosts import (
     ReadQuery,
     RowPage,
 )
+from pilothouse.host.transcript import MAX_PAGE_BYTES
+from pilothouse.protocol import node_catalog
+from pilothouse.protocol.catalog import ExportPart, Row, ThreadRef, Transcript
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.shape import Done
 
@@ -37,7 +37,7 @@ class CatalogCommands:
         self._allows_control = allows_control
         self._catalog = catalog
         self._tell: Tell
-        self._watch = ExitStack()
+        self._following = ExitStack()
         self._reported = ""
         self._handlers: dict[str, tuple[type, Callable[[Any], Awaitable[object]]]] = {
             Command.LIST: (node_catalog.ListParams, self._list),
@@ -50,7 +50,7 @@ class CatalogCommands:
             Command.WHY: (node_catalog.ResolveParams, self._why),
             Command.USAGE: (dict, lambda _: catalog.usage()),
             Command.STATUS: (dict, self._status),
-            Command.WATCH: (node_catalog.WatchParams, self._set_watching),
+            Command.WATCH: (node_catalog.WatchParams, self._set_following),
         }
 
     def offered(self) -> list[str]:
@@ -63,7 +63,7 @@ class CatalogCommands:
     @contextmanager
     def serving(self, tell: Tell) -> Iterator[None]:
         self._tell = tell
-        with self._watch:
+        with self._following:
             yield
 
     async def run(self, command: str, params_json: str) -> object:
@@ -88,25 +88,27 @@ class CatalogCommands:
         return self._node_page(await self._catalog.find(query))
 
     async def _get(self, params: node_catalog.ThreadParams) -> node_catalog.NodeRow:
-        return self._node_row(await self._catalog.row(params.thread_id))
+        return self._node_row(await self._catalog.row(params.thread))
 
     async def _read(self, params: node_catalog.ThreadParams) -> Transcript:
         await threads.read_source(await self._catalog.server.connect(), params.thread_id)
         limit = params.limit or _USUAL_LIMIT
-        query = ReadQuery(params.thread_id, limit, params.cursor, params.item_id, params.match)
+        query = ReadQuery(params.thread, limit, params.cursor, params.item_id, params.match)
         return await self._catalog.read(query)
 
     async def _export(self, params: node_catalog.ExportParams) -> ExportPart:
         await threads.read_source(await self._catalog.server.connect(), params.thread_id)
         return await self._catalog.export(
-            ExportQuery(params.thread_id, params.format, params.cursor)
+            ExportQuery(
+                ThreadRef(params.thread_id, params.source_home_id), params.format, params.cursor
+            )
         )
 
     async def _resolve(self, params: node_catalog.ResolveParams) -> node_catalog.Resolved:
         return node_catalog.Resolved(await self._catalog.resolve(params.fragment))
 
     async def _why(self, params: node_catalog.ResolveParams) -> Finding:
-        return await self._catalog.why(params.fragment)
+        return await self._catalog.why(ThreadRef(params.fragment, params.source_home_id))
 
     def _node_page(self, page: RowPage) -> node_catalog.NodePage:
         return node_catalog.NodePage(
@@ -152,8 +154,8 @@ class CatalogCommands:
     def _changed(self) -> None:
         self._catalog.tasks.spawn(self._tell(CHANGED_EVENT, {}))
 
-    async def _set_watching(self, params: node_catalog.WatchParams) -> Done:
-        self._watch.close()
+    async def _set_following(self, params: node_catalog.WatchParams) -> Done:
+        self._following.close()
         if params.watching:
-            self._watch.enter_context(self._catalog.watch(self._changed))
+            self._following.enter_context(self._catalog.following(self._changed))
         return Done(ok=True)

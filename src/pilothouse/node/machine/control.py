@@ -3,22 +3,23 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from pilothouse.errors import PilothouseError, RefusedError
+from pilothouse.host.interfaces import RunnerHost
 from pilothouse.node.gateway.runner import stale_epoch
 from pilothouse.node.machine.uplink import Commands
 from pilothouse.protocol import node_control
-from pilothouse.protocol.hosts import RunnerHost
 from pilothouse.protocol.journal import Entry, HostRestarted, is_milestone
+from pilothouse.protocol.methods import OPERATIONS
+from pilothouse.protocol.methods.base import OnThread, Operation
+from pilothouse.protocol.methods.operations import InterruptAll
 from pilothouse.protocol.node_control import Batch, Lease, Leased, Order, Outcome, Refusal
 from pilothouse.protocol.nodes import Tell, parsed
-from pilothouse.protocol.operations import OPERATIONS, InterruptAll, OnThread, Operation, command_of
 from pilothouse.store.host.journal import Journal
 from pilothouse.tasks import Signal, Tasks
 
 _RETRY_SECONDS = 1
-_OPERATIONS = {command_of(operation): operation for operation in OPERATIONS}
 
 
 class OwnRunner(RunnerHost, Protocol):
@@ -52,7 +53,7 @@ class ControlCommands:
         self._reconciling = asyncio.Lock()
 
     def offered(self) -> list[str]:
-        return [*self._catalog.offered(), node_control.LEASE, *_OPERATIONS]
+        return [*self._catalog.offered(), node_control.LEASE, *OPERATIONS]
 
     @contextmanager
     def serving(self, tell: Tell) -> Iterator[None]:
@@ -66,21 +67,22 @@ class ControlCommands:
     async def run(self, command: str, params_json: str) -> object:
         if command == node_control.LEASE:
             return await self._lease(parsed(params_json, Lease))
-        if command not in _OPERATIONS:
+        if command not in OPERATIONS:
             return await self._catalog.run(command, params_json)
-        order = parsed(params_json, cast(Any, Order)[_OPERATIONS[command]])
+        order = parsed(params_json, Order)
+        operation = order.read(OPERATIONS[command])
         # A link that drops must not stop an action half way.
-        return await asyncio.shield(self._tasks.spawn(self._obey(order)))
+        return await asyncio.shield(self._tasks.spawn(self._obey(operation, order.epoch)))
 
-    async def _obey(self, order: Order[Operation[Any]]) -> Outcome[Any]:
+    async def _obey(self, operation: Operation[Any], epoch: int) -> Outcome[Any]:
         result = refusal = None
         try:
             # A gateway that has given up control has no epoch, and must still stop our turns.
-            if order.epoch != self._epoch and not isinstance(order.operation, InterruptAll):
+            if epoch != self._epoch and not isinstance(operation, InterruptAll):
                 raise stale_epoch()
-            if isinstance(order.operation, OnThread) and (unshared := self._sharing_refusal()):
+            if isinstance(operation, OnThread) and (unshared := self._sharing_refusal()):
                 raise unshared
-            result = await self._runner.perform(order.operation)
+            result = await self._runner.perform(operation)
         except RefusedError as error:
             refusal = Refusal(error.reason, str(error), error.details)
         return Outcome(await self._runner.last_seq(), result, refusal)

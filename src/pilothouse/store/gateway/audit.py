@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.audit import DONE, UNKNOWN, AuditEntries, AuditEntry
-from pilothouse.protocol.audit_wording import summary_of
 from pilothouse.protocol.chat import Chat, now_ms
+from pilothouse.protocol.methods import AUDIT_WORDING
 from pilothouse.protocol.shape import KIB
 from pilothouse.store.backlog import Backlog
 from pilothouse.store.database import Database
@@ -130,9 +130,16 @@ def page(sql: Connection, query: Query) -> AuditEntries:
     names = ["id", *_COLUMNS]
     entries = [AuditEntry(**dict(zip(names, row, strict=True))) for row in rows[: query.limit]]
     for entry in entries:
-        entry.summary = summary_of(entry.action, entry.detail)
+        entry.summary = _summary(entry.action, entry.detail)
         entry.host_label = entry.host_label or host_labels.get(sql, entry.host_id)
     return AuditEntries(entries, entries[-1].id if len(rows) > query.limit else None)
+
+
+def _summary(action: str, detail: str | None) -> str:
+    if whole := AUDIT_WORDING.get(f"{action} {detail}"):
+        return whole
+    words = " ".join(filter(None, [AUDIT_WORDING.get(action, action), detail]))
+    return words[:1].upper() + words[1:]
 
 
 def _fitted(text: str | None) -> str | None:

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from pilothouse.protocol.operations import Prompt
+from pilothouse.protocol.chat import Prompt
 
 
 def add(sql: Connection, chat_key: str, run_id: str, prompt: Prompt) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.faults import fault
+from pilothouse.protocol.refusals import refusal
 
 _OVERLOADED = -32001
 # SQLite's code 4874 says that a database's shared-memory file could not grow.
@@ -25,7 +25,7 @@ class UnavailableError(RefusedError):
 def diagnose(said: str) -> RefusedError | None:
     """Name the fault of Codex's machine or set-up that its words tell of, without quoting them."""
     if _NO_ROOM.search(said):
-        return fault(Reason.HOME_FULL)
+        return refusal(Reason.HOME_FULL)
     if provider := _NO_PROVIDER.search(said):
         return RefusedError(
             Reason.PROVIDER_UNKNOWN,
@@ -33,7 +33,7 @@ def diagnose(said: str) -> RefusedError | None:
             "define it. If it was renamed or removed, define it under that name again.",
         )
     if _BAD_CONFIG.search(said):
-        return fault(Reason.CODEX_CONFIG_INVALID)
+        return refusal(Reason.CODEX_CONFIG_INVALID)
     if (failure := _OS_ERROR.search(said)) and (number := int(failure[1])) != errno.ENOENT:
         return RefusedError(
             Reason.CODEX_REFUSED,

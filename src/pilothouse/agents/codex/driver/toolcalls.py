@@ -6,8 +6,7 @@ from collections.abc import Awaitable
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol import audit_actions
-from pilothouse.protocol.audit import DONE
+from pilothouse.protocol.audit import DONE, of_tool
 from pilothouse.protocol.journal import ToolUsed
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.runner.context import Harness, ToolCaller
@@ -19,7 +18,7 @@ METHOD = "item/tool/call"
 
 async def answer(harness: Harness, caller: ToolCaller, origin: Origin) -> None:
     name, arguments = str(origin.request.params.get("tool")), origin.request.params.get("arguments")
-    audited = audit_actions.of_tool(name, arguments) if isinstance(arguments, dict) else None
+    audited = of_tool(name, arguments) if isinstance(arguments, dict) else None
     call_id = uuid.uuid4().hex
 
     def tell(ending: str | None) -> None:

@@ -16,7 +16,7 @@ from pilothouse.agents.codex.home import moved, summaries
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import bad_cursor
 from pilothouse.protocol.catalog import Cause
-from pilothouse.protocol.faults import UNREADABLE
+from pilothouse.protocol.refusals import UNREADABLE
 
 TURNS_PER_PAGE = 20
 MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.

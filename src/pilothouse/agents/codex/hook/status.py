@@ -16,7 +16,7 @@ from pilothouse.tasks import wait_for
 HOW_TO_TRUST = "Start `codex`, type /hooks, and trust the PermissionRequest hook of Pilothouse."
 
 
-async def standing(
+async def hook_status(
     state: StateFolder, config: schema.Config | None, running: Connection | None = None
 ) -> HookStatus:
     """A connection that is `running` is asked if it can tell, and otherwise a Codex is started."""

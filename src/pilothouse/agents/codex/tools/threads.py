@@ -17,8 +17,8 @@ from pilothouse.agents.codex.tools import views
 from pilothouse.agents.codex.tools.call import Arguments, Call, Grant
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import bad_cursor
-from pilothouse.protocol.hosts import model_locked
-from pilothouse.protocol.operations import Rebind
+from pilothouse.protocol.methods.operations import Rebind
+from pilothouse.protocol.refusals import model_locked
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.runner.archive import Archiver
 from pilothouse.runner.context import Harness

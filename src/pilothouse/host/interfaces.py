@@ -5,15 +5,21 @@ from contextlib import AbstractContextManager
 from pathlib import PureWindowsPath
 from typing import Literal, Protocol, TypeVar
 
-from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import Cause, ExportFormat, ExportPart, Row, Transcript, UsageLimit
+from pilothouse.protocol.catalog import (
+    Cause,
+    ExportFormat,
+    ExportPart,
+    HomeStatus,
+    Row,
+    ThreadRef,
+    Transcript,
+    UsageLimit,
+)
 from pilothouse.protocol.journal import Entry
-from pilothouse.protocol.operations import Operation
+from pilothouse.protocol.methods.base import Operation
 from pilothouse.protocol.shape import Shape
 
 T = TypeVar("T")
-
-WHERE_TO_APPROVE = "under Machines in the page, or with `pilothouse nodes approve`"
 
 
 class ListQuery(Shape):
@@ -36,10 +42,11 @@ class RowPage(Shape):
     next_cursor: str | None = None
     indexing: bool = False
     folders: list[str] = []
+    homes: list[HomeStatus] = []
 
 
 class ReadQuery(Shape):
-    thread_id: str
+    thread: ThreadRef
     limit: int
     cursor: str | None = None
     item_id: str | None = None
@@ -48,7 +55,7 @@ class ReadQuery(Shape):
 
 
 class ExportQuery(Shape):
-    thread_id: str
+    thread: ThreadRef
     format: ExportFormat
     cursor: str | None = None
 
@@ -72,57 +79,6 @@ class Finding(Shape):
     cause: Cause
 
 
-def model_locked(action: str) -> RefusedError:
-    return RefusedError(
-        Reason.MODEL_LOCKED,
-        f"A supervised chat is locked to its Codex thread and model, so it cannot {action}. "
-        "You can rename or hide it, or make a fresh branch.",
-    )
-
-
-def no_longer_waiting() -> RefusedError:
-    return RefusedError(
-        Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
-    )
-
-
-def content_search_disabled() -> RefusedError:
-    return RefusedError(
-        Reason.CONTENT_SEARCH_DISABLED,
-        "This machine has not opted in to searching inside its conversations. "
-        "Set sessionCatalog.contentSearch to true in its configuration.",
-    )
-
-
-def read_only() -> RefusedError:
-    return RefusedError(
-        Reason.HOST_READ_ONLY,
-        "That machine can only be read from here. To change that, run its node with "
-        f"`--allow-control`, and approve it {WHERE_TO_APPROVE}.",
-    )
-
-
-def node_outdated(label: str = "That machine") -> RefusedError:
-    return RefusedError(
-        Reason.NODE_OUTDATED,
-        f"{label} runs an older Pilothouse, which cannot do that. "
-        "Upgrade Pilothouse there, and restart its node.",
-    )
-
-
-def node_silent() -> RefusedError:
-    return RefusedError(
-        Reason.NODE_INVOKE_FAILED,
-        "This machine did not answer in time. It may be asleep or overloaded. Try again.",
-        {"timedOut": True},
-    )
-
-
-def node_failed(what: str) -> RefusedError:
-    advice = "Try again, and see that both ends are up to date."
-    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
-
-
 class CatalogHost(Protocol):
     """Lists and reads threads, and never changes or loads one."""
 
@@ -134,10 +90,10 @@ class CatalogHost(Protocol):
 
     async def list_rows(self, query: ListQuery) -> RowPage: ...
 
-    async def row(self, thread_id: str) -> Row:
+    async def row(self, thread: ThreadRef) -> Row:
         """Give one listed thread as it is now."""
 
-    async def run_state(self, thread_id: str) -> RunState: ...
+    async def run_state(self, thread: ThreadRef) -> RunState: ...
 
     async def find(self, query: FindQuery) -> RowPage:
         """Search inside conversations. Each row has a snippet."""
@@ -148,13 +104,13 @@ class CatalogHost(Protocol):
 
     async def usage(self) -> list[UsageLimit]: ...
 
-    async def why(self, fragment: str) -> Finding:
+    async def why(self, thread: ThreadRef) -> Finding:
         """Say why the thread with this id, or this start or end of one, is or is not listed."""
 
     async def resolve(self, fragment: str) -> list[str]:
         """Give the thread ids that start or end with a fragment."""
 
-    def watch(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
+    def following(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
         """Keep the rows fresh, and report changes, for as long as the context lasts."""
 
 

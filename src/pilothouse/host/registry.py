@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Mapping
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.hosts import CatalogHost, RunnerHost, read_only
+from pilothouse.host.interfaces import CatalogHost, RunnerHost
 from pilothouse.protocol.ids import short_host_id
+from pilothouse.protocol.refusals import read_only
 
 
 class Hosts:
@@ -67,14 +68,14 @@ class Hosts:
             del self._runners[host_id]
         self._tell(host_id)
 
-    def standing(self, host_id: str) -> tuple[str, Reason | None]:
-        """Give a host's label, and why it cannot be asked to act, if it cannot."""
-        label = (
-            self._catalogs[host_id].label if host_id in self._catalogs else short_host_id(host_id)
-        )
+    def label(self, host_id: str) -> str:
+        host = self._catalogs.get(host_id)
+        return host.label if host else short_host_id(host_id)
+
+    def why_unreachable(self, host_id: str) -> Reason | None:
         if host_id not in self._runners:
-            return label, Reason.HOST_READ_ONLY
-        return label, None if self._runners[host_id].is_reachable else Reason.NODE_OFFLINE
+            return Reason.HOST_READ_ONLY
+        return None if self._runners[host_id].is_reachable else Reason.NODE_OFFLINE
 
     def runners(self) -> Mapping[str, RunnerHost]:
         return self._runners

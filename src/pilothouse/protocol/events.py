@@ -1,0 +1,68 @@
+"""The events that operators hear, each declared once."""
+
+from typing import NamedTuple
+
+from pilothouse.protocol.catalog import Catalog
+from pilothouse.protocol.chat import ItemUpdate, Notification, RunUpdate
+from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
+from pilothouse.protocol.scopes import Scope
+from pilothouse.protocol.shape import Shape
+
+
+class ChatChange(Shape):
+    """`queue` says to list the chat's queue again."""
+
+    session_key: str
+    cleared: bool = False
+    deleted: bool = False
+    queue: bool = False
+
+
+class HostChange(Shape):
+    host_id: str
+
+
+class AwayChange(Shape):
+    host_id: str
+    away: bool
+
+
+class Progress(Shape):
+    progress_id: str
+    agent_id: str
+    catalog: Catalog
+
+
+class Nothing(Shape):
+    pass
+
+
+class Event(NamedTuple):
+    scope: Scope
+    payload: type[Shape]
+    meaning: str
+
+
+EVENTS = {
+    "away.changed": Event(Scope.APPROVALS, AwayChange, "Away was turned on or off."),
+    "chat": Event(Scope.WRITE, RunUpdate, "A run started, replied some more, or ended."),
+    "chat.item": Event(Scope.WRITE, ItemUpdate, "A message was added or changed."),
+    "device.changed": Event(Scope.PAIRING, Nothing, "List the devices again."),
+    "node.changed": Event(Scope.READ, Nothing, "List the nodes again."),
+    "notification": Event(
+        Scope.WRITE, Notification, "A request waits, a turn has ended, or a watched thread has."
+    ),
+    "plugin.approval.requested": Event(Scope.APPROVALS, Approval, "An approval waits."),
+    "plugin.approval.resolved": Event(Scope.APPROVALS, Settled, "It no longer does."),
+    "question.requested": Event(Scope.APPROVALS, Question, "A question waits."),
+    "question.resolved": Event(Scope.APPROVALS, Settled, "It no longer does."),
+    "sessions.catalog.changed": Event(Scope.WRITE, HostChange, "List that host again."),
+    "sessions.catalog.host": Event(
+        Scope.WRITE, Progress, "One host has answered a call that had a `progressId`."
+    ),
+    "sessions.catalog.watches.changed": Event(Scope.WRITE, Nothing, "List the watches again."),
+    "sessions.changed": Event(Scope.READ, ChatChange, "A chat was made, changed or deleted."),
+    "terminal.waiting": Event(
+        Scope.WRITE, TerminalWaiting, "A session has waited 3 s at its own terminal's prompt."
+    ),
+}

@@ -1,0 +1,126 @@
+"""The catalog's methods that the gateway serves."""
+
+from typing import Annotated, Literal, TypeVar
+
+from msgspec import Meta
+
+from pilothouse.protocol.catalog import (
+    Catalog,
+    ExportFormat,
+    ExportPart,
+    Host,
+    Match,
+    Row,
+    ThreadRef,
+    Transcript,
+    Why,
+)
+from pilothouse.protocol.methods.base import Cursors, Folder, Request, Search, method
+from pilothouse.protocol.scopes import Scope
+from pilothouse.protocol.shape import Cursor, Id
+
+T = TypeVar("T")
+
+
+class InCatalog(Request[T], kw_only=True):
+    catalog_id: Literal["codex"] = "codex"
+
+
+class OfHosts(InCatalog[T], kw_only=True):
+    limit_per_host: Annotated[int, Meta(ge=1, le=100)] = 50
+    host_ids: Annotated[list[Id], Meta(max_length=1000)] | None = None
+    cursors: Cursors | None = None
+    progress_id: Id | None = None
+
+
+class OfThread(InCatalog[T], kw_only=True):
+    host_id: Id
+    thread_id: Id
+    source_home_id: Id | None = None
+
+    @property
+    def thread(self) -> ThreadRef:
+        return ThreadRef(self.thread_id.strip().lower(), self.source_home_id)
+
+
+@method("sessions.catalog.list", Scope.WRITE, under="catalogs")
+class ListRows(OfHosts[list[Catalog]]):
+    """Give a page of each host's threads, newest first. `search` matches titles."""
+
+    search: Search | None = None
+    cwd: Folder | None = None
+    with_folders: bool = False
+    running: bool = False
+
+
+@method("sessions.catalog.subscribe", Scope.WRITE)
+class Subscribe(InCatalog[None]):
+    """Ask for the event `sessions.catalog.changed`."""
+
+
+@method("sessions.catalog.get", Scope.WRITE)
+class GetRow(OfThread[Row]):
+    """Give one thread's row as it is now."""
+
+
+@method("sessions.catalog.read", Scope.WRITE)
+class Read(OfThread[Transcript]):
+    """Give a page of a transcript, newest first, or with `itemId` that one item unclipped."""
+
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
+    cursor: Cursor | None = None
+    item_id: Id | None = None
+    match: Search | None = None
+
+
+@method("sessions.catalog.find", Scope.WRITE, under="hosts")
+class Find(OfHosts[list[Host]]):
+    """Search inside conversations. Each row has a `snippet`."""
+
+    query: Annotated[str, Meta(max_length=500, pattern=r"\S")]
+
+
+@method("sessions.catalog.export", Scope.WRITE)
+class Export(OfThread[ExportPart]):
+    """Give a part of a whole transcript. The texts of all parts, joined, are the file."""
+
+    format: ExportFormat = "markdown"
+    cursor: Cursor | None = None
+
+
+@method("sessions.catalog.why", Scope.WRITE)
+class WhyUnlisted(OfThread[Why]):
+    """Say why a thread is not listed. `threadId` may be a prefix or a suffix."""
+
+
+@method("sessions.catalog.watch", Scope.WRITE)
+class Watch(OfThread[None]):
+    """Ask for a `notification` when a running thread's turn ends, or take that back."""
+
+    watching: bool = True
+
+
+@method("sessions.catalog.watches", Scope.WRITE, under="watches")
+class ListWatches(InCatalog[list[Match]]):
+    """Give the threads that are watched."""
+
+
+@method("sessions.catalog.resolve", Scope.WRITE, under="matches")
+class Resolve(InCatalog[list[Match]]):
+    """Give the threads whose id starts or ends with `id`."""
+
+    id: Annotated[str, Meta(max_length=256, pattern=r"\S")]
+    host_id: Id | None = None
+
+
+@method("sessions.catalog.archive", Scope.WRITE)
+class ArchiveThread(OfThread[None]):
+    """Archive a thread that no other client runs.
+
+    `descendants` has the ids that may go with it, and any other is refused. Without that,
+    `includeDescendants` takes all.
+    """
+
+    confirm_no_other_runner: bool = False
+    include_descendants: bool = False
+    descendants: Annotated[list[Id], Meta(max_length=10_000)] | None = None
