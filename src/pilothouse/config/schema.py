@@ -115,10 +115,23 @@ class AppServer(Section, frozen=True):
     default_workspace_dir: Text | None = None
 
 
+class Home(Section, frozen=True):
+    """A Codex home beside the default one."""
+
+    id: Text
+    path: Text
+    label: Text | None = None
+
+    @property
+    def folder(self) -> Path:
+        return Path(os.path.expanduser(self.path)).resolve()  # noqa: PTH111, as that may raise.
+
+
 class Codex(Section, frozen=True):
     session_catalog: SessionCatalog = SessionCatalog()
     supervision: Supervision = Supervision()
     app_server: AppServer = field(default_factory=AppServer)
+    homes: tuple[Home, ...] = ()
 
 
 class CodexEntry(Section, frozen=True):

@@ -7,6 +7,7 @@ from pilothouse.protocol.shape import JsonObject, Shape
 
 CATALOG_ID = "codex"
 LOCAL_HOST_ID = "gateway:local"
+DEFAULT_HOME_ID = "default"
 
 Activity: TypeAlias = Literal["running", "open", "unfinished"]
 Cause: TypeAlias = Literal[
