@@ -11,8 +11,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from pilothouse.agents.codex import plugin
 from pilothouse.agents.codex.appserver.endpoint import user_home
+from pilothouse.agents.codex.home.items import view_of
+from pilothouse.agents.codex.plugin import HostOptions
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
@@ -39,6 +40,7 @@ from pilothouse.gateway.methods.hosts import HostMethods
 from pilothouse.gateway.methods.nodes import NodeMethods
 from pilothouse.gateway.socket import SocketHandler
 from pilothouse.host.registry import Hosts
+from pilothouse.local_host import open_local_host
 from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.ownership import sole_owner
@@ -76,7 +78,7 @@ async def running_gateway(
         revocations = Revocations(state.path, backlog)
         await revocations.recover()
         label = DEMO_LABEL if demo else socket.gethostname()
-        local = plugin.open_hosts(live, state, database, plugin.HostOptions(label, {token}))
+        local = open_local_host(live, state, database, HostOptions(label, {token}))
         hosts = Hosts(*await stack.enter_async_context(local))
         tasks, connections = Tasks(), Connections()
         stack.push_async_callback(tasks.close)
@@ -86,7 +88,7 @@ async def running_gateway(
         announce = partial(connections.publish, "node.changed", {})
         pairing = Pairing(database, revocations, hosts, node_host, announce, tasks)
         await pairing.load()
-        chats = ChatService(hosts, database, connections.publish, tasks)
+        chats = ChatService(hosts, database, connections.publish, view_of, tasks)
         audit = AuditLog(database, backlog)
         control = Control(hosts, chats, audit, partial(_switched_off, live))
         retention = Retention(chats, control, live, database)
@@ -117,7 +119,7 @@ async def running_gateway(
         devices = DeviceRegistry(
             database, revocations, partial(connections.publish, "device.changed", {})
         )
-        problems = partial(_storage_problems, state, database)
+        problems = partial(_storage_problems, state, database, live)
         methods = [
             CatalogMethods(hosts, Fleet(hosts), viewers, channels.watcher, control),
             ChatMethods(live, chats, control, messenger),
@@ -147,9 +149,12 @@ def _switched_off(config: LiveConfig, supervised: bool) -> RefusedError | None:
     return switches.turn_refusal(config.current, supervised=supervised)
 
 
-async def _storage_problems(state: StateFolder, database: Database) -> list[str]:
+async def _storage_problems(
+    state: StateFolder, database: Database, config: LiveConfig
+) -> list[str]:
     refusal = await database.problem()
-    return [*full_disks(state.path, user_home()), *filter(None, [refusal])]
+    homes = user_home(), *(home.folder for home in config.current.codex.homes)
+    return [*full_disks(state.path, *homes), *filter(None, [refusal])]
 
 
 def _token(state: StateFolder, config: Config) -> str:

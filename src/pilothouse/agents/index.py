@@ -7,11 +7,44 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter, itemgetter
+from typing import TypeAlias
 
-from pilothouse.agents.codex.home.summaries import Position, Summary
+import msgspec
+
+STATUSES = ("idle", "active", "notLoaded", "systemError")
+Position: TypeAlias = tuple[int, str]
 
 _MOVES_REMEMBERED = 1000
 _position = attrgetter("position")
+
+
+class Summary(msgspec.Struct, gc=False):
+    """All that we keep of a thread."""
+
+    id: str
+    status: str
+    active_flags: tuple[str, ...]
+    title: str | None
+    title_is_prompt: bool
+    folded_title: str
+    cwd: str | None
+    created_at: int | None
+    updated_at: int | None
+    recency_at: int
+    source: str
+    model_provider: str | None
+    cli_version: str | None
+    git_branch: str | None
+    fingerprint: int
+    """It is the same for as long as the agent says the same of the thread."""
+
+    @property
+    def position(self) -> Position:
+        """Ids rise with time, so they order the threads that share a second."""
+        return self.recency_at, self.id
+
+    def shown_title(self, prompt_titles: bool) -> str | None:
+        return self.title if prompt_titles or not self.title_is_prompt else None
 
 
 class Index:

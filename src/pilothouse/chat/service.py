@@ -12,11 +12,13 @@ from pilothouse.chat.follower import Follower, Relay
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.registry import Hosts
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.protocol.chat import Chat, Chats, History, Image
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.chat import Chat, Chats, History, Image, ItemUpdate, Message
+from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.methods.operations import Refresh
 from pilothouse.protocol.refusals import no_longer_waiting
 from pilothouse.protocol.requests import Approval, Question
+from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import chats, inbox, messages
 from pilothouse.tasks import Tasks, wait_for
@@ -30,11 +32,17 @@ _REFRESH_SECONDS = 0.5  # Chats stay readable when Codex does not answer.
 
 class ChatService:
     def __init__(
-        self, hosts: Hosts, database: Database, publish: Callable[[str, object], None], tasks: Tasks
+        self,
+        hosts: Hosts,
+        database: Database,
+        publish: Callable[[str, object], None],
+        view_of: Callable[[JsonObject], ItemView],
+        tasks: Tasks,
     ) -> None:
         self._hosts = hosts
         self._database = database
-        self._publish = publish
+        self._announce = publish
+        self._view_of = view_of
         self._tasks = tasks
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
         self._being_answered: list[str] = []
@@ -110,7 +118,7 @@ class ChatService:
             found, has_more = messages.page(sql, key, limit, offset)
             return History(
                 session_key=key,
-                messages=found,
+                messages=list(map(self._with_view, found)),
                 has_more=has_more,
                 seq=chats.followed_seq(sql, chat.host_id),
                 next_offset=offset + len(found) if has_more else None,
@@ -197,9 +205,21 @@ class ChatService:
 
         await asyncio.wait([self._tasks.spawn(refresh())], timeout=_REFRESH_SECONDS)
 
+    def _publish(self, event: str, payload: object) -> None:
+        if isinstance(payload, ItemUpdate) and payload.message:
+            self._with_view(payload.message)
+        self._announce(event, payload)
+
+    def _with_view(self, message: Message) -> Message:
+        """A view is never stored or taken from a node, so even old messages have one."""
+        message.view = None if message.item is None else self._view_of(message.item)
+        return message
+
     def _placed(self, chat: Chat) -> Chat:
         chat.host_label = self._hosts.label(chat.host_id)
         chat.unreachable = self._hosts.why_unreachable(chat.host_id)
+        if chat.model_locked:
+            chat.source_home_id = chat.source_home_id or DEFAULT_HOME_ID
         return chat
 
 

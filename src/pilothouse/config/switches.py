@@ -64,6 +64,10 @@ def turn_refusal(config: Config, *, supervised: bool) -> RefusedError | None:
     return switched_off or restriction_refusal(config)
 
 
+def require_turns(config: Config, *, supervised: bool) -> None:
+    require(turn_refusal(config, supervised=supervised))
+
+
 def require(refusal: RefusedError | None) -> None:
     if refusal:
         raise refusal

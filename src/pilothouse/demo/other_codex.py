@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
-from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.hook.client import OUR_CHILD
 from pilothouse.config import schema
 
 # Nothing else of the user's environment reaches a demo's Codex: no API key, and no proxy.
 _KEPT_VARIABLES = ("PATH", "LANG", "TERM", "TMPDIR", "SYSTEMROOT")
-_HARMLESS = Policy("read-only", "never")
+_HARMLESS = ThreadPolicy("read-only", "never")
 
 
 class _UsersOwn(Endpoint):
@@ -38,7 +38,7 @@ async def name_threads(program: str, home: Path, names: Mapping[str, str]) -> No
 
 
 async def begin_turn(
-    codex: Codex, thread_id: str, cwd: Path, prompt: str, policy: Policy = _HARMLESS
+    codex: Codex, thread_id: str, cwd: Path, prompt: str, policy: ThreadPolicy = _HARMLESS
 ) -> None:
     await codex.resume(thread_id, str(cwd), policy)
     await codex.start_turn(thread_id, [{"type": "text", "text": prompt}], policy)

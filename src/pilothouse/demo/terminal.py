@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pilothouse.agents.codex.appserver.api import Codex
-from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.hook.install import command_for
 from pilothouse.client.client import Client
 from pilothouse.demo.home import ScratchHome
@@ -18,7 +18,7 @@ from pilothouse.tasks import wait_for
 
 _HOOK_SECONDS = 7 * 86400
 _ASKING_SECONDS = 15
-_ASKS_FIRST = Policy("read-only", "on-request")
+_ASKS_FIRST = ThreadPolicy("read-only", "on-request")
 
 
 def order_to_ask(command: str, reason: str) -> str:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from pilothouse.agents.codex.appserver import binary
 from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.binary import login_required
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError
 from pilothouse.agents.codex.appserver.peer import Incoming
@@ -19,7 +20,6 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.runner.refusals import login_required
 
 _ASK_AGAIN_SECONDS = 0.25
 
@@ -89,7 +89,7 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
     elif installation.is_node:
         yield Finding("login", "note", "Codex is not logged in. Coalescer threads needs no login.")
     else:
-        yield Finding("login", "fail", str(login_required(endpoint)))
+        yield Finding("login", "fail", str(await login_required(endpoint)))
 
 
 async def check_agent_login(installation: Installation) -> AsyncIterator[Finding]:

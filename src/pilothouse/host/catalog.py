@@ -1,27 +1,22 @@
-"""This machine's Codex home as a catalog host."""
+"""This machine's homes as one catalog host."""
 
 import asyncio
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import partial
+import heapq
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from pilothouse.agents.codex.appserver.errors import CodexError, UnavailableError
-from pilothouse.agents.codex.appserver.server import AppServer
-from pilothouse.agents.codex.home import moved, summaries, threads, usage, why
-from pilothouse.agents.codex.home.activity import ActivityMonitor
-from pilothouse.agents.codex.home.indexer import Indexer
-from pilothouse.agents.codex.home.summaries import Position, Summary
+from pilothouse.agents.home import Home, Listed, Selection, Thread
+from pilothouse.agents.homes import Homes, of_home
+from pilothouse.agents.index import Position, Summary
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.host import export
 from pilothouse.host.cursors import Cursors
-from pilothouse.host.drift import Drift
-from pilothouse.host.export import Exporter
 from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
@@ -32,241 +27,267 @@ from pilothouse.host.interfaces import (
     RunState,
 )
 from pilothouse.host.transcript import Transcripts
-from pilothouse.protocol.catalog import ExportPart, Row, ThreadRef, Transcript, UsageLimit
+from pilothouse.protocol.catalog import (
+    LOCAL_HOST_ID,
+    ExportPart,
+    HomeStatus,
+    HostError,
+    Row,
+    ThreadRef,
+    Transcript,
+    UsageLimit,
+)
 from pilothouse.protocol.ids import has_part
-from pilothouse.protocol.refusals import content_search_disabled
+from pilothouse.protocol.refusals import content_search_disabled, no_such_thread
+from pilothouse.runner import rows
+from pilothouse.runner.drift import Drift
 from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, wait_for
 from pilothouse.text import fold, one_line
 
-_SWEEP_PATIENCE_SECONDS = 4  # Then a list gives what it has, and says that it is still indexing.
-_RESOLVE_PATIENCE_SECONDS = 20
+T = TypeVar("T")
+
 _MOST_MATCHES = 20
 _MOST_FOLDERS = 500
 _LONGEST_SNIPPET = 1000
 _MOST_EMPTY_PAGES = 5
 _REPORT_SECONDS = 0.3  # A burst of changes makes one report.
+# One of several homes is given up on a little sooner than the gateway gives up on their host.
+_LISTING_SECONDS, _SEARCHING_SECONDS = 6, 21
 
 
-class _Place(NamedTuple):
+class _ListPlace(NamedTuple):
     as_of: float
-    below: Position | None
+    below: dict[str, Position]
+    """The last row that was given of each home."""
+
+
+class _FindPlace(NamedTuple):
+    """One of a home's pages of hits, and how many of them were given."""
+
+    cursor: str | None = None
+    skip: int = 0
 
 
 @dataclass
-class CodexCatalog:
-    host_id: str
+class LocalCatalog:
     label: str
     config: LiveConfig
-    server: AppServer
-    indexer: Indexer
-    drift: Drift
-    activity: ActivityMonitor
-    exporter: Exporter
-    reader: threads.TurnReader
-    transcripts: Transcripts
-    cursors: Cursors
+    homes: Homes
     bindings: Bindings
+    drift: Drift
     undo_log: UndoLog
+    cursors: Cursors
     tasks: Tasks
     searchable_by_default: bool
-    kind: str = field(default="gateway", init=False)
+    host_id: str = LOCAL_HOST_ID
+    kind: str = "gateway"
+
+    def __post_init__(self) -> None:
+        self._transcripts = Transcripts(self.cursors)
 
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
         scope = (needle, query.cwd, query.running)
-        place = self.cursors.open(query.cursor, scope, _Place) if query.cursor else None
-        await self.indexer.freshen_head()
-        as_of, below = place or (time.time(), None)
+        place = self.cursors.open(query.cursor, scope, _ListPlace) if query.cursor else None
+        below = dict(place.below) if place else {}
+        as_of = place.as_of if place else None
+        prompt_titles = self.config.current.codex.session_catalog.prompt_titles
 
-        if query.running:
-            await self._learn()
+        def selection(home: Home) -> Selection:
+            def keep(summary: Summary) -> bool:
+                return (
+                    (not needle or bool(summary.shown_title(prompt_titles)))
+                    and query.cwd in (None, summary.cwd)
+                    and not self.bindings.made(home.id, summary.id)
+                )
 
-        def select() -> list[tuple[Position, Summary]]:
-            matches = self._matches(needle, query.cwd, below, as_of)
-            if query.running:
-                matches = (match for match in matches if self._is_running(match[1]))
-            return list(islice(matches, query.limit + 1))
+            return Selection(query.limit, below.get(home.id), as_of, needle, query.running, keep)
 
-        found, fresh = select(), True
-        in_head = len(found) > query.limit and self.indexer.in_head(found[query.limit - 1][1].id)
-        # A turn that starts moves its thread to the top, so what runs needs no fresh sweep.
-        if not (in_head or (query.running and self.indexer.is_whole)):
-            revision, was_whole = self.indexer.index.revision, self.indexer.is_whole
-            fresh = await self.indexer.freshen_all(_SWEEP_PATIENCE_SECONDS)
-            if revision != self.indexer.index.revision or not was_whole:
-                found = select()
-        shown = found[: query.limit]
-        if not shown and moved.is_gone(await self.server.connect()):
-            raise threads.home_is_gone()
-        more = len(found) > query.limit or not self.indexer.is_whole
-        last = shown[-1][0] if shown else below
-        await self.check_sources()
-        await self._learn(summary for _, summary in shown)
-        return RowPage(
-            rows=[self._row(summary) for _, summary in shown],
-            next_cursor=self.cursors.make(_Place(as_of, last), scope) if more else None,
-            indexing=not fresh,
-            folders=self._folders() if query.with_folders else [],
+        listings, statuses = await self._ask_each(
+            lambda h: h.select(selection(h)), _LISTING_SECONDS
         )
-
-    async def row(self, thread: ThreadRef) -> Row:
-        thread_id = thread.thread_id
-        return self._row(await self._summary_now(thread_id))
-
-    async def run_state(self, thread: ThreadRef) -> RunState:
-        thread_id = thread.thread_id
-        summary = await self._summary_now(thread_id)
-        if self.activity.is_hidden(thread_id):  # It must not pass for finished.
-            raise UnavailableError("The Codex that may hold this thread cannot be inspected.")
-        return RunState.at(self._row(summary), summary.shown_title(prompt_titles=False))
+        found = [(*thread, home) for home, each in listings.items() for thread in each.threads]
+        shown = heapq.nlargest(query.limit, found, key=lambda each: each[0])
+        below |= {home.id: position for position, _, home in shown}
+        has_more = len(found) > len(shown) or any(each.has_more for each in listings.values())
+        onward = _ListPlace(min(each.as_of for each in listings.values()), below)
+        await self.drift.check()
+        return RowPage(
+            rows=[self._row(home, listed) for _, listed, home in shown],
+            next_cursor=self.cursors.make(onward, scope) if has_more else None,
+            indexing=not all(each.is_fresh for each in listings.values()),
+            folders=self._folders() if query.with_folders else [],
+            homes=statuses,
+        )
 
     async def find(self, query: FindQuery) -> RowPage:
         allowed = self.config.current.codex.session_catalog.content_search
         if not (self.searchable_by_default if allowed is None else allowed):
             raise content_search_disabled()
-        codex, scope = await self.server.connect(), ("find", query.text)
-        cursor = self.cursors.open(query.cursor, scope, str) if query.cursor else None
-        hits: list[tuple[Summary, str]] = []
-        for _ in range(_MOST_EMPTY_PAGES):  # A whole page may be of our own threads.
-            page = await codex.search(query.text, limit=query.limit, cursor=cursor)
-            ours = await self.indexer.ours_among(codex, (hit.thread for hit in page.data))
-            hits = [
-                (summaries.summarize(hit.thread), one_line(hit.snippet)[:_LONGEST_SNIPPET])
-                for hit in page.data
-                if not (hit.thread.id in ours or self.bindings.made(hit.thread.id))
-            ]
-            if not (cursor := page.next_cursor) or hits:
-                break
-        await self._learn(summary for summary, _ in hits)
-        found = [replace(self._row(summary), snippet=snippet) for summary, snippet in hits]
-        return RowPage(found, cursor and self.cursors.make(cursor, scope))
+        scope, places = ("find", query.text), {home.id: _FindPlace() for home in self.homes}
+        if query.cursor:
+            places = self.cursors.open(query.cursor, scope, dict[str, _FindPlace])
+
+        async def search(home: Home) -> list[tuple[Row, _FindPlace | None]]:
+            """Give each hit with the place that follows it."""
+            for _ in range(_MOST_EMPTY_PAGES):  # A whole page may be of our own threads.
+                if (place := places.get(home.id)) is None:
+                    break
+                snippets, cursor = await home.search(query.text, query.limit, place.cursor)
+                hits = [
+                    replace(self._row(home, listed), snippet=one_line(text)[:_LONGEST_SNIPPET])
+                    for listed, text in snippets
+                    if not self.bindings.made(home.id, listed.summary.id)
+                ]
+                following = _FindPlace(cursor) if cursor else None
+                onward = [place._replace(skip=n) for n in range(1, len(hits))]
+                if found := list(zip(hits, [*onward, following], strict=False))[place.skip :]:
+                    return found
+                _move(places, home.id, following)
+            return []
+
+        answers, statuses = await self._ask_each(search, _SEARCHING_SECONDS)
+        by_home = [[(row, home.id, then) for row, then in hits] for home, hits in answers.items()]
+        merged = heapq.merge(*by_home, key=lambda hit: hit[0].recency_at or 0, reverse=True)
+        shown = list(islice(merged, query.limit))
+        for _, home_id, then in shown:
+            _move(places, home_id, then)
+        has_more = any(home.id in places for home in answers)
+        next_cursor = self.cursors.make(places, scope) if has_more else None
+        return RowPage([row for row, _, _ in shown], next_cursor, homes=statuses)
+
+    async def row(self, thread: ThreadRef) -> Row:
+        return self._row(*await self._listed(thread))
+
+    async def run_state(self, thread: ThreadRef) -> RunState:
+        home, listed = await self._listed(thread)
+        if listed.is_hidden:  # It must not pass for finished.
+            raise RefusedError(
+                Reason.APP_SERVER_UNAVAILABLE,
+                "The Codex that may hold this thread cannot be inspected.",
+            )
+        return RunState.at(self._row(home, listed), listed.summary.shown_title(prompt_titles=False))
 
     async def read(self, query: ReadQuery) -> Transcript:
-        codex = await self.server.connect()
-        thread, near = await threads.read_thread(codex, query.thread.thread_id), None
-        if query.match and thread.history_mode == "paginated":
-            with suppress(CodexError):
-                occurrence = await codex.first_occurrence(thread.id, query.match)
-                near = occurrence.turn_cursor if occurrence else None
-        page = await self.transcripts.read(partial(self.reader.page, codex, thread), query, near)
+        thread = await self.thread(query.thread)
+        near = await thread.cursor_near(query.match) if query.match else None
+        page = await self._transcripts.read(thread.turns, query, near)
         return Transcript(self.host_id, self.label, query.thread.thread_id, *page)
 
     async def export(self, query: ExportQuery) -> ExportPart:
-        codex = await self.server.connect()
-        return await self.exporter.part(
-            codex, await threads.read_thread(codex, query.thread.thread_id), query
-        )
+        return await export.part(await self.thread(query.thread), query, self.cursors)
+
+    async def thread(self, thread: ThreadRef) -> Thread:
+        return await (await self.homes.holding(thread)).thread(thread.thread_id)
 
     async def usage(self) -> list[UsageLimit]:
-        return await usage.read(await self.server.connect())
+        answers, several = await self._ask_each(lambda home: home.usage(), _LISTING_SECONDS)
+        return [
+            replace(limit, home=home.label if several else None)
+            for home, limits in answers.items()
+            for limit in limits
+        ]
 
     async def why(self, thread: ThreadRef) -> Finding:
-        fragment = thread.thread_id
-        codex = await self.server.connect()
-        thread_id = await why.whole_id(codex, fragment, self.resolve)
-        return Finding(
-            thread_id, await why.cause(codex, thread_id, self.reader, self.bindings.made)
-        )
+        async def knows(home: Home, fragment: str) -> bool:
+            return (await home.why(fragment))[1] != "unknown"
+
+        home = await self.homes.holding(thread, knows)
+        thread_id, cause = await home.why(thread.thread_id)
+        return Finding(thread_id, "ours" if self.bindings.made(home.id, thread_id) else cause)
 
     async def resolve(self, fragment: str) -> list[str]:
         """Archived threads match too, while there is a branch to discard or an archive to undo."""
-        await self.indexer.freshen_head()
-        known = {*await self.undo_log.undoable(), *self.bindings.sources()}
 
-        def matching() -> list[str]:
-            ids = known | self.indexer.index.ids()
-            return sorted(i for i in ids if has_part(i, fragment))
+        def matches(thread_id: str) -> bool:
+            return has_part(thread_id, fragment)
 
-        # Only the whole index can tell that a fragment is unique, or that it matches nothing.
-        if not (self.indexer.is_whole and len(matching()) == 1):
-            await self.indexer.freshen_all(_RESOLVE_PATIENCE_SECONDS)
-        if not self.indexer.is_whole:
-            raise RefusedError(
-                Reason.APP_SERVER_STARTING,
-                "The threads are still being indexed. Give the whole id, or try again shortly.",
-            )
-        return matching()[:_MOST_MATCHES]
+        archived = [thread.thread_id for thread in await self.undo_log.undoable()]
+        known = set(filter(matches, [*archived, *self.bindings.sources()]))
+        answers, _ = await self._ask_each(lambda home: home.resolve(matches), _SEARCHING_SECONDS)
+        return sorted(known.union(*answers.values()))[:_MOST_MATCHES]
+
+    def is_named(self, row: Row) -> bool:
+        """Say whether a row's title is its thread's name, and not the start of its prompt."""
+        summary = self.homes.get(row.source_home_id).index.get(row.thread_id)
+        return summary is not None and not summary.title_is_prompt
 
     @contextmanager
     def following(self, changed: Callable[[], None]) -> Iterator[None]:
-        reporting = self.tasks.spawn(self._report_changes(changed))
-        try:
-            with self.indexer.looking():
-                yield
-        finally:
-            reporting.cancel()
+        followed = set[Home]()
 
-    async def check_sources(self) -> None:
-        if codex := self.server.current:
-            with suppress(RefusedError):
-                await self.drift.check(codex)
+        def follow_all() -> None:
+            for home in set(self.homes) - followed:
+                stack.enter_context(home.following())
+                followed.add(home)
 
-    async def _learn(self, shown: Iterable[Summary] = ()) -> None:
-        if codex := self.server.current:
-            await self.activity.learn(codex, shown)
+        async def state() -> object:
+            revisions = [(home, await home.revision()) for home in self.homes]
+            return revisions, self.bindings.revision, self.config.current
 
-    async def _summary_now(self, thread_id: str) -> Summary:
-        if self.bindings.made(thread_id):
-            raise threads.not_found()
-        codex = await self.server.connect()
-        summary = summaries.summarize(await threads.read_source(codex, thread_id))
-        await self.indexer.freshen_head()
-        await self.check_sources()
-        await self.activity.study(codex, summary)
-        return summary
+        async def report_changes() -> None:
+            reported = await state()
+            while True:
+                await asyncio.sleep(_REPORT_SECONDS)
+                follow_all()
+                if (current := await state()) != reported:
+                    reported = current
+                    changed()
+                await self.drift.check()
 
-    def _is_running(self, summary: Summary) -> bool:
-        return summary.status == "active" or self.activity.of(summary.id) == "running"
+        with ExitStack() as stack:
+            follow_all()
+            stack.callback(self.tasks.spawn(report_changes()).cancel)
+            yield
 
-    async def _report_changes(self, changed: Callable[[], None]) -> None:
-        def state() -> object:
-            connected = self.server.current is not None
-            return (
-                self.indexer.index.revision,
-                self.activity.revision,
-                self.bindings.revision,
-                self.config.current,
-                connected,
-            )
+    async def _ask_each(
+        self, ask: Callable[[Home], Awaitable[T]], seconds: float
+    ) -> tuple[dict[Home, T], list[HomeStatus]]:
+        """A home that fails costs only its own answer, as long as another gives one."""
+        if not self.homes.further:
+            return {self.homes.default: await ask(self.homes.default)}, []
+        answers: dict[Home, T] = {}
 
-        reported = state()
-        while True:
-            await asyncio.sleep(_REPORT_SECONDS)
-            await self._learn()
-            if (current := state()) != reported:
-                reported = current
-                changed()
-            await self.check_sources()
+        async def status(home: Home) -> HomeStatus:
+            try:
+                answers[home] = await wait_for(ask(home), seconds)
+                return HomeStatus(home.id, home.label)
+            except RefusedError as error:
+                failure = HostError(error.reason, str(error))
+            except TimeoutError:
+                failure = HostError(Reason.APP_SERVER_UNAVAILABLE, "It did not answer in time.")
+            return HomeStatus(home.id, home.label, failure)
 
-    def _matches(
-        self, needle: str, cwd: str | None, below: Position | None, as_of: float
-    ) -> Iterator[tuple[Position, Summary]]:
-        prompt_titles = self.config.current.codex.session_catalog.prompt_titles
-        complete_above = self.indexer.complete_above
-        for position, summary in self.indexer.index.walk(below, as_of, needle):
-            if position[0] <= complete_above:
-                return
-            if (
-                (not needle or summary.shown_title(prompt_titles))
-                and cwd in (None, summary.cwd)
-                and not self.bindings.made(summary.id)
-            ):
-                yield position, summary
+        homes = list(self.homes)
+        statuses = await asyncio.gather(*map(status, homes))
+        if not answers and (error := statuses[0].error):
+            raise of_home(homes[0], RefusedError(error.code, error.message))
+        return {home: answers[home] for home in homes if home in answers}, statuses
+
+    async def _listed(self, thread: ThreadRef) -> tuple[Home, Listed]:
+        home = await self.homes.holding(thread)
+        if self.bindings.made(home.id, thread.thread_id):
+            raise no_such_thread()
+        listed = await home.listed(thread.thread_id)
+        await self.drift.check()
+        return home, listed
 
     def _folders(self) -> list[str]:
-        newest_first = dict.fromkeys(summary.cwd for _, summary in self.indexer.index.walk())
-        return list(islice(filter(None, newest_first), _MOST_FOLDERS))
+        walks = (home.index.walk() for home in self.homes)
+        newest_first = heapq.merge(*walks, key=lambda each: each[0], reverse=True)
+        folders = dict.fromkeys(summary.cwd for _, summary in newest_first)
+        return list(islice(filter(None, folders), _MOST_FOLDERS))
 
-    def _row(self, summary: Summary) -> Row:
-        codex = self.config.current.codex
-        return summaries.row(
-            summary,
-            self.bindings.of_source(summary.id),
-            runs_here=self.bindings.runs_on(summary.id),
-            prompt_titles=codex.session_catalog.prompt_titles,
-            supervision=codex.supervision.enabled,
-            activity=self.activity.of(summary.id),
-            hook_asked=self.activity.waiting_since(summary.id) is not None,
-        )
+    def _row(self, home: Home, listed: Listed) -> Row:
+        row = rows.row_in(home.id, listed, self.bindings, self.config.current)
+        row.source_home_id = home.id if self.homes.further else None
+        return row
+
+
+def _move(places: dict[str, _FindPlace], home_id: str, place: _FindPlace | None) -> None:
+    if place:
+        places[home_id] = place
+    else:
+        del places[home_id]

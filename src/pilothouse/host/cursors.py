@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.refusals import bad_cursor
 
 T = TypeVar("T")
 
@@ -32,11 +32,3 @@ class Cursors:
     def _spell(self, body: bytes, query: object) -> str:
         seal = hmac.digest(self._key, msgspec.msgpack.encode((body, query)), "sha256")
         return base64.urlsafe_b64encode(body + seal[:_SEAL_BYTES]).decode().rstrip("=")
-
-
-def bad_cursor() -> RefusedError:
-    return RefusedError(
-        Reason.BAD_CURSOR,
-        "That cursor does not continue this request. Repeat the request that gave it, "
-        "with the same search, or start again without a cursor.",
-    )

@@ -1,4 +1,4 @@
-"""Transcripts in pages of items, cut from Codex's batches of whole turns."""
+"""Transcripts in pages of items, cut from an agent's batches of whole turns."""
 
 import asyncio
 from contextlib import suppress
@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import Order
-from pilothouse.agents.codex.home import items, threads
+from pilothouse.agents.home import Fetch, Order, newest_first
+from pilothouse.agents.items import clipped
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.cursors import Cursors, bad_cursor
+from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import ReadQuery
-from pilothouse.protocol.catalog import Item, Turn
+from pilothouse.protocol.catalog import Item, ThreadRef, Turn
+from pilothouse.protocol.refusals import bad_cursor
 from pilothouse.protocol.shape import KIB, MIB
 from pilothouse.text import fold
 
@@ -60,19 +60,19 @@ class _Batch:
 class Transcripts:
     def __init__(self, cursors: Cursors) -> None:
         self._cursors = cursors
-        self._unfinished: dict[tuple[str, Place], _Batch] = {}
+        self._unfinished: dict[tuple[ThreadRef, Place], _Batch] = {}
 
-    async def read(self, fetch: threads.Fetch, query: ReadQuery, near: str | None = None) -> Page:
-        """`near` is Codex's cursor for a turn that has the query's match."""
+    async def read(self, fetch: Fetch, query: ReadQuery, near: str | None = None) -> Page:
+        """`near` is the agent's cursor for a turn that has the query's match."""
         place, match_id = Place(), None
         if query.cursor:
-            place = self._cursors.open(query.cursor, query.thread.thread_id, Place)
+            place = self._cursors.open(query.cursor, query.thread, Place)
         elif query.match:
             place, match_id = await _place_of(fetch, query.match, near)
         if query.item_id:
             return await _whole_item(fetch, place, query.item_id)
         for _ in range(_MOST_EMPTY_BATCHES):
-            kept = self._unfinished.pop((query.thread.thread_id, place), None)
+            kept = self._unfinished.pop((query.thread, place), None)
             batch = kept or await _batch(fetch, place)
             ahead, onward = _ahead(batch, place), _next_batch(batch, place)
             if ahead or onward is None:
@@ -81,7 +81,7 @@ class Transcripts:
         taken = _fitting(ahead, query.limit)
         if len(taken) < len(ahead):
             onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
-            self._keep(query.thread.thread_id, onward, batch)
+            self._keep(query.thread, onward, batch)
         back = _turning_back(batch, place, taken[0]) if taken else None
         older, newer = (onward, back) if place.heading == "desc" else (back, onward)
         shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
@@ -89,29 +89,29 @@ class Transcripts:
         return Page(
             items=shown,
             turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
-            next_cursor=self._cursors.make(older, query.thread.thread_id) if older else None,
-            backwards_cursor=self._cursors.make(newer, query.thread.thread_id) if newer else None,
+            next_cursor=self._cursors.make(older, query.thread) if older else None,
+            backwards_cursor=self._cursors.make(newer, query.thread) if newer else None,
             match_id=match_id,
         )
 
-    def _keep(self, thread_id: str, place: Place, batch: _Batch) -> None:
+    def _keep(self, thread: ThreadRef, place: Place, batch: _Batch) -> None:
         """Spare the next page from fetching a giant turn again. Older items never change."""
         if place.heading != "desc":
             return
-        key = (thread_id, place)
+        key = (thread, place)
         self._unfinished[key] = batch
         if len(self._unfinished) > _BATCHES_KEPT:
             del self._unfinished[next(iter(self._unfinished))]
         asyncio.get_running_loop().call_later(_BATCH_KEPT_SECONDS, self._unfinished.pop, key, None)
 
 
-async def _batch(fetch: threads.Fetch, place: Place) -> _Batch:
+async def _batch(fetch: Fetch, place: Place) -> _Batch:
     page = await fetch(place.anchor, place.fetch)
-    turns = [(_turn(t), [items.clipped(raw, t.id) for raw in t.items]) for t in page.data]
+    turns = [(each.turn, list(map(clipped, each.items))) for each in page.turns]
     return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
 
 
-async def _place_of(fetch: threads.Fetch, text: str, near: str | None) -> tuple[Place, str | None]:
+async def _place_of(fetch: Fetch, text: str, near: str | None) -> tuple[Place, str | None]:
     """Find a message that has a text, and the page whose newest item it is."""
     place, needle = Place(near), fold(text)
     with suppress(TimeoutError):
@@ -129,17 +129,13 @@ async def _place_of(fetch: threads.Fetch, text: str, near: str | None) -> tuple[
     return Place(), None
 
 
-async def _whole_item(fetch: threads.Fetch, place: Place, item_id: str) -> Page:
+async def _whole_item(fetch: Fetch, place: Place, item_id: str) -> Page:
     start = place.anchor if place.heading == place.fetch == "desc" else None
-    async for turn in threads.newest_first(fetch, start):
-        for raw in turn.items:
-            if raw.get("id") == item_id:
-                return Page([_sendable(items.whole(raw, turn.id))], [_turn(turn)])
+    async for stored in newest_first(fetch, start):
+        for item in stored.items:
+            if item.id == item_id:
+                return Page([_sendable(item)], [stored.turn])
     raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
-
-
-def _turn(turn: native.Turn) -> Turn:
-    return Turn(turn.id, turn.status, turn.started_at, turn.completed_at)
 
 
 def _ahead(batch: _Batch, place: Place) -> list[_Slot]:

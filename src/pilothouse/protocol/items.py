@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from pilothouse.protocol.requests import FileChange
 from pilothouse.protocol.shape import Shape
 
+Outcome: TypeAlias = Literal["running", "declined", "failed"]
 ItemKind: TypeAlias = Literal[
     "prompt", "reply", "reasoning", "plan", "command", "fileChange", "image", "other"
 ]
@@ -20,7 +21,7 @@ class ItemView(Shape):
     kind: ItemKind
     label: str = ""
     summary: str = ""
-    outcome: Literal["running", "declined", "failed"] | None = None
+    outcome: Outcome | None = None
     command: str | None = None
     exit_code: int | None = None
     changes: list[FileChange] = []

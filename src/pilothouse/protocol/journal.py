@@ -7,6 +7,9 @@ from pilothouse.protocol.chat import ChatFacts, Image, Message, Role, TokenUse, 
 from pilothouse.protocol.requests import Approval, Question
 from pilothouse.protocol.shape import Shape
 
+INTERRUPTED = "This turn was interrupted."
+LONGEST_NOTICE = 2000
+
 
 class ChatOpened(Shape, tag=True):
     """`prompt_title` is transcript text, and `title` stands in for whoever may not see that."""

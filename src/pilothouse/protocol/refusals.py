@@ -5,7 +5,25 @@ from pilothouse.protocol.catalog import Cause
 
 WHERE_TO_APPROVE = "under Machines in the page, or with `pilothouse nodes approve`"
 
+_WHERE_TO_DISCARD = "in the page or with `pilothouse codex discard`"
+
 WORDS = {
+    Reason.THREAD_ACTIVE: "This thread is running a turn. Wait for it to end, then try again.",
+    Reason.THREAD_ERROR: "This thread is in an error state. Close it in Codex, then try again.",
+    Reason.BRANCH_PENDING: (
+        "This thread has a branch that has not started yet. Send that chat a message, "
+        f"or discard it {_WHERE_TO_DISCARD}."
+    ),
+    Reason.BINDING_ACTIVE: (
+        "A Pilothouse chat runs on this thread, or on one that it spawned, and would stop working "
+        "without it. To get that chat out of sight, hide it."
+    ),
+    Reason.OPEN_ELSEWHERE: (
+        "This thread is open in another Codex. Close it there, then try again. "
+        "Codex's background server keeps it for about a minute after that."
+    ),
+    Reason.RUN_IN_PROGRESS: "This chat is in the middle of a turn. Wait, steer it, or stop it.",
+    Reason.NO_ACTIVE_RUN: "This chat has no running turn to steer. Send the message instead.",
     Reason.HOME_FULL: "The disk that holds Codex's home is full. Make room there, then try again.",
     Reason.HOME_MOVED: (
         "Codex's home folder was moved or renamed, and Codex still looks for this thread in the "
@@ -35,6 +53,13 @@ UNREADABLE: dict[Cause, str] = {
 }
 
 
+class UnreadableError(RefusedError):
+    def __init__(self, cause: Cause) -> None:
+        reason = Reason.HOME_MOVED if cause == "moved" else Reason.TRANSCRIPT_UNREADABLE
+        super().__init__(reason, UNREADABLE[cause])
+        self.cause = cause
+
+
 def refusal(reason: Reason) -> RefusedError:
     return RefusedError(reason, WORDS[reason])
 
@@ -51,6 +76,10 @@ def no_longer_waiting() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND, "That request no longer waits: it was answered, or its turn ended."
     )
+
+
+def only_once() -> RefusedError:
+    return RefusedError(Reason.BAD_PARAMS, "This request can only be allowed once or denied.")
 
 
 def content_search_disabled() -> RefusedError:
@@ -88,3 +117,42 @@ def node_silent() -> RefusedError:
 def node_failed(what: str) -> RefusedError:
     advice = "Try again, and see that both ends are up to date."
     return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
+
+
+def no_such_thread() -> RefusedError:
+    return RefusedError(
+        Reason.NOT_FOUND,
+        "No such thread is listed; it may be archived. "
+        "See Sessions in the page, or `pilothouse codex sessions`.",
+    )
+
+
+def bad_cursor() -> RefusedError:
+    return RefusedError(
+        Reason.BAD_CURSOR,
+        "That cursor does not continue this request. Repeat the request that gave it, "
+        "with the same search, or start again without a cursor.",
+    )
+
+
+def binding_lost(*, supervised: bool) -> RefusedError:
+    way_out = (
+        f"discard the chat, with its messages, {_WHERE_TO_DISCARD}"
+        if supervised
+        else "send `/codex detach` to go on with a model that knows nothing of it"
+    )
+    return RefusedError(
+        Reason.BINDING_LOST,
+        "This chat's Codex thread was archived or deleted. Restore it with `codex unarchive` on "
+        f"its machine, and the chat works again. Otherwise, {way_out}.",
+    )
+
+
+def already_bound() -> RefusedError:
+    return RefusedError(
+        Reason.BINDING_ACTIVE, "A chat is bound to that thread already. Use that chat."
+    )
+
+
+def stale_epoch() -> RefusedError:
+    return RefusedError(Reason.STALE_EPOCH, "A newer link has taken over from that one. Try again.")

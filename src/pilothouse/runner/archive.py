@@ -1,119 +1,114 @@
-"""Archiving a source, and undoing that."""
+"""Archiving a thread, and undoing that."""
 
 import time
 from collections.abc import Collection
+from dataclasses import dataclass
 
-from pilothouse.agents.codex.appserver.api import Codex
-from pilothouse.agents.codex.appserver.errors import CodexError
-from pilothouse.agents.codex.appserver.native import Thread
-from pilothouse.agents.codex.driver.connection import Connection
-from pilothouse.agents.codex.home import summaries, threads
-from pilothouse.agents.codex.home.activity import ActivityMonitor
-from pilothouse.agents.codex.home.indexer import Indexer
+from pilothouse.agents.home import Home
+from pilothouse.agents.homes import Homes
+from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import Descendant
-from pilothouse.runner.context import Harness
-from pilothouse.runner.refusals import refusal
+from pilothouse.handlers import handler
+from pilothouse.protocol.catalog import Descendant, ThreadRef
+from pilothouse.protocol.methods.operations import Archive, ListDescendants, Unarchive
+from pilothouse.protocol.refusals import no_such_thread, refusal
+from pilothouse.runner import rows
 from pilothouse.store.host.archives import UndoLog
+from pilothouse.store.host.bindings import Bindings
 
-MAX_DESCENDANT_PAGES = 100  # Past 10,000 sub-agents, refuse instead of guessing.
 UNDO_SECONDS = 600
 
 
+@dataclass(frozen=True)
 class Archiver:
-    def __init__(
-        self, harness: Harness, indexer: Indexer, activity: ActivityMonitor, undo_log: UndoLog
-    ) -> None:
-        self._activity = activity
-        self._harness = harness
-        self._indexer = indexer
-        self._undo_log = undo_log
+    config: LiveConfig
+    homes: Homes
+    bindings: Bindings
+    undo_log: UndoLog
 
-    async def descendants(self, thread_id: str) -> list[Descendant]:
-        found = await _descendants(await self._harness.supervision.connect(), thread_id)
-        prompt_titles = self._harness.config.current.codex.session_catalog.prompt_titles
-        return [Descendant(t.id, summaries.summarize(t).shown_title(prompt_titles)) for t in found]
+    @handler
+    async def descendants(self, query: ListDescendants) -> list[Descendant]:
+        found = await (await self.homes.holding(query.thread)).driver.descendants(query.thread_id)
+        prompt_titles = self.config.current.codex.session_catalog.prompt_titles
+        return [Descendant(each.id, each.shown_title(prompt_titles)) for each in found]
 
-    async def archive(
-        self,
-        connection: Connection,
-        thread_id: str,
-        *,
-        agreed: Collection[str] | None,
-        any_kind: bool = False,
-    ) -> None:
-        """`agreed` are the descendants that may go too. None agrees to any."""
-        async with self._harness.lock(thread_id):
-            codex = await connection.connect()
-            descendants = await self.check(codex, thread_id, any_kind=any_kind)
-            if agreed is not None and not set(descendants) <= set(agreed):
-                raise _has_descendants(descendants)
-            try:
-                await codex.archive(thread_id)
-            except CodexError as error:
-                if error.thread_is_held:
-                    raise refusal(Reason.OPEN_ELSEWHERE) from error
-                await threads.require_in_place(codex, thread_id)
-                raise threads.not_found() if error.thread_is_gone else error from None
-            if connection is self._harness.supervision:
-                await self._indexer.forget(thread_id)
-                await self._undo_log.add(thread_id, descendants, time.time() + UNDO_SECONDS)
+    @handler
+    async def archive_source(self, archive: Archive) -> None:
+        agreed = archive.descendants if archive.include_descendants else ()
+        await self.archive(await self.homes.holding(archive.thread), archive.thread_id, agreed)
 
-    async def restore(self, connection: Connection, thread_id: str) -> Thread:
-        """Restore any archived thread, however long ago it went."""
-        async with self._harness.lock(thread_id):
-            if (thread := await _restored(await connection.connect(), thread_id)) is None:
-                raise RefusedError(Reason.NOT_FOUND, "That thread is not archived.")
-            if connection is self._harness.supervision and summaries.is_source(thread):
-                await self._indexer.restore(thread)
-            await self._undo_log.remove(thread_id)
-            return thread
+    @handler
+    async def undo(self, unarchive: Unarchive) -> None:
+        async def is_undoable(home: Home, thread_id: str) -> bool:
+            return (thread_id, home.id) in await self.undo_log.undoable()
 
-    async def unarchive(self, thread_id: str) -> None:
-        async with self._harness.lock(thread_id):
-            descendants = (await self._undo_log.undoable()).get(thread_id)
+        home, thread_id = (
+            await self.homes.holding(unarchive.thread, is_undoable),
+            unarchive.thread_id,
+        )
+        async with self.bindings.lock(thread_id):
+            descendants = (await self.undo_log.undoable()).get(ThreadRef(thread_id, home.id))
             if descendants is None:
                 raise RefusedError(
                     Reason.UNDO_EXPIRED,
                     "Only an archive made here in the last ten minutes can be undone. "
                     "Use `codex unarchive` for any other.",
                 )
-            codex = await self._harness.supervision.connect()
             for descendant in descendants:
-                await _restored(codex, descendant)
-            if (thread := await _restored(codex, thread_id)) is None:
-                raise RefusedError(
-                    Reason.NOT_FOUND, "This thread was restored or deleted in Codex meanwhile."
-                )
-            await self._indexer.restore(thread)
-            await self._undo_log.remove(thread_id)
+                await home.driver.unarchive(descendant)
+            await self._restore(
+                home, thread_id, "This thread was restored or deleted in Codex meanwhile."
+            )
 
-    async def check(self, codex: Codex, thread_id: str, *, any_kind: bool) -> list[str]:
+    async def archive(
+        self, home: Home, thread_id: str, agreed: Collection[str] | None, *, any_kind: bool = False
+    ) -> None:
+        """`agreed` are the descendants that may go too. None agrees to any."""
+        async with self.bindings.lock(thread_id):
+            descendants = await self.check(home, thread_id, any_kind=any_kind)
+            if agreed is not None and not set(descendants) <= set(agreed):
+                raise _has_descendants(descendants)
+            await home.driver.archive(thread_id)
+            if home is not self.homes.agent:
+                undo_until = time.time() + UNDO_SECONDS
+                await self.undo_log.add(ThreadRef(thread_id, home.id), descendants, undo_until)
+
+    async def restore(self, home: Home, thread_id: str) -> None:
+        """Restore any archived thread, however long ago it went."""
+        async with self.bindings.lock(thread_id):
+            await self._restore(home, thread_id, "That thread is not archived.")
+
+    async def check(self, home: Home, thread_id: str, *, any_kind: bool) -> list[str]:
         """Give the ids of the descendants that would go too, or raise why nothing may."""
-        bindings = self._harness.bindings
-        if bindings.runs_on(thread_id):
+        bindings = self.bindings
+        if bindings.runs_on(home.id, thread_id):
             raise refusal(Reason.BINDING_ACTIVE)
-        thread = await (threads.read_thread if any_kind else threads.read_source)(codex, thread_id)
-        status = summaries.status_of(thread.status)
-        if reason := summaries.archive_block(status, bindings.of_source(thread_id)):
+        thread = await home.thread(thread_id)
+        if not (any_kind or thread.is_source):
+            raise no_such_thread()
+        status = thread.summary.status
+        if reason := rows.archive_block(status, bindings.of_source(home.id, thread_id)):
             raise refusal(reason)
-        is_catalogs = codex is self._harness.supervision.server.current and status == "notLoaded"
-        if is_catalogs and (holder := await self._activity.holder_now(codex, thread_id)):
+        if status == "notLoaded" and (pid := await home.holder(thread_id)):
             raise RefusedError(
                 Reason.OPEN_ELSEWHERE,
-                f"This thread is open in another Codex (pid {holder.pid}). "
+                f"This thread is open in another Codex (pid {pid}). "
                 "Close it there, then archive again.",
             )
-        descendants = await _descendants(codex, thread_id)
-        ids = [descendant.id for descendant in descendants]
-        if any(map(bindings.runs_on, ids)):
+        descendants = await home.driver.descendants(thread_id)
+        if any(bindings.runs_on(home.id, each.id) for each in descendants):
             raise refusal(Reason.BINDING_ACTIVE)
-        if any(summaries.status_of(descendant.status) == "active" for descendant in descendants):
+        if any(each.status == "active" for each in descendants):
             raise RefusedError(
                 Reason.THREAD_ACTIVE,
                 "A sub-agent of this thread is running. Wait for it to end, then try again.",
             )
-        return ids
+        return [each.id for each in descendants]
+
+    async def _restore(self, home: Home, thread_id: str, if_not_archived: str) -> None:
+        if not await home.driver.unarchive(thread_id):
+            raise RefusedError(Reason.NOT_FOUND, if_not_archived)
+        await self.undo_log.remove(ThreadRef(thread_id, home.id))
 
 
 def _has_descendants(ids: list[str]) -> RefusedError:
@@ -123,41 +118,4 @@ def _has_descendants(ids: list[str]) -> RefusedError:
         f"({', '.join(ids[:5])}{', …' * (len(ids) > 5)}). "
         "To allow that, use `pilothouse codex archive --include-descendants`.",
         {"descendants": ids},
-    )
-
-
-async def _restored(codex: Codex, thread_id: str) -> Thread | None:
-    try:
-        return await codex.unarchive(thread_id)
-    except CodexError as error:
-        if error.says("no archived rollout"):
-            return None
-        raise
-
-
-async def _descendants(codex: Codex, thread_id: str) -> list[Thread]:
-    found: dict[str, Thread] = {}
-    cursor, cursors = None, set[str]()
-    for _ in range(MAX_DESCENDANT_PAGES):
-        try:
-            page = await codex.list_threads(cursor, ancestor=thread_id)
-        except RefusedError as error:
-            raise _unverified() from error
-        for thread in page.data:
-            if thread.id == thread_id or thread.id in found:
-                raise _unverified()
-            found[thread.id] = thread
-        if (cursor := page.next_cursor) is None:
-            return list(found.values())
-        if cursor in cursors:
-            break
-        cursors.add(cursor)
-    raise _unverified()
-
-
-def _unverified() -> RefusedError:
-    return RefusedError(
-        Reason.DESCENDANTS_UNVERIFIED,
-        "Codex did not give a full list of the threads that this one spawned, so nothing was "
-        "archived. Try again, or archive it in Codex.",
     )

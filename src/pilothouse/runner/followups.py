@@ -3,11 +3,11 @@
 import uuid
 from typing import NamedTuple
 
-from pilothouse.agents.codex.driver.questions import Answers, Form
+from pilothouse.agents.requests import Answers, Form
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.journal import RequestOpened, RequestSettled
 from pilothouse.protocol.refusals import no_longer_waiting
-from pilothouse.protocol.requests import Question, QuestionRequest
+from pilothouse.protocol.requests import Question
 from pilothouse.store.host.journal import Journal
 
 
@@ -28,8 +28,7 @@ class Followups:
         return request_id in self._waiting
 
     def ask(self, chat_key: str, run_id: str, form: Form) -> None:
-        request = QuestionRequest(form.title, form.fields, chat_key, run_id)
-        card = Question(uuid.uuid4().hex, request, now_ms())
+        card = Question(uuid.uuid4().hex, form.card(chat_key, run_id), now_ms())
         self._waiting[card.id] = _Waiting(chat_key, run_id, form)
         self._journal.append(chat_key, RequestOpened(card))
 

@@ -1,31 +1,27 @@
 """The mirror: the part of a source's conversation that a branch starts from."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from pilothouse.agents.codex.appserver.api import Codex
-from pilothouse.agents.codex.appserver.native import Turn
-from pilothouse.agents.codex.home import outline, threads
-from pilothouse.agents.codex.home.items import text_of
+from pilothouse.agents.home import Fetch, Home, StoredTurn, newest_first
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
-from pilothouse.protocol.shape import KIB, JsonObject
+from pilothouse.protocol.items import ItemKind
+from pilothouse.protocol.shape import KIB
 from pilothouse.text import cut, exceeds
 
 MAX_MESSAGES = 200
 MAX_BYTES = 512 * KIB
 MAX_MESSAGE_BYTES = 64 * KIB
+MOST_COUNTED_TURNS = 1000  # Codex parses a whole legacy rollout again for each page.
 
-_ROLES: dict[object, Role] = {
-    "userMessage": "user",
-    "agentMessage": "assistant",
-    "plan": "assistant",
-}
-_PART_TYPES = {"user": "input_text", "assistant": "output_text", "developer": "input_text"}
-_TO_THE_MODEL = (
-    "This conversation is a branch of an earlier one, its source. {} "
-    "If you need something that is missing, say so and ask the user."
-)
+_ROLES: dict[ItemKind, Role] = {"prompt": "user", "reply": "assistant", "plan": "assistant"}
+
+
+class Count(NamedTuple):
+    turns: int
+    is_exact: bool
 
 
 class Mirror:
@@ -51,16 +47,17 @@ class Mirror:
     def messages(self) -> list[Message]:
         return self._newest_first[::-1]
 
-    def add(self, turn: Turn) -> None:
+    def add(self, stored: StoredTurn) -> None:
+        turn = stored.turn
         self.newest_turn_id = self.newest_turn_id or turn.id
-        if turn.finished:
+        if stored.finished:
             self.last_turn_id = self.last_turn_id or turn.id
-        if turn.id == self.end_at and not turn.finished:
+        if turn.id == self.end_at and not stored.finished:
             raise RefusedError(
                 Reason.TURN_UNFINISHED, "That turn has not finished. Branch at an earlier one."
             )
         self.has_begun |= turn.id == (self.end_at or self.last_turn_id)
-        said = list(_said(turn))
+        said = list(_said(stored))
         if self.has_begun:
             at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
             for role, text in reversed(said):
@@ -71,7 +68,7 @@ class Mirror:
             self._unfinished_turns += 1
             self._unfinished_messages += len(said)
 
-    def omissions(self, earlier: outline.Count) -> Iterator[str]:
+    def omissions(self, earlier: Count) -> Iterator[str]:
         """Say what is left out, given how many turns come before the oldest that was added."""
         if self.full:
             turns = earlier.turns + (not self._oldest_is_split)
@@ -113,15 +110,15 @@ class Mirror:
 
 
 async def read_mirror(
-    fetch: threads.Fetch, end_at: str | None = None, *, after: str | None = None
+    fetch: Fetch, end_at: str | None = None, *, after: str | None = None
 ) -> Mirror:
     """Mirror the turns up to `end_at`. If the thread has the turn `after`, start behind it."""
     mirror = Mirror(end_at)
-    async for turn in threads.newest_first(fetch):
-        if turn.id == after:
-            mirror.newest_turn_id = mirror.newest_turn_id or turn.id
+    async for stored in newest_first(fetch):
+        if stored.turn.id == after:
+            mirror.newest_turn_id = mirror.newest_turn_id or after
             break
-        mirror.add(turn)
+        mirror.add(stored)
         if mirror.full:
             break
     if end_at and not mirror.has_begun:
@@ -131,30 +128,23 @@ async def read_mirror(
     return mirror
 
 
-async def omissions_of(mirror: Mirror, codex: Codex, source_id: str) -> tuple[str, ...]:
-    earlier = outline.Count(0, is_exact=True)
-    if mirror.full and mirror.oldest_turn_id:
-        earlier = await outline.count_before(codex, source_id, mirror.oldest_turn_id)
-    return tuple(mirror.omissions(earlier))
+async def omissions_of(mirror: Mirror, home: Home, source_id: str) -> tuple[str, ...]:
+    count, has_passed = 0, not mirror.full
+    if mirror.full:
+        async for stored in home.outline(source_id, per_page=100):
+            if count == MOST_COUNTED_TURNS:
+                has_passed = False
+                break
+            count += has_passed
+            has_passed |= stored.turn.id == mirror.oldest_turn_id
+    return tuple(mirror.omissions(Count(count, is_exact=has_passed)))
 
 
-def injection(messages: list[Message], omissions: Sequence[str]) -> list[JsonObject]:
-    said: list[tuple[str, str]] = [(message.role, message.text) for message in messages]
-    if omissions:
-        said.append(("developer", _TO_THE_MODEL.format(" ".join(omissions))))
-    # Codex does not store a thread with nothing in it, and could then never resume it.
-    said = said or [("developer", "This conversation starts here.")]
-    return [
-        {"type": "message", "role": role, "content": [{"type": _PART_TYPES[role], "text": text}]}
-        for role, text in said
-    ]
-
-
-def _said(turn: Turn) -> Iterator[tuple[Role, str]]:
+def _said(turn: StoredTurn) -> Iterator[tuple[Role, str]]:
     for item in turn.items:
-        if (role := _ROLES.get(item.get("type"))) and (text := text_of(item)):
-            # Codex takes a proposed plan out of the reply that held it.
-            yield role, f"Proposed plan:\n\n{text}" if item["type"] == "plan" else text
+        if item.view and item.text and (role := _ROLES.get(item.view.kind)):
+            # A proposed plan is taken out of the reply that held it.
+            yield role, f"Proposed plan:\n\n{item.text}" if item.view.kind == "plan" else item.text
 
 
 def _counted(number: int, noun: str) -> str:

@@ -1,17 +1,12 @@
-"""Which models an ordinary chat may use, and which it tries. A supervised chat is told none."""
+"""Which models and efforts a chat may have, and which models an ordinary one tries. No I/O."""
 
-import asyncio
-from collections.abc import Sequence
-from pathlib import Path
+from msgspec.structs import replace
 
-from pilothouse.agents.codex.appserver import binary, native
-from pilothouse.agents.codex.appserver.api import Codex
-from pilothouse.agents.codex.driver import providers
+from pilothouse.agents.driver import Offer
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Model, Models
+from pilothouse.protocol.chat import Model
 from pilothouse.protocol.methods.operations import DEFAULT
-from pilothouse.runner.context import Harness
 from pilothouse.store.host.binding import Binding
 from pilothouse.text import one_line
 
@@ -27,29 +22,27 @@ def fallbacks(config: Config) -> list[str]:
     return list(map(_bare, config.document.agents.defaults.model.fallbacks))
 
 
-async def to_try(harness: Harness, codex: Codex, binding: Binding) -> Sequence[str | None]:
-    """Give the models to ask for, in order. None leaves the choice to Codex."""
-    if binding.supervised:
-        return [None]
-    usual = await providers.default(codex, binding.cwd)
-    if binding.committed and binding.model_provider not in (None, usual.provider):
-        return [binding.choices.model or binding.model]  # The usual ones are not its provider's.
-    config = harness.config.current
+def to_try(chat: Binding, offer: Offer, config: Config) -> list[str | None]:
+    if chat.committed and chat.model_provider not in (None, offer.provider):
+        return [chat.choices.model or chat.model]  # The usual ones are not its provider's.
     # A thread keeps the model of its last turn, which may have been a fallback.
-    first = binding.choices.model or primary(config) or await codex_default(codex, binding.cwd)
-    if first != binding.model:
-        await harness.bindings.update(binding.chat_key, model=first)
+    first = chat.choices.model or primary(config) or offer.usual_model
     return list(dict.fromkeys([first, *fallbacks(config)]))
 
 
-async def chosen(harness: Harness, typed: str) -> str | None:
-    """Give the model that someone means, or None for the default."""
-    wanted = typed.strip().lower()
-    if wanted == DEFAULT:
-        return None
-    shown, hidden = await _known(await harness.ordinary.connect(), harness.config.current)
-    ids = [model.id for model in shown]
-    by_lower_case = {name.lower(): name for name in (*hidden, *ids)}
+def shown(offer: Offer, ours: Config | None) -> list[Model]:
+    """Give the models to choose from, the default first. Only an ordinary chat has `ours`."""
+    # An agent lists only its maker's models, so those of another provider come from the settings.
+    default = (ours and primary(ours)) or offer.usual_model
+    named = [default, offer.configured_model, *(fallbacks(ours) if ours else ())]
+    found = {name: Model(name, name, efforts=efforts(offer, name)) for name in filter(None, named)}
+    found |= {m.id: m for m in offer.models if m.id in found or m.id not in offer.hidden}
+    return [replace(model, is_default=model.id == default) for model in found.values()]
+
+
+def chosen(typed: str, offer: Offer, config: Config) -> str:
+    ids, wanted = [model.id for model in shown(offer, config)], typed.strip().lower()
+    by_lower_case = {name.lower(): name for name in (*offer.hidden, *ids)}
     if found := by_lower_case.get(wanted) or by_lower_case.get(_bare(wanted)):
         return found
     raise RefusedError(
@@ -59,68 +52,31 @@ async def chosen(harness: Harness, typed: str) -> str | None:
     )
 
 
-async def on_offer(harness: Harness, *, supervised: bool) -> Models:
-    connection = harness.supervision if supervised else harness.ordinary
-    codex, endpoint = await connection.connect(), connection.endpoint
-    ours = harness.config.current if connection is harness.ordinary else None
-    (shown, _), logged_in = await asyncio.gather(_known(codex, ours), codex.logged_in())
-    return Models(
-        models=shown,
-        codex_version=codex.version,
-        home="agent" if endpoint.home_is_ours else "user",
-        default_cwd=str(default_folder(harness)),
-        login_command=None if logged_in else await binary.command_line(endpoint, "login"),
-    )
+def efforts(offer: Offer, name: str | None) -> list[str]:
+    """An agent knows nothing of another provider's model, so that may try any effort."""
+    like_it = [model for model in offer.models if model.id == name] or offer.models
+    return list(dict.fromkeys(effort for model in like_it for effort in model.efforts))
 
 
-async def efforts_of(codex: Codex, model: str | None, cwd: str) -> tuple[list[str], str]:
-    """Give the efforts that a model has, and the one that it gets when none is chosen."""
-    listed, settings = await asyncio.gather(codex.list_models(), codex.settings(cwd))
-    model = model or await codex_default(codex, cwd)
-    its_own = next((each.default_reasoning_effort for each in listed if each.model == model), None)
-    return _efforts(listed, model), settings.model_reasoning_effort or its_own or _MIDDLING_EFFORT
-
-
-def default_folder(harness: Harness) -> Path:
-    named = harness.config.current.codex.app_server.default_workspace_dir
-    return Path(named).expanduser() if named else harness.state.workspace
-
-
-async def _known(codex: Codex, ours: Config | None) -> tuple[list[Model], list[str]]:
-    """Give the models to show, the default first, and the ids of those that Codex hides."""
-    listed, settings = await asyncio.gather(codex.list_models(), codex.settings())
-    configured = settings.model
-    # Codex lists only its maker's models, so those of another provider come from the settings.
-    named = [primary(ours), configured, *fallbacks(ours)] if ours else [configured]
-    default = next(filter(None, [*named[:2], *(m.model for m in listed if m.is_default)]), None)
-    shown = {
-        name: Model(name, name, efforts=_efforts(listed, name))
-        for name in filter(None, [default, *named])
-    }
-    for model in listed:
-        if model.model in shown or not model.hidden:
-            label = model.display_name or model.model
-            shown[model.model] = Model(
-                model.model, label, model.description, efforts=_efforts(listed, model.model)
-            )
-    if default:
-        shown[default].is_default = True
-    return list(shown.values()), [model.model for model in listed if model.hidden]
-
-
-async def codex_default(codex: Codex, cwd: str) -> str | None:
-    if configured := (await codex.settings(cwd)).model:
-        return configured
-    return next((model.model for model in await codex.list_models() if model.is_default), None)
-
-
-def _efforts(listed: list[native.Model], name: str | None) -> list[str]:
-    """Codex knows nothing of another provider's model, so that may try any effort."""
-    like_it = [model for model in listed if model.model == name] or listed
-    efforts = (effort for model in like_it for effort in model.supported_reasoning_efforts)
-    return list(dict.fromkeys(effort.reasoning_effort for effort in efforts))
+def effort(typed: str | None, current: str | None, offer: Offer, model: str | None) -> str:
+    """A thread keeps its last effort, so even the usual one has to be named."""
+    name = model or offer.usual_model
+    allowed = efforts(offer, name)
+    usual = offer.configured_effort or offer.usual_efforts.get(name or "") or _MIDDLING_EFFORT
+    if typed is None:  # Only the model has changed.
+        return current if current in allowed else usual
+    if (wanted := typed.strip().lower()) == DEFAULT:
+        return usual
+    if wanted not in allowed:
+        raise RefusedError(
+            Reason.UNKNOWN_EFFORT,
+            f"This chat's model has no effort {one_line(typed)[:40]!r}. "
+            f"Choose one of: {', '.join(allowed)}.",
+            {"efforts": allowed},
+        )
+    return wanted
 
 
 def _bare(name: str) -> str:
-    """Drop the `provider/`. Which provider serves a home is for its own config.toml to say."""
+    """Drop the `provider/`. Which provider serves a home is for its own settings to say."""
     return name.partition("/")[2] or name

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from pilothouse.agents.codex.appserver.policy import TEMPORARY, Policy, without_writes
-from pilothouse.agents.codex.driver.restrictions import Restrictions
+from pilothouse.agents.driver import Policy
 from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES, Config
 from pilothouse.state import StateFolder
 from pilothouse.store.host.binding import Ceiling, Choices, Permissions
@@ -44,7 +43,7 @@ class Rules:
 
     config: Config
     state: StateFolder
-    codex_homes: Collection[Path]
+    homes: Collection[Path]
     is_node: bool
     """On a node, no gateway gets a wider policy than the node's own configuration."""
 
@@ -70,15 +69,19 @@ class Rules:
             level = level._replace(sandbox="read-only")
         return Permissions(*level, widened=level.is_wider(than=self.usual(ceiling)))
 
-    def policy(self, cwd: str, choices: Choices, users: Restrictions) -> Policy:
-        allowed, profile = self.permissions(cwd, choices, users.ceiling), users.profile
-        if self._guarded() & _identities([Path("/tmp"), Path(os.environ.get("TMPDIR") or "/tmp")]):
-            temporary = {p: rule for p, rule in profile.filesystem.items() if p in TEMPORARY}
-            profile = replace(profile, filesystem=profile.filesystem | without_writes(temporary))
-        is_ours = choices.approval_policy or f"{_APP_SERVER}.approvalPolicy" in self.config.given
-        granular = users.granular if allowed.approval_policy == "on-request" else None
-        approval = granular if granular and not is_ours else allowed.approval_policy
-        return Policy(allowed.sandbox, approval, profile, self._secrets())
+    def policy(self, cwd: str, choices: Choices, ceiling: Ceiling) -> Policy:
+        allowed = self.permissions(cwd, choices, ceiling)
+        is_explicit = (
+            choices.approval_policy or f"{_APP_SERVER}.approvalPolicy" in self.config.given
+        )
+        temporary = _identities([Path("/tmp"), Path(os.environ.get("TMPDIR") or "/tmp")])
+        return Policy(
+            sandbox=allowed.sandbox,
+            approval=allowed.approval_policy,
+            is_approval_explicit=bool(is_explicit),
+            hidden=self._secrets(),
+            may_write_temporary=not self._guarded() & temporary,
+        )
 
     def why_read_only(self, cwd: str, ceiling: Ceiling) -> str | None:
         """Explain a sandbox that is narrower than our configuration leads one to expect."""
@@ -91,20 +94,20 @@ class Rules:
     def guards(self, cwd: str) -> bool:
         """A turn that could write to our settings, or to Codex's, could approve itself."""
         above = _holders_of([Path(cwd)])
-        worktrees = _identities(home / "worktrees" for home in self.codex_homes)
-        in_codex_home = above & _identities(self.codex_homes) and not above & worktrees
-        return bool(in_codex_home or self._guarded() & _identities([Path(cwd)]))
+        worktrees = _identities(home / "worktrees" for home in self.homes)
+        in_a_home = above & _identities(self.homes) and not above & worktrees
+        return bool(in_a_home or self._guarded() & _identities([Path(cwd)]))
 
     def _guarded(self) -> set[tuple[int, int]]:
         # The configuration file may be a link, and a turn could replace either end of it.
         named = self.config.path
-        return _holders_of([self.state.path, named, named.resolve(), *self.codex_homes])
+        return _holders_of([self.state.path, named, named.resolve(), *self.homes])
 
     def _secrets(self) -> list[str]:
         """A node and a gateway may share a machine, so the usual state folder counts as well."""
         tls = self.config.gateway.tls
         paths = [*self.state.private(), *StateFolder.usual().private(), self.config.path]
-        paths += [home / "auth.json" for home in self.codex_homes]
+        paths += [home / "auth.json" for home in self.homes]
         paths += [Path(tls.key_path).expanduser()] if tls.key_path else []
         return sorted({str(path.resolve()) for path in paths if path.exists()})
 

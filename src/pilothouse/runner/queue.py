@@ -8,29 +8,31 @@ from msgspec.structs import replace
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Prompt, Queued
 from pilothouse.protocol.journal import QueueChanged, notice
-from pilothouse.runner.context import Harness
+from pilothouse.store.database import Database
 from pilothouse.store.host import queue, runs
+from pilothouse.store.host.bindings import Bindings
 
 MOST_QUEUED = 20
 
 
 class Queue:
-    def __init__(self, harness: Harness) -> None:
-        self._harness = harness
+    def __init__(self, database: Database, bindings: Bindings) -> None:
+        self._database = database
+        self._bindings = bindings
 
     async def recover(self) -> None:
         """Nobody should come back to work that started by itself after a crash."""
-        bindings = self._harness.bindings
-        waiting = await self._harness.database.run(queue.chats)
+        bindings = self._bindings
+        waiting = await self._database.run(queue.chats)
         for key in waiting | {binding.chat_key for binding in bindings.all() if binding.queued}:
             await self.announce(key)
             await self.pause(key, "Pilothouse was restarted")
 
     async def ids(self, key: str) -> list[str]:
-        return await self._harness.database.run(lambda sql: queue.ids(sql, key))
+        return await self._database.run(lambda sql: queue.ids(sql, key))
 
     async def get(self, key: str, run_id: str) -> Prompt:
-        if prompt := await self._harness.database.run(lambda sql: queue.get(sql, key, run_id)):
+        if prompt := await self._database.run(lambda sql: queue.get(sql, key, run_id)):
             return prompt
         raise RefusedError(
             Reason.NOT_FOUND, "That message no longer waits: it ran, or was removed."
@@ -41,10 +43,10 @@ class Queue:
             prompts = ((run_id, queue.get(sql, key, run_id)) for run_id in queue.ids(sql, key))
             return [Queued(id_, each.text, len(each.images)) for id_, each in prompts if each]
 
-        return await self._harness.database.run(read)
+        return await self._database.run(read)
 
     async def add(self, key: str, run_id: str, prompt: Prompt) -> None:
-        if self._harness.bindings.get(key).queued >= MOST_QUEUED:
+        if self._bindings.get(key).queued >= MOST_QUEUED:
             raise RefusedError(
                 Reason.QUEUE_FULL, f"{MOST_QUEUED} messages wait already. Remove one, or wait."
             )
@@ -67,8 +69,8 @@ class Queue:
                 queue.remove(sql, key, run_id)
                 runs.spend_key(sql, key, run_id)
 
-        await self._harness.database.run(change, durable=True, essential=True)
-        if self._harness.bindings.get(key).queued:
+        await self._database.run(change, durable=True, essential=True)
+        if self._bindings.get(key).queued:
             await self.announce(key)
 
     async def withdraw(self, key: str, run_id: str) -> None:
@@ -76,16 +78,14 @@ class Queue:
         await self._change(key, lambda sql: queue.remove(sql, key, run_id))
 
     async def pause(self, key: str, cause: str) -> None:
-        binding = self._harness.bindings.get(key)
+        binding = self._bindings.get(key)
         if binding.queued and not binding.queue_paused:
             words = f"{cause}, so the queue is paused. Send `/queue resume` to go on."
-            await self._harness.bindings.update(
-                key, notice(words), essential=True, queue_paused=True
-            )
+            await self._bindings.update(key, notice(words), essential=True, queue_paused=True)
 
     async def announce(self, key: str) -> None:
-        bindings = self._harness.bindings
-        async with self._harness.lock(f"counting {key}"):  # A turn takes a steer at any moment.
+        bindings = self._bindings
+        async with self._bindings.lock(f"counting {key}"):  # A turn takes a steer at any moment.
             count = len(await self.ids(key))
             paused = bindings.get(key).queue_paused and count > 0
             await bindings.update(
@@ -93,5 +93,5 @@ class Queue:
             )
 
     async def _change(self, key: str, change: Callable[[Connection], None]) -> None:
-        await self._harness.database.run(change, durable=True)
+        await self._database.run(change, durable=True)
         await self.announce(key)

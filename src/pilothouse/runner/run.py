@@ -1,36 +1,35 @@
-"""One run of a chat: load its thread, start the turn, and journal what happens until it ends."""
+"""One run of a chat: it gets its thread, tries each model, and journals what the agent tells."""
 
 import asyncio
-import base64
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field
 from functools import partial
 
-from pilothouse.agents.codex.appserver.api import Codex, TurnOptions, key_of
-from pilothouse.agents.codex.appserver.errors import CodexError
-from pilothouse.agents.codex.appserver.native import Loaded
-from pilothouse.agents.codex.appserver.peer import Incoming, lost
-from pilothouse.agents.codex.appserver.policy import Policy
-from pilothouse.agents.codex.driver import loading, questions, stream, toolcalls
-from pilothouse.agents.codex.driver.approvals import Permission
-from pilothouse.agents.codex.driver.leases import Lease
-from pilothouse.agents.codex.driver.reconcile import reconcile
-from pilothouse.agents.codex.driver.stream import LONGEST_NOTICE, Stream
-from pilothouse.agents.codex.home import items
+from pilothouse.agents.driver import AgentError, AgentRun, Route, TurnDriver
+from pilothouse.agents.requests import Form, Permission
+from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Content, Message, Prompt, now_ms, text_content
-from pilothouse.protocol.journal import MessagePut, PromptTaken, RunEnded, notice, prompt_id
+from pilothouse.protocol.journal import (
+    LONGEST_NOTICE,
+    HostEvent,
+    MessagePut,
+    PromptTaken,
+    RunEnded,
+    notice,
+    prompt_id,
+)
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.runner import models, settings
-from pilothouse.runner.context import Harness, ToolCaller
-from pilothouse.runner.followups import Followups
+from pilothouse.runner import models, own_thread
+from pilothouse.runner.policy import Rules
 from pilothouse.runner.queue import Queue
-from pilothouse.runner.refusals import refusal
-from pilothouse.runner.requests import Origin, Requests
-from pilothouse.tasks import log_bug
-from pilothouse.text import cut
+from pilothouse.runner.requests import Requests
+from pilothouse.store.host.binding import Binding
+from pilothouse.store.host.bindings import Bindings
+from pilothouse.store.host.journal import Journal
+from pilothouse.tasks import Tasks, log_bug
 
 
 def user_message(run_id: str, key: str, prompt: Prompt) -> MessagePut:
@@ -40,262 +39,138 @@ def user_message(run_id: str, key: str, prompt: Prompt) -> MessagePut:
     return MessagePut(Message(prompt_id(key), "user", content, now_ms(), run_id), images)
 
 
+@dataclass
 class Run:
-    def __init__(
-        self,
-        harness: Harness,
-        requests: Requests,
-        followups: Followups,
-        chat_key: str,
-        run_id: str,
-        prompt: Prompt,
-    ) -> None:
-        self.prompt = prompt
-        self.id = run_id
-        self.steers: dict[str, Prompt] = {}
-        """Those that the turn has yet to take, by key. Until it does, they are in the queue."""
-        self._harness = harness
-        self._requests = requests
-        self._followups = followups
-        self._leases = harness.connection_of(harness.bindings.get(chat_key)).leases
-        self._chat_key = chat_key
-        self._is_review = prompt.action == "review"
-        self._stream = Stream(run_id, is_review=self._is_review)
-        self._lease: Lease
-        self._policy: Policy
-        self._loaded: Loaded | None = None
-        self._open_items: dict[str, JsonObject] = {}
-        self._prompt_stored = False
-        self._dequeuing: list[asyncio.Task[None]] = []
-        self._turn_id: str | None = None
-        self._completions: dict[str, JsonObject] = {}
-        self._has_acted = False
-        self._under_way = asyncio.Event()
-        self._ending: asyncio.Future[RunEnded] = asyncio.get_running_loop().create_future()
+    id: str
+    chat_key: str
+    prompt: Prompt
+    driver: TurnDriver
+    bindings: Bindings
+    journal: Journal
+    queue: Queue
+    requests: Requests
+    rules: Callable[[], Rules]
+    tasks: Tasks
+    agent: AgentRun = field(init=False)
+    steers: dict[str, Prompt] = field(default_factory=dict)
+    """Those that the turn has yet to take, by key. Until it does, they are in the queue."""
+    _is_prompt_taken: bool = False
+    _dequeuing: list[asyncio.Task[None]] = field(default_factory=list)
 
     @asynccontextmanager
-    async def prepared(self, codex: Codex) -> AsyncIterator[None]:
+    async def prepared(self) -> AsyncIterator[None]:
         """Load the chat's thread if it has one, and let go of it if the block fails."""
-        self._lease = await self._leases.acquire(self._chat_key, codex, self)
+        binding = self._binding
+        policy = partial(self.rules().policy, binding.cwd, binding.choices)
+        self.agent = await self.driver.begin(binding, self.id, self.prompt, policy, self)
         try:
-            binding = self._harness.bindings.get(self._chat_key)
-            users = await settings.read_restrictions(self._harness, binding)
-            self._policy = usual = self._harness.rules.policy(binding.cwd, binding.choices, users)
-            if self.prompt.action != "say":  # A review or a compaction need not write.
-                self._policy = replace(usual, sandbox="read-only")
             if binding.committed:
-                self._loaded = await loading.resume(
-                    self._harness, self._lease, binding, self._policy, to_review=self._is_review
+                reviewer = (await self._models())[0] if self.prompt.action == "review" else None
+                await self._show(await self.agent.resume(reviewer))
+                await own_thread.reconcile(
+                    self.driver, self.bindings, self.queue, binding, held=True
                 )
-                await reconcile(self._harness, codex, binding, held=True)
                 if binding.handed_back:
-                    await self._harness.bindings.update(self._chat_key, handed_back=False)
-            self._lease.policy = usual
+                    await self.bindings.update(self.chat_key, handed_back=False)
             yield
         except BaseException:
-            self._lease.finish()
+            self.agent.finish()
             raise
 
     async def execute(self) -> RunEnded:
         try:
-            await self._try_each_model(self.prompt)
-        except RefusedError as error:
-            self._give_up(error)
+            ending = await self._try_each_model()
         except Exception as error:
-            log_bug(error)
-            self._give_up(RefusedError(Reason.INTERNAL_ERROR, "Pilothouse failed. See its log."))
+            self.agent.stop()  # No turn may go on that nobody follows.
+            ending = self._failure(error)
         finally:
-            self._lease.finish()
+            self.agent.finish()
         if self._dequeuing:  # Else the queue would run a steer that the turn took.
             await asyncio.wait(self._dequeuing)
-        return self._ending.result()
-
-    async def under_way(self) -> None:
-        await self._under_way.wait()
+        return ending
 
     async def steer(self, key: str, prompt: Prompt) -> None:
-        thread_id = self._thread_id or ""
-        if not (turn_id := self._leases.turn_on(thread_id)):
-            raise refusal(Reason.NO_ACTIVE_RUN)
         self.steers[key] = prompt
         try:
-            await self._lease.codex.steer(thread_id, turn_id, _inputs(prompt), key)
-        except CodexError as error:
-            del self.steers[key]
-            raise refusal(Reason.NO_ACTIVE_RUN) from error
+            await self.agent.steer(key, prompt)
+        except RefusedError as error:
+            if error.reason == Reason.NO_ACTIVE_RUN:
+                del self.steers[key]
+                await self.queue.withdraw(self.chat_key, key)
+            raise
 
-    async def _try_each_model(self, prompt: Prompt) -> None:
-        binding = self._harness.bindings.get(self._chat_key)
-        model, *fallbacks = await models.to_try(self._harness, self._lease.codex, binding)
-        ending = await self._take_turn(prompt, model)
-        for fallback in fallbacks:
-            if ending.reason != Reason.TURN_FAILED or self._has_acted or prompt.action != "say":
-                return
-            words = f"{ending.error_message} {model} had done nothing, so {fallback} is tried."
-            self._harness.journal.append(self._chat_key, notice(words, self.id))
-            self._under_way.clear()
-            self._ending = asyncio.get_running_loop().create_future()
-            # A failed turn leaves its prompt in the thread, and the model must not get it twice.
-            again = Prompt("") if self._prompt_stored else prompt
-            ending = await self._take_turn(again, model := fallback)
+    def tell(self, *events: HostEvent) -> None:
+        self.journal.append(self.chat_key, *events)
 
-    async def _take_turn(self, prompt: Prompt, model: str | None) -> RunEnded:
-        harness, lease = self._harness, self._lease
-        binding = harness.bindings.get(self._chat_key)
-        if self._loaded is None:
-            self._loaded = await loading.establish(
-                harness, lease, binding, self._policy, model, to_review=self._is_review
+    def took(self, key: str, thread_id: str, turn_id: str) -> None:
+        if steer := self.steers.pop(key, None):
+            self.tell(user_message(self.id, key, steer))
+            self._dequeuing.append(self.tasks.spawn(self.queue.spend(self.chat_key, key)))
+        self._is_prompt_taken |= key == self.id
+        self.tell(PromptTaken(prompt_id(key), thread_id, turn_id))
+
+    def showed(self, thread_id: str, turn_id: str) -> None:
+        if self._binding.thread_id == thread_id:  # A tool may have moved the chat.
+            self.tasks.spawn(
+                self.bindings.update(self.chat_key, durable=False, known_turn_id=turn_id)
             )
-        harness.require_turns(binding)
-        if lease.stopping:
-            self._end(RunEnded(self.id, "aborted"))
-            return self._ending.result()
-        chosen = binding.choices
-        options = TurnOptions(self._loaded, model, chosen.effort, chosen.fast, chosen.plan)
-        try:
-            await self._start(prompt, options)
-        except RefusedError:
-            if not self._under_way.is_set():  # Else only the reply went missing.
-                raise
-        return await asyncio.shield(self._ending)
 
-    async def _start(self, prompt: Prompt, options: TurnOptions) -> None:
-        codex, thread_id = self._lease.codex, options.current.thread.id
-        match prompt.action:
-            case "say":
-                self._turn_id = await codex.start_turn(
-                    thread_id, _inputs(prompt), self._policy, options, self.id
-                )
-                if completion := self._completions.pop(self._turn_id, None):
-                    self._complete(completion)
-                elif self._leases.turn_on(thread_id):  # The resume may have started it.
-                    self._under_way.set()
-            case "compact":
-                await codex.compact(thread_id)
-            case "review":
-                await codex.review(thread_id, base=prompt.base, commit=prompt.commit)
+    def ask(
+        self, request: Permission | Form, reply: Callable[[JsonObject], None]
+    ) -> Callable[[], None]:
+        return self.requests.open(self.chat_key, self.id, request, reply)
+
+    def ask_in_passing(self, form: Form) -> None:
+        self.requests.followups.ask(self.chat_key, self.id, form)
 
     @property
-    def _thread_id(self) -> str | None:
-        return self._loaded.thread.id if self._loaded else None
+    def _binding(self) -> Binding:
+        return self.bindings.get(self.chat_key)
 
-    def notified(self, notification: Incoming) -> None:
-        method, params = notification.method, notification.params
-        thread_id = params["threadId"]
-        if method == "item/started":
-            self._open_items[params["item"]["id"]] = params["item"]
-        elif method == "item/completed":
-            self._open_items.pop(params["item"]["id"], None)
-        elif method == "serverRequest/resolved":
-            resolved = self._lease.codex, params["requestId"]  # Each Codex numbers its own.
-            self._requests.withdraw(lambda o: (o.codex, o.request.id) == resolved, reply=False)
-        elif method == "turn/completed":
-            self._requests.withdraw(lambda o: o.request.params.get("threadId") == thread_id)
-        if thread_id == self._thread_id and not self._ending.done():
-            self._follow_own_turn(notification)
+    async def _try_each_model(self) -> RunEnded:
+        model, *fallbacks = await self._models()
+        if not (binding := self._binding).committed:
+            await own_thread.establish(
+                self.driver, self.agent, self.bindings, binding, model, self._require_turns
+            )
+        self._require_turns()
+        ending = await self.agent.take_turn(self.prompt, model)
+        for fallback in fallbacks if self.prompt.action == "say" else ():
+            if ending.reason != Reason.TURN_FAILED or self.agent.has_acted:
+                break
+            words = f"{ending.error_message} {model} had done nothing, so {fallback} is tried."
+            self.tell(notice(words, self.id))
+            self._require_turns()
+            # A failed turn leaves its prompt in the thread, and the model must not get it twice.
+            again = Prompt("") if self._is_prompt_taken else self.prompt
+            ending = await self.agent.take_turn(again, model := fallback)
+        return ending
 
-    def warned(self, text: str) -> None:
-        self._harness.journal.append(self._chat_key, notice(text, self.id, once=True))
+    async def _models(self) -> list[str | None]:
+        """Give the models to ask for, in order. None leaves the choice to the agent."""
+        if (binding := self._binding).supervised:
+            return [None]
+        found = models.to_try(binding, await self.driver.offer(binding.cwd), self.rules().config)
+        if found[0] != binding.model:
+            await self.bindings.update(self.chat_key, model=found[0])
+        return found
 
-    def asked(self, request: Incoming) -> None:
-        self._has_acted = True
-        origin = Origin(self._lease.codex, self._chat_key, self.id, request)
-        if request.method == toolcalls.METHOD:
-            caller = ToolCaller(self._chat_key, partial(self._confirm, origin))
-            self._harness.tasks.spawn(toolcalls.answer(self._harness, caller, origin))
-        else:
-            self._requests.receive(
-                origin, self._open_items.get(request.params.get("itemId", ""), {})
+    async def _show(self, route: Route) -> None:
+        """The thread's model may have been changed in another process."""
+        binding = self._binding
+        is_other_model = binding.supervised and route.model != binding.model
+        if is_other_model or route.provider != binding.model_provider:
+            await self.bindings.update(
+                self.chat_key, model=route.model, model_provider=route.provider
             )
 
-    def released(self) -> None:
-        self._requests.withdraw(lambda origin: origin.chat_key == self._chat_key)
-        self._fail(lost())
+    def _require_turns(self) -> None:
+        switches.require_turns(self.rules().config, supervised=self._binding.supervised)
 
-    async def _confirm(self, origin: Origin, ask: Permission) -> bool:
-        """The turn may have ended while the tool made its checks."""
-        params = origin.request.params
-        is_current = self._leases.turn_on(params["threadId"]) == params.get("turnId")
-        return is_current and await self._requests.confirm(origin, ask)
-
-    def _follow_own_turn(self, notification: Incoming) -> None:
-        method, params = notification.method, notification.params
-        if events := list(self._stream.events(notification)):
-            self._harness.journal.append(self._chat_key, *events)
-        if method in ("item/started", "item/completed"):
-            self._has_acted |= params["item"].get("type") != "userMessage"
-        if method == "item/completed":
-            self._heard_item(params)
-        elif method == "turn/started":
-            self._under_way.set()
-            if self.prompt.action != "say":  # It has no prompt by which to be known as ours later.
-                self._note_shown(params["turn"]["id"])
-        elif method == "turn/completed":
-            turn_id = params["turn"]["id"]
-            if self.prompt.action != "say" or self._prompt_stored or turn_id == self._turn_id:
-                self._complete(params)
-            else:  # It may be one that the resume started by itself, ahead of ours.
-                self._completions[turn_id] = params
-        elif method == "thread/closed":
-            self._end(RunEnded(self.id, "aborted"))
-
-    def _heard_item(self, params: JsonObject) -> None:
-        item, journal = params["item"], self._harness.journal
-        if item.get("type") != "userMessage":
-            if form := questions.in_message(item):
-                self._followups.ask(self._chat_key, self.id, form)
-        elif (key := key_of(item)) and (key == self.id or key in self.steers):
-            if steer := self.steers.pop(key, None):
-                journal.append(self._chat_key, user_message(self.id, key, steer))
-                spending = Queue(self._harness).spend(self._chat_key, key)
-                self._dequeuing.append(self._harness.tasks.spawn(spending))
-            self._prompt_stored |= key == self.id
-            taken = PromptTaken(prompt_id(key), str(self._thread_id), str(params.get("turnId")))
-            journal.append(self._chat_key, taken)
-        elif not self._is_review:  # A tool added it, or another client of a shared server.
-            text = cut(items.text_of(item), LONGEST_NOTICE)
-            words = f"Added to this turn from outside the chat: {text}"
-            journal.append(self._chat_key, notice(words, self.id))
-
-    def _complete(self, completion: JsonObject) -> None:
-        self._note_shown(completion["turn"]["id"])
-        self._end(_ending(self.id, completion))
-
-    def _note_shown(self, turn_id: str) -> None:
-        bindings = self._harness.bindings
-        if bindings.get(self._chat_key).thread_id == self._thread_id:  # A tool may have moved it.
-            known = bindings.update(self._chat_key, durable=False, known_turn_id=turn_id)
-            self._harness.tasks.spawn(known)
-
-    def _give_up(self, error: RefusedError) -> None:
-        self._lease.stop()  # No turn may go on that nobody follows.
-        self._fail(error)
-
-    def _fail(self, error: RefusedError) -> None:
-        # In a chat Codex's own words are wanted, as they are in its terminal.
-        words = error.in_full if isinstance(error, CodexError) else str(error)
-        self._end(RunEnded(self.id, "error", words[:LONGEST_NOTICE], error.reason))
-
-    def _end(self, ending: RunEnded) -> None:
-        if not self._ending.done():
-            self._ending.set_result(ending)
-        self._under_way.set()
-
-
-def _inputs(prompt: Prompt) -> list[JsonObject]:
-    inputs = [{"type": "text", "text": prompt.text}] if prompt.text else []
-    for image in prompt.images:
-        encoded = base64.b64encode(image.content).decode()
-        inputs.append({"type": "image", "url": f"data:{image.mime_type};base64,{encoded}"})
-    return inputs
-
-
-def _ending(run_id: str, completion: JsonObject) -> RunEnded:
-    match completion.get("turn"):
-        case {"status": "completed"}:
-            return RunEnded(run_id, "final")
-        case {"status": "interrupted"}:
-            return RunEnded(run_id, "aborted")
-        case {"error": {"message": str(cause)}}:
-            return RunEnded(run_id, "error", stream.failure(cause), Reason.TURN_FAILED)
-    return RunEnded(run_id, "error", stream.failure(None), Reason.TURN_FAILED)
+    def _failure(self, error: Exception) -> RunEnded:
+        if not isinstance(error, RefusedError):
+            log_bug(error)
+            error = RefusedError(Reason.INTERNAL_ERROR, "Pilothouse failed. See its log.")
+        # In a chat the agent's own words are wanted, as they are in its terminal.
+        words = error.in_full if isinstance(error, AgentError) else str(error)
+        return RunEnded(self.id, "error", words[:LONGEST_NOTICE], error.reason)

@@ -8,17 +8,17 @@ import msgspec
 
 from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.binary import login_required
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.peer import Incoming, lost
-from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.runner.refusals import login_required
 from pilothouse.tasks import wait_for
 
 _PROMPT = "Reply with the single word: ready"
-_POLICY = Policy(sandbox="read-only", approval="never")
+_POLICY = ThreadPolicy(sandbox="read-only", approval="never")
 _TURN_SECONDS = 60
 
 

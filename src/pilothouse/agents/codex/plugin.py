@@ -1,125 +1,143 @@
-"""Putting the Codex plugin together."""
+"""Putting a host's Codex homes together, and keeping them as the configuration has them."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from weakref import WeakSet
+
+import msgspec
 
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
+from pilothouse.agents.codex.appserver.errors import UnavailableError
+from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.driver.connection import Connection
-from pilothouse.agents.codex.home.activity import ActivityMonitor
-from pilothouse.agents.codex.home.indexer import Indexer
+from pilothouse.agents.codex.home.home import CodexHome
 from pilothouse.agents.codex.home.threads import TurnReader
-from pilothouse.agents.codex.hook import channel as hook_channel
-from pilothouse.agents.codex.tools.endpoints import open_endpoints
+from pilothouse.agents.codex.hook import channel
+from pilothouse.agents.codex.hook.judge import Judge
+from pilothouse.agents.codex.tools.endpoints import Endpoints
 from pilothouse.agents.codex.tools.table import SESSION_TOOLS, thread_tool
 from pilothouse.agents.codex.tools.threads import ThreadTool
 from pilothouse.agents.codex.tools.toolbox import Toolbox
-from pilothouse.config import switches
+from pilothouse.agents.homes import Homes
+from pilothouse.config import schema, switches
 from pilothouse.config.live import LiveConfig
-from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError
-from pilothouse.host.catalog import CodexCatalog
-from pilothouse.host.cursors import Cursors
-from pilothouse.host.drift import Drift
-from pilothouse.host.export import Exporter
-from pilothouse.host.transcript import Transcripts
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
-from pilothouse.runner.context import Harness
-from pilothouse.runner.runner import CodexRunner
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID
+from pilothouse.runner.runner import Runner
 from pilothouse.state import StateFolder
-from pilothouse.store.database import Database
-from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
-from pilothouse.store.host.journal import Journal
 from pilothouse.tasks import Tasks
 
 
 @dataclass(frozen=True)
 class HostOptions:
-    """What the hosts are for. While `refusal` gives one, Codex is not even started."""
+    """While `refusal` gives one, Codex is not even started."""
 
     label: str
     secrets: set[str]
-    refusal: Callable[[Config], RefusedError | None] = switches.plugin_refusal
+    refusal: Callable[[schema.Config], RefusedError | None] = switches.plugin_refusal
     codex_home: Path | None = None
     is_node: bool = False
 
 
-@asynccontextmanager
-async def open_hosts(
-    config: LiveConfig, state: StateFolder, database: Database, purpose: HostOptions
-) -> AsyncIterator[tuple[CodexCatalog, CodexRunner]]:
-    tasks, journal = Tasks(), Journal(database)
-    supervision, ordinary = _connections(config, state, purpose, tasks)
-    server = supervision.server
-    bindings = Bindings(database, journal)
-    await bindings.load()
-    cursors = Cursors(await database.secret("cursors"))
-    indexer, reader = Indexer(server, tasks), TurnReader()
-    catalog = CodexCatalog(
-        host_id=LOCAL_HOST_ID,
-        label=purpose.label,
-        config=config,
-        server=server,
-        indexer=indexer,
-        drift=Drift(indexer.index, bindings),
-        activity=ActivityMonitor([server, ordinary.server], indexer.index, tasks),
-        exporter=Exporter(cursors, reader),
-        searchable_by_default=not purpose.is_node,
-        reader=reader,
-        transcripts=Transcripts(cursors),
-        cursors=cursors,
-        bindings=bindings,
-        undo_log=UndoLog(database),
-        tasks=tasks,
-    )
-    harness = Harness(
-        config, state, supervision, ordinary, database, journal, bindings, tasks, purpose.is_node
-    )
-    runner = CodexRunner(harness, catalog)
-    await runner.recover()
+class CodexPlugin:
+    def __init__(
+        self, config: LiveConfig, state: StateFolder, bindings: Bindings, options: HostOptions
+    ) -> None:
+        self._config = config
+        self._state = state
+        self._options = options
+        self._servers = WeakSet[AppServer]()
+        self._reader = TurnReader()
+        self._tasks: dict[CodexHome, Tasks] = {}
+        self._one_change_at_a_time = asyncio.Lock()
+        self._runner: Runner
+        settings, secrets = (
+            config.current.codex.app_server,
+            config.current.secrets | options.secrets,
+        )
+        self._endpoint = self._placed(Endpoint.for_supervision(settings, state, secrets))
+        for_ordinary = self._placed(Endpoint.for_ordinary_chats(settings, state, secrets))
+        own_tasks, agents_tasks = Tasks(), Tasks()
+        supervision = Connection(self._endpoint, own_tasks)
+        ordinary = Connection(for_ordinary, agents_tasks, users=supervision)
+        self._endpoints = Endpoints(config, self._endpoint, supervision, (), own_tasks)
+        self._tools = Toolbox(SESSION_TOOLS, config, self._endpoints, self._reader)
+        self._default = self._home(DEFAULT_HOME_ID, "Default", supervision, own_tasks)
+        self._agent = self._home(DEFAULT_HOME_ID, "Agent", ordinary, agents_tasks)
+        self.homes = Homes(self._default, self._agent, bindings)
 
-    def switch() -> None:
-        for connection in (supervision, ordinary):
-            connection.forbid(purpose.refusal(config.current))
-
-    async def reconfigure() -> None:
+    @asynccontextmanager
+    async def running(self, runner: Runner) -> AsyncIterator[None]:
+        self._runner = runner
+        self._tools.add(
+            thread_tool(ThreadTool(self.homes, runner.bindings, runner.archiver, runner.chats))
+        )
+        judge = Judge(self.homes, runner.terminals, self._state, self._config, self._options.label)
+        runner.serve(self._tools, judge)
         try:
-            await runner.apply_configuration()  # It stops the turns while Codex is still there.
+            self._start(self._default)
+            self._start(self._agent)
+            await self.apply_configuration()
+            async with channel.listening(self._state, judge.verdict):
+                yield
         finally:
-            switch()
+            await asyncio.gather(self._endpoints.close(), *map(Tasks.close, self._tasks.values()))
 
-    server.add_listener(indexer)
-    switch()
-    supervision.start()
-    config.on_change(lambda: tasks.spawn(reconfigure()))
-    try:
-        async with (
-            server.running(),
-            ordinary.server.running(),
-            open_endpoints(config, state, purpose.secrets, supervision=supervision) as endpoints,
-            hook_channel.listening(state, runner.terminals.judge),
-        ):
-            threads = thread_tool(ThreadTool(harness, runner.archiver, runner.ordinary))
-            harness.tools = Toolbox([*SESSION_TOOLS, threads], config, endpoints, catalog.reader)
-            try:
-                yield catalog, runner
-            finally:
-                await tasks.close()  # First, so that a run ends as interrupted and not as failed.
-    finally:
-        await tasks.close()
+    async def apply_configuration(self) -> None:
+        async with self._one_change_at_a_time:
+            old = {(home.id, home.folder): home for home in self.homes.further}
+            further = []
+            for entry in self._config.current.codex.homes:
+                home = old.pop((entry.id, entry.folder), None) or self._open(entry)
+                home.label = entry.label or entry.id
+                further.append(home)
+            self.homes.further = further
+            for each in self._tasks:
+                each.connection.forbid(self._refusal(each))
+            gone = [home for home in self._tasks if home in old.values()]
+            await asyncio.gather(*(self._tasks.pop(home).close() for home in gone))
 
+    def _open(self, entry: schema.Home) -> CodexHome:
+        """A further home always has a child of its own, since a shared server has only one home."""
+        settings = self._endpoint.settings
+        if not self._endpoint.managed:
+            settings = msgspec.structs.replace(settings, transport="stdio", url=None)
+        endpoint = replace(self._endpoint, settings=settings, home=entry.folder, home_is_ours=False)
+        home = self._home(entry.id, entry.id, Connection(endpoint, tasks := Tasks()), tasks)
+        self._start(home)
+        return home
 
-def _connections(
-    config: LiveConfig, state: StateFolder, purpose: HostOptions, tasks: Tasks
-) -> tuple[Connection, Connection]:
-    def placed(endpoint: Endpoint) -> Endpoint:
-        if purpose.codex_home and not endpoint.home_is_ours:
-            return replace(endpoint, home=purpose.codex_home)
+    def _home(self, home_id: str, label: str, connection: Connection, tasks: Tasks) -> CodexHome:
+        home = CodexHome(
+            home_id, label, connection, self._servers, self._reader, self._tools, tasks
+        )
+        self._servers.add(connection.server)
+        self._tasks[home] = tasks
+        return home
+
+    def _start(self, home: CodexHome) -> None:
+        connection = home.connection
+        connection.on_connected(lambda codex: self._runner.connected(home, codex.identity))
+        connection.forbid(self._refusal(home))
+        if home is not self._agent:  # That one is never listed, and starts with its first chat.
+            connection.server.add_listener(home.indexer)
+            connection.start()
+        self._tasks[home].spawn(connection.server.keep_connected())
+
+    def _refusal(self, home: CodexHome) -> RefusedError | None:
+        built_in = self._default, self._agent
+        if home not in built_in and home.folder in {each.folder for each in built_in}:
+            return UnavailableError(
+                "That folder is in use as the default home, or as the agent's. "
+                f"Remove it with `pilothouse homes remove {home.id}`."
+            )
+        return self._options.refusal(self._config.current)
+
+    def _placed(self, endpoint: Endpoint) -> Endpoint:
+        if self._options.codex_home and not endpoint.home_is_ours:
+            return replace(endpoint, home=self._options.codex_home)
         return endpoint
-
-    given = config.current.codex.app_server, state, config.current.secrets | purpose.secrets
-    supervision = Connection(placed(Endpoint.for_supervision(*given)), tasks)
-    ordinary = Connection(placed(Endpoint.for_ordinary_chats(*given)), tasks, after=supervision)
-    return supervision, ordinary

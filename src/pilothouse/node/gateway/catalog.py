@@ -8,10 +8,12 @@ from contextlib import asynccontextmanager, contextmanager
 from msgspec.structs import replace
 
 from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import Order
-from pilothouse.agents.codex.home import items, summaries, threads
+from pilothouse.agents.codex.home import items
+from pilothouse.agents.home import TURNS_PER_PAGE, Order, Turns
+from pilothouse.agents.index import STATUSES
+from pilothouse.agents.items import clipped
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.cursors import Cursors, bad_cursor
+from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
@@ -35,10 +37,10 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.nodes import Command
-from pilothouse.protocol.refusals import node_failed, node_silent
+from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed, node_silent
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
-from pilothouse.text import cut, fold, one_line
+from pilothouse.text import fold, one_line
 
 _POLL_SECONDS = 1.5
 _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
@@ -124,7 +126,7 @@ class NodeCatalog:
         for row in await self._newest_rows(until=thread.thread_id):
             if row.thread_id == thread.thread_id:
                 return row
-        raise threads.not_found()
+        raise no_such_thread()
 
     async def resolve(self, fragment: str) -> list[str]:
         if Command.RESOLVE in self._machine.commands:
@@ -148,14 +150,13 @@ class NodeCatalog:
         )
         page = await self._machine.invoke(Command.READ, params, Transcript)
         cursors = (page.next_cursor or "", page.backwards_cursor or "")
-        too_many = len(page.items) > query.limit or len(page.turns) > threads.TURNS_PER_PAGE
+        too_many = len(page.items) > query.limit or len(page.turns) > TURNS_PER_PAGE
         if too_many or max(map(len, cursors)) > node_catalog.LONG:
             raise node_failed("sent more than was asked for")
-        for item in page.items if not query.item_id else ():
-            checked = items.clipped(item.raw, item.turn_id)
-            text = item.text and cut(item.text, items.MAX_TEXT_BYTES)
-            item.truncated |= checked.truncated or text != item.text
-            item.raw, item.text = checked.raw, text
+        for item in page.items:
+            item.view = items.view_of(item.raw)  # An older node gives none.
+        if not query.item_id:
+            page.items = list(map(clipped, page.items))
         page.host_id, page.label, page.thread_id = self.host_id, self.label, thread_id
         return page
 
@@ -181,25 +182,27 @@ class NodeCatalog:
         return _row(sent, allowed or _READ_ONLY)
 
     async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
-        async def fetch(cursor: str | None, order: Order) -> native.Page[native.Turn]:
+        async def fetch(cursor: str | None, order: Order) -> Turns:
             if order != "desc":
                 raise bad_cursor()
-            params = node_catalog.ThreadParams(
-                query.thread.thread_id, threads.TURNS_PER_PAGE, cursor
-            )
+            params = node_catalog.ThreadParams(query.thread.thread_id, TURNS_PER_PAGE, cursor)
             try:
-                return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+                return await self._turns(params)
             except RefusedError as error:
                 may_be_size = error.reason in (Reason.NODE_INVOKE_FAILED, Reason.PAGE_TOO_LARGE)
                 if not may_be_size or error.details.get("timedOut"):
                     raise
             params.limit = 1  # OpenClaw does not say when a page was only too large.
-            return await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+            return await self._turns(params)
 
         page = await self._transcripts.read(fetch, query)
         return Transcript(
             self.host_id, self.label, query.thread.thread_id, *page[:3], match_id=page.match_id
         )
+
+    async def _turns(self, params: node_catalog.ThreadParams) -> Turns:
+        page = await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
+        return items.turns_of(page)
 
     async def _newest_rows(self, until: str | None = None) -> list[Row]:
         query, found = ListQuery(limit=100), list[Row]()
@@ -255,7 +258,7 @@ def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
 
     return Row(
         thread_id=row.thread_id,
-        status=row.status if row.status in summaries.STATUSES else "notLoaded",
+        status=row.status if row.status in STATUSES else "notLoaded",
         archived=False,
         can_continue="continue" not in allowed.blocked,
         can_archive="archive" not in allowed.blocked,

@@ -15,7 +15,7 @@ from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.methods import operations
 from pilothouse.protocol.methods.base import Operation
 from pilothouse.protocol.node_control import Batch, Lease, Leased, Order, Outcome
-from pilothouse.protocol.refusals import node_failed, node_outdated, read_only
+from pilothouse.protocol.refusals import node_failed, node_outdated, read_only, stale_epoch
 from pilothouse.protocol.shape import MIB
 from pilothouse.tasks import Signal, Tasks
 from pilothouse.text import one_line
@@ -170,10 +170,6 @@ async def stop_turns(machine: Machine) -> None:
     if machine.link and machine.must_stop_turns:
         await machine.link.invoke(command, Order(0, {}), object)
         machine.must_stop_turns = False
-
-
-def stale_epoch() -> RefusedError:
-    return RefusedError(Reason.STALE_EPOCH, "A newer link has taken over from that one. Try again.")
 
 
 def _may_be_none(operation: Operation[Any]) -> bool:

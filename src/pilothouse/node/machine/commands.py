@@ -7,12 +7,13 @@ from typing import Any
 
 import msgspec
 
-from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.appserver.errors import ReplyTooLargeError
-from pilothouse.agents.codex.home import items, threads
+from pilothouse.agents.codex.home import items
+from pilothouse.agents.home import TURNS_PER_PAGE, Thread
 from pilothouse.config import switches
+from pilothouse.config.schema import AppServer
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.catalog import CodexCatalog
+from pilothouse.host.catalog import LocalCatalog
 from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
@@ -25,6 +26,7 @@ from pilothouse.host.transcript import MAX_PAGE_BYTES
 from pilothouse.protocol import node_catalog
 from pilothouse.protocol.catalog import ExportPart, Row, ThreadRef, Transcript
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
+from pilothouse.protocol.refusals import no_such_thread
 from pilothouse.protocol.shape import Done
 
 log = logging.getLogger(__name__)
@@ -33,9 +35,10 @@ _USUAL_LIMIT = 50
 
 
 class CatalogCommands:
-    def __init__(self, catalog: CodexCatalog, *, allows_control: bool) -> None:
+    def __init__(self, catalog: LocalCatalog, at_start: AppServer, *, allows_control: bool) -> None:
         self._allows_control = allows_control
         self._catalog = catalog
+        self._at_start = at_start
         self._tell: Tell
         self._following = ExitStack()
         self._reported = ""
@@ -74,9 +77,7 @@ class CatalogCommands:
         return await handler(parsed(params_json, shape))
 
     def refusal(self) -> RefusedError | None:
-        return switches.sharing_refusal(
-            self._catalog.config.current, self._catalog.server.endpoint.settings
-        )
+        return switches.sharing_refusal(self._catalog.config.current, self._at_start)
 
     async def _list(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
         limit, search = params.limit or _USUAL_LIMIT, params.search_term
@@ -91,18 +92,20 @@ class CatalogCommands:
         return self._node_row(await self._catalog.row(params.thread))
 
     async def _read(self, params: node_catalog.ThreadParams) -> Transcript:
-        await threads.read_source(await self._catalog.server.connect(), params.thread_id)
+        await self._source(params.thread)
         limit = params.limit or _USUAL_LIMIT
         query = ReadQuery(params.thread, limit, params.cursor, params.item_id, params.match)
         return await self._catalog.read(query)
 
     async def _export(self, params: node_catalog.ExportParams) -> ExportPart:
-        await threads.read_source(await self._catalog.server.connect(), params.thread_id)
-        return await self._catalog.export(
-            ExportQuery(
-                ThreadRef(params.thread_id, params.source_home_id), params.format, params.cursor
-            )
-        )
+        await self._source(thread := ThreadRef(params.thread_id, params.source_home_id))
+        return await self._catalog.export(ExportQuery(thread, params.format, params.cursor))
+
+    async def _source(self, named: ThreadRef) -> Thread:
+        """A node shares only what it lists."""
+        if not (thread := await self._catalog.thread(named)).is_source:
+            raise no_such_thread()
+        return thread
 
     async def _resolve(self, params: node_catalog.ResolveParams) -> node_catalog.Resolved:
         return node_catalog.Resolved(await self._catalog.resolve(params.fragment))
@@ -112,14 +115,13 @@ class CatalogCommands:
 
     def _node_page(self, page: RowPage) -> node_catalog.NodePage:
         return node_catalog.NodePage(
-            list(map(self._node_row, page.rows)), page.next_cursor, page.indexing
+            list(map(self._node_row, page.rows)), page.next_cursor, page.indexing, page.homes
         )
 
     def _node_row(self, row: Row) -> node_catalog.NodeRow:
         """One odd field would fail the whole page at the gateway, so it is left out here."""
         fields = {name: getattr(row, name, None) for name in node_catalog.NodeRow.__struct_fields__}
-        summary = self._catalog.indexer.index.get(row.thread_id)
-        if not summary or summary.title_is_prompt:
+        if not self._catalog.is_named(row):
             fields |= {"name": None, "fallback_name": row.name}
         fitting: dict[str, Any] = {
             name: value
@@ -134,21 +136,18 @@ class CatalogCommands:
             )
         return node_catalog.NodeRow(**fitting)
 
-    async def _turns(self, params: node_catalog.ThreadParams) -> native.Page[native.Turn]:
-        """Whole turns, for a gateway that cuts its own pages, as OpenClaw does."""
-        codex = await self._catalog.server.connect()
-        thread = await threads.read_source(codex, params.thread_id)
-        for limit in (min(params.limit or threads.TURNS_PER_PAGE, threads.TURNS_PER_PAGE), 1):
-            page = await self._catalog.reader.page(codex, thread, params.cursor, limit=limit)
-            for turn in page.data:
-                turn.items = [items.clipped(raw, turn.id).raw for raw in turn.items]
+    async def _turns(self, params: node_catalog.ThreadParams) -> object:
+        """Whole turns in Codex's shape, for a gateway that cuts its own pages, as OpenClaw does."""
+        thread = await self._source(params.thread)
+        for limit in (min(params.limit or TURNS_PER_PAGE, TURNS_PER_PAGE), 1):
+            page = items.native_page(await thread.turns(params.cursor, "desc", limit))
             if len(msgspec.json.encode(page)) <= MAX_PAGE_BYTES:
                 return page
         raise ReplyTooLargeError
 
     async def _status(self, params: object) -> NodeStatus:
         with suppress(RefusedError):
-            return NodeStatus((await self._catalog.server.connect()).version)
+            return NodeStatus(await self._catalog.homes.default.version())
         return NodeStatus()
 
     def _changed(self) -> None:

@@ -3,11 +3,9 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol
+from typing import Any
 
 from pilothouse.errors import PilothouseError, RefusedError
-from pilothouse.host.interfaces import RunnerHost
-from pilothouse.node.gateway.runner import stale_epoch
 from pilothouse.node.machine.uplink import Commands
 from pilothouse.protocol import node_control
 from pilothouse.protocol.journal import Entry, HostRestarted, is_milestone
@@ -16,20 +14,11 @@ from pilothouse.protocol.methods.base import OnThread, Operation
 from pilothouse.protocol.methods.operations import InterruptAll
 from pilothouse.protocol.node_control import Batch, Lease, Leased, Order, Outcome, Refusal
 from pilothouse.protocol.nodes import Tell, parsed
-from pilothouse.store.host.journal import Journal
+from pilothouse.protocol.refusals import stale_epoch
+from pilothouse.runner.runner import Runner
 from pilothouse.tasks import Signal, Tasks
 
 _RETRY_SECONDS = 1
-
-
-class OwnRunner(RunnerHost, Protocol):
-    journal: Journal
-
-    def attend(self, is_attended: bool) -> None:
-        """Learn whether a gateway hears the journal now."""
-
-    async def introduce_chats(self) -> None:
-        """Journal every chat afresh, for a gateway that does not know them."""
 
 
 class ControlCommands:
@@ -38,7 +27,7 @@ class ControlCommands:
     def __init__(
         self,
         catalog: Commands,
-        runner: OwnRunner,
+        runner: Runner,
         sharing_refusal: Callable[[], RefusedError | None],
         tasks: Tasks,
     ) -> None:

@@ -6,13 +6,14 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from pilothouse.agents.codex import plugin
+from pilothouse.agents.codex.plugin import HostOptions
 from pilothouse.client.discovery import socket_url
 from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.openclaw import CODEX
 from pilothouse.config.schema import Config
 from pilothouse.errors import RefusedError
+from pilothouse.local_host import open_local_host
 from pilothouse.node.machine import identity
 from pilothouse.node.machine.commands import CatalogCommands
 from pilothouse.node.machine.control import ControlCommands
@@ -51,7 +52,7 @@ async def open_node(
 
     with sole_owner(state):
         membership = _membership(joining, identity.recall(state), pin)
-        purpose = plugin.HostOptions(
+        options = HostOptions(
             label=membership.name,
             secrets={offer.presented, membership.device_token or ""} - {""},
             refusal=refusal,
@@ -60,9 +61,11 @@ async def open_node(
         )
         async with (
             open_database(state.database) as database,
-            plugin.open_hosts(live, state, database, purpose) as (catalog, runner),
+            open_local_host(live, state, database, options) as (catalog, runner),
         ):
-            reading = CatalogCommands(catalog, allows_control=joining.allow_control)
+            reading = CatalogCommands(
+                catalog, config.codex.app_server, allows_control=joining.allow_control
+            )
             commands: Commands = reading
             if joining.allow_control:
                 commands = ControlCommands(reading, runner, reading.refusal, tasks)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from pilothouse.protocol.audit import Audited
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import LOCAL_HOST_ID, ThreadRef
 from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Cursor, Done, Id, Shape
@@ -79,6 +79,10 @@ class OnThread(Operation[T], kw_only=True):
 
     def __post_init__(self) -> None:
         self.thread_id = self.thread_id.strip().lower()
+
+    @property
+    def thread(self) -> ThreadRef:
+        return ThreadRef(self.thread_id, self.source_home_id)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from pilothouse.protocol.catalog import ThreadRef
 from pilothouse.store.database import Database
 
 
@@ -12,23 +13,23 @@ class UndoLog:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(self, thread_id: str, descendants: list[str], undo_until: float) -> None:
+    async def add(self, thread: ThreadRef, descendants: list[str], undo_until: float) -> None:
         def insert(sql: sqlite3.Connection) -> None:
             sql.execute("DELETE FROM archives WHERE undo_until < ?", (time.time(),))
             sql.execute(
-                """INSERT OR REPLACE INTO archives (thread_id, descendants, undo_until)
-                VALUES (?, ?, ?)""",
-                (thread_id, msgspec.json.encode(descendants), undo_until),
+                """INSERT OR REPLACE INTO archives (thread_id, home_id, descendants, undo_until)
+                VALUES (?, ?, ?, ?)""",
+                (*thread, msgspec.json.encode(descendants), undo_until),
             )
 
         await self._database.run(insert)
 
-    async def undoable(self) -> dict[str, list[str]]:
+    async def undoable(self) -> dict[ThreadRef, list[str]]:
         """Map each thread to the descendants that were archived with it."""
-        query = "SELECT thread_id, descendants FROM archives WHERE undo_until >= ?"
+        query = "SELECT descendants, thread_id, home_id FROM archives WHERE undo_until >= ?"
         rows = await self._database.run(lambda sql: sql.execute(query, (time.time(),)).fetchall())
-        return {thread_id: msgspec.json.decode(ids, type=list[str]) for thread_id, ids in rows}
+        return {ThreadRef(*key): msgspec.json.decode(ids, type=list[str]) for ids, *key in rows}
 
-    async def remove(self, thread_id: str) -> None:
-        query = "DELETE FROM archives WHERE thread_id = ?"
-        await self._database.run(lambda sql: sql.execute(query, (thread_id,)))
+    async def remove(self, thread: ThreadRef) -> None:
+        query = "DELETE FROM archives WHERE thread_id = ? AND home_id = ?"
+        await self._database.run(lambda sql: sql.execute(query, thread))

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import msgspec
 
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.protocol.chat import KEY_DIGITS, ChatFacts
 
 
@@ -65,6 +66,8 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     supervised: bool
     cwd: str
     permissions: Permissions
+    home_id: str = DEFAULT_HOME_ID
+    """An ordinary chat counts as in the default home, which may be the one that it uses."""
     state: State = State.PENDING
     connection: str | None = None
     """An ordinary chat has none until it has a thread."""
@@ -117,6 +120,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             fast=self.choices.fast,
             cwd=self.cwd,
             source_thread_id=self.source.id if self.source else None,
+            source_home_id=None if self.home_id == DEFAULT_HOME_ID else self.home_id,
             thread_id=self.thread_id if self.committed else None,
             model=self.model,
             model_provider=self.model_provider,

@@ -1,9 +1,11 @@
 """All of a host's bindings, in memory and in its database."""
 
+import asyncio
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Unpack
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -24,8 +26,9 @@ class Bindings:
         """It rises when a catalog's rows may have changed."""
         self._journal = journal
         self._by_key: dict[str, Binding] = {}
-        self._keys_by_source: defaultdict[str, list[str]] = defaultdict(list)
-        self._by_thread: dict[str, Binding] = {}
+        self._keys_by_source: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self._by_thread: dict[tuple[str, str | None], Binding] = {}
+        self._locks = WeakValueDictionary[str, asyncio.Lock]()
 
     async def load(self) -> None:
         query = "SELECT body FROM bindings ORDER BY position"
@@ -43,20 +46,25 @@ class Bindings:
             raise _gone()
         return self._by_key[chat_key]
 
-    def of_source(self, source_id: str) -> Sequence[Binding]:
+    def lock(self, name: str) -> asyncio.Lock:
+        """Keep our own actions on one thread or chat from interleaving."""
+        return self._locks.setdefault(name, asyncio.Lock())
+
+    def of_source(self, home_id: str, source_id: str) -> Sequence[Binding]:
         """Give a thread's branches, oldest first. The last one is its chat."""
-        keys = self._keys_by_source.get(source_id)
+        keys = self._keys_by_source.get((home_id, source_id))
         return [self._by_key[key] for key in keys] if keys else ()
 
     def sources(self) -> Collection[str]:
-        return [source_id for source_id, keys in self._keys_by_source.items() if keys]
+        return [source_id for (_, source_id), keys in self._keys_by_source.items() if keys]
 
-    def runs_on(self, thread_id: str) -> Binding | None:
-        return self._by_thread.get(thread_id)
+    def runs_on(self, home_id: str, thread_id: str) -> Binding | None:
+        return self._by_thread.get((home_id, thread_id))
 
-    def made(self, thread_id: str) -> bool:
+    def made(self, home_id: str, thread_id: str) -> bool:
         """Say whether a thread was made for one of our chats."""
-        return thread_id in self._by_thread and not self._by_thread[thread_id].adopted
+        binding = self.runs_on(home_id, thread_id)
+        return binding is not None and not binding.adopted
 
     async def create(self, binding: Binding, opened: ChatOpened) -> None:
         def insert(sql: sqlite3.Connection) -> None:
@@ -113,19 +121,19 @@ class Bindings:
             record(sql, binding.chat_key, ChatDiscarded())
 
         await self._journal.commit(remove)
-        self._by_thread.pop(self._by_key.pop(binding.chat_key).thread_id or "", None)
+        self._by_thread.pop((binding.home_id, self._by_key.pop(binding.chat_key).thread_id), None)
         if binding.source:
-            self._keys_by_source[binding.source.id].remove(binding.chat_key)
+            self._keys_by_source[binding.home_id, binding.source.id].remove(binding.chat_key)
         self.revision += 1
 
     def _remember(self, binding: Binding) -> None:
         if old := self._by_key.get(binding.chat_key):
-            self._by_thread.pop(old.thread_id or "", None)
+            self._by_thread.pop((old.home_id, old.thread_id), None)
         elif binding.source:
-            self._keys_by_source[binding.source.id].append(binding.chat_key)
+            self._keys_by_source[binding.home_id, binding.source.id].append(binding.chat_key)
         self._by_key[binding.chat_key] = binding
         if binding.thread_id:
-            self._by_thread[binding.thread_id] = binding
+            self._by_thread[binding.home_id, binding.thread_id] = binding
         self.revision += old is None or _shown_in_rows(old) != _shown_in_rows(binding)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 import msgspec
 
@@ -31,7 +30,8 @@ from pilothouse.agents.codex.appserver.native import (
     TurnReply,
 )
 from pilothouse.agents.codex.appserver.peer import Peer
-from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.policy import ThreadPolicy
+from pilothouse.agents.home import Order
 from pilothouse.protocol.shape import JsonObject
 
 CLIENT_NAME = "pilothouse"
@@ -44,8 +44,6 @@ _MOST_MODELS = 1000
 # Otherwise a thread that we let go of keeps the user's terminal out for another minute.
 _UNLOAD_AT_ONCE: JsonObject = {"thread_unload_delay_secs": 0}
 _SERVICE_TIERS = {True: "priority", False: "default", None: None}
-
-Order: TypeAlias = Literal["desc", "asc"]
 
 
 @dataclass(frozen=True)
@@ -229,7 +227,7 @@ class Codex:
     async def start_thread(
         self,
         cwd: str,
-        policy: Policy,
+        policy: ThreadPolicy,
         *,
         model: str | None = None,
         provider: str | None = None,
@@ -252,7 +250,7 @@ class Codex:
         return await self.peer.call("thread/start", params, Loaded)
 
     async def resume(
-        self, thread_id: str, cwd: str, policy: Policy, reviewer: str | None = None
+        self, thread_id: str, cwd: str, policy: ThreadPolicy, reviewer: str | None = None
     ) -> Loaded:
         # A resume may start a turn by itself. Left out, its sandbox would be that of config.toml,
         # however wide, and its folder that of the last client, for which the policy was not made.
@@ -274,7 +272,7 @@ class Codex:
             return bool(queued.data or (goal and goal.status == "active"))
         return bool(queued.data)
 
-    async def save_policy(self, thread_id: str, policy: Policy) -> None:
+    async def save_policy(self, thread_id: str, policy: ThreadPolicy) -> None:
         """Codex 0.177 resumes no thread whose last permission profile it cannot find."""
         await self._do("thread/settings/update", threadId=thread_id, **policy.for_leaving())
 
@@ -285,7 +283,7 @@ class Codex:
         self,
         thread_id: str,
         inputs: list[JsonObject],
-        policy: Policy,
+        policy: ThreadPolicy,
         options: TurnOptions | None = None,
         key: str = "",
     ) -> str:
@@ -353,7 +351,7 @@ def key_of(prompt: JsonObject) -> str | None:
     return key if client == OUR_MESSAGES and key else None
 
 
-def _thread_config(policy: Policy, reviewer: str | None) -> JsonObject:
+def _thread_config(policy: ThreadPolicy, reviewer: str | None) -> JsonObject:
     # Else a `review_model` in config.toml would take the chat's work to another model.
     reviewed_by = {"review_model": reviewer} if reviewer else {}
     return _UNLOAD_AT_ONCE | policy.definitions() | reviewed_by

@@ -14,6 +14,7 @@ import psutil
 
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError
+from pilothouse.errors import Reason, RefusedError
 
 # Before it, a thread cannot be told to unload at once, and before 0.161 a sandbox that denies reads
 # keeps an approved command from writing.
@@ -81,6 +82,16 @@ async def command_line(endpoint: Endpoint, *arguments: str) -> str:
     if endpoint.home == Path("~/.codex").expanduser().resolve():
         return command
     return f"CODEX_HOME={shlex.quote(str(endpoint.home))} {command}"
+
+
+async def login_required(endpoint: Endpoint) -> RefusedError:
+    command = await command_line(endpoint, "login")
+    where = " on the App Server's machine" if endpoint.settings.transport == "websocket" else ""
+    return RefusedError(
+        Reason.LOGIN_REQUIRED,
+        f"Codex is not logged in. Run `{command}`{where}, then try again.",
+        {"command": command},
+    )
 
 
 def bundled() -> str:

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 
+from pilothouse.agents.driver import AgentError
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.refusals import refusal
 
@@ -43,7 +44,7 @@ def diagnose(said: str) -> RefusedError | None:
     return None
 
 
-class CodexError(RefusedError):
+class CodexError(AgentError):
     """Codex said no. Its own words, which may hold paths, stay in `cause`."""
 
     def __init__(self, method: str, cause: str, code: int = 0) -> None:
@@ -60,7 +61,6 @@ class CodexError(RefusedError):
 
     @property
     def in_full(self) -> str:
-        """Give Codex's own words too, for a chat, where paths may be seen."""
         return (
             f"{self} Codex said: {self.cause}"
             if self.is_diagnosed

@@ -49,7 +49,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Policy:
+class ThreadPolicy:
     sandbox: str
     approval: str | JsonObject
     profile: Profile = field(default_factory=Profile)

@@ -1,58 +1,12 @@
 """Codex's requests for approval, as cards for the operator and as replies. No I/O."""
 
-import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import msgspec
 
-from pilothouse.agents.codex.home.items import as_diff
-from pilothouse.protocol.requests import ApprovalRequest, Decision, FileChange
+from pilothouse.agents.codex.home.items import changes_in
+from pilothouse.agents.requests import Permission
 from pilothouse.protocol.shape import JsonObject
-
-
-@dataclass(frozen=True)
-class Permission:
-    """Something that Codex wants allowed. Only one with a `subject` can be allowed for good."""
-
-    kind: str
-    title: str
-    allowed: JsonObject
-    denied: JsonObject
-    subject: object = None
-    command: str | None = None
-    cwd: str | None = None
-    changes: list[FileChange] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def fingerprint(self) -> str | None:
-        if self.subject is None:
-            return None
-        text = msgspec.json.encode((self.kind, self.subject), order="sorted")
-        return hashlib.sha256(text).hexdigest()
-
-    def card(self, chat_key: str, run_id: str) -> ApprovalRequest:
-        always: list[Decision] = ["allow-always"] if self.fingerprint else []
-        parts = [
-            self.command,
-            f"In {self.cwd}" if self.cwd else None,
-            *(f"{change.kind} {change.path}\n{change.diff}" for change in self.changes),
-            *self.notes,
-        ]
-        return ApprovalRequest(
-            title=self.title,
-            description="\n".join(filter(None, parts)),
-            allowed_decisions=["allow-once", *always, "deny"],
-            session_key=chat_key,
-            run_id=run_id,
-            kind=self.kind,
-            command=self.command,
-            cwd=self.cwd,
-            changes=self.changes,
-            notes=self.notes,
-        )
-
 
 # Codex's own `acceptForSession` ends when the thread unloads, which here is after every turn.
 _ACCEPT, _DECLINE = {"decision": "accept"}, {"decision": "decline"}
@@ -76,15 +30,9 @@ def command(params: JsonObject, item: JsonObject) -> Permission:
 
 def file_change(params: JsonObject, item: JsonObject) -> Permission:
     """The request has no diff. That is in the item that Codex started just before."""
-    changes = [
-        FileChange(
-            path=change["path"],
-            kind=change["kind"]["type"],
-            diff=as_diff(change["kind"]["type"], change["diff"]),
-            move_path=change["kind"].get("move_path"),
-        )
-        for change in item.get("changes", ())
-    ]
+    changes = list(changes_in(item.get("changes", [])))
+    if len(changes) != len(item.get("changes", [])):
+        raise TypeError("Nobody may approve a change of which they see only a part.")
     root = params.get("grantRoot")
     moves = [f"Moves {c.path} to {c.move_path}" for c in changes if c.move_path]
     unseen = [] if changes else ["Codex did not say what would change."]

@@ -1,6 +1,5 @@
-"""What `@`, `$` and `/` can stand for in a chat's folder."""
+"""What `@` and `$` can stand for in a chat's folder."""
 
-import os
 from pathlib import PureWindowsPath
 
 from pilothouse.agents.codex.appserver.api import Codex
@@ -25,11 +24,6 @@ async def skills(codex: Codex, cwd: str, typed: str) -> list[Completion]:
         Completion(f"${skill.name}", skill.name, one_line(skill.description)[:_LONGEST_DETAIL])
         for skill in found[:_MOST]
     ]
-
-
-def whole_path(typed: str) -> list[Completion]:
-    path = f"/{typed}"
-    return [Completion(path, path)] if os.path.lexists(path) else []
 
 
 def _is_gits(path: str) -> bool:

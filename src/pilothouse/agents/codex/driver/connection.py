@@ -1,8 +1,9 @@
-"""One of the harness's two connections to Codex: supervision's, or that of ordinary chats."""
+"""A connection to the Codex of one home, which is made when it is first needed."""
 
 from collections.abc import Callable
 
 from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.binary import login_required
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError
 from pilothouse.agents.codex.appserver.peer import Incoming
@@ -10,18 +11,18 @@ from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.driver.leases import Leases
 from pilothouse.config import switches
 from pilothouse.errors import RefusedError
-from pilothouse.runner.refusals import login_required
 from pilothouse.tasks import Tasks
 
 
 class Connection:
     """It starts Codex when it is first used, and has it stop while it is forbidden."""
 
-    def __init__(self, endpoint: Endpoint, tasks: Tasks, after: "Connection | None" = None) -> None:
+    def __init__(self, endpoint: Endpoint, tasks: Tasks, users: "Connection | None" = None) -> None:
         self.endpoint = endpoint
         self.server = AppServer(endpoint)
         self.leases = Leases(tasks)
-        self._after = after
+        self.users = users
+        """Only the agent's own home has one: the connection to the user's default home."""
         self._used = False
         self._refusal: RefusedError | None = None
         self._logged_in: Codex | None = None
@@ -42,15 +43,15 @@ class Connection:
 
     async def connect(self) -> Codex:
         switches.require(self._refusal and RefusedError(self._refusal.reason, str(self._refusal)))
-        if not self._used and self._after and self._after.endpoint.home == self.endpoint.home:
-            await self._after.connect()  # Two first starts on one home would race to index it.
+        if not self._used and self.users and self.users.endpoint.home == self.endpoint.home:
+            await self.users.connect()  # Two first starts on one home would race to index it.
         self.start()
         return await self.server.connect()
 
     def follow_upgrade(self) -> None:
         """Once its files have gone, a Codex can no longer run a command in its sandbox."""
         installation = self.server.installation
-        if installation.has_changed and not self.leases.chats():
+        if installation.has_changed and not self.leases.holders():
             self.server.restart()
         elif installation.is_gone:
             raise UnavailableError(
@@ -64,9 +65,6 @@ class Connection:
             raise await login_required(self.endpoint)
         self._logged_in = codex
 
-    def doubt_login(self) -> None:
-        self._logged_in = None
-
     def on_connected(self, listener: Callable[[Codex], object]) -> None:
         self._on_connected.append(listener)
 
@@ -75,6 +73,8 @@ class Connection:
             listener(codex)
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
+        if incoming.method == "error":
+            self._logged_in = None  # The login may have expired.
         self.leases.received(codex, incoming)
 
     def disconnected(self) -> None:

@@ -12,7 +12,9 @@ from typing import Protocol
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.peer import Incoming
-from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.policy import ThreadPolicy
+from pilothouse.agents.codex.driver.requests import OpenRequests
+from pilothouse.agents.driver import AgentRun
 from pilothouse.errors import RefusedError
 from pilothouse.tasks import Tasks
 
@@ -22,16 +24,14 @@ _DEEPEST_SUB_AGENT = 16
 _SUB_AGENT_START_SECONDS = 10
 
 
-class Holder(Protocol):
-    id: str
-
+class Holder(AgentRun, Protocol):
     def notified(self, notification: Incoming) -> None: ...
 
     def warned(self, text: str) -> None: ...
 
     def asked(self, request: Incoming) -> None: ...
 
-    def released(self) -> None:
+    def cut_off(self) -> None:
         """Learn that nothing more will come: the lease, or its connection, has ended."""
 
 
@@ -40,8 +40,9 @@ class Lease:
         self.codex = codex
         self.holder = holder
         self.thread_ids: set[str] = set()
-        self.policy: Policy | None = None
+        self.policy: ThreadPolicy | None = None
         """What its threads are left with, once they are ours alone."""
+        self.requests = OpenRequests(codex)
         self.in_use = True
         self.stopping = False
         self.ended = asyncio.Event()
@@ -55,6 +56,11 @@ class Lease:
         self.stopping = True
         for thread_id in self.thread_ids:
             self._leases.interrupt(self.codex, thread_id)
+
+    def cut_off(self) -> None:
+        self.requests.withdraw_all()
+        self.holder.cut_off()
+        self.ended.set()
 
     def finish(self) -> None:
         self.in_use = False
@@ -88,14 +94,11 @@ class Leases:
         if self._releasing:
             await asyncio.wait(self._releasing)
 
-    def of_chat(self, chat_key: str) -> Lease | None:
-        return self._open.get(chat_key)
-
     def holds(self, thread_id: str) -> bool:
         return thread_id in self._by_thread
 
-    def chats(self) -> list[str]:
-        return list(self._open)
+    def holders(self) -> dict[str, Holder]:
+        return {chat_key: lease.holder for chat_key, lease in self._open.items()}
 
     def turn_on(self, thread_id: str) -> str | None:
         return self._turns.get(thread_id)
@@ -116,14 +119,13 @@ class Leases:
         if lease.in_use or lease.thread_ids & (self._turns.keys() | self._starting):
             return
         self._open = {key: other for key, other in self._open.items() if other is not lease}
-        lease.holder.released()
-        lease.ended.set()
+        lease.cut_off()
         while lease.thread_ids:
             thread_id = lease.thread_ids.pop()
             if self._by_thread.pop(thread_id, None):
                 self.let_go(lease.codex, thread_id, lease.policy)
 
-    async def _unsubscribe(self, codex: Codex, thread_id: str, policy: Policy | None) -> None:
+    async def _unsubscribe(self, codex: Codex, thread_id: str, policy: ThreadPolicy | None) -> None:
         self._by_thread.pop(thread_id, None)
         if policy:
             with suppress(RefusedError):
@@ -139,8 +141,7 @@ class Leases:
         self._starting.clear()
         self._unclaimed_warnings.clear()
         for lease in leases.values():
-            lease.holder.released()
-            lease.ended.set()
+            lease.cut_off()
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
         thread_id = incoming.params.get("threadId")
@@ -189,7 +190,7 @@ class Leases:
         if lease := self._by_thread.get(thread_id):
             self.release_if_idle(lease)
 
-    def let_go(self, codex: Codex, thread_id: str, policy: Policy | None = None) -> None:
+    def let_go(self, codex: Codex, thread_id: str, policy: ThreadPolicy | None = None) -> None:
         task = self._tasks.spawn(self._unsubscribe(codex, thread_id, policy))
         self._releasing.add(task)
         task.add_done_callback(self._releasing.discard)

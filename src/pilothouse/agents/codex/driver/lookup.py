@@ -1,36 +1,14 @@
-"""Looking through the threads of a chat's own Codex home, which has no index."""
+"""Finding threads without an index: by part of an id, and by ancestor."""
 
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
-from pilothouse.agents.codex.home import summaries, threads
+from pilothouse.agents.codex.home import threads
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import Row
 from pilothouse.protocol.ids import has_part, is_whole
-from pilothouse.runner.context import Harness
-from pilothouse.store.host.binding import Binding
-from pilothouse.text import fold
 
-_MOST_ROWS = 20
+MAX_DESCENDANT_PAGES = 100  # Past 10,000 sub-agents, refuse instead of guessing.
 _SHORTEST_FRAGMENT = 4  # A slip of the finger should not move a chat.
-
-
-async def newest(harness: Harness, binding: Binding, search: str) -> list[Row]:
-    settings, bindings = harness.config.current.codex, harness.bindings
-    found: list[Row] = []
-    async for thread in threads.recent(await harness.codex_of(binding)):
-        row = summaries.row(
-            summaries.summarize(thread),
-            bindings.of_source(thread.id),
-            runs_here=bindings.runs_on(thread.id),
-            prompt_titles=settings.session_catalog.prompt_titles,
-            supervision=settings.supervision.enabled,
-        )
-        if fold(search) in fold(row.name or ""):
-            found.append(row)
-        if len(found) == _MOST_ROWS:
-            break
-    return found
 
 
 async def thread_named(codex: Codex, fragment: str) -> Thread:
@@ -54,6 +32,34 @@ async def thread_named(codex: Codex, fragment: str) -> Thread:
             Reason.NOT_FOUND, "That thread is archived. Restore it with `codex unarchive` first."
         )
     return thread
+
+
+async def descendants(codex: Codex, thread_id: str) -> list[Thread]:
+    found: dict[str, Thread] = {}
+    cursor, cursors = None, set[str]()
+    for _ in range(MAX_DESCENDANT_PAGES):
+        try:
+            page = await codex.list_threads(cursor, ancestor=thread_id)
+        except RefusedError as error:
+            raise _unverified() from error
+        for thread in page.data:
+            if thread.id == thread_id or thread.id in found:
+                raise _unverified()
+            found[thread.id] = thread
+        if (cursor := page.next_cursor) is None:
+            return list(found.values())
+        if cursor in cursors:
+            break
+        cursors.add(cursor)
+    raise _unverified()
+
+
+def _unverified() -> RefusedError:
+    return RefusedError(
+        Reason.DESCENDANTS_UNVERIFIED,
+        "Codex did not give a full list of the threads that this one spawned, so nothing was "
+        "archived. Try again, or archive it in Codex.",
+    )
 
 
 def _not_found() -> RefusedError:

@@ -3,27 +3,43 @@
 A resume restores a thread's provider. A fork or a new thread takes the configured one instead.
 """
 
-from typing import NamedTuple
+import asyncio
 
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
+from pilothouse.agents.driver import Offer, Route
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.chat import Model
 from pilothouse.text import one_line
 
 _WHEN_UNSET = "openai"
 
 
-class Route(NamedTuple):
-    """A provider, and a model that it serves. With none, Codex chooses the model."""
-
-    provider: str
-    model: str | None
-
-
 async def default(codex: Codex, cwd: str) -> Route:
     settings = await codex.settings(cwd)
     return Route(settings.model_provider or _WHEN_UNSET, settings.model)
+
+
+async def offer(codex: Codex, cwd: str | None) -> Offer:
+    listed, settings = await asyncio.gather(codex.list_models(), codex.settings(cwd))
+    return Offer(
+        provider=settings.model_provider or _WHEN_UNSET,
+        configured_model=settings.model,
+        configured_effort=settings.model_reasoning_effort,
+        models=[
+            Model(
+                each.model,
+                each.display_name or each.model,
+                each.description,
+                each.is_default,
+                [effort.reasoning_effort for effort in each.supported_reasoning_efforts],
+            )
+            for each in listed
+        ],
+        hidden=[each.model for each in listed if each.hidden],
+        usual_efforts={each.model: each.default_reasoning_effort for each in listed},
+    )
 
 
 def own(thread: Thread, usual: Route) -> Route:

@@ -1,36 +1,17 @@
 """Codex's questions and MCP forms, as fields for the operator and as replies. No I/O."""
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 import msgspec
 
-from pilothouse.errors import Reason, RefusedError
+from pilothouse.agents.requests import Answers, Form, wrong_answer
 from pilothouse.protocol.requests import QuestionField, QuestionOption
 from pilothouse.protocol.shape import JsonObject
-
-Answers: TypeAlias = dict[str, list[str]]
 
 _YES_OR_NO: JsonObject = {"Yes": True, "No": False}
 _Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _NUMBERS: dict[str, object] = {"integer": int, "number": _Finite}
-
-
-@dataclass(frozen=True)
-class Form:
-    title: str
-    fields: list[QuestionField]
-    answered: Callable[[Answers], JsonObject]
-    denied: JsonObject
-
-    def reply(self, answers: Answers) -> JsonObject:
-        known = {field.id for field in self.fields}
-        if unknown := answers.keys() - known:
-            raise _wrong(f"There is no question {min(unknown)}; the ids are {sorted(known)}")
-        given = {field.id: _checked(field, answers.get(field.id, [])) for field in self.fields}
-        return self.answered({field_id: values for field_id, values in given.items() if values})
 
 
 class _AskedInMessage(msgspec.Struct):
@@ -101,7 +82,7 @@ def elicitation(params: JsonObject) -> Form:
         return {"action": "accept", "content": content}
 
     title = f"{params['serverName']}: {params['message']}"
-    return Form(title, fields, answered, denied={"action": "decline"})
+    return Form(title, fields, answered, denied={"action": "decline"}, marks_secrets=False)
 
 
 def _choices(spec: JsonObject) -> JsonObject:
@@ -118,22 +99,6 @@ def _choices(spec: JsonObject) -> JsonObject:
     return {}
 
 
-def _checked(field: QuestionField, values: list[str]) -> list[str]:
-    if not field.secret:
-        values = [value.strip() for value in values]
-    values = list(filter(None, values))
-    if not values and not field.optional:
-        raise _wrong(f"{field.id} needs an answer")
-    if len(values) > 1 and not field.multiple:
-        raise _wrong(f"{field.id} takes one answer")
-    labels = [option.label for option in field.options]
-    by_lower_case = {label.lower(): label for label in labels}
-    values = [v if v in labels else by_lower_case.get(v.lower(), v) for v in values]
-    if not field.free_text and not set(values) <= set(labels):
-        raise _wrong(f"{field.id} must be one of {', '.join(labels)}")
-    return values
-
-
 def _typed(name: str, spec: JsonObject, said: list[str]) -> object:
     choices = _choices(spec)
     values = [choices.get(each, each) for each in said]
@@ -141,9 +106,5 @@ def _typed(name: str, spec: JsonObject, said: list[str]) -> object:
         try:
             return msgspec.convert(values[0], number, strict=False)
         except msgspec.ValidationError:
-            raise _wrong(f"{name} must be a{' whole' * (number is int)} number") from None
+            raise wrong_answer(f"{name} must be a{' whole' * (number is int)} number") from None
     return values if spec.get("type") == "array" else values[0]
-
-
-def _wrong(cause: str) -> RefusedError:
-    return RefusedError(Reason.BAD_PARAMS, f"{cause}. Answer again.")

@@ -1,4 +1,4 @@
-"""Making a chat agree with its thread, to which another Codex may have added or undone turns.
+"""Comparing a chat with its thread, to which another Codex may have added or undone turns.
 
 A message's id follows from its turn's, so one that the chat already has is not added again.
 """
@@ -13,10 +13,13 @@ from pilothouse.agents.codex.appserver.api import OUR_MESSAGES, Codex, key_of
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Turn
 from pilothouse.agents.codex.driver import stream
+from pilothouse.agents.codex.driver.leases import Leases
 from pilothouse.agents.codex.home import items
+from pilothouse.agents.driver import Difference
+from pilothouse.agents.items import clipped
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.journal import (
-    ChatUsed,
+    INTERRUPTED,
     HostEvent,
     MessagePut,
     PromptTaken,
@@ -26,8 +29,6 @@ from pilothouse.protocol.journal import (
     prompt_id,
 )
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.runner.context import Harness
-from pilothouse.runner.queue import Queue
 from pilothouse.store.host.binding import Binding
 
 _MOST_TURNS = 200
@@ -43,13 +44,14 @@ class _Tail:
     is_cut: bool = False
 
 
-async def reconcile(harness: Harness, codex: Codex, binding: Binding, *, held: bool) -> None:
-    """Unless we hold the thread, its last turn may still be running elsewhere."""
+async def compare(
+    codex: Codex, leases: Leases, binding: Binding, *, held: bool
+) -> Difference | None:
     thread_id, known = str(binding.thread_id), binding.known_turn_id
     with suppress(CodexError):  # The chat's next turn says what is wrong with its thread.
-        newest = await _newest_turn_id(harness, codex, binding, held=held)
+        newest = await _newest_turn_id(codex, leases, binding, held=held)
         if newest == known and not binding.in_doubt:
-            return
+            return None
         tail = await _tail(codex, thread_id, known)
         last_shown = tail.before.id if tail.before else None
         news: list[HostEvent] = []
@@ -59,17 +61,14 @@ async def reconcile(harness: Harness, codex: Codex, binding: Binding, *, held: b
             tail.turns.pop()
         last_shown = tail.turns[-1].id if tail.turns else last_shown
         if last_shown == known and not binding.in_doubt:
-            return
+            return None
         turns = await _since_our_first(codex, thread_id, tail) if binding.in_doubt else tail.turns
         if tail.is_cut:
             news.append(notice(f"Of the turns taken elsewhere, the newest {_MOST_TURNS} follow."))
         news += _events(thread_id, turns)
-        # A message that the thread has must not run again from the queue, or by its key.
         keys = [key for turn in turns for raw in turn.items if (key := _our_key(raw))]
-        await Queue(harness).spend(binding.chat_key, *keys)
-        await harness.bindings.update(
-            binding.chat_key, ChatUsed(), *news, known_turn_id=last_shown, in_doubt=False
-        )
+        return Difference(news, keys, last_shown)
+    return None
 
 
 async def has_outside_work(codex: Codex, thread_id: str) -> bool:
@@ -81,14 +80,14 @@ async def has_outside_work(codex: Codex, thread_id: str) -> bool:
 
 
 async def _newest_turn_id(
-    harness: Harness, codex: Codex, binding: Binding, *, held: bool
+    codex: Codex, leases: Leases, binding: Binding, *, held: bool
 ) -> str | None:
     thread_id = str(binding.thread_id)
     turns = (await codex.list_turns(thread_id, limit=1, items=False)).data
     if not (turns or held) and binding.known_turn_id:
         # A thread that was copied into its home shows no turns until it is forked or resumed.
         fork = await codex.fork(thread_id)
-        harness.connection_of(binding).leases.let_go(codex, fork.thread.id)
+        leases.let_go(codex, fork.thread.id)
         turns = (await codex.list_turns(thread_id, limit=1, items=False)).data
     return turns[0].id if turns else None
 
@@ -124,7 +123,7 @@ async def _newest_first(codex: Codex, thread_id: str) -> AsyncGenerator[Turn]:
     while True:
         page = await codex.list_turns(thread_id, limit=_TURNS_PER_PAGE, cursor=cursor)
         for turn in page.data:
-            turn.items = [items.clipped(raw, turn.id).raw for raw in turn.items]
+            turn.items = [clipped(items.whole(raw, turn.id)).raw for raw in turn.items]
             yield turn
         if page.next_cursor in (None, cursor):
             return
@@ -182,7 +181,7 @@ def _ending(turn: Turn) -> str | None:
     if turn.status == "failed":
         return stream.failure(turn.error.message if turn.error else None)
     if turn.status == "interrupted":
-        return stream.INTERRUPTED if turn.finished else "This turn never ended."
+        return INTERRUPTED if turn.finished else "This turn never ended."
     return None
 
 

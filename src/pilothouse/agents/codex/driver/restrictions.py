@@ -13,8 +13,10 @@ from pilothouse.agents.codex.appserver.policy import (
     WORKSPACE,
     WORKSPACE_RULES,
     Profile,
+    ThreadPolicy,
     without_writes,
 )
+from pilothouse.agents.driver import Policy
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.host.binding import Ceiling
 
@@ -25,6 +27,15 @@ class Restrictions:
     profile: Profile = field(default_factory=Profile)
     granular: JsonObject | None = None
     """An approval policy that refuses some kinds of request without asking."""
+
+    def applied_to(self, policy: Policy) -> ThreadPolicy:
+        profile = self.profile
+        if not policy.may_write_temporary:
+            temporary = {p: rule for p, rule in profile.filesystem.items() if p in TEMPORARY}
+            profile = replace(profile, filesystem=profile.filesystem | without_writes(temporary))
+        is_users = policy.approval == "on-request" and not policy.is_approval_explicit
+        approval = self.granular if self.granular and is_users else policy.approval
+        return ThreadPolicy(policy.sandbox, approval, profile, policy.hidden)
 
     def __and__(self, other: "Restrictions") -> "Restrictions":
         """Two profiles cannot be combined, so one stands, with the other's denials."""

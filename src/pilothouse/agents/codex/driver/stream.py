@@ -8,13 +8,20 @@ from msgspec import ValidationError
 
 from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.home import items
+from pilothouse.agents.items import clipped
+from pilothouse.errors import Reason
 from pilothouse.protocol.chat import Message, Role, TokenUse, now_ms, text_content
-from pilothouse.protocol.journal import HostEvent, MessagePut, TextAppended, TokensUsed, notice
+from pilothouse.protocol.journal import (
+    LONGEST_NOTICE,
+    HostEvent,
+    MessagePut,
+    RunEnded,
+    TextAppended,
+    TokensUsed,
+    notice,
+)
 from pilothouse.protocol.shape import KIB, MIB, JsonObject, Shape
 from pilothouse.text import cut
-
-INTERRUPTED = "This turn was interrupted."
-LONGEST_NOTICE = 2000
 
 _MAX_BYTES: dict[Role, int] = {"assistant": 2 * MIB, "tool": 256 * KIB}
 _DELTAS: dict[str, Role] = {
@@ -93,10 +100,21 @@ def message_of(raw: JsonObject, thread_id: str, turn_id: str, at_ms: int) -> Mes
     if role := _SPEAKERS.get(raw.get("type")):
         message.role, text = role, cut(items.text_of(raw), _MAX_BYTES["assistant"])
     else:
-        item = items.clipped(raw, None, _MAX_BYTES["tool"])
+        item = clipped(items.whole(raw, None), _MAX_BYTES["tool"])
         message.item, text = item.raw, item.text or ""
     message.content = text_content(text)
     return message
+
+
+def ending(run_id: str, completion: JsonObject) -> RunEnded:
+    match completion.get("turn"):
+        case {"status": "completed"}:
+            return RunEnded(run_id, "final")
+        case {"status": "interrupted"}:
+            return RunEnded(run_id, "aborted")
+        case {"error": {"message": str(cause)}}:
+            return RunEnded(run_id, "error", failure(cause), Reason.TURN_FAILED)
+    return RunEnded(run_id, "error", failure(None), Reason.TURN_FAILED)
 
 
 def failure(cause: str | None) -> str:

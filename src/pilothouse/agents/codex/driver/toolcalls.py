@@ -1,36 +1,55 @@
 """A model's calls of our tools, and their results in the form that a model reads."""
 
 import uuid
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Protocol
 
 import msgspec
 
+from pilothouse.agents.codex.appserver.peer import Incoming, Peer
+from pilothouse.agents.driver import Listener
+from pilothouse.agents.requests import Permission
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.audit import DONE, of_tool
 from pilothouse.protocol.journal import ToolUsed
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.runner.context import Harness, ToolCaller
-from pilothouse.runner.requests import Origin
 from pilothouse.tasks import log_bug
 
 METHOD = "item/tool/call"
 
 
-async def answer(harness: Harness, caller: ToolCaller, origin: Origin) -> None:
-    name, arguments = str(origin.request.params.get("tool")), origin.request.params.get("arguments")
+@dataclass(frozen=True)
+class ToolCaller:
+    """A model in a chat has `confirm`, with which to ask what only the operator can say."""
+
+    chat_key: str | None = None
+    confirm: Callable[[Permission], Awaitable[bool]] | None = None
+
+
+class Tools(Protocol):
+    def specifications(self) -> list[JsonObject]: ...
+
+    async def invoke(self, name: str, arguments: object, caller: ToolCaller) -> JsonObject: ...
+
+
+async def answer(
+    tools: Tools, caller: ToolCaller, call: Incoming, peer: Peer, listener: Listener
+) -> None:
+    name, arguments = str(call.params.get("tool")), call.params.get("arguments")
     audited = of_tool(name, arguments) if isinstance(arguments, dict) else None
     call_id = uuid.uuid4().hex
 
     def tell(ending: str | None) -> None:
         if audited:
             used = ToolUsed(call_id, audited.action, audited.detail, audited.thread_id, ending)
-            harness.journal.append(origin.chat_key, used)
+            listener.tell(used)
 
     tell(None)
-    ok, result = await outcome(harness.tools.invoke(name, arguments, caller))
+    ok, result = await outcome(tools.invoke(name, arguments, caller))
     tell(DONE if ok else result["reason"])
     content = {"type": "inputText", "text": msgspec.json.encode(result).decode()}
-    origin.codex.peer.respond(origin.request, {"success": ok, "contentItems": [content]})
+    peer.respond(call, {"success": ok, "contentItems": [content]})
 
 
 async def outcome(call: Awaitable[JsonObject]) -> tuple[bool, JsonObject]:

@@ -12,8 +12,8 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.home.holders import Holder, Holders, Sighting, has_lock_file
-from pilothouse.agents.codex.home.summaries import Summary
-from pilothouse.agents.index import Index
+from pilothouse.agents.home import Listed
+from pilothouse.agents.index import Index, Summary
 from pilothouse.protocol.catalog import Activity
 from pilothouse.tasks import Tasks
 
@@ -66,8 +66,9 @@ class ActivityMonitor:
         holder, last = self._seen.held.get(thread_id), self._last_turns.get(thread_id)
         return activity_of(holder, last, hidden=thread_id in self._seen.hidden)
 
-    def is_hidden(self, thread_id: str) -> bool:
-        return thread_id in self._seen.hidden
+    def listed(self, summary: Summary) -> Listed:
+        waits, is_hidden = summary.id in self._waiting_since, summary.id in self._seen.hidden
+        return Listed(summary, self.of(summary.id), waits, is_hidden)
 
     def is_held(self, thread_id: str) -> bool:
         return thread_id in self._seen.held

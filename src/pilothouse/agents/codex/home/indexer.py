@@ -82,7 +82,7 @@ class Indexer:
             self._sweep.cancel()
 
     @contextmanager
-    def looking(self) -> Iterator[None]:
+    def following(self) -> Iterator[None]:
         self._looking_since = time.monotonic()
         polling = self._tasks.spawn(self._poll())
         try:

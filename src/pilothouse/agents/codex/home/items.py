@@ -1,17 +1,18 @@
-"""The rules for a transcript item: its kind, its text, and its size."""
+"""Codex's items and turns, in our terms. Any field of an item may be missing or strange."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from pilothouse.protocol.catalog import Item
-from pilothouse.protocol.shape import KIB, MIB, JsonObject
-from pilothouse.protocol.structure import is_too_deep
-from pilothouse.text import CLIPPED, cut, exceeds
-
-MAX_TEXT_BYTES = 64 * KIB
-_MAX_RAW_BYTES = 4 * MIB  # An item can be huge with no long text in it: a thousand files, say.
+from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.home import StoredTurn, Turns
+from pilothouse.agents.items import clipped
+from pilothouse.protocol.catalog import Item, Turn
+from pilothouse.protocol.items import ItemKind, ItemView, Outcome
+from pilothouse.protocol.requests import FileChange
+from pilothouse.protocol.shape import JsonObject
 
 _ATTACHMENTS = {
     "image": "[Image attachment]",
@@ -33,24 +34,79 @@ _TOOLS = (
     "webSearch",
 )
 _RESULTS = ("aggregatedOutput", "result", "contentItems", "output")
+_KINDS: dict[object, ItemKind] = {
+    "userMessage": "prompt",
+    "agentMessage": "reply",
+    "reasoning": "reasoning",
+    "plan": "plan",
+}
+_LABELS = {
+    "collabAgentToolCall": "Sub-agent",
+    "contextCompaction": "Context compacted",
+    "dynamicToolCall": "Tool",
+    "enteredReviewMode": "Review began",
+    "exitedReviewMode": "Review ended",
+    "imageView": "Looked at an image",
+    "mcpToolCall": "Tool",
+    "webSearch": "Searched the web",
+}
+_OUTCOMES: dict[str, Outcome] = {
+    "inProgress": "running",
+    "declined": "declined",
+    "failed": "failed",
+}
+
+
+def turns_of(page: native.Page[native.Turn]) -> Turns:
+    turns = [
+        StoredTurn(
+            Turn(turn.id, turn.status, turn.started_at, turn.completed_at),
+            turn.finished,
+            [whole(raw, turn.id) for raw in turn.items],
+            turn.error.message if turn.error else None,
+        )
+        for turn in page.data
+    ]
+    return Turns(turns, page.next_cursor, page.backwards_cursor)
+
+
+def native_page(page: Turns) -> native.Page[native.Turn]:
+    """Give turns as Codex would, but clipped."""
+    turns = [
+        native.Turn(
+            turn.id,
+            [clipped(item).raw for item in items],
+            turn.status,
+            turn.started_at,
+            turn.completed_at,
+            None if error is None else native.TurnError(error),
+        )
+        for turn, _, items, error in page.turns
+    ]
+    return native.Page(turns, page.next_cursor, page.backwards_cursor)
 
 
 def whole(raw: JsonObject, turn_id: str | None) -> Item:
-    return Item(str(raw.get("id", "")), _type(raw), raw, turn_id, text_of(raw) or None)
+    item_id, text = str(raw.get("id", "")), text_of(raw) or None
+    return Item(item_id, _type(raw), raw, turn_id, text, view=view_of(raw))
 
 
-def clipped(raw: JsonObject, turn_id: str | None, max_text_bytes: int = MAX_TEXT_BYTES) -> Item:
-    item = whole(raw, turn_id)
-    if item.text and exceeds(item.text, max_text_bytes):
-        item.text, item.truncated = cut(item.text, max_text_bytes), True
-    if is_too_deep(encoded := msgspec.json.encode(raw)):
-        item.raw, item.truncated = _outline(item), True
-    elif len(encoded) > max_text_bytes:
-        item.raw = _clip(raw, max_text_bytes)
-        if len(msgspec.json.encode(item.raw)) > _MAX_RAW_BYTES:
-            item.raw = _outline(item)
-        item.truncated |= item.raw != raw
-    return item
+def view_of(raw: JsonObject) -> ItemView:
+    kind = str(raw.get("type", "item"))
+    view = ItemView(_KINDS.get(kind, "other"), outcome=_OUTCOMES.get(str(raw.get("status"))))
+    match raw:
+        case {"type": "userMessage", "content": list(parts)}:
+            view.images = [["content", n, "url"] for n, part in enumerate(parts) if _is_image(part)]
+        case {"type": "commandExecution", "command": str(command)}:
+            view.kind, view.command = "command", command
+            view.exit_code = code if type(code := raw.get("exitCode")) is int else None
+        case {"type": "fileChange", "changes": list(changes)}:
+            view.kind, view.changes = "fileChange", list(changes_in(changes))
+        case {"type": "imageGeneration", "result": str(result)} if result:
+            view.kind, view.images = "image", [["result"]]
+        case _ if view.kind == "other":
+            view.label, view.summary = _LABELS.get(kind, kind), _summary(raw)
+    return view
 
 
 def text_of(raw: JsonObject) -> str:
@@ -63,7 +119,7 @@ def text_of(raw: JsonObject) -> str:
         case {"type": "commandExecution", "command": str(command)}:
             return f"$ {command}\n{raw.get('aggregatedOutput') or ''}"
         case {"type": "fileChange", "changes": list(changes)}:
-            return "\n".join(_change_texts(changes))
+            return "\n".join(f"{c.kind} {c.path}\n{c.diff}" for c in changes_in(changes))
         case {"tool": str(tool)}:
             return f"{raw['server']}.{tool}" if "server" in raw else tool
         case {"text": str(text)} | {"query": str(text)} | {"review": str(text)}:
@@ -71,16 +127,22 @@ def text_of(raw: JsonObject) -> str:
     return ""
 
 
-def as_diff(kind: str, content: str) -> str:
+def changes_in(changes: list[Any]) -> Iterator[FileChange]:
+    for change in changes:
+        match change:
+            case {"path": str(path), "kind": {"type": str(kind), **rest}, "diff": str(diff)}:
+                moved_to = rest.get("move_path")
+                yield FileChange(
+                    path, kind, _as_diff(kind, diff), str(moved_to) if moved_to else None
+                )
+
+
+def _as_diff(kind: str, content: str) -> str:
     """For a file that is added or deleted, Codex gives the bare content and not a diff."""
     sign = {"add": "+", "delete": "-"}.get(kind)
     if not sign:
         return content
     return "".join(f"{sign}{line}\n" for line in content.removesuffix("\n").split("\n"))
-
-
-def _outline(item: Item) -> JsonObject:
-    return {"type": str(item.raw.get("type")), "id": item.id, "clipped": CLIPPED.strip()}
 
 
 def _type(raw: JsonObject) -> str:
@@ -101,23 +163,12 @@ def _input_text(part: Any) -> str:
     return ""
 
 
-def _change_texts(changes: list[Any]) -> Iterator[str]:
-    for change in changes:
-        match change:
-            case {"path": str(path), "kind": {"type": str(kind)}, "diff": str(diff)}:
-                yield f"{kind} {path}\n{as_diff(kind, diff)}"
+def _is_image(part: Any) -> bool:
+    return isinstance(part, dict) and str(part.get("url"))[:11] == "data:image/"
 
 
-def _clip(value: Any, max_bytes: int) -> Any:
-    match value:
-        case str() if value.startswith("data:") and exceeds(value, max_bytes):
-            header, is_base64, _ = value[:100].partition(";base64,")
-            # Part of an image is of no use to anyone.
-            return f"{header};base64,{CLIPPED}" if is_base64 else cut(value, max_bytes)
-        case str():
-            return cut(value, max_bytes)
-        case list():
-            return [_clip(each, max_bytes) for each in value]
-        case dict():
-            return {key: _clip(each, max_bytes) for key, each in value.items()}
-    return value
+def _summary(call: JsonObject) -> str:
+    """Our tools answer in JSON that has a summary. Another client's may answer anything."""
+    with suppress(LookupError, TypeError, ValueError, RecursionError):
+        return str(msgspec.json.decode(call["contentItems"][0]["text"])["summary"])
+    return ""

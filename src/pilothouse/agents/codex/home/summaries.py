@@ -1,59 +1,21 @@
-"""The rules for a row: what it tells of a thread, and what it allows."""
+"""What we keep of one of Codex's threads, and which of them are sources."""
 
-import re
 import sys
-from collections.abc import Sequence
-from typing import TypeAlias
 
 import msgspec
 
 from pilothouse.agents.codex.appserver.api import CLIENT_NAME, THREAD_SOURCE
 from pilothouse.agents.codex.appserver.native import Status, Thread
-from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import Activity, Row
-from pilothouse.store.host.binding import Binding
-from pilothouse.text import fold, one_line
+from pilothouse.agents.index import STATUSES, Summary
+from pilothouse.agents.titles import excerpt, prompt_title
+from pilothouse.text import fold
 
-PROMPT_TITLE_CHARACTERS = 80
 _LONGEST_NAME = 500
 _INTERACTIVE_SOURCES = ("cli", "vscode", "atlas", "chatgpt")
-# Codex's editors and its desktop app put open files, selections and comments above this heading.
-_WRAPPER = re.compile(r".*^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
-STATUSES = ("idle", "active", "notLoaded", "systemError")
-
-Position: TypeAlias = tuple[int, str]
-
-
-class Summary(msgspec.Struct, gc=False):
-    """All that we keep of a thread."""
-
-    id: str
-    status: str
-    active_flags: tuple[str, ...]
-    title: str | None
-    title_is_prompt: bool
-    folded_title: str
-    cwd: str | None
-    created_at: int | None
-    updated_at: int | None
-    recency_at: int
-    source: str
-    model_provider: str | None
-    cli_version: str | None
-    git_branch: str | None
-    fingerprint: int
-
-    @property
-    def position(self) -> Position:
-        """Ids rise with time, so they order the threads that share a second."""
-        return self.recency_at, self.id
-
-    def shown_title(self, prompt_titles: bool) -> str | None:
-        return self.title if prompt_titles or not self.title_is_prompt else None
 
 
 def summarize(thread: Thread) -> Summary:
-    name = _excerpt(thread.name or "", _LONGEST_NAME)
+    name = excerpt(thread.name or "", _LONGEST_NAME)
     title = name or prompt_title(thread.preview)
     return Summary(
         id=thread.id,
@@ -76,13 +38,6 @@ def summarize(thread: Thread) -> Summary:
 
 def fingerprint(thread: Thread) -> int:
     return hash(msgspec.msgpack.encode(thread))
-
-
-def prompt_title(prompt: str) -> str:
-    """Give the start of what the user typed or, if they only attached things, of all of it."""
-    wrapper = "## My request" in prompt and _WRAPPER.match(prompt)
-    request = prompt[wrapper.end() :].strip() if wrapper else ""
-    return _excerpt(request or prompt, PROMPT_TITLE_CHARACTERS)
 
 
 def status_of(status: Status) -> str:
@@ -117,68 +72,6 @@ def is_ours(thread: Thread) -> bool:
 def is_source(thread: Thread) -> bool:
     listed = source_of(thread) in _INTERACTIVE_SOURCES and not thread.archived
     return listed and not thread.ephemeral and not is_ours(thread)
-
-
-def status_block(status: str) -> Reason | None:
-    if status == "active":
-        return Reason.THREAD_ACTIVE
-    return Reason.THREAD_ERROR if status == "systemError" else None
-
-
-def archive_block(status: str, branches: Sequence[Binding]) -> Reason | None:
-    # The first turn of a pending branch still has to fork this thread.
-    pending = branches and any(not branch.committed for branch in branches)
-    return status_block(status) or (Reason.BRANCH_PENDING if pending else None)
-
-
-def row(
-    summary: Summary,
-    branches: Sequence[Binding],
-    *,
-    runs_here: Binding | None,
-    prompt_titles: bool,
-    supervision: bool,
-    activity: Activity | None = None,
-    hook_asked: bool = False,
-) -> Row:
-    chat = branches[-1] if branches else runs_here
-    new_branch_block = status_block(summary.status) if supervision else Reason.SUPERVISION_DISABLED
-    bound = Reason.BINDING_ACTIVE if runs_here else None
-    activity = activity if summary.status == "notLoaded" else None
-    held = Reason.OPEN_ELSEWHERE if activity in ("running", "open") else None
-    blocked: dict[str, str] = {}
-    if reason := bound or (None if chat else new_branch_block):
-        blocked["continue"] = reason
-    if reason := bound or archive_block(summary.status, branches) or held:
-        blocked["archive"] = reason
-    return Row(
-        thread_id=summary.id,
-        status=summary.status,
-        archived=False,
-        can_continue="continue" not in blocked,
-        can_archive="archive" not in blocked,
-        name=summary.shown_title(prompt_titles),
-        cwd=summary.cwd,
-        created_at=summary.created_at,
-        updated_at=summary.updated_at,
-        recency_at=summary.recency_at,
-        source=summary.source,
-        model_provider=summary.model_provider,
-        cli_version=summary.cli_version,
-        git_branch=summary.git_branch,
-        session_key=chat.chat_key if chat else None,
-        active_flags=["waitingOnApproval"]
-        if hook_asked and summary.status == "notLoaded"
-        else list(summary.active_flags),
-        newer_than_branch=bool(chat and chat.source_is_newer),
-        blocked=blocked,
-        activity=activity,
-    )
-
-
-def _excerpt(text: str, characters: int) -> str:
-    # A first prompt comes whole, and may be megabytes long.
-    return one_line(text.lstrip()[: characters * 50])[:characters].rstrip()
 
 
 def _shared(text: str | None) -> str | None:

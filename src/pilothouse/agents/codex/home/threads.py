@@ -1,47 +1,25 @@
 """Reading one stored thread from App Server, with its failures put into our terms."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from dataclasses import dataclass
 
-from pilothouse.agents.codex.appserver.api import Codex, Order
+from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import (
     CodexError,
     ReplyTooLargeError,
     UnavailableError,
 )
 from pilothouse.agents.codex.appserver.native import Page, Thread, Turn
-from pilothouse.agents.codex.home import moved, summaries
-from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.cursors import bad_cursor
-from pilothouse.protocol.catalog import Cause
-from pilothouse.protocol.refusals import UNREADABLE
+from pilothouse.agents.codex.home import items, moved, summaries
+from pilothouse.agents.home import TURNS_PER_PAGE, Order, Turns
+from pilothouse.agents.index import Summary
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.catalog import Item
+from pilothouse.protocol.refusals import UnreadableError, bad_cursor, no_such_thread
 
-TURNS_PER_PAGE = 20
-MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
 _RECENT_PAGES = 20  # An older thread can still be named by its whole id.
-
-Fetch: TypeAlias = Callable[[str | None, Order], Awaitable[Page[Turn]]]
-
-
-class UnreadableError(RefusedError):
-    def __init__(self, cause: Cause) -> None:
-        reason = Reason.HOME_MOVED if cause == "moved" else Reason.TRANSCRIPT_UNREADABLE
-        super().__init__(reason, UNREADABLE[cause])
-        self.cause = cause
-
-
-def not_found() -> RefusedError:
-    return RefusedError(
-        Reason.NOT_FOUND,
-        "No such thread is listed; it may be archived. "
-        "See Sessions in the page, or `pilothouse codex sessions`.",
-    )
-
-
-def unreadable() -> RefusedError:
-    return UnreadableError("unreadable")
 
 
 def failed_read(codex: Codex, thread: Thread | None, error: CodexError) -> RefusedError:
@@ -77,17 +55,19 @@ async def read_thread(codex: Codex, thread_id: str) -> Thread:
     try:
         thread = await codex.read_thread(thread_id)
     except CodexError as error:
-        raise (not_found() if error.thread_is_gone else failed_read(codex, None, error)) from error
+        raise (
+            no_such_thread() if error.thread_is_gone else failed_read(codex, None, error)
+        ) from error
     # Codex takes other spellings of an id too, and they would slip past our locks and bindings.
     if thread.archived or thread.id != thread_id:
-        raise not_found()
+        raise no_such_thread()
     return thread
 
 
 async def read_source(codex: Codex, thread_id: str) -> Thread:
     thread = await read_thread(codex, thread_id)
     if not summaries.is_source(thread):
-        raise not_found()
+        raise no_such_thread()
     return thread
 
 
@@ -104,22 +84,9 @@ async def recent(
             return
 
 
-async def newest_first(fetch: Fetch, cursor: str | None = None) -> AsyncIterator[Turn]:
-    seen = set[str]()
-    while True:
-        page = await fetch(cursor, "desc")
-        for turn in page.data:
-            yield turn
-        if (cursor := page.next_cursor) is None:
-            return
-        if cursor in seen or len(seen) == MOST_PAGES:
-            raise unreadable()
-        seen.add(cursor)
-
-
 class TurnReader:
     def __init__(self) -> None:
-        self._forked: set[str] = set()
+        self._forked: set[tuple[str, str]] = set()
         self._one_fork_at_a_time = asyncio.Lock()
 
     async def page(
@@ -142,7 +109,7 @@ class TurnReader:
                 raise bad_cursor() from error
             raise failed_read(codex, thread, error) from error
         if thread.preview and not (page.data or _was_rewound(thread)):  # It had a prompt once.
-            raise unreadable()
+            raise UnreadableError("unreadable")
         return page
 
     async def require_readable(self, codex: Codex, thread: Thread) -> bool:
@@ -155,12 +122,51 @@ class TurnReader:
     async def _materialize(self, codex: Codex, thread_id: str) -> None:
         """A paginated rollout from another home shows no turns until it has been forked."""
         async with self._one_fork_at_a_time:
-            if thread_id in self._forked:
+            if (codex.identity, thread_id) in self._forked:
                 return
             fork = await codex.fork(thread_id)
-            self._forked.add(thread_id)
+            self._forked.add((codex.identity, thread_id))
         with suppress(CodexError):
             await codex.unsubscribe(fork.thread.id)
+
+
+@dataclass(frozen=True)
+class CodexThread:
+    codex: Codex
+    native: Thread
+    reader: TurnReader
+
+    @property
+    def summary(self) -> Summary:
+        return summaries.summarize(self.native)
+
+    @property
+    def is_source(self) -> bool:
+        return summaries.is_source(self.native)
+
+    async def turns(self, cursor: str | None, order: Order, limit: int = TURNS_PER_PAGE) -> Turns:
+        return items.turns_of(await self.reader.page(self.codex, self.native, cursor, order, limit))
+
+    async def items(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
+        """One turn may be huge, so a thread that can be paged by items is."""
+        codex, thread = self.codex, self.native
+        if cursor is None:
+            await self.reader.require_readable(codex, thread)
+        try:
+            if thread.history_mode == "paginated":
+                page = await codex.list_items(thread.id, limit=limit, cursor=cursor)
+                return [items.whole(e.item, e.turn_id) for e in page.data], page.next_cursor
+            turns = await codex.list_turns(thread.id, limit=limit, cursor=cursor, order="asc")
+        except CodexError as error:
+            raise failed_read(codex, thread, error) from error
+        return [items.whole(raw, t.id) for t in turns.data for raw in t.items], turns.next_cursor
+
+    async def cursor_near(self, text: str) -> str | None:
+        with suppress(CodexError):
+            if self.native.history_mode == "paginated":
+                occurrence = await self.codex.first_occurrence(self.native.id, text)
+                return occurrence.turn_cursor if occurrence else None
+        return None
 
 
 def _was_rewound(thread: Thread) -> bool:

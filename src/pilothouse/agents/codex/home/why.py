@@ -6,19 +6,18 @@ from pilothouse.agents.codex.appserver.api import EVERY_SOURCE_KIND, Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.agents.codex.home import summaries
-from pilothouse.agents.codex.home.threads import TurnReader, UnreadableError, failed_read, recent
+from pilothouse.agents.codex.home.threads import TurnReader, failed_read, recent
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Cause
 from pilothouse.protocol.ids import has_part, is_whole
+from pilothouse.protocol.refusals import UnreadableError
 
 
-async def whole_id(
-    codex: Codex, fragment: str, listed: Callable[[str], Awaitable[list[str]]]
-) -> str:
+async def whole_id(codex: Codex, fragment: str, listed: Callable[[], Awaitable[set[str]]]) -> str:
     """Look for a part of an id among the threads that the catalog leaves out, too."""
     if is_whole(fragment):
         return fragment
-    found = set(await listed(fragment))
+    found = await listed()
     for archived, kinds in ((True, None), (True, EVERY_SOURCE_KIND), (False, EVERY_SOURCE_KIND)):
         found |= {
             thread.id
@@ -32,11 +31,7 @@ async def whole_id(
     return next(iter(found), fragment)
 
 
-async def cause(
-    codex: Codex, thread_id: str, reader: TurnReader, is_ours: Callable[[str], bool]
-) -> Cause:
-    if is_ours(thread_id):
-        return "ours"
+async def cause(codex: Codex, thread_id: str, reader: TurnReader) -> Cause:
     try:
         thread = await _thread(codex, thread_id)
         if thread is None:

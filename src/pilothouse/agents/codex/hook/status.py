@@ -17,12 +17,16 @@ HOW_TO_TRUST = "Start `codex`, type /hooks, and trust the PermissionRequest hook
 
 
 async def hook_status(
-    state: StateFolder, config: schema.Config | None, running: Connection | None = None
+    state: StateFolder,
+    config: schema.Config | None,
+    running: Connection | None = None,
+    *,
+    home: Path | None = None,
 ) -> HookStatus:
     """A connection that is `running` is asked if it can tell, and otherwise a Codex is started."""
     if running and not _serves_terminals(running.endpoint):
         running = None
-    home = running.endpoint.home if running else user_home()
+    home = running.endpoint.home if running else home or user_home()
     if not (command := install.installed_command(install.file_in(home))):
         return HookStatus(
             "notInstalled",

@@ -6,10 +6,10 @@ from typing import Annotated, TypeAlias
 
 import msgspec
 
+from pilothouse.agents.codex.driver.toolcalls import ToolCaller
 from pilothouse.agents.codex.home.threads import TurnReader
 from pilothouse.agents.codex.tools.endpoints import Endpoints
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.runner.context import ToolCaller
 
 ThreadId: TypeAlias = Annotated[
     str, msgspec.Meta(min_length=1, max_length=256, description="The thread's whole id.")

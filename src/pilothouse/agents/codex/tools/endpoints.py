@@ -125,13 +125,12 @@ async def open_endpoints(
     state: StateFolder,
     secrets: Collection[str],
     *,
-    supervision: Connection | None = None,
     otherwise: Sequence[schema.Endpoint] = (),
 ) -> AsyncIterator[Endpoints]:
     """`otherwise` stands in for a configuration that lists no endpoints."""
     all_secrets, tasks = {*secrets, *config.current.secrets}, Tasks()
     local = Endpoint.for_supervision(config.current.codex.app_server, state, all_secrets)
-    endpoints = Endpoints(config, local, supervision, otherwise, tasks)
+    endpoints = Endpoints(config, local, None, otherwise, tasks)
     try:
         yield endpoints
     finally:

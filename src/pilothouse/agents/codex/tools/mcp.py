@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from pilothouse.agents.codex.driver.toolcalls import outcome
+from pilothouse.agents.codex.driver.toolcalls import ToolCaller, outcome
 from pilothouse.agents.codex.home.threads import TurnReader
 from pilothouse.agents.codex.tools import legacy
 from pilothouse.agents.codex.tools.endpoints import open_endpoints
@@ -19,7 +19,6 @@ from pilothouse.agents.codex.tools.toolbox import Toolbox
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.errors import PilothouseError
-from pilothouse.runner.context import ToolCaller
 from pilothouse.state import StateFolder, token_in_environment
 from pilothouse.tasks import Tasks
 from pilothouse.version import __version__

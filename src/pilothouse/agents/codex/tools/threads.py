@@ -1,6 +1,7 @@
 """`codex_threads`: managing the threads of the caller's own Codex home."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import msgspec
@@ -9,22 +10,21 @@ from msgspec import Meta
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
-from pilothouse.agents.codex.driver import loading
-from pilothouse.agents.codex.driver.approvals import Permission
-from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.home import summaries
+from pilothouse.agents.codex.home.home import CodexHome
 from pilothouse.agents.codex.tools import views
 from pilothouse.agents.codex.tools.call import Arguments, Call, Grant
+from pilothouse.agents.homes import Homes
+from pilothouse.agents.requests import Permission
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.host.cursors import bad_cursor
 from pilothouse.protocol.methods.operations import Rebind
-from pilothouse.protocol.refusals import model_locked
+from pilothouse.protocol.refusals import bad_cursor, model_locked, refusal
 from pilothouse.protocol.shape import JsonObject
+from pilothouse.runner import rows
 from pilothouse.runner.archive import Archiver
-from pilothouse.runner.context import Harness
-from pilothouse.runner.ordinary import OrdinaryChats
-from pilothouse.runner.refusals import refusal
+from pilothouse.runner.chats import Chats
 from pilothouse.store.host.binding import Binding
+from pilothouse.store.host.bindings import Bindings
 from pilothouse.text import one_line
 
 _TAKES = {
@@ -62,18 +62,19 @@ class ThreadArguments(Arguments):
                 raise ValueError(f"`{self.action}` does not take `{field.name}`")
 
 
+@dataclass(frozen=True)
 class ThreadTool:
-    def __init__(self, harness: Harness, archiver: Archiver, ordinary: OrdinaryChats) -> None:
-        self._harness = harness
-        self._archiver = archiver
-        self._ordinary = ordinary
+    homes: Homes
+    bindings: Bindings
+    archiver: Archiver
+    chats: Chats
 
     async def run(self, call: Call, arguments: ThreadArguments) -> JsonObject:
-        harness, key = self._harness, call.caller.chat_key
-        chat = harness.bindings.get(key) if key else None
+        chat = self.bindings.get(call.caller.chat_key) if call.caller.chat_key else None
         _permit(call, chat, arguments)
-        connection = harness.connection_of(chat) if chat else harness.supervision
-        codex = await (harness.codex_of(chat) if chat else connection.connect())
+        home = await self.homes.connect(chat) if chat else self.homes.default
+        assert isinstance(home, CodexHome), "Only Codex runs chats."
+        codex = await home.connection.connect()
         if arguments.action == "list":
             return await _list(call, codex, arguments)
         thread = await _read(codex, arguments.thread_id)
@@ -85,7 +86,7 @@ class ThreadTool:
                     view = await views.with_turns(call.reader, codex, thread)
                 return {"summary": f"Codex thread {thread.id}.", "thread": view}
             case "fork":
-                fork = await self._fork(connection, thread, chat if arguments.attach else None)
+                fork = await self._fork(home, thread, chat if arguments.attach else None)
                 return {
                     "summary": f"Forked it as {fork.id}.",
                     "action": "fork",
@@ -97,39 +98,37 @@ class ThreadTool:
                 await codex.rename(thread.id, name := one_line(arguments.name))
                 return {"summary": f"Renamed {thread.id}.", "name": name} | done
             case "archive":
-                await self._archive(call, connection, thread)
+                await self._archive(call, home, thread)
                 return {"summary": f"Archived {thread.id}."} | done
             case "unarchive":
-                restored = views.metadata(
-                    await self._archiver.restore(connection, thread.id), raw=call.raw
-                )
+                await self.archiver.restore(home, thread.id)
+                restored = views.metadata(await _read(codex, thread.id), raw=call.raw)
                 return {"summary": f"Restored {thread.id}.", "thread": restored} | done
 
-    async def _fork(self, connection: Connection, source: Thread, chat: Binding | None) -> Thread:
-        if reason := summaries.status_block(summaries.status_of(source.status)):
+    async def _fork(self, home: CodexHome, source: Thread, chat: Binding | None) -> Thread:
+        if reason := rows.status_block(summaries.status_of(source.status)):
             raise refusal(reason)
         if source.archived:
             raise RefusedError(Reason.NOT_FOUND, "That thread is archived. Unarchive it first.")
-        codex = await connection.connect()
+        codex, leases = await home.connection.connect(), home.connection.leases
         # Left to itself, Codex would give the history to its default provider.
         provider, model = source.model_provider or None, source.model
         fork = (await codex.fork(source.id, stored=True, provider=provider, model=model)).thread
-        connection.leases.let_go(codex, fork.id)
-        await connection.leases.all_let_go()
+        leases.let_go(codex, fork.id)
+        await leases.all_let_go()
         if chat:
             try:
-                async with self._harness.lock(chat.chat_key):
+                async with self.bindings.lock(chat.chat_key):
                     # The folder stays, or a model could choose where its next turn may write.
                     moved = Rebind(chat_key=chat.chat_key, thread=fork.id, cwd=chat.cwd)
-                    await self._ordinary.rebind(self._harness.bindings.get(chat.chat_key), moved)
+                    await self.chats.move(self.bindings.get(chat.chat_key), moved)
             except RefusedError:
-                await loading.delete(codex, fork.id)
+                await home.driver.delete(fork.id)
                 raise
         return fork
 
-    async def _archive(self, call: Call, connection: Connection, thread: Thread) -> None:
-        codex = await connection.connect()
-        descendants = await self._archiver.check(codex, thread.id, any_kind=True)
+    async def _archive(self, call: Call, home: CodexHome, thread: Thread) -> None:
+        descendants = await self.archiver.check(home, thread.id, any_kind=True)
         if confirm := call.caller.confirm:
             if not await confirm(_archive_approval(thread, descendants)):
                 raise RefusedError(
@@ -138,7 +137,7 @@ class ThreadTool:
             agreed = descendants
         else:
             agreed = []
-        await self._archiver.archive(connection, thread.id, agreed=agreed, any_kind=True)
+        await self.archiver.archive(home, thread.id, agreed, any_kind=True)
 
 
 def _permit(call: Call, chat: Binding | None, arguments: ThreadArguments) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from pilothouse.agents.codex.driver.toolcalls import ToolCaller
 from pilothouse.agents.codex.home.threads import TurnReader
 from pilothouse.agents.codex.tools.call import Call, Grant
 from pilothouse.agents.codex.tools.endpoints import Endpoints
@@ -10,8 +11,9 @@ from pilothouse.agents.codex.tools.table import Tool
 from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.handlers import handler
+from pilothouse.protocol.methods.operations import InvokeTool
 from pilothouse.protocol.shape import JsonObject
-from pilothouse.runner.context import ToolCaller
 
 
 class Toolbox:
@@ -28,6 +30,13 @@ class Toolbox:
         self._endpoints = endpoints
         self._reader = reader
         self._also_granted = frozenset(also_granted)
+
+    def add(self, tool: Tool) -> None:
+        self._tools[tool.name] = tool
+
+    @handler
+    async def invoke_for_operator(self, tool: InvokeTool) -> JsonObject:
+        return await self.invoke(tool.name, tool.args, ToolCaller(tool.chat_key))
 
     def specifications(self) -> list[JsonObject]:
         return [

@@ -8,6 +8,7 @@ import msgspec
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.agents.codex.home import items, summaries, threads
+from pilothouse.agents.items import clipped
 from pilothouse.protocol.shape import KIB, MIB, JsonObject
 from pilothouse.text import CLIPPED, cut
 
@@ -57,7 +58,7 @@ async def with_turns(reader: threads.TurnReader, codex: Codex, thread: Thread) -
     for turn in page.data:
         kept = []
         for raw in reversed(turn.items):
-            item = _whole_words(items.clipped(raw, turn.id, _ITEM_BYTES).raw)
+            item = _whole_words(clipped(items.whole(raw, turn.id), _ITEM_BYTES).raw)
             if (room := room - len(msgspec.json.encode(item))) < 0:
                 break
             kept.append(item)

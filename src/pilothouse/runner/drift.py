@@ -3,12 +3,11 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
-from pilothouse.agents.codex.appserver.api import Codex
-from pilothouse.agents.codex.appserver.errors import CodexError
-from pilothouse.agents.codex.appserver.native import Turn
-from pilothouse.agents.codex.home import outline
-from pilothouse.agents.index import Index
+from pilothouse.agents.home import Home, StoredTurn
+from pilothouse.agents.homes import Homes
+from pilothouse.errors import RefusedError
 from pilothouse.protocol.journal import notice
 from pilothouse.store.host.binding import Source
 from pilothouse.store.host.bindings import Bindings
@@ -26,48 +25,56 @@ _UNFINISHED_WATCHED_SECONDS = 3600
 _UNFINISHED_ASKED_EVERY_SECONDS = 2
 
 
-def has_gained(source: Source, newest: Turn) -> bool:
-    if newest.id == source.last_turn_id:
+def has_gained(source: Source, newest: StoredTurn) -> bool:
+    if newest.turn.id == source.last_turn_id:
         return False
-    return newest.finished or newest.id != source.newest_turn_id
+    return newest.finished or newest.turn.id != source.newest_turn_id
 
 
 async def announce(bindings: Bindings, chat_key: str, words: str) -> None:
     await bindings.update(chat_key, notice(words, once=True), source_is_newer=True)
 
 
+class _Branch(NamedTuple):
+    home: Home
+    chat_key: str
+    source: Source
+
+
 class Drift:
-    def __init__(self, index: Index, bindings: Bindings) -> None:
-        self._index = index
+    def __init__(self, homes: Homes, bindings: Bindings) -> None:
+        self._homes = homes
         self._bindings = bindings
         self._checked_at: dict[str, float] = {}
-        self._revisions: tuple[int, int] | None = None
-        self._unsettled: list[tuple[str, Source]] = []
+        self._revisions: object = None
+        self._unsettled: list[_Branch] = []
         self._one_at_a_time = asyncio.Lock()
 
-    async def check(self, codex: Codex) -> None:
+    async def check(self) -> None:
         async with self._one_at_a_time:
+            homes = {home.id: home for home in self._homes if home.is_up}
+            now = [(home, home.index.revision) for home in homes.values()], self._bindings.revision
             # Only a change can unsettle a branch, so a usual check costs nothing for each chat.
-            if self._revisions != (now := (self._index.revision, self._bindings.revision)):
+            if self._revisions != now:
                 self._revisions = now
                 self._unsettled = [
-                    (binding.chat_key, binding.source)
+                    _Branch(homes[binding.home_id], binding.chat_key, binding.source)
                     for binding in self._bindings.all()
-                    if binding.source and not binding.source_is_newer
+                    if binding.source and not binding.source_is_newer and binding.home_id in homes
                 ]
             due = [(branch, self._due_at(*branch)) for branch in self._unsettled]
             self._unsettled = [branch for branch, at in due if at is not None]
             doubtful = [branch for branch, at in due if at is not None and at <= time.time()]
-            await asyncio.gather(*(self._ask(codex, *branch) for branch in doubtful))
+            await asyncio.gather(*(self._ask(*branch) for branch in doubtful))
 
-    def _due_at(self, chat_key: str, source: Source) -> float | None:
-        """Say when Codex should next be asked about a source, if ever."""
-        summary = self._index.get(source.id)
+    def _due_at(self, home: Home, chat_key: str, source: Source) -> float | None:
+        """Say when a source's home should next be asked about it, if ever."""
+        summary = home.index.get(source.id)
         if summary is None:
             return None
         checked_at = self._checked_at.get(chat_key, source.branched_at)
         active_at = max(summary.recency_at, summary.updated_at or 0)
-        # Codex's times are whole seconds, so a check within the same second proves nothing.
+        # A thread's times are whole seconds, so a check within the same second proves nothing.
         if checked_at < active_at + 1:
             return 0
         unfinished = source.newest_turn_id != source.last_turn_id
@@ -75,11 +82,20 @@ class Drift:
             return checked_at + _UNFINISHED_ASKED_EVERY_SECONDS
         return None
 
-    async def _ask(self, codex: Codex, chat_key: str, source: Source) -> None:
+    async def _ask(self, home: Home, chat_key: str, source: Source) -> None:
         self._checked_at[chat_key] = time.time()
-        with suppress(CodexError):
-            page = await codex.list_turns(source.id, limit=1, items=False)
-            if page.data and has_gained(source, page.data[0]):
-                last = source.last_turn_id
-                is_rewound = last and await outline.lacks(codex, source.id, last)
-                await announce(self._bindings, chat_key, REWOUND if is_rewound else _GAINED)
+        with suppress(RefusedError):
+            newest = await anext(home.outline(source.id, per_page=1), None)
+            if newest and has_gained(source, newest):
+                words = REWOUND if await _lacks(home, source) else _GAINED
+                await announce(self._bindings, chat_key, words)
+
+
+async def _lacks(home: Home, source: Source) -> bool:
+    """Say whether a source no longer has the last turn that its branch has."""
+    if source.last_turn_id is None:
+        return False
+    async for stored in home.outline(source.id, per_page=100):
+        if stored.turn.id == source.last_turn_id:
+            return False
+    return True

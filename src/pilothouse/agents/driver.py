@@ -1,0 +1,193 @@
+"""The second of the two interfaces to an agent: running turns in a home, and changing its threads.
+
+Every method raises `RefusedError` to refuse. A binding that is passed in is only read.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from pilothouse.agents.index import Summary
+from pilothouse.agents.requests import Form, Permission
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.chat import Completion, Message, Model, Prompt
+from pilothouse.protocol.journal import HostEvent, RunEnded
+from pilothouse.protocol.shape import JsonObject
+from pilothouse.store.host.binding import Binding, Ceiling
+
+
+class AgentError(RefusedError):
+    """The agent itself said no."""
+
+    @property
+    def in_full(self) -> str:
+        """Give the agent's own words too, for a chat, where paths may be seen."""
+        return str(self)
+
+
+class Policy(NamedTuple):
+    """What a turn may do. Whatever else the user's settings for the agent forbid stays so."""
+
+    sandbox: str
+    approval: str
+    is_approval_explicit: bool
+    hidden: Collection[str]
+    """Paths that no sandboxed command may read."""
+    may_write_temporary: bool
+
+
+PolicyFor: TypeAlias = Callable[[Ceiling], Policy]
+
+
+class Route(NamedTuple):
+    """A model provider, and a model that it serves. With none, the agent chooses."""
+
+    provider: str
+    model: str | None
+
+
+class Offer(NamedTuple):
+    """What the agent would choose in a folder, and the models that it knows."""
+
+    provider: str
+    configured_model: str | None
+    configured_effort: str | None
+    models: list[Model]
+    hidden: Collection[str]
+    usual_efforts: Mapping[str, str | None]
+
+    @property
+    def usual_model(self) -> str | None:
+        return self.configured_model or next((m.id for m in self.models if m.is_default), None)
+
+
+class Started(NamedTuple):
+    thread_id: str
+    route: Route
+    is_source_rewound: bool
+
+
+class Difference(NamedTuple):
+    """What a chat must be told to agree with its thread."""
+
+    events: list[HostEvent]
+    keys: list[str]
+    """The idempotency keys of the messages that the thread has."""
+    last_turn_id: str | None
+
+
+class Listener(Protocol):
+    """Hears what happens in a run, and in its sub-agents, which may outlast it."""
+
+    def tell(self, *events: HostEvent) -> None: ...
+
+    def took(self, key: str, thread_id: str, turn_id: str) -> None:
+        """The model has the run's prompt, or the steer with this key."""
+
+    def showed(self, thread_id: str, turn_id: str) -> None:
+        """A turn has been told of, and must not pass for someone else's later."""
+
+    def ask(
+        self, request: Permission | Form, reply: Callable[[JsonObject], None]
+    ) -> Callable[[], None]:
+        """Have `reply` called once. What this gives withdraws the request, which denies it."""
+
+    def ask_in_passing(self, form: Form) -> None:
+        """Put a question whose answer is the user's next message."""
+
+
+class AgentRun(Protocol):
+    """A run's hold on its chat's thread, which keeps every other writer out."""
+
+    id: str
+    ceiling: Ceiling
+    has_acted: bool
+    """The model has done something, so that another cannot simply be tried."""
+
+    async def resume(self, model: str | None) -> Route:
+        """Load the chat's thread. `model` is only for a review."""
+
+    async def start(self, model: str | None) -> Started:
+        """Start a thread. Nothing of it is stored until it is seeded."""
+
+    async def seed(self, messages: list[Message], omissions: Sequence[str]) -> None: ...
+
+    async def take_turn(self, prompt: Prompt, model: str | None) -> RunEnded: ...
+
+    async def under_way(self) -> None:
+        """Wait until there is a turn to steer, or until it is clear that none will come."""
+
+    async def steer(self, key: str, prompt: Prompt) -> None: ...
+
+    def stop(self) -> None:
+        """Interrupt every turn of the run and of its sub-agents, and any that is yet to start."""
+
+    def finish(self) -> None:
+        """Let go of the thread, as soon as no sub-agent works."""
+
+    async def released(self) -> None: ...
+
+
+class TurnDriver(Protocol):
+    owns_threads: bool
+    """The home is our own, so that its threads may go with their chats."""
+
+    @property
+    def runs(self) -> Mapping[str, AgentRun]:
+        """Give the runs that still hold a thread, by the keys of their chats."""
+
+    async def identity(self, known: str | None = None) -> str:
+        """Name the connection, and refuse if it is not the one that was `known`."""
+
+    # What a turn would be like.
+
+    async def ceiling(self, cwd: str) -> Ceiling: ...
+
+    async def offer(self, cwd: str | None) -> Offer: ...
+
+    async def login_command(self) -> str | None:
+        """Give None if no login is needed."""
+
+    async def route(self, source_id: str, cwd: str, provider: str | None) -> Route:
+        """Say where a branch's turns go, or refuse if only the operator can."""
+
+    async def complete(
+        self, cwd: str, sigil: Literal["@", "$"], typed: str
+    ) -> list[Completion]: ...
+
+    # A chat's own thread.
+
+    async def begin(
+        self, chat: Binding, run_id: str, prompt: Prompt, policy: PolicyFor, listener: Listener
+    ) -> AgentRun:
+        """Refuse what can be told at once. The caller must `finish` what this gives."""
+
+    async def compare(self, chat: Binding, *, held: bool) -> Difference | None:
+        """Unless we hold the thread, its last turn may still be running elsewhere."""
+
+    async def adoptable(self, fragment: str) -> str:
+        """Give the id of the one stored thread that starts or ends so, if a chat may have it."""
+
+    async def leave(self, thread_id: str, cwd: str, policy: PolicyFor) -> bool:
+        """Save a policy with a thread that no other process holds, and say whether that worked."""
+
+    async def hand_back(self, chat: Binding, policy: PolicyFor) -> str:
+        """Free the thread, and give the command that opens it in a terminal."""
+
+    async def is_lost(self, thread_id: str) -> bool: ...
+
+    async def delete(self, thread_id: str, *, only_ours: bool = False) -> None:
+        """With `only_ours`, a thread in which anything was done outside its chat stays."""
+
+    # Any thread.
+
+    async def descendants(self, thread_id: str) -> list[Summary]: ...
+
+    async def archive(self, thread_id: str) -> None: ...
+
+    async def unarchive(self, thread_id: str) -> bool:
+        """Say whether it was archived."""
+
+    async def steer(self, thread_id: str, text: str) -> None:
+        """Add to a turn that another client of a shared server runs."""
+
+    async def interrupt(self, thread_id: str) -> None: ...

@@ -1,0 +1,152 @@
+"""The first of the two interfaces to an agent: reading one of its folders of threads."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol, TypeAlias
+
+from pilothouse.agents.driver import TurnDriver
+from pilothouse.agents.index import Index, Position, Summary
+from pilothouse.protocol.catalog import Activity, Cause, Item, Turn, UsageLimit
+from pilothouse.protocol.refusals import UnreadableError
+
+Order: TypeAlias = Literal["desc", "asc"]
+
+TURNS_PER_PAGE = 20
+MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
+
+
+class Listed(NamedTuple):
+    """A thread, and what can be told from outside of another process that runs it."""
+
+    summary: Summary
+    activity: Activity | None = None
+    waits_in_terminal: bool = False
+    is_hidden: bool = False
+    """Some process may hold it that cannot be inspected."""
+
+
+class Selection(NamedTuple):
+    """The newest threads below a position, in the order that held at some time, or else now."""
+
+    limit: int
+    below: Position | None
+    as_of: float | None
+    needle: str
+    running: bool
+    keep: Callable[[Summary], bool]
+
+
+class Listing(NamedTuple):
+    threads: list[tuple[Position, Listed]]
+    has_more: bool
+    is_fresh: bool
+    as_of: float
+
+
+class Hits(NamedTuple):
+    snippets: list[tuple[Listed, str]]
+    next_cursor: str | None
+
+
+class StoredTurn(NamedTuple):
+    turn: Turn
+    finished: bool
+    items: list[Item]
+    error: str | None = None
+
+
+class Turns(NamedTuple):
+    turns: list[StoredTurn]
+    next_cursor: str | None = None
+    backwards_cursor: str | None = None
+
+
+Fetch: TypeAlias = Callable[[str | None, Order], Awaitable[Turns]]
+
+
+class Thread(Protocol):
+    """A stored thread that is not archived. Its cursors are the agent's own."""
+
+    @property
+    def summary(self) -> Summary: ...
+
+    @property
+    def is_source(self) -> bool:
+        """Say whether it is of a kind that the catalog lists."""
+
+    async def turns(
+        self, cursor: str | None, order: Order, limit: int = TURNS_PER_PAGE
+    ) -> Turns: ...
+
+    async def items(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
+        """Give about so many items, oldest first, and the cursor of those that follow."""
+
+    async def cursor_near(self, text: str) -> str | None:
+        """Give the cursor of a turn that has a text, if the agent can tell."""
+
+
+class Home(Protocol):
+    """Nothing here changes or loads a thread. Every method raises `RefusedError` to refuse."""
+
+    id: str
+    label: str
+    folder: Path
+    index: Index
+
+    @property
+    def driver(self) -> TurnDriver: ...
+
+    @property
+    def is_up(self) -> bool:
+        """Say whether it can answer without starting anything."""
+
+    def following(self) -> AbstractContextManager[None]:
+        """Keep the index fresh for as long as the context lasts."""
+
+    async def revision(self) -> object:
+        """Give a value that changes whenever a listed thread may have."""
+
+    async def refresh(self) -> None:
+        """Bring the newest part of the index up to date."""
+
+    async def select(self, selection: Selection) -> Listing: ...
+
+    async def search(self, text: str, limit: int, cursor: str | None) -> Hits: ...
+
+    async def resolve(self, matches: Callable[[str], bool]) -> set[str]:
+        """Give the ids of the listed threads that match."""
+
+    def recent(self) -> AsyncIterator[Summary]:
+        """Give the newest threads, ours among them, without the index."""
+
+    async def listed(self, thread_id: str) -> Listed:
+        """Give a source as it is now."""
+
+    async def thread(self, thread_id: str) -> Thread: ...
+
+    def outline(self, thread_id: str, per_page: int) -> AsyncIterator[StoredTurn]:
+        """Give a thread's turns without their items, newest first."""
+
+    async def holder(self, thread_id: str) -> int | None:
+        """Give the id of another process that has the thread open."""
+
+    async def why(self, fragment: str) -> tuple[str, Cause]:
+        """Give the whole id of a thread, listed or not, and why it is or is not."""
+
+    async def usage(self) -> list[UsageLimit]: ...
+
+    async def version(self) -> str: ...
+
+
+async def newest_first(fetch: Fetch, cursor: str | None = None) -> AsyncIterator[StoredTurn]:
+    seen = set[str]()
+    while True:
+        page = await fetch(cursor, "desc")
+        for turn in page.turns:
+            yield turn
+        if (cursor := page.next_cursor) is None:
+            return
+        if cursor in seen or len(seen) == MOST_PAGES:
+            raise UnreadableError("unreadable")
+        seen.add(cursor)

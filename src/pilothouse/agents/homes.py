@@ -1,0 +1,100 @@
+"""A host's homes, and finding the one that has a thread or a chat."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+
+from pilothouse.agents.home import Home
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, ThreadRef
+from pilothouse.protocol.refusals import UnreadableError
+from pilothouse.store.host.binding import Binding
+from pilothouse.store.host.bindings import Bindings
+
+_SLOW_HOME_SECONDS = 4
+
+
+async def has_stored(home: Home, thread_id: str) -> bool:
+    try:
+        await home.thread(thread_id)
+    except UnreadableError:
+        pass
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND:
+            raise
+        return False
+    return True
+
+
+class Homes:
+    """Iterating gives those that the catalog lists, which the agent's own is not among."""
+
+    def __init__(self, default: Home, agent: Home, bindings: Bindings) -> None:
+        self.default = default
+        self.agent = agent
+        self.further: list[Home] = []
+        self._bindings = bindings
+
+    def __iter__(self) -> Iterator[Home]:
+        return iter([self.default, *self.further])
+
+    def get(self, home_id: str | None) -> Home:
+        """A host with one home ignores the id, which OpenClaw's clients make up."""
+        if home := self.find(home_id if self.further and home_id else DEFAULT_HOME_ID):
+            return home
+        ids = ", ".join(home.id for home in self)
+        raise RefusedError(Reason.NOT_FOUND, f"This machine has no such home. It has: {ids}.")
+
+    def find(self, home_id: str) -> Home | None:
+        return next((home for home in self if home.id == home_id), None)
+
+    def of(self, chat: Binding) -> Home:
+        if home := self.find(chat.home_id) if chat.supervised else self.agent:
+            return home
+        raise RefusedError(
+            Reason.CONNECTION_MISMATCH,
+            f"This chat's home was removed from its machine. To go on, add it again there: "
+            f"`pilothouse homes add PATH --id {chat.home_id}`.",
+        )
+
+    async def connect(self, chat: Binding) -> Home:
+        """Give a chat's home, once it is sure to be the one that the chat was made in."""
+        home = self.of(chat)
+        identity = await home.driver.identity(chat.connection)
+        if chat.connection not in (None, identity):
+            await self._bindings.update(chat.chat_key, connection=identity)
+        return home
+
+    async def holding(
+        self, thread: ThreadRef, has: Callable[[Home, str], Awaitable[bool]] = has_stored
+    ) -> Home:
+        """If no home has the thread, the default one is left to say so."""
+        if thread.home_id or not self.further:
+            return self.get(thread.home_id)
+        failures = []
+
+        async def ask(home: Home) -> Home | None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SLOW_HOME_SECONDS):
+                    try:
+                        return home if await has(home, thread.thread_id) else None
+                    except RefusedError as error:
+                        failures.append(of_home(home, error))
+            return None
+
+        found = list(filter(None, await asyncio.gather(*map(ask, self))))
+        if len(found) > 1:
+            ids = [home.id for home in found]
+            raise RefusedError(
+                Reason.AMBIGUOUS_ID,
+                f"More than one home has that thread: {', '.join(ids)}. Name one.",
+                {"homes": ids},
+            )
+        if failures and not found:
+            words = f"No home that answers has that thread. {failures[0]}"
+            raise RefusedError(Reason.NOT_FOUND, words)
+        return found[0] if found else self.default
+
+
+def of_home(home: Home, error: RefusedError) -> RefusedError:
+    return RefusedError(error.reason, f"In the home {home.label}: {error}", error.details)

@@ -1,0 +1,64 @@
+"""Putting this machine's host together, for a gateway or for a node."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pilothouse.agents.codex.plugin import CodexPlugin, HostOptions
+from pilothouse.config.live import LiveConfig
+from pilothouse.host.catalog import LocalCatalog
+from pilothouse.host.cursors import Cursors
+from pilothouse.runner.runner import Runner
+from pilothouse.state import StateFolder
+from pilothouse.store.database import Database
+from pilothouse.store.host.archives import UndoLog
+from pilothouse.store.host.bindings import Bindings
+from pilothouse.store.host.journal import Journal
+from pilothouse.tasks import Tasks
+
+
+@asynccontextmanager
+async def open_local_host(
+    config: LiveConfig, state: StateFolder, database: Database, options: HostOptions
+) -> AsyncIterator[tuple[LocalCatalog, Runner]]:
+    tasks, journal = Tasks(), Journal(database)
+    bindings = Bindings(database, journal)
+    await bindings.load()
+    codex = CodexPlugin(config, state, bindings, options)
+    runner = Runner(
+        config,
+        state,
+        codex.homes,
+        database,
+        journal,
+        bindings,
+        tasks,
+        options.label,
+        options.is_node,
+    )
+    catalog = LocalCatalog(
+        label=options.label,
+        config=config,
+        homes=codex.homes,
+        bindings=bindings,
+        drift=runner.drift,
+        undo_log=UndoLog(database),
+        cursors=Cursors(await database.secret("cursors")),
+        tasks=tasks,
+        searchable_by_default=not options.is_node,
+    )
+
+    async def reconfigure() -> None:
+        try:
+            await runner.stop_forbidden()  # While Codex is still there.
+        finally:
+            await codex.apply_configuration()
+        await runner.settings.announce()
+
+    await runner.recover()
+    async with codex.running(runner):
+        try:
+            await runner.settings.announce()
+            config.on_change(lambda: tasks.spawn(reconfigure()))
+            yield catalog, runner
+        finally:
+            await tasks.close()  # First, so that a run ends as interrupted and not as failed.

@@ -1,0 +1,23 @@
+"""The folder that a chat works in."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.runner.policy import Rules
+
+NAME_ANOTHER = "Name another, by its whole path."
+
+
+def default_folder(rules: Rules) -> str:
+    named = rules.config.codex.app_server.default_workspace_dir
+    return str(Path(named).expanduser() if named else rules.state.workspace)
+
+
+def require_folder(cwd: str | None, fix: str) -> str:
+    """Give a folder's plain path. A `~` is this host's home."""
+    with suppress(OSError, RuntimeError, ValueError):
+        folder = Path(cwd or "").expanduser()
+        if folder.is_absolute() and folder.is_dir():
+            return str(folder)
+    raise RefusedError(Reason.CWD_MISSING, f"There is no folder {cwd or 'to work in'}. {fix}")
