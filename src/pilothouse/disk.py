@@ -7,12 +7,12 @@ from pathlib import Path
 _LEAST_FREE_BYTES = 1024 * 1024
 
 
-def full_disks(state_folder: Path, codex_home: Path) -> list[str]:
-    """Give a sentence for each of the two folders that has no room."""
-    folders = {"the state folder": state_folder, "the Codex home": codex_home}
+def full_disks(state_folder: Path, *codex_homes: Path) -> list[str]:
+    """Give a sentence for each of the folders that has no room."""
+    folders = {state_folder: "the state folder"} | dict.fromkeys(codex_homes, "the Codex home")
     return [
         f"The disk of {name}, {folder}, is full, so new work cannot be stored. Make room there."
-        for name, folder in folders.items()
+        for folder, name in folders.items()
         if _is_full(folder)
     ]
 

@@ -6,9 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pilothouse.agents.codex.appserver.native import Status, Thread, Turn
+from pilothouse.agents.codex.appserver.native import Page, Status, Thread, Turn
 from pilothouse.agents.codex.driver import questions
 from pilothouse.agents.codex.home import items, summaries
+from pilothouse.agents.home import Listed
+from pilothouse.agents.items import clipped
+from pilothouse.config.schema import Config, Document
+from pilothouse.runner import rows
 from pilothouse.runner.mirror import Mirror
 from pilothouse.text import cut, printable, revealed
 from tests.kit.steps import refused
@@ -53,14 +57,14 @@ def test_windows_paths_are_understood():
 def test_a_status_that_we_do_not_know_allows_nothing():
     unknown = summaries.summarize(Thread("id", Status("hibernating")))
 
-    row = summaries.row(unknown, [], runs_here=None, prompt_titles=False, supervision=True)
+    row = rows.row(Listed(unknown), [], None, Config(Path(), Document()).with_supervision())
 
     assert (row.can_continue, row.can_archive) == (False, False)
 
 
 def test_the_page_has_words_for_every_reason_that_blocks_a_row():
     words = (Path(__file__).parents[2] / "web/src/ui/words.ts").read_text()
-    reasons = {"HOST_READ_ONLY", *re.findall(r"Reason\.([A-Z_]+)", inspect.getsource(summaries))}
+    reasons = {"HOST_READ_ONLY", *re.findall(r"Reason\.([A-Z_]+)", inspect.getsource(rows))}
 
     assert reasons <= set(re.findall(r"^  ([A-Z_]+):", words, re.MULTILINE))
 
@@ -88,7 +92,10 @@ def test_the_mirror_names_attachments_without_their_bytes_or_paths():
     ]
     mirror = Mirror()
 
-    mirror.add(Turn("id", [{"type": "userMessage", "content": content}]))
+    (turn,) = items.turns_of(
+        Page([Turn("id", [{"type": "userMessage", "content": content}])])
+    ).turns
+    mirror.add(turn)
 
     assert (
         mirror.messages[0].text == "[Image attachment]\n[Audio attachment]\n$review\n[Attachment]"
@@ -98,9 +105,12 @@ def test_the_mirror_names_attachments_without_their_bytes_or_paths():
 def test_an_item_that_is_huge_without_any_long_text_is_reduced():
     change = {"path": "p", "kind": {"type": "update"}, "diff": "x" * 50_000}
 
-    item = items.clipped({"type": "fileChange", "id": "i", "changes": [change] * 100}, "turn")
+    item = clipped(
+        items.whole({"type": "fileChange", "id": "i", "changes": [change] * 100}, "turn")
+    )
 
     assert (item.truncated, item.raw.keys()) == (True, {"type", "id", "clipped"})
+    assert item.view.changes == []
 
 
 @given(st.text(), st.integers(3, 40))

@@ -1,6 +1,8 @@
 """All that App Server sends: lines, replies, notifications, requests and items."""
 
 import asyncio
+from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import msgspec
@@ -10,13 +12,17 @@ from hypothesis import strategies as st
 from pilothouse import RefusedError
 from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.appserver.peer import Peer
+from pilothouse.agents.codex.driver.requests import OpenRequests
 from pilothouse.agents.codex.driver.stream import Stream
 from pilothouse.agents.codex.home import items, summaries
+from pilothouse.agents.items import MAX_TEXT_BYTES, clipped
+from pilothouse.config.schema import Config, Document
 from pilothouse.host import export
 from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.journal import HostEvent, RequestOpened
+from pilothouse.protocol.methods.operations import Answer, Decide
 from pilothouse.protocol.requests import Approval
-from pilothouse.runner.requests import Desk, Origin
+from pilothouse.runner.requests import Requests
 from tests.fuzz.mutation import (
     any_mutated,
     as_received,
@@ -152,16 +158,18 @@ async def test_a_notification_makes_events_that_a_journal_can_read(caplog, notif
 async def test_a_request_is_refused_or_makes_a_card_that_can_be_answered(caplog, asked, said):
     method, params = asked
     journal, replies = [], []
-    desk = Desk(
+    requests = Requests(
+        SimpleNamespace(current=Config(Path(), Document())),
         SimpleNamespace(append=lambda key, event: journal.append(event)),
-        SimpleNamespace(get=lambda key: SimpleNamespace(grants=set())),
+        SimpleNamespace(get=lambda key: SimpleNamespace(grants=set(), supervised=False)),
     )
 
     def handle(peer, request):
         ends = SimpleNamespace(reject=peer.reject, respond=lambda _, reply: replies.append(reply))
         item = request.params.get("item")
-        origin = Origin(SimpleNamespace(peer=ends), "chat", "run", request)
-        desk.receive(origin, item if isinstance(item, dict) else {})
+        listener = SimpleNamespace(ask=partial(requests.open, "chat", "run"))
+        item = item if isinstance(item, dict) else {}
+        OpenRequests(SimpleNamespace(peer=ends)).receive(request, item, listener)
 
     caplog.clear()
     _, refusals = await converse([{"id": 7, "method": method, "params": params}], handle)
@@ -169,13 +177,14 @@ async def test_a_request_is_refused_or_makes_a_card_that_can_be_answered(caplog,
     assert_sendable(journal, list[HostEvent])
     match journal:
         case [RequestOpened(Approval() as card)]:
-            await desk.decide(card.id, "allow-once", "me")
+            await requests.decide(Decide("allow-once", request_id=card.id, by="me"))
         case [RequestOpened(card)]:
             try:
-                desk.answer(card.id, {q.id: [said] for q in card.request.questions[:1]}, "me")
+                answers = {q.id: [said] for q in card.request.questions[:1]}
+                requests.answer(Answer(answers, request_id=card.id, by="me"))
                 assert msgspec.json.decode(msgspec.json.encode(replies)) == replies
             except RefusedError:
-                desk.answer(card.id, None, "me")
+                requests.answer(Answer(request_id=card.id, by="me"))
     assert len(replies + refusals) == 1 or as_received(params) is None
 
 
@@ -184,11 +193,10 @@ async def test_a_request_is_refused_or_makes_a_card_that_can_be_answered(caplog,
 def test_an_item_is_clipped_and_exported_whatever_it_holds(item):
     if not isinstance(raw := as_received(item), dict):
         return
-    clipped = items.clipped(raw, "turn")
-    assert len((clipped.text or "").encode()) <= items.MAX_TEXT_BYTES
-    assert_sendable(clipped, Item)
+    short = clipped(whole := items.whole(raw, "turn"))
+    assert len((short.text or "").encode()) <= MAX_TEXT_BYTES
+    assert_sendable(short, Item)
     assert (
-        msgspec.json.decode(export._written("turn", raw, is_json=True, is_first=True))["id"]
-        == clipped.id
+        msgspec.json.decode(export._written(whole, is_json=True, is_first=True))["id"] == short.id
     )
-    assert export._written("turn", raw, is_json=False, is_first=True)[-4:] in ("", "```\n")
+    assert export._written(whole, is_json=False, is_first=True)[-4:] in ("", "```\n")

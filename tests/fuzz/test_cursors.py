@@ -12,7 +12,7 @@ CURSORS = Cursors(b"key")
 PLACES = [
     transcript.Place("anchor", "asc", "desc", ("turn", 3)),
     export._Place("anchor", 2, 1, 7),
-    catalog._Place(1, (1_780_000_000, "thread")),
+    catalog._ListPlace(1, {"default": (1_780_000_000, "thread")}),
     "Codex's own, in a search",
 ]
 
