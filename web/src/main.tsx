@@ -1,5 +1,5 @@
 import { render } from "preact";
-import { start } from "./gateway/session";
+import { start } from "./gateway/connection";
 import { followLinks, go } from "./state/route";
 import "./styles/base.css";
 import "./styles/layout.css";
@@ -9,7 +9,7 @@ import "./styles/live.css";
 import "./styles/control.css";
 import "./styles/everyday.css";
 import "./styles/narrow.css";
-import { App } from "./views/App";
+import { App } from "./app/App";
 
 start(); // First, as it takes the token out of the address.
 if (location.pathname === "/") go("/sessions", { replace: true });

@@ -1,7 +1,7 @@
 // One query of the catalog, kept up to date and paged host by host.
 
 import { effect, signal, untracked } from "@preact/signals";
-import { call, on, status } from "../gateway/session";
+import { call, on, status } from "../gateway/connection";
 import { LOCAL_HOST, type Host, type Row } from "../gateway/shapes";
 import { randomId } from "../gateway/storage";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";

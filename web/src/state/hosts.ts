@@ -1,6 +1,6 @@
 // What a machine is called, and whether this device may act on it.
 
-import { denied } from "../gateway/session";
+import { denied } from "../gateway/connection";
 import { LOCAL_HOST } from "../gateway/shapes";
 import { machines, newest } from "./overview";
 

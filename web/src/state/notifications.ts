@@ -1,7 +1,7 @@
 // The browser's notifications. Tabs agree through locks on which of them shows one, if any does.
 
 import { effect, signal } from "@preact/signals";
-import { call, denied, on } from "../gateway/session";
+import { call, denied, on } from "../gateway/connection";
 import type { Approval, News, Question } from "../gateway/shapes";
 import { recall, remember } from "../gateway/storage";
 import { together } from "./reconcile";
@@ -41,7 +41,7 @@ export function turnOff() {
   notifying.value = setting();
 }
 
-export function followNews(): () => void {
+export function followNotifications(): () => void {
   const stop = new AbortController();
   const watched = signal(false);
   const look = () => {

@@ -1,7 +1,7 @@
 // What every view shows around itself: the chats, the newest rows, and what needs the operator.
 
 import { signal } from "@preact/signals";
-import { call, may, on } from "../gateway/session";
+import { call, may, on } from "../gateway/connection";
 import type { Approval, ChatPage, Locator, Machine, Question } from "../gateway/shapes";
 import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";

@@ -1,7 +1,7 @@
 // When the page asks the gateway again for what it shows.
 
 import { effect, untracked } from "@preact/signals";
-import { status } from "../gateway/session";
+import { status } from "../gateway/connection";
 
 const EVERY_MS = 25_000;
 const RESTS_PER_WORK = 5;

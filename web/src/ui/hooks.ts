@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { on, status } from "../gateway/session";
+import { on, status } from "../gateway/connection";
 import type { Events } from "../gateway/shapes";
 import { coalesced, problemOf, reconcile, together } from "../state/reconcile";
 

@@ -1,0 +1,43 @@
+import { LOCAL_HOST, type Chat } from "../../gateway/shapes";
+import { mayActOn } from "../../state/hosts";
+
+/** Why a message might not go through just now. */
+export function ChatNotice({ chat }: { chat: Chat }) {
+  const words = noticeOf(chat);
+  return (
+    <div role="status">
+      {words && <p class={chat.unreachable ? "chat-notice urgent" : "chat-notice"}>{words}</p>}
+    </div>
+  );
+}
+
+function noticeOf(chat: Chat) {
+  const host = <bdi>{chat.hostLabel}</bdi>;
+  if (chat.unreachable === "NODE_OFFLINE") {
+    return (
+      <>
+        {host} is away. You can read this chat, and send when it is back.
+        {chat.runId && " Its turn may be going on there."}
+      </>
+    );
+  }
+  if (chat.unreachable) {
+    return (
+      <>
+        This gateway has no control of {host}, so this chat can only be read. See{" "}
+        <a href="/machines">Machines</a>.
+      </>
+    );
+  }
+  if (chat.hostId !== LOCAL_HOST && !mayActOn(chat.hostId)) {
+    return <>Only an admin's device can send to a chat on {host}.</>;
+  }
+  return (
+    chat.handedBack && (
+      <>
+        Handed back to a terminal on {host}. Its turns appear here. To go on in this chat, quit
+        Codex there and send a message.
+      </>
+    )
+  );
+}

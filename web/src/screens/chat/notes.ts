@@ -1,0 +1,56 @@
+// The answers to the commands that were sent from this view. The gateway does not keep them.
+
+import { signal } from "@preact/signals";
+import { call } from "../../gateway/connection";
+import type { ChatUpdate } from "../../gateway/shapes";
+import { chatPath, go } from "../../state/route";
+
+const ANSWER_LOST = "The gateway had this already, and its answer was lost with the connection.";
+
+export interface Note {
+  typed: string;
+  text: string;
+  refused: boolean;
+  /** The id of the message that it follows. */
+  after?: string;
+}
+
+export interface Outgoing {
+  sessionKey: string;
+  message: string;
+  idempotencyKey: string;
+}
+
+export class Notes {
+  readonly all = signal<Note[]>([]);
+  #awaited = new Map<string, { typed: string; onRefused: () => void }>();
+
+  constructor(private readonly lastMessageId: () => string | undefined) {}
+
+  /** `onTaken` always comes before `onRefused`, whichever frame the gateway sends first. */
+  async send(command: Outgoing, onTaken: () => void, onRefused: () => void) {
+    const { idempotencyKey: runId, message: typed } = command;
+    const refusal = new Promise<void>((resolve) => {
+      this.#awaited.set(runId, { typed, onRefused: resolve });
+    });
+    const { status, finished } = await call("chat.send", command);
+    if (status === "in_flight" && finished) this.#add(runId, ANSWER_LOST, false);
+    onTaken();
+    void refusal.then(onRefused);
+  }
+
+  receive({ runId = "", message, reason, openedKey }: ChatUpdate) {
+    if (!this.#awaited.has(runId)) return; // Another page or a terminal asked.
+    this.#add(runId, message?.content[0]?.text ?? "", !!reason);
+    if (openedKey) go(chatPath(openedKey));
+  }
+
+  #add(runId: string, text: string, refused: boolean) {
+    const sent = this.#awaited.get(runId);
+    if (!sent) return;
+    this.#awaited.delete(runId);
+    const note = { typed: sent.typed.trim(), text, refused, after: this.lastMessageId() };
+    this.all.value = [...this.all.peek(), note];
+    if (refused) sent.onRefused();
+  }
+}

@@ -1,0 +1,137 @@
+import { signal } from "@preact/signals";
+import { useId, useState } from "preact/hooks";
+import { call, denied } from "../../gateway/connection";
+import { LOCAL_HOST } from "../../gateway/shapes";
+import { foldersOn } from "../../state/catalog";
+import { controlled, hostLabel } from "../../state/hosts";
+import { chats, health } from "../../state/overview";
+import { address, chatPath, go } from "../../state/route";
+import { Dialog } from "../../ui/Dialog";
+import { Form } from "../../ui/Form";
+import { useAction, useAnswer, useAnswerFor } from "../../ui/hooks";
+import { Icon } from "../../ui/Icon";
+import { OnHost } from "../../ui/OnHost";
+import { shortPath } from "../../ui/words";
+import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
+
+type Home = "user" | "agent";
+
+const HOMES: [Home, string, string][] = [
+  ["user", "Your Codex home", "Your own login and settings. Codex chooses the model."],
+  ["agent", "The agent's home", "Apart from your own Codex. You choose the model."],
+];
+
+/** The machine that is chosen, while the dialog is open. */
+const chosenHost = signal<string | undefined>(undefined);
+const close = () => (chosenHost.value = undefined);
+
+export const askForNewChat = (hostId: string) => (chosenHost.value = hostId);
+
+function hostInView(): string {
+  const filtered = address.value.searchParams.get("host");
+  return controlled().find(({ hostId }) => hostId === filtered)?.hostId ?? LOCAL_HOST;
+}
+
+export function NewChatButton() {
+  return denied("write") ? null : (
+    <button class="new-chat" aria-keyshortcuts="n" onClick={() => askForNewChat(hostInView())}>
+      <Icon name="plus" /> New chat
+    </button>
+  );
+}
+
+export function NewChat() {
+  const hostId = chosenHost.value;
+  return hostId ? (
+    <Dialog title="New chat" onClose={close}>
+      <HostPicker hostId={hostId} />
+      <Choices key={hostId} hostId={hostId} />
+    </Dialog>
+  ) : null;
+}
+
+function HostPicker({ hostId }: { hostId: string }) {
+  // The chosen one stays even if its control is taken away, so that the field never misleads.
+  const hostIds = new Set([LOCAL_HOST, ...controlled().map((node) => node.hostId), hostId]);
+  if (hostIds.size === 1)
+    return (
+      <p>
+        <OnHost hostId={hostId} />
+      </p>
+    );
+  return (
+    <label class="field">
+      Machine
+      <select value={hostId} onChange={({ currentTarget }) => askForNewChat(currentTarget.value)}>
+        {[...hostIds].map((id) => (
+          <option key={id} value={id}>
+            {hostLabel(id)}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function Choices({ hostId }: { hostId: string }) {
+  const [cwd, setCwd] = useState("");
+  const [model, setModel] = useState(DEFAULT_MODEL);
+  const [chosenHome, setHome] = useState<Home>("user");
+  const { supervision } = health.value;
+  const home = supervision ? chosenHome : "agent";
+  const offer = useAnswerFor(home, () => call("models.list", { hostId, home }), "node.changed");
+  const catalogued = useAnswer(() => foldersOn(hostId)).answer ?? []; // The catalog may be switched off.
+  const recent =
+    chats.value?.sessions.flatMap((chat) => (chat.hostId === hostId ? chat.cwd : [])) ?? [];
+  const foldersId = useId();
+  const action = useAction();
+  const work = async () => {
+    const { key } = await call("sessions.create", {
+      hostId,
+      cwd: cwd.trim() || undefined,
+      home,
+      model: home === "user" || model === DEFAULT_MODEL ? undefined : model,
+    });
+    close();
+    go(chatPath(key));
+  };
+  return (
+    <Form verb="Start" action={action} work={work} close={close}>
+      {supervision && (
+        <fieldset>
+          <legend>Start in</legend>
+          {HOMES.map(([id, label, detail]) => (
+            <label key={id} class="option">
+              <input type="radio" name="home" checked={id === home} onChange={() => setHome(id)} />
+              <span>
+                {label} <small>{detail}</small>
+              </span>
+            </label>
+          ))}
+        </fieldset>
+      )}
+      <label class="field">
+        Folder
+        <input
+          list={foldersId}
+          autocapitalize="off"
+          spellcheck={false}
+          placeholder={shortPath(offer.answer?.defaultCwd)}
+          title={offer.answer && `If left empty: ${offer.answer.defaultCwd}`}
+          value={cwd}
+          onInput={({ currentTarget }) => setCwd(currentTarget.value)}
+        />
+      </label>
+      <datalist id={foldersId}>
+        {[...new Set([...recent, ...catalogued])].map((path) => (
+          <option key={path} value={path} />
+        ))}
+      </datalist>
+      {home === "agent" ? (
+        <ModelPicker offer={offer} hostId={hostId} value={model} onChange={setModel} />
+      ) : (
+        offer.answer?.loginCommand && <Login command={offer.answer.loginCommand} hostId={hostId} />
+      )}
+    </Form>
+  );
+}

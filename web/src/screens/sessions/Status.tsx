@@ -1,0 +1,18 @@
+import type { Row } from "../../gateway/shapes";
+import { requests, terminalOf } from "../../state/overview";
+import { statusOf } from "../../ui/words";
+
+export function Status({ row }: { row: Row }) {
+  const asksHere = !!requests.value?.some(
+    (request) => terminalOf(request)?.threadId === row.threadId,
+  );
+  const [name, grounds] = statusOf(row, asksHere);
+  return (
+    <span
+      class={`status ${asksHere || row.activeFlags?.length ? "asking" : (row.activity ?? row.status)}`}
+      title={grounds}
+    >
+      {name}
+    </span>
+  );
+}

@@ -1,0 +1,139 @@
+// One thread's row and transcript. Pages are kept oldest first, each in time order.
+
+import { batch, signal } from "@preact/signals";
+import { call, on } from "../../gateway/connection";
+import type { Item, Locator, Row } from "../../gateway/shapes";
+import type { Refusal } from "../../gateway/socket";
+import { isRunning } from "../../state/catalog";
+import { coalesced, poll, problemOf, reconcile, together } from "../../state/reconcile";
+import { asPage, extended, type Page } from "./pages";
+
+const FOLLOW_MS = 1000;
+const TAIL_ITEMS = 10;
+const WIDEST_GAP_PAGES = 10;
+
+export class Thread {
+  readonly row = signal<Row | undefined>(undefined);
+  readonly label = signal("");
+  readonly pages = signal<Page[] | undefined>(undefined);
+  readonly older = signal<string | undefined>(undefined);
+  /** Set while the pages stop short of the thread's end, as they may around a match. */
+  readonly newer = signal<string | undefined>(undefined);
+  readonly matchId = signal<string | undefined>(undefined);
+  readonly problem = signal<string | undefined>(undefined);
+  /** Why the catalog does not have this thread. */
+  readonly absence = signal<string | undefined>(undefined);
+  #paging = false;
+  #advancing: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    readonly locator: Locator,
+    readonly match?: string,
+  ) {}
+
+  follow(): () => void {
+    return together(
+      reconcile(this.#refresh),
+      on(
+        "sessions.catalog.changed",
+        ({ hostId }) => hostId === this.locator.hostId && !document.hidden && this.#refresh(),
+      ),
+      poll(async () => isRunning(this.row.peek()) && this.#advance(this.#catchUp), FOLLOW_MS),
+    );
+  }
+
+  loadNewer() {
+    const cursor = this.newer.peek();
+    void this.#advance(async () => {
+      if (!cursor || this.newer.peek() !== cursor) return;
+      const read = await this.#read({ cursor });
+      batch(() => {
+        this.pages.value = extended(this.pages.peek() ?? [], read);
+        this.newer.value = read.backwardsCursor;
+      });
+    });
+  }
+
+  async loadOlder() {
+    const cursor = this.older.peek();
+    if (!cursor || this.#paging) return;
+    this.#paging = true;
+    try {
+      const read = await this.#read({ cursor });
+      const pages = this.pages.peek() ?? [];
+      this.#paging = false;
+      if (this.older.peek() !== cursor) return;
+      batch(() => {
+        this.pages.value = [asPage(read, cursor, pages[0]?.items[0]?.turnId), ...pages];
+        this.older.value = read.nextCursor;
+      });
+    } catch (error) {
+      this.#paging = false;
+      this.problem.value = problemOf(error);
+    }
+  }
+
+  async whole(item: Item, page: Page): Promise<Item> {
+    return (await this.#read({ itemId: item.id, cursor: page.cursor })).items[0] ?? item;
+  }
+
+  #refresh = coalesced(async () => {
+    await Promise.all([this.#refreshRow(), this.#advance(this.#catchUp)]);
+  });
+
+  async #refreshRow() {
+    try {
+      this.row.value = await call("sessions.catalog.get", { catalogId: "codex", ...this.locator });
+      this.absence.value = undefined;
+    } catch (error) {
+      const { reason } = error as Refusal;
+      if (reason === "OFFLINE") return;
+      const row = this.row.peek();
+      // What a host that no longer answers last said of its activity may not be so any more.
+      const unknown = { status: "notLoaded", activity: undefined, activeFlags: [] };
+      this.row.value = row && reason !== "NOT_FOUND" ? { ...row, ...unknown } : undefined;
+      if (this.row.peek()) return;
+      const why = await call("sessions.catalog.why", this.locator).catch(() => undefined);
+      this.absence.value = why?.cause === "listed" ? undefined : why?.explanation;
+    }
+  }
+
+  /** Whatever adds to the end takes its turn, so that an old answer never follows a new one. */
+  #advance(work: () => Promise<void>) {
+    return (this.#advancing = this.#advancing.then(work).then(
+      () => (this.problem.value = undefined),
+      (error) => (this.problem.value = problemOf(error)),
+    ));
+  }
+
+  /** Add what is new below what the reader has. If the two do not meet, start again. */
+  #catchUp = async () => {
+    if (this.newer.peek()) return;
+    const lastId = this.pages.peek()?.at(-1)?.items.at(-1)?.id;
+    if (!lastId) return this.#open(this.match);
+    const reads = [await this.#read({ limit: TAIL_ITEMS })];
+    while (!reads[0]!.items.some(({ id }) => id === lastId)) {
+      const cursor = reads[0]!.nextCursor;
+      if (!cursor || reads.length > WIDEST_GAP_PAGES) return this.#open();
+      reads.unshift(await this.#read({ cursor }));
+    }
+    this.pages.value = reads.reduce(extended, this.pages.peek() ?? []);
+  };
+
+  async #open(match?: string) {
+    const read = await this.#read({ match });
+    const cursor = read.matchId && read.backwardsCursor;
+    const sequel = cursor ? await this.#read({ cursor }) : undefined;
+    batch(() => {
+      this.label.value = read.label;
+      this.pages.value = sequel ? extended([asPage(read)], sequel) : [asPage(read)];
+      this.older.value = read.nextCursor;
+      this.newer.value = sequel?.backwardsCursor;
+      if (match) this.matchId.value = read.matchId;
+    });
+  }
+
+  #read(params: object) {
+    return call("sessions.catalog.read", { catalogId: "codex", ...this.locator, ...params });
+  }
+}

@@ -1,0 +1,24 @@
+import type { Chat } from "../gateway/shapes";
+import { hostLabel } from "../state/hosts";
+import { Icon } from "./Icon";
+
+const UNREACHABLE = { NODE_OFFLINE: "away", HOST_READ_ONLY: "read-only" };
+
+/** The machine that will act. */
+export function OnHost({ hostId }: { hostId: string }) {
+  return <Named label={hostLabel(hostId)} />;
+}
+
+export function ChatHost({ chat }: { chat: Chat }) {
+  const state = chat.unreachable && UNREACHABLE[chat.unreachable];
+  return <Named label={chat.hostLabel || hostLabel(chat.hostId)} state={state} />;
+}
+
+export function Named({ label, state }: { label: string; state?: string }) {
+  return (
+    <span class={state ? "host away" : "host"} title={label}>
+      <Icon name="machine" /> On <bdi>{label}</bdi>
+      {state && ` (${state})`}
+    </span>
+  );
+}
