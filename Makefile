@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 OLDEST_CODEX := 0.167.0
 
-WEB := $(shell find web -name node_modules -prune -o -type f -print)
+WEB := $(shell find web src/pilothouse/protocol \( -name node_modules -o -name tests -o -name __pycache__ \
+	-o -name protocol.ts \) -prune -o -type f -print)
 NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
 # Tests often wait, so it takes more workers than cores to keep two cores busy.
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
@@ -64,7 +65,7 @@ lock:  ## Pin the dependencies again (needs uv)
 	$(PIN) --group bench -c requirements/dev.txt -o requirements/bench.txt
 
 clean:
-	rm -rf $(VENV) web/node_modules src/pilothouse/page
+	rm -rf $(VENV) web/node_modules web/src/gateway/protocol.ts src/pilothouse/page
 	rm -rf .mypy_cache .ruff_cache .pytest_cache .import_linter_cache .hypothesis
 
 $(BIN)/pip:

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { LOCAL_HOST } from "../gateway/shapes";
+import { LOCAL_HOST } from "../gateway/locator";
 import { ChatTags } from "../screens/chats/ChatTags";
 import { NewChatButton } from "../screens/chats/NewChat";
 import { isIndexing } from "../state/catalog";

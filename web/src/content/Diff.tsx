@@ -1,4 +1,4 @@
-import type { FileChange } from "../gateway/shapes";
+import type { FileChange } from "../gateway/protocol";
 import { Revealed } from "./Revealed";
 
 const KINDS: Record<string, string> = { add: "New", delete: "Deleted", update: "Edited" };

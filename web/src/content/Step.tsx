@@ -2,12 +2,14 @@
 
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { FileChange, Raw } from "../gateway/shapes";
+import type { FileChange } from "../gateway/protocol";
 import { Code } from "./Code";
 import { Diff } from "./Diff";
 import { Markdown } from "./Markdown";
 import { Picture } from "./Picture";
 import { Revealed } from "./Revealed";
+
+type Raw = Record<string, unknown>;
 
 const NAMES: Record<string, string> = {
   collabAgentToolCall: "Sub-agent",

@@ -1,7 +1,7 @@
 // Logging in, and staying connected.
 
 import { batch, signal } from "@preact/signals";
-import type { Events, Results } from "./shapes";
+import type { Connect, Events, Params, Results } from "./protocol";
 import { offline, Socket, type Refusal } from "./socket";
 import { forgetAll, recall, remember } from "./storage";
 
@@ -14,6 +14,15 @@ const FINAL_REFUSALS: Record<string, string> = {
 };
 const LONGEST_RETRY_MS = 5000;
 const PROBE_MS = 8000;
+
+/** The gateway refuses an unknown parameter, which TypeScript would let through in a spread. */
+type Only<Given, Known> = Given & Record<Exclude<keyof Given, keyof Known>, never>;
+
+/** What the page needs of the answer to `connect`, which is a handshake and no method. */
+interface Hello {
+  auth: { scopes: string[]; deviceToken?: string };
+  policy: { tickIntervalMs: number };
+}
 
 export const status = signal<"connecting" | "online" | "offline" | "logged-out">("connecting");
 export const logoutCause = signal("");
@@ -31,7 +40,10 @@ export const denied = (scope: string) => granted.value.length > 0 && !may(scope)
 
 export const may = (scope: string) => granted.value.includes(`operator.${scope}`);
 
-export function call<M extends keyof Results>(method: M, params?: object): Promise<Results[M]> {
+export function call<M extends keyof Results, P extends Params[M]>(
+  method: M,
+  ...[params]: {} extends Params[M] ? [Only<P, Params[M]>?] : [Only<P, Params[M]>]
+): Promise<Results[M]> {
   return socket && status.peek() === "online"
     ? socket.call(method, params)
     : Promise.reject(offline());
@@ -103,14 +115,14 @@ function connect() {
 
 async function greet(own: Socket, token: string) {
   try {
-    const { auth, policy } = await own.call("connect", {
+    const { auth, policy } = await own.call<Hello>("connect", {
       minProtocol: 4,
       maxProtocol: 4,
       client: { id: "page", version: "1", platform: "web", mode: "ui", displayName: browserName() },
       role: "operator",
       scopes: SCOPES.map((scope) => `operator.${scope}`),
       auth: { token },
-    });
+    } satisfies Connect);
     remember("token", auth.deviceToken ?? token);
     offered = undefined;
     failures = 0;

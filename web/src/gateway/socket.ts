@@ -1,10 +1,10 @@
 // One WebSocket to the gateway. A call is sent once, and fails if the socket closes first.
 
-import type { Raw, Results } from "./shapes";
-
 const MAX_FRAME_BYTES = 25 * 1024 * 1024;
 const ANSWER_LOST =
   "The machine's answer was lost, so it may have done that. Look when it is back.";
+
+type Details = Record<string, unknown>;
 
 export class Refusal extends Error {
   constructor(
@@ -12,7 +12,7 @@ export class Refusal extends Error {
     readonly reason: string,
     /** A node's answer was lost, so it may have done what was asked. */
     readonly mayHaveHappened = false,
-    readonly details: Raw = {},
+    readonly details: Details = {},
   ) {
     super(message);
   }
@@ -23,7 +23,7 @@ export const offline = () =>
 
 type Frame =
   | { type: "event"; event: string; payload: unknown }
-  | { type: "res"; id: string; payload: unknown; error?: { message: string; details: Raw } };
+  | { type: "res"; id: string; payload: unknown; error?: { message: string; details: Details } };
 
 export class Socket {
   #socket = new WebSocket(`${location.origin.replace("http", "ws")}/`);
@@ -54,7 +54,7 @@ export class Socket {
     this.expectWithin(this.#silenceMs);
   }
 
-  call<M extends keyof Results>(method: M, params: object = {}): Promise<Results[M]> {
+  call<Result>(method: string, params: object = {}): Promise<Result> {
     if (this.#socket.readyState !== WebSocket.OPEN) return Promise.reject(offline());
     const id = String(++this.#calls);
     const frame = JSON.stringify({ type: "req", id, method, params }, wellFormed);

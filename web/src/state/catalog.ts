@@ -2,7 +2,8 @@
 
 import { effect, signal, untracked } from "@preact/signals";
 import { call, on, status } from "../gateway/connection";
-import { LOCAL_HOST, type Host, type Row } from "../gateway/shapes";
+import { LOCAL_HOST } from "../gateway/locator";
+import type { Host, ListRows, Row } from "../gateway/protocol";
 import { randomId } from "../gateway/storage";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";
 
@@ -134,13 +135,15 @@ export class Listing {
   }
 
   async #page(hostId: string, cursor?: string): Promise<Host | undefined> {
-    return (await this.#ask({ hostIds: [hostId], cursors: cursor && { [hostId]: cursor } }))[0];
+    const cursors = cursor ? { [hostId]: cursor } : undefined;
+    return (await this.#ask({ hostIds: [hostId], cursors }))[0];
   }
 
-  async #ask(paging: object): Promise<Host[]> {
-    const params = { ...this.query, ...paging };
-    if (params.query) return (await call("sessions.catalog.find", params)).hosts;
-    return (await call("sessions.catalog.list", params)).catalogs.flatMap(({ hosts }) => hosts);
+  async #ask(paging: Pick<ListRows, "hostIds" | "cursors" | "progressId">): Promise<Host[]> {
+    const { query, search, running, cwd, ...page } = { ...this.query, ...paging };
+    if (query) return (await call("sessions.catalog.find", { ...page, query })).hosts;
+    const { catalogs } = await call("sessions.catalog.list", { ...page, search, running, cwd });
+    return catalogs.flatMap(({ hosts }) => hosts);
   }
 
   #host(hostId: string) {

@@ -1,7 +1,7 @@
 // What a machine is called, and whether this device may act on it.
 
 import { denied } from "../gateway/connection";
-import { LOCAL_HOST } from "../gateway/shapes";
+import { LOCAL_HOST } from "../gateway/locator";
 import { machines, newest } from "./overview";
 
 export function hostLabel(hostId: string): string {

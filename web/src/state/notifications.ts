@@ -2,7 +2,7 @@
 
 import { effect, signal } from "@preact/signals";
 import { call, denied, on } from "../gateway/connection";
-import type { Approval, News, Question } from "../gateway/shapes";
+import type { Approval, Notification as Notice, Question } from "../gateway/protocol";
 import { recall, remember } from "../gateway/storage";
 import { together } from "./reconcile";
 import { address, go } from "./route";
@@ -81,7 +81,7 @@ function hold(name: string): () => void {
   return () => release();
 }
 
-function tell(news: News) {
+function tell(news: Notice) {
   return navigator.locks.request(`told ${news.tag}`, { ifAvailable: true }, async (claim) => {
     if (!claim) return;
     if (!(await isInView(news))) show(news);
@@ -89,7 +89,7 @@ function tell(news: News) {
   });
 }
 
-async function isInView({ tag, path }: News): Promise<boolean> {
+async function isInView({ tag, path }: Notice): Promise<boolean> {
   const { held = [] } = await navigator.locks.query();
   const shows = (place: string) => held.some(({ name }) => name === lookingAt(place));
   if (shows(path)) return true;
@@ -100,7 +100,7 @@ async function isInView({ tag, path }: News): Promise<boolean> {
   );
 }
 
-function show({ tag, title, body, path }: News) {
+function show({ tag, title, body, path }: Notice) {
   const notification = new Notification(title, { tag, body, icon: "/icon.png" });
   showing.set(tag, notification);
   notification.addEventListener("close", () => showing.delete(tag));

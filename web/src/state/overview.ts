@@ -2,18 +2,19 @@
 
 import { signal } from "@preact/signals";
 import { call, may, on } from "../gateway/connection";
-import type { Approval, ChatPage, Locator, Machine, Question } from "../gateway/shapes";
+import type { Locator } from "../gateway/locator";
+import type { Approval, Chats, Node, Question } from "../gateway/protocol";
 import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";
 
 const RECENT_CHATS = 100;
 const STEADY_MS = 800;
 
-export const chats = signal<ChatPage | undefined>(undefined);
+export const chats = signal<Chats | undefined>(undefined);
 export const requests = signal<(Approval | Question)[] | undefined>(undefined);
 export const watches = signal<Locator[]>([]);
-export const machines = signal<Machine[] | undefined>(undefined);
-export const health = signal({ demo: false, supervision: false, warnings: [] as string[] });
+export const machines = signal<Node[] | undefined>(undefined);
+export const health = signal({ demo: false, supervision: false });
 export const newest = signal<Listing | undefined>(undefined);
 
 /** A card has just slid into another's place, where a second tap would approve it unread. */

@@ -1,7 +1,7 @@
 // The address bar.
 
 import { signal } from "@preact/signals";
-import type { Locator } from "../gateway/shapes";
+import type { Locator } from "../gateway/locator";
 
 export const address = signal(new URL(location.href));
 

@@ -1,8 +1,8 @@
-import type { Chat } from "../gateway/shapes";
+import type { Chat } from "../gateway/protocol";
 import { hostLabel } from "../state/hosts";
 import { Icon } from "./Icon";
 
-const UNREACHABLE = { NODE_OFFLINE: "away", HOST_READ_ONLY: "read-only" };
+const UNREACHABLE: Record<string, string> = { NODE_OFFLINE: "away", HOST_READ_ONLY: "read-only" };
 
 /** The machine that will act. */
 export function OnHost({ hostId }: { hostId: string }) {

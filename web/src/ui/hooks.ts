@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { on, status } from "../gateway/connection";
-import type { Events } from "../gateway/shapes";
+import type { Events } from "../gateway/protocol";
 import { coalesced, problemOf, reconcile, together } from "../state/reconcile";
 
 /** Make a store, and have it follow the gateway for as long as its inputs stay the same. */

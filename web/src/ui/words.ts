@@ -1,6 +1,6 @@
 // How the page spells what the gateway tells it.
 
-import type { Row } from "../gateway/shapes";
+import type { Row } from "../gateway/protocol";
 
 const UNITS: [string, number][] = [
   ["y", 365 * 86400],

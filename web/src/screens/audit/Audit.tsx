@@ -1,6 +1,6 @@
 import { Revealed } from "../../content/Revealed";
 import { call } from "../../gateway/connection";
-import type { AuditEntry } from "../../gateway/shapes";
+import type { AuditEntry } from "../../gateway/protocol";
 import { hostLabel } from "../../state/hosts";
 import { address, chatPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";

@@ -1,6 +1,6 @@
 // The audit log's filters, which live in the address.
 
-import { LOCAL_HOST } from "../../gateway/shapes";
+import { LOCAL_HOST } from "../../gateway/locator";
 import { hostLabel } from "../../state/hosts";
 import { machines } from "../../state/overview";
 import { address, go } from "../../state/route";

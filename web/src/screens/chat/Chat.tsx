@@ -5,7 +5,7 @@ import { Prompt, Reply } from "../../content/Messages";
 import { Picture } from "../../content/Picture";
 import { Step } from "../../content/Step";
 import { call } from "../../gateway/connection";
-import type { Chat as ChatShape, Message } from "../../gateway/shapes";
+import type { Chat as ChatShape, Message } from "../../gateway/protocol";
 import { requests } from "../../state/overview";
 import { go, threadPath } from "../../state/route";
 import { ConfirmButton } from "../../ui/Confirm";
@@ -156,7 +156,6 @@ function BranchOptions({ chat }: { chat: ChatShape }) {
   const discard = async () => {
     const locator = sourceOf(chat);
     await call("sessions.catalog.discard", {
-      catalogId: "codex",
       ...locator,
       sessionKey: chat.key,
     });

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { Chat } from "../../gateway/shapes";
+import type { Chat } from "../../gateway/protocol";
 import { Dialog } from "../../ui/Dialog";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";

@@ -1,5 +1,5 @@
 import { call } from "../../gateway/connection";
-import type { Chat } from "../../gateway/shapes";
+import type { Chat } from "../../gateway/protocol";
 import { useAnswer } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { ChatHost } from "../../ui/OnHost";

@@ -1,4 +1,5 @@
-import { LOCAL_HOST, type Chat } from "../../gateway/shapes";
+import { LOCAL_HOST } from "../../gateway/locator";
+import type { Chat } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 
 /** Why a message might not go through just now. */

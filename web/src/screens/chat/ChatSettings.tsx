@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { Chat } from "../../gateway/shapes";
+import type { Chat } from "../../gateway/protocol";
 import { go } from "../../state/route";
 import { Confirm } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { Chat, Released } from "../../gateway/shapes";
+import type { Chat, Released } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { CopyButton } from "../../ui/CopyButton";
 import { Dialog } from "../../ui/Dialog";

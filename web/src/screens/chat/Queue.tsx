@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { Chat, Queued } from "../../gateway/shapes";
+import type { Chat, Queued } from "../../gateway/protocol";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
 import { Form } from "../../ui/Form";

@@ -2,7 +2,7 @@
 
 import { batch, signal, type Signal } from "@preact/signals";
 import { call, on, status } from "../../gateway/connection";
-import type { Chat, ChatChange, ChatUpdate, Message } from "../../gateway/shapes";
+import type { Chat, ChatChange, ItemUpdate, Message, RunUpdate } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { coalesced, poll, problemOf, reconcile, together } from "../../state/reconcile";
 import { Notes } from "./notes";
@@ -10,6 +10,8 @@ import { Notes } from "./notes";
 const PAGE = 50;
 const PER_GROUP = 25;
 const HANDED_BACK_POLL_MS = 2000;
+
+type Update = RunUpdate | ItemUpdate;
 
 /** Each message is a signal of its own, so a delta redraws that message and nothing else. */
 export interface Group {
@@ -28,7 +30,7 @@ export class Conversation {
   readonly gone = signal(false);
   readonly notes = new Notes(() => this.#lastMessageId());
   #byId = new Map<string, Signal<Message>>();
-  #queue: ChatUpdate[] = [];
+  #queue: Update[] = [];
   #seq: number | undefined; // Unset while a history is awaited, which the queue then follows.
   #paging = false;
 
@@ -126,10 +128,10 @@ export class Conversation {
     }
   });
 
-  #receive = (update: ChatUpdate) => {
+  #receive = (update: Update) => {
     if (update.sessionKey !== this.key) return;
     // A command's answer is no part of the history, and ends no turn.
-    if (update.command) return this.notes.receive(update);
+    if ("command" in update) return this.notes.receive(update);
     this.#queue.push(update);
     if (this.#queue.length === 1) requestAnimationFrame(() => this.#flush());
   };
@@ -142,12 +144,14 @@ export class Conversation {
     );
   }
 
-  #apply({ state, runId, messageId, deltaText, message, tokens }: ChatUpdate) {
+  #apply(update: Update) {
+    const { messageId, deltaText, message } = update;
     const existing = this.#byId.get(messageId ?? "");
     if (existing && deltaText) {
       const text = textOf(existing.peek()) + deltaText;
       existing.value = { ...existing.peek(), content: [{ type: "text", text }] };
-    } else if (state) {
+    } else if ("state" in update) {
+      const { state, runId, tokens } = update;
       this.runId.value = state === "status" || state === "delta" ? runId : undefined;
       const chat = this.chat.peek();
       if (chat && tokens) this.chat.value = { ...chat, tokens };

@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { call } from "../../gateway/connection";
-import type { ChatUpdate } from "../../gateway/shapes";
+import type { RunUpdate, SendMessage } from "../../gateway/protocol";
 import { chatPath, go } from "../../state/route";
 
 const ANSWER_LOST = "The gateway had this already, and its answer was lost with the connection.";
@@ -15,12 +15,6 @@ export interface Note {
   after?: string;
 }
 
-export interface Outgoing {
-  sessionKey: string;
-  message: string;
-  idempotencyKey: string;
-}
-
 export class Notes {
   readonly all = signal<Note[]>([]);
   #awaited = new Map<string, { typed: string; onRefused: () => void }>();
@@ -28,7 +22,7 @@ export class Notes {
   constructor(private readonly lastMessageId: () => string | undefined) {}
 
   /** `onTaken` always comes before `onRefused`, whichever frame the gateway sends first. */
-  async send(command: Outgoing, onTaken: () => void, onRefused: () => void) {
+  async send(command: SendMessage, onTaken: () => void, onRefused: () => void) {
     const { idempotencyKey: runId, message: typed } = command;
     const refusal = new Promise<void>((resolve) => {
       this.#awaited.set(runId, { typed, onRefused: resolve });
@@ -39,7 +33,7 @@ export class Notes {
     void refusal.then(onRefused);
   }
 
-  receive({ runId = "", message, reason, openedKey }: ChatUpdate) {
+  receive({ runId, message, reason, openedKey }: RunUpdate) {
     if (!this.#awaited.has(runId)) return; // Another page or a terminal asked.
     this.#add(runId, message?.content[0]?.text ?? "", !!reason);
     if (openedKey) go(chatPath(openedKey));

@@ -1,4 +1,4 @@
-import type { Chat } from "../../gateway/shapes";
+import type { Chat } from "../../gateway/protocol";
 import { requests } from "../../state/overview";
 
 export function ChatTags({ chat }: { chat: Chat }) {

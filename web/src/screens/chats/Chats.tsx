@@ -1,5 +1,5 @@
 import { useRef } from "preact/hooks";
-import type { Chat } from "../../gateway/shapes";
+import type { Chat } from "../../gateway/protocol";
 import { address, chatPath, setFilter } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";

@@ -1,4 +1,4 @@
-import type { Models } from "../../gateway/shapes";
+import type { Models } from "../../gateway/protocol";
 import { hostLabel } from "../../state/hosts";
 import { CopyButton } from "../../ui/CopyButton";
 import { Problem, Waiting } from "../../ui/Notice";

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import { useId, useState } from "preact/hooks";
 import { call, denied } from "../../gateway/connection";
-import { LOCAL_HOST } from "../../gateway/shapes";
+import { LOCAL_HOST } from "../../gateway/locator";
 import { foldersOn } from "../../state/catalog";
 import { controlled, hostLabel } from "../../state/hosts";
 import { chats, health } from "../../state/overview";

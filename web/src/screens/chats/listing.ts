@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { call, on } from "../../gateway/connection";
-import type { Chat, ChatChange, ChatPage } from "../../gateway/shapes";
+import type { Chat, ChatChange, Chats } from "../../gateway/protocol";
 import { coalesced, problemOf, reconcile, together } from "../../state/reconcile";
 
 const PAGE = 100;
@@ -14,7 +14,7 @@ interface Query {
 
 /** However deep the list is, a change costs its first page and at most one more chat. */
 export class ChatListing {
-  readonly loaded = signal<ChatPage | undefined>(undefined);
+  readonly loaded = signal<Chats | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
   #paging = false;
 
@@ -69,7 +69,7 @@ export class ChatListing {
     };
   }
 
-  async #page(offset: number): Promise<ChatPage | undefined> {
+  async #page(offset: number): Promise<Chats | undefined> {
     try {
       const page = await call("sessions.list", { ...this.query, limit: PAGE, offset });
       this.problem.value = undefined;

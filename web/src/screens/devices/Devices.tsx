@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, denied, logOut } from "../../gateway/connection";
-import type { Device, Invitation, Level } from "../../gateway/shapes";
+import type { Device, Invitation, InviteDevice, Level } from "../../gateway/protocol";
 import { ConfirmButton } from "../../ui/Confirm";
 import { CopyButton } from "../../ui/CopyButton";
 import { Dialog } from "../../ui/Dialog";
@@ -132,7 +132,8 @@ function Inviting({ levels, newestId }: { levels: Level[]; newestId?: string }) 
   const [invitation, setInvitation] = useState<Invitation>();
   const action = useAction();
   useEffect(() => setInvitation(undefined), [newestId]); // It has been used.
-  const invite = () => call("device.invite", { level }).then(setInvitation);
+  const invite = () =>
+    call("device.invite", { level: level as InviteDevice["level"] }).then(setInvitation);
   return (
     <>
       {levels.length > 0 && (

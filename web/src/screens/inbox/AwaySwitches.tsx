@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, on, status } from "../../gateway/connection";
-import type { Away } from "../../gateway/shapes";
+import type { Away } from "../../gateway/protocol";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Problem, Sentence } from "../../ui/Notice";
 

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, denied, on } from "../../gateway/connection";
-import type { Approval, Locator, Question } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Approval, Question } from "../../gateway/protocol";
 import { chats, requests, terminalOf } from "../../state/overview";
 import { chatPath, threadPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";
@@ -63,9 +64,7 @@ function Asking({ request }: { request: Approval | Question }) {
 }
 
 function FromTerminal({ request, locator }: { request: Approval | Question; locator: Locator }) {
-  const row = useAnswer(() =>
-    call("sessions.catalog.get", { catalogId: "codex", ...locator }),
-  ).answer;
+  const row = useAnswer(() => call("sessions.catalog.get", locator)).answer;
   return (
     <RequestCard request={request}>
       {!denied("write") && (

@@ -3,7 +3,14 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { Diff, Patch } from "../../content/Diff";
 import { Revealed } from "../../content/Revealed";
 import { call } from "../../gateway/connection";
-import type { Approval, Chat, Decision, Field, Question } from "../../gateway/shapes";
+import type {
+  Approval,
+  Chat,
+  Question,
+  QuestionField,
+  ResolveApproval,
+  ResolveQuestion,
+} from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { requestsMoved, terminalOf } from "../../state/overview";
 import { rescueFocus } from "../../ui/focus";
@@ -11,6 +18,8 @@ import { useAction, type Action } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Problem, Waiting } from "../../ui/Notice";
 import { ChatHost, Named, OnHost } from "../../ui/OnHost";
+
+type Decision = ResolveApproval["decision"];
 
 const DECISIONS: [Decision, string][] = [
   ["deny", "Deny"],
@@ -120,7 +129,8 @@ function ApprovalBody({ id, request, unconfirmed }: Approval) {
 /** The answers live only in the form's own fields, and go when the card does. */
 function QuestionForm({ id, request, unconfirmed }: Question) {
   const action = useAction();
-  const resolve = (reply: object) => action.run(() => call("question.resolve", { id, ...reply }));
+  const resolve = (reply: Omit<ResolveQuestion, "id">) =>
+    action.run(() => call("question.resolve", { id, ...reply }));
   const submit = (event: Event) => {
     event.preventDefault();
     const form = new FormData(event.currentTarget as HTMLFormElement);
@@ -146,7 +156,7 @@ function QuestionForm({ id, request, unconfirmed }: Question) {
   );
 }
 
-function Ask({ field, at }: { field: Field; at: number }) {
+function Ask({ field, at }: { field: QuestionField; at: number }) {
   const [own, setOwn] = useState(false);
   // A chosen option and an answer of one's own each replace the other.
   const replaceOther = ({ target, currentTarget }: Event) => {

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, denied, may } from "../../gateway/connection";
-import type { Machine, PairRequest, Results } from "../../gateway/shapes";
+import type { Node, NodeInvitation, PairRequest } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { ConfirmButton } from "../../ui/Confirm";
 import { CopyButton } from "../../ui/CopyButton";
@@ -22,7 +22,7 @@ async function fleet() {
 export function Machines() {
   const { answer, problem } = useAnswer(fleet, "node.changed");
   const { machines, pending = [], declined = [] } = answer ?? {};
-  const [invitation, setInvitation] = useState<Results["node.invite"]>();
+  const [invitation, setInvitation] = useState<NodeInvitation>();
   const action = useAction();
   useEffect(() => setInvitation(undefined), [machines?.length]); // It has been used.
   return (
@@ -69,7 +69,7 @@ export function Machines() {
   );
 }
 
-function Facts({ machine }: { machine: Machine }) {
+function Facts({ machine }: { machine: Node }) {
   return (
     <div>
       <a href={`/sessions?host=${machine.hostId}`} dir="auto">
@@ -91,7 +91,7 @@ function Facts({ machine }: { machine: Machine }) {
   );
 }
 
-function Actions({ machine, declined }: { machine: Machine; declined?: PairRequest }) {
+function Actions({ machine, declined }: { machine: Node; declined?: PairRequest }) {
   const { nodeId, hostId, displayName: name, control, connected } = machine;
   return (
     <div class="buttons">
@@ -122,7 +122,7 @@ function Actions({ machine, declined }: { machine: Machine; declined?: PairReque
   );
 }
 
-function Invite({ command, warning, close }: Results["node.invite"] & { close: () => void }) {
+function Invite({ command, warning, close }: NodeInvitation & { close: () => void }) {
   return (
     <Dialog title="Run this on the other machine" onClose={close}>
       <div class="code">

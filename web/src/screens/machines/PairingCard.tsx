@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { call, may } from "../../gateway/connection";
-import type { PairRequest } from "../../gateway/shapes";
+import type { PairRequest } from "../../gateway/protocol";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";

@@ -1,5 +1,5 @@
 import { call } from "../../gateway/connection";
-import type { UsageLimit } from "../../gateway/shapes";
+import type { UsageLimit } from "../../gateway/protocol";
 import { useAnswer } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
 import { moment } from "../../ui/words";

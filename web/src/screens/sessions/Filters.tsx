@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { LOCAL_HOST, type Host } from "../../gateway/shapes";
+import { LOCAL_HOST } from "../../gateway/locator";
+import type { Host } from "../../gateway/protocol";
 import { foldersOn } from "../../state/catalog";
 import { newest } from "../../state/overview";
 import { setFilter } from "../../state/route";

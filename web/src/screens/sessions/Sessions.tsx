@@ -1,6 +1,7 @@
 import { useRef, useState } from "preact/hooks";
 import { Marked } from "../../content/Marked";
-import type { Host, Locator, Row } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Host, Row } from "../../gateway/protocol";
 import { isIndexing, isRunning, Listing, type Query } from "../../state/catalog";
 import { address, go, listFilters, threadPath } from "../../state/route";
 import { useStore } from "../../ui/hooks";

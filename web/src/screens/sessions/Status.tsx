@@ -1,4 +1,4 @@
-import type { Row } from "../../gateway/shapes";
+import type { Row } from "../../gateway/protocol";
 import { requests, terminalOf } from "../../state/overview";
 import { statusOf } from "../../ui/words";
 

@@ -3,7 +3,8 @@
 import { signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { Locator, Row } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Row } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { Confirm } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
@@ -39,7 +40,7 @@ export function TurnDialog() {
     <Confirm
       title="Interrupt this turn?"
       verb="Interrupt"
-      work={() => call("sessions.catalog.interrupt", { catalogId: "codex", ...locator })}
+      work={() => call("sessions.catalog.interrupt", locator)}
       close={close}
     >
       <Target locator={locator} row={row} />
@@ -62,8 +63,7 @@ export function Target({ locator, row }: Props) {
 function Steer({ locator, row }: Props) {
   const [message, setMessage] = useState("");
   const action = useAction();
-  const work = () =>
-    call("sessions.catalog.steer", { catalogId: "codex", ...locator, message }).then(close);
+  const work = () => call("sessions.catalog.steer", { ...locator, message }).then(close);
   return (
     <Dialog title="Steer this turn" onClose={close}>
       <Target locator={locator} row={row} />

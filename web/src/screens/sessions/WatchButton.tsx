@@ -1,5 +1,5 @@
 import { call } from "../../gateway/connection";
-import type { Locator } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
 import { notifying } from "../../state/notifications";
 import { watches } from "../../state/overview";
 import { useAction } from "../../ui/hooks";

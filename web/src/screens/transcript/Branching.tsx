@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { Locator, Row } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Row } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { chatPath, go } from "../../state/route";
 import { Dialog } from "../../ui/Dialog";
@@ -44,7 +45,7 @@ export function useBranching(locator: Locator, row?: Row, onDone?: () => void) {
   };
   const open = async (options: Options) => {
     try {
-      const params = { catalogId: "codex", ...locator, ...options };
+      const params = { ...locator, ...options };
       const { sessionKey } = await call("sessions.catalog.continue", params);
       close();
       go(chatPath(sessionKey));

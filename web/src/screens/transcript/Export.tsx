@@ -1,6 +1,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import type { ExportFormat, Locator, Row } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Row } from "../../gateway/protocol";
 import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
@@ -37,7 +38,7 @@ function Choices({ locator, row, close }: Props & { close: () => void }) {
     close();
   };
 
-  const gather = async (format: ExportFormat) => {
+  const gather = async (format: keyof typeof FILES) => {
     const parts: Blob[] = []; // Unlike strings, these may be kept on the disk.
     let cursor: string | undefined;
     setItems(0);

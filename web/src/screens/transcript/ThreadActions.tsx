@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
-import { LOCAL_HOST, type Locator, type Results, type Row } from "../../gateway/shapes";
+import { LOCAL_HOST, type Locator } from "../../gateway/locator";
+import type { Results, Row } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { dropRow, isRunning } from "../../state/catalog";
 import { hostLabel, mayActOn } from "../../state/hosts";
@@ -20,8 +21,6 @@ interface Props {
   locator: Locator;
   row: Row;
 }
-
-const inCatalog = (locator: Locator) => ({ catalogId: "codex", ...locator });
 
 function blocks({ canContinue, canArchive, blocked = {} }: Row) {
   if (!canContinue && blocked.continue === blocked.archive) {
@@ -119,7 +118,7 @@ export function ThreadActions({ locator, row }: Props) {
 function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) {
   const [found, setFound] = useState<Results["sessions.catalog.descendants"]>();
   const action = useAction();
-  const look = () => call("sessions.catalog.descendants", inCatalog(locator)).then(setFound);
+  const look = () => call("sessions.catalog.descendants", locator).then(setFound);
   useEffect(() => action.run(look), []);
   const descendants = found?.descendants ?? [];
 
@@ -129,7 +128,7 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
       descendants: descendants.map(({ threadId }) => threadId),
     };
     try {
-      await call("sessions.catalog.archive", { ...inCatalog(locator), ...agreed });
+      await call("sessions.catalog.archive", { ...locator, ...agreed });
     } catch (error) {
       if (!(error instanceof Refusal && error.reason === "HAS_DESCENDANTS")) throw error;
       await look();
@@ -138,7 +137,7 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
     dropRow(locator.threadId);
     go(`/sessions${listFilters()}`, { replace: true });
     offerUndo(`Archived “${titleOf(row)}” on ${hostLabel(locator.hostId)}`, async () => {
-      await call("sessions.catalog.unarchive", inCatalog(locator));
+      await call("sessions.catalog.unarchive", locator);
       go(threadPath(locator));
     });
   };

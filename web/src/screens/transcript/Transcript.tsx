@@ -4,7 +4,8 @@ import { Found, placeOfMatch } from "../../content/Marked";
 import { Prompt, Reply } from "../../content/Messages";
 import { isEmbedded, Picture } from "../../content/Picture";
 import { Step } from "../../content/Step";
-import type { Item, Locator, Raw } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Item } from "../../gateway/protocol";
 import { isRunning } from "../../state/catalog";
 import { mayActOn } from "../../state/hosts";
 import { requests, terminalOf } from "../../state/overview";
@@ -21,6 +22,8 @@ import { ConfirmBranch } from "./Branching";
 import type { Page } from "./pages";
 import { Thread } from "./thread";
 import { ThreadActions } from "./ThreadActions";
+
+type Raw = Record<string, unknown>;
 
 const ENDINGS: Record<string, string> = {
   failed: "This turn failed.",

@@ -1,6 +1,6 @@
 // Joining what is read of a transcript. Pages are kept oldest first, each in time order.
 
-import type { Item, Transcript } from "../../gateway/shapes";
+import type { Item, Transcript } from "../../gateway/protocol";
 
 export interface Page {
   key: string;

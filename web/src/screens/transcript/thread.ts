@@ -2,7 +2,8 @@
 
 import { batch, signal } from "@preact/signals";
 import { call, on } from "../../gateway/connection";
-import type { Item, Locator, Row } from "../../gateway/shapes";
+import type { Locator } from "../../gateway/locator";
+import type { Item, Read, Row } from "../../gateway/protocol";
 import type { Refusal } from "../../gateway/socket";
 import { isRunning } from "../../state/catalog";
 import { coalesced, poll, problemOf, reconcile, together } from "../../state/reconcile";
@@ -83,7 +84,7 @@ export class Thread {
 
   async #refreshRow() {
     try {
-      this.row.value = await call("sessions.catalog.get", { catalogId: "codex", ...this.locator });
+      this.row.value = await call("sessions.catalog.get", this.locator);
       this.absence.value = undefined;
     } catch (error) {
       const { reason } = error as Refusal;
@@ -133,7 +134,7 @@ export class Thread {
     });
   }
 
-  #read(params: object) {
-    return call("sessions.catalog.read", { catalogId: "codex", ...this.locator, ...params });
+  #read(params: Omit<Read, keyof Locator>) {
+    return call("sessions.catalog.read", { ...this.locator, ...params });
   }
 }

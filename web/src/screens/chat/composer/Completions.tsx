@@ -1,7 +1,7 @@
 import type { RefObject } from "preact";
 import { useId, useLayoutEffect, useState } from "preact/hooks";
 import { call } from "../../../gateway/connection";
-import type { SlashCommand } from "../../../gateway/shapes";
+import type { SlashCommand } from "../../../gateway/protocol";
 import { useAnswer } from "../../../ui/hooks";
 import { Sentence } from "../../../ui/Notice";
 import { useCaret } from "./caret";

@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { call } from "../../../gateway/connection";
+import type { Attachment } from "../../../gateway/protocol";
 import type { Refusal } from "../../../gateway/socket";
 import { useAction } from "../../../ui/hooks";
 import { Icon } from "../../../ui/Icon";
@@ -170,9 +171,9 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
   );
 }
 
-function attachment(url: string) {
+function attachment(url: string): Attachment {
   return {
-    mimeType: url.slice("data:".length, url.indexOf(";")),
+    mimeType: url.slice("data:".length, url.indexOf(";")) as Attachment["mimeType"],
     content: url.slice(url.indexOf(",") + 1),
   };
 }

@@ -1,6 +1,6 @@
 // Slash commands: telling one from a message, and what a half-typed one may become.
 
-import type { SlashCommand } from "../../../gateway/shapes";
+import type { SlashCommand } from "../../../gateway/protocol";
 
 export interface Completion {
   /** The whole message, once this is taken. */

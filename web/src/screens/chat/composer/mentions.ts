@@ -2,7 +2,7 @@
 
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { call } from "../../../gateway/connection";
-import type { Mention } from "../../../gateway/shapes";
+import type { Completion as Mention } from "../../../gateway/protocol";
 import { coalesced } from "../../../state/reconcile";
 import type { Completion } from "./commands";
 
