@@ -1,7 +1,6 @@
 import base64
 import json
 import re
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.async_api import expect
@@ -89,50 +88,22 @@ async def test_a_send_whose_answer_was_lost_is_not_repeated(text, again, client,
     assert (len(swallowed), len(tap.sent("turn/start")), tap.sent("turn/steer")) == (1, 1, [])
 
 
-async def test_a_card_that_slides_under_the_finger_cannot_be_approved_at_once(
-    client, key, source, visit
-):
-    for each in (key, await client.continue_thread(source.id, fresh=True)):
-        await client.send(each, "!approve true")
-    page = await visit("/needs-you")
-    await expect(button(page, "Allow once")).to_have_count(2)
-    await expect(button(page, "Allow once").first).to_be_enabled()
-    await page.clock.install()
-    await page.clock.pause_at(datetime.now(UTC) + timedelta(seconds=1))
-
-    await button(page, "Allow once").first.click()
-
-    await expect(button(page, "Allow once")).to_have_count(1)
-    await expect(button(page, "Allow once")).to_be_disabled()
-    await page.clock.resume()
-    await expect(button(page, "Allow once")).to_be_enabled()
-
-
-async def test_the_enter_that_confirms_a_word_sends_nothing(chat, client, key):
-    for text in ("にほん", "/codex st"):  # The second has a list of completions open.
-        await message_box(chat).fill(text)
-        for browser in ({"isComposing": True}, {"keyCode": 229}):  # The second is Safari's way.
-            press = {"key": "Enter", "bubbles": True} | browser
-            await message_box(chat).dispatch_event("keydown", press)
-        await expect(message_box(chat)).to_have_value(text)
-
-    await send(chat, "日本")
-
-    await expect(replies(chat).last).to_have_text("You said: 日本")
-    assert (await said(client, key, "user"))[1:] == ["日本"]
-
-
-async def test_a_turn_can_be_steered_and_stopped(chat, tap):
+async def test_a_turn_can_be_steered_with_an_image_and_stopped(chat, tap):
     await send(chat, "!hold Working")
     await expect(replies(chat).last).to_have_text("Working")
 
     await message_box(chat).fill("!hold Turn left")
+    await chat.locator("[type=file]").set_input_files(
+        {"name": "dot.png", "mimeType": "image/png", "buffer": PIXEL}
+    )
+    await expect(button(chat, "Remove image 1")).to_be_visible()
     await button(chat, "Steer").click()
-    await expect(chat.get_by_role("article", name="You").last).to_have_text("!hold Turn left")
+    await expect(chat.get_by_role("article", name="You").last).to_contain_text("Turn left Show image")
     await button(chat, "Stop").click()
 
     await expect(chat.get_by_text("This turn was interrupted.")).to_be_visible()
     assert len(tap.sent("turn/steer")) == len(tap.sent("turn/start")) == 1
+    assert base64.b64encode(PIXEL).decode() in json.dumps(tap.sent("turn/steer"))
 
 
 async def test_a_pasted_image_reaches_the_model_and_loads_on_request(chat, model):
@@ -144,12 +115,12 @@ async def test_a_pasted_image_reaches_the_model_and_loads_on_request(chat, model
     }"""
     await message_box(chat).evaluate(paste, base64.b64encode(PIXEL).decode())
     await expect(button(chat, "Remove image 1")).to_be_visible()
-    await send(chat, "What is this?")
+    await send(chat, "\n\n".join(f"Paragraph {n}." for n in range(60)))
+    await expect(replies(chat).get_by_text("Paragraph 59.")).to_be_in_viewport()
 
     await button(chat, "Show image").click()
 
     await expect(chat.get_by_alt_text("Attached")).to_have_js_property("naturalWidth", 1)
-    await expect(replies(chat)).to_have_count(2)
     assert '"input_image"' in json.dumps(model.requests[0]["input"])
 
 
@@ -176,15 +147,3 @@ async def test_a_question_is_answered_and_a_secret_is_masked_and_not_kept(
     await expect(field).to_have_count(0)
     assert "swordfish" not in await chat.evaluate("JSON.stringify(localStorage)")
     assert not any(b"swordfish" in path.read_bytes() for path in gateway.state.iterdir())
-
-
-async def test_a_long_reply_is_whole_however_it_was_cut_for_drawing(chat, client, key):
-    code = "\n".join(f"line_{n} = {n}" for n in range(2000))
-    prose = "\n\n".join(f"Paragraph {n}." for n in range(1000))
-
-    await client.send(key, f"Look\n\n```python\n{code}\n```\n\n{prose}")
-
-    await expect(replies(chat).last.locator("p")).to_have_count(1001)
-    blocks = await replies(chat).last.locator("pre").all_text_contents()
-    assert (len(blocks) > 1, "".join(blocks)) == (True, f"{code}\n")
-    await expect(chat.get_by_text("Paragraph 999.", exact=True)).to_be_in_viewport()

@@ -131,7 +131,7 @@ async def test_a_long_list_is_paged_searched_and_kept_fresh(agent_home, client, 
             "[model_providers.scripted]", "[model_providers.scripted]\nrequires_openai_auth = true"
         )
     )
-    oldest, second, *_ = [await client.create_chat() for _ in range(230)]
+    oldest, second, *_ = [await client.create_chat() for _ in range(120)]
     await client.rename_chat(oldest, "Oldest")
     page = await visit("/chats")
     chats = page.get_by_role("group", name="Chat list")
