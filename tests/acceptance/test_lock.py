@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from pilothouse import Approval, RefusedError
-from pilothouse.cli.chatting import chats
+from pilothouse.cli.commands import chats
 from pilothouse.demo.home import ScratchHome
 from pilothouse.protocol.methods import METHODS
 from pilothouse.protocol.methods.chats import PatchChat

@@ -77,7 +77,7 @@ async def test_a_chat_keeps_what_a_lost_machine_did_not_acknowledge(gateway, cli
         await terminal.expect("Allow?")
         link.cut()
         await until_connected(client, node.host_id, connected=False)
-        assert "[away]" in (await gateway.cli("chats", "list")).out
+        assert "[offline]" in (await gateway.cli("chats", "list")).out
         terminal.type("n\r")
         await terminal.expect("offline")
         await terminal.expect("Allow?")
@@ -91,7 +91,7 @@ async def test_a_chat_keeps_what_a_lost_machine_did_not_acknowledge(gateway, cli
         await unacknowledged.wait()
         link.cut()
         await terminal.expect("may have")
-        await terminal.expect("[away]")
+        await terminal.expect("[offline]")
         await terminal.expect("Only once")
         link.mend()
         await until_connected(client, node.host_id)

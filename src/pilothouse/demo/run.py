@@ -37,7 +37,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         state = _configured(root, homeScope="agent")
         on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
         home = ScratchHome(state.agent_codex_home, model.url)
-        go_away = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
+        start_approval = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))
@@ -50,7 +50,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         await stack.enter_async_context(server)
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
-        await go_away(address)
+        await start_approval(address)
         yield address
 
 
@@ -69,7 +69,7 @@ async def _laptop(
         thread_id, thread = next((id_, each) for id_, each in stored if state in each)
         return thread_id, projects / thread["project"], thread[state]
 
-    async def go_away(gateway: Address) -> None:
+    async def start_approval(gateway: Address) -> None:
         thread_id, folder, turn = sample("waiting")
         model.orders[turn["prompt"]] = terminal.order_to_ask(turn["command"], turn["reason"])
         await terminal.leave_waiting(gateway, codex, thread_id, folder, turn["prompt"])
@@ -79,7 +79,7 @@ async def _laptop(
         thread_id, folder, turn = sample("running")
         model.endless[turn["prompt"]] = turn["report"]
         await other_codex.begin_turn(codex, thread_id, folder, turn["prompt"])
-        yield go_away
+        yield start_approval
 
 
 @asynccontextmanager

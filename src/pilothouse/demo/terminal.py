@@ -43,7 +43,7 @@ async def install_hook(codex: Codex, home: ScratchHome, state_folder: Path) -> N
 async def leave_waiting(
     gateway: Address, codex: Codex, thread_id: str, cwd: Path, prompt: str
 ) -> None:
-    """Go away, and take a turn as far as its approval."""
+    """Turn Away on, and take a turn as far as its approval."""
     async with Client(gateway.url, gateway.token) as client:
         await client.set_away(True)
         with client.updates() as updates, suppress(TimeoutError):  # The rest works without it.

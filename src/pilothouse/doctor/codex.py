@@ -24,7 +24,7 @@ from pilothouse.errors import Reason, RefusedError
 _ASK_AGAIN_SECONDS = 0.25
 
 
-class _SettingsWatch:
+class _SettingsFaults:
     """With a broken config.toml Codex carries on with its defaults, and may seem logged out."""
 
     def __init__(self) -> None:
@@ -71,7 +71,7 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
         yield Finding("connection", "note", "The agent's Codex home has not been used yet.")
         yield Finding("login", "note", "Not checked before Pilothouse has made that home.")
         return
-    settings = _SettingsWatch()
+    settings = _SettingsFaults()
     try:
         async with _connected(endpoint, settings) as codex:
             logged_in, move = await codex.logged_in(), await _advice_if_moved(codex)
@@ -87,7 +87,7 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
     if logged_in:
         yield Finding("login", "ok", "Codex is logged in, or its provider needs no login.")
     elif installation.is_node:
-        yield Finding("login", "note", "Codex is not logged in. Coalescer threads needs no login.")
+        yield Finding("login", "note", "Codex is not logged in. Sharing threads needs no login.")
     else:
         yield Finding("login", "fail", str(await login_required(endpoint)))
 

@@ -31,7 +31,7 @@ async def _branch_of(client: Client, thread: str) -> str | None:
         row = await client.get_thread(thread_id, host_id=host_id)
     if row and row.session_key:
         return row.session_key
-    # Its machine may be away or read-only, and its chats are still here.
+    # Its machine may be offline or read-only, and its chats are still here.
     chats = (await client.list_chats(limit=_MOST_CHATS, include_hidden=True)).sessions
     part = row.thread_id if row else thread.strip().lower()
     branches = [c for c in chats if c.source_thread_id and has_part(c.source_thread_id, part)]

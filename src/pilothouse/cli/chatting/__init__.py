@@ -1,1 +1,1 @@
-"""The commands that make chats and talk in them."""
+"""Starting a chat, and showing its turns."""

@@ -9,33 +9,33 @@ from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line
 
-_LOOK_EVERY_SECONDS = 1
+_POLL_SECONDS = 1
 
 
 def is_remote(chat: Chat) -> bool:
     return chat.host_id != LOCAL_HOST_ID
 
 
-def absence(chat: Chat) -> str | None:
+def reachability_mark(chat: Chat) -> str | None:
     """Say in one word why a chat can only be read."""
     if not chat.unreachable:
         return None
-    return "away" if chat.unreachable == Reason.NODE_OFFLINE else "read-only"
+    return "offline" if chat.unreachable == Reason.NODE_OFFLINE else "read-only"
 
 
-def reachability(chat: Chat) -> str:
+def reachability_text(chat: Chat) -> str:
     machine = one_line(chat.host_label)
     if not chat.unreachable:
         return f"{machine} is back."
     if chat.unreachable == Reason.NODE_OFFLINE:
-        return f"{machine} is away. This chat can be read, and goes on when it is back."
+        return f"{machine} is offline. This chat can be read, and goes on when it is back."
     return f"{machine} no longer allows control, so this chat can only be read."
 
 
-async def comings_and_goings(client: Client, chat: Chat) -> AsyncIterator[Chat]:
+async def reachability_changes(client: Client, chat: Chat) -> AsyncIterator[Chat]:
     """Give the chat again whenever its machine leaves or comes back."""
     while is_remote(chat):
-        await asyncio.sleep(_LOOK_EVERY_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)
         before, chat = chat, await client.get_chat(chat.key)
         if chat.unreachable != before.unreachable:
             yield chat

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from pilothouse.cli.chatting.chat_host import comings_and_goings, reachability
+from pilothouse.cli.chatting.chat_host import reachability_changes, reachability_text
 from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal
 from pilothouse.cli.terminal.prompts import put_to_operator, stop_turn
@@ -102,7 +102,7 @@ class TurnView:
     async def follow(self, run_id: str, streaming: Sequence[Message] = ()) -> RunUpdate:
         """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
         self._tasks = Tasks()
-        self._tasks.spawn(self._report_absences())
+        self._tasks.spawn(self._report_reachability())
         ending = None
         try:
             with self._stopping_on_interrupt():
@@ -150,13 +150,13 @@ class TurnView:
     def _is_new(self, update: RunUpdate | ItemUpdate) -> bool:
         return update.seq > self._shown_seq
 
-    async def _report_absences(self) -> None:
+    async def _report_reachability(self) -> None:
         """Else a turn whose machine has gone would only seem slow."""
         chat = await self._client.get_chat(self._key)
-        async for now in comings_and_goings(self._client, chat):
+        async for now in reachability_changes(self._client, chat):
             if not self._asking:
                 self._end_line()
-                aside(reachability(now))
+                aside(reachability_text(now))
 
     def _ask_next(self) -> None:
         if self._asking is None and self._requests:

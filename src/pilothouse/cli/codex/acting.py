@@ -109,7 +109,7 @@ async def continue_(
         aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
     elif chat.newer_than_branch and not is_new:
         aside("The thread has changed since this branch. Add `--fresh` for a branch of it now.")
-    if await _gives_way(client, thread_id, chat):
+    if await _is_read_only_beside_source(client, thread_id, chat):
         aside("Add `--worktree` for a branch that can write, in a folder of its own.")
     aside(f"Talk to it with: {program()} chat {short_id(key)}")
 
@@ -222,8 +222,8 @@ async def _notices(client: Client, key: str) -> list[str]:
     return [each.text for each in messages if each.role == "system" and not each.run_id]
 
 
-async def _gives_way(client: Client, thread: str, chat: Chat) -> bool:
-    """Say whether a branch is read-only beside a source that runs in the same folder."""
+async def _is_read_only_beside_source(client: Client, thread: str, chat: Chat) -> bool:
+    """A branch starts read-only while its source runs in the same folder."""
     if chat.sandbox == "read-only":
         with suppress(RefusedError):
             row = await client.get_thread(thread, host_id=chat.host_id)

@@ -17,9 +17,9 @@ from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.text import one_line
 
 _ITEMS_PER_PAGE = 200
-_ITEMS_PER_LOOK = 20
-_LOOK_EVERY_SECONDS = 1  # Codex announces nothing of what another process stores.
-_PASSING = (
+_ITEMS_PER_POLL = 20
+_POLL_SECONDS = 1  # Codex announces nothing of what another process stores.
+_TEMPORARY = (
     Reason.APP_SERVER_STARTING,
     Reason.APP_SERVER_UNAVAILABLE,
     Reason.NODE_INVOKE_FAILED,
@@ -94,7 +94,7 @@ class _Reader:
 
     async def latest(self) -> list[Item]:
         """Give all that is new, with some overlap: items do not always end in their order."""
-        items, cursor = await self._page(_ITEMS_PER_LOOK, None)
+        items, cursor = await self._page(_ITEMS_PER_POLL, None)
         while cursor and self._known.isdisjoint(map(_key, items)):
             page, cursor = await self._page(_ITEMS_PER_PAGE, cursor)
             items += page
@@ -135,18 +135,18 @@ async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: 
             if turn and turn.completed_at and turn.id not in ended and not as_json:
                 ended.add(turn.id)
                 _print_ending(turn)
-        items = await _next_look(reader)
+        items = await _next_items(reader)
 
 
-async def _next_look(reader: _Reader) -> list[Item]:
-    """Wait for a host that is away."""
+async def _next_items(reader: _Reader) -> list[Item]:
+    """Wait for a host that is offline."""
     told = False
     while True:
-        await asyncio.sleep(_LOOK_EVERY_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)
         try:
             return await reader.latest()
         except RefusedError as error:
-            if error.reason not in _PASSING:
+            if error.reason not in _TEMPORARY:
                 raise
             if not told:
                 aside(one_line(f"{error} Still following."))

@@ -1,1 +1,1 @@
-"""The commands that run until they are stopped."""
+"""Running a gateway or a node until it is stopped."""

@@ -9,7 +9,7 @@ from typing import Protocol, TextIO
 
 import click
 
-from pilothouse.cli.chatting.chat_host import absence, is_remote
+from pilothouse.cli.chatting.chat_host import is_remote, reachability_mark
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError
 from pilothouse.protocol.chat import Chat, SlashCommand
@@ -20,13 +20,13 @@ LONGEST_LINE = 1_000_000  # The gateway takes no longer message.
 
 
 class Keyboard(Protocol):
-    def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+    def fit_to_chat(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """Fit the prompt for messages to a chat, even while it is showing."""
 
     async def message(self, draft: str = "") -> str:
         """Offer `draft` to edit, if possible. Raise `EOFError` when there will be no more."""
 
-    def set_aside(self) -> str:
+    def take_draft(self) -> str:
         """Give what is typed at the prompt for messages, which is about to be cancelled."""
 
     async def answer(self, prompt: str, *, secret: bool = False, folders: bool = False) -> str:
@@ -61,7 +61,7 @@ class _Terminal:
         )
         self._output = output
 
-    def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+    def fit_to_chat(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         from prompt_toolkit.completion import merge_completers
 
         from pilothouse.cli.terminal.completion import MentionCompleter, SlashCompleter
@@ -71,7 +71,7 @@ class _Terminal:
         machine = f"{one_line(chat.host_label)} " * is_remote(chat)
         self._messages.message = [
             ("", machine),
-            (style, f"[{absence(chat)}] " * bool(chat.unreachable)),
+            (style, f"[{reachability_mark(chat)}] " * bool(chat.unreachable)),
             (style, f"{warning} " * chat.widened),
             ("", "> "),
         ]
@@ -87,7 +87,7 @@ class _Terminal:
         except StopRequestedError:
             return ""
 
-    def set_aside(self) -> str:
+    def take_draft(self) -> str:
         self._messages.app.erase_when_done = True
         return self._messages.default_buffer.text
 
@@ -96,7 +96,7 @@ class _Terminal:
         from prompt_toolkit.completion import PathCompleter
         from prompt_toolkit.input.typeahead import clear_typeahead
 
-        session = PromptSession[str](
+        reader = PromptSession[str](
             output=self._output,
             completer=PathCompleter(only_directories=True, expanduser=True) if folders else None,
             complete_while_typing=False,
@@ -104,12 +104,12 @@ class _Terminal:
             eof_exception=StopRequestedError,
         )
         # What was typed before the request showed cannot be an answer to it.
-        clear_typeahead(session.input)
+        clear_typeahead(reader.input)
         if sys.platform != "win32":
             import termios
 
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        return await session.prompt_async(prompt, is_password=secret, handle_sigint=False)
+        return await reader.prompt_async(prompt, is_password=secret, handle_sigint=False)
 
 
 class StopRequestedError(Exception):
@@ -126,10 +126,10 @@ class _Pipe:
     def __init__(self) -> None:
         self._reading: asyncio.Task[str] | None = None
 
-    def suit(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
+    def fit_to_chat(self, client: Client, chat: Chat, commands: Sequence[SlashCommand]) -> None:
         """A pipe has no prompt."""
 
-    def set_aside(self) -> str:
+    def take_draft(self) -> str:
         return ""
 
     async def message(self, draft: str = "") -> str:

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 
 from rich.cells import cell_len, set_cell_size
 
-from pilothouse.cli.chatting.chat_host import absence, is_remote
+from pilothouse.cli.chatting.chat_host import is_remote, reachability_mark
 from pilothouse.cli.terminal.style import age, short_id, styled
 from pilothouse.errors import Reason
 from pilothouse.protocol.catalog import Host, Row
@@ -104,7 +104,7 @@ def _folder(cwd: str | None) -> str:
 
 def _name(chat: Chat, width: int) -> str:
     states = {
-        absence(chat): chat.unreachable,
+        reachability_mark(chat): chat.unreachable,
         "running": chat.run_id,
         "handed back": chat.handed_back,
         "locked": chat.model_locked,

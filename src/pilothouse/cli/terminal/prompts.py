@@ -17,7 +17,7 @@ _UNHEARD = (Reason.NODE_OFFLINE, Reason.STALE_EPOCH)
 
 
 async def put_to_operator(client: Client, keyboard: Keyboard, request: Approval | Question) -> None:
-    """A request still waits on a machine that is away or silent, so it is put again."""
+    """A request still waits on a machine that is offline or silent, so it is put again."""
     while True:
         try:
             await _put_once(client, keyboard, request)

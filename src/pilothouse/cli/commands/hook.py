@@ -50,7 +50,7 @@ def status(as_json: bool, config: Path | None) -> None:
     from pilothouse.agents.codex.hook.status import hook_status
     from pilothouse.config.load import load
 
-    logging.basicConfig(handlers=[logging.NullHandler()])  # The hook_status tells what went wrong.
+    logging.basicConfig(handlers=[logging.NullHandler()])  # The status tells what went wrong.
     state = StateFolder.default()
     found = asyncio.run(hook_status(state, load((config or state.config).expanduser())))
     if as_json:

@@ -1,6 +1,5 @@
-"""`pilothouse backup` and `pilothouse restore`."""
+"""`pilothouse restore`."""
 
-import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ import click
 from pilothouse.cli.arguments.options import example, json_option
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.terminal.keyboard import at_terminal
-from pilothouse.cli.terminal.style import aside, program
+from pilothouse.cli.terminal.style import aside
 from pilothouse.errors import PilothouseError
 from pilothouse.state import StateFolder, require_utf8
 from pilothouse.text import one_line, printable
@@ -20,31 +19,6 @@ if TYPE_CHECKING:
     from pilothouse.backup.restoring import Restore
 
 _MOST_CHATS_NAMED = 20
-
-
-@click.command(epilog=example("pilothouse backup", "pilothouse backup ~/backups/pilothouse"))
-@click.argument("folder", required=False, type=click.Path(path_type=Path))
-@json_option
-def backup(folder: Path | None, as_json: bool) -> None:
-    """Copy this machine's state, even while it is in use.
-
-    FOLDER must not exist yet. By default it is a dated one beside the state folder, where
-    no turn can read it.
-    """
-    from pilothouse.backup.copying import back_up
-
-    state = StateFolder.default()
-    if folder is None and state.path.is_dir():
-        state.backups.mkdir(mode=0o700, exist_ok=True)
-    folder = (folder or state.backups / time.strftime("%Y%m%d-%H%M%S")).expanduser().absolute()
-    require_utf8(folder, "That folder")
-    back_up(state, folder)
-    if as_json:
-        print_json({"path": str(folder)})
-        return
-    click.echo(printable(str(folder)))
-    command = f"{program()} restore {shlex.quote(str(folder))}"
-    aside(printable(f"It holds your token. To put it back, stop Pilothouse and run: {command}"))
 
 
 @click.command(epilog=example("pilothouse restore ~/backups/pilothouse"))

@@ -1,11 +1,8 @@
-"""`pilothouse nodes`, on the gateway, and `pilothouse node`, on each other machine."""
-
-import asyncio
-from pathlib import Path
+"""`pilothouse nodes`: pairing other machines, on the gateway."""
 
 import click
 
-from pilothouse.cli.arguments.options import config_option, example, json_option
+from pilothouse.cli.arguments.options import example, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.style import age, aside, program, styled
@@ -125,37 +122,3 @@ async def revoke(client: Client, node: str, control_only: bool, yes: bool, as_js
     await confirm(question, effect, yes=yes)
     await client.revoke_node(found.host_id, control_only=control_only)
     print_done(done, as_json)
-
-
-@click.group(epilog=example("pilothouse node run"))
-def node() -> None:
-    """Share this machine's threads with a gateway."""
-
-
-@node.command(
-    epilog=example("pilothouse node run --url wss://requests:18889 --code CODE --name Laptop")
-)
-@click.option("--url", metavar="URL", help="The gateway. It is remembered, as the name is.")
-@click.option("--code", metavar="CODE", help="From `pilothouse nodes invite`, for the first run.")
-@click.option("--token", metavar="TOKEN", help="Instead, the gateway's token. It is not kept.")
-@click.option("--name", help="What the gateway calls this machine; by default its host name.")
-@click.option(
-    "--allow-control",
-    is_flag=True,
-    help="Let the gateway's admin run turns here, once they have approved that.",
-)
-@config_option
-def run(
-    url: str | None,
-    code: str | None,
-    token: str | None,
-    name: str | None,
-    allow_control: bool,
-    config: Path | None,
-) -> None:
-    """Dial out to a gateway, and stay connected."""
-    if code and token:
-        raise click.UsageError("Give --code or --token, not both.")
-    from pilothouse.cli.serving import launch_node
-
-    asyncio.run(launch_node.run(config, launch_node.Joining(url, code, token, name, allow_control)))

@@ -13,7 +13,7 @@ from pilothouse.cli.arguments.naming import chat_named, host_named
 from pilothouse.cli.arguments.options import example
 from pilothouse.cli.arguments.remote import with_client
 from pilothouse.cli.chatting import new_chat
-from pilothouse.cli.chatting.chat_host import comings_and_goings, reachability
+from pilothouse.cli.chatting.chat_host import reachability_changes, reachability_text
 from pilothouse.cli.chatting.turn import TurnView
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal, open_keyboard
 from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
@@ -104,7 +104,7 @@ async def chat(
     elif steer:
         await client.steer(found.key, message, images=attached)
     else:
-        _introduce(found)
+        _print_heading(found)
         await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)
 
 
@@ -136,7 +136,7 @@ def _new_run_id() -> str:
     return os.urandom(16).hex()
 
 
-def _introduce(chat: Chat) -> None:
+def _print_heading(chat: Chat) -> None:
     model = (chat.model or "Codex's choice of model") + " (locked)" * chat.model_locked
     click.echo(styled(one_line(chat.display_name), bold=True), err=True)
     options = f" · {chat.effort} effort" * bool(chat.effort) + " · plan mode" * chat.plan
@@ -146,7 +146,7 @@ def _introduce(chat: Chat) -> None:
     if chat.widened:
         complain("Its permissions are widened. `/codex permissions default` undoes that.")
     if chat.unreachable:
-        complain(reachability(chat))
+        complain(reachability_text(chat))
     aside(one_line(f"On {chat.host_label} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
     aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 
@@ -155,15 +155,15 @@ async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
     commands = [*await client.list_slash_commands(), _QUIT]
     next_key: str | None = key
     while next_key:
-        _introduce(await client.get_chat(next_key))
-        # One stream for the whole visit, since a queued turn may begin at any moment.
+        _print_heading(await client.get_chat(next_key))
+        # One stream for as long as it is open, since a queued turn may begin at any moment.
         with client.updates(next_key) as updates:
             view = TurnView(client, keyboard, next_key, updates)
-            next_key = await _Visit(client, keyboard, next_key, view, commands).stay()
+            next_key = await _OpenChat(client, keyboard, next_key, view, commands).run()
 
 
 @dataclass
-class _Visit:
+class _OpenChat:
     client: Client
     keyboard: Keyboard
     key: str
@@ -173,7 +173,7 @@ class _Visit:
     unsure: dict[str, str] = field(default_factory=dict)
     """The run ids of messages that may have arrived, by their text."""
 
-    async def stay(self) -> str | None:
+    async def run(self) -> str | None:
         """Give the key of another chat, if a command led to one."""
         await self.view.catch_up(_RECENT_MESSAGES)
         aside("Type / for commands, @ for files or $ for skills. Ctrl-C stops, Ctrl-D leaves.")
@@ -220,7 +220,7 @@ class _Visit:
         """Give None if there is news to show first. What was typed is then kept as the draft."""
         tasks = Tasks()
         chat = await self.client.get_chat(self.key)
-        self.keyboard.suit(self.client, chat, self.commands)
+        self.keyboard.fit_to_chat(self.client, chat, self.commands)
         tasks.spawn(self._follow_machine(chat))
         typing = asyncio.create_task(self.keyboard.message(self.draft))
         news = asyncio.create_task(self.view.wait_for_news())
@@ -229,7 +229,7 @@ class _Visit:
             if typing.done():
                 self.draft = ""
                 return typing.result()
-            self.draft = self.keyboard.set_aside()
+            self.draft = self.keyboard.take_draft()
             news.result()
             return None
         finally:
@@ -238,5 +238,5 @@ class _Visit:
             await asyncio.gather(typing, news, tasks.close(), return_exceptions=True)
 
     async def _follow_machine(self, chat: Chat) -> None:
-        async for now in comings_and_goings(self.client, chat):
-            self.keyboard.suit(self.client, now, self.commands)
+        async for now in reachability_changes(self.client, chat):
+            self.keyboard.fit_to_chat(self.client, now, self.commands)
