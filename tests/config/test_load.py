@@ -29,6 +29,10 @@ def codex(**section):
     return {"plugins": {"entries": {"codex": {"config": section}}}}
 
 
+def homes(*pairs):
+    return codex(homes=[{"id": home_id, "path": path} for home_id, path in pairs])
+
+
 @pytest.mark.parametrize("content", ["", " \n", "// Nothing yet.\n", "{}"])
 def test_an_empty_or_missing_file_means_the_defaults(content, loaded, tmp_path):
     config = loaded(content)
@@ -75,6 +79,13 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(variant, loaded, monkeypa
         (codex(supervision={"on": True}), "the keys there are enabled, allowRawTranscripts"),
         (codex(supervision={"enabled": "maybe"}), "supervision.enabled must be true or false"),
         (codex(supervision={"endpoints": [{"uri": "x"}]}), "unknown field `uri`"),
+        (codex(homes=[{"id": "a"}]), "field `path`, at plugins.entries.codex.config.homes[0]"),
+        (homes(("my work", "/a")), 'homes[0].id must be a word such as "work"'),
+        (homes(("Default", "/a")), 'homes[0].id cannot be "default"'),
+        (homes(("work", "/a"), ("Work", "/b")), 'homes[1].id is "work", which another home has'),
+        (homes(("a", "~nobody-at-all/a")), "homes[0].path must be absolute"),
+        (homes(("a", "~/a"), ("b", "~/b/../a/")), 'homes[1].path is the folder of the home "a"'),
+        (homes(*((f"h{n}", f"/{n}") for n in range(17))), "the most is 16"),
         (codex(appServer={"sandbox": "none"}), '"read-only" or "workspace-write"'),
         (codex(appServer={"transport": "websocket"}), "appServer.url must be a ws://"),
     ],
@@ -148,3 +159,21 @@ def test_adding_a_key_changes_nothing_else(document, indent):
     assert syntax.parse(changed) == document
     assert changed.startswith("/* { a: { */")
     assert changed.endswith("// }")
+
+
+@pytest.mark.parametrize(
+    "items",
+    ["null", "[]", "[ // kept\r\n]", "[1 /* kept */ ,]", "[\r\n  1, // kept\r\n  2 // kept\r\n]"],
+)
+def test_a_list_gains_and_loses_an_item_and_keeps_its_comments(items):
+    text = f"{{\r\n  a: {items}, // kept\r\n}}"
+    before = syntax.parse(text)["a"] or []
+
+    longer = syntax.with_item(text, ["a"], {"new": "]"})
+    shorter = syntax.without(longer, ["a", 0])
+
+    assert syntax.parse(longer)["a"] == [*before, {"new": "]"}]
+    assert syntax.parse(shorter)["a"] == syntax.parse(longer)["a"][1:]
+    for edited in (longer, shorter):
+        assert syntax.comments(edited) == syntax.comments(text)
+        assert edited.count("\n") == edited.count("\r\n")

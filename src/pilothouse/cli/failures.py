@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from pilothouse import exits
-from pilothouse.errors import PilothouseError, RefusedError
+from pilothouse.errors import PilothouseError, Reason, RefusedError
 from pilothouse.text import one_line
 
 _INTERRUPTED = 130
@@ -40,7 +40,7 @@ def _status_of(command: click.Command) -> int:
         from pilothouse.config.load import ConfigError
 
         status = exits.REFUSED_FOR_GOOD if isinstance(error, ConfigError) else 1
-        return _fail(str(error), status, error.reason if isinstance(error, RefusedError) else None)
+        return _refused(error) if isinstance(error, RefusedError) else _fail(str(error), status)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
         return 1
@@ -48,6 +48,14 @@ def _status_of(command: click.Command) -> int:
         return _fail(
             f"Cannot use {error.filename or 'a file'}: {error.strerror}. Check it, then retry."
         )
+
+
+def _refused(error: RefusedError) -> int:
+    message = str(error)
+    if error.reason == Reason.AMBIGUOUS_ID and (homes := error.details.get("homes")):
+        choices = " or ".join(f"--home {home}" for home in homes)
+        message = f"More than one Codex home has that thread. Add {choices}."
+    return _fail(message, reason=error.reason)
 
 
 def _fail(message: str, status: int = 1, reason: str | None = None) -> int:

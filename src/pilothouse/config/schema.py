@@ -122,9 +122,18 @@ class Home(Section, frozen=True):
     path: Text
     label: Text | None = None
 
+    def __post_init__(self) -> None:
+        # Chats keep the id, and must not lose their home to a change of letter case.
+        msgspec.structs.force_setattr(self, "id", self.id.lower())
+
+    # `Path`'s own methods raise for an unknown user, a loop of links or a forbidden parent.
     @property
     def folder(self) -> Path:
-        return Path(os.path.expanduser(self.path)).resolve()  # noqa: PTH111, as that may raise.
+        return Path(os.path.realpath(os.path.expanduser(self.path)))  # noqa: PTH111
+
+    @property
+    def is_there(self) -> bool:
+        return os.path.isdir(self.folder)  # noqa: PTH112
 
 
 class Codex(Section, frozen=True):

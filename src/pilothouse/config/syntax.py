@@ -79,6 +79,25 @@ def with_key(text: str, path: _Path, value: object) -> str:
     return text[: found.start] + source + text[found.end :]
 
 
+def with_item(text: str, path: _Path, value: object) -> str:
+    """Add to the end of a list, which is made if there is none. The other items keep their text."""
+    found, missing = _descend(text, path) if _tokens(text) else (_Value(0, 0, 0), path)
+    if missing or text[found.start] != "[":
+        return with_key(text, path, [value])
+    newline = "\r\n" if "\r\n" in text else "\n"
+    outer = newline + _margin(text, found.lead)
+    if not found.members:
+        inside = text[found.start + 1 : found.end - 1].rstrip(" \t\r\n")
+        entry = f"\n{_source(value)}".replace("\n", outer + "  ")
+        return text[: found.start + 1] + inside + entry + outer + text[found.end - 1 :]
+    last = found.members[-1]
+    entry = f"\n{_source(value)}".replace("\n", newline + _margin(text, last.lead))
+    end = last.end if last.comma is None else last.comma + 1
+    at = rest.end() if (rest := _REST_OF_LINE.match(text, end)) else end  # Its comment stays by it.
+    before, after = (",", "") if last.comma is None else ("", ",")
+    return text[:end] + before + text[end:at] + entry + after + text[at:]
+
+
 def rewritten(text: str, wanted: object) -> str:
     """Edit a valid document until it says what is wanted, touching only what differs."""
     return _reconciled(text, (), parse(text), wanted)
@@ -95,13 +114,13 @@ def _reconciled(text: str, path: _Path, old: object, new: object) -> str:
             else:
                 text = with_key(text, (*path, key), value)
         for key in (key for key in old if key not in new):
-            text = _without(text, (*path, key))
+            text = without(text, (*path, key))
         return text
     if isinstance(old, list) and isinstance(new, list) and len(new) <= len(old):
         unplaced = list(new)
         for position, item in reversed(list(enumerate(old))):
             if position >= len(unplaced) and unplaced[-1:] != [item]:
-                text = _without(text, (*path, position))
+                text = without(text, (*path, position))
             else:
                 text = _reconciled(text, (*path, position), item, unplaced.pop())
         return text
@@ -122,7 +141,8 @@ def _inserted(text: str, parent: _Value, key: str | int, value: object, newline:
     return text[:at] + inner + entry + comma + after + text[at:].lstrip(" " if after else "")
 
 
-def _without(text: str, path: _Path) -> str:
+def without(text: str, path: _Path) -> str:
+    """Remove a key or an item that a valid document has."""
     parent, _ = _descend(text, path[:-1])
     gone = parent.member(path[-1])
     assert gone, "Only what was parsed from this text is removed from it."

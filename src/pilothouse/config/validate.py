@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from pilothouse.config import openclaw
+from pilothouse.config import homes, openclaw
 from pilothouse.config.schema import Codex, Document, Endpoint, Section, endpoint_ids
 from pilothouse.text import revealed
 
@@ -61,7 +61,8 @@ class Validator:
             return msgspec.convert(openclaw.respelled(path, value), kind, strict=False)
         except msgspec.ValidationError as error:
             # The value is not quoted back: it may be a secret, and this goes to the log.
-            inside = f" ({error})" if " - at " in str(error) else ""
+            fault, _, place = str(error).partition(" - at `$")
+            inside = f" ({fault}, at {path}{place.rstrip('`')})" if place else ""
             raise ValueError(f"must be {_allowed(info)}{inside}") from None
 
     def _expanded(self, value: Any, path: str) -> Any:
@@ -165,6 +166,7 @@ def _contradictions(document: Document) -> Iterator[str]:
         yield f"{key} must start with unix:// for the unix transport"
     endpoints = document.plugins.entries.codex.config.supervision.endpoints
     yield from endpoint_problems(endpoints, f"{openclaw.CODEX}.supervision.endpoints")
+    yield from homes.problems(document.plugins.entries.codex.config.homes)
 
 
 def endpoint_problems(endpoints: Sequence[Endpoint], path: str) -> Iterator[str]:

@@ -25,6 +25,7 @@ CHECKS: tuple[tuple[str, Check], ...] = (
     ("extras", extras.check),
     ("binary", codex.check_binary),
     ("connection", codex.check_supervision),
+    ("home", codex.check_homes),
     ("login", codex.check_agent_login),
     ("endpoint", codex.check_endpoints),
     ("hook", hook.check),

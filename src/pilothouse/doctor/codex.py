@@ -15,9 +15,9 @@ from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.appserver.server import AppServer, Listener
 from pilothouse.agents.codex.home import moved
 from pilothouse.agents.codex.tools.endpoints import ToolEndpoint, open_endpoints
-from pilothouse.config import switches
+from pilothouse.config import homes, schema, switches
 from pilothouse.config.live import LiveConfig
-from pilothouse.config.schema import Config
+from pilothouse.config.schema import Config, Home
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import Reason, RefusedError
 
@@ -71,6 +71,38 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
         yield Finding("connection", "note", "The agent's Codex home has not been used yet.")
         yield Finding("login", "note", "Not checked before Pilothouse has made that home.")
         return
+    async for finding in _examined(endpoint, installation):
+        yield finding
+
+
+async def check_homes(installation: Installation) -> AsyncIterator[Finding]:
+    """Each further home gets the default one's checks, under its id."""
+    if not (config := _in_force(installation)):
+        return
+    default = _supervision(installation, config)
+    for home in config.codex.homes:
+        if not home.is_there:
+            yield Finding("home", "fail", homes.missing_folder(home))
+        elif any(
+            homes.is_same_folder(home.folder, taken)
+            for taken in (default.home, installation.state.agent_codex_home)
+        ):
+            words = f"{home.folder} is in use already, as the default home or the agent's."
+            fix = f"Check CODEX_HOME, or run `pilothouse homes remove {home.id}`."
+            yield Finding("home", "fail", f"{home.id}: {words} {fix}")
+        else:
+            async for found in _examined(_endpoint_of(home, default), installation):
+                yield Finding("home", found.status, f"{home.id}: {found.message}")
+
+
+def _endpoint_of(home: Home, default: Endpoint) -> Endpoint:
+    settings = default.settings
+    if not default.managed:
+        settings = schema.AppServer(command=settings.command)
+    return Endpoint(settings, home.folder, home_is_ours=False, secrets=default.secrets)
+
+
+async def _examined(endpoint: Endpoint, installation: Installation) -> AsyncIterator[Finding]:
     settings = _SettingsFaults()
     try:
         async with _connected(endpoint, settings) as codex:

@@ -2,16 +2,19 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.disk import full_disks
 from pilothouse.doctor.findings import Finding, Installation
 
 _NAME = "disk"
 
 
+def full(installation: Installation) -> list[str]:
+    return full_disks(installation.state.path, *(home.folder for home in installation.user_homes))
+
+
 async def check(installation: Installation) -> AsyncIterator[Finding]:
-    problems = full_disks(installation.state.path, user_home())
+    problems = full(installation)
     for problem in problems:
         yield Finding(_NAME, "fail", problem)
     if not problems:
-        yield Finding(_NAME, "ok", "The state folder and the Codex home have room.")
+        yield Finding(_NAME, "ok", "The state folder and each Codex home have room.")

@@ -7,7 +7,9 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from pilothouse.config.schema import Config
+from pilothouse.agents.codex.appserver.endpoint import user_home
+from pilothouse.config import homes
+from pilothouse.config.schema import Config, Home
 from pilothouse.protocol.nodes import Node
 from pilothouse.state import StateFolder
 
@@ -35,6 +37,10 @@ class Installation:
     @property
     def is_node(self) -> bool:
         return self.state.membership.exists()
+
+    @property
+    def user_homes(self) -> list[Home]:
+        return homes.with_default(self.config, user_home())
 
 
 Check: TypeAlias = Callable[[Installation], AsyncIterator[Finding]]

@@ -2,10 +2,9 @@
 
 from collections.abc import AsyncIterator
 
-from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.client.client import Client
 from pilothouse.config.live import LiveConfig
-from pilothouse.disk import full_disks
+from pilothouse.doctor import disk
 from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import Listener
@@ -32,7 +31,7 @@ async def check(installation: Installation) -> AsyncIterator[Finding]:
     except PilothouseError as error:
         raise PilothouseError(f"Process {note.pid} does not answer. Restart it. {error}") from None
     yield Finding(_NAME, "ok", f"It is running at {note.url}.")
-    already_told = full_disks(installation.state.path, user_home())
+    already_told = disk.full(installation)
     already_told += LiveConfig(config).warnings if config else []
     for warning in health.warnings:
         if warning not in already_told:

@@ -7,40 +7,49 @@ from pathlib import Path
 from pilothouse.cli.terminal.style import program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import has_part
 
 _MOST_CHATS = 1000
 
 
-async def chat_named(client: Client, key: str) -> Chat:
-    """Take part of a chat's key, or of its source thread's id."""
+async def chat_named(client: Client, key: str, home: str | None) -> Chat:
+    """Take part of a chat's key, or of the id of its source thread, which may be in `home`."""
     try:
         return await client.get_chat(key)
     except RefusedError as error:
-        if error.reason == Reason.NOT_FOUND and (found := await _branch_of(client, key)):
+        if error.reason == Reason.NOT_FOUND and (found := await _branch_of(client, key, home)):
             return await client.get_chat(found)
         raise
 
 
-async def _branch_of(client: Client, thread: str) -> str | None:
+async def _branch_of(client: Client, thread: str, home: str | None) -> str | None:
     row = None
     with suppress(RefusedError):
-        host_id, thread_id = await client.locate_thread(thread)
-        row = await client.get_thread(thread_id, host_id=host_id)
+        host_id, thread_id = await client.locate_thread(thread, home_id=home)
+        row = await client.get_thread(thread_id, host_id=host_id, home_id=home)
     if row and row.session_key:
         return row.session_key
-    # Its machine may be offline or read-only, and its chats are still here.
+    # Its machine may be offline or read-only, or its home removed, and its chats are still here.
     chats = (await client.list_chats(limit=_MOST_CHATS, include_hidden=True)).sessions
     part = row.thread_id if row else thread.strip().lower()
     branches = [c for c in chats if c.source_thread_id and has_part(c.source_thread_id, part)]
+    branches = [chat for chat in branches if home in (None, _home_of(chat))]
     if part and len({chat.source_thread_id for chat in branches}) == 1:
+        if len(homes := sorted(set(map(_home_of, branches)))) > 1:
+            words = "That thread has chats in more than one home."
+            raise RefusedError(Reason.AMBIGUOUS_ID, words, {"homes": homes})
         return branches[0].key
     if row:
-        command = f"{program()} codex continue {short_id(row.thread_id)}"
+        place = f" --home {home}" if home else ""
+        command = f"{program()} codex continue {short_id(row.thread_id)}{place}"
         raise RefusedError(Reason.NOT_FOUND, f"That thread has no chat yet. Make one: {command}")
     return None
+
+
+def _home_of(chat: Chat) -> str:
+    return chat.source_home_id or DEFAULT_HOME_ID
 
 
 async def host_named(client: Client, host: str | None) -> str:

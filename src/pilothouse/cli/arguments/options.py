@@ -39,6 +39,12 @@ port_option = click.option(
     metavar="N",
     help="The port; 0 takes any that is free.",
 )
+home_option = click.option(
+    "--home",
+    metavar="ID",
+    type=lambda typed: typed.strip().lower(),
+    help="The thread's Codex home, if several have it.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

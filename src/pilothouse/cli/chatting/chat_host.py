@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line
 
@@ -14,6 +14,10 @@ _POLL_SECONDS = 1
 
 def is_remote(chat: Chat) -> bool:
     return chat.host_id != LOCAL_HOST_ID
+
+
+def is_in_further_home(chat: Chat) -> bool:
+    return chat.source_home_id not in (None, DEFAULT_HOME_ID)
 
 
 def reachability_mark(chat: Chat) -> str | None:

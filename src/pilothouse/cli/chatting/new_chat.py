@@ -1,8 +1,9 @@
 """Starting a chat, with the home, the folder and the model that the operator picks."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, TypedDict
 
 import click
 
@@ -11,43 +12,45 @@ from pilothouse.cli.terminal.keyboard import Keyboard, StopRequestedError, at_te
 from pilothouse.cli.terminal.style import aside, complain, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason, RefusedError
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Model
 from pilothouse.text import one_line
 
-Home: TypeAlias = Literal["agent", "user"]
-
-_HOMES: dict[Home, str] = {
-    "user": "Your own login, skills and MCP servers; Codex chooses the model",
-    "agent": "A separate Codex home; you choose the model",
-}
-
-home_option = click.option(
-    "--home",
-    type=click.Choice(list(_HOMES)),
-    help="`user` makes a supervised chat in your own Codex home, and `agent` an ordinary one.",
-)
+AGENT, _USER = "agent", "user"
 
 
-async def start(client: Client, keyboard: Keyboard, host_id: str, home: Home | None) -> str:
+class HomeArguments(TypedDict):
+    home: Literal["agent", "user"]
+    home_id: str | None
+
+
+def home_arguments(typed: str) -> HomeArguments:
+    """`--home` is the agent's home, the user's default one, or any home by its id."""
+    name = typed.strip().lower()
+    home_id = None if name in (AGENT, _USER) else name
+    return HomeArguments(home="agent" if name == AGENT else "user", home_id=home_id)
+
+
+async def start(client: Client, keyboard: Keyboard, host_id: str, name: str | None) -> str:
     """Give the new chat's key. Piped input is all messages, so it is asked nothing."""
     try:
-        return await _start(client, keyboard, host_id, home)
+        return await _start(client, keyboard, host_id, name)
     except StopRequestedError:
         raise click.Abort from None
 
 
-async def _start(client: Client, keyboard: Keyboard, host_id: str, home: Home | None) -> str:
-    if home is None:
+async def _start(client: Client, keyboard: Keyboard, host_id: str, name: str | None) -> str:
+    if not name:
         has_choice = at_terminal() and await _supervises(client, host_id)
-        home = await _home(keyboard) if has_choice else "agent"
-    offer = await client.list_models(host_id=host_id, home=home)
+        name = await _home(client, keyboard, host_id) if has_choice else AGENT
+    home = home_arguments(name)
+    offer = await client.list_models(host_id=host_id, **home)
     if offer.login_command:
         run = "Run" if host_id == LOCAL_HOST_ID else "On that machine, run"
         raise PilothouseError(f"Codex needs a login for new chats. {run}: {offer.login_command}")
     usual = str(Path.cwd()) if host_id == LOCAL_HOST_ID else offer.default_cwd
     if not at_terminal():
-        return await client.create_chat(cwd=_folder_named(host_id, ""), host_id=host_id, home=home)
+        return await client.create_chat(cwd=_folder_named(host_id, ""), host_id=host_id, **home)
     return await _create_as_asked(client, keyboard, host_id, home, usual, offer.models)
 
 
@@ -59,23 +62,30 @@ async def _supervises(client: Client, host_id: str) -> bool:
     return True
 
 
-async def _home(keyboard: Keyboard) -> Home:
-    names: dict[str, Home] = {"": "user"}
-    for number, (home, described) in enumerate(_HOMES.items(), start=1):
+async def _home(client: Client, keyboard: Keyboard, host_id: str) -> str:
+    choices = {_USER: "Your own login, skills and MCP servers; Codex chooses the model"}
+    with suppress(RefusedError):  # The catalog may be off.
+        for host in await client.list_threads(host_id=host_id, limit=1):
+            further = (each for each in host.homes if each.id != DEFAULT_HOME_ID)
+            choices |= {each.id: f'The same, in your home "{each.label}"' for each in further}
+    choices[AGENT] = "A separate Codex home; you choose the model"
+    names, width = {"": _USER, DEFAULT_HOME_ID: _USER}, max(map(len, choices))
+    for number, (home, described) in enumerate(choices.items(), start=1):
         names |= {str(number): home, home: home}
-        click.echo(f"{number:3}. {home:5}  {styled(described, dim=True)}", err=True)
+        line = f"{number:3}. {one_line(home):{width}}  {styled(one_line(described), dim=True)}"
+        click.echo(line, err=True)
     while True:
         said = await keyboard.answer("Codex home, by number or name [user]: ")
         if chosen := names.get(said.strip().lower()):
             return chosen
-        complain("Type 1 or 2, or press Ctrl-C to leave.")
+        complain(f"Type a number from 1 to {len(choices)}, or press Ctrl-C to leave.")
 
 
 async def _create_as_asked(
     client: Client,
     keyboard: Keyboard,
     host_id: str,
-    home: Home,
+    home: HomeArguments,
     usual_folder: str,
     models: Sequence[Model],
 ) -> str:
@@ -83,12 +93,12 @@ async def _create_as_asked(
     aside(f"A new chat. Enter takes what is in brackets{completion}.")
     folder = await _folder(keyboard, host_id, usual_folder)
     model = None
-    if home == "agent":
+    if home["home"] == AGENT:
         _list(models)
         model = await _model(keyboard, models)
     while True:
         try:
-            return await client.create_chat(cwd=folder, model=model, host_id=host_id, home=home)
+            return await client.create_chat(cwd=folder, model=model, host_id=host_id, **home)
         except RefusedError as error:
             if error.reason not in (Reason.CWD_MISSING, Reason.UNKNOWN_MODEL):
                 raise

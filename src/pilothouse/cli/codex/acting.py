@@ -8,11 +8,12 @@ from pathlib import PurePath
 import click
 
 from pilothouse.cli.arguments.naming import folder_on
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting.chat_host import is_remote
 from pilothouse.cli.codex import asking
 from pilothouse.cli.codex.locating import (
+    Located,
     acting_host_option,
     host_option,
     locate,
@@ -40,6 +41,7 @@ _MOST_NOTICES = 10
 )
 @thread_argument
 @acting_host_option
+@home_option
 @click.option(
     "--cwd",
     type=click.Path(readable=False),
@@ -64,6 +66,7 @@ async def continue_(
     client: Client,
     thread: str,
     host: str | None,
+    home: str | None,
     cwd: str | None,
     fresh: bool,
     at_turn: str | None,
@@ -75,13 +78,12 @@ async def continue_(
 
     The thread itself is never resumed or changed.
     """
-    host_id, thread_id = await locate_to_act(client, thread, host)
-    folder = folder_on(host_id, cwd) if cwd else None
-    turn_id = None if at_turn is None else await turn_named(client, host_id, thread_id, at_turn)
+    found = await locate_to_act(client, thread, host, home)
+    folder = folder_on(found["host_id"], cwd) if cwd else None
+    turn_id = None if at_turn is None else await turn_named(client, found, at_turn)
     branch = partial(
         client.continue_thread,
-        thread_id,
-        host_id=host_id,
+        **found,
         cwd=folder,
         fresh=fresh,
         at_turn=turn_id,
@@ -109,7 +111,7 @@ async def continue_(
         aside(f"It has a chat already, in {one_line(chat.cwd)}. Add `--fresh` for a new one.")
     elif chat.newer_than_branch and not is_new:
         aside("The thread has changed since this branch. Add `--fresh` for a branch of it now.")
-    if await _is_read_only_beside_source(client, thread_id, chat):
+    if await _is_read_only_beside_source(client, found, chat):
         aside("Add `--worktree` for a branch that can write, in a folder of its own.")
     aside(f"Talk to it with: {program()} chat {short_id(key)}")
 
@@ -117,28 +119,31 @@ async def continue_(
 @click.command(epilog=example("pilothouse codex discard 5e1f09ac"))
 @thread_argument
 @acting_host_option
+@home_option
 @yes_option
 @json_option
 @with_client()
-async def discard(client: Client, thread: str, host: str | None, yes: bool, as_json: bool) -> None:
+async def discard(
+    client: Client, thread: str, host: str | None, home: str | None, yes: bool, as_json: bool
+) -> None:
     """Drop a branch that never started or lost its thread.
 
     This is the thread's newest branch. For an older one, use `pilothouse chats discard`.
     """
-    host_id, thread_id = await locate_to_act(client, thread, host)
-    chat = await _newest_branch(client, host_id, thread_id) if at_terminal() else None
+    found = await locate_to_act(client, thread, host, home)
+    chat = await _newest_branch(client, found) if at_terminal() else None
     name = f'"{chat.display_name}"' if chat else "this thread's newest branch"
     await confirm(f"Discard {name} and its messages for good?", yes=yes)
     if chat:
         await client.discard_chat(chat.key)  # That one, even if a newer one was made meanwhile.
     else:
-        await client.discard_branch(thread_id, host_id=host_id)
+        await client.discard_branch(**found)
     print_done("Discarded the branch. Its source is as it was.", as_json)
 
 
-async def _newest_branch(client: Client, host_id: str, thread_id: str) -> Chat | None:
+async def _newest_branch(client: Client, found: Located) -> Chat | None:
     with suppress(RefusedError):
-        if key := (await client.get_thread(thread_id, host_id=host_id)).session_key:
+        if key := (await client.get_thread(**found)).session_key:
             return await client.get_chat(key)
     return None
 
@@ -146,6 +151,7 @@ async def _newest_branch(client: Client, host_id: str, thread_id: str) -> Chat |
 @click.command(epilog=example("pilothouse codex archive 5e1f09ac --confirm-no-other-runner"))
 @thread_argument
 @acting_host_option
+@home_option
 @click.option(
     "--confirm-no-other-runner",
     is_flag=True,
@@ -161,16 +167,16 @@ async def archive(
     client: Client,
     thread: str,
     host: str | None,
+    home: str | None,
     confirm_no_other_runner: bool,
     include_descendants: bool,
     as_json: bool,
 ) -> None:
     """Archive a thread in Codex."""
-    host_id, thread_id = await locate_to_act(client, thread, host)
+    found = await locate_to_act(client, thread, host, home)
     archive_with = partial(
         client.archive_thread,
-        thread_id,
-        host_id=host_id,
+        **found,
         confirm_no_other_runner=confirm_no_other_runner,
     )
     try:
@@ -179,39 +185,46 @@ async def archive(
         may_go_on = include_descendants or (at_terminal() and not as_json)
         if error.reason != Reason.HAS_DESCENDANTS or not may_go_on:
             raise
-        shown = await client.list_descendants(thread_id, host_id=host_id)
+        shown = await client.list_descendants(**found)
         asking.show_descendants(shown)
         if not (include_descendants or await asking.agrees("Archive them all?")):
             raise PilothouseError("Nothing was archived.") from None
         await archive_with(descendants=[each.thread_id for each in shown])
-    undo = f"{program()} codex unarchive {short_id(thread_id)}"
-    if host:
-        undo += printable(f" --host {shlex.quote(host)}")
+    place = [*(["--host", host] if host else []), *(["--home", home] if home else [])]
+    undo = printable(
+        f"{program()} codex unarchive {shlex.join([short_id(found['thread']), *place])}"
+    )
     print_done(f"Archived. To undo that within ten minutes: {undo}", as_json)
 
 
 @click.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
 @thread_argument
 @acting_host_option
+@home_option
 @json_option
 @with_client()
-async def unarchive(client: Client, thread: str, host: str | None, as_json: bool) -> None:
+async def unarchive(
+    client: Client, thread: str, host: str | None, home: str | None, as_json: bool
+) -> None:
     """Undo an archive made in the last ten minutes."""
-    host_id, thread_id = await locate_to_act(client, thread, host)
-    await client.unarchive_thread(thread_id, host_id=host_id)
+    found = await locate_to_act(client, thread, host, home)
+    await client.unarchive_thread(**found)
     print_done("Restored.", as_json)
 
 
 @click.command(epilog=example("pilothouse codex watch 5e1f09ac"))
 @thread_argument
 @host_option
+@home_option
 @click.option("--undo", is_flag=True, help="Stop watching it.")
 @json_option
 @with_client()
-async def watch(client: Client, thread: str, host: str | None, undo: bool, as_json: bool) -> None:
+async def watch(
+    client: Client, thread: str, host: str | None, home: str | None, undo: bool, as_json: bool
+) -> None:
     """Have the gateway notify you when a running thread finishes."""
-    host_id, thread_id = await locate(client, thread, host)
-    await client.watch_thread(thread_id, host_id=host_id, watching=not undo)
+    found = await locate(client, thread, host, home)
+    await client.watch_thread(**found, watching=not undo)
     promise = "When it finishes, the gateway tells its notification channels and open pages."
     print_done("No longer watching." if undo else f"Watching. {promise}", as_json)
 
@@ -222,10 +235,10 @@ async def _notices(client: Client, key: str) -> list[str]:
     return [each.text for each in messages if each.role == "system" and not each.run_id]
 
 
-async def _is_read_only_beside_source(client: Client, thread: str, chat: Chat) -> bool:
+async def _is_read_only_beside_source(client: Client, source: Located, chat: Chat) -> bool:
     """A branch starts read-only while its source runs in the same folder."""
     if chat.sandbox == "read-only":
         with suppress(RefusedError):
-            row = await client.get_thread(thread, host_id=chat.host_id)
+            row = await client.get_thread(**source)
             return row.activity == "running" and row.cwd == chat.cwd
     return False

@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import click
 
-from pilothouse.cli.arguments.options import example
+from pilothouse.cli.arguments.options import example, home_option
 from pilothouse.cli.arguments.remote import with_client
-from pilothouse.cli.codex.locating import host_option, locate, thread_argument
+from pilothouse.cli.codex.locating import Located, host_option, locate, thread_argument
 from pilothouse.cli.codex.progress import progress
 from pilothouse.cli.codex.whole_file import whole_file
 from pilothouse.cli.terminal.style import aside
@@ -23,6 +23,7 @@ _SHORT_BYTES = 100_000  # Less is done before progress could be read.
 @click.command(epilog=example("pilothouse codex export 5e1f09ac --output parser.md"))
 @thread_argument
 @host_option
+@home_option
 @click.option(
     "--format",
     "as_format",
@@ -42,6 +43,7 @@ async def export(
     client: Client,
     thread: str,
     host: str | None,
+    home: str | None,
     as_format: ExportFormat | None,
     output: Path | None,
     force: bool,
@@ -49,22 +51,20 @@ async def export(
     """Write a whole transcript as Markdown or JSON."""
     output = None if output == Path("-") else output
     as_format = as_format or ("json" if output and output.suffix.lower() == ".json" else "markdown")
-    host_id, thread_id = await locate(client, thread, host)
+    found = await locate(client, thread, host, home)
     with ExitStack() as stack:
         file = (
             stack.enter_context(whole_file(output, replace=force)) if output else sys.stdout.buffer
         )
-        count = await _write(client, host_id, thread_id, as_format, file)
+        count = await _write(client, found, as_format, file)
     if output:
         aside(one_line(f"Wrote {count:,} item{'s' * (count != 1)} to {output}."))
 
 
-async def _write(
-    client: Client, host_id: str, thread_id: str, as_format: ExportFormat, file: BinaryIO
-) -> int:
+async def _write(client: Client, found: Located, as_format: ExportFormat, file: BinaryIO) -> int:
     on_terminal, report, size = file.isatty(), None, 0
     with ExitStack() as stack:
-        async for part in client.export_thread(thread_id, host_id=host_id, as_format=as_format):
+        async for part in client.export_thread(**found, as_format=as_format):
             size += file.write((printable(part.text) if on_terminal else part.text).encode())
             file.flush()
             words = f"Exporting: {part.items:,} items, {size / 1e6:,.1f} MB ..."

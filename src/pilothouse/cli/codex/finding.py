@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.codex import hosts
 from pilothouse.cli.codex.locating import host_option, thread_argument
@@ -101,18 +101,21 @@ async def find(
 @click.command(epilog=example("pilothouse codex why 5e1f09ac"))
 @thread_argument
 @host_option
+@home_option
 @json_option
 @with_client()
-async def why(client: Client, thread: str, host: str | None, as_json: bool) -> None:
+async def why(
+    client: Client, thread: str, host: str | None, home: str | None, as_json: bool
+) -> None:
     """Say why a thread is not listed."""
     if not thread.strip():
         raise click.UsageError("THREAD is empty. Give a thread's id, or a start or end of it.")
     host_id = await client.resolve_host(host) if host else LOCAL_HOST_ID
-    found = await client.why_unlisted(thread, host_id=host_id)
+    found = await client.why_unlisted(thread, host_id=host_id, home_id=home)
     if found.cause == "unknown" and not host:
         for node in await client.list_nodes():
             with suppress(RefusedError):  # It is offline, or cannot tell.
-                there = await client.why_unlisted(thread, host_id=node.host_id)
+                there = await client.why_unlisted(thread, host_id=node.host_id, home_id=home)
                 if there.cause != "unknown":
                     found = there
                     break

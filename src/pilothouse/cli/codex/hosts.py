@@ -10,7 +10,7 @@ import click
 
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex.progress import progress
-from pilothouse.cli.terminal.style import aside, program
+from pilothouse.cli.terminal.style import aside, complain, program
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason
 from pilothouse.protocol.catalog import Host
@@ -73,6 +73,11 @@ def _explain(host: Host, if_empty: str) -> None:
         click.echo(one_line(host.error.message))
     elif not (host.sessions or host.next_cursor):
         click.echo(if_empty)
+    for home in host.homes:
+        if home.error:
+            complain(
+                one_line(f'The threads of the home "{home.id}" are left out. {home.error.message}')
+            )
     if host.indexing:
         aside("Still indexing, so older threads may be missing. Try again shortly.")
 

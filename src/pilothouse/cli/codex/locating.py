@@ -1,6 +1,7 @@
 """Naming one thread, on any host."""
 
 import shlex
+from typing import TypedDict
 
 import click
 
@@ -22,40 +23,46 @@ acting_host_option = click.option(
 )
 
 
-async def locate(client: Client, thread: str, host: str | None) -> tuple[str, str]:
-    """Give the whole ids of a thread's host and of the thread."""
-    if not host:
-        return await client.locate_thread(thread)
-    host_id = await client.resolve_host(host)
-    return host_id, await client.resolve_thread(thread, host_id=host_id)
+class Located(TypedDict):
+    """A thread by its whole ids, as the client's calls take it."""
+
+    thread: str
+    host_id: str
+    home_id: str | None
 
 
-async def turn_named(client: Client, host_id: str, thread_id: str, turn: str) -> str:
+async def locate(client: Client, thread: str, host: str | None, home: str | None) -> Located:
+    if host:
+        return await locate_to_act(client, thread, host, home)
+    host_id, thread_id = await client.locate_thread(thread, home_id=home)
+    return Located(thread=thread_id, host_id=host_id, home_id=home)
+
+
+async def turn_named(client: Client, found: Located, turn: str) -> str:
     """Give a turn's whole id. Only all of the transcript can show that a part is unique."""
     if is_whole(turn):
         return turn
     ids: dict[str, str] = {}
     cursor = None
     while True:
-        page = await client.read_thread(
-            thread_id, host_id=host_id, limit=_ITEMS_PER_PAGE, cursor=cursor
-        )
+        page = await client.read_thread(**found, limit=_ITEMS_PER_PAGE, cursor=cursor)
         ids |= {each.id: each.id for each in page.turns}
         if not (cursor := page.next_cursor):
             return only(matching(ids, turn), "turn", turn, "`pilothouse codex show` names them.")
 
 
-async def locate_to_act(client: Client, thread: str, host: str | None) -> tuple[str, str]:
+async def locate_to_act(client: Client, thread: str, host: str | None, home: str | None) -> Located:
     """Another machine acts only when it is named."""
     host_id = await host_named(client, host)
     try:
-        return host_id, await client.resolve_thread(thread, host_id=host_id)
+        thread_id = await client.resolve_thread(thread, host_id=host_id, home_id=home)
+        return Located(thread=thread_id, host_id=host_id, home_id=home)
     except RefusedError as error:
         if host or error.reason != Reason.NOT_FOUND:
             raise
-    host_id, thread_id = await client.locate_thread(thread)
+    host_id, thread_id = await client.locate_thread(thread, home_id=home)
     if host_id == LOCAL_HOST_ID:
-        return host_id, thread_id
+        return Located(thread=thread_id, host_id=host_id, home_id=home)
     name = next(
         (n.display_name for n in await client.list_nodes() if n.host_id == host_id), host_id
     )

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import click
 
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.codex.locating import host_option, locate, thread_argument
+from pilothouse.cli.codex.locating import Located, host_option, locate, thread_argument
 from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.style import aside, short_id, styled
 from pilothouse.client.client import Client
@@ -36,6 +36,7 @@ _Key: TypeAlias = tuple[str | None, str]
 )
 @thread_argument
 @host_option
+@home_option
 @click.option("--limit", type=click.IntRange(1), help="Only the newest so many items.")
 @click.option("--full", is_flag=True, help="Do not fold long command output.")
 @click.option("--item", metavar="ID", help="Only this item, whole.")
@@ -46,6 +47,7 @@ async def show(
     client: Client,
     thread: str,
     host: str | None,
+    home: str | None,
     limit: int | None,
     full: bool,
     item: str | None,
@@ -55,12 +57,13 @@ async def show(
     """Print a thread's transcript, oldest first."""
     if follow and item:
         raise click.UsageError("--follow cannot go with --item, since one item gains no more.")
-    reader = _Reader(client, *await locate(client, thread, host))
+    found = await locate(client, thread, host, home)
+    reader = _Reader(client, found)
     items, folded = await reader.newest(limit, item), not (full or item)
     if follow:
         await _follow(reader, items, folded=folded, as_json=as_json)
     elif as_json:
-        print_json({"hostId": reader.host_id, "threadId": reader.thread_id, "items": items[::-1]})
+        print_json({"hostId": found["host_id"], "threadId": found["thread"], "items": items[::-1]})
     elif not items:
         aside("This thread has no messages.")
     else:
@@ -74,11 +77,10 @@ async def show(
 class _Reader:
     """It gives items oldest first, and keeps what it last heard of their turns."""
 
-    def __init__(self, client: Client, host_id: str, thread_id: str) -> None:
-        self.host_id = host_id
-        self.thread_id = thread_id
+    def __init__(self, client: Client, found: Located) -> None:
         self.turns: dict[str | None, Turn] = {}
         self._client = client
+        self._found = found
         self._known: set[_Key] = set()
 
     async def newest(self, limit: int | None, item_id: str | None) -> list[Item]:
@@ -107,7 +109,7 @@ class _Reader:
         self, limit: int, cursor: str | None, item_id: str | None = None
     ) -> tuple[list[Item], str | None]:
         page = await self._client.read_thread(
-            self.thread_id, host_id=self.host_id, limit=limit, cursor=cursor, item_id=item_id
+            **self._found, limit=limit, cursor=cursor, item_id=item_id
         )
         self.turns |= {turn.id: turn for turn in page.turns}
         return page.items, page.next_cursor

@@ -13,7 +13,11 @@ from pilothouse.cli.arguments.naming import chat_named, host_named
 from pilothouse.cli.arguments.options import example
 from pilothouse.cli.arguments.remote import with_client
 from pilothouse.cli.chatting import new_chat
-from pilothouse.cli.chatting.chat_host import reachability_changes, reachability_text
+from pilothouse.cli.chatting.chat_host import (
+    is_in_further_home,
+    reachability_changes,
+    reachability_text,
+)
 from pilothouse.cli.chatting.turn import TurnView
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal, open_keyboard
 from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
@@ -50,7 +54,13 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
 @click.option("--queue", is_flag=True, help="If a turn is running, leave MESSAGE to run after it.")
 @click.option("--stop", is_flag=True, help="Stop the turn that is running.")
 @click.option("--host", metavar="ID", help="Start the new chat on this machine, not the gateway's.")
-@new_chat.home_option
+@click.option(
+    "--home",
+    metavar="HOME",
+    type=lambda typed: typed.strip().lower(),
+    help="For a new chat: `agent` makes an ordinary one, and `user`, or a home's id, a supervised "
+    "one there. With a source thread as KEY: its home, if several have it.",
+)
 @click.option(
     "--run-id", metavar="ID", help="MESSAGE runs only once, however often it has this id."
 )
@@ -64,7 +74,7 @@ async def chat(
     queue: bool,
     stop: bool,
     host: str | None,
-    home: new_chat.Home | None,
+    home: str | None,
     run_id: str | None,
 ) -> None:
     """Talk to Codex in a chat, and approve its work.
@@ -84,7 +94,7 @@ async def chat(
         "--stop takes no MESSAGE.": stop and has_message,
         "--steer cannot go with --queue.": steer and queue,
         "--stop needs a KEY.": stop and is_new,
-        "--host and --home are for a new chat, with no KEY.": (host or home) and not is_new,
+        "--host is for a new chat, with no KEY.": host and not is_new,
         "--run-id needs a MESSAGE, and cannot go with --steer.": run_id
         and (steer or not has_message),
     }
@@ -96,7 +106,7 @@ async def chat(
         aside(f"To come back to it: {program()} chat {short_id(key)}\n")
         await _converse(client, keyboard, key)
         return
-    attached, found = read_images(images), await chat_named(client, key)
+    attached, found = read_images(images), await chat_named(client, key, home)
     if stop:
         click.echo("Stopped." if await client.abort(found.key) else "No turn is running.")
     elif message is None:
@@ -147,7 +157,8 @@ def _print_heading(chat: Chat) -> None:
         complain("Its permissions are widened. `/codex permissions default` undoes that.")
     if chat.unreachable:
         complain(reachability_text(chat))
-    aside(one_line(f"On {chat.host_label} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
+    home = f" · home {chat.source_home_id}" * is_in_further_home(chat)
+    aside(one_line(f"On {chat.host_label}{home} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
     aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 
 

@@ -21,7 +21,7 @@ _NONE = "No limits are known. Codex gives them only with a ChatGPT login, on a h
 @json_option
 @with_client()
 async def usage(client: Client, host: str | None, as_json: bool) -> None:
-    """Show each host's usage limits, and when they reset."""
+    """Show the usage limits of each host's logins, and when they reset."""
     hosts = await client.list_usage(host_id=await client.resolve_host(host) if host else None)
     if as_json:
         print_json({"hosts": hosts})
@@ -34,7 +34,8 @@ async def usage(client: Client, host: str | None, as_json: bool) -> None:
 
 def _described(limit: UsageLimit) -> str:
     window = f", {_span(limit.window_minutes)} window" if limit.window_minutes else ""
-    words = f"{one_line(limit.name)}{window}: {limit.used_percent:.0f}% used"
+    home = f"{one_line(limit.home)} · " if limit.home else ""
+    words = f"{home}{one_line(limit.name)}{window}: {limit.used_percent:.0f}% used"
     if limit.resets_at:
         minutes = (limit.resets_at - int(time.time())) // 60
         words += f", resets in {_span(minutes)}" if minutes > 0 else ", resets now"

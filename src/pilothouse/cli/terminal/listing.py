@@ -8,10 +8,10 @@ from pathlib import PureWindowsPath
 
 from rich.cells import cell_len, set_cell_size
 
-from pilothouse.cli.chatting.chat_host import is_remote, reachability_mark
+from pilothouse.cli.chatting.chat_host import is_in_further_home, is_remote, reachability_mark
 from pilothouse.cli.terminal.style import age, short_id, styled
 from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import Host, Row
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, Host, Row
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
@@ -33,11 +33,16 @@ def table(host: Host, query: str = "") -> Iterator[str]:
     )
     if not host.sessions:
         return
-    cells = [
-        (short_id(row.thread_id), age(row.recency_at), _activity(row), _folder(row.cwd))
-        for row in host.sessions
-    ]
-    heading, lines, room = _grid(("ID", "UPDATED", "ACTIVITY", "FOLDER"), cells)
+    columns = {
+        "ID": [short_id(row.thread_id) for row in host.sessions],
+        "UPDATED": [age(row.recency_at) for row in host.sessions],
+        "ACTIVITY": [_activity(row) for row in host.sessions],
+        "HOME": [row.source_home_id or DEFAULT_HOME_ID for row in host.sessions],
+        "FOLDER": [_folder(row.cwd) for row in host.sessions],
+    }
+    if not host.homes:
+        del columns["HOME"]
+    heading, lines, room = _grid(columns)
     yield styled(f"{heading}TITLE", dim=True)
     for line, row in zip(lines, host.sessions, strict=True):
         yield line + _title(row, room)
@@ -50,12 +55,15 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
         "KEY": [short_id(chat.key) for chat in chats],
         "UPDATED": [age(chat.updated_at / 1000) for chat in chats],
         "HOST": [chat.host_label if is_remote(chat) else "local" for chat in chats],
+        "HOME": [chat.source_home_id or _usual_home(chat) for chat in chats],
         "MODEL": [chat.model or "" for chat in chats],
         "FOLDER": [_folder(chat.cwd) for chat in chats],
     }
     if not any(map(is_remote, chats)):
         del columns["HOST"]
-    heading, lines, room = _grid(list(columns), list(zip(*columns.values(), strict=True)))
+    if not any(map(is_in_further_home, chats)):
+        del columns["HOME"]
+    heading, lines, room = _grid(columns)
     yield styled(f"{heading}NAME", dim=True)
     for line, chat in zip(lines, chats, strict=True):
         yield line + _name(chat, room)
@@ -65,9 +73,11 @@ def _columns() -> int:
     return max(shutil.get_terminal_size().columns, 60)
 
 
-def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str, list[str], int]:
+def _grid(columns: dict[str, list[str]]) -> tuple[str, list[str], int]:
     """Lay out all but the last column: the heading, each line, and the room that is left."""
-    cells = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    cells = [
+        [one_line(cell) for cell in row] for row in (columns, *zip(*columns.values(), strict=True))
+    ]
     widths = [
         min(max(_NARROWEST_CELL, *map(cell_len, column)), _WIDEST_CELL)
         for column in zip(*cells, strict=True)
@@ -78,6 +88,10 @@ def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> tuple[str, 
     )
     lines = [styled(id_, "cyan") + "".join(rest) for id_, *rest in body]
     return "".join(heading), lines, _columns() - sum(map(len, heading))
+
+
+def _usual_home(chat: Chat) -> str:
+    return DEFAULT_HOME_ID if chat.model_locked else "agent"
 
 
 def _activity(row: Row) -> str:
