@@ -117,3 +117,28 @@ async def test_piped_messages_end_at_the_first_that_fails(gateway, client, key):
     assert (await gateway.cli("chat", key, stdin="One\r\n\nTwo")).status == 0
 
     assert (await said(client, key, "user"))[1:] == ["!fail", "One", "Two"]
+
+
+async def test_a_real_models_question_outlasts_its_turn_and_a_steer_is_shown(
+    gateway, home, source
+):
+    home.config.write_text(home.config.read_text().replace('model = "scripted-1"\n', ""))
+    client = await gateway.start()
+    key = await client.continue_thread(source.id)
+
+    async with in_terminal(gateway, "chat", key) as terminal:
+        for keys, then in (("1\r", "You said: > Which one?"), ("\x03", "")):
+            await terminal.expect("\x1b[?2004h")  # A prompt has begun.
+            terminal.type("!ask\r")
+            await terminal.expect("Answer:")
+            terminal.type(keys)
+            await terminal.expect(then)
+        await terminal.expect("\x1b[?2004h")
+        assert await client.list_questions() == []
+
+        terminal.type("!hold Partly\r")
+        await terminal.expect("\x1b[?2004l")
+        await terminal.expect("Partly")
+        assert "Added" in (await gateway.cli("chat", key, "--steer", "Turn left")).err
+        await terminal.expect("You said: Turn left")
+    assert "Partly\nYou\nTurn left\nYou said" in terminal.plain()

@@ -38,8 +38,10 @@ class TurnView:
         self._updates = updates
         self._shown_seq = 0
         self._typed_run: str | None = None
+        self._typed_message: str | None = None
         self._printed: dict[str, int] = {}
-        self._mid_line = False
+        self._mid_line: str | None = None
+        """The reply whose last line has not ended."""
         self._requests: dict[str, Approval | Question] = {}
         self._asking: tuple[str, asyncio.Task[None]] | None = None
         self._held_back: list[Update] = []
@@ -61,6 +63,7 @@ class TurnView:
             aside(_NOT_STARTED[sent.status])
             return None
         self._typed_run, self._may_be_command = sent.run_id, message.lstrip().startswith("/")
+        self._typed_message = None
         ending = await self.follow(sent.run_id)
         self._may_be_command = False
         answer = ending.message.text if ending.message and ending.message.role == "system" else ""
@@ -192,7 +195,9 @@ class TurnView:
                 self._reply(message.id, message.text[self._printed.get(message.id, 0) :])
                 self._end_line()
             case ItemUpdate(message=Message(role="user") as message):
-                if message.run_id == self._typed_run and not message.void:
+                if message.run_id == self._typed_run:  # Any after the run's first is a steer.
+                    self._typed_message = self._typed_message or message.id
+                if message.id == self._typed_message and not message.void:
                     self._may_be_command = False  # It went to the model.
                 else:
                     self._aside(message)
@@ -215,13 +220,15 @@ class TurnView:
     def _reply(self, message_id: str, text: str) -> None:
         self._printed[message_id] = self._printed.get(message_id, 0) + len(text)
         if text:
+            if self._mid_line != message_id:  # A steer can cut a reply short.
+                self._end_line()
             click.echo(printable(text), nl=False)
-            self._mid_line = not text.endswith("\n")
+            self._mid_line = None if text.endswith("\n") else message_id
 
     def _end_line(self) -> None:
         if self._mid_line:
             click.echo()
-            self._mid_line = False
+            self._mid_line = None
 
     @contextmanager
     def _stopping_on_interrupt(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """`pilothouse backup`."""
 
+import itertools
 import shlex
 import time
 from pathlib import Path
@@ -27,7 +28,7 @@ def backup(folder: Path | None, as_json: bool) -> None:
     state = StateFolder.default()
     if folder is None and state.path.is_dir():
         state.backups.mkdir(mode=0o700, exist_ok=True)
-    folder = (folder or state.backups / time.strftime("%Y%m%d-%H%M%S")).expanduser().absolute()
+    folder = (folder or _dated_folder(state.backups)).expanduser().absolute()
     require_utf8(folder, "That folder")
     back_up(state, folder)
     if as_json:
@@ -36,3 +37,9 @@ def backup(folder: Path | None, as_json: bool) -> None:
     click.echo(printable(str(folder)))
     command = f"{program()} restore {shlex.quote(str(folder))}"
     aside(printable(f"It holds your token. To put it back, stop Pilothouse and run: {command}"))
+
+
+def _dated_folder(parent: Path) -> Path:
+    now = time.strftime("%Y%m%d-%H%M%S")
+    names = itertools.chain([now], (f"{now}-{number}" for number in itertools.count(2)))
+    return next(parent / name for name in names if not (parent / name).exists())

@@ -113,6 +113,7 @@ async def chat(
         await _converse(client, open_keyboard(), found.key)
     elif steer:
         await client.steer(found.key, message, images=attached)
+        aside("Added to the running turn.")
     else:
         _print_heading(found)
         await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)

@@ -1,5 +1,7 @@
 """Putting an approval or a question to the operator."""
 
+from contextlib import suppress
+
 import click
 
 from pilothouse.cli.chatting.chat_host import is_remote
@@ -39,6 +41,9 @@ async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Ques
             await _answer(client, keyboard, request)
     except StopRequestedError:
         await stop_turn(client, key)
+        if isinstance(request, Question):  # One that outlasts its turn would still wait.
+            with suppress(RefusedError):
+                await client.answer(request.id, None)
     except LineTooLongError as error:
         complain(str(error))
         await stop_turn(client, key)
