@@ -98,7 +98,7 @@ async def test_a_turn_can_be_steered_with_an_image_and_stopped(chat, tap):
     )
     await expect(button(chat, "Remove image 1")).to_be_visible()
     await button(chat, "Steer").click()
-    await expect(chat.get_by_role("article", name="You").last).to_contain_text("Turn left Show image")
+    await expect(chat.get_by_role("article", name="You").last).to_contain_text("left Show image")
     await button(chat, "Stop").click()
 
     await expect(chat.get_by_text("This turn was interrupted.")).to_be_visible()

@@ -21,7 +21,10 @@ function runsOf(diff: string, kinds: Record<string, string>): Run[] {
   return runs;
 }
 
-export function Diff({ change, name = change.path }: { change: FileChange; name?: string }) {
+export function Diff({ change, cwd }: { change: FileChange; cwd?: string }) {
+  const paths = change.movePath ? [change.path, change.movePath] : [change.path];
+  const short = (path: string) =>
+    cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
   const runs = runsOf(change.diff, LINES);
   const total = (kind: string) =>
     runs.reduce((sum, run) => sum + (run.kind === kind ? run.lines.length : 0), 0);
@@ -29,8 +32,8 @@ export function Diff({ change, name = change.path }: { change: FileChange; name?
     <figure class="diff">
       <figcaption>
         <span>{KINDS[change.kind] ?? change.kind}</span>
-        <code title={change.path}>
-          <Revealed text={name} />
+        <code title={paths.join(" → ")}>
+          <Revealed text={paths.map(short).join(" → ")} />
         </code>
         <span class="plus">+{total("added")}</span>
         <span class="minus">−{total("removed")}</span>

@@ -227,7 +227,7 @@ function Entry({
   chatKey: string;
   cwd: string;
 }) {
-  const { role, content, item = {}, streaming, void: why } = message.value;
+  const { role, content, view, item, streaming, void: why } = message.value;
   const text = textOf(message.value);
   const image = async (imageId: string) => {
     const found = await call("chat.image", { sessionKey: chatKey, imageId });
@@ -242,7 +242,9 @@ function Entry({
         </Prompt>
       )}
       {role === "assistant" && <Reply text={text} streaming={streaming} />}
-      {role === "tool" && <Step raw={item} text={text} cwd={cwd} streaming={streaming} />}
+      {role === "tool" && (
+        <Step view={view} raw={item} text={text} cwd={cwd} streaming={streaming} />
+      )}
       {role === "system" && (
         <p class="remark">
           <Sentence text={text} />

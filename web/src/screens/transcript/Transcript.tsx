@@ -2,7 +2,7 @@ import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
 import { Found, placeOfMatch } from "../../content/Marked";
 import { Prompt, Reply } from "../../content/Messages";
-import { isEmbedded, Picture } from "../../content/Picture";
+import { Pictures } from "../../content/Picture";
 import { Step } from "../../content/Step";
 import type { Locator } from "../../gateway/locator";
 import type { Item } from "../../gateway/protocol";
@@ -22,8 +22,6 @@ import { ConfirmBranch } from "./Branching";
 import type { Page } from "./pages";
 import { Thread } from "./thread";
 import { ThreadActions } from "./ThreadActions";
-
-type Raw = Record<string, unknown>;
 
 const ENDINGS: Record<string, string> = {
   failed: "This turn failed.",
@@ -165,21 +163,19 @@ const Items = memo(({ page, thread, cwd, goesOn, onBranch }: ItemsProps) => (
 function Entry(props: { item: Item; cwd?: string; loadWhole: () => Promise<Item> }) {
   const [whole, setWhole] = useState<Item>();
   const action = useAction();
-  const { type, raw, text = "", truncated } = whole ?? props.item;
+  const { view, raw, text = "", truncated } = whole ?? props.item;
   const wholeRaw = async () => (truncated ? (await props.loadWhole()).raw : raw);
-  const onlyImagesClipped = type === "userMessage" && !text.endsWith("clipped]");
+  const onlyImagesClipped = view?.kind === "prompt" && !text.endsWith("clipped]");
   return (
     <>
-      {type === "userMessage" ? (
+      {view?.kind === "prompt" ? (
         <Prompt text={text}>
-          {imageUrls(raw).map((_, at) => (
-            <Picture load={async () => imageUrls(await wholeRaw())[at]} />
-          ))}
+          <Pictures view={view} loadRaw={wholeRaw} />
         </Prompt>
-      ) : type === "agentMessage" ? (
+      ) : view?.kind === "reply" ? (
         <Reply text={text} />
       ) : (
-        <Step raw={raw} text={text} cwd={props.cwd} whole={wholeRaw} />
+        <Step view={view} raw={raw} text={text} cwd={props.cwd} wholeRaw={wholeRaw} />
       )}
       {truncated && !onlyImagesClipped && (
         <button class="reveal" onClick={() => action.run(() => props.loadWhole().then(setWhole))}>
@@ -190,6 +186,3 @@ function Entry(props: { item: Item; cwd?: string; loadWhole: () => Promise<Item>
     </>
   );
 }
-
-const imageUrls = ({ content }: Raw) =>
-  Array.isArray(content) ? content.map((part) => part?.url).filter(isEmbedded) : [];
