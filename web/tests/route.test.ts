@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { chatPath, go, listFilters, segments, setFilter } from "../src/state/route";
+import {
+  chatPath,
+  go,
+  listFilters,
+  sameView,
+  segments,
+  setFilter,
+  threadPath,
+} from "../src/state/route";
 
 test("any key survives its address, and a broken address names no screen", () => {
   go(chatPath("agent:a/b?c#d%"));
@@ -18,4 +26,16 @@ test("filters are kept in the address, and typing adds nothing to the history", 
   setFilter("host", "h");
 
   expect([listFilters(), history.length - before]).toEqual(["?q=a%26b&host=h", 1]);
+});
+
+test("a thread's address has its own home, and not that of the thread before", () => {
+  const thread = { hostId: "node:1", threadId: "t" };
+  go("/sessions/node:1/t?q=a&home=old");
+
+  const work = threadPath({ ...thread, sourceHomeId: "w k" }, listFilters("m"));
+
+  expect(work).toBe("/sessions/node:1/t?q=a&match=m&home=w+k");
+  expect(threadPath(thread, listFilters())).toBe("/sessions/node:1/t?q=a");
+  const others = ["/sessions/node:1/t?home=w%20k", threadPath(thread), location.href];
+  expect(others.map((other) => sameView(work, other))).toEqual([true, true, false]);
 });

@@ -13,7 +13,7 @@ import { TurnDialog } from "../screens/sessions/TurnControls";
 import { Transcript } from "../screens/transcript/Transcript";
 import { followNotifications } from "../state/notifications";
 import { followOverview, health, requests } from "../state/overview";
-import { address, go, segments } from "../state/route";
+import { address, go, segments, threadPath } from "../state/route";
 import { ignoreStrayClicks } from "../ui/clicks";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
@@ -85,13 +85,14 @@ function View() {
     );
   }
   if (screen === "sessions") {
-    const open = first && second ? { hostId: first, threadId: second } : undefined;
+    const sourceHomeId = address.value.searchParams.get("home") || undefined;
+    const open = first && second ? { hostId: first, threadId: second, sourceHomeId } : undefined;
     const match = address.value.searchParams.get("match")?.trim() || undefined;
     return (
       <>
         <Sessions open={open} />
         {open ? (
-          <Transcript key={`${first} ${second} ${match}`} locator={open} match={match} />
+          <Transcript key={`${threadPath(open)} ${match}`} locator={open} match={match} />
         ) : (
           <div class="detail unchosen">
             <Empty title="Choose a thread">

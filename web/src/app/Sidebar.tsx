@@ -1,12 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { LOCAL_HOST } from "../gateway/locator";
+import { LOCAL_HOST, locate } from "../gateway/locator";
 import { ChatTags } from "../screens/chats/ChatTags";
 import { NewChatButton } from "../screens/chats/NewChat";
 import { isIndexing } from "../state/catalog";
 import { chats, newest, requests } from "../state/overview";
-import { address, chatPath, segments, threadPath } from "../state/route";
+import { address, chatPath, sameView, segments, threadPath } from "../state/route";
 import { Icon } from "../ui/Icon";
-import { ChatHost } from "../ui/OnHost";
+import { ChatHost, InHome } from "../ui/OnHost";
 import { titleOf } from "../ui/words";
 import { showingKeys } from "./Keys";
 import { isOpen, SCREENS } from "./screens";
@@ -49,10 +49,9 @@ export function Sidebar() {
           <>
             <h2 dir="auto">{host.label}</h2>
             {host.sessions.map((row) => (
-              <Shortcut
-                to={threadPath({ hostId: host.hostId, threadId: row.threadId })}
-                title={titleOf(row)}
-              />
+              <Shortcut to={threadPath(locate(host.hostId, row))} title={titleOf(row)}>
+                <InHome hostId={host.hostId} sourceHomeId={row.sourceHomeId} />
+              </Shortcut>
             ))}
             {host.error && (
               <p title={host.error.message}>
@@ -74,7 +73,7 @@ function Shortcut(props: { to: string; title: string; children?: ComponentChildr
     <a
       href={props.to}
       title={props.title}
-      aria-current={address.value.pathname === props.to ? "page" : undefined}
+      aria-current={sameView(address.value.href, props.to) ? "page" : undefined}
     >
       <span dir="auto">{props.title}</span>
       {props.children}

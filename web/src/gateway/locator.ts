@@ -1,7 +1,25 @@
-// Where a thread is.
+// Where a thread is: on a host and, if that has several, in one of its homes.
 
 import type { Match } from "./protocol";
 
 export const LOCAL_HOST = "gateway:local";
+export const DEFAULT_HOME = "default";
 
 export type Locator = Match;
+export type ThreadOnHost = Omit<Locator, "hostId">;
+
+export const locate = (hostId: string, { threadId, sourceHomeId }: ThreadOnHost): Locator => ({
+  hostId,
+  threadId,
+  sourceHomeId,
+});
+
+/** What tells a row from the others of its host. */
+export const rowKey = ({ threadId, sourceHomeId = DEFAULT_HOME }: ThreadOnHost) =>
+  `${threadId} ${sourceHomeId}`;
+
+/** Whatever names no home, as a terminal's request does, may be in any. */
+export const homesAgree = (a?: string | null, b?: string | null) => !a || !b || a === b;
+
+export const sameThread = (a: Locator, b?: Locator) =>
+  a.hostId === b?.hostId && a.threadId === b.threadId && homesAgree(a.sourceHomeId, b.sourceHomeId);

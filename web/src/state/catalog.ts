@@ -2,8 +2,8 @@
 
 import { effect, signal, untracked } from "@preact/signals";
 import { call, on, status } from "../gateway/connection";
-import { LOCAL_HOST } from "../gateway/locator";
-import type { Host, ListRows, Row } from "../gateway/protocol";
+import { LOCAL_HOST, locate, rowKey, sameThread, type Locator } from "../gateway/locator";
+import type { HomeStatus, Host, ListRows, Row } from "../gateway/protocol";
 import { randomId } from "../gateway/storage";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";
 
@@ -23,8 +23,8 @@ export interface Query {
 const live = new Set<Listing>();
 
 /** Our own archive shows at once, however far down its row was. */
-export function dropRow(threadId: string) {
-  for (const listing of live) listing.drop(threadId);
+export function dropRow(locator: Locator) {
+  for (const listing of live) listing.drop(locator);
 }
 
 /** A host that names no folders has those of its newest rows. */
@@ -79,10 +79,10 @@ export class Listing {
     }
   }
 
-  drop(threadId: string) {
+  drop(locator: Locator) {
     this.hosts.value = this.hosts.value?.map((host) => ({
       ...host,
-      sessions: host.sessions.filter((row) => row.threadId !== threadId),
+      sessions: host.sessions.filter((row) => !sameThread(locator, locate(host.hostId, row))),
     }));
   }
 
@@ -119,7 +119,8 @@ export class Listing {
     const { hostId } = firstPage;
     const fresh = this.#host(hostId) ? await this.#asDeepAsBefore(firstPage) : firstPage;
     this.#put(withOlderRows(fresh, this.#host(hostId)));
-    if (isIndexing(fresh)) setTimeout(() => this.#refreshHost(hostId), UNSETTLED_RETRY_MS);
+    if (isIndexing(fresh) || fresh.homes?.some(isStarting))
+      setTimeout(() => this.#refreshHost(hostId), UNSETTLED_RETRY_MS);
   }
 
   #fail = (error: unknown) => void (this.problem.value = problemOf(error));
@@ -160,8 +161,9 @@ export class Listing {
 
 export const isRunning = (row?: Row) => row?.status === "active" || row?.activity === "running";
 
-export const isIndexing = (host: Host) =>
-  host.indexing === true || host.error?.code === "APP_SERVER_STARTING";
+export const isStarting = ({ error }: Host | HomeStatus) => error?.code === "APP_SERVER_STARTING";
+
+export const isIndexing = (host: Host) => host.indexing === true || isStarting(host);
 
 function joined(host: Host, page: Host): Host {
   return { ...page, sessions: [...host.sessions, ...notAmong(page.sessions, host.sessions)] };
@@ -172,13 +174,13 @@ function withOlderRows(fresh: Host, old: Host | undefined): Host {
   if (!old || !last || !fresh.nextCursor || old.sessions.length <= fresh.sessions.length) {
     return fresh;
   }
-  const at = old.sessions.findIndex((row) => row.threadId === last.threadId);
+  const at = old.sessions.findIndex((row) => rowKey(row) === rowKey(last));
   if (at < 0) return fresh;
   const older = notAmong(old.sessions.slice(at + 1), fresh.sessions);
   return { ...fresh, sessions: [...fresh.sessions, ...older], nextCursor: old.nextCursor };
 }
 
 function notAmong(rows: Row[], others: Row[]): Row[] {
-  const ids = new Set(others.map((row) => row.threadId));
-  return rows.filter((row) => !ids.has(row.threadId));
+  const keys = new Set(others.map(rowKey));
+  return rows.filter((row) => !keys.has(rowKey(row)));
 }

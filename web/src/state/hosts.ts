@@ -1,7 +1,7 @@
 // What a machine is called, and whether this device may act on it.
 
 import { denied } from "../gateway/connection";
-import { LOCAL_HOST } from "../gateway/locator";
+import { DEFAULT_HOME, LOCAL_HOST } from "../gateway/locator";
 import { machines, newest } from "./overview";
 
 export function hostLabel(hostId: string): string {
@@ -11,6 +11,15 @@ export function hostLabel(hostId: string): string {
     (hostId === LOCAL_HOST ? "the gateway's machine" : hostId.slice(0, "node:".length + 8))
   );
 }
+
+/** A host's homes, if it has several. */
+export const homesOn = (hostId: string) =>
+  newest.value?.hosts.value?.find((host) => host.hostId === hostId)?.homes;
+
+/** The only home has no name. One that its host does not list just now goes by its id. */
+export const homeLabel = (hostId: string, homeId?: string) =>
+  homesOn(hostId)?.find(({ id }) => id === homeId)?.label ??
+  (homeId === DEFAULT_HOME ? undefined : homeId);
 
 export const mayActOn = (hostId: string) => !denied(hostId === LOCAL_HOST ? "write" : "admin");
 

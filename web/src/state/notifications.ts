@@ -5,9 +5,10 @@ import { call, denied, on } from "../gateway/connection";
 import type { Approval, Notification as Notice, Question } from "../gateway/protocol";
 import { recall, remember } from "../gateway/storage";
 import { together } from "./reconcile";
-import { address, go } from "./route";
+import { address, go, sameView } from "./route";
 
 const CLAIMED_MS = 60_000;
+const LOOKING_AT = "looking at ";
 
 type Setting = "on" | "off" | "blocked" | "insecure" | "unsupported";
 
@@ -54,7 +55,7 @@ export function followNotifications(): () => void {
   const withdraw = ({ id }: { id: string }) => showing.get(id)?.close();
   return together(
     effect(() => {
-      if (notifying.value === "on" && watched.value) return hold(lookingAt(address.value.pathname));
+      if (notifying.value === "on" && watched.value) return hold(LOOKING_AT + address.value.href);
     }),
     on("notification", (news) => void (setting() === "on" && tell(news))),
     on("plugin.approval.requested", tellApprover),
@@ -71,8 +72,6 @@ function tellApprover({ type, id, hostLabel }: Approval | Question) {
   const title = type === "approval" ? "Approval needed" : "Codex has a question";
   void tell({ tag: id, title, body: hostLabel ?? "", path: "/needs-you" });
 }
-
-const lookingAt = (path: string) => `looking at ${path}`;
 
 function hold(name: string): () => void {
   let release: () => void;
@@ -91,7 +90,10 @@ function tell(news: Notice) {
 
 async function isInView({ tag, path }: Notice): Promise<boolean> {
   const { held = [] } = await navigator.locks.query();
-  const shows = (place: string) => held.some(({ name }) => name === lookingAt(place));
+  const watched = held.flatMap(({ name }) =>
+    name?.startsWith(LOOKING_AT) ? name.slice(LOOKING_AT.length) : [],
+  );
+  const shows = (view: string) => watched.some((href) => sameView(href, view));
   if (shows(path)) return true;
   if (!shows("/needs-you")) return false;
   return Promise.all([call("plugin.approval.list"), call("question.list")]).then(

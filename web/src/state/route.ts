@@ -1,7 +1,7 @@
 // The address bar.
 
 import { signal } from "@preact/signals";
-import type { Locator } from "../gateway/locator";
+import { homesAgree, type Locator } from "../gateway/locator";
 
 export const address = signal(new URL(location.href));
 
@@ -18,9 +18,10 @@ export function setFilter(name: string, value: string) {
   go(url.pathname + url.search, { replace: name === "q" });
 }
 
-/** The list's filters, to be kept in an address that leaves the open thread's match behind. */
+/** The list's filters, to be kept in an address that leaves the open thread behind. */
 export function listFilters(match?: string): string {
   const params = new URLSearchParams(address.value.search);
+  params.delete("home");
   if (match) params.set("match", match);
   else params.delete("match");
   return String(params) && `?${params}`;
@@ -37,8 +38,20 @@ export function segments(): string[] {
 const spelled = (part: string) => encodeURIComponent(part).replaceAll("%3A", ":");
 
 export const chatPath = (key: string) => `/chats/${spelled(key)}`;
-export const threadPath = ({ hostId, threadId }: Locator) =>
-  `/sessions/${spelled(hostId)}/${spelled(threadId)}`;
+
+export function threadPath({ hostId, threadId, sourceHomeId }: Locator, filters = ""): string {
+  const params = new URLSearchParams(filters);
+  if (sourceHomeId) params.set("home", sourceHomeId);
+  return `/sessions/${spelled(hostId)}/${spelled(threadId)}${String(params) && `?${params}`}`;
+}
+
+/** Whether two addresses show the same thing, whatever their filters. */
+export function sameView(first: string, second: string): boolean {
+  const [a, b] = [new URL(first, location.href), new URL(second, location.href)];
+  return (
+    a.pathname === b.pathname && homesAgree(a.searchParams.get("home"), b.searchParams.get("home"))
+  );
+}
 
 export function followLinks() {
   addEventListener("popstate", () => (address.value = new URL(location.href)));

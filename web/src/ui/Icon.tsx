@@ -6,6 +6,7 @@ const PATHS = {
   clock: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2",
   close: "M6 6l12 12M18 6L6 18",
   folder: "M3 6h6l2 2h10v11H3z",
+  home: "M4 11l8-7 8 7v9H4zM10 20v-6h4v6",
   image: "M4 5h16v14H4zM4 16l5-5 4 4 3-2 4 3",
   list: "M4 6h16M4 12h16M4 18h10",
   lock: "M6 11h12v9H6zM9 11V8a3 3 0 0 1 6 0v3",

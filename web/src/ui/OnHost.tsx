@@ -1,5 +1,5 @@
 import type { Chat } from "../gateway/protocol";
-import { hostLabel } from "../state/hosts";
+import { homeLabel, hostLabel } from "../state/hosts";
 import { Icon } from "./Icon";
 
 const UNREACHABLE: Record<string, string> = { NODE_OFFLINE: "away", HOST_READ_ONLY: "read-only" };
@@ -12,6 +12,15 @@ export function OnHost({ hostId }: { hostId: string }) {
 export function ChatHost({ chat }: { chat: Chat }) {
   const state = chat.unreachable && UNREACHABLE[chat.unreachable];
   return <Named label={chat.hostLabel || hostLabel(chat.hostId)} state={state} />;
+}
+
+export function InHome({ hostId, sourceHomeId }: { hostId: string; sourceHomeId?: string }) {
+  const label = homeLabel(hostId, sourceHomeId);
+  return label ? (
+    <span class="home" title={`In the home ${label}`}>
+      <Icon name="home" /> <bdi>{label}</bdi>
+    </span>
+  ) : null;
 }
 
 export function Named({ label, state }: { label: string; state?: string }) {

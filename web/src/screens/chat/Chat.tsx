@@ -135,9 +135,10 @@ function Gone() {
   );
 }
 
-const sourceOf = ({ hostId, sourceThreadId = "" }: ChatShape) => ({
+const sourceOf = ({ hostId, sourceThreadId = "", sourceHomeId }: ChatShape) => ({
   hostId,
   threadId: sourceThreadId,
+  sourceHomeId,
 });
 
 function BranchLine({ chat }: { chat: ChatShape }) {

@@ -2,7 +2,7 @@ import { call } from "../../gateway/connection";
 import type { Chat } from "../../gateway/protocol";
 import { useAnswer } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
-import { ChatHost } from "../../ui/OnHost";
+import { ChatHost, InHome } from "../../ui/OnHost";
 import { count, shortPath } from "../../ui/words";
 import { defaultName } from "../chats/ModelPicker";
 
@@ -18,6 +18,7 @@ export function ChatFacts({ chat }: { chat: Chat }) {
   return (
     <>
       <ChatHost chat={chat} />
+      <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
       <span title={chat.modelLocked ? WHY_LOCKED : undefined}>
         {chat.modelLocked && <Icon name="lock" />}{" "}
         {chat.model ??

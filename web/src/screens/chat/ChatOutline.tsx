@@ -2,7 +2,7 @@ import { call } from "../../gateway/connection";
 import { Heading } from "../../ui/Heading";
 import { useAnswer } from "../../ui/hooks";
 import { Empty, Problem } from "../../ui/Notice";
-import { ChatHost } from "../../ui/OnHost";
+import { ChatHost, InHome } from "../../ui/OnHost";
 import { folderName } from "../../ui/words";
 import { ChatTags } from "../chats/ChatTags";
 
@@ -19,6 +19,7 @@ export function ChatOutline({ sessionKey }: { sessionKey: string }) {
         {chat && (
           <>
             <ChatHost chat={chat} />
+            <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
             <span title={chat.cwd}>{folderName(chat.cwd)}</span>
             <ChatTags chat={chat} />
           </>

@@ -5,7 +5,7 @@ import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
-import { ChatHost } from "../../ui/OnHost";
+import { ChatHost, InHome } from "../../ui/OnHost";
 import { SearchBox } from "../../ui/SearchBox";
 import { Windowed } from "../../ui/Windowed";
 import { age, folderName } from "../../ui/words";
@@ -75,6 +75,7 @@ export function ChatRow({ chat }: { chat: Chat }) {
       <time>{age(chat.updatedAt)}</time>
       <span class="facts">
         <ChatHost chat={chat} />
+        <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
         <span title={chat.cwd}>
           <Icon name="folder" /> {folderName(chat.cwd)}
         </span>

@@ -1,9 +1,9 @@
 import { signal } from "@preact/signals";
 import { useId, useState } from "preact/hooks";
 import { call, denied } from "../../gateway/connection";
-import { LOCAL_HOST } from "../../gateway/locator";
+import { DEFAULT_HOME, LOCAL_HOST } from "../../gateway/locator";
 import { foldersOn } from "../../state/catalog";
-import { controlled, hostLabel } from "../../state/hosts";
+import { controlled, homesOn, hostLabel } from "../../state/hosts";
 import { chats, health } from "../../state/overview";
 import { address, chatPath, go } from "../../state/route";
 import { Dialog } from "../../ui/Dialog";
@@ -14,12 +14,32 @@ import { OnHost } from "../../ui/OnHost";
 import { shortPath } from "../../ui/words";
 import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
 
-type Home = "user" | "agent";
+interface Home {
+  home: "user" | "agent";
+  sourceHomeId?: string;
+  label: string;
+  detail: string;
+}
 
-const HOMES: [Home, string, string][] = [
-  ["user", "Your Codex home", "Your own login and settings. Codex chooses the model."],
-  ["agent", "The agent's home", "Apart from your own Codex. You choose the model."],
-];
+const AGENT_HOME: Home = {
+  home: "agent",
+  label: "The agent's home",
+  detail: "Apart from your own Codex. You choose the model.",
+};
+
+const keyOf = ({ home, sourceHomeId = DEFAULT_HOME }: Home) => `${home} ${sourceHomeId}`;
+
+function userHomes(hostId: string): Home[] {
+  const detail = "Your own login and settings. Codex chooses the model.";
+  return (
+    homesOn(hostId)?.map(({ id, label }) => ({
+      home: "user",
+      sourceHomeId: id,
+      label: `Your home ${label}`,
+      detail,
+    })) ?? [{ home: "user", label: "Your Codex home", detail }]
+  );
+}
 
 /** The machine that is chosen, while the dialog is open. */
 const chosenHost = signal<string | undefined>(undefined);
@@ -76,10 +96,12 @@ function HostPicker({ hostId }: { hostId: string }) {
 function Choices({ hostId }: { hostId: string }) {
   const [cwd, setCwd] = useState("");
   const [model, setModel] = useState(DEFAULT_MODEL);
-  const [chosenHome, setHome] = useState<Home>("user");
-  const { supervision } = health.value;
-  const home = supervision ? chosenHome : "agent";
-  const offer = useAnswerFor(home, () => call("models.list", { hostId, home }), "node.changed");
+  const homes = [...(health.value.supervision ? userHomes(hostId) : []), AGENT_HOME];
+  const [picked, pick] = useState<Home>();
+  const chosen = picked && homes.length > 1 ? picked : homes[0]!;
+  const { home, sourceHomeId } = chosen;
+  const where = { hostId, home, sourceHomeId };
+  const offer = useAnswerFor(keyOf(chosen), () => call("models.list", where), "node.changed");
   const catalogued = useAnswer(() => foldersOn(hostId)).answer ?? []; // The catalog may be switched off.
   const recent =
     chats.value?.sessions.flatMap((chat) => (chat.hostId === hostId ? chat.cwd : [])) ?? [];
@@ -87,9 +109,8 @@ function Choices({ hostId }: { hostId: string }) {
   const action = useAction();
   const work = async () => {
     const { key } = await call("sessions.create", {
-      hostId,
+      ...where,
       cwd: cwd.trim() || undefined,
-      home,
       model: home === "user" || model === DEFAULT_MODEL ? undefined : model,
     });
     close();
@@ -97,14 +118,19 @@ function Choices({ hostId }: { hostId: string }) {
   };
   return (
     <Form verb="Start" action={action} work={work} close={close}>
-      {supervision && (
+      {homes.length > 1 && (
         <fieldset>
           <legend>Start in</legend>
-          {HOMES.map(([id, label, detail]) => (
-            <label key={id} class="option">
-              <input type="radio" name="home" checked={id === home} onChange={() => setHome(id)} />
+          {homes.map((each) => (
+            <label key={keyOf(each)} class="option">
+              <input
+                type="radio"
+                name="home"
+                checked={keyOf(each) === keyOf(chosen)}
+                onChange={() => pick(each)}
+              />
               <span>
-                {label} <small>{detail}</small>
+                {each.label} <small>{each.detail}</small>
               </span>
             </label>
           ))}

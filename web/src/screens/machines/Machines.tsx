@@ -10,6 +10,7 @@ import { useAction, useAnswer } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import { age } from "../../ui/words";
 import { askForNewChat } from "../chats/NewChat";
+import { Homes } from "./Homes";
 import { AllowControl, PairingCard, RevokeMachine } from "./PairingCard";
 import { Usage } from "./Usage";
 
@@ -61,6 +62,7 @@ export function Machines() {
               </button>
             )}
           </div>
+          {!denied("write") && <Homes />}
           {!denied("write") && <Usage />}
         </div>
       </div>

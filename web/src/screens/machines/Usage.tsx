@@ -24,8 +24,8 @@ export function Usage() {
   );
 }
 
-function Limit({ name, usedPercent, windowMinutes, resetsAt }: UsageLimit) {
-  const title = windowMinutes ? `${name}, ${span(windowMinutes)}` : name;
+function Limit({ name, usedPercent, windowMinutes, resetsAt, home }: UsageLimit) {
+  const title = [home, name, windowMinutes && span(windowMinutes)].filter(Boolean).join(", ");
   return (
     <>
       <p class="facts">

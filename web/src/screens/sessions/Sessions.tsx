@@ -1,12 +1,13 @@
 import { useRef, useState } from "preact/hooks";
 import { Marked } from "../../content/Marked";
-import type { Locator } from "../../gateway/locator";
-import type { Host, Row } from "../../gateway/protocol";
-import { isIndexing, isRunning, Listing, type Query } from "../../state/catalog";
+import { locate, rowKey, sameThread, type Locator } from "../../gateway/locator";
+import type { HomeStatus, Host, Row } from "../../gateway/protocol";
+import { isIndexing, isRunning, isStarting, Listing, type Query } from "../../state/catalog";
 import { address, go, listFilters, threadPath } from "../../state/route";
 import { useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
+import { InHome } from "../../ui/OnHost";
 import { Windowed } from "../../ui/Windowed";
 import { age, folderName, moment, sourceOf, titleOf } from "../../ui/words";
 import { Filters } from "./Filters";
@@ -94,9 +95,11 @@ function Rows({ shown, open }: { shown: Listing; open?: Locator }) {
           draw={(block) => (
             <>
               {block.first && <h2 dir="auto">{block.host.label}</h2>}
+              {block.first &&
+                block.host.homes?.map((home) => <HomeState key={home.id} home={home} />)}
               {block.rows.map((row) => (
                 <RowLink
-                  key={row.threadId}
+                  key={rowKey(row)}
                   row={row}
                   hostId={block.host.hostId}
                   open={open}
@@ -131,15 +134,14 @@ interface RowProps {
 }
 
 function RowLink({ row, hostId, open, match }: RowProps) {
-  const locator = { hostId, threadId: row.threadId };
+  const locator = locate(hostId, row);
   const at = (row.recencyAt ?? 0) * 1000;
-  const isOpen = open?.hostId === hostId && open.threadId === row.threadId;
   return (
     <div class="listed">
       <a
         class="row"
-        href={threadPath(locator) + listFilters(match)}
-        aria-current={isOpen ? "page" : undefined}
+        href={threadPath(locator, listFilters(match))}
+        aria-current={sameThread(locator, open) ? "page" : undefined}
       >
         <strong dir="auto">{titleOf(row)}</strong>
         <time title={moment(at)}>{age(at)}</time>
@@ -159,9 +161,10 @@ function RowLink({ row, hostId, open, match }: RowProps) {
           )}
         </span>
         <span class="facts">
+          <InHome {...locator} />
           <span>{sourceOf(row)}</span>
           {/* What was found is not kept up to date, so it tells of no activity. */}
-          {!match && <Status row={row} />}
+          {!match && <Status locator={locator} row={row} />}
           {row.sessionKey && (
             <span class="tag">{row.newerThanBranch ? "Chat is behind" : "Has a chat"}</span>
           )}
@@ -170,11 +173,20 @@ function RowLink({ row, hostId, open, match }: RowProps) {
       {!match && isRunning(row) && <WatchButton locator={locator} compact />}
       {!match && row.status === "active" && (
         <div class="turn-controls">
-          <button onClick={() => go(threadPath(locator) + listFilters())}>Watch</button>
+          <button onClick={() => go(threadPath(locator, listFilters()))}>Watch</button>
           <TurnControls locator={locator} row={row} />
         </div>
       )}
     </div>
+  );
+}
+
+function HomeState({ home }: { home: HomeStatus }) {
+  const { label, error } = home;
+  if (isStarting(home))
+    return <Waiting text={`The home ${label} is starting. Its threads appear by themselves.`} />;
+  return (
+    <Problem text={error && `The threads of the home ${label} are missing. ${error.message}`} />
   );
 }
 

@@ -1,11 +1,10 @@
+import { sameThread, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { requests, terminalOf } from "../../state/overview";
 import { statusOf } from "../../ui/words";
 
-export function Status({ row }: { row: Row }) {
-  const asksHere = !!requests.value?.some(
-    (request) => terminalOf(request)?.threadId === row.threadId,
-  );
+export function Status({ locator, row }: { locator: Locator; row: Row }) {
+  const asksHere = !!requests.value?.some((request) => sameThread(locator, terminalOf(request)));
   const [name, grounds] = statusOf(row, asksHere);
   return (
     <span

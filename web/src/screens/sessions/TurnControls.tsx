@@ -10,7 +10,7 @@ import { Confirm } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
-import { OnHost } from "../../ui/OnHost";
+import { InHome, OnHost } from "../../ui/OnHost";
 import { titleOf } from "../../ui/words";
 
 interface Props {
@@ -55,7 +55,7 @@ export function Target({ locator, row }: Props) {
       <p dir="auto">
         <strong>{titleOf(row)}</strong>
       </p>
-      <OnHost hostId={locator.hostId} />
+      <OnHost hostId={locator.hostId} /> <InHome {...locator} />
     </div>
   );
 }

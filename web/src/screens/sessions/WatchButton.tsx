@@ -1,5 +1,5 @@
 import { call } from "../../gateway/connection";
-import type { Locator } from "../../gateway/locator";
+import { sameThread, type Locator } from "../../gateway/locator";
 import { notifying } from "../../state/notifications";
 import { watches } from "../../state/overview";
 import { useAction } from "../../ui/hooks";
@@ -9,20 +9,19 @@ import { NotificationSwitch } from "../inbox/NotificationSwitch";
 
 const LABEL = "Tell me when this finishes";
 
-const isWatched = ({ hostId, threadId }: Locator) =>
-  watches.value.some((watch) => watch.hostId === hostId && watch.threadId === threadId);
+const watchOn = (locator: Locator) => watches.value.find((watch) => sameThread(watch, locator));
 
 export function WatchButton({ locator, compact }: { locator: Locator; compact?: boolean }) {
   const action = useAction();
-  const watched = isWatched(locator);
-  const toggle = () => call("sessions.catalog.watch", { ...locator, watching: !watched });
+  const watch = watchOn(locator);
+  const toggle = () => call("sessions.catalog.watch", { ...(watch ?? locator), watching: !watch });
   return (
     <>
       <button
         class={compact ? "watch quiet" : "watch"}
         title={compact ? LABEL : undefined}
         aria-label={LABEL}
-        aria-pressed={watched}
+        aria-pressed={!!watch}
         aria-busy={action.busy}
         onClick={() => action.run(toggle)}
       >
@@ -35,4 +34,4 @@ export function WatchButton({ locator, compact }: { locator: Locator; compact?: 
 
 /** A watch is no use to someone who believes that this browser will speak up, when it will not. */
 export const WatchHint = ({ locator }: { locator: Locator }) =>
-  isWatched(locator) && notifying.value !== "on" ? <NotificationSwitch /> : null;
+  watchOn(locator) && notifying.value !== "on" ? <NotificationSwitch /> : null;

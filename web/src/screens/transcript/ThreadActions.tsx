@@ -134,7 +134,7 @@ function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) 
       await look();
       throw new Error("It has spawned more threads, so nothing was archived. Look them over.");
     }
-    dropRow(locator.threadId);
+    dropRow(locator);
     go(`/sessions${listFilters()}`, { replace: true });
     offerUndo(`Archived “${titleOf(row)}” on ${hostLabel(locator.hostId)}`, async () => {
       await call("sessions.catalog.unarchive", locator);

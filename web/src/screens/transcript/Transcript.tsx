@@ -4,16 +4,17 @@ import { Found, placeOfMatch } from "../../content/Marked";
 import { Prompt, Reply } from "../../content/Messages";
 import { Pictures } from "../../content/Picture";
 import { Step } from "../../content/Step";
-import type { Locator } from "../../gateway/locator";
+import { sameThread, type Locator } from "../../gateway/locator";
 import type { Item } from "../../gateway/protocol";
 import { isRunning } from "../../state/catalog";
-import { mayActOn } from "../../state/hosts";
+import { homeLabel, mayActOn } from "../../state/hosts";
 import { requests, terminalOf } from "../../state/overview";
 import { listFilters, threadPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useAction, useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
+import { InHome } from "../../ui/OnHost";
 import { Windowed } from "../../ui/Windowed";
 import { shortPath, sourceOf, titleOf } from "../../ui/words";
 import { RequestCard } from "../inbox/RequestCard";
@@ -29,9 +30,11 @@ const ENDINGS: Record<string, string> = {
   unfinished: "This turn has not finished.",
 };
 
-export function Transcript({ locator, match }: { locator: Locator; match?: string }) {
-  const thread = useStore(() => new Thread(locator, match), []);
+export function Transcript({ locator: asked, match }: { locator: Locator; match?: string }) {
+  const thread = useStore(() => new Thread(asked, match), []);
   const row = thread.row.value;
+  const locator = { ...asked, sourceHomeId: row?.sourceHomeId ?? asked.sourceHomeId };
+  const candidates = thread.candidates.value;
   const pages = thread.pages.value;
   const absence = thread.absence.value;
   const newer = thread.newer.value;
@@ -39,11 +42,9 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
   const [atTurn, setAtTurn] = useState<string>();
   const mayBranch = row?.canContinue && mayActOn(locator.hostId);
   const cards = (requests.value ?? [])
-    .filter((request) => {
-      const terminal = terminalOf(request);
-      return terminal?.hostId === locator.hostId && terminal.threadId === locator.threadId;
-    })
+    .filter((request) => sameThread(locator, terminalOf(request)))
     .map((request) => <RequestCard key={request.id} request={request} />);
+  if (candidates) return <ChooseHome locator={asked} homeIds={candidates} match={match} />;
   return (
     <section class="detail" aria-label="Transcript">
       <Heading title={row ? titleOf(row) : "Thread"} back={`/sessions${listFilters()}`}>
@@ -58,8 +59,9 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
               </span>
             )}
             <span dir="auto">{thread.label.value}</span>
+            <InHome {...locator} />
             <span>{sourceOf(row)}</span>
-            <Status row={row} />
+            <Status locator={locator} row={row} />
           </>
         )}
       </Heading>
@@ -76,7 +78,7 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
           <span>
             {thread.matchId.value ? "Opened at" : "No message was found with"} “<bdi>{match}</bdi>”
           </span>
-          <a href={threadPath(locator) + listFilters()}>Go to the end</a>
+          <a href={threadPath(locator, listFilters())}>Go to the end</a>
         </p>
       )}
       {pages && (
@@ -127,6 +129,25 @@ export function Transcript({ locator, match }: { locator: Locator; match?: strin
           close={() => setAtTurn(undefined)}
         />
       )}
+    </section>
+  );
+}
+
+function ChooseHome(props: { locator: Locator; homeIds: string[]; match?: string }) {
+  const { locator, homeIds, match } = props;
+  return (
+    <section class="detail" aria-label="Transcript">
+      <Heading title="Thread" back={`/sessions${listFilters()}`} />
+      <Empty title="More than one home has this thread">
+        Choose the one to read.
+        <span class="options">
+          {homeIds.map((sourceHomeId) => (
+            <a href={threadPath({ ...locator, sourceHomeId }, listFilters(match))} dir="auto">
+              {homeLabel(locator.hostId, sourceHomeId) ?? sourceHomeId}
+            </a>
+          ))}
+        </span>
+      </Empty>
     </section>
   );
 }

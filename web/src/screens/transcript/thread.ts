@@ -24,6 +24,8 @@ export class Thread {
   readonly problem = signal<string | undefined>(undefined);
   /** Why the catalog does not have this thread. */
   readonly absence = signal<string | undefined>(undefined);
+  /** The homes that have the thread, if there are several and the locator names none. */
+  readonly candidates = signal<string[] | undefined>(undefined);
   #paging = false;
   #advancing: Promise<unknown> = Promise.resolve();
 
@@ -85,10 +87,11 @@ export class Thread {
   async #refreshRow() {
     try {
       this.row.value = await call("sessions.catalog.get", this.locator);
-      this.absence.value = undefined;
+      this.absence.value = this.candidates.value = undefined;
     } catch (error) {
-      const { reason } = error as Refusal;
+      const { reason, details } = error as Refusal;
       if (reason === "OFFLINE") return;
+      if (reason === "AMBIGUOUS_ID") this.candidates.value = details.homes as string[] | undefined;
       const row = this.row.peek();
       // What a host that no longer answers last said of its activity may not be so any more.
       const unknown = { status: "notLoaded", activity: undefined, activeFlags: [] };

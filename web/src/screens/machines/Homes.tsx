@@ -1,0 +1,32 @@
+import { newest } from "../../state/overview";
+import { Icon } from "../../ui/Icon";
+import { Sentence } from "../../ui/Notice";
+
+const HINT = "For another login's threads, run `pilothouse homes add PATH` on its machine.";
+
+export function Homes() {
+  const hosts = newest.value?.hosts.value?.filter(({ connected }) => connected);
+  return hosts?.length ? (
+    <section class="part" aria-label="Codex homes">
+      <h2>Codex homes</h2>
+      <p>
+        <Sentence text={HINT} />
+      </p>
+      {hosts.map(({ hostId, label, homes, error }) => (
+        <div key={hostId} class="homes">
+          <h3 dir="auto">{label}</h3>
+          {homes?.map((home) => (
+            <p key={home.id} class="facts">
+              <span>
+                <Icon name="home" /> <bdi>{home.label}</bdi>
+              </span>
+              {home.label !== home.id && <span>ID {home.id}</span>}
+              {home.error && <span class="tag urgent">Unavailable</span>}
+            </p>
+          ))}
+          {!homes && <p class="facts">{error ? "Unknown just now" : "Only the default home"}</p>}
+        </div>
+      ))}
+    </section>
+  ) : null;
+}
