@@ -286,8 +286,8 @@ async def test_a_resume_keeps_the_model_and_does_not_widen_the_sandbox(
 
     resume = tap.sent("thread/resume")[-1]  # An earlier one may have met the thread closing.
     assert not {"model", "modelProvider"} & resume.keys()
-    policy = resume["sandbox"], resume["approvalPolicy"], resume["approvalsReviewer"]
-    assert policy == ("workspace-write", "on-request", "user")
+    policy = resume["permissions"], resume["approvalPolicy"], resume["approvalsReviewer"]
+    assert policy == ("pilothouse-workspace-write", "on-request", "user")
     assert model.requests[-1]["model"] == "scripted-1"
     assert not (tmp_path / "outside").exists()
 

@@ -136,14 +136,14 @@ async def test_a_missing_codex_or_home_names_the_fix(gateway, tmp_path):
 
 async def test_an_old_codex_is_refused_with_both_versions(gateway, tap, tmp_path):
     tap.edit("initialize", lambda result: result.update(userAgent="pilothouse/0.153.4 (Linux)"))
-    assert re.search(r"0\.153\.4.*0\.154\.0", (await host_error(await gateway.start())).message)
+    assert re.search(r"0\.153\.4.*0\.167\.0", (await host_error(await gateway.start())).message)
 
     ancient = script(tmp_path / "ancient", '[ "$1" = --version ] && echo codex-cli 0.40.0')
     gateway.configure(appServer={"command": ancient})
-    assert re.search(r"0\.40\.0.*0\.154\.0", (await host_error(await gateway.restart())).message)
+    assert re.search(r"0\.40\.0.*0\.167\.0", (await host_error(await gateway.restart())).message)
 
 
-@pytest.mark.parametrize(("version", "used"), [("0.160.0", True), ("0.99.0", False)])
+@pytest.mark.parametrize(("version", "used"), [("0.167.0", True), ("0.166.9", False)])
 async def test_the_codex_on_the_path_is_used_if_it_is_supported(version, used, gateway, tmp_path):
     body = f'[ "$1" = --version ] && exec echo {version}\nON_PATH=1 exec {CODEX} "$@"'
     script(tmp_path / "bin" / "codex", body)

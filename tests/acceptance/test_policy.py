@@ -12,7 +12,7 @@ import pytest
 
 from pilothouse import Reason
 from tests.kit.codex import CODEX
-from tests.kit.gateway import eventually
+from tests.kit.gateway import Gateway, eventually
 from tests.kit.steps import ending, on_both_hosts, refused, said, say
 
 
@@ -112,11 +112,14 @@ async def test_a_turn_gets_no_wider_roots_and_none_of_our_secrets(
     wide = f'writable_roots = ["{elsewhere}"], network_access = true'
     home.configure(settings=f"sandbox_workspace_write = {{{wide}}}")
     (gateway.state / "pilothouse.json5.bak").write_text("an older secret")
+    (home.path / "auth.json").write_text('{"OPENAI_API_KEY": "a login"}')
     client = await gateway.start()
+    backup = (await Gateway.cli(gateway, "backup")).out.strip()
     key = await client.continue_thread(source.id)
     settings = home.config.read_bytes()
     attempt = (
-        f"exec 2>&-; cat {gateway.state}/* | wc -c; touch made {elsewhere}/made; "
+        f"exec 2>&-; cat {gateway.state}/* {backup}/* {home.path}/auth.json | wc -c; "
+        f"touch made {elsewhere}/made; "
         f"curl -so /dev/null {model.url}; echo curl=$?"
     )
 

@@ -22,6 +22,6 @@ async def test_a_real_thread_lists_reads_branches_and_takes_a_turn(
 
     assert await listed(client) == [thread_id]
     assert "userMessage" in [item.type for item in (await client.read_thread(thread_id)).items]
-    key = await client.continue_thread(thread_id, cwd=project)
+    key = await client.continue_thread(thread_id, cwd=project, provider="scripted")
     assert (await say(client, key, "Go on")).message.text == "You said: Go on"
     assert rollout.read_bytes() == original.read_bytes()

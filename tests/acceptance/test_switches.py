@@ -74,10 +74,8 @@ async def test_an_openclaw_file_never_makes_us_less_careful(gateway, source, tap
     await say(client, key, "Hello")
 
     (turn,) = tap.sent("turn/start")
-    assert (turn["sandboxPolicy"]["type"], turn["approvalPolicy"]) == (
-        "workspaceWrite",
-        "on-request",
-    )
+    assert turn["permissions"] == "pilothouse-workspace-write"
+    assert turn["approvalPolicy"] == "on-request"
     assert gateway.output.count("Ignoring keys") == 1
     await gateway.reconfigure({"tools": {"exec": {"mode": "deny"}}})
     with refused("POLICY_BLOCKED", r"tools\.exec\.mode"):

@@ -73,7 +73,9 @@ async def test_a_restore_turns_back_chats_and_nothing_that_was_revoked_or_done(
         model.release.set()
         await ending(updates)
         await ending(updates)
-    await client.send(pending, "Since", run_id="since")
+    with client.updates(pending) as updates:
+        await client.send(pending, "Since", run_id="since")
+        await ending(updates)
     await say(client, key, "/codex permissions read-only")
     await client.revoke_device(revoked_id)
     await gateway.connect(invitation)

@@ -97,4 +97,5 @@ async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway,
         assert "42" in (await gateway.cli("chat", key, "!approve expr 6 \\* 7", stdin="y\n")).out
         await gateway.stop(kill)
 
-    assert set(tmp_path.rglob("*")) == before
+    # Any Codex that sandboxes a command shares one empty lock, which is not the demo's to remove.
+    assert {path for path in tmp_path.rglob("*") if "codex-bwrap" not in str(path)} == before

@@ -8,17 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-import pilothouse.codex
 import pytest
 
+import pilothouse.agents.codex
 from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import Codex, Manner
-from pilothouse.agents.codex.appserver.policy import Policy
+from pilothouse.agents.codex.appserver.api import Codex, TurnOptions
+from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from tests.kit.codex import CODEX, environment
 
-POLICY = Policy("workspace-write", "on-request")
-MANNER = Manner(native.Loaded(None, "m", "p", "low"), "m", "low", fast=True, plan=True)
-ARGUMENTS = {"policy": POLICY, "manner": MANNER, "inputs": [], "items": [], "tools": []}
+POLICY = ThreadPolicy("workspace-write", "on-request")
+OPTIONS = TurnOptions(native.Loaded(None, "m", "p", "low"), "m", "low", fast=True, plan=True)
+ARGUMENTS = {"policy": POLICY, "options": OPTIONS, "inputs": [], "items": [], "tools": []}
 # A page's cursors are only on those that can be paged so.
 NOT_ON_EVERY_PAGE = {"nextCursor", "backwardsCursor"}
 # Codex passes on more of config.toml than its schema lists. The tests of the policy rely on these.
@@ -151,7 +151,7 @@ async def test_every_call_sends_and_reads_only_what_the_schema_has(schema):
 
 
 def test_every_message_that_we_wait_for_is_in_the_schema(schema):
-    sources = Path(pilothouse.codex.__file__).parent.glob("[ch]*/*.py")
+    sources = Path(pilothouse.agents.codex.__file__).parent.glob("[ch]*/*.py")
     named = {
         method
         for source in sources

@@ -96,7 +96,8 @@ async def test_a_thread_goes_from_chat_to_terminal_to_chat(gateway, client, new_
         await client.abort(key)
 
     released = await client.release_chat(key)
-    assert shlex.split(released.command)[2:] == ["resume", released.thread_id, "--cd", released.cwd]
+    arguments = ["resume", released.thread_id, "--cd", released.cwd, "--sandbox", "read-only"]
+    assert shlex.split(released.command)[2:] == arguments  # Its folder holds the node's state.
     assert released.host_label == "Server"
     resuming = codex_terminal(node.home, node.folder, "At the desk", resume=released.thread_id)
     async with resuming as terminal:

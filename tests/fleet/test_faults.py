@@ -165,7 +165,8 @@ async def test_a_fault_around_an_approval(fault, scene, model, tap):
         if frame != "none":
             assert (await answering)[1], "The operator must hear that it may have happened."
         still_waits = fault != "node killed" and frame != "outcome"
-        assert await scene.client.list_approvals() == [approval] * still_waits
+        waiting = [(each.id, each.request) for each in await scene.client.list_approvals()]
+        assert waiting == [(approval.id, approval.request)] * still_waits
         again = await outcome(scene.client.decide(approval.id, "allow-once"))
         assert again == (None if still_waits else ("NOT_FOUND", False))
         state = (await scene.hear(RunUpdate, ends_run=True)).state

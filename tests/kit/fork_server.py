@@ -15,6 +15,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 # These read the environment as they are imported, or would make each fork slower than they save.
 _NOT_PRELOADED = ("pilothouse.__main__", "pilothouse.demo", "mcp", "telegram")
@@ -42,7 +43,7 @@ class ForkServer:
             os.pipe() for _ in range(4)
         )
         streams = [their_in, their_out, their_out if merge_errors else their_err]
-        request = json.dumps([command, env]).encode()
+        request = json.dumps([command, env, os.fspath(Path.cwd())]).encode()
         socket.send_fds(self._requests, [request], [*streams, their_news])
         for descriptor in (their_in, their_out, their_err, their_news):
             os.close(descriptor)
@@ -104,7 +105,7 @@ def _preload():
 
 
 def _serve(requests):
-    """Return only in a new process, with the command and the environment that it is to have."""
+    """Return only in a new process, with its command, its environment and its folder."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         request, descriptors, _, _ = socket.recv_fds(requests, 1 << 17, 4)
@@ -134,7 +135,8 @@ def _serve(requests):
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)
     _preload()
-    sys.argv, environment = _serve(socket.socket(fileno=int(sys.argv[1])))
+    sys.argv, environment, folder = _serve(socket.socket(fileno=int(sys.argv[1])))
+    os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     import_module("pilothouse.cli").main()

@@ -110,7 +110,8 @@ async def test_a_chat_is_handed_back_and_the_audit_page_tells_of_it(
     await button(page, "Hand back").click()
     await expect(dialog).to_contain_text(f"It works in {node.folder}")
     await expect(dialog).to_contain_text("Run this on Server")
-    *_, thread_id, _, folder = shlex.split(await dialog.locator("pre").text_content())
+    words = shlex.split(await dialog.locator("pre").text_content())
+    thread_id, folder = (words[words.index(word) + 1] for word in ("resume", "--cd"))
     await button(dialog, "Close").click()
     async with codex_terminal(node.home, folder, "At the desk", resume=thread_id) as terminal:
         await expect(replies(page).last).to_contain_text("You said: At the desk")
