@@ -44,6 +44,7 @@ test-oldest: browser ntfy  ## The tests, on the oldest supported Codex
 
 trials: browser  ## Kills, limits, installs and fuzzing; about an hour, so not in CI
 	$(BIN)/pytest trials
+	$(BIN)/pytest tests/acceptance --everywhere -k remote
 	$(BIN)/pytest tests/fuzz --hypothesis-profile long
 
 bench: browser  ## Speed and memory, beside Codex alone; OPTIONS=--openclaw adds OpenClaw

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.home import Exchange
 from pilothouse.demo.model import ScriptedModel
-from tests.kit.codex import CODEX, OtherCodex, environment
+from tests.kit.codex import CODEX, OtherCodex, QuickHome, environment
 from tests.kit.fork_server import ForkServer
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.node import Node
@@ -28,6 +28,22 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LONG_AGO = 1_780_000_000
+
+
+def pytest_addoption(parser):
+    parser.addoption("--everywhere", action="store_true", help="Run more tests on a node too.")
+
+
+def pytest_generate_tests(metafunc):
+    """A node has the gateway's own runner, so for most rules it is enough to try one of them."""
+    is_placed = any(
+        mark.args[0] == "place" for mark in metafunc.definition.iter_markers("parametrize")
+    )
+    wanted = metafunc.config.getoption("everywhere") and getattr(
+        metafunc.module, "ON_NODES_TOO", False
+    )
+    if wanted and "place" in metafunc.fixturenames and not is_placed:
+        metafunc.parametrize("place", ["local", "remote"])
 
 
 def pytest_collection_finish():
@@ -58,7 +74,7 @@ def model():
 
 @pytest.fixture
 def home(tmp_path, model):
-    return ScratchHome(tmp_path / "codex-home", model.url)
+    return QuickHome(tmp_path / "codex-home", model.url)
 
 
 @pytest.fixture

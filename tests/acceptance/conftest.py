@@ -1,7 +1,7 @@
 import pytest
 
-from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
+from tests.kit.codex import QuickHome
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def agent_model():
 
 @pytest.fixture
 def agent_home(gateway, agent_model):
-    home = ScratchHome(gateway.state / "agents" / "main" / "codex-home", agent_model.url)
+    home = QuickHome(gateway.state / "agents" / "main" / "codex-home", agent_model.url)
     home.configure(model="agent-default")
     return home
 

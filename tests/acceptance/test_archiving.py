@@ -7,7 +7,7 @@ import pytest
 
 from tests.kit.steps import listed, on_both_hosts, refused, rows, say
 
-pytestmark = on_both_hosts
+ON_NODES_TOO = True
 
 
 async def archive(client, thread_id, **options):
@@ -22,6 +22,7 @@ def thread(thread_id, status="notLoaded"):
     return {"id": thread_id, "status": {"type": status}}
 
 
+@on_both_hosts
 async def test_an_archived_thread_is_gone_from_the_next_list_until_that_is_undone(
     gateway, store, home
 ):
@@ -90,6 +91,7 @@ async def test_a_thread_that_a_chat_runs_on_cannot_be_archived(gateway, client, 
     assert "thread/archive" not in tap.methods()
 
 
+@on_both_hosts
 async def test_a_thread_open_in_another_codex_cannot_be_archived(client, other, source):
     await other.call("thread/resume", threadId=source.id, excludeTurns=True)
 
@@ -99,6 +101,7 @@ async def test_a_thread_open_in_another_codex_cannot_be_archived(client, other, 
     assert await listed(client) == [source.id]
 
 
+@on_both_hosts
 async def test_descendants_go_only_when_asked_for_and_come_back_with_undo(
     gateway, project, open_codex, home
 ):

@@ -11,7 +11,7 @@ from pilothouse.demo.model import conversation
 from tests.kit.gateway import eventually
 from tests.kit.steps import listed, on_both_hosts, refused, rows, said, say
 
-pytestmark = on_both_hosts
+ON_NODES_TOO = True
 
 KIB = 1024
 
@@ -25,6 +25,7 @@ def told(request):
     return json.dumps([item for item in request["input"] if item.get("role") == "developer"])
 
 
+@on_both_hosts
 async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     gateway, source, home, tap, model, project
 ):
@@ -216,6 +217,7 @@ async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
     assert source.rollout.read_bytes() == before
 
 
+@on_both_hosts
 async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
     gateway, client, key, tap, home
 ):
@@ -292,6 +294,7 @@ async def test_a_resume_keeps_the_model_and_does_not_widen_the_sandbox(
     assert not (tmp_path / "outside").exists()
 
 
+@on_both_hosts
 async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
     client, key, source, other
 ):
@@ -330,6 +333,7 @@ async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, p
     assert "Undone" not in await said(client, await client.continue_thread(thread_id, fresh=True))
 
 
+@on_both_hosts
 async def test_history_goes_to_another_provider_only_when_that_is_named(
     client, other, home, project, model, local_model
 ):
@@ -379,6 +383,7 @@ async def test_a_new_default_provider_gets_no_pending_branch(
     assert model.requests[0]["model"] == "scripted-1"
 
 
+@on_both_hosts
 async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, other, tap):
     await say(client, key, "Hello")
     thread_id = (await client.get_chat(key)).thread_id
@@ -393,6 +398,7 @@ async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, othe
     assert (await say(client, key, "Back")).state == "final"
 
 
+@on_both_hosts
 async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
     gateway, client, key, source, other, tap
 ):
@@ -426,6 +432,7 @@ async def test_a_source_archived_before_the_first_turn_says_what_to_do(client, k
 
 
 @pytest.mark.parametrize("state", ["pending", "committed"])
+@on_both_hosts
 async def test_a_supervised_chat_can_only_be_renamed_and_hidden(state, client, key):
     if state == "committed":
         await say(client, key, "Hello")

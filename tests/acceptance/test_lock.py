@@ -13,7 +13,7 @@ from pilothouse.protocol.methods import METHODS
 from pilothouse.protocol.methods.chats import PatchChat
 from tests.kit.steps import listed, next_of, on_both_hosts, refused, said, say
 
-pytestmark = on_both_hosts
+ON_NODES_TOO = True
 
 LOCKED = "MODEL_LOCKED"
 
@@ -101,6 +101,7 @@ async def essence(client, key):
     return binding, chat.model, chat.model_provider, await said(client, key)
 
 
+@on_both_hosts
 async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     gateway, client, source, model, agent_home
 ):

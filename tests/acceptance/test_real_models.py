@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from pilothouse import Approval
+from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import conversation
 from tests.kit.codex import CODEX, environment
 from tests.kit.codex_terminal import codex_terminal
@@ -14,8 +15,9 @@ from tests.kit.steps import ending, next_of, on_both_hosts, refused, said, say
 
 
 @pytest.fixture
-def home(home):
+def home(tmp_path, model):
     """With no model named, Codex takes its maker's default."""
+    home = ScratchHome(tmp_path / "codex-home", model.url)
     home.config.write_text(home.config.read_text().replace('model = "scripted-1"\n', ""))
     return home
 
@@ -24,10 +26,12 @@ async def test_code_mode_and_sub_agents_keep_to_the_sandbox_and_ask(
     gateway, client, key, source, home, project, tmp_path, model
 ):
     before = source.rollout.read_bytes(), home.config.read_bytes()
+    (project / "AGENTS.md").write_text("Prefer periwinkle.")
     outside = tmp_path / "outside"
     attempt = f"touch inside {outside}; cat {gateway.state}/token"
 
     assert "Permission denied" in (await say(client, key, f"!run {attempt}")).message.text
+    assert "Prefer periwinkle." in json.dumps(model.requests[-1])
     assert "custom_tool_call" in json.dumps(model.requests[-1])
     assert (await client.get_chat(key)).model.startswith("gpt-")
     await say(client, key, f"!approve touch {outside}", "deny")

@@ -119,9 +119,7 @@ async def test_piped_messages_end_at_the_first_that_fails(gateway, client, key):
     assert (await said(client, key, "user"))[1:] == ["!fail", "One", "Two"]
 
 
-async def test_a_real_models_question_outlasts_its_turn_and_a_steer_is_shown(
-    gateway, home, source
-):
+async def test_a_real_models_question_outlasts_its_turn_and_a_steer_is_shown(gateway, home, source):
     home.config.write_text(home.config.read_text().replace('model = "scripted-1"\n', ""))
     client = await gateway.start()
     key = await client.continue_thread(source.id)

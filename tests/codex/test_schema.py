@@ -151,7 +151,7 @@ async def test_every_call_sends_and_reads_only_what_the_schema_has(schema):
 
 
 def test_every_message_that_we_wait_for_is_in_the_schema(schema):
-    sources = Path(pilothouse.agents.codex.__file__).parent.glob("[ch]*/*.py")
+    sources = Path(pilothouse.agents.codex.__file__).parent.glob("[dh]*/*.py")
     named = {
         method
         for source in sources

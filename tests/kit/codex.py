@@ -8,8 +8,16 @@ import os
 from websockets.asyncio.client import unix_connect
 
 from pilothouse.agents.codex.appserver.binary import bundled
+from pilothouse.demo.home import ScratchHome
 
 CODEX = os.environ.get("TEST_CODEX") or bundled()
+
+
+class QuickHome(ScratchHome):
+    """Codex looks for AGENTS.md from inside a sandbox, which is a third of the cost of a turn."""
+
+    def configure(self, model="scripted-1", settings="", features=""):
+        super().configure(model, f"project_doc_max_bytes = 0\n{settings}", features)
 
 
 class CodexRefusedError(Exception):

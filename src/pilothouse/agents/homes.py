@@ -7,7 +7,7 @@ from contextlib import suppress
 from pilothouse.agents.home import Home
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID, ThreadRef
-from pilothouse.protocol.refusals import UnreadableError
+from pilothouse.protocol.refusals import UnreadableError, in_several_homes
 from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
 
@@ -84,12 +84,7 @@ class Homes:
 
         found = list(filter(None, await asyncio.gather(*map(ask, self))))
         if len(found) > 1:
-            ids = [home.id for home in found]
-            raise RefusedError(
-                Reason.AMBIGUOUS_ID,
-                f"More than one home has that thread: {', '.join(ids)}. Name one.",
-                {"homes": ids},
-            )
+            raise in_several_homes([home.id for home in found])
         if failures and not found:
             words = f"No home that answers has that thread. {failures[0]}"
             raise RefusedError(Reason.NOT_FOUND, words)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from pilothouse.chat import agreement
 from pilothouse.protocol import journal
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN, as_id
-from pilothouse.protocol.chat import ItemUpdate, Message, RunUpdate, now_ms
+from pilothouse.protocol.chat import ItemUpdate, Message, Role, RunUpdate, now_ms
 from pilothouse.protocol.events import AwayChange, ChatChange
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
@@ -107,6 +107,8 @@ def _apply_to_messages(sql: Connection, entry: Entry) -> Iterator[Announcement]:
         case journal.MessagePut(message, images):
             for image_id, image in images.items():
                 messages.put_image(sql, key, image_id, image)
+            if message.role == "user" and message.run_id:  # A steer cuts a reply short.
+                yield from _end_streams(sql, entry, message.run_id, "assistant")
             yield from _put(sql, entry, message)
         case journal.PromptTaken() as taken:
             yield from _put(sql, entry, *agreement.take(sql, key, taken))
@@ -135,11 +137,18 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
             if chats.run_of(sql, key) == run_id:
                 yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
         case journal.RunEnded(run_id) as ended:
-            for cut_short in messages.still_streaming(sql, key, run_id):
-                cut_short.streaming = False
-                yield from _put(sql, entry, cut_short)
+            yield from _end_streams(sql, entry, run_id, "assistant", "tool")
             if chats.run_of(sql, key) == run_id:
                 yield from _end_run(sql, entry, ended)
+
+
+def _end_streams(
+    sql: Connection, entry: Entry, run_id: str, *roles: Role
+) -> Iterator[Announcement]:
+    for message in messages.still_streaming(sql, entry.chat_key, run_id):
+        if message.role in roles:
+            message.streaming = False
+            yield from _put(sql, entry, message)
 
 
 def _end_run(sql: Connection, entry: Entry, ended: journal.RunEnded) -> Iterator[Announcement]:

@@ -127,6 +127,14 @@ def no_such_thread() -> RefusedError:
     )
 
 
+def in_several_homes(home_ids: list[str]) -> RefusedError:
+    return RefusedError(
+        Reason.AMBIGUOUS_ID,
+        f"More than one home has that thread: {', '.join(home_ids)}. Name one.",
+        {"homes": home_ids},
+    )
+
+
 def bad_cursor() -> RefusedError:
     return RefusedError(
         Reason.BAD_CURSOR,

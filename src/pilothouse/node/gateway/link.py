@@ -3,9 +3,11 @@
 import asyncio
 import uuid
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import suppress
+from typing import Annotated, TypeVar
 
 import msgspec
+from msgspec import Meta
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol import refusals
@@ -16,7 +18,7 @@ from pilothouse.protocol.refusals import (
     node_outdated,
     node_silent,
 )
-from pilothouse.protocol.shape import MIB
+from pilothouse.protocol.shape import MIB, Shape
 from pilothouse.protocol.structure import MAX_NODE_VALUES, has_too_many_values, is_too_deep
 from pilothouse.tasks import wait_for
 
@@ -40,6 +42,10 @@ _REFUSALS: dict[str, str] = {
     ),
     **{reason.value: words for reason, words in refusals.WORDS.items()},
 }
+
+
+class _Homes(Shape):
+    homes: Annotated[list[Annotated[str, Meta(pattern=r"^[\w-]{1,64}\Z")]], Meta(max_length=100)]
 
 
 def offline() -> RefusedError:
@@ -66,6 +72,9 @@ class NodeLink:
             code = result.error.code if result.error else None
             if code == Reason.BAD_PARAMS and is_control(command):
                 raise node_outdated()  # Our orders are well formed, so it lacks one of the fields.
+            if code == Reason.AMBIGUOUS_ID:
+                with suppress(msgspec.ValidationError):
+                    raise refusals.in_several_homes(msgspec.convert(result.payload, _Homes).homes)
             raise _refusal(code) if code in _REFUSALS else node_failed("could not do that")
         try:
             text = (result.payload_json or "").encode() or msgspec.json.encode(result.payload)

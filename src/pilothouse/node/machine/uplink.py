@@ -193,6 +193,7 @@ class Uplink:
             except RefusedError as error:
                 self._report(error)
                 outcome = {"ok": False, "error": {"code": error.reason, "message": str(error)}}
+                outcome |= {"payload": error.details} if error.details else {}
             except Exception as error:
                 log_bug(error)
                 outcome = {"ok": False, "error": {"code": Reason.INTERNAL_ERROR}}
