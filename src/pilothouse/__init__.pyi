@@ -1,0 +1,70 @@
+# The public API. Type checkers read this file, and so does the lazy loader.
+
+from .client.client import Client as Client, Update as Update
+from .errors import (
+    ConnectionFailedError as ConnectionFailedError,
+    PilothouseError as PilothouseError,
+    Reason as Reason,
+    RefusedError as RefusedError,
+)
+from .protocol.audit import AuditEntries as AuditEntries, AuditEntry as AuditEntry
+from .protocol.catalog import (
+    Activity as Activity,
+    Cause as Cause,
+    Descendant as Descendant,
+    ExportFormat as ExportFormat,
+    ExportPart as ExportPart,
+    HomeStatus as HomeStatus,
+    Host as Host,
+    HostError as HostError,
+    Item as Item,
+    Match as Match,
+    Row as Row,
+    Transcript as Transcript,
+    Turn as Turn,
+    Usage as Usage,
+    UsageLimit as UsageLimit,
+    Why as Why,
+)
+from .protocol.chat import (
+    Chat as Chat,
+    Chats as Chats,
+    Completion as Completion,
+    Content as Content,
+    History as History,
+    Image as Image,
+    ItemUpdate as ItemUpdate,
+    Message as Message,
+    Model as Model,
+    Models as Models,
+    Queued as Queued,
+    Released as Released,
+    Role as Role,
+    RunUpdate as RunUpdate,
+    Sent as Sent,
+    SlashCommand as SlashCommand,
+    TokenUse as TokenUse,
+)
+from .protocol.devices import Device as Device, Invitation as Invitation
+from .protocol.items import ItemKind as ItemKind, ItemView as ItemView
+from .protocol.levels import LevelId as LevelId
+from .protocol.methods.gateway import Health as Health
+from .protocol.nodes import (
+    Node as Node,
+    NodeInvitation as NodeInvitation,
+    PairRequest as PairRequest,
+)
+from .protocol.requests import (
+    Approval as Approval,
+    ApprovalRequest as ApprovalRequest,
+    Away as Away,
+    Decision as Decision,
+    FileChange as FileChange,
+    Question as Question,
+    QuestionField as QuestionField,
+    QuestionOption as QuestionOption,
+    QuestionRequest as QuestionRequest,
+    Settled as Settled,
+)
+from .protocol.scopes import Scope as Scope
+from .version import __version__ as __version__
