@@ -1,17 +1,19 @@
 """Trying again for as long as a channel is down."""
 
-import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+import tenacity
+
+from pilothouse.backoff import error_of, keep_trying
 from pilothouse.errors import PilothouseError, RefusedError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30
+_GROWING = tenacity.wait_exponential(0.5, _LONGEST_PAUSE_SECONDS)
 
 
 class ChannelDownError(PilothouseError):
@@ -23,14 +25,15 @@ class ChannelDownError(PilothouseError):
 
 
 async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
-    pause, reported = _FIRST_PAUSE_SECONDS, ""
-    while True:
-        try:
-            return await attempt()
-        except ChannelDownError as error:
-            if str(error) != reported:
-                log.warning("%s Pilothouse keeps trying.", reported := str(error))
-            await asyncio.sleep(error.retry_after or pause)
-            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
-        except RefusedError:  # The database has said what is wrong with it.
-            await asyncio.sleep(_LONGEST_PAUSE_SECONDS)
+    return await keep_trying(attempt, (ChannelDownError, RefusedError), wait=_pause, warn=_warn)
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    if isinstance(error := error_of(state), ChannelDownError):
+        return error.retry_after or _GROWING(state)
+    return _LONGEST_PAUSE_SECONDS
+
+
+def _warn(error: BaseException | None) -> None:
+    if isinstance(error, ChannelDownError):  # The database says by itself what is wrong with it.
+        log.warning("%s Pilothouse keeps trying.", error)

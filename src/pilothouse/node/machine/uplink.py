@@ -4,12 +4,13 @@ import asyncio
 import logging
 import random
 import sys
-import time
 from contextlib import AbstractContextManager, suppress
 from typing import Protocol
 
 import msgspec
+import tenacity
 
+from pilothouse.backoff import error_of, keep_trying
 from pilothouse.client.discovery import Target
 from pilothouse.client.link import Link
 from pilothouse.errors import ConnectionFailedError, PilothouseError, Reason, RefusedError
@@ -34,7 +35,6 @@ log = logging.getLogger(__name__)
 # The dial, the challenge and the login have this long each. With the pause, that makes 30 s.
 _DIAL_SECONDS = 6
 _LONGEST_PAUSE_SECONDS = 12
-_HEALTHY_AFTER_SECONDS = 10
 _FIRST_PAUSE_SECONDS = 0.5
 _CALL_SECONDS = 60
 _MOST_AT_ONCE = 32
@@ -49,6 +49,10 @@ _REMOVED_BY_OPENCLAW = "AUTH_DEVICE_TOKEN_MISMATCH"
 
 class TurnedAwayError(PilothouseError):
     """Trying again cannot help."""
+
+
+class _LinkEndedError(ConnectionFailedError):
+    pass
 
 
 class Commands(Protocol):
@@ -82,25 +86,20 @@ class Uplink:
             self._tasks.spawn(self._link.close())
 
     async def run(self) -> None:
-        pause, reported = _FIRST_PAUSE_SECONDS, ""
-        while True:
-            growth = 2.0
-            try:
-                began = time.monotonic()
-                await self._serve_one_link()
-                trouble = "The link to the gateway has ended."
-                growth = 1.25  # The gateway is there, and a turn may be waiting for it.
-                if time.monotonic() - began > _HEALTHY_AFTER_SECONDS:
-                    pause, reported = _FIRST_PAUSE_SECONDS, ""
-            except ConnectionFailedError as error:
-                trouble = str(error)
-            except RefusedError as error:
-                trouble = self._explain(error)
-            if trouble != reported:
-                log.warning("%s This node keeps trying.", reported := trouble)
-            # The jitter keeps a fleet from coming back all in one instant.
-            await asyncio.sleep(pause * random.uniform(0.5, 1))
-            pause = min(pause * growth, _LONGEST_PAUSE_SECONDS)
+        await keep_trying(
+            self._attempt,
+            ConnectionFailedError,
+            wait=_pause,
+            warn=lambda error: log.warning("%s This node keeps trying.", error),
+            endings=_LinkEndedError,
+        )
+
+    async def _attempt(self) -> None:
+        try:
+            await self._serve_one_link()
+        except RefusedError as error:
+            raise ConnectionFailedError(self._explain(error)) from None
+        raise _LinkEndedError("The link to the gateway has ended.")
 
     def _explain(self, refusal: RefusedError) -> str:
         if refusal.reason == _REMOVED_BY_OPENCLAW:
@@ -199,3 +198,10 @@ class Uplink:
                 outcome = {"ok": False, "error": {"code": Reason.INTERNAL_ERROR}}
             about = {"id": invocation.id, "nodeId": invocation.node_id}
             await link.call("node.invoke.result", about | outcome, _CALL_SECONDS)
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    # After a link that ended the gateway is there, and a turn may be waiting for it.
+    growth = 1.25 if isinstance(error_of(state), _LinkEndedError) else 2
+    growing = tenacity.wait_exponential(_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS, growth)
+    return growing(state) * random.uniform(0.5, 1)  # So that a fleet is not back in one instant.

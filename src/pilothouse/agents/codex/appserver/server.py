@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
+import tenacity
+
 from pilothouse.agents.codex.appserver import binary
 from pilothouse.agents.codex.appserver.api import CLIENT_NAME, Codex
 from pilothouse.agents.codex.appserver.channel import Channel
@@ -17,6 +19,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError, UnavailableErro
 from pilothouse.agents.codex.appserver.native import Greeting
 from pilothouse.agents.codex.appserver.peer import Incoming, Peer, lost
 from pilothouse.agents.codex.appserver.sockets import Socket
+from pilothouse.backoff import keep_trying
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.tasks import Signal, Tasks, log_bug, wait_for
 from pilothouse.version import __version__
@@ -24,9 +27,7 @@ from pilothouse.version import __version__
 log = logging.getLogger(__name__)
 
 _USUAL_START_SECONDS = 3  # A start that takes longer is indexing, so callers stop waiting for it.
-_FIRST_RETRY_SECONDS = 0.25
-_LONGEST_RETRY_SECONDS = 30
-_HEALTHY_AFTER_SECONDS = 10
+_PAUSES = tenacity.wait_exponential(0.25, max=30)
 _PING_SECONDS = 10
 
 
@@ -104,31 +105,36 @@ class AppServer:
         self._changed.notify()
 
     async def keep_connected(self) -> None:
-        pause, reported = _FIRST_RETRY_SECONDS, ""
         while True:
-            self._hang_up.clear()
-            if not self._wanted:
-                await self._hang_up.wait()
-                continue
-            self._begin_start()
-            began = time.monotonic()
-            try:
-                await self._serve_one_connection()
-                continue
-            except RefusedError as error:
-                failure = error
-            except Exception as error:
-                log_bug(error)
-                failure = lost()
-            self._fail(failure)
-            if time.monotonic() - began > _HEALTHY_AFTER_SECONDS:
-                pause, reported = _FIRST_RETRY_SECONDS, ""
-            if str(failure) != reported:
-                log.warning("%s", reported := str(failure))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(pause):  # On 3.11, `wait_for` may swallow a cancel.
-                    await self._hang_up.wait()
-            pause = min(pause * 2, _LONGEST_RETRY_SECONDS)
+            await keep_trying(
+                self._attempt,
+                RefusedError,
+                wait=_PAUSES,
+                warn=lambda error: log.warning("%s", error),
+                endings=RefusedError,
+                sleep=self._pause,
+            )
+
+    async def _attempt(self) -> None:
+        self._hang_up.clear()
+        if not self._wanted:
+            await self._hang_up.wait()
+            return
+        self._begin_start()
+        try:
+            await self._serve_one_connection()
+        except RefusedError as error:
+            self._fail(error)
+            raise
+        except Exception as error:
+            log_bug(error)
+            self._fail(lost())
+            raise lost() from None
+
+    async def _pause(self, seconds: float) -> None:
+        """A restart ends the pause."""
+        with suppress(TimeoutError):
+            await wait_for(self._hang_up.wait(), seconds)
 
     async def _serve_one_connection(self) -> None:
         """Return if we chose to hang up, and otherwise raise why the connection ended."""
