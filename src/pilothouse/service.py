@@ -27,7 +27,6 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.disk import full_disks
 from pilothouse.errors import RefusedError
-from pilothouse.gateway.app import make_app
 from pilothouse.gateway.connection import Connections
 from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.dispatch import Dispatcher
@@ -137,7 +136,7 @@ async def running_gateway(
             pairing=pairing,
             gateway_tasks=tasks,
         )
-        await stack.enter_async_context(listener.serving(make_app(handler_for)))
+        await stack.enter_async_context(listener.serving(lambda each: handler_for(each).serve()))
         note = GatewayNote(os.getpid(), addresses.local_url, token, addresses.fingerprint)
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)

@@ -180,7 +180,13 @@ async def test_the_commands_load_nothing_of_the_server():
     modules = set((await python.communicate())[0].decode().split())
 
     assert "pilothouse.client.client" in modules
-    assert not modules & {"starlette", "sqlite3", "json5", "prompt_toolkit", "rich.console"}
+    assert not modules & {
+        "pilothouse.gateway",
+        "sqlite3",
+        "json5",
+        "prompt_toolkit",
+        "rich.console",
+    }
 
 
 def test_every_public_name_can_be_imported():

@@ -1,7 +1,8 @@
 """What the audit log and a chat keep of the operator's answers."""
 
-from pilothouse import ApprovalRequest, Question
 from pilothouse.protocol.audit_actions import subject_of
+
+from pilothouse import ApprovalRequest, Question
 from tests.gateway.test_devices import enrol
 from tests.kit.steps import ending, hold, next_of, refused, said, say
 

@@ -1,10 +1,11 @@
 import asyncio
 import json
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
 import psutil
+from websockets import ConnectionClosed
 
 from tests.kit.gateway import eventually
 from tests.kit.steps import say
@@ -57,6 +58,12 @@ async def test_frames_are_small_before_login_and_bounded_after(gateway, client):
     async with open_wire(gateway) as wire:
         await wire.socket.send("x" * 65 * KIB)
         assert await wire.close_code() == 1009
+
+    async with open_wire(gateway) as wire:
+        with suppress(ConnectionClosed):
+            for _ in range(KIB):
+                await wire.socket.pong("x" * 100)
+        assert await wire.close_code() in (1006, 1009)
 
     async with open_wire(gateway, ADMIN) as wire:
         assert (await wire.call("health", agentId="x" * 24 * MIB))["ok"]

@@ -1,9 +1,11 @@
 import asyncio
 import json
+import re
 import stat
 import urllib.error
 import urllib.request
 
+import httpx
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from websockets.exceptions import InvalidStatus
@@ -167,6 +169,25 @@ async def test_a_foreign_origin_or_host_is_refused(gateway, source):
     ]:
         assert (await get(f"{gateway.url}/healthz", Host=host))[0] == status
     assert json.loads((await get(f"{gateway.url}/healthz"))[1]) == {"ok": True}
+
+
+async def test_the_page_is_served_whole_and_nothing_beside_it(gateway, client):
+    status, index = await get(gateway.url, Cookie="of-another-port=" + "x" * 30_000)
+    script = re.search(r'src="(/assets/[^"]+)"', index)[1]
+
+    assert status == 200
+    with pytest.raises(ConnectionError):
+        await get(gateway.url, Cookie="x" * 70_000)
+    for view in ("/chats/some?where", "/../__init__.py", "/%00"):
+        assert await get(gateway.url + view) == (200, index)
+    assert (await get(f"{gateway.url}/assets/../../__init__.py"))[0] == 404
+    async with httpx.AsyncClient(base_url=gateway.url, trust_env=False) as browser:
+        packed, head, post = [await browser.request(m, script) for m in ("GET", "HEAD", "POST")]
+    assert (200, packed.text) == await get(gateway.url + script)
+    assert packed.headers["Content-Encoding"] == "gzip"
+    assert "immutable" in packed.headers["Cache-Control"]
+    assert "default-src 'none'" in packed.headers["Content-Security-Policy"]
+    assert (head.headers, head.content, post.status_code) == (packed.headers, b"", 405)
 
 
 async def test_a_title_made_from_a_prompt_needs_the_scope_of_transcripts(gateway, client, key):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import click
 import msgspec
+from pilothouse.gateway.app import make_app
 
 import pilothouse
 from pilothouse.agents.codex.appserver import api
@@ -18,7 +19,6 @@ from pilothouse.agents.codex.tools.table import SESSION_TOOLS, thread_tool
 from pilothouse.agents.codex.tools.threads import ThreadTool
 from pilothouse.cli.serve import pilothouse as root_command
 from pilothouse.config.schema import Document
-from pilothouse.gateway.app import make_app
 from pilothouse.gateway.methods.nodes import NODE_METHODS
 from pilothouse.protocol import journal
 from pilothouse.protocol.events import EVENTS

@@ -28,6 +28,8 @@ CONSTANTS = {
     "An operation sent to a node": "node.gateway.runner:MAX_OPERATION_BYTES",
     "Requests that a node serves at once": "node.machine.uplink:_MOST_AT_ONCE",
     "Notifications that wait for one destination": "store.gateway.outbox:MOST_WAITING",
+    "A connection's first HTTP request": "gateway.stream:FIRST_REQUEST_SECONDS",
+    "Downloading a file of the page": "gateway.routes:DOWNLOAD_SECONDS",
     "Logging in": "gateway.socket:_LOGIN_SECONDS",
     "Undoing an archive": "runner.archive:UNDO_SECONDS",
     "A host's search of contents": "catalog.fleet:_SEARCHING_HOST_SECONDS",

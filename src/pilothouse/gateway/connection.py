@@ -5,7 +5,8 @@ import logging
 from collections.abc import Callable
 
 import msgspec
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from websockets import CloseCode
+from websockets.asyncio.server import ServerConnection, broadcast
 
 from pilothouse.chat.control import Sender
 from pilothouse.errors import Reason
@@ -18,21 +19,19 @@ from pilothouse.store.gateway.audit import Record
 log = logging.getLogger(__name__)
 
 MAX_BUFFERED_BYTES = 2 * MAX_FRAME_BYTES
-POLICY_VIOLATION = 1008
 
 
 class Connection:
     """Sending never waits. A client that does not keep up is dropped, and slows nobody."""
 
-    def __init__(self, socket: WebSocket) -> None:
+    def __init__(self, stream: ServerConnection) -> None:
         self.name = ""
         self.scopes: frozenset[str] = frozenset()
         self.device_id: str | None = None
         self.node: NodeLink | None = None
         self.dropped = asyncio.Event()
-        self._socket = socket
-        self._outbox: asyncio.Queue[bytes | tuple[int, str]] = asyncio.Queue()
-        self._buffered = 0
+        self.farewell: tuple[int, str] = (CloseCode.NORMAL_CLOSURE, "")
+        self._stream = stream
 
     @property
     def sender(self) -> Sender:
@@ -46,32 +45,23 @@ class Connection:
         return Record(self.name, "pairing", host_id, detail=detail, device_id=self.device_id)
 
     def send(self, frame: bytes) -> None:
-        if self.dropped.is_set():
+        transport = self._stream.transport
+        if self.dropped.is_set() or transport.is_closing():
             return
-        self._buffered += len(frame)
-        if self._buffered > MAX_BUFFERED_BYTES:
+        if transport.get_write_buffer_size() + len(frame) > MAX_BUFFERED_BYTES:
             log.warning("Dropped a client that stopped reading.")
             self.dropped.set()
+            transport.abort()
         else:
-            self._outbox.put_nowait(frame)
+            broadcast([self._stream], frame, text=True)  # The library's one way not to wait.
 
     def tell(self, event: str, payload: object) -> None:
         self.send(msgspec.json.encode(Event(event, payload)))
 
     def close(self, code: int, reason: str) -> None:
         """Hang up, once all that was sent before has gone."""
-        self._outbox.put_nowait((code, reason))
-
-    async def write_until_closed(self) -> None:
-        try:
-            while isinstance(frame := await self._outbox.get(), bytes):
-                await self._socket.send_text(frame.decode())
-                self._buffered -= len(frame)
-                del frame  # It may be large, and the next may be long in coming.
-            await self._socket.close(*frame)
-        except (WebSocketDisconnect, RuntimeError):  # Starlette's two ways to say that it is gone.
-            pass
-        finally:
+        if not self.dropped.is_set():
+            self.farewell = (code, reason)
             self.dropped.set()
 
 
@@ -91,7 +81,7 @@ class Connections:
         for connection in self.of_device(device_id):
             connection.scopes = frozenset()  # The close waits its turn, and this does not.
             asyncio.get_running_loop().call_soon(
-                connection.close, POLICY_VIOLATION, Reason.DEVICE_REVOKED
+                connection.close, CloseCode.POLICY_VIOLATION, Reason.DEVICE_REVOKED
             )
 
     def publish(self, event: str, payload: object) -> None:

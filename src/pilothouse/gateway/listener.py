@@ -1,28 +1,35 @@
 """The gateway's socket, and the HTTP server on it."""
 
-import asyncio
 import errno
 import ipaddress
 import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import psutil
-import uvicorn
-from starlette.types import ASGIApp
+from websockets import CloseCode, State
+from websockets.asyncio.server import serve
 
 from pilothouse.config import schema
 from pilothouse.config.load import ConfigError
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.addresses import Addresses, inspect
+from pilothouse.gateway.connection import MAX_BUFFERED_BYTES
 from pilothouse.gateway.open_files import SparingSocket
-from pilothouse.gateway.origins import OwnOriginOnly
-from pilothouse.gateway.protocols import HttpProtocol, WebSocketProtocol
+from pilothouse.gateway.origins import OwnOrigins
+from pilothouse.gateway.routes import DOWNLOAD_SECONDS, route
+from pilothouse.gateway.stream import FIRST_REQUEST_SECONDS, Stream
 from pilothouse.protocol.frames import MAX_FRAME_BYTES
+from pilothouse.tasks import wait_for
 
 _NAMED_ADDRESSES = {"loopback": "127.0.0.1", "localhost": "127.0.0.1", "lan": "0.0.0.0"}
-_SHUTDOWN_SECONDS = 2
+_SHUTDOWN_SECONDS = 1
+_CLOSE_SECONDS = 5
+_BACKLOG = 2048
 
 
 class Listener:
@@ -55,49 +62,59 @@ class Listener:
         self._socket.close()
 
     @asynccontextmanager
-    async def serving(self, app: ASGIApp) -> AsyncIterator[None]:
-        config = uvicorn.Config(
-            OwnOriginOnly(app, self._settings.public_url, self._loopback),
-            http=HttpProtocol,
-            ws=WebSocketProtocol,
-            ws_max_size=MAX_FRAME_BYTES,
-            ws_per_message_deflate=False,
-            ssl_certfile=self.certificate,
-            ssl_keyfile=_path(self._settings.tls.key_path),
-            lifespan="off",
-            log_config=None,
-            log_level="error",
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    async def serving(self, converse: Callable[[Stream], Awaitable[None]]) -> AsyncIterator[None]:
+        streams: set[Stream] = set()
+        server = await serve(
+            lambda stream: converse(cast(Stream, stream)),
+            sock=self._socket,
+            backlog=_BACKLOG,
+            create_connection=cast(type[Stream], partial(Stream, open_streams=streams)),
+            process_request=partial(route, OwnOrigins(self._settings.public_url, self._loopback)),
+            server_header=None,
+            compression=None,
+            open_timeout=None,
+            close_timeout=_CLOSE_SECONDS,
+            max_size=MAX_FRAME_BYTES,
+            max_queue=1,
+            # Never reached. A ping that waited for room to be sent in would never time out.
+            write_limit=2 * MAX_BUFFERED_BYTES,
+            **self._tls(),
         )
         try:
-            config.load()
+            yield
+        finally:
+            server.close(code=CloseCode.SERVICE_RESTART)
+            for stream in [each for each in streams if each.state is State.CONNECTING]:
+                stream.transport.abort()  # A browser keeps spare ones open, and says nothing.
+            with suppress(TimeoutError):
+                await wait_for(server.wait_closed(), _SHUTDOWN_SECONDS)
+            for stream in list(streams):
+                stream.transport.abort()
+            with suppress(TimeoutError):
+                await wait_for(server.wait_closed(), _SHUTDOWN_SECONDS)
+
+    def _tls(self) -> dict[str, Any]:
+        if not self.certificate:
+            return {}
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            context.load_cert_chain(self.certificate, _path(self._settings.tls.key_path))
         except OSError as error:
             raise ConfigError(
                 f"The TLS certificate and key cannot be loaded ({error.strerror}). "
                 "Check gateway.tls.certPath and keyPath."
             ) from error
-        server = _Server(config)
-        serving = asyncio.create_task(server.serve([self._socket]))
-        try:
-            yield
-        finally:
-            server.should_exit = True
-            await serving
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield  # Our caller decides when to stop, and has more to shut down than this.
+        return {
+            "ssl": context,
+            "ssl_handshake_timeout": FIRST_REQUEST_SECONDS,
+            "ssl_shutdown_timeout": DOWNLOAD_SECONDS,
+        }
 
 
 def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
     family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:
-        listening = socket.create_server((str(address), port), family=family, backlog=2048)
+        listening = socket.create_server((str(address), port), family=family, backlog=_BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise PortInUseError(

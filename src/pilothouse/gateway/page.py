@@ -1,12 +1,13 @@
 """Serving the control page."""
 
+import gzip
+import mimetypes
+from functools import lru_cache
+from http import HTTPStatus
 from pathlib import Path
 
-from starlette.exceptions import HTTPException
-from starlette.middleware.gzip import GZipMiddleware
-from starlette.responses import PlainTextResponse, Response
-from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Scope
+from websockets import Headers, Request, Response
+from websockets.asyncio.server import ServerConnection
 
 _BUILT = Path(__file__).parents[1] / "page"
 
@@ -31,24 +32,33 @@ _HEADERS = {
 }
 
 
-class _Files(StaticFiles):
-    async def get_response(self, path: str, scope: Scope) -> Response:
-        is_asset = path.startswith("assets")
-        try:
-            response = await super().get_response(path, scope)
-        except HTTPException:
-            if is_asset:
-                raise
-            response = await super().get_response("index.html", scope)  # Any other path is a view.
+def respond(stream: ServerConnection, request: Request, path: str) -> Response:
+    # A request only picks from the files that are there, so it can name no other.
+    files = {f"/{file.relative_to(_BUILT).as_posix()}": file for file in _BUILT.rglob("*.*")}
+    if "/index.html" not in files:
+        advice = "The page has not been built. Run `make page`.\n"
+        return stream.respond(HTTPStatus.SERVICE_UNAVAILABLE, advice)
+    is_asset = path.startswith("/assets")
+    if is_asset and path not in files:
+        return stream.respond(HTTPStatus.NOT_FOUND, "Not found.\n")
+    file = files.get(path, files["/index.html"])  # Any other path is a view.
+    kind = mimetypes.guess_type(file)[0] or "application/octet-stream"
+    headers = _HEADERS | {
+        "Content-Type": f"{kind}; charset=utf-8" if kind.startswith("text/") else kind,
         # An asset's name holds the digest of its content.
-        caching = "public, max-age=31536000, immutable" if is_asset else "no-cache"
-        response.headers.update({**_HEADERS, "Cache-Control": caching})
-        return response
+        "Cache-Control": "public, max-age=31536000, immutable" if is_asset else "no-cache",
+        "Vary": "Accept-Encoding",
+    }
+    if "gzip" in "".join(request.headers.get_all("Accept-Encoding")):
+        return found(_compressed(file.read_bytes()), headers | {"Content-Encoding": "gzip"})
+    return found(file.read_bytes(), headers)
 
 
-def page() -> ASGIApp:
-    if not _BUILT.is_dir():
-        return PlainTextResponse(
-            "The page has not been built. Run `make page`, and restart.\n", 503
-        )
-    return GZipMiddleware(_Files(directory=_BUILT), compresslevel=6)
+def found(body: bytes, headers: dict[str, str]) -> Response:
+    framing = {"Content-Length": str(len(body)), "Connection": "close"}
+    return Response(HTTPStatus.OK, "OK", Headers(headers | framing), body)
+
+
+@lru_cache(maxsize=64)
+def _compressed(content: bytes) -> bytes:
+    return gzip.compress(content, compresslevel=6)

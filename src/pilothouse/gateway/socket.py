@@ -8,20 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 
 import msgspec
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from websockets import CloseCode, ConnectionClosed
 
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.gateway.connection import (
-    MAX_BUFFERED_BYTES,
-    POLICY_VIOLATION,
-    Connection,
-    Connections,
-)
+from pilothouse.gateway.connection import MAX_BUFFERED_BYTES, Connection, Connections
 from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.dispatch import Dispatcher
 from pilothouse.gateway.login import Admission, Authenticator
 from pilothouse.gateway.methods.nodes import NODE_METHODS
+from pilothouse.gateway.stream import Stream
 from pilothouse.node.gateway.link import NodeLink
 from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.protocol import frames
@@ -36,13 +32,12 @@ from pilothouse.version import __version__
 _LOGIN_SECONDS = 15
 _TICK_SECONDS = 30
 _MOST_CALLS_AT_ONCE = 64  # Past that, we stop reading from the client until one ends.
-_PROTOCOL_ERROR = 1002
 _NO_ID = "invalid"
 
 
 @dataclass
 class SocketHandler:
-    socket: WebSocket
+    stream: Stream
     authenticator: Authenticator
     dispatcher: Dispatcher
     connections: Connections
@@ -52,13 +47,11 @@ class SocketHandler:
     gateway_tasks: Tasks
 
     def __post_init__(self) -> None:
-        self._connection = Connection(self.socket)
+        self._connection = Connection(self.stream)
         self._calls = asyncio.Semaphore(_MOST_CALLS_AT_ONCE)
         self._tasks = Tasks()
 
     async def serve(self) -> None:
-        await self.socket.accept()
-        self._tasks.spawn(self._connection.write_until_closed())
         self._tasks.spawn(self._converse())
         try:
             await self._connection.dropped.wait()
@@ -70,6 +63,7 @@ class SocketHandler:
             if self._connection.node:
                 self.pairing.detach(self._connection.node)
             await self._tasks.close()
+        await self.stream.close(*self._connection.farewell)
 
     async def _converse(self) -> None:
         try:
@@ -77,11 +71,10 @@ class SocketHandler:
                 self._tasks.spawn(self._tick())
                 while True:
                     await self._take_request()
-        except WebSocketDisconnect:
+        except ConnectionClosed:
+            pass
+        finally:
             self._connection.dropped.set()
-        except Exception:
-            self._connection.dropped.set()
-            raise
 
     async def _log_in(self) -> bool:
         challenge = Challenge(secrets.token_urlsafe(18), now_ms())
@@ -89,19 +82,20 @@ class SocketHandler:
         try:
             text = await wait_for(self._receive(), _LOGIN_SECONDS)
         except TimeoutError:
-            self._connection.close(POLICY_VIOLATION, "no connect request in time")
+            self._connection.close(CloseCode.POLICY_VIOLATION, "no connect request in time")
             return False
         try:
             request = frames.decode_request(text)
             login = _connect_params(request)
-            address = self.socket.client.host if self.socket.client else ""
+            address = self.stream.remote_address[0] if self.stream.remote_address else ""
             admission = await self.authenticator.admit(login, challenge, address)
         except RefusedError as error:
             self._refuse(_id_in(text), error)
             mismatch = error.reason == Reason.PROTOCOL_MISMATCH
-            self._connection.close(_PROTOCOL_ERROR if mismatch else POLICY_VIOLATION, error.reason)
+            code = CloseCode.PROTOCOL_ERROR if mismatch else CloseCode.POLICY_VIOLATION
+            self._connection.close(code, error.reason)
             return False
-        self.socket.state.logged_in = True
+        self.stream.note_login()
         self._enter(admission, login)  # Nothing is awaited in between, so the hello comes first.
         hello = _hello(admission)
         if admission.node_id and (waiting := self.pairing.request_of(admission.node_id)):
@@ -114,7 +108,7 @@ class SocketHandler:
         connection.name, connection.scopes = admission.name, admission.scopes
         connection.device_id = admission.device_id
         if admission.node_id:
-            hang_up = partial(connection.close, POLICY_VIOLATION)
+            hang_up = partial(connection.close, CloseCode.POLICY_VIOLATION)
             connection.node = NodeLink(admission.node_id, connection.tell, hang_up)
             self.pairing.attach(connection.node, login)
         else:
@@ -137,10 +131,8 @@ class SocketHandler:
         self.gateway_tasks.spawn(self._answer(request))
 
     async def _receive(self) -> str:
-        message = await self.socket.receive()
-        if message["type"] == "websocket.disconnect":
-            raise WebSocketDisconnect
-        return message.get("text") or ""
+        message = await self.stream.recv()
+        return message if isinstance(message, str) else ""
 
     async def _answer(self, request: Request) -> None:
         try:
