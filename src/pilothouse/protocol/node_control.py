@@ -42,11 +42,11 @@ class Order(Shape):
 
     @classmethod
     def of(cls, operation: Operation[Any], epoch: int) -> "Order":
-        given, names = msgspec.to_builtins(operation), _link_names(type(operation))
+        given, names = msgspec.to_builtins(operation), link_names(type(operation))
         return cls(epoch, {names[name]: value for name, value in given.items() if name in names})
 
     def read(self, kind: type[Operation[Any]]) -> Operation[Any]:
-        names = {on_link: name for name, on_link in _link_names(kind).items()}
+        names = {on_link: name for name, on_link in link_names(kind).items()}
         fields = {names.get(name, name): value for name, value in self.operation.items()}
         here = {"hostId": LOCAL_HOST_ID} if issubclass(kind, OnThread) else {}
         try:
@@ -57,7 +57,7 @@ class Order(Shape):
 
 
 @cache
-def _link_names(kind: type[Operation[Any]]) -> dict[str, str]:
+def link_names(kind: type[Operation[Any]]) -> dict[str, str]:
     return {
         field.encode_name: re.sub("_(.)", lambda letter: letter[1].upper(), field.name)
         for field in msgspec.structs.fields(kind)
