@@ -2,6 +2,9 @@ import ast
 import re
 from pathlib import Path
 
+from docs import reference
+from pilothouse import Reason
+
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -19,6 +22,16 @@ def test_every_link_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_reference_tables_are_current():
+    stale = [page.name for page in reference.PAGES if page.read_text() != reference.current(page)]
+    assert stale == [], "Run `make format`."
+
+
+def test_every_reason_for_a_refusal_is_listed():
+    listed = (ROOT / "docs/wire.md").read_text().partition("## Refusals")[2].partition("\n## ")[0]
+    assert [reason for reason in Reason if f"`{reason}`" not in listed] == []
 
 
 def test_every_message_that_troubleshooting_quotes_is_one_that_we_give():

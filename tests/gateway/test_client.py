@@ -1,11 +1,41 @@
-"""The client, when what answers is not a Pilothouse gateway."""
+"""What the client covers, and how it fares when what answers is not a Pilothouse gateway."""
 
+import inspect
 import json
+import re
+import typing
 
+import msgspec
 import pytest
 from websockets.asyncio.server import serve
 
+import pilothouse
 from pilothouse import Client, ConnectionFailedError
+from pilothouse.protocol.methods import METHODS
+
+CALLS = {n: c for n, c in inspect.getmembers(Client, inspect.isfunction) if not n.startswith("_")}
+
+
+def test_every_method_of_the_wire_has_a_typed_call():
+    built = set(re.findall(r"(\w+)\(", "".join(map(inspect.getsource, CALLS.values()))))
+    assert [name for name, each in METHODS.items() if each.request.__name__ not in built] == []
+
+
+def test_every_call_and_method_has_a_docstring():
+    documented = CALLS | {name: method.request for name, method in METHODS.items()}
+    assert [name for name, each in documented.items() if not each.__doc__] == []
+
+
+def test_every_shape_that_a_call_gives_is_public():
+    def shapes(kind):
+        if isinstance(kind, msgspec.StructMeta):
+            yield kind.__name__
+            kind = tuple[*(field.type for field in msgspec.structs.fields(kind))]
+        for inner in typing.get_args(kind):
+            yield from shapes(inner)
+
+    results = [inspect.signature(call).return_annotation for call in CALLS.values()]
+    assert {name for result in results for name in shapes(result)} <= set(pilothouse.__all__)
 
 
 @pytest.mark.parametrize(

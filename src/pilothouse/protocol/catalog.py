@@ -37,6 +37,7 @@ class Row(Shape):
 
     thread_id: str
     status: str
+    """It is `idle`, `active`, `notLoaded` or `systemError`."""
     archived: bool
     can_continue: bool
     can_archive: bool
@@ -53,6 +54,7 @@ class Row(Shape):
     active_flags: list[str] = []
     newer_than_branch: bool = False
     blocked: dict[str, str] = {}
+    """The reason against `continue`, and the one against `archive`."""
     activity: Activity | None = None
     """What is seen of a `notLoaded` thread from outside."""
     snippet: str | None = None
@@ -88,6 +90,7 @@ class Host(Shape):
     node_id: str | None = None
     next_cursor: str | None = None
     indexing: bool = False
+    """Older rows may be missing, and the cursor goes on to them."""
     folders: list[str] = []
     homes: list[HomeStatus] = []
     error: HostError | None = None
@@ -105,6 +108,7 @@ class Item(Shape):
 
     id: str
     type: str
+    """It is `userMessage`, `agentMessage`, `reasoning`, `toolCall`, `toolResult` or `other`."""
     raw: JsonObject
     turn_id: str | None = None
     text: str | None = None

@@ -16,7 +16,7 @@ def now_ms() -> int:
 
 
 class Content(Shape):
-    """Text, or an image whose bytes `chat.image` gives."""
+    """Its `type` is `text`, or `image` for one whose bytes `chat.image` gives."""
 
     type: str
     text: str | None = None
@@ -89,6 +89,7 @@ class ChatFacts(Shape, kw_only=True):
     """What the host that runs a chat says of it."""
 
     state: str
+    """It is `pending` or `committed`."""
     model_locked: bool
     sandbox: str
     approval_policy: str
@@ -121,7 +122,10 @@ class Chat(ChatFacts, kw_only=True):
     run_id: str | None = None
     host_label: str = ""
     unreachable: str | None = None
-    """Why it can only be read for now: `NODE_OFFLINE` or `HOST_READ_ONLY`."""
+    """Why it can only be read for now: `NODE_OFFLINE` or `HOST_READ_ONLY`.
+
+    That may change with `node.changed`.
+    """
 
 
 class Chats(Shape):
@@ -206,6 +210,9 @@ class Aborted(Shape):
 
 class RunUpdate(Shape):
     """The `chat` event: a run started, replied some more, or ended.
+
+    The state `status` may have `tokens`, `delta` has `message_id` and `delta_text`, `final` has
+    `message`, and `error` has `error_message` and `reason`. `aborted` has no more.
 
     The answer to a slash `command` is a `final` of its own, and is not kept in the history.
     """

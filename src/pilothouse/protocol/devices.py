@@ -41,7 +41,7 @@ class Devices(Shape):
 
 
 class Invitation(Shape):
-    """`qr` is the link as a QR code, in an SVG data URL."""
+    """`qr` is the link as a QR code, in an SVG data URL. `access` is the scopes in plain words."""
 
     link: str
     qr: str

@@ -53,9 +53,9 @@ EVENTS = {
         Scope.WRITE, Notification, "A request waits, a turn has ended, or a watched thread has."
     ),
     "plugin.approval.requested": Event(Scope.APPROVALS, Approval, "An approval waits."),
-    "plugin.approval.resolved": Event(Scope.APPROVALS, Settled, "It no longer does."),
+    "plugin.approval.resolved": Event(Scope.APPROVALS, Settled, "An approval no longer waits."),
     "question.requested": Event(Scope.APPROVALS, Question, "A question waits."),
-    "question.resolved": Event(Scope.APPROVALS, Settled, "It no longer does."),
+    "question.resolved": Event(Scope.APPROVALS, Settled, "A question no longer waits."),
     "sessions.catalog.changed": Event(Scope.WRITE, HostChange, "List that host again."),
     "sessions.catalog.host": Event(
         Scope.WRITE, Progress, "One host has answered a call that had a `progressId`."

@@ -74,6 +74,7 @@ class Question(Shape, tag="question"):
     request: QuestionRequest
     created_at_ms: int
     unconfirmed: bool = False
+    """As for an approval."""
     host_label: str | None = None
 
 

@@ -45,7 +45,11 @@ class OfThread(InCatalog[T], kw_only=True):
 
 @method("sessions.catalog.list", Scope.WRITE, under="catalogs")
 class ListRows(OfHosts[list[Catalog]]):
-    """Give a page of each host's threads, newest first. `search` matches titles."""
+    """Give a page of each host's threads, newest first. `search` matches titles.
+
+    `running` lists only rows that are `active` or `running`. `cursors` has one for each host's id.
+    With `progressId`, each host also comes early, in the event `sessions.catalog.host`.
+    """
 
     search: Search | None = None
     cwd: Folder | None = None

@@ -109,7 +109,10 @@ class DeleteChat(ByKey[None]):
 
 @method("models.list", Scope.WRITE)
 class GetModels(InHome[Models]):
-    """Say what a chat's Codex offers or, with no `sessionKey`, what a new chat's does."""
+    """Say what a chat's Codex offers or, with no `sessionKey`, what a new chat's does.
+
+    The `user` home needs supervision.
+    """
 
     session_key: Id | None = None
 

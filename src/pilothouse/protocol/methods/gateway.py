@@ -18,7 +18,10 @@ _DeviceName = Annotated[str, Meta(max_length=LONGEST_NAME)]
 
 
 class Health(Shape):
-    """`ok` is false while a disk is full or the database takes no writes."""
+    """`ok` is false while a disk is full or the database takes no writes.
+
+    `warnings` then says which. `supervision` is whether that is on at the gateway.
+    """
 
     ok: bool
     demo: bool
@@ -45,7 +48,11 @@ class ListUsage(Request[list[Usage]]):
 
 @method("audit.list", Scope.ADMIN, audit={"restore of a backup": "Restored a backup"})
 class ListAudit(Request[AuditEntries]):
-    """Give what was done, newest first. `before` is the `nextBefore` of the page before."""
+    """Give what was done, newest first. `before` is the `nextBefore` of the page before.
+
+    `threadId` is a prefix or suffix, of a thread or of its source. `hostId` may also be a
+    machine's name. Both `since` and `until` count.
+    """
 
     host_id: Id | None = None
     thread_id: Id | None = None

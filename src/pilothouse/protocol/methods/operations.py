@@ -295,7 +295,10 @@ class Release(OnChat[Released]):
 @method("tools.invoke", Scope.WRITE)
 @operation(audit={"fork": "Forked a thread", "rename": "Renamed a thread"})
 class InvokeTool(Operation[JsonObject]):
-    """Call one of the tools for agents, on the host of the chat that is named."""
+    """Call one of the tools for agents, on the host of the chat that is named.
+
+    The tool's refusal is the call's.
+    """
 
     name: Id
     args: JsonObject = {}
