@@ -1,11 +1,11 @@
 """Several Codex homes, from the terminal."""
 
 import shlex
-from pathlib import Path
+import shutil
 
 import pytest
 
-from pilothouse.demo.home import ScratchHome
+from pilothouse.demo.home import Exchange, ScratchHome
 from tests.kit.terminal import in_terminal
 
 
@@ -52,7 +52,52 @@ async def test_homes_are_added_and_removed_in_a_file_that_keeps_its_text(
     assert (file.read_bytes(), work.config.exists()) == (before, True)
     await cli(*shlex.split(undo)[1:])
     assert file.read_bytes() == added
-    Path(work.path).rename(tmp_path / "moved")
+    work.path.rename(tmp_path / "moved")
     _, listed = (await cli("homes", "list", "--json")).json["homes"]
     assert listed == {"id": "work", "label": "${Job}", "path": str(work.path), "exists": False}
     assert "homes remove work" in (await cli("doctor")).out
+
+
+async def test_commands_tell_the_homes_apart(gateway, home, work, source, project, tmp_path):
+    cli, both = gateway.cli, source.id[-8:]
+    only = work.store([Exchange("Billing", "Done")], cwd=project, at=1_790_000_000).id[-8:]
+    shutil.copytree(home.path / "sessions", work.path / "sessions", dirs_exist_ok=True)
+    client = await gateway.start()
+    assert "HOME" not in (await cli("codex", "sessions")).out
+    for command in (("chats", "new"), ("codex", "continue", both)):
+        assert "has no home 'work'" in (await cli(*command, "--home", "work")).err
+
+    await cli("hook", "install")
+    assert "hook install" in (await cli("homes", "add", work.path)).err
+    await gateway.printed("Applied the changes")
+    assert f"CODEX_HOME={work.path} codex" in (await cli("hook", "install")).out
+    await cli("hook", "uninstall", "--home", "default")
+    hooks = (await cli("hook", "status", "--json")).json["homes"]
+    assert [each["state"] for each in hooks] == ["notInstalled", "untrusted"]
+    rows = [line.split() for line in (await cli("codex", "sessions")).out.splitlines()[2:]]
+    assert {(row[0], row[4]) for row in rows} == {(only, "work"), (both, "work"), (both, "default")}
+
+    assert "Billing" in (await cli("codex", "show", only)).out
+    assert "Add --home default or --home work" in (await cli("codex", "show", both)).err
+    hint = (await cli("chat", both, "Hello", "--home", "Work")).err.partition("one: ")[2]
+    key = (await cli(*shlex.split(hint)[1:])).out.strip()
+    await cli("codex", "continue", both, "--home", "default")
+    assert "Add --home default or --home work" in (await cli("chat", both, "Hello")).err
+    turn = await cli("chat", both, "Hello", "--home", "work")
+    assert (turn.out, "home work" in turn.err) == ("You said: Hello\n", True)
+    assert str(work.path) in (await cli("chats", "release", key)).out
+    archived = await cli("codex", "archive", only, "--home", "work", "--confirm-no-other-runner")
+    assert archived.out.endswith(f"unarchive {only} --home work\n")
+
+    async with in_terminal(gateway, "chat") as terminal:
+        await terminal.expect("[user]:")
+        terminal.type("2\r")
+        await terminal.expect("Folder [")
+        terminal.type(f"{project}\r")
+        await terminal.expect("home work")
+
+    await gateway.reconfigure(homes=[{"id": "lost", "path": str(tmp_path / "gone")}])
+    listed = await cli("codex", "sessions")
+    assert (listed.status, both in listed.out, 'home "lost"' in listed.err) == (0, True, True)
+    assert "--id work" in (await cli("chat", both, "Hello", "--home", "work")).err
+    assert (await client.get_chat(key)).source_home_id == "work"

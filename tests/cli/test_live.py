@@ -128,5 +128,5 @@ async def test_a_tool_call_shows_its_name_and_summary(gateway, client, key):
     worked = await gateway.cli("chat", key, "!tool codex_sessions_list {}")
     failed = await gateway.cli("chat", key, '!tool codex_sessions_list {"odd": 1}')
 
-    assert "  [tool]\n  codex_sessions_list\n  1 Codex session" in worked.err
+    assert "  [Tool]\n  codex_sessions_list\n  1 Codex session" in worked.err
     assert ("(failed)" in failed.err, "exit status" in failed.err) == (True, False)

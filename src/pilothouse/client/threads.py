@@ -12,7 +12,6 @@ from pilothouse.client.base import Connected, only
 from pilothouse.client.link import gone
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import (
-    DEFAULT_HOME_ID,
     LOCAL_HOST_ID,
     Descendant,
     ExportFormat,
@@ -121,16 +120,14 @@ class ThreadCalls(Connected):
         """Give the threads that are watched."""
         return await self._ask(m.ListWatches())
 
-    async def resolve_thread(
-        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
-    ) -> str:
+    async def resolve_thread(self, thread: str, *, host_id: str = LOCAL_HOST_ID) -> str:
         """Give the whole id of the one thread whose id starts or ends so."""
         thread = thread.strip().lower()
         if is_whole(thread):
             return thread
-        ids = sorted({match.thread_id for match in await self._matches(thread, host_id, home_id)})
+        ids = [match.thread_id for match in await self._ask(m.Resolve(thread, host_id))]
         hint = "Give an ID as `pilothouse codex sessions` shows it, or the start of a whole id."
-        return only(ids, f"thread of the home {home_id!r}" if home_id else "thread", thread, hint)
+        return only(ids, "thread", thread, hint)
 
     async def locate_thread(self, thread: str, *, home_id: str | None = None) -> tuple[str, str]:
         """Give a thread's host and whole id, looking on this machine first and then on all."""
@@ -139,10 +136,10 @@ class ThreadCalls(Connected):
         except RefusedError as error:
             if error.reason == Reason.AMBIGUOUS_ID:
                 raise
-            found = await self._matches(thread, None, home_id)
+            found = await self._ask(m.Resolve(thread))
         places = {f"{f.thread_id} on {f.host_id}": (f.host_id, f.thread_id) for f in found}
         if not places:  # Reading it here then tells why not, or reads one that is not listed.
-            return LOCAL_HOST_ID, await self.resolve_thread(thread, home_id=home_id)
+            return LOCAL_HOST_ID, await self.resolve_thread(thread)
         return places[only(list(places), "thread", thread, "")]
 
     async def get_thread(
@@ -265,10 +262,6 @@ class ThreadCalls(Connected):
             finally:
                 asking.cancel()
 
-    async def _matches(self, part: str, host_id: str | None, home_id: str | None) -> list[Match]:
-        found = await self._ask(m.Resolve(part, host_id))
-        return [each for each in found if home_id in (None, each.source_home_id or DEFAULT_HOME_ID)]
-
     async def _locator(self, thread: str, host_id: str, home_id: str | None) -> _Locator:
-        thread_id = await self.resolve_thread(thread, host_id=host_id, home_id=home_id)
+        thread_id = await self.resolve_thread(thread, host_id=host_id)
         return _Locator(host_id=host_id, thread_id=thread_id, source_home_id=home_id)

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+import msgspec
+
 from pilothouse.agents.codex.appserver import binary
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.binary import login_required
@@ -15,9 +17,9 @@ from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.appserver.server import AppServer, Listener
 from pilothouse.agents.codex.home import moved
 from pilothouse.agents.codex.tools.endpoints import ToolEndpoint, open_endpoints
-from pilothouse.config import homes, schema, switches
+from pilothouse.config import homes, switches
 from pilothouse.config.live import LiveConfig
-from pilothouse.config.schema import Config, Home
+from pilothouse.config.schema import Config
 from pilothouse.doctor.findings import Finding, Installation
 from pilothouse.errors import Reason, RefusedError
 
@@ -80,6 +82,7 @@ async def check_homes(installation: Installation) -> AsyncIterator[Finding]:
     if not (config := _in_force(installation)):
         return
     default = _supervision(installation, config)
+    as_child = msgspec.structs.replace(default.settings, transport="stdio", url=None)
     for home in config.codex.homes:
         if not home.is_there:
             yield Finding("home", "fail", homes.missing_folder(home))
@@ -91,15 +94,9 @@ async def check_homes(installation: Installation) -> AsyncIterator[Finding]:
             fix = f"Check CODEX_HOME, or run `pilothouse homes remove {home.id}`."
             yield Finding("home", "fail", f"{home.id}: {words} {fix}")
         else:
-            async for found in _examined(_endpoint_of(home, default), installation):
+            endpoint = Endpoint(as_child, home.folder, home_is_ours=False, secrets=default.secrets)
+            async for found in _examined(endpoint, installation):
                 yield Finding("home", found.status, f"{home.id}: {found.message}")
-
-
-def _endpoint_of(home: Home, default: Endpoint) -> Endpoint:
-    settings = default.settings
-    if not default.managed:
-        settings = schema.AppServer(command=settings.command)
-    return Endpoint(settings, home.folder, home_is_ours=False, secrets=default.secrets)
 
 
 async def _examined(endpoint: Endpoint, installation: Installation) -> AsyncIterator[Finding]:

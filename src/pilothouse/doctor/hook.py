@@ -1,17 +1,30 @@
 """Checking the approval hook."""
 
+import shlex
 from collections.abc import AsyncIterator
 
 from pilothouse.agents.codex.hook.status import hook_status
-from pilothouse.doctor.findings import Finding, Installation
+from pilothouse.config.schema import Home
+from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 
 
 async def check(installation: Installation) -> AsyncIterator[Finding]:
     """The hook is optional, so nothing about it is a failure."""
-    try:
-        found = await hook_status(installation.state, installation.config)
-    except PilothouseError as error:
-        yield Finding("hook", "note", str(error))
-    else:
-        yield Finding("hook", "ok" if found.state == "working" else "note", found.message)
+    default, *_ = homes = installation.user_homes
+    for home in (each for each in homes if each is default or each.is_there):
+        name = f"{home.id}: " * (home is not default)
+        try:
+            found = await hook_status(installation.state, installation.config, home=home.folder)
+        except PilothouseError as error:
+            yield Finding("hook", "note", f"{name}{error}")
+        else:
+            status: Status = "ok" if found.state == "working" else "note"
+            yield Finding("hook", status, name + advice_for(home, found.message))
+
+
+def advice_for(home: Home, words: str) -> str:
+    """A bare `codex` opens only the default home."""
+    setting = f"CODEX_HOME={shlex.quote(str(home.folder))} " * (home.id != DEFAULT_HOME_ID)
+    return words.replace("`codex`", f"`{setting}codex`")

@@ -25,10 +25,13 @@ async def chat_named(client: Client, key: str, home: str | None) -> Chat:
 
 
 async def _branch_of(client: Client, thread: str, home: str | None) -> str | None:
-    row = None
-    with suppress(RefusedError):
+    row = refusal = None
+    try:
         host_id, thread_id = await client.locate_thread(thread, home_id=home)
+        await require_home(client, host_id, home)
         row = await client.get_thread(thread_id, host_id=host_id, home_id=home)
+    except RefusedError as error:
+        refusal = error
     if row and row.session_key:
         return row.session_key
     # Its machine may be offline or read-only, or its home removed, and its chats are still here.
@@ -45,6 +48,8 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
         place = f" --home {home}" if home else ""
         command = f"{program()} codex continue {short_id(row.thread_id)}{place}"
         raise RefusedError(Reason.NOT_FOUND, f"That thread has no chat yet. Make one: {command}")
+    if refusal and "homes" in refusal.details:
+        raise refusal
     return None
 
 
@@ -54,6 +59,16 @@ def _home_of(chat: Chat) -> str:
 
 async def host_named(client: Client, host: str | None) -> str:
     return await client.resolve_host(host) if host else LOCAL_HOST_ID
+
+
+async def require_home(client: Client, host_id: str, home: str | None) -> None:
+    """A host with one home takes any id for that one, and would act under the wrong login."""
+    if home in (None, DEFAULT_HOME_ID):
+        return
+    for host in await client.list_threads(host_id=host_id, limit=1):
+        if not (host.homes or host.error):
+            words = f"{host.label} has no home {home!r}. Add it there with `pilothouse homes add`."
+            raise RefusedError(Reason.NOT_FOUND, words)
 
 
 def folder_on(host_id: str, typed: str) -> str:

@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 
 import click
 
-from pilothouse.cli.arguments.naming import folder_on
+from pilothouse.cli.arguments.naming import folder_on, require_home
 from pilothouse.cli.terminal.keyboard import Keyboard, StopRequestedError, at_terminal
 from pilothouse.cli.terminal.style import aside, complain, styled
 from pilothouse.client.client import Client
@@ -24,10 +24,11 @@ class HomeArguments(TypedDict):
     home_id: str | None
 
 
-def home_arguments(typed: str) -> HomeArguments:
+async def home_named(client: Client, host_id: str, typed: str) -> HomeArguments:
     """`--home` is the agent's home, the user's default one, or any home by its id."""
     name = typed.strip().lower()
     home_id = None if name in (AGENT, _USER) else name
+    await require_home(client, host_id, home_id)
     return HomeArguments(home="agent" if name == AGENT else "user", home_id=home_id)
 
 
@@ -43,7 +44,7 @@ async def _start(client: Client, keyboard: Keyboard, host_id: str, name: str | N
     if not name:
         has_choice = at_terminal() and await _supervises(client, host_id)
         name = await _home(client, keyboard, host_id) if has_choice else AGENT
-    home = home_arguments(name)
+    home = await home_named(client, host_id, name)
     offer = await client.list_models(host_id=host_id, **home)
     if offer.login_command:
         run = "Run" if host_id == LOCAL_HOST_ID else "On that machine, run"

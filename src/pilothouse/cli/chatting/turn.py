@@ -195,9 +195,7 @@ class TurnView:
                 self._reply(message.id, message.text[self._printed.get(message.id, 0) :])
                 self._end_line()
             case ItemUpdate(message=Message(role="user") as message):
-                if message.run_id == self._typed_run:  # Any after the run's first is a steer.
-                    self._typed_message = self._typed_message or message.id
-                if message.id == self._typed_message and not message.void:
+                if self._was_typed_here(message) and not message.void:
                     self._may_be_command = False  # It went to the model.
                 else:
                     self._aside(message)
@@ -206,8 +204,13 @@ class TurnView:
             case ItemUpdate(message=Message(role="tool" | "system") as message):
                 self._aside(message)
 
+    def _was_typed_here(self, message: Message) -> bool:
+        if message.run_id == self._typed_run:  # Any after the run's first is a steer.
+            self._typed_message = self._typed_message or message.id
+        return message.id == self._typed_message
+
     def _aside(self, message: Message) -> None:
-        is_command = (message.item or {}).get("type") == "commandExecution"
+        is_command = message.view and message.view.kind == "command"
         if message.streaming and not is_command:
             return
         self._end_line()

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import click
 
-from pilothouse.cli.arguments.naming import host_named
+from pilothouse.cli.arguments.naming import host_named, require_home
 from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
@@ -35,6 +35,7 @@ async def locate(client: Client, thread: str, host: str | None, home: str | None
     if host:
         return await locate_to_act(client, thread, host, home)
     host_id, thread_id = await client.locate_thread(thread, home_id=home)
+    await require_home(client, host_id, home)
     return Located(thread=thread_id, host_id=host_id, home_id=home)
 
 
@@ -55,13 +56,13 @@ async def locate_to_act(client: Client, thread: str, host: str | None, home: str
     """Another machine acts only when it is named."""
     host_id = await host_named(client, host)
     try:
-        thread_id = await client.resolve_thread(thread, host_id=host_id, home_id=home)
-        return Located(thread=thread_id, host_id=host_id, home_id=home)
+        thread_id = await client.resolve_thread(thread, host_id=host_id)
     except RefusedError as error:
         if host or error.reason != Reason.NOT_FOUND:
             raise
-    host_id, thread_id = await client.locate_thread(thread, home_id=home)
-    if host_id == LOCAL_HOST_ID:
+        host_id, thread_id = await client.locate_thread(thread, home_id=home)
+    if host or host_id == LOCAL_HOST_ID:
+        await require_home(client, host_id, home)
         return Located(thread=thread_id, host_id=host_id, home_id=home)
     name = next(
         (n.display_name for n in await client.list_nodes() if n.host_id == host_id), host_id

@@ -126,7 +126,7 @@ async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: 
                 begun.add(turn_id)
                 _print_heading(turn_id)
             for each in turn_items:
-                if _key(each) in printed or each.raw.get("status") == "inProgress":
+                if _key(each) in printed or (each.view and each.view.outcome == "running"):
                     continue
                 printed.add(_key(each))
                 if as_json:
@@ -165,7 +165,7 @@ def _print_heading(turn_id: str | None) -> None:
 
 
 def _print_item(item: Item, folded: bool) -> None:
-    if item.text or item.type != "reasoning":
+    if item.text or not (item.view and item.view.kind == "reasoning"):
         click.echo(conversation.item_text(item, folded=folded) + "\n")
 
 

@@ -5,7 +5,7 @@ import click
 from pilothouse.cli.arguments.naming import chat_named, folder_on, host_named
 from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
-from pilothouse.cli.chatting.new_chat import AGENT, home_arguments
+from pilothouse.cli.chatting.new_chat import AGENT, home_named
 from pilothouse.cli.terminal import listing
 from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.style import aside, program, short_id
@@ -75,9 +75,8 @@ async def new(
     """Make a chat, by default an ordinary one, and print its key."""
     host_id = await host_named(client, host)
     folder = folder_on(host_id, cwd) if cwd else None
-    key = await client.create_chat(
-        cwd=folder, model=model or None, host_id=host_id, **home_arguments(home or AGENT)
-    )
+    place = await home_named(client, host_id, home or AGENT)
+    key = await client.create_chat(cwd=folder, model=model or None, host_id=host_id, **place)
     if as_json:
         print_json({"key": key})
     else:

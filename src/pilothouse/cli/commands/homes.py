@@ -103,6 +103,8 @@ def remove(home_id: str, yes: bool, as_json: bool, config: Path | None) -> None:
     undo = ["homes", "add", str(home.folder), "--id", home.id]
     undo += ["--label", home.label] if home.label else []
     undo += ["--config", str(config)] if config else []
+    if _has_hook(home):
+        aside(f"The approval hook stays in {one_line(str(home.folder))}/hooks.json.")
     aside(printable(f"To put it back: {program()} {shlex.join(undo)}"))
 
 
