@@ -8,56 +8,82 @@ WEB := $(shell find web src/pilothouse/protocol \( -name node_modules -o -name t
 NPM := PATH="$(abspath $(BIN)):$$PATH" npm --prefix web --silent
 # Tests often wait, so it takes more workers than cores to keep two cores busy.
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
+PAGE := src/pilothouse/page/index.html
+SIDE_BY_SIDE := --no-print-directory -j 4
 
-.PHONY: run test lint page browser ntfy screenshot interop trials test-oldest bench format lock clean
+.PHONY: run check test lint lint-python lint-types lint-page quick page fresh-page browser ntfy
+.PHONY: screenshot interop trials test-oldest bench format lock clean
 
-run: $(VENV)/.runtime  ## Set up and serve; starts the demo on a machine with no Codex home
+run: fresh-page  ## Set up and serve; starts the demo on a machine with no Codex home
 	@$(BIN)/pilothouse
 
-test: lint browser ntfy  ## Every check that CI runs
+check: $(VENV)/.dev  ## The linters, the type checkers and every test that starts no process
+	@$(MAKE) $(SIDE_BY_SIDE) quick lint
+
+test:  ## Every check that CI runs
+	@$(MAKE) $(SIDE_BY_SIDE) ntfy browser lint
+	@$(MAKE) --no-print-directory fresh-page
 	$(PYTEST)
 
-lint: $(VENV)/.dev
+quick: $(VENV)/.dev
+	$(BIN)/pytest -q -m quick
+
+lint: lint-types lint-page lint-python
+
+lint-python: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-types: $(VENV)/.dev
+	$(BIN)/mypy
+
+lint-page: $(VENV)/.dev
 	$(NPM) run check
 
 page: $(VENV)/.dev  ## Build the page again, without installing anything
 	$(NPM) run build
 
+# An install builds the page, so its age is looked at only afterwards.
+fresh-page: $(VENV)/.runtime
+	@$(MAKE) -s $(PAGE)
+
+# Without the developers' Node, only an install has one to build with.
+$(PAGE): $(WEB)
+	if test -f $(VENV)/.dev; then $(NPM) run build; else $(BIN)/pip install -q --no-deps -e .; fi
+
 browser: $(VENV)/.dev
 	@$(BIN)/python -m tests.kit.browser
 
 # A real server for the notification tests, which are skipped if it cannot be had.
-ntfy: $(VENV)/.dev
+ntfy: | $(BIN)/pip
 	@command -v ntfy >/dev/null || test -x $(VENV)/ntfy/bin/ntfy || \
 		micromamba create -y -p $(abspath $(VENV))/ntfy -c conda-forge ntfy >/dev/null 2>&1 || true
 
-screenshot: browser  ## Take the README's picture from the demo
+screenshot: browser fresh-page  ## Take the README's picture from the demo
 	$(BIN)/python -m docs.screenshot
 
-test-oldest: browser ntfy  ## The tests, on the oldest supported Codex
+test-oldest: browser fresh-page ntfy  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 
-trials: browser  ## Kills, limits, installs and fuzzing; about an hour, so not in CI
+trials: browser fresh-page  ## Kills, limits, installs and fuzzing; about an hour, so not in CI
 	$(BIN)/pytest trials
 	$(BIN)/pytest tests/acceptance --everywhere -k remote
 	$(BIN)/pytest tests/fuzz --hypothesis-profile long
 
-bench: browser  ## Speed and memory, beside Codex alone; OPTIONS=--openclaw adds OpenClaw
+bench: browser fresh-page  ## Speed and memory, beside Codex alone; OPTIONS=--openclaw adds OpenClaw
 	@$(BIN)/pip install -q -r requirements/bench.txt
 	@$(BIN)/python -m benchmarks $(OPTIONS)
 
-interop: $(VENV)/.dev  ## The real OpenClaw, three ways; large and slow, so not in CI
+interop: $(VENV)/.dev fresh-page  ## The real OpenClaw, three ways; large and slow, so not in CI
 	$(BIN)/pytest interop
 
 format: $(VENV)/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(NPM) run format
+	$(BIN)/python -m docs.reference
 
 PIN := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 lock:  ## Pin the dependencies again (needs uv)
@@ -74,7 +100,7 @@ $(BIN)/pip:
 		"Pilothouse needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.runtime: pyproject.toml requirements/runtime.txt $(WEB) | $(BIN)/pip
+$(VENV)/.runtime: pyproject.toml requirements/runtime.txt web/package-lock.json | $(BIN)/pip
 	@echo "Installing Pilothouse and Codex into $(VENV) ..."
 	@$(BIN)/pip install -q -r requirements/runtime.txt -e .
 	@touch $@

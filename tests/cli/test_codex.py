@@ -3,6 +3,7 @@ import shlex
 import sys
 
 import click
+import pytest
 from rich.cells import cell_len
 
 import pilothouse
@@ -172,6 +173,7 @@ async def test_the_shell_completes_commands(gateway):
     assert completed.out == "plain,unarchive\n"
 
 
+@pytest.mark.process
 async def test_the_commands_load_nothing_of_the_server():
     code = "import sys, pilothouse.cli.serve as s; s.pilothouse.get_command(None, 'every')"
     code += "; print(*sys.modules)"

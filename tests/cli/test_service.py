@@ -10,6 +10,8 @@ import pytest
 from pilothouse.autostart.job import Job, Role
 from pilothouse.autostart.render import systemd_unit
 
+pytestmark = pytest.mark.process
+
 AWKWARD = """a "b" 'c' %h $HOME ${X} \\n <é&>"""
 AWKWARD_IN_A_UNIT = """a \\"b\\" 'c' %%h $HOME ${X} \\\\n <é&>"""
 ON_PLATFORM = """

@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 _SHELL = "chromium-headless-shell"
+_FONT = "fonts-liberation"
 _NAMES = ("chromium", "chromium-browser", "google-chrome", _SHELL)
 _ADVICE = (
     "The page's tests need Chromium. Install it with `sudo apt-get install chromium`, or with "
@@ -34,7 +35,9 @@ def _present():
 def _install():
     if shutil.which("apt-get") and os.geteuid() == 0:
         quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-        for command in (["update"], ["install", "-y", _SHELL], ["install", "-y", "chromium"]):
+        install = ["install", "-y", "--no-install-recommends"]
+        # Text needs a font, which Chromium only recommends.
+        for command in (["update"], [*install, _SHELL, _FONT], [*install, "chromium", _FONT]):
             if not chromium():
                 subprocess.run(["apt-get", "-qq", *command], env=quiet, check=False)
     if not chromium():

@@ -7,6 +7,7 @@ from tests.kit.steps import say
 from tests.promises.stored import FORMATS, TELEGRAM_USER, answers, common, machines
 
 
+@pytest.mark.process
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
 async def test_a_state_folder_of_each_format_opens_whole(version, tmp_path, model):
     kept = FORMATS / str(version)
