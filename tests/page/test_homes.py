@@ -26,7 +26,7 @@ async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source
         at_work = rows(page).filter(has_text="<b>Work</b>")
 
         await expect(rows(page)).to_have_count(2)
-        await expect(page.get_by_role("alert")).to_contain_text("the home lost")
+        await expect(page.get_by_role("alert")).to_contain_text("the home “lost”")
         await page.get_by_role("link", name="<b>Work</b>", exact=True).click()
         await expect(page).to_have_url(f"{gateway.url}{thread_path(source)}?home=work")
         await expect(heading).to_contain_text("<b>Work</b>")

@@ -236,7 +236,7 @@ function Entry({
   };
   return (
     <div class={why ? "entry void" : "entry"}>
-      {why && role !== "tool" && <span class="tag">{VOID[why]}</span>}
+      {why && role !== "tool" && <span class="tag urgent">{VOID[why]}</span>}
       {role === "user" && (
         <Prompt text={text}>
           {content.map(({ imageId }) => imageId && <Picture load={() => image(imageId)} />)}

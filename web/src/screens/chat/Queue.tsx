@@ -42,7 +42,7 @@ function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }
       <Problem text={action.error?.message ?? list.problem} />
       <ol>
         {list.answer?.queued.map((queued) => (
-          <li key={queued.runId}>
+          <li key={queued.runId} class={queued.steering ? "steering" : undefined}>
             <p dir="auto">
               {!!queued.images && (
                 <span class="tag">
@@ -52,7 +52,7 @@ function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }
               {queued.message}
             </p>
             {queued.steering ? (
-              <span class="tag">Joins this turn at its next step</span>
+              <small>Joins this turn at its next step</small>
             ) : (
               <>
                 <button class="quiet" onClick={() => onEdit(queued)}>

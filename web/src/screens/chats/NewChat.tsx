@@ -35,7 +35,7 @@ function userHomes(hostId: string): Home[] {
     homesOn(hostId)?.map(({ id, label }) => ({
       home: "user",
       sourceHomeId: id,
-      label: `Your home ${label}`,
+      label: `Your home “${label}”`,
       detail,
     })) ?? [{ home: "user", label: "Your Codex home", detail }]
   );

@@ -20,7 +20,7 @@ export function Homes() {
               <span>
                 <Icon name="home" /> <bdi>{home.label}</bdi>
               </span>
-              {home.label !== home.id && <span>ID {home.id}</span>}
+              {home.label.toLowerCase() !== home.id && <span>ID {home.id}</span>}
               {home.error && <span class="tag urgent">Unavailable</span>}
             </p>
           ))}

@@ -151,6 +151,7 @@ function RowLink({ row, hostId, open, match }: RowProps) {
           </span>
         )}
         <span class="facts">
+          <InHome {...locator} />
           <span title={row.cwd}>
             <Icon name="folder" /> {folderName(row.cwd)}
           </span>
@@ -161,7 +162,6 @@ function RowLink({ row, hostId, open, match }: RowProps) {
           )}
         </span>
         <span class="facts">
-          <InHome {...locator} />
           <span>{sourceOf(row)}</span>
           {/* What was found is not kept up to date, so it tells of no activity. */}
           {!match && <Status locator={locator} row={row} />}
@@ -184,9 +184,9 @@ function RowLink({ row, hostId, open, match }: RowProps) {
 function HomeState({ home }: { home: HomeStatus }) {
   const { label, error } = home;
   if (isStarting(home))
-    return <Waiting text={`The home ${label} is starting. Its threads appear by themselves.`} />;
+    return <Waiting text={`The home “${label}” is starting. Its threads appear by themselves.`} />;
   return (
-    <Problem text={error && `The threads of the home ${label} are missing. ${error.message}`} />
+    <Problem text={error && `The threads of the home “${label}” are missing. ${error.message}`} />
   );
 }
 
