@@ -17,11 +17,11 @@ from pilothouse.node.machine.uplink import Uplink
 from pilothouse.protocol.catalog import Item, Transcript
 from pilothouse.protocol.frames import Credentials
 from pilothouse.protocol.node_catalog import (
+    FollowParams,
     ListParams,
     NodePage,
     NodeRow,
     ThreadParams,
-    WatchParams,
 )
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.shape import Done
@@ -58,8 +58,8 @@ class CannedCatalog:
                 )
             case Command.STATUS:
                 return NodeStatus("canned")
-            case Command.WATCH:
-                self._watched = parsed(params_json, WatchParams).watching
+            case Command.FOLLOW:
+                self._watched = parsed(params_json, FollowParams).following
                 return Done(ok=True)
         raise RefusedError(Reason.UNKNOWN_METHOD, "A canned node cannot do that.")
 

@@ -2,7 +2,9 @@
 
 import json
 import subprocess
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from pilothouse import Approval
@@ -84,6 +86,10 @@ async def test_a_terminal_on_codexs_daemon_is_never_written_beside(client, key, 
             await client.send(key, "Too soon")
     finally:
         subprocess.run(stop, env=environment(home.path), check=False)  # noqa: ASYNC221
+        for process in psutil.process_iter(["exe"]):  # Its updater outlives it.
+            if (process.info["exe"] or "").startswith(str(home.path)):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
     await say(client, key, "Back")
     assert (await said(client, key, "user"))[1:] == ["Here", "There", "Back"]

@@ -192,7 +192,7 @@ def _audit_grant(sql: Connection, host_id: str, entry: Entry, used: journal.Gran
     if chat := chats.get(sql, entry.chat_key):
         record.place_in(chat)
     record.subject, record.cwd, record.outcome = used.subject, used.cwd, DONE
-    record.at_ms = min(record.at_ms, entry.at_ms)  # A node may have been away since.
+    record.at_ms = min(record.at_ms, entry.at_ms)  # A node may have been offline since.
     audit.add(sql, record)
 
 

@@ -106,7 +106,7 @@ class Retention:
             self._warned_of = {chat.key for chat, _ in doomed}
             return
         for chat, limit in doomed:
-            with suppress(RefusedError):  # It has just started a turn, or its host is away.
+            with suppress(RefusedError):  # It has just started a turn, or its host is offline.
                 if (await self._chats.get(chat.key)).updated_at == chat.updated_at:
                     delete = Delete(chat_key=chat.key, only_ours=True)
                     await self._control.perform(_ITSELF, delete)

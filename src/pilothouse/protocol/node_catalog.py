@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from pilothouse.protocol.catalog import Activity, Cause, ExportFormat, HomeStatus, ThreadRef
 from pilothouse.protocol.shape import Id, Shape
@@ -57,8 +57,8 @@ class Resolved(Shape):
     thread_ids: Annotated[list[Id], Meta(max_length=100)]
 
 
-class WatchParams(Shape):
-    watching: bool
+class FollowParams(Shape):
+    following: bool = field(name="watching")
 
 
 class Allowed(Shape):

@@ -29,7 +29,7 @@ class Command(StrEnum):
     WHY = "pilothouse.thread.why.v1"
     USAGE = "pilothouse.usage.v1"
     STATUS = "pilothouse.status.v1"
-    WATCH = "pilothouse.catalog.watch.v1"
+    FOLLOW = "pilothouse.catalog.watch.v1"
 
 
 _LISTING = "List its Codex threads: their titles, folders and Git branches"

@@ -216,9 +216,9 @@ class NodeCatalog:
         return found
 
     def _set_following(self, following: bool) -> None:
-        if Command.WATCH in self._machine.commands:
+        if Command.FOLLOW in self._machine.commands:
             self._tasks.spawn(
-                self._machine.invoke(Command.WATCH, node_catalog.WatchParams(following), Done)
+                self._machine.invoke(Command.FOLLOW, node_catalog.FollowParams(following), Done)
             )
 
     async def _report(self, changed: Callable[[], None]) -> None:
@@ -236,7 +236,7 @@ class NodeCatalog:
         """OpenClaw's nodes do not tell of changes."""
         seen: object = None
         for turn in itertools.count(1):
-            if Command.WATCH in self._machine.commands:
+            if Command.FOLLOW in self._machine.commands:
                 return
             await asyncio.sleep(_POLL_SECONDS)
             try:

@@ -151,7 +151,7 @@ class Pairing:
         self._tasks.spawn(self._save(machine))
         if machine.request():
             log.info("Node %s waits for approval. See `pilothouse nodes list`.", record.id[:8])
-        if record.paired and not machine.allows_control:  # It may have lost that while away.
+        if record.paired and not machine.allows_control:  # It may have lost that while offline.
             self._tasks.spawn(stop_turns(machine))
         self._tasks.spawn(self._ask_version(machine))
 

@@ -53,7 +53,7 @@ class CatalogCommands:
             Command.WHY: (node_catalog.ResolveParams, self._why),
             Command.USAGE: (dict, lambda _: catalog.usage()),
             Command.STATUS: (dict, self._status),
-            Command.WATCH: (node_catalog.WatchParams, self._set_following),
+            Command.FOLLOW: (node_catalog.FollowParams, self._set_following),
         }
 
     def offered(self) -> list[str]:
@@ -153,8 +153,8 @@ class CatalogCommands:
     def _changed(self) -> None:
         self._catalog.tasks.spawn(self._tell(CHANGED_EVENT, {}))
 
-    async def _set_following(self, params: node_catalog.WatchParams) -> Done:
+    async def _set_following(self, params: node_catalog.FollowParams) -> Done:
         self._following.close()
-        if params.watching:
+        if params.following:
             self._following.enter_context(self._catalog.following(self._changed))
         return Done(ok=True)

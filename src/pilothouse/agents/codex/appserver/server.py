@@ -162,7 +162,7 @@ class AppServer:
                 if isinstance(channel, Child):
                     self.installation = channel.installation
                 self._changed.notify()
-                await self._watch(codex)
+                await self._monitor(codex)
         finally:
             self.current = None
             for listener in self._listeners:
@@ -188,7 +188,7 @@ class AppServer:
         identity = self.endpoint.identity(greeting.codex_home)
         return Codex(peer, identity, str(version), Path(greeting.codex_home), channel.pid)
 
-    async def _watch(self, codex: Codex) -> None:
+    async def _monitor(self, codex: Codex) -> None:
         peer = codex.peer
         while True:
             await _any_of(self._hang_up, peer.closed, peer.went_unanswered)

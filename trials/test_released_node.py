@@ -1,0 +1,50 @@
+"""A node of the last release, beside today's gateway."""
+
+import subprocess
+import sys
+
+from tests.kit.steps import ending, hold, refused, said, say
+
+RELEASE = "afc5c95"
+
+
+async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_path, project):
+    subprocess.run(  # noqa: ASYNC221
+        f"git archive {RELEASE} src | tar -x -C {tmp_path}", shell=True, check=True
+    )
+    node = new_node()
+    node.prefix, node.program = (
+        ("env", f"PYTHONPATH={tmp_path}/src", sys.executable, "-m"),
+        "pilothouse",
+    )
+    thread, spare = node.store("Rename the parser"), node.store("Spare", at=1_770_000_000)
+    there = {"host_id": (await node.join(gateway, client, control=True)).host_id}
+
+    assert "check-hook" not in str((await client.get_node(node.host_id)).commands)
+    (host,) = await client.list_threads(**there)
+    assert [row.thread_id for row in host.sessions] == [thread.id, spare.id]
+    items = (await client.read_thread(thread.id, **there)).items
+    assert [item.view.kind for item in items] == ["reply", "prompt"]
+    assert "Rename the parser" in "".join(
+        [p.text async for p in client.export_thread(thread.id, **there)]
+    )
+
+    key = await client.continue_thread(thread.id, cwd=project, home_id="default", **there)
+    await say(client, key, "!approve touch proof", "allow-once")
+    assert (project / "proof").exists()
+    assert "command" in [m.view.kind for m in (await client.history(key)).messages if m.view]
+    with client.updates(key) as updates:
+        await hold(client, key, updates)
+        await client.send(key, "Queued", queue=True)
+        assert [each.message for each in await client.list_queued(key)] == ["Queued"]
+        await client.abort(key)
+        await ending(updates)
+        await client.resume_queue(key)
+        await ending(updates)
+    assert (await said(client, key))[-1] == "You said: Queued"
+    assert not [message for message in (await client.history(key)).messages if message.void]
+    assert (await client.release_chat(key)).host_label == "Server"
+    await client.archive_thread(spare.id, confirm_no_other_runner=True, descendants=[], **there)
+    await client.unarchive_thread(spare.id, **there)
+    with refused("NODE_OUTDATED"):
+        await client.continue_thread(thread.id, fresh=True, provider="scripted", **there)
