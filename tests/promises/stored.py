@@ -125,6 +125,10 @@ def _keep(state, target):
         with sql:  # The name of the machine that made it is nobody's business.
             sql.execute("UPDATE host_labels SET label = 'Desk' WHERE host_id = 'gateway:local'")
             sql.execute("UPDATE audit SET host_label = 'Desk' WHERE host_id = 'gateway:local'")
+            sql.execute(
+                "UPDATE requests SET body = "
+                "CAST(json_replace(CAST(body AS TEXT), '$.hostLabel', 'Desk') AS BLOB)"
+            )
         sql.execute("VACUUM INTO ?", (str(target / "pilothouse.db"),))
 
 
