@@ -163,7 +163,14 @@ def test_adding_a_key_changes_nothing_else(document, indent):
 
 @pytest.mark.parametrize(
     "items",
-    ["null", "[]", "[ // kept\r\n]", "[1 /* kept */ ,]", "[\r\n  1, // kept\r\n  2 // kept\r\n]"],
+    [
+        "null",
+        "[]",
+        "[1]",
+        "[ // kept\r\n]",
+        "[1 /* kept */ ,]",
+        "[\r\n  1, // kept\r\n  2 // kept\r\n]",
+    ],
 )
 def test_a_list_gains_and_loses_an_item_and_keeps_its_comments(items):
     text = f"{{\r\n  a: {items}, // kept\r\n}}"

@@ -92,6 +92,8 @@ def with_item(text: str, path: _Path, value: object) -> str:
         return text[: found.start + 1] + inside + entry + outer + text[found.end - 1 :]
     last = found.members[-1]
     entry = f"\n{_source(value)}".replace("\n", newline + _margin(text, last.lead))
+    if "\n" not in text[found.start : found.end]:  # A list on one line stays on it.
+        entry = re.sub(r"\r?\n[ \t]*", " ", entry)
     end = last.end if last.comma is None else last.comma + 1
     at = rest.end() if (rest := _REST_OF_LINE.match(text, end)) else end  # Its comment stays by it.
     before, after = (",", "") if last.comma is None else ("", ",")

@@ -13,6 +13,7 @@ from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.style import aside, program, styled
 from pilothouse.errors import PilothouseError
+from pilothouse.state import StateFolder
 from pilothouse.text import one_line, printable, revealed
 
 if TYPE_CHECKING:
@@ -74,7 +75,10 @@ def add(
         print_json({"ok": True, "home": _described(home), "config": str(file.path)})
         return
     click.echo(one_line(f'Added {home.folder} as "{home.id}", in {file.path}.'))
-    aside(f"It needs no restart. Start a chat there with: {program()} chat --home {home.id}")
+    if StateFolder.default().membership.exists():
+        aside("It needs no restart. This node shares its threads with the gateway.")
+    else:
+        aside(f"It needs no restart. Start a chat there with: {program()} chat --home {home.id}")
     if _has_hook(file.homes[0]) and not _has_hook(home):
         aside(f"The approval hook is not in this home yet. Add it with: {program()} hook install")
 
