@@ -80,6 +80,8 @@ async def test_the_rows_are_merged_and_each_thread_is_acted_on_in_its_own_home(
     await say(client, key, "!run echo $CODEX_HOME")
     assert str(work.path) in (await said(client, key))[-1]
     assert (len(model.requests), (await client.get_chat(key)).source_home_id) == (0, "work")
+    seen = await client.invoke_tool("codex_sessions_list", {"include_stored": True}, key=key)
+    assert {first.id, at_work.id} & {each["threadId"] for each in seen["sessions"]} == {at_work.id}
     assert str(work.path) in (await client.release_chat(key)).command
     chats = {
         (r.source_home_id, r.thread_id): r.session_key
@@ -117,6 +119,7 @@ async def test_homes_come_go_and_fail_without_disturbing_the_others(
 
     host = await eventually(failures)
     assert [row.thread_id for row in host.sessions] == [source.id]
+    assert "homes remove gone" in host.homes[1].error.message
     assert "homes remove twin" in host.homes[2].error.message
     assert (await client.read_thread(source.id)).items
     assert await said(client, key, "user") == ["At work", "!hold So far"]

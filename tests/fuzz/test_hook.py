@@ -20,6 +20,6 @@ ASKED = {
 @fuzz(mutated(ASKED).map(lambda asked: written(asked).encode()) | st.binary(max_size=20))
 @example(written(ASKED).encode().replace(b"/work", b"/w\xffrk"))
 def test_an_input_makes_a_card_with_its_whole_command_or_none(raw):
-    if (asked := request.parse(raw)) and (card := request.card(asked, "host", "Laptop")):
+    if (asked := request.parse(raw)) and (card := request.card(asked, "Laptop", None)):
         assert card.command == asked.tool_input["command"]
         assert_sendable(card, ApprovalRequest)

@@ -1,8 +1,7 @@
 """What the audit log and a chat keep of the operator's answers."""
 
-from pilothouse.protocol.audit_actions import subject_of
-
 from pilothouse import ApprovalRequest, Question
+from pilothouse.protocol.audit import subject_of
 from tests.gateway.test_devices import enrol
 from tests.kit.steps import ending, hold, next_of, refused, said, say
 

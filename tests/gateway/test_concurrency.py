@@ -7,7 +7,7 @@ import pytest
 
 from pilothouse.catalog import concurrency
 from pilothouse.catalog.fleet import Fleet
-from pilothouse.catalog.viewers import Audience
+from pilothouse.catalog.viewers import Viewers
 from pilothouse.host.interfaces import ListQuery, RowPage
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
@@ -96,7 +96,7 @@ async def test_all_lists_together_ask_only_so_many_hosts_at_once(patient, monkey
 async def test_nodes_that_change_together_are_told_in_turn_and_this_machine_at_once():
     local = SimpleNamespace(host_id=LOCAL_HOST_ID, watch=nullcontext)
     hosts, told = Hosts(local, local), asyncio.Queue()
-    Audience(hosts).subscribed("a page", told.put_nowait)
+    Viewers(hosts).subscribed("a page", told.put_nowait)
 
     for host_id in ("node:a", "node:b", "node:c", "node:b", LOCAL_HOST_ID):
         hosts.add(SimpleNamespace(host_id=host_id, watch=nullcontext))

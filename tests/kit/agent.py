@@ -64,6 +64,7 @@ class Agent:
         return Listing(found[: selection.limit], len(found) > selection.limit, True, 0)
 
     async def thread(self, thread_id):
+        await self.step("thread")
         if thread_id in self.archived or not (summary := self.index.get(thread_id)):
             raise no_such_thread()
         return Thread(summary)
@@ -77,7 +78,7 @@ class Agent:
     async def ceiling(self, cwd):
         return self.limits
 
-    async def offer(self, cwd):
+    async def offer(self, cwd, *, listed=True):
         return Offer(ROUTE.provider, ROUTE.model, None, [], [], {})
 
     async def route(self, source_id, cwd, provider):
@@ -87,6 +88,7 @@ class Agent:
         return None
 
     async def begin(self, chat, run_id, prompt, policy, listener):
+        await self.step("begin")
         self.runs[chat.chat_key] = Run(self, chat.chat_key, run_id, policy(self.limits), listener)
         return self.runs[chat.chat_key]
 
@@ -105,7 +107,7 @@ class Agent:
 class Run:
     """Each of its turns comes in `Agent.turns`, and lasts until the test ends it."""
 
-    has_acted = False
+    has_acted = _is_stopped = False
 
     def __init__(self, agent, chat_key, run_id, policy, listener):
         self.id, self.policy, self.listener, self.ceiling = run_id, policy, listener, agent.limits
@@ -127,6 +129,8 @@ class Run:
         return ROUTE
 
     async def take_turn(self, prompt, model):
+        if self._is_stopped:
+            return RunEnded(self.id, "aborted")
         self.prompt, self.model, self._ending = prompt, model, asyncio.Future()
         self.take(self.id)
         self._under_way.set()
@@ -144,6 +148,7 @@ class Run:
         self._ending.set_result(RunEnded(self.id, state, reason and "It failed.", reason))
 
     def stop(self):
+        self._is_stopped = True
         if self._under_way.is_set():
             self.end("aborted")
 

@@ -5,13 +5,15 @@ import pytest
 from pilothouse.host.catalog import LocalCatalog
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import ListQuery
+from pilothouse.protocol.catalog import ThreadRef
+from pilothouse.protocol.methods.operations import Create
 from tests.kit.agent import Agent
 from tests.kit.steps import refused
 
 
 @pytest.fixture
 def catalog(host, tmp_path):
-    host.homes.further = [Agent(name, tmp_path / name) for name in ("work", "old")]
+    host.homes.set_further([Agent(name, tmp_path / name) for name in ("work", "old")])
     parts = host.config, host.homes, host.bindings, host.runner.drift
     return LocalCatalog("Laptop", *parts, None, Cursors(b"key"), host.tasks, True)
 
@@ -44,3 +46,21 @@ async def test_a_host_fails_only_when_every_home_does(host, catalog):
 
     with refused("CODEX_REFUSED", "In the home Default"):
         await catalog.list_rows(ListQuery(10))
+
+
+async def test_a_home_that_is_down_or_removed_is_never_taken_for_another(host, catalog, project):
+    homes, work = host.homes, host.homes.get("work")
+    work.store("source", project)
+    work.fail("thread")
+
+    with refused("AMBIGUOUS_ID"):
+        await homes.holding(ThreadRef("source"))
+    with refused("CODEX_REFUSED", "In the home Work"):
+        await homes.holding(ThreadRef("unlisted"))
+
+    homes.set_further([])
+    assert await homes.holding(ThreadRef("source", "made up")) is homes.default
+    with refused("NOT_FOUND"):
+        await homes.holding(ThreadRef("source", "work"))
+    with refused("NOT_FOUND"):
+        await host.perform(Create(supervised=True, source_home_id="made up"))

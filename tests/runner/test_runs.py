@@ -1,7 +1,9 @@
+import asyncio
+
 import pytest
 
 from pilothouse.agents.requests import Permission
-from pilothouse.protocol.journal import ChatChanged, GrantUsed, RequestOpened
+from pilothouse.protocol.journal import AwayChanged, ChatChanged, GrantUsed, RequestOpened
 from pilothouse.protocol.methods import OPERATIONS
 from pilothouse.protocol.methods import operations as op
 from pilothouse.store.host.binding import Ceiling
@@ -125,3 +127,18 @@ async def test_a_turn_gets_what_both_configurations_allow_unless_an_admin_widens
         ("workspace-write", "untrusted"),
         ("read-only", "untrusted"),
     ]
+
+
+async def test_to_stop_everything_stops_a_run_that_is_still_being_prepared(host, agent, key):
+    began, may_go_on = asyncio.Event(), asyncio.Event()
+    agent.before["begin"] = lambda: began.set() or may_go_on.wait()
+    sending = asyncio.create_task(host.send(key, "First"))
+    await began.wait()
+    stopping = asyncio.create_task(host.perform(op.InterruptAll()))
+    await host.next(AwayChanged)
+    await host.runner.last_seq()  # It has got as far as it can.
+
+    may_go_on.set()
+
+    await asyncio.gather(sending, stopping)
+    assert (await host.next()).state == "aborted"

@@ -75,7 +75,7 @@ class Difference(NamedTuple):
     last_turn_id: str | None
 
 
-class Listener(Protocol):
+class RunListener(Protocol):
     """Hears what happens in a run, and in its sub-agents, which may outlast it."""
 
     def tell(self, *events: HostEvent) -> None: ...
@@ -142,7 +142,8 @@ class TurnDriver(Protocol):
 
     async def ceiling(self, cwd: str) -> Ceiling: ...
 
-    async def offer(self, cwd: str | None) -> Offer: ...
+    async def offer(self, cwd: str | None, *, listed: bool = True) -> Offer:
+        """Unless `listed`, it has no `models`, for which the agent may have to ask its maker."""
 
     async def login_command(self) -> str | None:
         """Give None if no login is needed."""
@@ -157,7 +158,7 @@ class TurnDriver(Protocol):
     # A chat's own thread.
 
     async def begin(
-        self, chat: Binding, run_id: str, prompt: Prompt, policy: PolicyFor, listener: Listener
+        self, chat: Binding, run_id: str, prompt: Prompt, policy: PolicyFor, listener: RunListener
     ) -> AgentRun:
         """Refuse what can be told at once. The caller must `finish` what this gives."""
 
@@ -167,7 +168,7 @@ class TurnDriver(Protocol):
     async def adoptable(self, fragment: str) -> str:
         """Give the id of the one stored thread that starts or ends so, if a chat may have it."""
 
-    async def leave(self, thread_id: str, cwd: str, policy: PolicyFor) -> bool:
+    async def save_policy(self, thread_id: str, cwd: str, policy: PolicyFor) -> bool:
         """Save a policy with a thread that no other process holds, and say whether that worked."""
 
     async def hand_back(self, chat: Binding, policy: PolicyFor) -> str:

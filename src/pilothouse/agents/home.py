@@ -10,7 +10,7 @@ from pilothouse.agents.index import Index, Position, Summary
 from pilothouse.protocol.catalog import Activity, Cause, Item, Turn, UsageLimit
 from pilothouse.protocol.refusals import UnreadableError
 
-Order: TypeAlias = Literal["desc", "asc"]
+SortOrder: TypeAlias = Literal["desc", "asc"]
 
 TURNS_PER_PAGE = 20
 MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
@@ -62,7 +62,7 @@ class Turns(NamedTuple):
     backwards_cursor: str | None = None
 
 
-Fetch: TypeAlias = Callable[[str | None, Order], Awaitable[Turns]]
+Fetch: TypeAlias = Callable[[str | None, SortOrder], Awaitable[Turns]]
 
 
 class Thread(Protocol):
@@ -76,7 +76,7 @@ class Thread(Protocol):
         """Say whether it is of a kind that the catalog lists."""
 
     async def turns(
-        self, cursor: str | None, order: Order, limit: int = TURNS_PER_PAGE
+        self, cursor: str | None, order: SortOrder, limit: int = TURNS_PER_PAGE
     ) -> Turns: ...
 
     async def items(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:

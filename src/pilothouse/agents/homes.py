@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
+from typing import TypeVar
 
 from pilothouse.agents.home import Home
 from pilothouse.errors import Reason, RefusedError
@@ -10,6 +10,9 @@ from pilothouse.protocol.catalog import DEFAULT_HOME_ID, ThreadRef
 from pilothouse.protocol.refusals import UnreadableError, in_several_homes
 from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
+from pilothouse.tasks import wait_for
+
+T = TypeVar("T")
 
 _SLOW_HOME_SECONDS = 4
 
@@ -33,14 +36,18 @@ class Homes:
         self.default = default
         self.agent = agent
         self.further: list[Home] = []
+        self._former_ids = {binding.home_id for binding in bindings.all()}
         self._bindings = bindings
 
     def __iter__(self) -> Iterator[Home]:
         return iter([self.default, *self.further])
 
+    def set_further(self, homes: list[Home]) -> None:
+        self._former_ids.update(home.id for home in self.further)
+        self.further = homes
+
     def get(self, home_id: str | None) -> Home:
-        """A host with one home ignores the id, which OpenClaw's clients make up."""
-        if home := self.find(home_id if self.further and home_id else DEFAULT_HOME_ID):
+        if home := self.find(home_id or DEFAULT_HOME_ID):
             return home
         ids = ", ".join(home.id for home in self)
         raise RefusedError(Reason.NOT_FOUND, f"This machine has no such home. It has: {ids}.")
@@ -69,26 +76,33 @@ class Homes:
         self, thread: ThreadRef, has: Callable[[Home, str], Awaitable[bool]] = has_stored
     ) -> Home:
         """If no home has the thread, the default one is left to say so."""
-        if thread.home_id or not self.further:
+        if not self.further and thread.home_id not in self._former_ids:
+            return self.default  # OpenClaw's clients send ids of their own.
+        if thread.home_id:
             return self.get(thread.home_id)
         failures = []
 
         async def ask(home: Home) -> Home | None:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_SLOW_HOME_SECONDS):
-                    try:
-                        return home if await has(home, thread.thread_id) else None
-                    except RefusedError as error:
-                        failures.append(of_home(home, error))
-            return None
+            try:
+                is_there = await answer_within(has(home, thread.thread_id), _SLOW_HOME_SECONDS)
+            except RefusedError as error:
+                failures.append(of_home(home, error))
+                is_there = home.index.get(thread.thread_id) is not None
+            return home if is_there else None
 
         found = list(filter(None, await asyncio.gather(*map(ask, self))))
         if len(found) > 1:
             raise in_several_homes([home.id for home in found])
         if failures and not found:
-            words = f"No home that answers has that thread. {failures[0]}"
-            raise RefusedError(Reason.NOT_FOUND, words)
+            raise failures[0]
         return found[0] if found else self.default
+
+
+async def answer_within(asking: Awaitable[T], seconds: float) -> T:
+    try:
+        return await wait_for(asking, seconds)
+    except TimeoutError:
+        raise RefusedError(Reason.APP_SERVER_UNAVAILABLE, "It did not answer in time.") from None
 
 
 def of_home(home: Home, error: RefusedError) -> RefusedError:

@@ -27,10 +27,14 @@ def of_event(
             return Notification(
                 tag, "Approval needed", f"{place}, on {label_of(request.host_id or '')}", INBOX
             )
-        case TerminalWaiting(host_id, thread_id, place):
+        case TerminalWaiting(host_id, thread_id, place, home_id):
             title = "A terminal waits for approval"
             return of_watch(
-                Match(host_id, thread_id), label_of(host_id), place, title, uuid.uuid4().hex
+                Match(host_id, thread_id, home_id),
+                label_of(host_id),
+                place,
+                title,
+                uuid.uuid4().hex,
             )
         case Question(id=tag, request=request):
             return _of_chat(sql, request.session_key, tag, "Codex has a question")

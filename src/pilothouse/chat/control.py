@@ -11,7 +11,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol import scopes
 from pilothouse.protocol.audit import Audited, as_id, subject_of
-from pilothouse.protocol.catalog import LOCAL_HOST_ID, ThreadRef
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID, ThreadRef
 from pilothouse.protocol.chat import Chat, Released
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import OnThread, Operation
@@ -19,6 +19,7 @@ from pilothouse.protocol.refusals import node_failed
 from pilothouse.protocol.requests import ApprovalRequest, QuestionRequest
 from pilothouse.store.gateway.audit import AuditLog, Record
 from pilothouse.tasks import wait_for
+from pilothouse.text import one_line
 
 T = TypeVar("T")
 
@@ -165,6 +166,9 @@ def _record(
     record.device_id = sender.device_id
     if isinstance(operation, OnThread):
         record.thread_id = as_id(operation.thread_id)
+        if operation.source_home_id not in (None, DEFAULT_HOME_ID):
+            place = f"in the home {one_line(operation.source_home_id or '')[:64]}"
+            record.detail = ", ".join(filter(None, [record.detail, place]))
     elif chat:
         record.place_in(chat)
     return record

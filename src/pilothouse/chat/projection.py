@@ -69,10 +69,12 @@ def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Anno
             yield from _settle(sql, host_id, settled)
         case journal.AwayChanged(away):
             yield "away.changed", AwayChange(host_id, away)
-        case journal.TerminalWaits(thread_id, place):
+        case journal.TerminalWaits(thread_id, place, home_id):
             yield (
                 "terminal.waiting",
-                TerminalWaiting(host_id, thread_id[:256], one_line(place)[:500]),
+                TerminalWaiting(
+                    host_id, thread_id[:256], one_line(place)[:500], home_id and home_id[:256]
+                ),
             )
 
 

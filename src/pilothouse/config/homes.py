@@ -35,7 +35,7 @@ def named(known: Sequence[Home], home_id: str) -> Home:
 
 def missing_folder(home: Home) -> str:
     return (
-        f'The folder of the home "{home.id}", {home.folder}, is missing. '
+        f'The folder of the home "{home.id}" is missing. '
         f"Put it back, correct {KEY}, or run `pilothouse homes remove {home.id}`."
     )
 

@@ -1,13 +1,10 @@
 """Checking the approval hook."""
 
-import shlex
 from collections.abc import AsyncIterator
 
-from pilothouse.agents.codex.hook.status import hook_status
-from pilothouse.config.schema import Home
+from pilothouse.agents.codex.hook.status import advice_for, hook_status
 from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 
 
 async def check(installation: Installation) -> AsyncIterator[Finding]:
@@ -21,10 +18,4 @@ async def check(installation: Installation) -> AsyncIterator[Finding]:
             yield Finding("hook", "note", f"{name}{error}")
         else:
             status: Status = "ok" if found.state == "working" else "note"
-            yield Finding("hook", status, name + advice_for(home, found.message))
-
-
-def advice_for(home: Home, words: str) -> str:
-    """A bare `codex` opens only the default home."""
-    setting = f"CODEX_HOME={shlex.quote(str(home.folder))} " * (home.id != DEFAULT_HOME_ID)
-    return words.replace("`codex`", f"`{setting}codex`")
+            yield Finding("hook", status, name + advice_for(home.id, home.folder, found.message))

@@ -3,15 +3,15 @@
 import asyncio
 import heapq
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from pilothouse.agents.home import Home, Listed, Selection, Thread
-from pilothouse.agents.homes import Homes, of_home
+from pilothouse.agents.home import Home, Listed, Listing, Selection, Thread
+from pilothouse.agents.homes import Homes, answer_within, of_home
 from pilothouse.agents.index import Position, Summary
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
@@ -43,7 +43,7 @@ from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
 from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
-from pilothouse.tasks import Tasks, wait_for
+from pilothouse.tasks import Tasks
 from pilothouse.text import fold, one_line
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ class LocalCatalog:
         as_of = place.as_of if place else None
         prompt_titles = self.config.current.codex.session_catalog.prompt_titles
 
-        def selection(home: Home) -> Selection:
+        async def select(home: Home) -> Listing:
             def keep(summary: Summary) -> bool:
                 return (
                     (not needle or bool(summary.shown_title(prompt_titles)))
@@ -103,17 +103,17 @@ class LocalCatalog:
                     and not self.bindings.made(home.id, summary.id)
                 )
 
-            return Selection(query.limit, below.get(home.id), as_of, needle, query.running, keep)
+            wanted = Selection(query.limit, below.get(home.id), as_of, needle, query.running, keep)
+            listing = await home.select(wanted)
+            await self.drift.check(home)
+            return listing
 
-        listings, statuses = await self._ask_each(
-            lambda h: h.select(selection(h)), _LISTING_SECONDS
-        )
+        listings, statuses = await self._ask_each(select, _LISTING_SECONDS)
         found = [(*thread, home) for home, each in listings.items() for thread in each.threads]
         shown = heapq.nlargest(query.limit, found, key=lambda each: each[0])
         below |= {home.id: position for position, _, home in shown}
         has_more = len(found) > len(shown) or any(each.has_more for each in listings.values())
         onward = _ListPlace(min(each.as_of for each in listings.values()), below)
-        await self.drift.check()
         return RowPage(
             rows=[self._row(home, listed) for _, listed, home in shown],
             next_cursor=self.cursors.make(onward, scope) if has_more else None,
@@ -235,7 +235,8 @@ class LocalCatalog:
                 if (current := await state()) != reported:
                     reported = current
                     changed()
-                await self.drift.check()
+                with suppress(RefusedError):
+                    await self._ask_each(self.drift.check, _LISTING_SECONDS)
 
         with ExitStack() as stack:
             follow_all()
@@ -252,13 +253,10 @@ class LocalCatalog:
 
         async def status(home: Home) -> HomeStatus:
             try:
-                answers[home] = await wait_for(ask(home), seconds)
-                return HomeStatus(home.id, home.label)
+                answers[home] = await answer_within(ask(home), seconds)
             except RefusedError as error:
-                failure = HostError(error.reason, str(error))
-            except TimeoutError:
-                failure = HostError(Reason.APP_SERVER_UNAVAILABLE, "It did not answer in time.")
-            return HomeStatus(home.id, home.label, failure)
+                return HomeStatus(home.id, home.label, HostError(error.reason, str(error)))
+            return HomeStatus(home.id, home.label)
 
         homes = list(self.homes)
         statuses = await asyncio.gather(*map(status, homes))
@@ -271,7 +269,7 @@ class LocalCatalog:
         if self.bindings.made(home.id, thread.thread_id):
             raise no_such_thread()
         listed = await home.listed(thread.thread_id)
-        await self.drift.check()
+        await self.drift.check(home)
         return home, listed
 
     def _folders(self) -> list[str]:

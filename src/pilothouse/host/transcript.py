@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from pilothouse.agents.home import Fetch, Order, newest_first
+from pilothouse.agents.home import Fetch, SortOrder, newest_first
 from pilothouse.agents.items import clipped
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors
@@ -29,8 +29,8 @@ class Place(msgspec.Struct, frozen=True, array_like=True):
     """Which batch to fetch, which way to go in it, and the last item that the reader has."""
 
     anchor: str | None = None
-    fetch: Order = "desc"
-    heading: Order = "desc"
+    fetch: SortOrder = "desc"
+    heading: SortOrder = "desc"
     after: tuple[str, int] | None = None
 
 
@@ -169,7 +169,7 @@ def _next_batch(batch: _Batch, place: Place) -> Place | None:
 
 
 def _turning_back(batch: _Batch, place: Place, edge: _Slot) -> Place:
-    heading: Order = "asc" if place.heading == "desc" else "desc"
+    heading: SortOrder = "asc" if place.heading == "desc" else "desc"
     in_anchor_turn = edge.turn_id == batch.turns[0][0].id
     return Place(batch.anchor, heading if in_anchor_turn else place.fetch, heading, edge[:2])
 

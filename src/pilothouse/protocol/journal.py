@@ -49,6 +49,7 @@ class TerminalWaits(Shape, tag=True):
 
     thread_id: str
     place: str
+    home_id: str | None = None
 
 
 class ChatTitled(Shape, tag=True):

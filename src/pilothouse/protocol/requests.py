@@ -29,6 +29,7 @@ class ApprovalRequest(Shape):
     run_id: str | None = None
     host_id: str | None = None
     thread_id: str | None = None
+    source_home_id: str | None = None
     command: str | None = None
     cwd: str | None = None
     changes: list[FileChange] = []
@@ -109,3 +110,4 @@ class TerminalWaiting(Shape):
     host_id: str
     thread_id: str
     place: str
+    source_home_id: str | None = None

@@ -189,7 +189,9 @@ class Chats:
             # A fork of the chat's own thread has the turns that the chat already shows.
             mirror = await read_mirror(thread.turns, after=binding.known_turn_id)
             # Only the agent can tell for sure that no other process holds a thread.
-            await home.driver.leave(thread_id, cwd, partial(self.rules().policy, cwd, choices))
+            await home.driver.save_policy(
+                thread_id, cwd, partial(self.rules().policy, cwd, choices)
+            )
             changes = await self._moved(cwd, choices) | Changes(
                 state=State.COMMITTED,
                 connection=await home.driver.identity(),

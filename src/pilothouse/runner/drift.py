@@ -3,10 +3,10 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from pilothouse.agents.home import Home, StoredTurn
-from pilothouse.agents.homes import Homes
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.journal import notice
 from pilothouse.store.host.binding import Source
@@ -35,37 +35,38 @@ async def announce(bindings: Bindings, chat_key: str, words: str) -> None:
     await bindings.update(chat_key, notice(words, once=True), source_is_newer=True)
 
 
-class _Branch(NamedTuple):
-    home: Home
-    chat_key: str
-    source: Source
+@dataclass
+class _Unsettled:
+    """The branches of one home whose sources may yet turn out to have changed."""
+
+    branches: list[tuple[str, Source]] = field(default_factory=list)
+    revisions: object = None
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Drift:
-    def __init__(self, homes: Homes, bindings: Bindings) -> None:
-        self._homes = homes
+    def __init__(self, bindings: Bindings) -> None:
         self._bindings = bindings
         self._checked_at: dict[str, float] = {}
-        self._revisions: object = None
-        self._unsettled: list[_Branch] = []
-        self._one_at_a_time = asyncio.Lock()
+        self._unsettled = WeakKeyDictionary[Home, _Unsettled]()
 
-    async def check(self) -> None:
-        async with self._one_at_a_time:
-            homes = {home.id: home for home in self._homes if home.is_up}
-            now = [(home, home.index.revision) for home in homes.values()], self._bindings.revision
+    async def check(self, home: Home) -> None:
+        if not home.is_up:
+            return
+        unsettled = self._unsettled.setdefault(home, _Unsettled())
+        async with unsettled.lock:
             # Only a change can unsettle a branch, so a usual check costs nothing for each chat.
-            if self._revisions != now:
-                self._revisions = now
-                self._unsettled = [
-                    _Branch(homes[binding.home_id], binding.chat_key, binding.source)
+            if unsettled.revisions != (now := (home.index.revision, self._bindings.revision)):
+                unsettled.revisions = now
+                unsettled.branches = [
+                    (binding.chat_key, binding.source)
                     for binding in self._bindings.all()
-                    if binding.source and not binding.source_is_newer and binding.home_id in homes
+                    if binding.source and not binding.source_is_newer and binding.home_id == home.id
                 ]
-            due = [(branch, self._due_at(*branch)) for branch in self._unsettled]
-            self._unsettled = [branch for branch, at in due if at is not None]
+            due = [(branch, self._due_at(home, *branch)) for branch in unsettled.branches]
+            unsettled.branches = [branch for branch, at in due if at is not None]
             doubtful = [branch for branch, at in due if at is not None and at <= time.time()]
-            await asyncio.gather(*(self._ask(*branch) for branch in doubtful))
+            await asyncio.gather(*(self._ask(home, *branch) for branch in doubtful))
 
     def _due_at(self, home: Home, chat_key: str, source: Source) -> float | None:
         """Say when a source's home should next be asked about it, if ever."""

@@ -5,9 +5,8 @@ import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import partial
 
-from pilothouse.agents.driver import AgentError, AgentRun, Route, TurnDriver
+from pilothouse.agents.driver import AgentError, AgentRun, Policy, Route, TurnDriver
 from pilothouse.agents.requests import Form, Permission
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
@@ -26,7 +25,7 @@ from pilothouse.runner import models, own_thread
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.queue import Queue
 from pilothouse.runner.requests import Requests
-from pilothouse.store.host.binding import Binding
+from pilothouse.store.host.binding import Binding, Ceiling
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.journal import Journal
 from pilothouse.tasks import Tasks, log_bug
@@ -51,7 +50,7 @@ class Run:
     requests: Requests
     rules: Callable[[], Rules]
     tasks: Tasks
-    agent: AgentRun = field(init=False)
+    agent_run: AgentRun = field(init=False)
     steers: dict[str, Prompt] = field(default_factory=dict)
     """Those that the turn has yet to take, by key. Until it does, they are in the queue."""
     _is_prompt_taken: bool = False
@@ -61,12 +60,15 @@ class Run:
     async def prepared(self) -> AsyncIterator[None]:
         """Load the chat's thread if it has one, and let go of it if the block fails."""
         binding = self._binding
-        policy = partial(self.rules().policy, binding.cwd, binding.choices)
-        self.agent = await self.driver.begin(binding, self.id, self.prompt, policy, self)
+
+        def policy(ceiling: Ceiling) -> Policy:
+            return self.rules().policy(binding.cwd, binding.choices, ceiling)
+
+        self.agent_run = await self.driver.begin(binding, self.id, self.prompt, policy, self)
         try:
             if binding.committed:
                 reviewer = (await self._models())[0] if self.prompt.action == "review" else None
-                await self._show(await self.agent.resume(reviewer))
+                await self._record_route(await self.agent_run.resume(reviewer))
                 await own_thread.reconcile(
                     self.driver, self.bindings, self.queue, binding, held=True
                 )
@@ -74,17 +76,17 @@ class Run:
                     await self.bindings.update(self.chat_key, handed_back=False)
             yield
         except BaseException:
-            self.agent.finish()
+            self.agent_run.finish()
             raise
 
     async def execute(self) -> RunEnded:
         try:
             ending = await self._try_each_model()
         except Exception as error:
-            self.agent.stop()  # No turn may go on that nobody follows.
+            self.agent_run.stop()  # No turn may go on that nobody follows.
             ending = self._failure(error)
         finally:
-            self.agent.finish()
+            self.agent_run.finish()
         if self._dequeuing:  # Else the queue would run a steer that the turn took.
             await asyncio.wait(self._dequeuing)
         return ending
@@ -92,7 +94,7 @@ class Run:
     async def steer(self, key: str, prompt: Prompt) -> None:
         self.steers[key] = prompt
         try:
-            await self.agent.steer(key, prompt)
+            await self.agent_run.steer(key, prompt)
         except RefusedError as error:
             if error.reason == Reason.NO_ACTIVE_RUN:
                 del self.steers[key]
@@ -131,31 +133,34 @@ class Run:
         model, *fallbacks = await self._models()
         if not (binding := self._binding).committed:
             await own_thread.establish(
-                self.driver, self.agent, self.bindings, binding, model, self._require_turns
+                self.driver, self.agent_run, self.bindings, binding, model, self._require_turns
             )
         self._require_turns()
-        ending = await self.agent.take_turn(self.prompt, model)
+        ending = await self.agent_run.take_turn(self.prompt, model)
         for fallback in fallbacks if self.prompt.action == "say" else ():
-            if ending.reason != Reason.TURN_FAILED or self.agent.has_acted:
+            if ending.reason != Reason.TURN_FAILED or self.agent_run.has_acted:
                 break
             words = f"{ending.error_message} {model} had done nothing, so {fallback} is tried."
             self.tell(notice(words, self.id))
             self._require_turns()
             # A failed turn leaves its prompt in the thread, and the model must not get it twice.
             again = Prompt("") if self._is_prompt_taken else self.prompt
-            ending = await self.agent.take_turn(again, model := fallback)
+            ending = await self.agent_run.take_turn(again, model := fallback)
         return ending
 
     async def _models(self) -> list[str | None]:
         """Give the models to ask for, in order. None leaves the choice to the agent."""
         if (binding := self._binding).supervised:
             return [None]
-        found = models.to_try(binding, await self.driver.offer(binding.cwd), self.rules().config)
+        config = self.rules().config
+        found = models.to_try(binding, await self.driver.offer(binding.cwd, listed=False), config)
+        if found[0] is None:
+            found = models.to_try(binding, await self.driver.offer(binding.cwd), config)
         if found[0] != binding.model:
             await self.bindings.update(self.chat_key, model=found[0])
         return found
 
-    async def _show(self, route: Route) -> None:
+    async def _record_route(self, route: Route) -> None:
         """The thread's model may have been changed in another process."""
         binding = self._binding
         is_other_model = binding.supervised and route.model != binding.model

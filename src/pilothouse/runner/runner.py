@@ -5,8 +5,10 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import TypeVar
 
+from pilothouse.agents.driver import AgentError
 from pilothouse.agents.home import Home
 from pilothouse.agents.homes import Homes
+from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
 from pilothouse.handlers import handler, handlers_of
@@ -24,7 +26,6 @@ from pilothouse.runner.queue import Queue
 from pilothouse.runner.requests import Requests
 from pilothouse.runner.runs import Runs
 from pilothouse.runner.settings import Settings
-from pilothouse.runner.shared_turns import SharedTurns
 from pilothouse.runner.terminals import Terminals
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
@@ -60,10 +61,11 @@ class Runner:
 
         self.journal = journal
         self.bindings = bindings
-        self.drift = Drift(homes, bindings)
+        self.drift = Drift(bindings)
         self.settings = Settings(homes, bindings, rules)
         self.archiver = Archiver(config, homes, bindings, UndoLog(database))
         self.terminals = Terminals(config, database, journal, tasks, is_attended=not is_node)
+        self._config = config
         self._homes = homes
         self._tasks = tasks
         self._requests = Requests(config, journal, bindings)
@@ -88,7 +90,6 @@ class Runner:
             self.chats,
             self._runs,
             Branches(homes, bindings, self._runs, rules),
-            SharedTurns(config, homes),
         )
 
     def serve(self, *parts: object) -> None:
@@ -149,9 +150,24 @@ class Runner:
         if refresh.chat_key and not self.bindings.lock(refresh.chat_key).locked():
             async with self.bindings.lock(refresh.chat_key):
                 await self._refresh_chat(refresh.chat_key)
-        up = [home.refresh() for home in self._homes if home.is_up]
-        await asyncio.gather(*up, return_exceptions=True)
-        await self.drift.check()
+
+        async def look(home: Home) -> None:
+            with suppress(RefusedError):
+                await home.refresh()
+            await self.drift.check(home)
+
+        await asyncio.gather(*(look(home) for home in self._homes if home.is_up))
+
+    @handler
+    async def steer_thread(self, steer: op.SteerThread) -> None:
+        switches.require_turns(self._config.current, supervised=True)
+        home = await self._homes.holding(steer.thread)
+        await home.driver.steer(steer.thread_id, steer.text)
+
+    @handler
+    async def interrupt_thread(self, interrupt: op.InterruptThread) -> None:
+        home = await self._homes.holding(interrupt.thread)
+        await home.driver.interrupt(interrupt.thread_id)
 
     @handler
     async def interrupt_all(self, _: op.InterruptAll) -> None:
@@ -173,7 +189,10 @@ class Runner:
         is_wanted = home.is_up or binding.handed_back or binding.in_doubt
         if binding.committed and is_wanted and not self._runs.is_running(key):
             await self._homes.connect(binding)
-            await own_thread.reconcile(home.driver, self.bindings, self._queue, binding, held=False)
+            with suppress(AgentError):  # The chat's next turn says what is wrong with its thread.
+                await own_thread.reconcile(
+                    home.driver, self.bindings, self._queue, binding, held=False
+                )
         if (home if binding.supervised else self._homes.default).is_up:
             with suppress(RefusedError):
                 await self.settings.show_ceiling(key, await home.driver.ceiling(binding.cwd))

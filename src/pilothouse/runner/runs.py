@@ -13,7 +13,6 @@ from pilothouse.agents.titles import prompt_title
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.protocol.chat import Prompt, Queued, Sent
 from pilothouse.protocol.journal import (
     INTERRUPTED,
@@ -59,6 +58,7 @@ class Runs:
     rules: Callable[[], Rules]
     tasks: Tasks
     _active: dict[str, Run] = field(default_factory=dict)
+    _starting: set[str] = field(default_factory=set)
 
     def is_running(self, chat_key: str) -> bool:
         return chat_key in self._active
@@ -109,7 +109,7 @@ class Runs:
         chat_key, prompt, key = steer.chat_key, Prompt(steer.text, steer.images), steer.key
         self._require_turns(self.bindings.get(chat_key))
         if run := self._active.get(chat_key):
-            await run.agent.under_way()
+            await run.agent_run.under_way()
         async with self.bindings.lock(chat_key):
             if key and (key in await self.queue.ids(chat_key) or await self.log.has(chat_key, key)):
                 return
@@ -176,18 +176,13 @@ class Runs:
 
     async def interrupt_all(self, *, only_forbidden: bool = False) -> None:
         """Stop every run, or those that the configuration no longer allows."""
-        config = self.rules().config
-
-        def is_forbidden(binding: Binding) -> bool:
-            has_home = binding.home_id in (DEFAULT_HOME_ID, *(h.id for h in config.codex.homes))
-            return not has_home or bool(
-                switches.turn_refusal(config, supervised=binding.supervised)
-            )
-
-        keys = [
-            k for k in self._holding() if not only_forbidden or is_forbidden(self.bindings.get(k))
+        config, meant = self.rules().config, {*self._holding(), *self._starting}
+        stops = [
+            self.interrupt(op.Interrupt(chat_key=key))
+            for key in meant
+            if not only_forbidden
+            or switches.turn_refusal(config, supervised=self.bindings.get(key).supervised)
         ]
-        stops = (self.interrupt(op.Interrupt(chat_key=key)) for key in keys)
         await asyncio.gather(*stops, return_exceptions=True)
 
     def _holding(self) -> Mapping[str, AgentRun]:
@@ -202,19 +197,21 @@ class Runs:
 
     async def _start(self, binding: Binding, run_id: str, prompt: Prompt) -> bool:
         key = binding.chat_key
-        driver = await self._ready(binding, prompt)
         parts = self.bindings, self.journal, self.queue, self.requests, self.rules, self.tasks
-        run = Run(run_id, key, prompt, driver, *parts)
+        self._starting.add(key)
         try:
+            run = Run(run_id, key, prompt, await self._ready(binding, prompt), *parts)
             async with run.prepared():
-                await self.settings.show_ceiling(key, run.agent.ceiling)
+                await self.settings.show_ceiling(key, run.agent_run.ceiling)
                 if await self.log.has(key, run_id):
                     raise _HasRunError
                 await self.log.begin(key, run_id, *_opening(binding, run_id, prompt))
         except _HasRunError:
             return False
+        finally:
+            self._starting.discard(key)
         self._active[key] = run
-        self.tasks.spawn(self._see_through(run))
+        self.tasks.spawn(self._execute(run))
         return True
 
     async def _start_next(self, key: str) -> None:
@@ -225,7 +222,7 @@ class Runs:
             else:
                 await self.queue.spend(key, waiting[0])
 
-    async def _go_on(self, key: str, run: Run, ending: RunEnded) -> None:
+    async def _advance_queue(self, key: str, run: Run, ending: RunEnded) -> None:
         async with self.bindings.lock(key):
             binding = self.bindings.get(key)
             if run.steers:
@@ -252,7 +249,7 @@ class Runs:
             await git.require_reviewable(binding.cwd, prompt.base or prompt.commit)
         return home.driver
 
-    async def _see_through(self, run: Run) -> None:
+    async def _execute(self, run: Run) -> None:
         chat_key = run.chat_key
         try:
             ending = await run.execute()
@@ -268,7 +265,7 @@ class Runs:
                 await self.log.end(chat_key, ending, *notices)
                 break
             await asyncio.sleep(_RETRY_SECONDS)
-        await self._go_on(chat_key, run, ending)
+        await self._advance_queue(chat_key, run, ending)
 
 
 def _opening(binding: Binding, run_id: str, prompt: Prompt) -> Iterator[HostEvent]:

@@ -10,6 +10,7 @@ from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
 from pilothouse.handlers import handler
+from pilothouse.protocol.catalog import ThreadRef
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.journal import AwayChanged, RequestOpened, RequestSettled, TerminalWaits
 from pilothouse.protocol.methods import operations as op
@@ -99,12 +100,14 @@ class Terminals:
             raise only_once()
         self._settle(decide.request_id, decide.decision, decide.by)
 
-    def tell_later(self, thread_id: str, place_if_waiting: Coroutine[Any, Any, str | None]) -> None:
+    def tell_later(
+        self, thread: ThreadRef, place_if_waiting: Coroutine[Any, Any, str | None]
+    ) -> None:
         """Tell the operator of a session that is left to wait in its own terminal."""
 
         async def tell() -> None:
             if (place := await place_if_waiting) and self._is_attended:
-                self._journal.append("", TerminalWaits(thread_id, place))
+                self._journal.append("", TerminalWaits(thread.thread_id, place, thread.home_id))
 
         self._tasks.spawn(tell())
 

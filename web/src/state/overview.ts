@@ -23,8 +23,8 @@ export const requestsMoved = signal(false);
 /** The thread whose terminal asks, if it is not a chat that does. */
 export function terminalOf(asking: Approval | Question): Locator | undefined {
   if (asking.type !== "approval") return undefined;
-  const { hostId, threadId } = asking.request;
-  return hostId && threadId ? { hostId, threadId } : undefined;
+  const { hostId, threadId, sourceHomeId } = asking.request;
+  return hostId && threadId ? { hostId, threadId, sourceHomeId } : undefined;
 }
 
 let steadying: number | undefined;

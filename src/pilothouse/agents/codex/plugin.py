@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakSet
@@ -16,20 +16,23 @@ from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.home.home import CodexHome
 from pilothouse.agents.codex.home.threads import TurnReader
 from pilothouse.agents.codex.hook import channel
-from pilothouse.agents.codex.hook.judge import Judge
+from pilothouse.agents.codex.hook.handler import HookHandler
 from pilothouse.agents.codex.tools.endpoints import Endpoints
 from pilothouse.agents.codex.tools.table import SESSION_TOOLS, thread_tool
 from pilothouse.agents.codex.tools.threads import ThreadTool
 from pilothouse.agents.codex.tools.toolbox import Toolbox
 from pilothouse.agents.homes import Homes
 from pilothouse.config import schema, switches
+from pilothouse.config.homes import missing_folder
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.runner.runner import Runner
 from pilothouse.state import StateFolder
 from pilothouse.store.host.bindings import Bindings
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, wait_for
+
+_STOP_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,11 @@ class CodexPlugin:
         for_ordinary = self._placed(Endpoint.for_ordinary_chats(settings, state, secrets))
         own_tasks, agents_tasks = Tasks(), Tasks()
         supervision = Connection(self._endpoint, own_tasks)
-        ordinary = Connection(for_ordinary, agents_tasks, users=supervision)
+        ordinary = Connection(for_ordinary, agents_tasks, default=supervision)
         self._endpoints = Endpoints(config, self._endpoint, supervision, (), own_tasks)
-        self._tools = Toolbox(SESSION_TOOLS, config, self._endpoints, self._reader)
+        self._tools = Toolbox(
+            SESSION_TOOLS, config, self._endpoints, self._reader, connection_of=self._connection_of
+        )
         self._default = self._home(DEFAULT_HOME_ID, "Default", supervision, own_tasks)
         self._agent = self._home(DEFAULT_HOME_ID, "Agent", ordinary, agents_tasks)
         self.homes = Homes(self._default, self._agent, bindings)
@@ -76,13 +81,20 @@ class CodexPlugin:
         self._tools.add(
             thread_tool(ThreadTool(self.homes, runner.bindings, runner.archiver, runner.chats))
         )
-        judge = Judge(self.homes, runner.terminals, self._state, self._config, self._options.label)
-        runner.serve(self._tools, judge)
+        hook = HookHandler(
+            self.homes,
+            self._agent,
+            runner.terminals,
+            self._state,
+            self._config,
+            self._options.label,
+        )
+        runner.serve(self._tools, hook)
         try:
             self._start(self._default)
             self._start(self._agent)
             await self.apply_configuration()
-            async with channel.listening(self._state, judge.verdict):
+            async with channel.listening(self._state, hook.verdict):
                 yield
         finally:
             await asyncio.gather(self._endpoints.close(), *map(Tasks.close, self._tasks.values()))
@@ -95,18 +107,39 @@ class CodexPlugin:
                 home = old.pop((entry.id, entry.folder), None) or self._open(entry)
                 home.label = entry.label or entry.id
                 further.append(home)
-            self.homes.further = further
+            self.homes.set_further(further)
             for each in self._tasks:
                 each.connection.forbid(self._refusal(each))
             gone = [home for home in self._tasks if home in old.values()]
-            await asyncio.gather(*(self._tasks.pop(home).close() for home in gone))
+            await asyncio.gather(*(self._close(home) for home in gone))
+
+    async def _close(self, home: CodexHome) -> None:
+        runs = home.driver.runs.values()
+        for run in runs:
+            run.stop()
+        with suppress(TimeoutError):
+            await wait_for(asyncio.gather(*(run.released() for run in runs)), _STOP_SECONDS)
+        home.connection.forbid(UnavailableError("That home has just been removed."))
+        await self._tasks.pop(home).close()
+
+    def _connection_of(self, chat_key: str) -> Connection | None:
+        """The tools of a chat in a further home see that home, and not the default one."""
+        chat = self._runner.bindings.get(chat_key)
+        home = self.homes.of(chat) if chat.supervised else None
+        return home.connection if isinstance(home, CodexHome) else None
 
     def _open(self, entry: schema.Home) -> CodexHome:
         """A further home always has a child of its own, since a shared server has only one home."""
         settings = self._endpoint.settings
         if not self._endpoint.managed:
             settings = msgspec.structs.replace(settings, transport="stdio", url=None)
-        endpoint = replace(self._endpoint, settings=settings, home=entry.folder, home_is_ours=False)
+        endpoint = replace(
+            self._endpoint,
+            settings=settings,
+            home=entry.folder,
+            home_is_ours=False,
+            if_missing=missing_folder(entry),
+        )
         home = self._home(entry.id, entry.id, Connection(endpoint, tasks := Tasks()), tasks)
         self._start(home)
         return home
@@ -121,7 +154,7 @@ class CodexPlugin:
 
     def _start(self, home: CodexHome) -> None:
         connection = home.connection
-        connection.on_connected(lambda codex: self._runner.connected(home, codex.identity))
+        connection.on_connected = lambda codex: self._runner.connected(home, codex.identity)
         connection.forbid(self._refusal(home))
         if home is not self._agent:  # That one is never listed, and starts with its first chat.
             connection.server.add_listener(home.indexer)

@@ -41,15 +41,14 @@ def install(home_id: str | None, as_json: bool, config: Path | None) -> None:
     Other hooks stay as they are. Codex skips ours until you trust it there.
     """
     from pilothouse.agents.codex.hook import install as entry
-    from pilothouse.agents.codex.hook.status import HOW_TO_TRUST
-    from pilothouse.doctor.hook import advice_for
+    from pilothouse.agents.codex.hook.status import HOW_TO_TRUST, advice_for
 
     command = entry.command_for(StateFolder.default())
 
     def add(home: "Home", path: Path) -> JsonObject:
         done = f"The hook is in {path}. Codex skips it until you trust it.\n{HOW_TO_TRUST}"
         same = f"The hook is already in {path}. Check it with: {program()} hook status"
-        return _changed(entry.install(path, command), advice_for(home, done), same)
+        return _changed(entry.install(path, command), advice_for(home.id, home.folder, done), same)
 
     reports = _in_each_home(_usable(config), home_id, add, as_json)
     if any(report["changed"] for report in reports) and not as_json:
@@ -62,15 +61,14 @@ def install(home_id: str | None, as_json: bool, config: Path | None) -> None:
 @config_option
 def status(home_id: str | None, as_json: bool, config: Path | None) -> None:
     """Say whether the hook is not installed, untrusted or working."""
-    from pilothouse.agents.codex.hook.status import hook_status
-    from pilothouse.doctor.hook import advice_for
+    from pilothouse.agents.codex.hook.status import advice_for, hook_status
 
     logging.basicConfig(handlers=[logging.NullHandler()])  # The status tells what went wrong.
     state, loaded = StateFolder.default(), _loaded(config)
 
     def check(home: "Home", path: Path) -> JsonObject:
         found = asyncio.run(hook_status(state, loaded, home=home.folder))
-        return {"state": found.state, "message": advice_for(home, found.message)}
+        return {"state": found.state, "message": advice_for(home.id, home.folder, found.message)}
 
     _in_each_home(loaded, home_id, check, as_json)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.home import items
-from pilothouse.agents.home import TURNS_PER_PAGE, Order, Turns
+from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder, Turns
 from pilothouse.agents.index import STATUSES
 from pilothouse.agents.items import clipped
 from pilothouse.errors import Reason, RefusedError
@@ -182,7 +182,7 @@ class NodeCatalog:
         return _row(sent, allowed or _READ_ONLY)
 
     async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
-        async def fetch(cursor: str | None, order: Order) -> Turns:
+        async def fetch(cursor: str | None, order: SortOrder) -> Turns:
             if order != "desc":
                 raise bad_cursor()
             params = node_catalog.ThreadParams(query.thread.thread_id, TURNS_PER_PAGE, cursor)

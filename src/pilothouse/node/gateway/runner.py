@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.node.gateway import older
+from pilothouse.node.gateway import downgrade
 from pilothouse.node.gateway.link import NodeLink, offline
 from pilothouse.node.gateway.paired import Machine
 from pilothouse.protocol import node_control
@@ -62,7 +62,7 @@ class RemoteRunner:
         except RefusedError as error:
             if error.reason != Reason.NODE_OUTDATED:
                 raise
-        if plainer := await older.equivalent(operation, self._order):
+        if plainer := await downgrade.equivalent(operation, self._order):
             return cast(T, await self._order(plainer))
         raise node_outdated(self._machine.label)
 

@@ -31,7 +31,7 @@ from pilothouse.agents.codex.appserver.native import (
 )
 from pilothouse.agents.codex.appserver.peer import Peer
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
-from pilothouse.agents.home import Order
+from pilothouse.agents.home import SortOrder
 from pilothouse.protocol.shape import JsonObject
 
 CLIENT_NAME = "pilothouse"
@@ -181,7 +181,7 @@ class Codex:
         *,
         limit: int,
         cursor: str | None = None,
-        order: Order = "desc",
+        order: SortOrder = "desc",
         items: bool = True,
     ) -> Page[Turn]:
         params = {

@@ -78,9 +78,7 @@ class Child:
         if endpoint.home_is_ours:
             endpoint.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         elif not endpoint.home.is_dir():
-            raise UnavailableError(
-                "There is no Codex home here yet. Run `codex` once, or set CODEX_HOME."
-            )
+            raise UnavailableError(endpoint.if_missing)
         program = await asyncio.to_thread(binary.choose, endpoint)
         try:
             child = cls(endpoint, program)

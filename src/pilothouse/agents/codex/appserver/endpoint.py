@@ -32,6 +32,7 @@ class Endpoint:
     section: str = "appServer"
     """Where the configuration has its settings, for messages."""
     folder: Path | None = None
+    if_missing: str = "There is no Codex home here yet. Run `codex` once, or set CODEX_HOME."
 
     @classmethod
     def for_supervision(

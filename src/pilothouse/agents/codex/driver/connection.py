@@ -8,7 +8,7 @@ from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError
 from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.appserver.server import AppServer
-from pilothouse.agents.codex.driver.leases import Leases
+from pilothouse.agents.codex.driver.leases import ThreadLeases
 from pilothouse.config import switches
 from pilothouse.errors import RefusedError
 from pilothouse.tasks import Tasks
@@ -17,16 +17,18 @@ from pilothouse.tasks import Tasks
 class Connection:
     """It starts Codex when it is first used, and has it stop while it is forbidden."""
 
-    def __init__(self, endpoint: Endpoint, tasks: Tasks, users: "Connection | None" = None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, tasks: Tasks, default: "Connection | None" = None
+    ) -> None:
         self.endpoint = endpoint
         self.server = AppServer(endpoint)
-        self.leases = Leases(tasks)
-        self.users = users
+        self.leases = ThreadLeases(tasks)
+        self.default = default
         """Only the agent's own home has one: the connection to the user's default home."""
         self._used = False
         self._refusal: RefusedError | None = None
         self._logged_in: Codex | None = None
-        self._on_connected: list[Callable[[Codex], object]] = []
+        self.on_connected: Callable[[Codex], object] = lambda codex: None
         self.server.add_listener(self)
 
     def forbid(self, refusal: RefusedError | None) -> None:
@@ -43,8 +45,8 @@ class Connection:
 
     async def connect(self) -> Codex:
         switches.require(self._refusal and RefusedError(self._refusal.reason, str(self._refusal)))
-        if not self._used and self.users and self.users.endpoint.home == self.endpoint.home:
-            await self.users.connect()  # Two first starts on one home would race to index it.
+        if not self._used and self.default and self.default.endpoint.home == self.endpoint.home:
+            await self.default.connect()  # Two first starts on one home would race to index it.
         self.start()
         return await self.server.connect()
 
@@ -65,12 +67,8 @@ class Connection:
             raise await login_required(self.endpoint)
         self._logged_in = codex
 
-    def on_connected(self, listener: Callable[[Codex], object]) -> None:
-        self._on_connected.append(listener)
-
     def connected(self, codex: Codex) -> None:
-        for listener in self._on_connected:
-            listener(codex)
+        self.on_connected(codex)
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
         if incoming.method == "error":

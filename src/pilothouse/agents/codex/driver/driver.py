@@ -22,7 +22,7 @@ from pilothouse.agents.codex.driver.run import CodexRun
 from pilothouse.agents.codex.driver.toolcalls import Tools
 from pilothouse.agents.codex.home import moved, summaries, threads
 from pilothouse.agents.codex.home.indexer import Indexer
-from pilothouse.agents.driver import AgentRun, Difference, Listener, Offer, PolicyFor, Route
+from pilothouse.agents.driver import AgentRun, Difference, Offer, PolicyFor, Route, RunListener
 from pilothouse.agents.index import Summary
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Completion, Prompt
@@ -66,8 +66,8 @@ class CodexDriver:
     async def ceiling(self, cwd: str) -> Ceiling:
         return (await self._restrictions(cwd)).ceiling
 
-    async def offer(self, cwd: str | None) -> Offer:
-        return await providers.offer(await self._connect(), cwd)
+    async def offer(self, cwd: str | None, *, listed: bool = True) -> Offer:
+        return await providers.offer(await self._connect(), cwd, with_models=listed)
 
     async def login_command(self) -> str | None:
         if await (await self._connect()).logged_in():
@@ -84,7 +84,7 @@ class CodexDriver:
         return await complete(await self._connect(), cwd, typed)
 
     async def begin(
-        self, chat: Binding, run_id: str, prompt: Prompt, policy: PolicyFor, listener: Listener
+        self, chat: Binding, run_id: str, prompt: Prompt, policy: PolicyFor, listener: RunListener
     ) -> AgentRun:
         self._connection.follow_upgrade()
         codex = await self._connect()
@@ -112,7 +112,7 @@ class CodexDriver:
             raise refusal(Reason.OPEN_ELSEWHERE)
         return thread.id
 
-    async def leave(self, thread_id: str, cwd: str, policy: PolicyFor) -> bool:
+    async def save_policy(self, thread_id: str, cwd: str, policy: PolicyFor) -> bool:
         codex = await self._connect()
         is_in_use = await loading.runs_for_another_client(codex, thread_id)
         if is_in_use or await codex.starts_by_itself(thread_id):
@@ -135,7 +135,7 @@ class CodexDriver:
         if await self.is_lost(thread_id):
             raise binding_lost(supervised=chat.supervised)
         with suppress(RefusedError):  # Then another Codex has it already.
-            is_saved = await self.leave(thread_id, chat.cwd, policy)
+            is_saved = await self.save_policy(thread_id, chat.cwd, policy)
         await self._leases.all_let_go()
         with suppress(TimeoutError):
             async with asyncio.timeout(_UNLOAD_SECONDS):
@@ -199,7 +199,7 @@ class CodexDriver:
 
     async def _restrictions(self, cwd: str) -> Restrictions:
         """The user's configuration holds in the agent's home too, beside that home's own."""
-        if (users := self._connection.users) is None:
+        if (users := self._connection.default) is None:
             return set_by(await (await self._connect()).settings(cwd), cwd)
         found = Restrictions()
         if agents := self._connection.server.current:  # To make a chat starts no second Codex.

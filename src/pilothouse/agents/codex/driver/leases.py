@@ -35,8 +35,8 @@ class Holder(AgentRun, Protocol):
         """Learn that nothing more will come: the lease, or its connection, has ended."""
 
 
-class Lease:
-    def __init__(self, leases: "Leases", codex: Codex, holder: Holder) -> None:
+class ThreadLease:
+    def __init__(self, leases: "ThreadLeases", codex: Codex, holder: Holder) -> None:
         self.codex = codex
         self.holder = holder
         self.thread_ids: set[str] = set()
@@ -67,22 +67,22 @@ class Lease:
         self._leases.release_if_idle(self)
 
 
-class Leases:
+class ThreadLeases:
     """Routes what Codex sends about a thread to whoever holds it."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
-        self._open: dict[str, Lease] = {}
-        self._by_thread: dict[str, Lease] = {}
+        self._open: dict[str, ThreadLease] = {}
+        self._by_thread: dict[str, ThreadLease] = {}
         self._turns: dict[str, str] = {}
         self._starting: set[str] = set()
         """Sub-agents whose first turn is yet to come, maybe after their parent's has ended."""
         self._releasing: set[asyncio.Task[None]] = set()
         self._unclaimed_warnings: deque[tuple[str | None, str]] = deque(maxlen=_WARNINGS_KEPT)
 
-    async def acquire(self, chat_key: str, codex: Codex, holder: Holder) -> Lease:
+    async def acquire(self, chat_key: str, codex: Codex, holder: Holder) -> ThreadLease:
         await self.all_let_go()
-        lease = self._open.setdefault(chat_key, Lease(self, codex, holder))
+        lease = self._open.setdefault(chat_key, ThreadLease(self, codex, holder))
         lease.holder, lease.in_use, lease.stopping = holder, True, False
         for thread_id, text in self._unclaimed_warnings:
             if thread_id is None:
@@ -107,7 +107,7 @@ class Leases:
         if turn_id := self._turns.get(thread_id):
             self._tasks.spawn(codex.interrupt(thread_id, turn_id))
 
-    def assign(self, thread_id: str, lease: Lease) -> None:
+    def assign(self, thread_id: str, lease: ThreadLease) -> None:
         self._by_thread[thread_id] = lease
         lease.thread_ids.add(thread_id)
         # A new thread's warnings can be read before the reply that names it is acted on.
@@ -115,7 +115,7 @@ class Leases:
             if about == thread_id:
                 lease.holder.warned(text)
 
-    def release_if_idle(self, lease: Lease) -> None:
+    def release_if_idle(self, lease: ThreadLease) -> None:
         if lease.in_use or lease.thread_ids & (self._turns.keys() | self._starting):
             return
         self._open = {key: other for key, other in self._open.items() if other is not lease}
@@ -161,7 +161,7 @@ class Leases:
             self._notified(codex, thread_id, lease, incoming)
 
     def _notified(
-        self, codex: Codex, thread_id: str, lease: Lease | None, incoming: Incoming
+        self, codex: Codex, thread_id: str, lease: ThreadLease | None, incoming: Incoming
     ) -> None:
         over = incoming.method in ("turn/completed", "thread/closed")
         if over:

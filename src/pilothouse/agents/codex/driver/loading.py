@@ -11,7 +11,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import ActiveProfile, Loaded
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.driver import providers
-from pilothouse.agents.codex.driver.leases import Lease
+from pilothouse.agents.codex.driver.leases import ThreadLease
 from pilothouse.agents.codex.home import threads
 from pilothouse.agents.driver import Route
 from pilothouse.errors import Reason, RefusedError
@@ -81,7 +81,7 @@ async def runs_for_another_client(codex: Codex, thread_id: str) -> bool:
     return False
 
 
-async def fork(lease: Lease, source: Source, cwd: str) -> tuple[Loaded, bool]:
+async def fork(lease: ThreadLease, source: Source, cwd: str) -> tuple[Loaded, bool]:
     """Learn which model a branch gets from its provider, and whether its source was rewound."""
     codex, is_rewound = lease.codex, False
     usual = await providers.default(codex, cwd)

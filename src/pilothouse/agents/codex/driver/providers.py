@@ -3,8 +3,6 @@
 A resume restores a thread's provider. A fork or a new thread takes the configured one instead.
 """
 
-import asyncio
-
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
@@ -21,8 +19,8 @@ async def default(codex: Codex, cwd: str) -> Route:
     return Route(settings.model_provider or _WHEN_UNSET, settings.model)
 
 
-async def offer(codex: Codex, cwd: str | None) -> Offer:
-    listed, settings = await asyncio.gather(codex.list_models(), codex.settings(cwd))
+async def offer(codex: Codex, cwd: str | None, *, with_models: bool = True) -> Offer:
+    settings, listed = await codex.settings(cwd), await codex.list_models() if with_models else []
     return Offer(
         provider=settings.model_provider or _WHEN_UNSET,
         configured_model=settings.model,

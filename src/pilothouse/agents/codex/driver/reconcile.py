@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from pilothouse.agents.codex.appserver.api import OUR_MESSAGES, Codex, key_of
-from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Turn
 from pilothouse.agents.codex.driver import stream
-from pilothouse.agents.codex.driver.leases import Leases
+from pilothouse.agents.codex.driver.leases import ThreadLeases
 from pilothouse.agents.codex.home import items
 from pilothouse.agents.driver import Difference
 from pilothouse.agents.items import clipped
@@ -45,42 +44,44 @@ class _Tail:
 
 
 async def compare(
-    codex: Codex, leases: Leases, binding: Binding, *, held: bool
+    codex: Codex, leases: ThreadLeases, binding: Binding, *, held: bool
 ) -> Difference | None:
     thread_id, known = str(binding.thread_id), binding.known_turn_id
-    with suppress(CodexError):  # The chat's next turn says what is wrong with its thread.
-        newest = await _newest_turn_id(codex, leases, binding, held=held)
-        if newest == known and not binding.in_doubt:
-            return None
-        tail = await _tail(codex, thread_id, known)
-        last_shown = tail.before.id if tail.before else None
-        news: list[HostEvent] = []
-        if not tail.is_cut and (last_shown != known or binding.in_doubt):
-            news.append(_undone(binding, tail))
-        while tail.turns and not (held or tail.turns[-1].finished):
-            tail.turns.pop()
-        last_shown = tail.turns[-1].id if tail.turns else last_shown
-        if last_shown == known and not binding.in_doubt:
-            return None
-        turns = await _since_our_first(codex, thread_id, tail) if binding.in_doubt else tail.turns
-        if tail.is_cut:
-            news.append(notice(f"Of the turns taken elsewhere, the newest {_MOST_TURNS} follow."))
-        news += _events(thread_id, turns)
-        keys = [key for turn in turns for raw in turn.items if (key := _our_key(raw))]
-        return Difference(news, keys, last_shown)
-    return None
+    newest = await _newest_turn_id(codex, leases, binding, held=held)
+    if newest == known and not binding.in_doubt:
+        return None
+    tail = await _tail(codex, thread_id, known)
+    last_shown = tail.before.id if tail.before else None
+    news: list[HostEvent] = []
+    if not tail.is_cut and (last_shown != known or binding.in_doubt):
+        news.append(_undone(binding, tail))
+    while tail.turns and not (held or tail.turns[-1].finished):
+        tail.turns.pop()
+    last_shown = tail.turns[-1].id if tail.turns else last_shown
+    if last_shown == known and not binding.in_doubt:
+        return None
+    turns = await _since_our_first(codex, thread_id, tail) if binding.in_doubt else tail.turns
+    if tail.is_cut:
+        news.append(notice(f"Of the turns taken elsewhere, the newest {_MOST_TURNS} follow."))
+    news += _events(thread_id, turns)
+    keys = [key for turn in turns for raw in turn.items if (key := _our_key(raw))]
+    return Difference(news, keys, last_shown)
 
 
 async def has_outside_work(codex: Codex, thread_id: str) -> bool:
+    """A goal's turns have no prompt, and a thread that was copied in may show none at all."""
+    has_turns = False
     async with aclosing(_newest_first(codex, thread_id)) as turns:
         async for turn in turns:
-            if not all(map(_is_ours, _prompts(turn))):
+            has_turns, prompts = True, _prompts(turn)
+            has_work = any(raw.get("type") != "contextCompaction" for raw in turn.items)
+            if has_work and not (prompts and all(map(_is_ours, prompts))):
                 return True
-    return False
+    return not has_turns
 
 
 async def _newest_turn_id(
-    codex: Codex, leases: Leases, binding: Binding, *, held: bool
+    codex: Codex, leases: ThreadLeases, binding: Binding, *, held: bool
 ) -> str | None:
     thread_id = str(binding.thread_id)
     turns = (await codex.list_turns(thread_id, limit=1, items=False)).data

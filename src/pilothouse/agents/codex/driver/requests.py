@@ -8,7 +8,7 @@ import msgspec
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.driver import approvals, questions
-from pilothouse.agents.driver import Listener
+from pilothouse.agents.driver import RunListener
 from pilothouse.agents.requests import Form, Permission
 from pilothouse.protocol.shape import JsonObject
 
@@ -19,7 +19,7 @@ class OpenRequests:
         self._withdrawals: list[tuple[Incoming, Callable[[], None]]] = []
         self._unanswered: set[object] = set()
 
-    def receive(self, request: Incoming, item: JsonObject, listener: Listener) -> None:
+    def receive(self, request: Incoming, item: JsonObject, listener: RunListener) -> None:
         def reply(result: JsonObject) -> None:
             if request.id in self._unanswered:
                 self._unanswered.remove(request.id)
@@ -31,7 +31,7 @@ class OpenRequests:
         else:
             self._peer.reject(request)
 
-    async def confirm(self, call: Incoming, asked: Permission, listener: Listener) -> bool:
+    async def confirm(self, call: Incoming, asked: Permission, listener: RunListener) -> bool:
         """Put a question of our own to the operator, for a tool call that Codex waits on."""
         replies = asyncio.Queue[JsonObject]()
         self._withdrawals.append((call, listener.ask(asked, replies.put_nowait)))

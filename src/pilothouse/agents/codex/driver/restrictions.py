@@ -20,6 +20,8 @@ from pilothouse.agents.driver import Policy
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.host.binding import Ceiling
 
+_DENYING = ("deny", "none")
+
 
 @dataclass(frozen=True)
 class Restrictions:
@@ -38,14 +40,14 @@ class Restrictions:
         return ThreadPolicy(policy.sandbox, approval, profile, policy.hidden)
 
     def __and__(self, other: "Restrictions") -> "Restrictions":
-        """Two profiles cannot be combined, so one stands, with the other's denials."""
+        """Two profiles cannot be combined, so the other stands, with our denials."""
         ours, theirs = self.ceiling, other.ceiling
-        first, second = self.profile, other.profile
+        first, second = other.profile, self.profile
         if first == Profile():
             first, second = second, first
         return Restrictions(
             Ceiling(ours.read_only or theirs.read_only, ours.asks_always or theirs.asks_always),
-            replace(first, filesystem=_merged(first.filesystem, _denials(second.filesystem))),
+            replace(first, filesystem=_with_denials(first.filesystem, second.filesystem)),
             self.granular or other.granular,
         )
 
@@ -94,10 +96,15 @@ def _merged(parent: JsonObject, child: JsonObject) -> JsonObject:
     return parent | {path: rule for path, rule in child.items() if rule is not None} | both
 
 
-def _denials(rules: JsonObject) -> JsonObject:
-    nested = {path: _denials(rule) for path, rule in rules.items() if isinstance(rule, dict)}
-    denied = {path: rule for path, rule in rules.items() if rule in ("deny", "none")}
-    return {path: rule for path, rule in nested.items() if rule} | denied
+def _with_denials(rules: JsonObject, others: JsonObject) -> JsonObject:
+    found = dict(rules)
+    for path, rule in others.items():
+        if rule in _DENYING:
+            found[path] = rule
+        elif isinstance(rule, dict) and found.get(path) not in _DENYING:
+            within = _with_denials(_by_subpath(found.get(path, {})), rule)
+            found |= {path: within} if within else {}
+    return found
 
 
 def _by_subpath(rule: str | JsonObject) -> JsonObject:

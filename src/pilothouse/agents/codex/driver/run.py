@@ -12,10 +12,10 @@ from pilothouse.agents.codex.appserver.native import Loaded
 from pilothouse.agents.codex.appserver.peer import Incoming, lost
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.driver import loading, providers, questions, stream, toolcalls
-from pilothouse.agents.codex.driver.leases import Lease, Leases
+from pilothouse.agents.codex.driver.leases import ThreadLease, ThreadLeases
 from pilothouse.agents.codex.driver.toolcalls import ToolCaller, Tools
 from pilothouse.agents.codex.home import items, threads
-from pilothouse.agents.driver import Listener, Route, Started
+from pilothouse.agents.driver import Route, RunListener, Started
 from pilothouse.agents.requests import Permission
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Prompt
@@ -33,8 +33,8 @@ class CodexRun:
         run_id: str,
         chat: Binding,
         action: str,
-        listener: Listener,
-        leases: Leases,
+        listener: RunListener,
+        leases: ThreadLeases,
         tools: Tools,
         tasks: Tasks,
     ) -> None:
@@ -48,7 +48,7 @@ class CodexRun:
         self._tools = tools
         self._tasks = tasks
         self._stream = stream.Stream(run_id, is_review=action == "review")
-        self._lease: Lease
+        self._lease: ThreadLease
         self._policy: ThreadPolicy
         self._usual_policy: ThreadPolicy
         self._loaded: Loaded | None = None

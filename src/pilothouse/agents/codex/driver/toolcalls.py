@@ -8,7 +8,7 @@ from typing import Protocol
 import msgspec
 
 from pilothouse.agents.codex.appserver.peer import Incoming, Peer
-from pilothouse.agents.driver import Listener
+from pilothouse.agents.driver import RunListener
 from pilothouse.agents.requests import Permission
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.audit import DONE, of_tool
@@ -34,7 +34,7 @@ class Tools(Protocol):
 
 
 async def answer(
-    tools: Tools, caller: ToolCaller, call: Incoming, peer: Peer, listener: Listener
+    tools: Tools, caller: ToolCaller, call: Incoming, peer: Peer, listener: RunListener
 ) -> None:
     name, arguments = str(call.params.get("tool")), call.params.get("arguments")
     audited = of_tool(name, arguments) if isinstance(arguments, dict) else None

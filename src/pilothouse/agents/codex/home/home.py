@@ -18,8 +18,8 @@ from pilothouse.agents.home import (
     Hits,
     Listed,
     Listing,
-    Order,
     Selection,
+    SortOrder,
     StoredTurn,
     Turns,
     newest_first,
@@ -130,7 +130,7 @@ class CodexHome:
         return threads.CodexThread(codex, await threads.read_thread(codex, thread_id), self._reader)
 
     def outline(self, thread_id: str, per_page: int) -> AsyncIterator[StoredTurn]:
-        async def fetch(cursor: str | None, order: Order) -> Turns:
+        async def fetch(cursor: str | None, order: SortOrder) -> Turns:
             codex = await self._connect()
             return items.turns_of(
                 await codex.list_turns(thread_id, limit=per_page, cursor=cursor, items=False)

@@ -13,7 +13,7 @@ from pilothouse.agents.codex.appserver.errors import (
 )
 from pilothouse.agents.codex.appserver.native import Page, Thread, Turn
 from pilothouse.agents.codex.home import items, moved, summaries
-from pilothouse.agents.home import TURNS_PER_PAGE, Order, Turns
+from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder, Turns
 from pilothouse.agents.index import Summary
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Item
@@ -94,7 +94,7 @@ class TurnReader:
         codex: Codex,
         thread: Thread,
         cursor: str | None = None,
-        order: Order = "desc",
+        order: SortOrder = "desc",
         limit: int = TURNS_PER_PAGE,
     ) -> Page[Turn]:
         try:
@@ -144,7 +144,9 @@ class CodexThread:
     def is_source(self) -> bool:
         return summaries.is_source(self.native)
 
-    async def turns(self, cursor: str | None, order: Order, limit: int = TURNS_PER_PAGE) -> Turns:
+    async def turns(
+        self, cursor: str | None, order: SortOrder, limit: int = TURNS_PER_PAGE
+    ) -> Turns:
         return items.turns_of(await self.reader.page(self.codex, self.native, cursor, order, limit))
 
     async def items(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
@@ -175,7 +177,7 @@ def _was_rewound(thread: Thread) -> bool:
 
 
 async def _fitting_page(
-    codex: Codex, thread_id: str, cursor: str | None, order: Order, limit: int
+    codex: Codex, thread_id: str, cursor: str | None, order: SortOrder, limit: int
 ) -> Page[Turn]:
     try:
         return await codex.list_turns(thread_id, limit=limit, cursor=cursor, order=order)

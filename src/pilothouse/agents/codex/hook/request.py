@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.requests import ApprovalRequest
 from pilothouse.protocol.shape import JsonObject
 
@@ -25,7 +26,7 @@ def parse(raw: bytes) -> HookInput | None:
         return None
 
 
-def card(asked: HookInput, host_id: str, host_label: str) -> ApprovalRequest | None:
+def card(asked: HookInput, host_label: str, home_id: str | None) -> ApprovalRequest | None:
     """Give None for a request that we cannot show whole, which only its terminal should answer."""
     given = asked.tool_input if isinstance(asked.tool_input, dict) else {}
     command = given.get("command")
@@ -38,7 +39,8 @@ def card(asked: HookInput, host_id: str, host_label: str) -> ApprovalRequest | N
         description="\n".join([command, f"In {asked.cwd}", *notes]),
         allowed_decisions=["allow-once", "deny"],
         kind=kind,
-        host_id=host_id,
+        host_id=LOCAL_HOST_ID,
+        source_home_id=home_id,
         thread_id=asked.session_id,
         command=command,
         cwd=asked.cwd,

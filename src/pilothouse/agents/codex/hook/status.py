@@ -1,5 +1,6 @@
 """Whether the approval hook works. Only Codex knows whether it is trusted, so Codex is asked."""
 
+import shlex
 from pathlib import Path
 
 from pilothouse.agents.codex.appserver.endpoint import Endpoint, user_home
@@ -9,6 +10,7 @@ from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.hook import install
 from pilothouse.config import schema, switches
 from pilothouse.errors import PilothouseError
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.protocol.requests import HookStatus
 from pilothouse.state import StateFolder
 from pilothouse.tasks import wait_for
@@ -51,6 +53,12 @@ async def hook_status(
     except TimeoutError:
         return HookStatus("unknown", f"{unknown} It may be indexing. Try again shortly.")
     return _as_codex_sees_it(command, listed)
+
+
+def advice_for(home_id: str, folder: Path, words: str) -> str:
+    """A bare `codex` opens only the default home."""
+    setting = f"CODEX_HOME={shlex.quote(str(folder))} " * (home_id != DEFAULT_HOME_ID)
+    return words.replace("`codex`", f"`{setting}codex`")
 
 
 def _serves_terminals(endpoint: Endpoint) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from pilothouse.agents.codex.driver.toolcalls import ToolCaller
 from pilothouse.agents.codex.home.threads import TurnReader
-from pilothouse.agents.codex.tools.endpoints import Endpoints
+from pilothouse.agents.codex.tools.endpoints import ToolEndpoint
 from pilothouse.errors import Reason, RefusedError
 
 ThreadId: TypeAlias = Annotated[
@@ -29,7 +29,7 @@ class Grant(StrEnum):
 
 @dataclass(frozen=True)
 class Call:
-    endpoints: Endpoints
+    endpoints: list[ToolEndpoint]
     reader: TurnReader
     granted: frozenset[Grant]
     caller: ToolCaller

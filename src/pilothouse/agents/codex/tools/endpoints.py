@@ -65,9 +65,11 @@ class Endpoints:
         self._connections: dict[schema.Endpoint, tuple[Connection, Tasks]] = {}
         config.on_change(self._close_unwanted)
 
-    def all(self) -> list[ToolEndpoint]:
+    def all(self, local: Connection | None = None) -> list[ToolEndpoint]:
         return [
-            ToolEndpoint(id_, entry.label, *self._connection(id_, entry))
+            ToolEndpoint(
+                id_, entry.label, *self._connection(id_, entry, local or self._supervision)
+            )
             for id_, entry in zip(schema.endpoint_ids(self._entries), self._entries, strict=True)
         ]
 
@@ -83,10 +85,12 @@ class Endpoints:
     def _entries(self) -> Sequence[schema.Endpoint]:
         return self._config.current.codex.supervision.endpoints or self._otherwise or [LOCAL]
 
-    def _connection(self, id_: str, entry: schema.Endpoint) -> tuple[Connection, bool]:
+    def _connection(
+        self, id_: str, entry: schema.Endpoint, local: Connection | None
+    ) -> tuple[Connection, bool]:
         is_local = id_ == LOCAL.id and not (entry.url or entry.command or entry.args or entry.cwd)
-        if is_local and self._supervision:
-            return self._supervision, True
+        if is_local and local:
+            return local, True
         if entry not in self._connections:
             keeper = Tasks()
             connection = Connection(self._local if is_local else self._target(id_, entry), keeper)

@@ -30,7 +30,7 @@ class _Found(NamedTuple):
 
 
 async def probe(call: Call, arguments: Arguments) -> JsonObject:
-    endpoints = call.endpoints.all()
+    endpoints = call.endpoints
     answers, errors = await _ask_each(endpoints, lambda _, codex: codex.ping())
     failed = {error["endpointId"]: error for error in errors}
     return {
@@ -54,7 +54,7 @@ async def list_sessions(call: Call, arguments: ListArguments) -> JsonObject:
             found += await _stored(codex, arguments.max_stored_sessions, {t.id for t in found})
         return [views.session(endpoint_id, thread, raw=call.raw) for thread in found]
 
-    answers, errors = await _ask_each(call.endpoints.all(), ask)
+    answers, errors = await _ask_each(call.endpoints, ask)
     sessions = [session for answer in answers for session in answer]
     hint = "" if sessions or arguments.include_stored else " `include_stored` adds stored ones."
     trouble = f" {len(errors)} endpoint(s) failed." if errors else ""
@@ -163,7 +163,7 @@ async def _read(codex: Codex, thread_id: str) -> Thread | None:
 
 
 async def _locate(call: Call, wanted: _Located) -> _Found:
-    thread_id, every = wanted.thread_id.strip().lower(), call.endpoints.all()
+    thread_id, every = wanted.thread_id.strip().lower(), call.endpoints
     endpoints = [each for each in every if wanted.endpoint_id.strip() in ("", each.id)]
     if not endpoints:
         ids = ", ".join(each.id for each in every)

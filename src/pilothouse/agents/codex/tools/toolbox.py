@@ -1,7 +1,8 @@
 """The one way in to the tools: switches, arguments, the call and its masking."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
+from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.driver.toolcalls import ToolCaller
 from pilothouse.agents.codex.home.threads import TurnReader
 from pilothouse.agents.codex.tools.call import Call, Grant
@@ -24,11 +25,13 @@ class Toolbox:
         endpoints: Endpoints,
         reader: TurnReader,
         also_granted: Collection[Grant] = (),
+        connection_of: Callable[[str], Connection | None] = lambda chat_key: None,
     ) -> None:
         self._tools = {tool.name: tool for tool in tools}
         self._config = config
         self._endpoints = endpoints
         self._reader = reader
+        self._connection_of = connection_of
         self._also_granted = frozenset(also_granted)
 
     def add(self, tool: Tool) -> None:
@@ -69,5 +72,6 @@ class Toolbox:
             Grant.WRITE: policy.allow_write_controls,
         }
         granted = self._also_granted | {grant for grant in Grant if allowed[grant]}
-        call = Call(self._endpoints, self._reader, granted, caller)
+        local = self._connection_of(caller.chat_key) if caller.chat_key else None
+        call = Call(self._endpoints.all(local), self._reader, granted, caller)
         return await tool.handler(call, tool.parse(arguments))

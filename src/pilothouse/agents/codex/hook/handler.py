@@ -8,12 +8,12 @@ from pathlib import PurePath
 from pilothouse.agents.codex.home.holders import has_lock_file
 from pilothouse.agents.codex.home.home import CodexHome
 from pilothouse.agents.codex.hook import request
-from pilothouse.agents.codex.hook.status import hook_status
+from pilothouse.agents.codex.hook.status import advice_for, hook_status
 from pilothouse.agents.homes import Homes
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.handlers import handler
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import ThreadRef
 from pilothouse.protocol.methods.operations import CheckHook
 from pilothouse.protocol.requests import HookStatus
 from pilothouse.runner.terminals import Terminals
@@ -23,8 +23,9 @@ _NOTIFY_AFTER_SECONDS = 3  # Someone who is at the desk has answered by then, or
 
 
 @dataclass(frozen=True)
-class Judge:
+class HookHandler:
     homes: Homes
+    agents_home: CodexHome
     terminals: Terminals
     state: StateFolder
     config: LiveConfig
@@ -35,16 +36,18 @@ class Judge:
             return None
         thread_id, listed = asked.session_id, self._listed()
         home = next((each for each in listed if has_lock_file(each.folder, thread_id)), listed[0])
-        ours = (each for each in (*listed, self.homes.agent) if isinstance(each, CodexHome))
-        if any(each.connection.leases.holds(thread_id) for each in ours):
+        if any(each.connection.leases.holds(thread_id) for each in (home, self.agents_home)):
             return None
+        home_id = home.id if self.homes.further else None
         home.activity.set_waiting(thread_id, True)
-        card = request.card(asked, LOCAL_HOST_ID, self.host_label)
+        card = request.card(asked, self.host_label, home_id)
         if card and self.terminals.takes_requests:
             verdict = await self.terminals.ask(card)
             home.activity.set_waiting(thread_id, verdict is None)
             return verdict
-        self.terminals.tell_later(thread_id, _place_if_still_waiting(home, thread_id, asked.cwd))
+        self.terminals.tell_later(
+            ThreadRef(thread_id, home_id), _place_if_still_waiting(home, thread_id, asked.cwd)
+        )
         return None
 
     @handler
@@ -59,7 +62,9 @@ class Judge:
                 status = HookStatus("off", str(error))
             if status.state != "working":
                 where = f"In the home {home.label}: " * bool(self.homes.further)
-                return HookStatus(status.state, where + status.message)
+                return HookStatus(
+                    status.state, where + advice_for(home.id, home.folder, status.message)
+                )
         return status
 
     def _listed(self) -> list[CodexHome]:
