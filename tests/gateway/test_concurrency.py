@@ -94,11 +94,11 @@ async def test_all_lists_together_ask_only_so_many_hosts_at_once(patient, monkey
 
 
 async def test_nodes_that_change_together_are_told_in_turn_and_this_machine_at_once():
-    local = SimpleNamespace(host_id=LOCAL_HOST_ID, watch=nullcontext)
+    local = SimpleNamespace(host_id=LOCAL_HOST_ID, following=nullcontext)
     hosts, told = Hosts(local, local), asyncio.Queue()
     Viewers(hosts).subscribed("a page", told.put_nowait)
 
     for host_id in ("node:a", "node:b", "node:c", "node:b", LOCAL_HOST_ID):
-        hosts.add(SimpleNamespace(host_id=host_id, watch=nullcontext))
+        hosts.add(SimpleNamespace(host_id=host_id, following=nullcontext))
 
     assert [await told.get() for _ in range(4)] == ["node:a", LOCAL_HOST_ID, "node:b", "node:c"]
