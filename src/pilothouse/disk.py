@@ -9,10 +9,13 @@ _LEAST_FREE_BYTES = 1024 * 1024
 
 def full_disks(state_folder: Path, *codex_homes: Path) -> list[str]:
     """Give a sentence for each of the folders that has no room."""
-    folders = {state_folder: "the state folder"} | dict.fromkeys(codex_homes, "the Codex home")
+    folders = [
+        (state_folder, "the state folder"),
+        *((home, "the Codex home") for home in codex_homes),
+    ]
     return [
         f"The disk of {name}, {folder}, is full, so new work cannot be stored. Make room there."
-        for folder, name in folders.items()
+        for folder, name in folders
         if _is_full(folder)
     ]
 

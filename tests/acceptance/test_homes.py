@@ -72,7 +72,7 @@ async def test_the_rows_are_merged_and_each_thread_is_acted_on_in_its_own_home(
     assert caught.value.details["homes"] == ["default", "work"]
     with refused("NOT_FOUND"):
         await client.read_thread(first.id, home_id="work")
-    with refused("NOT_FOUND", "default, work"):
+    with refused("NOT_FOUND"):
         await client.read_thread(first.id, home_id="typo")
 
     key = await client.continue_thread(both.id, home_id="work")

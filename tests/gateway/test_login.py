@@ -4,6 +4,7 @@ import re
 import stat
 import urllib.error
 import urllib.request
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -176,8 +177,8 @@ async def test_the_page_is_served_whole_and_nothing_beside_it(gateway, client):
     script = re.search(r'src="(/assets/[^"]+)"', index)[1]
 
     assert status == 200
-    with pytest.raises(ConnectionError):
-        await get(gateway.url, Cookie="x" * 70_000)
+    with suppress(ConnectionError):  # It may be cut off before the refusal is written.
+        assert (await get(gateway.url, Cookie="x" * 70_000))[0] == 431
     for view in ("/chats/some?where", "/../__init__.py", "/%00"):
         assert await get(gateway.url + view) == (200, index)
     assert (await get(f"{gateway.url}/assets/../../__init__.py"))[0] == 404
