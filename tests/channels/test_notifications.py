@@ -179,4 +179,9 @@ async def test_a_missing_extra_gives_the_install_command(telegram, gateway, sour
     gateway.configure({"channels": {"telegram": {"enabled": False}}})
     report = (await gateway.cli("doctor", "--json")).json["checks"]
     (failure,) = [f["message"] for f in report if (f["check"], f["status"]) == ("extras", "fail")]
-    assert "uv tool install 'pilothouse[notifications] @ git+URL'" in failure
+    assert "uv tool install 'pilothouse[notifications] @ file://" in failure
+
+
+def test_a_module_of_another_distribution_is_not_the_extra(monkeypatch):
+    monkeypatch.setitem(extras.LIBRARIES, "telegram", extras.Library("json", "not-installed", "1"))
+    assert not extras.is_installed("telegram")

@@ -1,11 +1,15 @@
 import asyncio
 import json
+import resource
+from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pilothouse.channels.telegram import cards, limits
 from pilothouse.protocol.requests import Approval, ApprovalRequest
+from tests.gateway.test_disk import no_room
 from tests.kit.gateway import eventually
 from tests.kit.steps import PIXEL, hold, said, say
 from tests.kit.telegram import TOKEN, buttons, in_topic
@@ -101,6 +105,8 @@ async def test_approvals_and_questions(telegram, gateway, client, key, model, ta
     asking = asyncio.create_task(tap.ask("mcpServer/elicitation/request", about | form))
     count, sides, gift = [await telegram.next(ADA, f"({n} of 3)") for n in (1, 2, 3)]
     await telegram.press(ADA, gift, "Skip")
+    telegram.say(ADA, None, reply_to=count, photo=PIXEL)
+    await telegram.next(ADA, "cannot hold a photo")
     for text, field, answer in [
         ("few", count, "Still to answer: 2."),
         ("1, 3", sides, "whole number"),
@@ -149,6 +155,19 @@ async def test_nothing_is_lost_or_doubled_by_faults_and_restarts(telegram, gatew
     await telegram.next(ADA, "You said: Four")
     for words in ("One", "Two", "Three", "Four"):
         await telegram.next(BOB, f"You said: {words}")
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux limits a running process.")
+async def test_a_full_disk_is_told_of_and_holds_up_no_deny(telegram, gateway, client, key):
+    await attach(telegram, ADA, key)
+    await client.send(key, "!approve true")
+    card = await telegram.next(ADA, "true")
+    with no_room(gateway):
+        telegram.say(ADA, "/detach")
+        await telegram.next(ADA, "Make room")
+        telegram.say(ADA, "/help")
+        await telegram.next(ADA, "/chats")
+        assert await telegram.press(ADA, card, "Deny") == "Denied."
 
 
 async def test_what_comes_in_parts_is_one_message(telegram, gateway, client, key, model):
@@ -223,6 +242,13 @@ def test_pieces_fit_and_lose_nothing_but_blanks(runs):
     pieces = list(limits.pieces(text))
     assert all(piece.strip() and len(piece.encode("utf-16-le")) <= 8192 for piece in pieces)
     assert "".join("".join(pieces).split()) == "".join(text.split())
+
+
+def test_a_very_long_reply_is_cut_and_points_to_the_page():
+    reply = SimpleNamespace(text="x" * 1_000_000)
+    ending = SimpleNamespace(state="final", message=reply, opened_key=None)
+    *shown, last = cards.of_ending(ending, "https://page/chats/key")
+    assert (len(shown), last.text.endswith("https://page/chats/key")) == (24, True)
 
 
 def test_an_approval_too_long_to_show_can_only_be_denied():

@@ -1,9 +1,10 @@
 """The channels' libraries are extras, which may not be installed."""
 
+import json
 import re
 import shlex
 import sys
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, distribution, version
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -43,9 +44,13 @@ def missing(config: Config) -> list[str]:
 
 
 def _fault(library: Library) -> str | None:
+    try:
+        found = version(library.distribution)
+    except PackageNotFoundError:  # Another distribution may have a module of that name.
+        return "is missing"
     if find_spec(library.module) is None:
         return "is missing"
-    if _numbers(found := version(library.distribution)) < _numbers(library.oldest):
+    if _numbers(found) < _numbers(library.oldest):
         return f"needs {library.distribution} {library.oldest} or later, and has {found}"
     return None
 
@@ -58,4 +63,16 @@ def _command(extras: list[str]) -> str:
     package = f"pilothouse[{','.join(extras)}]"
     if find_spec("pip"):
         return f"{shlex.quote(sys.executable)} -m pip install '{package}'"
-    return f"uv tool install '{package} @ git+URL'"
+    return f"uv tool install {shlex.quote(package + _origin())}"
+
+
+def _origin() -> str:
+    """Give the end of a requirement that names where Pilothouse was installed from."""
+    match json.loads(distribution("pilothouse").read_text("direct_url.json") or "{}"):
+        case {"url": url, "vcs_info": {"vcs": vcs, "requested_revision": revision}}:
+            return f" @ {vcs}+{url}@{revision}"
+        case {"url": url, "vcs_info": {"vcs": vcs}}:
+            return f" @ {vcs}+{url}"
+        case {"url": url}:
+            return f" @ {url}"
+    return ""

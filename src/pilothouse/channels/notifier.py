@@ -43,7 +43,7 @@ class Notifier:
         self._publish = publish
         self._page_url = page_url.rstrip("/")
 
-    def relay(self, sql: Connection, event: str, payload: object) -> None:
+    def relay(self, sql: Connection, payload: object) -> None:
         if notification := news.of_event(sql, payload, self._label_of):
             self.post(sql, notification)
 
@@ -93,7 +93,7 @@ class Notifier:
     async def _show(self, body: bytes) -> None:
         self._publish("notification", msgspec.json.decode(body, type=Notification))
 
-    async def _deliver(self, url: str, queue: str, body: bytes) -> None:
+    async def _deliver(self, url: str, _queue: str, body: bytes) -> None:
         """What only some targets took waits for the rest in a queue of theirs, holding up none."""
         delivery = msgspec.json.decode(body, type=_Delivery)
         text = f"{delivery.body}\n{self._page_url}{delivery.path}"

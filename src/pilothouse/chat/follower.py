@@ -18,7 +18,7 @@ from pilothouse.tasks import Signal, log_bug
 
 _RETRY_SECONDS = 2
 
-Relay: TypeAlias = Callable[[Connection, str, object], None]
+Relay: TypeAlias = Callable[[Connection, object], None]
 """Hears an event inside the transaction that causes it, and so exactly once."""
 
 
@@ -100,8 +100,8 @@ class Follower:
         self, sql: Connection, announcements: Iterable[projection.Announcement]
     ) -> list[projection.Announcement]:
         told = []
-        for announcement in announcements:
-            told.append(announcement)
+        for event, payload in announcements:
+            told.append((event, payload))
             for relay in self._relays:
-                relay(sql, *announcement)
+                relay(sql, payload)
         return told

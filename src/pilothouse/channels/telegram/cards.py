@@ -43,14 +43,17 @@ def plain(text: str, *buttons: Button, handle: str | None = None) -> list[Say]:
     return [*map(Say, first), Say(last, list(buttons), handle)]
 
 
-def of_ending(update: RunUpdate) -> list[Say]:
+def of_ending(update: RunUpdate, link: str) -> list[Say]:
     if update.state == "aborted":
         return plain("The turn was stopped.")
-    if update.state == "error":
-        return plain(update.error_message or "The turn failed.")
     text = update.message.text if update.message else ""
+    if update.state == "error":
+        text = update.error_message or "The turn failed."
     offers = [attach_button("Attach to it", update.opened_key)] if update.opened_key else []
-    return plain(text if text.strip() else "The turn ended with no reply.", *offers)
+    messages = plain(text if text.strip() else "The turn ended with no reply.", *offers)
+    if len(messages) > _MOST_PIECES:
+        messages[_MOST_PIECES - 1 :] = plain(f"The rest is too long to show. See {link}", *offers)
+    return messages
 
 
 def of_request(asked: Approval | Question, place: str, link: str) -> list[Say]:

@@ -10,7 +10,7 @@ from pilothouse.channels import extras
 from pilothouse.channels.context import ChannelContext
 from pilothouse.channels.outbox import Outbox
 from pilothouse.channels.retrying import persist
-from pilothouse.channels.telegram import allowlist, cards
+from pilothouse.channels.telegram import allowlist
 from pilothouse.channels.telegram.answers import Answers
 from pilothouse.channels.telegram.deliveries import Deliveries
 from pilothouse.channels.telegram.listener import Listener, conversation_in
@@ -31,7 +31,7 @@ class TelegramChannel:
         self._deliveries = Deliveries(context, outbox)
         self._answers = Answers(context.chats, context.control)
 
-    def relay(self, sql: Connection, event: str, payload: object) -> None:
+    def relay(self, sql: Connection, payload: object) -> None:
         self._deliveries.relay(sql, payload)
 
     def heard(self, event: str, payload: object) -> None:
@@ -75,7 +75,7 @@ class TelegramChannel:
 
     async def _post_answer(self, conversation: Conversation, ending: RunUpdate) -> None:
         await self._context.database.run(
-            lambda sql: self._deliveries.post(sql, conversation, cards.of_ending(ending))
+            lambda sql: self._deliveries.post_ending(sql, conversation, ending)
         )
 
 

@@ -36,7 +36,7 @@ class Deliveries:
         match payload:
             case RunUpdate(ends_run=True):
                 for conversation in self._viewers(sql, payload.session_key):
-                    self.post(sql, conversation, cards.of_ending(payload))
+                    self.post_ending(sql, conversation, payload)
             case Approval() | Question():
                 for conversation in self._viewers(sql, payload.request.session_key):
                     self._ask(sql, conversation, payload)
@@ -48,8 +48,10 @@ class Deliveries:
     def post(
         self, sql: Connection, conversation: Conversation, deliveries: Iterable[Say | Settle]
     ) -> None:
-        for delivery in deliveries:
-            self._outbox.post(sql, f"{_PREFIX}{conversation}", json.encode(delivery))
+        self._outbox.post(sql, f"{_PREFIX}{conversation}", *map(json.encode, deliveries))
+
+    def post_ending(self, sql: Connection, conversation: Conversation, ending: RunUpdate) -> None:
+        self.post(sql, conversation, cards.of_ending(ending, self._link(ending.session_key)))
 
     def attach(self, sql: Connection, conversation: Conversation, user: int, key: str) -> None:
         conversations.attach(sql, CHANNEL, str(conversation), key)
@@ -60,8 +62,7 @@ class Deliveries:
     def migrate(self, group: Migrated, sql: Connection) -> None:
         """Carry all of a group over to its new id. Doing so again changes nothing."""
         old, new = group
-        for body in outbox.take_all(sql, f"{_PREFIX}{old}"):
-            self._outbox.post(sql, f"{_PREFIX}{new}", body)
+        self._outbox.post(sql, f"{_PREFIX}{new}", *outbox.take_all(sql, f"{_PREFIX}{old}"))
         for name in conversations.notes_under(sql, CHANNEL, _CARD):
             handle, _, place = name.partition(":")
             if place == str(old):
@@ -106,8 +107,11 @@ class Deliveries:
         if conversations.note(sql, CHANNEL, card) is None:
             conversations.set_note(sql, CHANNEL, card, b"")
             key = asked.request.session_key
-            link = self._context.page_url.rstrip("/") + (news.chat_path(key) if key else news.INBOX)
-            self.post(sql, conversation, cards.of_request(asked, self._place(sql, key), link))
+            messages = cards.of_request(asked, self._place(sql, key), self._link(key))
+            self.post(sql, conversation, messages)
+
+    def _link(self, key: str | None) -> str:
+        return self._context.page_url.rstrip("/") + (news.chat_path(key) if key else news.INBOX)
 
     def _place(self, sql: Connection, key: str | None) -> str:
         titles = self._context.config.current.codex.session_catalog.prompt_titles

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, TypeAlias
@@ -15,12 +16,12 @@ from pilothouse.channels.telegram.answers import Answers, sender
 from pilothouse.channels.telegram.deliveries import CHANNEL, Deliveries
 from pilothouse.channels.telegram.shapes import (
     COMMAND,
-    Button,
     Conversation,
     Identity,
     Migrated,
     Pressed,
     Said,
+    Say,
     Update,
 )
 from pilothouse.errors import Reason, RefusedError
@@ -33,8 +34,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Effect: TypeAlias = Callable[[Connection], None]
-"""It is committed with the offset past its update, and so happens once."""
+Effect: TypeAlias = Callable[[Connection], None] | list[Say]
+"""A change, or a reply. It is committed with the offset past its update, and so happens once."""
 
 _RUN_ID = re.compile(rf"{CHANNEL}:(-?[0-9]{{1,19}}(?:/[0-9]{{1,19}})?):[0-9]+:[0-9]+")
 _MOST_CHATS = 20
@@ -73,20 +74,32 @@ class Listener:
         self._api = api
         self._me = me
         self._offset_note = f"offset:{me.id}"
+        self._offset: int | None = None
 
     async def keep_listening(self) -> None:
+        read = partial(conversations.note, channel=CHANNEL, name=self._offset_note)
+        stored = await persist(partial(self._context.database.run, read))
+        self._offset = int(stored) if stored else None
         while True:
             await persist(self._poll)
 
     async def _poll(self) -> None:
         run = self._context.database.run
-        offset = await run(lambda sql: conversations.note(sql, CHANNEL, self._offset_note))
-        updates = await self._whole_updates(int(offset) if offset else None)
+        updates = await self._whole_updates(self._offset)
         for update in updates:
-            await run(partial(self._commit, await self._hear(update), b"%d" % (update.id + 1)))
-        if offset and not updates:
+            effect = await self._hear(update)
+            try:
+                await run(partial(self._commit, update, effect))
+            except RefusedError as error:  # A Stop or a Deny may be next, so it must go on.
+                if effect and isinstance(update.event, Said | Pressed):
+                    for say in effect if isinstance(effect, list) else cards.plain(str(error)):
+                        await self._api.send(update.event.conversation, say)
+            self._offset = update.id + 1
+        if self._offset and not updates:
             # Telegram has it now. After a quiet week its ids start afresh, and perhaps lower.
-            await run(partial(self._commit, None, None))
+            self._offset = None
+            with suppress(RefusedError):
+                await run(lambda sql: conversations.set_note(sql, CHANNEL, self._offset_note, None))
 
     async def _whole_updates(self, offset: int | None) -> list[Update]:
         """Wait for all parts of a message. Telegram keeps them meanwhile, as the offset stays."""
@@ -103,10 +116,12 @@ class Listener:
         allowed = allowlist.users(self._context.config.current)
         return isinstance(event, Said | Pressed) and event.user in allowed
 
-    def _commit(self, effect: Effect | None, offset: bytes | None, sql: Connection) -> None:
-        conversations.set_note(sql, CHANNEL, self._offset_note, offset)
-        if effect:
+    def _commit(self, update: Update, effect: Effect | None, sql: Connection) -> None:
+        conversations.set_note(sql, CHANNEL, self._offset_note, b"%d" % (update.id + 1))
+        if callable(effect):
             effect(sql)
+        elif effect and isinstance(update.event, Said | Pressed):
+            self._deliveries.post(sql, update.event.conversation, effect)
 
     async def _hear(self, update: Update) -> Effect | None:
         if (event := update.event) is None:
@@ -121,12 +136,10 @@ class Listener:
                 return await self._pressed(event)
             return await self._said(event, update.id)
         except RefusedError as error:
-            return self._tell(
-                event, _BUSY if error.reason == Reason.RUN_IN_PROGRESS else f"{error}"
-            )
+            return cards.plain(_BUSY if error.reason == Reason.RUN_IN_PROGRESS else str(error))
         except Exception as error:  # To try this one for ever would hold up all the others.
             log_bug(error)
-            return self._tell(event, "Pilothouse failed at that. Its log says where.")
+            return cards.plain("Pilothouse failed at that. Its log says where.")
 
     async def _pressed(self, press: Pressed) -> Effect | None:
         action, _, rest = press.data.partition(" ")
@@ -143,11 +156,13 @@ class Listener:
 
     async def _said(self, said: Said, update_id: int) -> Effect | None:
         if said.has_other_media:
-            return self._tell(said, "Only text and photos can go to a chat, so that was not sent.")
+            return cards.plain("Only text and photos can go to a chat, so that was not sent.")
         # A late answer is refused here too, or it would start a turn.
         if said.replied_data and said.replied_data.startswith(("decline", "settled")):
+            if said.photo_ids:
+                return cards.plain("An answer cannot hold a photo. Reply with text alone.")
             words = await self._answers.reply(said.replied_data, said.text, _name(said))
-            return self._tell(said, words)
+            return cards.plain(words)
         if command := COMMAND.fullmatch(said.text.strip()):
             name, addressee, rest = command.groups("")
             if addressee.lower() not in ("", self._me.username.lower()):
@@ -160,7 +175,7 @@ class Listener:
     async def _obey(self, said: Said, command: str, rest: str) -> Effect | None:
         match command:
             case "/start" | "/help":
-                return self._tell(said, _HELP)
+                return cards.plain(_HELP)
             case "/attach" if rest:
                 return await self._attach(said, rest)
             case "/chats" | "/attach":
@@ -168,7 +183,7 @@ class Listener:
                 found = (await self._context.chats.page(query)).sessions
                 buttons = [cards.attach_button(chat.display_name, chat.key) for chat in found]
                 none = "There is no such chat. Start one in the page, or with `pilothouse chat`."
-                return self._tell(said, "Attach which chat?" if found else none, *buttons)
+                return cards.plain("Attach which chat?" if found else none, *buttons)
             case "/detach":
                 return partial(self._detach, said)
         return None
@@ -179,14 +194,15 @@ class Listener:
 
     def _detach(self, said: Said, sql: Connection) -> None:
         was_attached = conversations.detach(sql, CHANNEL, str(said.conversation))
-        self._tell(said, "Detached." if was_attached else "No chat is attached.")(sql)
+        words = "Detached." if was_attached else "No chat is attached."
+        self._deliveries.post(sql, said.conversation, cards.plain(words))
 
     async def _pass_on(self, said: Said, update_id: int) -> Effect | None:
         key = await self._context.database.run(
             lambda sql: self._deliveries.chat_of(sql, said.conversation)
         )
         if key is None:
-            return self._tell(said, "No chat is attached. Choose one with /chats.")
+            return cards.plain("No chat is attached. Choose one with /chats.")
         photos = [await self._api.download(photo_id) for photo_id in said.photo_ids]
         await self._context.messenger.send(
             key,
@@ -195,11 +211,6 @@ class Listener:
             sender(_name(said)),
         )
         return None
-
-    def _tell(self, event: Said | Pressed, text: str, *buttons: Button) -> Effect:
-        return lambda sql: self._deliveries.post(
-            sql, event.conversation, cards.plain(text, *buttons)
-        )
 
     @property
     def _prompt_titles(self) -> bool:
