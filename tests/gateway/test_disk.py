@@ -13,6 +13,9 @@ import psutil
 import pytest
 
 from pilothouse import Approval, RunUpdate, Settled
+from pilothouse.store import files
+from pilothouse.store.backlog import Backlog
+from pilothouse.store.database import open_database
 from tests.kit.steps import ending, hold, next_of, on_both_hosts, refused, said, say
 
 # No file may be written to. Python ignores the signal that comes with the error.
@@ -132,6 +135,38 @@ async def test_a_database_that_is_taken_away_loses_nothing_that_was_acknowledged
             saved.replace(database)
         client = await gateway.start()
         assert await said(client, key, "user") == kept
+
+
+def fail_for_room(*_):
+    error = sqlite3.OperationalError("database or disk is full")
+    error.sqlite_errorcode = sqlite3.SQLITE_FULL
+    raise error
+
+
+async def test_a_full_disk_is_no_damage_and_only_puts_a_rescue_off(tmp_path, monkeypatch):
+    async with open_database(path := tmp_path / "pilothouse.db") as database:
+        secret = await database.secret("cursors")
+        with monkeypatch.context() as patch:
+            patch.setattr(files, "require_intact", fail_for_room)
+            patch.setattr(files, "copy", fail_for_room)
+            os.utime(path, (0, 0))
+            assert await database.problem() is None
+            path.unlink()
+            assert "Make room on its disk first" in await database.problem()
+
+    assert list(tmp_path.glob("replaced/*")) == []
+    async with open_database(path) as database:
+        assert await database.secret("cursors") == secret
+
+
+async def test_a_write_that_can_never_work_holds_up_no_other(tmp_path, caplog):
+    async with open_database(tmp_path / "pilothouse.db") as database:
+        backlog = Backlog(database)
+        await backlog.write(lambda sql: sql.execute("SELECT ?", ("\ud800",)))
+        await backlog.write(lambda sql: sql.execute("INSERT INTO secrets SELECT * FROM secrets"))
+
+        assert await backlog.write(lambda sql: sql.execute("UPDATE secrets SET value = x'07'"))
+        assert (await database.secret("cursors"), caplog.text.count("Unexpected")) == (b"\7", 2)
 
 
 async def test_a_database_that_is_emptied_in_place_is_written_again(gateway, client, key):

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from sqlite3 import Connection
+from sqlite3 import Connection, DataError, IntegrityError, ProgrammingError
 
 from pilothouse.errors import RefusedError
 from pilothouse.store.database import Database
+from pilothouse.tasks import log_bug
 
 MOST_WAITING = 10_000
 
@@ -42,7 +43,12 @@ class Backlog:
         """Write all that waits, or raise. Whatever must come after those writes calls it first."""
         async with self._in_order:
             while self._waiting:
-                await self._waiting[0]()
+                try:
+                    await self._waiting[0]()
+                except Exception as error:
+                    if _may_pass(error):
+                        raise
+                    log_bug(error)  # To try this one for ever would hold up all the others.
                 self._waiting.popleft()
 
     async def try_flush(self) -> bool:
@@ -58,3 +64,9 @@ class Backlog:
             self._failed.clear()
             await asyncio.sleep(_RETRY_SECONDS)
             await self.try_flush()
+
+
+def _may_pass(error: Exception) -> bool:
+    """Say whether the storage is at fault, and not the write itself."""
+    is_bad_write = isinstance(error.__cause__, DataError | IntegrityError | ProgrammingError)
+    return isinstance(error, RefusedError) and not is_bad_write

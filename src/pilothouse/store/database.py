@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
@@ -25,6 +26,7 @@ RESTORE = (
 )
 
 _REPORT_EVERY_SECONDS = 60
+_RECHECK_SECONDS = 5
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _FULL = "The disk of Pilothouse's database is full. Make room there, then try again."
@@ -52,6 +54,7 @@ class Database:
         self._settings: dict[str, str] = {}
         self._is_damaged = False
         self._quiet_until = 0.0
+        self._recheck_at = math.inf
         self._failure: str | None = None
         """Why nothing more is written until a restart."""
 
@@ -91,7 +94,7 @@ class Database:
 
     def close(self) -> None:
         self._worker.shutdown()  # All work that was handed in is done first.
-        self._check_files()
+        self._check_files(recheck=self._recheck_at < math.inf)
         if self._is_damaged:
             _close_without_merging(self._connection, self._path)
         else:
@@ -104,7 +107,7 @@ class Database:
         essential: bool,
         then: Callable[[], None] | None,
     ) -> T:
-        self._check_files()
+        self._check_files(recheck=self._recheck_at <= time.monotonic())
         self._reserve.refill()
         while True:
             try:
@@ -137,9 +140,11 @@ class Database:
             self._connection.execute(f"PRAGMA {pragma} = {value}")
             self._settings[pragma] = value
 
-    def _check_files(self) -> None:
-        if self._failure or not self._files.were_touched():
+    def _check_files(self, *, recheck: bool) -> None:
+        """A check or a rescue that the disk cut short is done again."""
+        if not recheck and (self._failure or not self._files.were_touched()):
             return
+        self._recheck_at = math.inf
         if not self._files.are_in_place():
             self._rescue()
             return
@@ -149,23 +154,31 @@ class Database:
             # The log may hide that the file was emptied, and the next start would then drop it.
             self._connection.execute("PRAGMA wal_checkpoint")
         except sqlite3.DatabaseError as error:
-            self._note_damage(error)
+            if _code(error) in _FIXES:
+                self._recheck_at = time.monotonic() + _RECHECK_SECONDS
+            else:
+                self._note_damage(error)
 
     def _rescue(self) -> str:
         try:
             saved = self._files.rescue(self._connection)
             outcome = f"All that it held is saved in {saved}. Restart Pilothouse."
         except (sqlite3.Error, OSError) as error:
-            outcome = f"It could not be saved ({error}). Stop Pilothouse, and restore a backup."
+            self._recheck_at = time.monotonic() + _RECHECK_SECONDS
+            outcome = (
+                f"It could not be saved yet ({error}), and only this process has it. "
+                "Make room on its disk first, and only then restart Pilothouse."
+            )
         return self._fail(f"Pilothouse's database was deleted or replaced while in use. {outcome}")
 
     def _note_damage(self, error: sqlite3.DatabaseError) -> None:
         """More writes could ruin what can still be rescued."""
-        self._is_damaged = True
+        self._is_damaged, self._recheck_at = True, math.inf
         self._fail(f"Pilothouse's database is damaged ({error}). Stop Pilothouse. {RESTORE}")
 
     def _fail(self, message: str) -> str:
-        self._failure, self._quiet_until = message, 0
+        if message != self._failure:
+            self._failure, self._quiet_until = message, 0
         self._report(message)
         return message
 

@@ -1,5 +1,6 @@
 """A SQLite database as files: reading and copying one, and noticing what others do to it."""
 
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -84,7 +85,11 @@ class OpenFiles:
             self._remove_side_files()
         self._database.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         saved = new_place_aside(self._database) / self._database.name
-        copy(sql, saved)
+        try:
+            copy(sql, saved)
+        except (sqlite3.Error, OSError):
+            shutil.rmtree(saved.parent)  # Half a copy would take the room that the next try needs.
+            raise
         if is_taken:
             return saved
         self._remove_side_files()
