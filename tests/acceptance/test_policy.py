@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from pilothouse import Reason
+from pilothouse.state import StateFolder
 from tests.kit.codex import CODEX
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.steps import ending, on_both_hosts, refused, said, say
@@ -114,6 +115,8 @@ async def test_a_turn_gets_no_wider_roots_and_none_of_our_secrets(
     (gateway.state / "pilothouse.json5.bak").write_text("an older secret")
     (home.path / "auth.json").write_text('{"OPENAI_API_KEY": "a login"}')
     client = await gateway.start()
+    # A turn is kept only from what exists as it starts.
+    assert all(path.exists() for path in StateFolder(gateway.state).private())
     backup = (await Gateway.cli(gateway, "backup")).out.strip()
     key = await client.continue_thread(source.id)
     settings = home.config.read_bytes()

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from pilothouse import Approval, RefusedError
-from pilothouse.backup import restoring
+from pilothouse.backup import codex_home, restoring
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import conversation
 from pilothouse.state import StateFolder
+from pilothouse.store.database import connect
+from pilothouse.store.gateway import nodes
 from tests.kit.gateway import Gateway
 from tests.kit.node import until_connected
 from tests.kit.remote import caught_up
@@ -222,6 +224,41 @@ def test_a_restore_that_is_cut_short_anywhere_revives_nothing(tmp_path, monkeypa
             assert counts(state) == (0, chats)
 
 
+def test_a_revoked_node_stays_so_in_a_folder_that_was_once_a_nodes(tmp_path):
+    backup = StateFolder(shutil.copytree(FORMATS / "1" / "gateway", tmp_path / "backup"))
+    backup.membership.write_text("{}")
+    state = StateFolder(shutil.copytree(backup.path, tmp_path / "state"))
+    with closing(connect(state.database)) as sql:
+        (node,) = nodes.every(sql)
+        assert node.paired
+        nodes.revoke(sql, node.id)
+
+    with restoring.prepared(backup, state) as ready:
+        assert set(ready.draft.parents) & set(state.private())
+        ready.apply()
+
+    with closing(connect(state.database)) as sql:
+        assert not any(node.paired for node in nodes.every(sql))
+
+
+def test_a_home_that_is_there_regains_only_threads_and_skills(tmp_path, copy):
+    home, threads = tmp_path / "home", tmp_path / "threads"
+    for folder in (home / "skills", threads):
+        folder.mkdir(parents=True)
+    (home / "sessions").symlink_to(threads)
+    wanted = [home / "sessions" / "rollout.jsonl", home / "skills" / "SKILL.md"]
+    lost = wanted + [home / n for n in (".credentials.json", ".env", "config.toml", "hooks.json")]
+    for file in lost:
+        file.touch()
+    codex_home.back_up(home, copy)
+    for file in lost:
+        file.unlink()
+
+    codex_home.bring_back(copy, home, threads)
+
+    assert [file for file in lost if file.exists()] == wanted
+
+
 async def test_what_cannot_be_backed_up_or_restored_changes_nothing(gateway, tmp_path, copy):
     async def refusal(*arguments):
         before = set(tmp_path.iterdir()), database.read_bytes()
@@ -232,6 +269,7 @@ async def test_what_cannot_be_backed_up_or_restored_changes_nothing(gateway, tmp
 
     (database := gateway.state / "pilothouse.db").write_bytes(b"No database at all" * 100)
     (gateway.state / "token").write_text("secret")
+    StateFolder(gateway.state).create()
 
     assert "none was made" in await refusal("backup", copy)
     assert "outside it" in await refusal("backup", gateway.state / "inside")

@@ -146,4 +146,5 @@ async def test_a_question_is_answered_and_a_secret_is_masked_and_not_kept(
     await tap.until(lambda: "swordfish" in json.dumps(tap.to_codex))
     await expect(field).to_have_count(0)
     assert "swordfish" not in await chat.evaluate("JSON.stringify(localStorage)")
-    assert not any(b"swordfish" in path.read_bytes() for path in gateway.state.iterdir())
+    files = [path for path in gateway.state.iterdir() if path.is_file()]
+    assert not any(b"swordfish" in path.read_bytes() for path in files)

@@ -13,7 +13,6 @@ _DATABASES = "*.sqlite"
 _INDEX = "state_*.sqlite"
 _TRANSIENT = ("tmp", ".tmp", "thread-writer-locks", f"{_DATABASES}-*")
 _THREADS = ("sessions", "archived_sessions")
-_PERMISSIONS = ("auth.json", "rules")
 
 
 def back_up(home: Path, target: Path) -> None:
@@ -30,6 +29,10 @@ def back_up(home: Path, target: Path) -> None:
                 shutil.copy2(source, destination)
 
     shutil.copytree(home, target, symlinks=True, ignore=transient, copy_function=copy)
+    for name in _THREADS:
+        if (target / name).is_symlink() and (home / name).is_dir():
+            (target / name).unlink()
+            shutil.copytree(home / name, target / name, symlinks=True, copy_function=copy)
 
 
 def bring_back(saved: Path, home: Path, scratch: Path) -> None:
@@ -44,8 +47,8 @@ def bring_back(saved: Path, home: Path, scratch: Path) -> None:
     threads = {_thread(file): file for name in _THREADS for file in (home / name).rglob("*.*")}
     for file in saved.rglob("*"):
         path = file.relative_to(saved)
-        # Codex's databases describe the home as it is. A login or a rule may have been withdrawn.
-        if not file.is_file() or _is_any(path.parts[0], _DATABASES, *_TRANSIENT, *_PERMISSIONS):
+        # Any other file may be a login, a rule or a hook that was withdrawn.
+        if not file.is_file() or path.parts[0] not in (*_THREADS, "skills"):
             continue
         is_thread = path.parts[0] in _THREADS
         target = threads.get(_thread(file), home / path) if is_thread else home / path

@@ -22,6 +22,7 @@ from pilothouse.store.host.journal import record
 
 _PERMISSIONS = ("devices", "invitations", "node_invitations", "away")
 _WORK_TO_DO = ("outbox", "watches", "channel_notes", "archives")
+_JOURNAL_SEQ = "SELECT seq FROM {}.sqlite_sequence WHERE name = 'journal'"
 _HAS_BINDING = "chat_key IN (SELECT chat_key FROM main.bindings)"
 _HAS_CHAT = "chat_key IN (SELECT key FROM main.chats)"
 _ON_A_NODE = f"host_id != '{LOCAL_HOST_ID}'"
@@ -38,26 +39,22 @@ def is_outdated(sql: Connection) -> bool:
     """Say whether `latest` is the older of the two, and so may lack a revocation."""
     marks = ["SELECT max(at_ms) FROM {}.audit"]
     if is_continued(sql):
-        marks.append("SELECT seq FROM {}.sqlite_sequence WHERE name = 'journal'")
+        marks.append(_JOURNAL_SEQ)
     return any(_number(sql, q.format("latest")) < _number(sql, q.format("main")) for q in marks)
 
 
-def merge(sql: Connection, *, is_node: bool) -> None:
+def merge(sql: Connection, *, is_node: bool, continued: bool) -> None:
     for table in (*_PERMISSIONS, *_WORK_TO_DO):
         _replace_rows(sql, table)
     sql.execute("UPDATE main.epoch SET value = max(value, (SELECT value FROM latest.epoch))")
-    if is_node:
-        _merge_node_journal(sql)
-    else:
-        _merge_nodes(sql)
-        _merge_node_chats(sql)
-        _merge_audit(sql)
-        _replace_rows(sql, "conversations", where=_HAS_CHAT)
-        _add_rows(sql, "commands", where=_HAS_CHAT)
-        _advance_journal(
-            sql, _number(sql, "SELECT seq FROM latest.sqlite_sequence WHERE name = 'journal'")
-        )
-    _merge_bindings(sql, are_shown_elsewhere=is_node and is_continued(sql))
+    # A folder may have served in both roles, so a gateway's tables are merged in a node's too.
+    _merge_nodes(sql)
+    _merge_node_chats(sql, continued=continued)
+    _merge_audit(sql, continued=continued)
+    _replace_rows(sql, "conversations", where=_HAS_CHAT)
+    _add_rows(sql, "commands", where=_HAS_CHAT)
+    _merge_journal(sql, is_node=is_node, continued=continued)
+    _merge_bindings(sql, are_shown_elsewhere=is_node and continued)
     _merge_runs(sql)
 
 
@@ -69,9 +66,9 @@ def _merge_nodes(sql: Connection) -> None:
     _add_rows(sql, "host_labels", on_conflict="REPLACE")
 
 
-def _merge_node_chats(sql: Connection) -> None:
+def _merge_node_chats(sql: Connection, *, continued: bool) -> None:
     """The nodes have not gone back in time, so their chats stay as they are, if that is known."""
-    if not is_continued(sql):
+    if not continued:
         for (host_id,) in sql.execute(
             f"SELECT host_id FROM followed WHERE {_ON_A_NODE}"
         ).fetchall():
@@ -88,8 +85,8 @@ def _merge_node_chats(sql: Connection) -> None:
     _add_rows(sql, "deltas", where=streaming, position="NULL", message=f"message + {shift}")
 
 
-def _merge_audit(sql: Connection) -> None:
-    if is_continued(sql):
+def _merge_audit(sql: Connection, *, continued: bool) -> None:
+    if continued:
         _replace_rows(sql, "audit")
     else:
         _add_rows(sql, "audit", id="NULL")
@@ -98,11 +95,13 @@ def _merge_audit(sql: Connection) -> None:
     audit.add(sql, restore)
 
 
-def _merge_node_journal(sql: Connection) -> None:
-    """The gateway has not gone back in time, so it must not take new entries for old ones."""
-    _replace_rows(sql, "journal", where="1" if is_continued(sql) else "0")
-    last = _number(sql, "SELECT seq FROM latest.sqlite_sequence WHERE name = 'journal'")
-    _advance_journal(sql, last if is_continued(sql) else _beyond_any_journal())
+def _merge_journal(sql: Connection, *, is_node: bool, continued: bool) -> None:
+    """A node's gateway has not gone back in time, and must not take new entries for old ones."""
+    seq = _number(sql, _JOURNAL_SEQ.format("latest"))
+    if is_node:
+        _replace_rows(sql, "journal", where="1" if continued else "0")
+        seq = seq if continued else _beyond_any_journal()
+    sql.execute("UPDATE main.sqlite_sequence SET seq = max(seq, ?) WHERE name = 'journal'", (seq,))
 
 
 def _beyond_any_journal() -> int:
@@ -111,10 +110,6 @@ def _beyond_any_journal() -> int:
     No journal keeps up a thousand entries a second, so the clock is always ahead.
     """
     return now_ms()
-
-
-def _advance_journal(sql: Connection, seq: int) -> None:
-    sql.execute("UPDATE main.sqlite_sequence SET seq = max(seq, ?) WHERE name = 'journal'", (seq,))
 
 
 def _merge_bindings(sql: Connection, *, are_shown_elsewhere: bool) -> None:

@@ -97,9 +97,9 @@ def prepared(backup: StateFolder, state: StateFolder) -> Iterator[Restore]:
             f"{backup.path} is not a backup. Name a folder that `pilothouse backup` made."
         )
     with sole_owner(state):
-        scratch = state.path / ".restoring"
+        scratch = state.replaced / ".restoring"  # No turn can read it there.
         shutil.rmtree(scratch, ignore_errors=True)  # A restore that was killed leaves it.
-        scratch.mkdir()
+        scratch.mkdir(parents=True)
         try:
             yield _prepare(backup, state, scratch)
         except sqlite3.Error as error:
@@ -118,7 +118,7 @@ def _prepare(backup: StateFolder, state: StateFolder, scratch: Path) -> Restore:
     is_intact = _copy_if_intact(state.database, latest) is None
     database.connect(empty).close()
     with closing(database.connect(draft)) as sql:
-        is_node = backup.membership.exists() or not sql.execute("SELECT 1 FROM followed").fetchone()
+        is_node = _is_a_nodes(backup, sql)
         _require_same_role(state, is_node)
         sql.execute("ATTACH ? AS latest", (str(latest if is_intact else empty),))
         if merging.is_outdated(sql):
@@ -128,7 +128,7 @@ def _prepare(backup: StateFolder, state: StateFolder, scratch: Path) -> Restore:
         try:
             with sql:
                 sql.execute("BEGIN")
-                merging.merge(sql, is_node=is_node)
+                merging.merge(sql, is_node=is_node, continued=knows_latest)
         except msgspec.DecodeError as error:
             raise PilothouseError(f"A stored record cannot be read ({error}).") from None
     kept = _chat_names(draft)
@@ -153,6 +153,12 @@ def _copy_if_intact(source: Path, target: Path) -> str | None:
         files.copy(sql, target)
     database.connect(target).close()
     return None
+
+
+def _is_a_nodes(backup: StateFolder, sql: sqlite3.Connection) -> bool:
+    """A folder under `replaced` has only its database to tell by."""
+    served = sql.execute("SELECT 1 FROM followed UNION SELECT 1 FROM nodes").fetchone()
+    return backup.membership.exists() or not (served or backup.token.exists())
 
 
 def _require_same_role(state: StateFolder, is_node: bool) -> None:
