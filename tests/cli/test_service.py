@@ -27,7 +27,7 @@ echo "$*" >> calls
 [ "$1" = "$FAIL" ] && { printf 'No luck,\\nsorry.\\n' >&2; exit 1; }
 case "$*" in
   start*|restart*|bootstrap*|kickstart*) echo yes > loaded ;;
-  disable*|bootout*) : > loaded ;;
+  stop*|disable*|bootout*) : > loaded ;;
   show-environment) echo "HOME=$HOME"; echo "$MANAGED" ;;
   show*.service)
     [ -s loaded ] && [ -z "$EXITED" ] && echo ActiveState=active || echo ActiveState=failed
@@ -264,6 +264,9 @@ def test_a_failed_install_leaves_what_was_there(machine):
     machine.refusal("install", FAIL=machine.start_verb, CODEX_HOME="other")
 
     assert [file.read_bytes() for file in machine.files] == [before]
+    (machine.home / "loaded").write_text("")  # The user has stopped it.
+    machine.refusal("install", FAIL=machine.start_verb, CODEX_HOME="other")
+    assert machine.calls.count(machine.start_verb) == 1
 
 
 @pytest.mark.parametrize("verb", ["install", "status", "uninstall"])

@@ -50,19 +50,20 @@ class ManagedService(ABC):
         if content == before:
             self._start(changed=False)  # A needless restart would cut running turns short.
             return
+        was_running = before is not None and self.status().running
         self.file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self.file, content, 0o644)
         try:
             self._start(changed=True)
         except BaseException:
-            self._restore(before)
+            self._restore(before, was_running=was_running)
             raise
 
     def uninstall(self) -> None:
         self._stop()
         self._remove()
 
-    def _restore(self, before: bytes | None) -> None:
+    def _restore(self, before: bytes | None, *, was_running: bool) -> None:
         # The first failure is the one to report, so the manager's further ones are dropped.
         if before is None:
             with suppress(ManagerError):
@@ -72,7 +73,13 @@ class ManagedService(ABC):
         else:
             write_atomically(self.file, before, 0o644)
             with suppress(ManagerError):
-                self._start(changed=True)
+                if was_running:
+                    self._start(changed=True)
+                else:
+                    self._stop_until_login()
+
+    def _stop_until_login(self) -> None:
+        self._stop()
 
     def _remove(self) -> None:
         self.file.unlink(missing_ok=True)

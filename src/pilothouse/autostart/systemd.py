@@ -67,6 +67,10 @@ class SystemdUnit(ManagedService):
         with suppress(ManagerError):  # It objects if the unit had not failed and is unloaded.
             _systemctl("reset-failed", self.file.name)
 
+    def _stop_until_login(self) -> None:
+        _systemctl("daemon-reload")
+        _systemctl("stop", self.file.name)
+
     def _remove(self) -> None:
         super()._remove()
         _systemctl("daemon-reload")
