@@ -207,7 +207,7 @@ async def new_node(tmp_path, model):
     nodes = []
 
     def new_node():
-        nodes.append(Node(tmp_path / f"node-{len(nodes)}", model.url))
+        nodes.append(Node(tmp_path / f"node-{len(nodes)}", model.url, QuickHome))
         return nodes[-1]
 
     yield new_node

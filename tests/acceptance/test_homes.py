@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.home import Exchange
 from pilothouse.demo.model import ScriptedModel
 from tests.conftest import LONG_AGO
+from tests.kit.codex import QuickHome
 from tests.kit.gateway import eventually
 from tests.kit.steps import ending, hold, indexed_page, on_both_hosts, refused, said, say
 
@@ -19,7 +20,7 @@ def work_model():
 
 @pytest.fixture
 def work(gateway, tmp_path, work_model):
-    work = ScratchHome(tmp_path / "work-home", work_model.url)
+    work = QuickHome(tmp_path / "work-home", work_model.url)
     gateway.configure(homes=[{"id": "work", "path": str(work.path), "label": "Work"}])
     return work
 

@@ -5,13 +5,14 @@ import shutil
 
 import pytest
 
-from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.home import Exchange
+from tests.kit.codex import QuickHome
 from tests.kit.terminal import in_terminal
 
 
 @pytest.fixture
 def work(tmp_path, model):
-    return ScratchHome(tmp_path / ".codex-Work", model.url)
+    return QuickHome(tmp_path / ".codex-Work", model.url)
 
 
 async def test_homes_are_added_and_removed_in_a_file_that_keeps_its_text(

@@ -5,6 +5,7 @@ both the server and, in `ForkServer`, its client.
 """
 
 import asyncio
+import atexit
 import gc
 import json
 import os
@@ -13,6 +14,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -139,4 +141,12 @@ if __name__ == "__main__":
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    import_module("pilothouse.cli").main()
+    try:
+        import_module("pilothouse.cli").main()
+    except SystemExit as ending:
+        # To take the interpreter apart would copy every page that it shares with the server.
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        os._exit(ending.code or 0)

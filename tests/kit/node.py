@@ -20,8 +20,8 @@ LIST, TURNS = "codex.appServer.threads.list.v1", "codex.appServer.thread.turns.l
 class Node(Gateway):
     """The same program on another state folder and another Codex home."""
 
-    def __init__(self, folder, model_url):
-        self.home = ScratchHome(folder / "codex-home", model_url)
+    def __init__(self, folder, model_url, kind=ScratchHome):
+        self.home = kind(folder / "codex-home", model_url)
         self.folder = folder
         super().__init__(folder / "state", self.home.path, CODEX)
 

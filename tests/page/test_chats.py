@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from pilothouse.demo.home import ScratchHome
+from tests.kit.codex import QuickHome
 from tests.kit.page import PHONE, button, message_box, replies, send
 from tests.kit.steps import said
 from tests.page.test_accessibility import AXE
@@ -11,7 +11,7 @@ from tests.page.test_accessibility import AXE
 
 @pytest.fixture
 def agent_home(gateway, model):
-    return ScratchHome(gateway.state / "agents/main/codex-home", model.url)
+    return QuickHome(gateway.state / "agents/main/codex-home", model.url)
 
 
 async def choose(page, *names):

@@ -3,8 +3,8 @@ import shutil
 
 from playwright.async_api import expect
 
-from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
+from tests.kit.codex import QuickHome
 from tests.kit.page import button, replies, rows, send, thread_path
 from tests.page.test_chats import assert_accessible
 from tests.page.test_control import go
@@ -12,7 +12,7 @@ from tests.page.test_control import go
 
 async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source, tmp_path, visit):
     with ScriptedModel() as work_model:
-        work = ScratchHome(tmp_path / "work", work_model.url)
+        work = QuickHome(tmp_path / "work", work_model.url)
         shutil.copytree(home.path / "sessions", work.path / "sessions", dirs_exist_ok=True)
         gateway.configure(
             homes=[

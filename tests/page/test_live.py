@@ -6,8 +6,8 @@ import re
 
 from playwright.async_api import expect
 
-from pilothouse.demo.home import ScratchHome
 from tests.hook.steps import request, run_hook, trust_all
+from tests.kit.codex import QuickHome
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
 from tests.kit.page import button, message_box, replies, rows, send, thread_path
@@ -147,7 +147,7 @@ async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway,
 
 
 async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, model, browser):
-    ScratchHome(gateway.state / "agents/main/codex-home", model.url)
+    QuickHome(gateway.state / "agents/main/codex-home", model.url)
     gateway.configure({"gateway": {"publicUrl": "http://pilot.test"}})
     client = await gateway.start()
     key, other = await client.create_chat(), await client.create_chat()
