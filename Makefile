@@ -69,7 +69,7 @@ test-oldest: browser fresh-page ntfy  ## The tests, on the oldest supported Code
 
 trials: browser fresh-page  ## Kills, limits, installs and fuzzing; about an hour, so not in CI
 	$(BIN)/pytest trials
-	$(BIN)/pytest tests/acceptance --everywhere -k remote
+	$(PYTEST) --exhaustive -m exhaustive
 	$(BIN)/pytest tests/fuzz --hypothesis-profile long
 
 bench: browser fresh-page  ## Speed and memory, beside Codex alone; OPTIONS=--openclaw adds OpenClaw

@@ -31,7 +31,7 @@ LONG_AGO = 1_780_000_000
 
 
 def pytest_addoption(parser):
-    parser.addoption("--everywhere", action="store_true", help="Run more tests on a node too.")
+    parser.addoption("--exhaustive", action="store_true", help="Also the cases that CI leaves out.")
 
 
 def pytest_generate_tests(metafunc):
@@ -39,11 +39,18 @@ def pytest_generate_tests(metafunc):
     is_placed = any(
         mark.args[0] == "place" for mark in metafunc.definition.iter_markers("parametrize")
     )
-    wanted = metafunc.config.getoption("everywhere") and getattr(
+    wanted = metafunc.config.getoption("exhaustive") and getattr(
         metafunc.module, "ON_NODES_TOO", False
     )
     if wanted and "place" in metafunc.fixturenames and not is_placed:
-        metafunc.parametrize("place", ["local", "remote"])
+        metafunc.parametrize(
+            "place", ["local", pytest.param("remote", marks=pytest.mark.exhaustive)]
+        )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("exhaustive"):
+        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
 
 
 def pytest_collection_finish():

@@ -32,7 +32,9 @@ CASES = [
     "policies",
     [
         [{RAW: False, WRITE: False}, EVERYTHING],
-        [{RAW: True, WRITE: False}, {RAW: False, WRITE: True}],
+        pytest.param(
+            [{RAW: True, WRITE: False}, {RAW: False, WRITE: True}], marks=pytest.mark.exhaustive
+        ),
     ],
     ids=["neither, then both", "one, then the other"],
 )

@@ -1,6 +1,8 @@
 import asyncio
 import json
 import resource
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 
 from pilothouse.channels.telegram import cards, limits
 from pilothouse.protocol.requests import Approval, ApprovalRequest
+from pilothouse.store.gateway import outbox
 from tests.gateway.test_disk import no_room
 from tests.kit.gateway import eventually
 from tests.kit.steps import PIXEL, hold, said, say
@@ -212,6 +215,9 @@ async def test_a_group_becomes_a_supergroup_and_then_a_forum(
     await client.send(key, "!approve true")
     for group in (GROUP, other_group):
         await telegram.next(group, "true")
+    # What is on its way at the moment of the change is sent again.
+    with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql:
+        await eventually(lambda: not outbox.destinations(sql, prefix="telegram:"))
 
     telegram.supergroups = {GROUP: first, other_group: second}  # Only the first is announced.
     telegram.say(STRANGER, None, chat=GROUP, migrate_to_chat_id=first)

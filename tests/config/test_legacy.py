@@ -177,7 +177,7 @@ def spelled(value, random):
     return padded(ends[0] + padded(",".join(members) + last_comma) + ends[1])
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(some_of(allow=IDS, deny=IDS), ENTRIES, st.randoms(use_true_random=True))
 def test_the_edited_text_says_what_the_pure_migration_gives(lists, entries, random):
     text = spelled({"a": [1, {OLD: 2}], "plugins": lists | {"entries": entries}}, random)

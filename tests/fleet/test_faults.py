@@ -126,7 +126,10 @@ async def assert_ran_once(scene, model, key, prompt, state):
     assert threads == sorted([scene.source.id, *(chat.thread_id for chat in chats)])
 
 
-@pytest.mark.parametrize("fault", ["link cut", "gateway killed", "node killed"])
+@pytest.mark.parametrize(
+    "fault",
+    ["link cut", pytest.param("gateway killed", marks=pytest.mark.exhaustive), "node killed"],
+)
 async def test_a_fault_around_a_send_or_in_mid_stream(fault, scene, model):
     points = [("order", "send"), ("outcome", "send")]
     for point in [*points, ("batch", "TextAppended"), ("ack", "TextAppended")]:

@@ -117,7 +117,8 @@ async def test_a_database_that_is_taken_away_loses_nothing_that_was_acknowledged
         other.replace(database)
 
     def remove_the_folder():
-        shutil.rmtree(gateway.state)
+        # In one step, or the gateway may save its database into a folder that is being emptied.
+        shutil.rmtree(gateway.state.rename(gateway.state.with_name("removed")))
 
     faults = database.unlink, database.with_suffix(".db-wal").unlink, remove_the_folder, replace_it
     for fault in faults:
