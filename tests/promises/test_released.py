@@ -1,5 +1,9 @@
 import re
 
+import msgspec
+
+from pilothouse.protocol.methods.catalog import ListRows
+from pilothouse.protocol.methods.operations import Archive
 from tests.promises import released
 
 OF_THE_LINK = ("node ", "journal ", "stored ")
@@ -32,3 +36,8 @@ def test_only_taking_away_or_demanding_more_is_a_breach():
     found = [name for _, name in released.breaches(before, after)]
 
     assert found == ["gone", "needed", "tightened", "b"]
+
+
+def test_a_request_names_its_catalog_since_openclaw_has_no_default():
+    for request in (ListRows(), Archive(host_id="gateway:local", thread_id="t")):
+        assert msgspec.to_builtins(request)["catalogId"] == "codex"

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from pilothouse.protocol.audit import Audited
-from pilothouse.protocol.catalog import LOCAL_HOST_ID, ThreadRef
+from pilothouse.protocol.catalog import CATALOG_ID, LOCAL_HOST_ID, ThreadRef
 from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Cursor, Done, Id, Shape
@@ -23,6 +23,9 @@ Offset: TypeAlias = Annotated[int, Meta(ge=0, le=2**53)]
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=1000)]
 Cursors: TypeAlias = Annotated[dict[Id, Cursor], Meta(max_length=1000)]
 SomeText: TypeAlias = Annotated[str, Meta(max_length=1_000_000, pattern=r"\S")]
+
+# OpenClaw requires it, and a default that a factory makes is never left out.
+ONLY_CATALOG: Any = msgspec.field(default_factory=lambda: CATALOG_ID)
 
 
 class Request(Shape, Generic[T], forbid_unknown_fields=True):
@@ -72,7 +75,7 @@ class OnChat(Operation[T], kw_only=True):
 
 
 class OnThread(Operation[T], kw_only=True):
-    catalog_id: Literal["codex"] = "codex"
+    catalog_id: Literal["codex"] = ONLY_CATALOG
     host_id: Id
     thread_id: Id
     source_home_id: Id | None = None

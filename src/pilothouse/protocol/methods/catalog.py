@@ -15,7 +15,7 @@ from pilothouse.protocol.catalog import (
     Transcript,
     Why,
 )
-from pilothouse.protocol.methods.base import Cursors, Folder, Request, Search, method
+from pilothouse.protocol.methods.base import ONLY_CATALOG, Cursors, Folder, Request, Search, method
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Cursor, Id
 
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class InCatalog(Request[T], kw_only=True):
-    catalog_id: Literal["codex"] = "codex"
+    catalog_id: Literal["codex"] = ONLY_CATALOG
 
 
 class OfHosts(InCatalog[T], kw_only=True):
