@@ -10,12 +10,16 @@ from pilothouse.state import StateFolder
 
 
 @contextmanager
-def sole_owner(state: StateFolder) -> Iterator[None]:
+def sole_owner(state: StateFolder, *, to_serve: bool = True) -> Iterator[None]:
     state.create()
     lock = filelock.FileLock(state.lock, blocking=False)
     try:
         lock.acquire()
     except filelock.Timeout:
+        if not to_serve:
+            raise PilothouseError(
+                f"Pilothouse is running on {state.path}. Stop it first."
+            ) from None
         advice = "Stop it, or set PILOTHOUSE_HOME to another folder."
         if other := state.running_gateway():
             raise PilothouseError(

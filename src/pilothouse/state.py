@@ -127,3 +127,9 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_demo_running() -> bool:
+    """Say whether commands go to a demo, which they do when the user's own gateway is not up."""
+    folders = [] if StateFolder.default().running_gateway() else demo_folders()
+    return any(StateFolder(folder).running_gateway() for folder in folders)

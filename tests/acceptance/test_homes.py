@@ -126,10 +126,14 @@ async def test_homes_come_go_and_fail_without_disturbing_the_others(
     assert await said(client, key, "user") == ["At work", "!hold So far"]
     with refused("CONNECTION_MISMATCH", "--id work"):
         await client.send(key, "Hello")
+    assert (await client.get_chat(key)).unreachable == "CONNECTION_MISMATCH"
+    assert "was removed" in (await gateway.cli("chat", key, stdin="")).err
+    assert "Continued a thread in the home work" in (await gateway.cli("audit")).out
 
     await gateway.reconfigure(homes=[{"id": "work", "path": str(work.path)}])
     await ready(client, "default", "work")
     assert (await say(client, key, "Back")).state == "final"
+    assert (await client.get_chat(key)).unreachable is None
 
     await gateway.reconfigure(homes=[])
     await ready(client)

@@ -83,7 +83,7 @@ async def test_a_restore_turns_back_chats_and_nothing_that_was_revoked_or_done(
     await gateway.connect(invitation)
     await client.delete_chat(deleted)
     await client.rename_chat(newer := await client.create_chat(cwd=project), "Made later")
-    assert "already running" in (await gateway.cli("restore", str(copy), "--yes")).err
+    assert "Stop it first" in (await gateway.cli("restore", f"{copy} ", "--yes")).err
     old_token = gateway.token
     await gateway.stop(kill=True)  # It leaves its log behind.
     (gateway.state / "token").unlink()

@@ -26,7 +26,7 @@ async def test_homes_are_added_and_removed_in_a_file_that_keeps_its_text(
     (tmp_path / "link").symlink_to(work.path)
     (agents := gateway.state / "agents/main/codex-home").mkdir(parents=True)
 
-    assert 'as "work"' in (await cli("homes", "add", work.path, "--label", "${Job}")).out
+    assert 'as "work"' in (await cli("homes", "add", f"{work.path} ", "--label", "${Job}")).out
     added = file.read_bytes()
     refusals = {
         (tmp_path / "link",): 'already added, as "work"',

@@ -63,7 +63,7 @@ async def test_a_node_is_controlled_through_a_restart_and_a_lost_link(
         await button(page, "Send").click()
         await unheard.wait()
         proxy.cut()
-        await expect(chat).to_contain_text(re.compile("Server is away.*may have arrived"))
+        await expect(chat).to_contain_text(re.compile("Server is offline.*may have arrived"))
         await page.reload()
         await button(page, "Send").click()
         await expect(chat.get_by_role("alert")).to_contain_text("offline")

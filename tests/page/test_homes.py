@@ -53,9 +53,14 @@ async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source
         await button(dialog, "Start").click()
         await expect(button(page, "Discard this chat")).to_be_visible()
         assert [c.source_home_id for c in (await client.list_chats()).sessions] == ["work"] * 2
+        new_chat = page.url
 
         await go(page, "Machines")
         await expect(page.get_by_role("region", name="Codex homes")).to_contain_text(
             re.compile("homes add PATH.*<b>Work</b>.*lost.*Unavailable")
         )
         await assert_accessible(page)
+
+        await page.goto(new_chat)
+        await gateway.reconfigure(homes=[])
+        await expect(page.get_by_text("home was removed")).to_contain_text("--id work")

@@ -12,8 +12,8 @@ from tests.kit.steps import refused
 
 
 @pytest.fixture
-def catalog(host, tmp_path):
-    host.homes.set_further([Agent(name, tmp_path / name) for name in ("work", "old")])
+async def catalog(host, tmp_path):
+    await host.homes.set_further([Agent(name, tmp_path / name) for name in ("work", "old")])
     parts = host.config, host.homes, host.bindings, host.runner.drift
     return LocalCatalog("Laptop", *parts, None, Cursors(b"key"), host.tasks, True)
 
@@ -58,7 +58,7 @@ async def test_a_home_that_is_down_or_removed_is_never_taken_for_another(host, c
     with refused("CODEX_REFUSED", "In the home Work"):
         await homes.holding(ThreadRef("unlisted"))
 
-    homes.set_further([])
+    await homes.set_further([])
     assert await homes.holding(ThreadRef("source", "made up")) is homes.default
     with refused("NOT_FOUND"):
         await homes.holding(ThreadRef("source", "work"))

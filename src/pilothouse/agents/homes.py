@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 from pilothouse.agents.home import Home
@@ -42,9 +43,13 @@ class Homes:
     def __iter__(self) -> Iterator[Home]:
         return iter([self.default, *self.further])
 
-    def set_further(self, homes: list[Home]) -> None:
+    async def set_further(self, homes: list[Home]) -> None:
         self._former_ids.update(home.id for home in self.further)
         self.further = homes
+        for chat in self._bindings.all():
+            if (removed := self.find(chat.home_id) is None) != chat.home_removed:
+                with suppress(RefusedError):  # The chat has just gone, or the disk is full.
+                    await self._bindings.update(chat.chat_key, home_removed=removed)
 
     def get(self, home_id: str | None) -> Home:
         if home := self.find(home_id or DEFAULT_HOME_ID):

@@ -96,7 +96,7 @@ def prepared(backup: StateFolder, state: StateFolder) -> Iterator[Restore]:
         raise PilothouseError(
             f"{backup.path} is not a backup. Name a folder that `pilothouse backup` made."
         )
-    with sole_owner(state):
+    with sole_owner(state, to_serve=False):
         scratch = state.replaced / ".restoring"  # No turn can read it there.
         shutil.rmtree(scratch, ignore_errors=True)  # A restore that was killed leaves it.
         scratch.mkdir(parents=True)

@@ -90,6 +90,8 @@ class Control:
                 result = await doing
                 record.session_key = str(result)
                 await self._chats.catch_up()  # The log takes its title from the new chat.
+                with suppress(RefusedError):
+                    _name_home(record, (await self._chats.get(str(result))).source_home_id)
             elif chat:
                 result = await doing
             else:
@@ -116,6 +118,7 @@ class Control:
                 asking = self._hosts.catalog(host_id).row(ThreadRef(record.thread_id, home_id))
                 row = await wait_for(asking, _TITLE_SECONDS)
                 record.title = row.name or PureWindowsPath(row.cwd or "").name
+                _name_home(record, row.source_home_id)
 
     async def _carry_out(
         self, sender: Sender, host_id: str, operation: Operation[T], chat: Chat | None
@@ -166,9 +169,13 @@ def _record(
     record.device_id = sender.device_id
     if isinstance(operation, OnThread):
         record.thread_id = as_id(operation.thread_id)
-        if operation.source_home_id not in (None, DEFAULT_HOME_ID):
-            place = f"in the home {one_line(operation.source_home_id or '')[:64]}"
-            record.detail = ", ".join(filter(None, [record.detail, place]))
+        _name_home(record, operation.source_home_id)
     elif chat:
         record.place_in(chat)
     return record
+
+
+def _name_home(record: Record, home_id: str | None) -> None:
+    place = f"in the home {one_line(home_id or '')[:64]}"
+    if home_id not in (None, DEFAULT_HOME_ID) and not (record.detail or "").endswith(place):
+        record.detail = ", ".join(filter(None, [record.detail, place]))

@@ -218,6 +218,8 @@ class ChatService:
     def _placed(self, chat: Chat) -> Chat:
         chat.host_label = self._hosts.label(chat.host_id)
         chat.unreachable = self._hosts.why_unreachable(chat.host_id)
+        if chat.home_removed and not chat.unreachable:
+            chat.unreachable = Reason.CONNECTION_MISMATCH
         if chat.model_locked:
             chat.source_home_id = chat.source_home_id or DEFAULT_HOME_ID
         return chat
@@ -228,5 +230,6 @@ def _require(sql: Connection, key: str, prompt_titles: bool = False) -> Chat:
         return chat
     raise RefusedError(
         Reason.NOT_FOUND,
-        "There is no such chat. See Chats in the page, or `pilothouse chats list`.",
+        f"There is no such chat as {key[:80]!r}. "
+        "See Chats in the page, or `pilothouse chats list`.",
     )

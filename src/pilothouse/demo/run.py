@@ -36,7 +36,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         model = stack.enter_context(ScriptedModel(samples.reply_to))
         state = _configured(root, homeScope="agent")
         on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
-        home = ScratchHome(state.agent_codex_home, model.url)
+        home = _scratch_home(state.agent_codex_home, model.url)
         start_approval = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
@@ -92,8 +92,8 @@ async def _node(
     control: bool = False,
 ) -> AsyncIterator[None]:
     state = _configured(gateway.state.path / name.replace(" ", "-").lower())
-    home = ScratchHome(state.path / "codex-home", model.url)
-    ScratchHome(state.agent_codex_home, model.url)  # For new chats there.
+    home = _scratch_home(state.path / "codex-home", model.url)
+    _scratch_home(state.agent_codex_home, model.url)  # For new chats there.
     await samples.populate(home, state.path / "projects", threads)
     async with Client(gateway.url, gateway.token) as client:
         joining = Joining(
@@ -114,6 +114,12 @@ async def _node(
 async def _approve(gateway: Address, name: str) -> None:
     async with Client(gateway.url, gateway.token) as client:
         await client.approve_node((await client.resolve_host(name)).removeprefix("node:"))
+
+
+def _scratch_home(path: Path, model_url: str) -> ScratchHome:
+    home = ScratchHome(path, model_url)
+    home.configure(settings="allow_login_shell = false")  # The user's profile would miss HOME.
+    return home
 
 
 def _configured(folder: Path, **app_server: str) -> StateFolder:

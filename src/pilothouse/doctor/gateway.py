@@ -8,7 +8,7 @@ from pilothouse.doctor import disk
 from pilothouse.doctor.findings import Finding, Installation, Status
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.listener import Listener
-from pilothouse.state import StateFolder, demo_folders
+from pilothouse.state import is_demo_running
 
 _NAME = "gateway"
 _ANSWER_SECONDS = 5
@@ -20,8 +20,7 @@ async def check(installation: Installation) -> AsyncIterator[Finding]:
         if not installation.is_node:
             if config:
                 Listener(config.gateway, port=0).close()  # Its own port is left for it to take.
-            demo = any(StateFolder(folder).running_gateway() for folder in demo_folders())
-            aside = " A demo is, which is not checked here." * demo
+            aside = " A demo is, which is not checked here." * is_demo_running()
             yield Finding(_NAME, "note", f"It is not running.{aside} `pilothouse` starts it.")
         return
     try:

@@ -97,6 +97,7 @@ class ChatFacts(Shape, kw_only=True):
     source_thread_id: str | None = None
     source_home_id: str | None = None
     """The home that a supervised chat runs in."""
+    home_removed: bool = False
     thread_id: str | None = None
     model: str | None = None
     model_provider: str | None = None
@@ -122,7 +123,8 @@ class Chat(ChatFacts, kw_only=True):
     run_id: str | None = None
     host_label: str = ""
     unreachable: str | None = None
-    """Why it can only be read for now: `NODE_OFFLINE` or `HOST_READ_ONLY`.
+    """Why it can only be read for now: `NODE_OFFLINE`, `HOST_READ_ONLY` or, if its home was
+    removed, `CONNECTION_MISMATCH`.
 
     That may change with `node.changed`.
     """

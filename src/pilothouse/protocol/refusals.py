@@ -122,7 +122,7 @@ def node_failed(what: str) -> RefusedError:
 def no_such_thread() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
-        "No such thread is listed; it may be archived. "
+        "No such thread is listed; it may be archived, or in another home. "
         "See Sessions in the page, or `pilothouse codex sessions`.",
     )
 

@@ -2,7 +2,11 @@ import type { Chat } from "../gateway/protocol";
 import { homeLabel, hostLabel } from "../state/hosts";
 import { Icon } from "./Icon";
 
-const UNREACHABLE: Record<string, string> = { NODE_OFFLINE: "away", HOST_READ_ONLY: "read-only" };
+const UNREACHABLE: Record<string, string> = {
+  NODE_OFFLINE: "offline",
+  HOST_READ_ONLY: "read-only",
+  CONNECTION_MISMATCH: "home removed",
+};
 
 /** The machine that will act. */
 export function OnHost({ hostId }: { hostId: string }) {
@@ -25,7 +29,7 @@ export function InHome({ hostId, sourceHomeId }: { hostId: string; sourceHomeId?
 
 export function Named({ label, state }: { label: string; state?: string }) {
   return (
-    <span class={state ? "host away" : "host"} title={label}>
+    <span class={state ? "host unreachable" : "host"} title={label}>
       <Icon name="machine" /> On <bdi>{label}</bdi>
       {state && ` (${state})`}
     </span>

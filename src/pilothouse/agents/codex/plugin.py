@@ -107,7 +107,7 @@ class CodexPlugin:
                 home = old.pop((entry.id, entry.folder), None) or self._open(entry)
                 home.label = entry.label or entry.id
                 further.append(home)
-            self.homes.set_further(further)
+            await self.homes.set_further(further)
             for each in self._tasks:
                 each.connection.forbid(self._refusal(each))
             gone = [home for home in self._tasks if home in old.values()]

@@ -1,11 +1,23 @@
 """Options and help that many commands share."""
 
+import os
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from pilothouse.state import require_utf8
+
+
+def trimmed(path: str) -> str:
+    """Spaces around a path are stray, unless a file has just that name."""
+    return path if os.path.lexists(path) else path.strip() or path
+
+
+class TypedPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(trimmed(os.fspath(value)), param, ctx)
 
 
 def _or_as_given_first(context: click.Context, option: click.Parameter, value: object) -> object:
@@ -27,7 +39,7 @@ def _existing_file(context: click.Context, option: click.Parameter, path: Path |
 _config_option = partial(
     click.option,
     "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=TypedPath(dir_okay=False, path_type=Path),
     help="The configuration file; pilothouse.json5 in the state folder by default.",
 )
 config_option = _config_option(callback=_existing_file)

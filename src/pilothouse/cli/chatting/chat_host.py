@@ -33,6 +33,9 @@ def reachability_text(chat: Chat) -> str:
         return f"{machine} is back."
     if chat.unreachable == Reason.NODE_OFFLINE:
         return f"{machine} is offline. This chat can be read, and goes on when it is back."
+    if chat.unreachable == Reason.CONNECTION_MISMATCH:
+        add = f"homes add PATH --id {one_line(chat.source_home_id or '')}"
+        return f"Its home was removed from {machine}. To go on, run `pilothouse {add}` there."
     return f"{machine} no longer allows control, so this chat can only be read."
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import click
 
 from pilothouse.cli.arguments.naming import folder_on
-from pilothouse.cli.arguments.options import example, home_option, json_option
+from pilothouse.cli.arguments.options import TypedPath, example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting.chat_host import is_remote
 from pilothouse.cli.codex import asking
@@ -44,7 +44,7 @@ _MOST_NOTICES = 10
 @home_option
 @click.option(
     "--cwd",
-    type=click.Path(readable=False),
+    type=TypedPath(readable=False),
     help="Work here, not in the thread's own folder. With --worktree, make it here.",
 )
 @click.option("--fresh", is_flag=True, help="Make a new branch even if the thread has one.")

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import click
 
-from pilothouse.cli.arguments.options import example, home_option
+from pilothouse.cli.arguments.options import TypedPath, example, home_option
 from pilothouse.cli.arguments.remote import with_client
 from pilothouse.cli.codex.locating import Located, host_option, locate, thread_argument
 from pilothouse.cli.codex.progress import progress
@@ -33,7 +33,7 @@ _SHORT_BYTES = 100_000  # Less is done before progress could be read.
 @click.option(
     "--output",
     "-o",
-    type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
+    type=TypedPath(dir_okay=False, readable=False, allow_dash=True, path_type=Path),
     metavar="FILE",
     help="Write here, not to standard output.",
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import TypedPath, example, json_option
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.terminal.style import aside, program
 from pilothouse.state import StateFolder, require_utf8
@@ -15,7 +15,7 @@ from pilothouse.text import printable
 
 
 @click.command(epilog=example("pilothouse backup", "pilothouse backup ~/backups/pilothouse"))
-@click.argument("folder", required=False, type=click.Path(path_type=Path))
+@click.argument("folder", required=False, type=TypedPath(path_type=Path))
 @json_option
 def backup(folder: Path | None, as_json: bool) -> None:
     """Copy this machine's state, even while it is in use.

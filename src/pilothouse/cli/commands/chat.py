@@ -10,7 +10,7 @@ import click
 
 from pilothouse.cli.arguments.images import read_images
 from pilothouse.cli.arguments.naming import chat_named, host_named
-from pilothouse.cli.arguments.options import example
+from pilothouse.cli.arguments.options import TypedPath, example
 from pilothouse.cli.arguments.remote import with_client
 from pilothouse.cli.chatting import new_chat
 from pilothouse.cli.chatting.chat_host import (
@@ -47,7 +47,7 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
     "--image",
     "images",
     multiple=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=TypedPath(exists=True, dir_okay=False, path_type=Path),
     help="Attach an image to MESSAGE. May be repeated.",
 )
 @click.option("--steer", is_flag=True, help="Add MESSAGE to the turn that is running.")

@@ -3,7 +3,7 @@
 import click
 
 from pilothouse.cli.arguments.naming import chat_named, folder_on, host_named
-from pilothouse.cli.arguments.options import example, home_option, json_option
+from pilothouse.cli.arguments.options import TypedPath, example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting.new_chat import AGENT, home_named
 from pilothouse.cli.terminal import listing
@@ -51,7 +51,7 @@ async def list_(
 )
 @click.option(
     "--cwd",
-    type=click.Path(readable=False),
+    type=TypedPath(readable=False),
     metavar="FOLDER",
     help="Work here, not in the machine's default folder.",
 )

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pilothouse.cli.arguments.options import config_option, example, json_option
+from pilothouse.cli.arguments.options import config_option, example, json_option, trimmed
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.style import aside, program, styled
 from pilothouse.errors import PilothouseError
-from pilothouse.state import StateFolder
+from pilothouse.state import StateFolder, is_demo_running
 from pilothouse.text import one_line, printable, revealed
 
 if TYPE_CHECKING:
@@ -70,13 +70,15 @@ def add(
     from pilothouse.cli.homes_file import HomesFile
 
     file = HomesFile(config)
-    home = file.add(path, home_id, label)
+    home = file.add(trimmed(path), home_id, label)
     if as_json:
         print_json({"ok": True, "home": _described(home), "config": str(file.path)})
         return
     click.echo(one_line(f'Added {home.folder} as "{home.id}", in {file.path}.'))
     if StateFolder.default().membership.exists():
         aside("It needs no restart. This node shares its threads with the gateway.")
+    elif is_demo_running():
+        aside(f"The demo does not use it. Stop that, and run `{program()} serve`.")
     else:
         aside(f"It needs no restart. Start a chat there with: {program()} chat --home {home.id}")
     if _has_hook(file.homes[0]) and not _has_hook(home):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import TypedPath, example, json_option
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.cli.terminal.style import aside
@@ -22,7 +22,7 @@ _MOST_CHATS_NAMED = 20
 
 
 @click.command(epilog=example("pilothouse restore ~/backups/pilothouse"))
-@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("folder", type=TypedPath(path_type=Path))
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @json_option
 def restore(folder: Path, yes: bool, as_json: bool) -> None:

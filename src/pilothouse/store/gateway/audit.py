@@ -86,7 +86,8 @@ def add(sql: Connection, record: Record, reference: str | None = None) -> None:
         "cwd": _fitted(record.cwd),
     }
     update = """UPDATE audit
-        SET outcome = :outcome, session_key = :session_key, title = coalesce(title, :title)
+        SET outcome = :outcome, session_key = :session_key, detail = :detail,
+            title = coalesce(title, :title)
         WHERE reference = :reference"""
     if sql.execute(update, row).rowcount:
         return
@@ -157,7 +158,7 @@ class AuditLog:
 
     @asynccontextmanager
     async def recording(self, record: Record, *, essential: bool = False) -> AsyncIterator[Record]:
-        """Record what the block does. It may fill in `session_key` and `title`.
+        """Record what the block does. It may fill in `session_key`, `detail` and `title`.
 
         What cannot be recorded is not done, unless it is essential: then its record waits for room.
         """

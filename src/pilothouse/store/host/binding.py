@@ -76,6 +76,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     """As it was last read for the chat's folder. Each turn reads it again."""
     source: Source | None = None
     source_is_newer: bool = False
+    home_removed: bool = False
     adopted: bool = False
     """The thread was there before this chat, so it is neither hidden nor ever deleted."""
     queued: int = 0
@@ -121,6 +122,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             cwd=self.cwd,
             source_thread_id=self.source.id if self.source else None,
             source_home_id=None if self.home_id == DEFAULT_HOME_ID else self.home_id,
+            home_removed=self.home_removed,
             thread_id=self.thread_id if self.committed else None,
             model=self.model,
             model_provider=self.model_provider,
@@ -138,6 +140,7 @@ class Changes(TypedDict, total=False):
     choices: Choices
     ceiling: Ceiling
     source_is_newer: bool
+    home_removed: bool
     adopted: bool
     queued: int
     queue_paused: bool

@@ -17,8 +17,16 @@ function noticeOf(chat: Chat) {
   if (chat.unreachable === "NODE_OFFLINE") {
     return (
       <>
-        {host} is away. You can read this chat, and send when it is back.
+        {host} is offline. You can read this chat, and send when it is back.
         {chat.runId && " Its turn may be going on there."}
+      </>
+    );
+  }
+  if (chat.unreachable === "CONNECTION_MISMATCH") {
+    return (
+      <>
+        This chat's home was removed from {host}, so it can only be read. To go on, add the same
+        folder there again: <code>pilothouse homes add PATH --id {chat.sourceHomeId}</code>
       </>
     );
   }

@@ -57,9 +57,10 @@ class CodexDriver:
         if known and known != codex.identity and not moved.is_former_identity(codex, known):
             raise RefusedError(
                 Reason.CONNECTION_MISMATCH,
-                "This chat belongs to another Codex home or server. Restore CODEX_HOME and the "
-                "appServer settings that it was made with, and restart Pilothouse. If the home "
-                "was moved, a link to it in its old place is enough.",
+                "This chat belongs to another Codex home or server. If it is in an added home, "
+                "give that id its first folder again with `pilothouse homes`. Otherwise restore "
+                "CODEX_HOME and the appServer settings that it was made with, and restart "
+                "Pilothouse. If the home was moved, a link to it in its old place is enough.",
             )
         return codex.identity
 
