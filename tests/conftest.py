@@ -16,6 +16,7 @@ from tests.kit.fork_server import ForkServer
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.node import Node
 from tests.kit.remote import RemoteHost
+from tests.kit.steps import exhaustive
 from tests.kit.tap import Tap
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -43,9 +44,7 @@ def pytest_generate_tests(metafunc):
         metafunc.module, "ON_NODES_TOO", False
     )
     if wanted and "place" in metafunc.fixturenames and not is_placed:
-        metafunc.parametrize(
-            "place", ["local", pytest.param("remote", marks=pytest.mark.exhaustive)]
-        )
+        metafunc.parametrize("place", ["local", *exhaustive("remote")])
 
 
 def pytest_collection_modifyitems(config, items):

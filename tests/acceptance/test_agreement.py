@@ -11,7 +11,7 @@ import pytest
 from pilothouse import RunUpdate
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import eventually
-from tests.kit.steps import hold, next_of, on_both_hosts, said, say
+from tests.kit.steps import exhaustive, hold, next_of, said, say
 
 
 async def shown(client, key):
@@ -32,7 +32,7 @@ async def undo(other, thread_id, turns):
     await other.let_go(thread_id)
 
 
-@on_both_hosts
+@pytest.mark.parametrize("place", ["local", *exhaustive("remote")])
 async def test_turns_that_were_undone_failed_or_stopped_elsewhere_are_shown_so(
     client, key, other, project, model
 ):

@@ -9,7 +9,7 @@ import pytest
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import eventually
-from tests.kit.steps import listed, on_both_hosts, refused, rows, said, say
+from tests.kit.steps import exhaustive, listed, on_both_hosts, refused, rows, said, say
 
 ON_NODES_TOO = True
 
@@ -196,7 +196,7 @@ async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(step, clien
 
 
 @pytest.mark.parametrize(
-    "step", ["thread/fork", "thread/start", "thread/inject_items", "turn/start"]
+    "step", ["thread/start", "turn/start", *exhaustive("thread/fork", "thread/inject_items")]
 )
 async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
     step, gateway, client, key, source, tap, home, model

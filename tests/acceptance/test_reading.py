@@ -8,7 +8,7 @@ import pytest
 from pilothouse.demo.home import Exchange, ScratchHome
 from tests.kit.codex import OtherCodex
 from tests.kit.gateway import Gateway, eventually
-from tests.kit.steps import listed, on_both_hosts, refused, say
+from tests.kit.steps import exhaustive, listed, refused, say
 
 KIB, MIB = 1024, 1024 * 1024
 
@@ -153,7 +153,7 @@ async def test_a_damaged_thread_is_unreadable_alone_and_gives_no_branch(damage, 
     assert (await client.list_chats()).sessions == []
 
 
-@on_both_hosts
+@pytest.mark.parametrize("place", ["local", *exhaustive("remote")])
 async def test_a_moved_home_is_listed_and_the_way_out_works(gateway, home, project, source):
     async def converse(path):
         codex = await OtherCodex.start(path)

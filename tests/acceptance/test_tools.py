@@ -7,7 +7,7 @@ from mcp import MCPError
 from pilothouse import Approval
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import PILOTHOUSE, eventually
-from tests.kit.steps import ending, hold, listed, next_of, said, say
+from tests.kit.steps import ending, exhaustive, hold, listed, next_of, said, say
 from tests.kit.tools import from_a_chat, over_mcp, over_the_wire
 
 MARKER = "periwinkle"
@@ -32,9 +32,7 @@ CASES = [
     "policies",
     [
         [{RAW: False, WRITE: False}, EVERYTHING],
-        pytest.param(
-            [{RAW: True, WRITE: False}, {RAW: False, WRITE: True}], marks=pytest.mark.exhaustive
-        ),
+        *exhaustive([{RAW: True, WRITE: False}, {RAW: False, WRITE: True}]),
     ],
     ids=["neither, then both", "one, then the other"],
 )

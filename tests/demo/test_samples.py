@@ -53,6 +53,7 @@ async def test_every_sample_lists_and_reads_as_written(client, tmp_path):
     assert await rows(client) == before
 
 
+@pytest.mark.exhaustive
 async def test_every_sample_can_be_continued_unread(client, model):
     for row, sample in await listed_samples(client):
         final = await say(client, await client.continue_thread(row.thread_id), "Go on")

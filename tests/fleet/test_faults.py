@@ -25,7 +25,7 @@ from tests.kit.gateway import eventually
 from tests.kit.node import Impostor, until_connected
 from tests.kit.proxy import open_proxy
 from tests.kit.remote import caught_up
-from tests.kit.steps import ending, next_of, refused, said, say
+from tests.kit.steps import ending, exhaustive, next_of, refused, said, say
 
 
 class Scene:
@@ -126,10 +126,7 @@ async def assert_ran_once(scene, model, key, prompt, state):
     assert threads == sorted([scene.source.id, *(chat.thread_id for chat in chats)])
 
 
-@pytest.mark.parametrize(
-    "fault",
-    ["link cut", pytest.param("gateway killed", marks=pytest.mark.exhaustive), "node killed"],
-)
+@pytest.mark.parametrize("fault", ["node killed", *exhaustive("link cut", "gateway killed")])
 async def test_a_fault_around_a_send_or_in_mid_stream(fault, scene, model):
     points = [("order", "send"), ("outcome", "send")]
     for point in [*points, ("batch", "TextAppended"), ("ack", "TextAppended")]:
@@ -152,7 +149,7 @@ async def test_a_fault_around_a_send_or_in_mid_stream(fault, scene, model):
             assert f"{prompt.removeprefix('!hold ')} Released." in await said(scene.client, key)
 
 
-@pytest.mark.parametrize("fault", ["link cut", "gateway killed", "node killed"])
+@pytest.mark.parametrize("fault", ["link cut", "gateway killed", *exhaustive("node killed")])
 async def test_a_fault_around_an_approval(fault, scene, model, tap):
     for frame in ("none", "order", "outcome"):
         key, prompt = await scene.branch(), f"!approve echo $CODEX_HOME >> {frame}"

@@ -15,6 +15,11 @@ PIXEL = base64.b64decode(
 on_both_hosts = pytest.mark.parametrize("place", ["local", "remote"])
 
 
+def exhaustive(*values):
+    """Give parameters that only `make trials` tries."""
+    return [pytest.param(value, marks=pytest.mark.exhaustive) for value in values]
+
+
 @contextmanager
 def refused(reason, words=None):
     with pytest.raises(RefusedError, match=words) as caught:
