@@ -13,26 +13,38 @@ from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from tests.kit.codex import OtherCodex
 
 CONTINUE = "Continue and the first reply"
-SAMPLES = 60
+SAMPLES = 30
 PROMPT = "Carry on."
 UNLOAD_SECONDS = 0.3
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
-    yield await beside_codex(partial(first_reply, rig.client), rig.codex, rig.corpus, SAMPLES)
+    reply = partial(first_reply, rig.client)
+    yield await beside_codex(reply, rig.codex, rig.corpus, SAMPLES)
+    yield await beside_codex(reply, rig.codex, rig.corpus, SAMPLES, denying=True)
 
 
 async def beside_codex(
-    reply: Callable[[str], Awaitable[None]], codex: OtherCodex, corpus: Corpus, samples: int
+    reply: Callable[[str], Awaitable[None]],
+    codex: OtherCodex,
+    corpus: Corpus,
+    samples: int,
+    *,
+    denying: bool = False,
 ) -> Figure:
-    sources = reversed(corpus.short_ids)
+    """With `denying`, Codex alone hides a file from the turn too, as ours does."""
+    sources = iter(corpus.short_ids) if denying else reversed(corpus.short_ids)
+    (secret := corpus.project.parent / "secret").touch()
+    profile = {"extends": ":read-only", "filesystem": {str(secret): "deny"}}
+    hiding = {"default_permissions": "hiding", "permissions": {"hiding": profile}}
+    policy = {"config": hiding} if denying else {"sandbox": "read-only"}
     loaded: list[str] = []
 
     async def through_a_gateway() -> None:
         await reply(next(sources))
 
     async def direct() -> None:
-        loaded.extend(await _branch_directly(codex, corpus.project, next(sources)))
+        loaded.extend(await _branch_directly(codex, corpus.project, next(sources), policy))
 
     async def unload() -> None:
         """Keep one side's tidying up out of the other's sample."""
@@ -40,8 +52,11 @@ async def beside_codex(
             await codex.let_go(loaded.pop())
         await asyncio.sleep(UNLOAD_SECONDS)
 
+    name, goal = (
+        (f"{CONTINUE}, beside a Codex that denies a file", None) if denying else (CONTINUE, 1.5)
+    )
     return await compare(
-        CONTINUE, through_a_gateway, direct, samples=samples, goal=1.5, before_each=unload
+        name, through_a_gateway, direct, samples=samples, goal=goal, before_each=unload
     )
 
 
@@ -51,7 +66,9 @@ async def first_reply(client: Client, source_id: str, host_id: str = LOCAL_HOST_
     assert updates[-1].state == "final", updates[-1]
 
 
-async def _branch_directly(codex: OtherCodex, project: Path, source_id: str) -> tuple[str, str]:
+async def _branch_directly(
+    codex: OtherCodex, project: Path, source_id: str, policy: dict
+) -> tuple[str, str]:
     """Give the two threads that it leaves loaded. It knows the history without reading it."""
     fork = await codex.call("thread/fork", threadId=source_id, ephemeral=True, excludeTurns=True)
     started = await codex.call(
@@ -60,7 +77,7 @@ async def _branch_directly(codex: OtherCodex, project: Path, source_id: str) -> 
         model=fork["model"],
         modelProvider=fork["modelProvider"],
         threadSource="appServer",
-        sandbox="read-only",
+        **policy,
     )
     thread_id = started["thread"]["id"]
     await codex.call("thread/inject_items", threadId=thread_id, items=_history())
