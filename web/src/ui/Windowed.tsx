@@ -57,16 +57,16 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     this.#settle();
   }
 
-  #scrolled = ({ currentTarget }: Event) => {
-    // A scroll's event comes a frame late, by when we may have been unmounted.
-    const { scrollTop, scrollHeight, clientHeight } = currentTarget as Element;
+  #scrolled = () => this.#settle();
+
+  /** A scroll's event comes a frame late, so an update may be the first to see the reader move. */
+  #noteScroll({ scrollTop, scrollHeight, clientHeight }: Element) {
     // A view that grows is scrolled by the browser, which is not the reader leaving the end.
     if (this.props.fromEnd && scrollTop !== this.#scrollTop && clientHeight <= this.#viewHeight) {
       const atEnd = scrollHeight - scrollTop - clientHeight < AT_END_PX;
       this.#atEnd = atEnd || (this.#atEnd && scrollTop > this.#scrollTop);
     }
-    this.#settle();
-  };
+  }
 
   /** Opening something must not scroll it out of sight. */
   #clicked = ({ target }: Event) => {
@@ -76,6 +76,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   #settle() {
     const view = this.#view.current;
     if (!view?.clientHeight) return;
+    this.#noteScroll(view);
     for (const element of this.#drawn()) {
       this.#heights.set(element.dataset.key!, element.getBoundingClientRect().height);
     }
