@@ -1,6 +1,8 @@
 import os
 import socket
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -99,3 +101,19 @@ async def test_over_tls_the_local_commands_need_no_options(gateway, source, tmp_
     await gateway.launch("gateway", ready="Listening on https://")
 
     assert source.id[-8:] in (await gateway.cli("codex", "sessions")).out
+
+
+@pytest.mark.process
+def test_a_signal_that_comes_as_serving_ends_is_no_error():
+    script = """
+import asyncio, signal
+from pilothouse.cli.serving.lifetime import until_stopped
+async def main():
+    async with until_stopped():
+        signal.raise_signal(signal.SIGTERM)
+    await asyncio.sleep(0)
+asyncio.run(main())
+signal.raise_signal(signal.SIGTERM)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (ended.returncode, ended.stderr) == (0, b"")

@@ -28,19 +28,26 @@ async def until_stopped() -> AsyncIterator[None]:
     """Log to standard error, and make the first signal to stop an orderly end of the block."""
     log_to_stderr()
     loop, deadline = asyncio.get_running_loop(), asyncio.timeout(None)
+    ended = False
 
     def stop() -> None:
-        if deadline.when() is None:
+        if deadline.when() is None and not ended:  # The block may have just ended by itself.
             deadline.reschedule(loop.time())
+
+    def on_signal(*_: object) -> None:
+        if not ended:  # By then the loop may be closed.
+            loop.call_soon_threadsafe(stop)
 
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         # `nohup` has us ignore a hang-up, and that should stay so.
         if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+            signal.signal(number, on_signal)
     try:
         async with deadline:
             yield
     except TimeoutError:
         if not deadline.expired():
             raise
+    finally:
+        ended = True
