@@ -40,7 +40,7 @@ def _methods():
     rows = [
         (
             f"`{name}`",
-            _scope(method.scope),
+            " and ".join(map(_scope, [method.scope, *filter(None, [method.also_needs])])),
             _parameters(method.request),
             _code(_result(method)),
             _meaning(method.request),

@@ -19,7 +19,9 @@ from .protocol.catalog import (
     HostError as HostError,
     Item as Item,
     Match as Match,
+    Reply as Reply,
     Row as Row,
+    SubAgent as SubAgent,
     Transcript as Transcript,
     Turn as Turn,
     Usage as Usage,
@@ -27,11 +29,13 @@ from .protocol.catalog import (
     Why as Why,
 )
 from .protocol.chat import (
+    Background as Background,
     Chat as Chat,
     Chats as Chats,
     Completion as Completion,
     Content as Content,
     History as History,
+    HistoryKind as HistoryKind,
     Image as Image,
     ItemUpdate as ItemUpdate,
     Message as Message,

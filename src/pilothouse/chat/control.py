@@ -12,7 +12,7 @@ from pilothouse.host.registry import Hosts
 from pilothouse.protocol import scopes
 from pilothouse.protocol.audit import Audited, as_id, subject_of
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID, ThreadRef
-from pilothouse.protocol.chat import Chat, Released
+from pilothouse.protocol.chat import Branched, Chat, Released
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import OnThread, Operation
 from pilothouse.protocol.refusals import node_failed
@@ -24,6 +24,7 @@ from pilothouse.text import one_line
 T = TypeVar("T")
 
 _TITLE_SECONDS = 2
+_MAKES_A_CHAT = op.Branch | op.ForkChat | op.Create
 
 
 class Sender(NamedTuple):
@@ -86,12 +87,12 @@ class Control:
             record.thread_id = record.thread_id or as_id(request.thread_id)
         async with self._audit.recording(record, essential=operation.only_stops()):
             doing = self._carry_out(sender, host_id, operation, chat)
-            if isinstance(operation, op.Branch | op.Create):
+            if isinstance(operation, _MAKES_A_CHAT):
                 result = await doing
-                record.session_key = str(result)
+                record.session_key = key = _key_in(result)
                 await self._chats.catch_up()  # The log takes its title from the new chat.
                 with suppress(RefusedError):
-                    _name_home(record, (await self._chats.get(str(result))).source_home_id)
+                    _name_home(record, (await self._chats.get(key)).source_home_id)
             elif chat:
                 result = await doing
             else:
@@ -141,18 +142,30 @@ class Control:
             return cast(T, None)
         if operation.kind != "answer":  # That must not wait behind a backlog.
             await self._chats.catch_up_with(host_id)
-        if isinstance(result, Released) and chat:  # Not the name that the node chose for itself.
-            result.host_label = chat.host_label
-        gives_a_key = isinstance(operation, op.Branch | op.Create)
-        if gives_a_key and await self._chats.host_of(str(result)) != host_id:
-            raise node_failed("named a chat that has not arrived here as its own")
+        await self._check(result, host_id, operation, chat)
         return result
+
+    async def _check(
+        self, result: object, host_id: str, operation: Operation[Any], chat: Chat | None
+    ) -> None:
+        """Put what we know in place of what a node says."""
+        if isinstance(result, Released) and chat:
+            result.host_label = chat.host_label
+        if isinstance(operation, _MAKES_A_CHAT):
+            if await self._chats.host_of(key := _key_in(result)) != host_id:
+                raise node_failed("named a chat that has not arrived here as its own")
+            if isinstance(result, Branched):
+                result.cwd = (await self._chats.get(key)).cwd
+
+
+def _key_in(result: object) -> str:
+    return result.session_key if isinstance(result, Branched) else str(result)
 
 
 def _is_supervised(operation: Operation[Any], chat: Chat | None) -> bool:
     if isinstance(operation, op.Create):
         return operation.supervised
-    return isinstance(operation, op.Branch) or bool(chat and chat.model_locked)
+    return isinstance(operation, op.Branch | op.SendReply) or bool(chat and chat.model_locked)
 
 
 def _record(

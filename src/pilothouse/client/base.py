@@ -1,11 +1,12 @@
 """A client's connection, and finding a thing by part of its id."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from pilothouse.client.discovery import find_gateway
 from pilothouse.client.link import Link
 from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
+from pilothouse.protocol.chat import Branched
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.methods.base import Request
 from pilothouse.protocol.scopes import Scope
@@ -50,6 +51,13 @@ class Connected:
         method = request.method
         answer = await self._link.call(method.name, request, self._timeout, method.answer_type)
         return cast(T, method.from_answer(answer))
+
+
+def key_of(branched: Branched, on_notice: Callable[[str], object] | None) -> str:
+    if on_notice:
+        for text in branched.notices:
+            on_notice(text)
+    return branched.session_key
 
 
 def matching(ids: Mapping[str, str], fragment: str) -> list[str]:

@@ -2,20 +2,22 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self, TypeAlias, cast, get_args
 
 import msgspec
 
-from pilothouse.client.base import Connected
+from pilothouse.client.base import Connected, key_of
 from pilothouse.client.link import gone
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import (
+    Background,
     Chat,
     Chats,
     Completion,
     History,
+    HistoryKind,
     Image,
     ItemUpdate,
     Models,
@@ -48,6 +50,11 @@ class ChatCalls(Connected):
         """Give a page of the chats, the last used first."""
         return await self._ask(m.ListChats(limit, offset, search or "", include_hidden))
 
+    async def list_branches(self, thread_id: str, *, host_id: str = LOCAL_HOST_ID) -> list[Chat]:
+        """Give the branches of the thread with this whole id, hidden ones too, last used first."""
+        query = m.ListChats(1000, include_hidden=True, host_id=host_id, source_thread_id=thread_id)
+        return (await self._ask(query)).sessions
+
     async def get_chat(self, key: str) -> Chat:
         """Give the one chat whose key, or the id at its end, starts or ends so."""
         return await self._ask(m.GetChat(key))
@@ -66,6 +73,27 @@ class ChatCalls(Connected):
         return await self._ask(
             m.CreateChat(folder, model, host_id=host_id, home=home, source_home_id=home_id)
         )
+
+    async def branch_chat(
+        self,
+        key: str,
+        *,
+        before_run: str | None = None,
+        model: str | None = None,
+        provider: str | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        worktree: bool = False,
+        history: HistoryKind = "full",
+        on_notice: Callable[[str], object] | None = None,
+    ) -> str:
+        """Make a chat from all of another, or from what came before a run, and give its key."""
+        folder = os.fspath(cwd or "") or None
+        branch = m.BranchChat(key, before_run, history, model, provider, folder, worktree)
+        return key_of(await self._ask(branch), on_notice)
+
+    async def move_chat(self, key: str, cwd: str | os.PathLike[str]) -> None:
+        """Have a chat take its next turns in another folder. It keeps those that it has."""
+        await self._ask(m.PatchChat(key, cwd=os.fspath(cwd)))
 
     async def rename_chat(self, key: str, label: str) -> None:
         """Name a chat. An empty label gives it its own name back."""
@@ -196,8 +224,19 @@ class ChatCalls(Connected):
         """Let a paused queue go on."""
         await self._ask(op.ResumeQueue(chat_key=key))
 
+    async def list_background(self, key: str) -> list[Background]:
+        """Give the commands, sub-agents and goal that are alive in a chat."""
+        return await self._ask(op.ListBackground(chat_key=key))
+
+    async def stop_background(self, key: str, background_id: str) -> list[Background]:
+        """End a command, stop a sub-agent or pause a goal, and give what is left."""
+        return await self._ask(op.StopBackground(background_id, chat_key=key))
+
     async def release_chat(self, key: str) -> Released:
-        """Hand an idle chat's thread back, and give the command that opens it in a terminal."""
+        """Hand an idle chat's thread back, and give the command that opens it in a terminal.
+
+        That ends the chat's background work.
+        """
         return await self._ask(op.Release(chat_key=key))
 
     async def list_approvals(self) -> list[Approval]:

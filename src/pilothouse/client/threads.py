@@ -8,7 +8,7 @@ from typing import TypedDict, TypeVar
 
 import msgspec
 
-from pilothouse.client.base import Connected, only
+from pilothouse.client.base import Connected, key_of, only
 from pilothouse.client.link import gone
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import (
@@ -18,10 +18,13 @@ from pilothouse.protocol.catalog import (
     ExportPart,
     Host,
     Match,
+    Reply,
     Row,
+    SubAgent,
     Transcript,
     Why,
 )
+from pilothouse.protocol.chat import HistoryKind
 from pilothouse.protocol.events import Progress
 from pilothouse.protocol.ids import is_whole
 from pilothouse.protocol.methods import catalog as m
@@ -158,10 +161,20 @@ class ThreadCalls(Connected):
         cursor: str | None = None,
         item_id: str | None = None,
         match: str | None = None,
+        through_turn: str | None = None,
+        archived: bool = False,
     ) -> Transcript:
         """Give a page of a transcript or, with `item_id`, that one item unclipped."""
         locator = await self._locator(thread, host_id, home_id)
-        return await self._ask(m.Read(limit, cursor, item_id, match, **locator))
+        return await self._ask(
+            m.Read(limit, cursor, item_id, match, through_turn, archived, **locator)
+        )
+
+    async def list_sub_agents(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> list[SubAgent]:
+        """Give a thread's sub-agents at every depth, oldest first."""
+        return await self._ask(m.ListSubAgents(**await self._locator(thread, host_id, home_id)))
 
     async def continue_thread(
         self,
@@ -174,17 +187,21 @@ class ThreadCalls(Connected):
         at_turn: str | None = None,
         worktree: bool = False,
         provider: str | None = None,
+        model: str | None = None,
+        history: HistoryKind | None = None,
+        on_notice: Callable[[str], object] | None = None,
     ) -> str:
         """Give the key of the thread's chat, branching it first if it has none or `fresh`.
 
         If Codex would send the history to another model provider than the thread's own, this
         raises `PROVIDER_DIFFERS`. Call it again with one of that error's `details["providers"]`.
+        After `FULL_HISTORY_UNAVAILABLE`, `history="messages"` works.
         """
-        folder, locator = (
-            os.fspath(cwd or "") or None,
-            await self._locator(thread, host_id, home_id),
+        locator, folder = await self._locator(thread, host_id, home_id), os.fspath(cwd or "")
+        branch = op.Branch(
+            folder or None, fresh, at_turn, worktree, provider, model, history, **locator
         )
-        return await self._ask(op.Branch(folder, fresh, at_turn, worktree, provider, **locator))
+        return key_of(await self._ask(branch), on_notice)
 
     async def discard_branch(
         self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
@@ -236,6 +253,40 @@ class ThreadCalls(Connected):
     ) -> None:
         """Stop the turn that another client of a shared App Server runs."""
         await self._ask(op.InterruptThread(**await self._locator(thread, host_id, home_id)))
+
+    async def reply_to_thread(
+        self,
+        thread: str,
+        message: str,
+        *,
+        host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> str:
+        """Give a message to the Codex that has a thread open, or raise `NOT_OPEN`. Give its id."""
+        key, locator = (
+            idempotency_key or os.urandom(16).hex(),
+            await self._locator(thread, host_id, home_id),
+        )
+        await self._ask(op.SendReply(message, key, **locator))
+        return key
+
+    async def list_replies(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> list[Reply]:
+        """Give the newest replies to a thread, oldest first, with what became of each."""
+        return await self._ask(op.ListReplies(**await self._locator(thread, host_id, home_id)))
+
+    async def withdraw_reply(
+        self,
+        thread: str,
+        reply_id: str,
+        *,
+        host_id: str = LOCAL_HOST_ID,
+        home_id: str | None = None,
+    ) -> None:
+        """Take a reply back, or raise `ALREADY_TAKEN`."""
+        await self._ask(op.WithdrawReply(reply_id, **await self._locator(thread, host_id, home_id)))
 
     async def _ask_hosts(
         self,

@@ -37,7 +37,8 @@ class Dispatcher:
                 f"unknown method: {name}. The hello's `features` lists them all.",
             )
         # A node has no scopes, so it can call none of these.
-        if scope := method.scope or (caller.node and Scope.ADMIN):
+        usual = method.scope or (Scope.ADMIN if caller.node else None)
+        for scope in filter(None, [usual, method.also_needs]):
             caller.require(scope, "An operator asks for it when connecting.")
         if name.startswith("sessions.catalog."):
             self._require_catalog()

@@ -8,6 +8,8 @@ from pilothouse.protocol.shape import JsonObject, Shape
 CATALOG_ID = "codex"
 LOCAL_HOST_ID = "gateway:local"
 DEFAULT_HOME_ID = "default"
+AGENT_HOME_ID = ":agent"
+"""It names the home of ordinary chats, in the calls that only read a thread."""
 
 Activity: TypeAlias = Literal["running", "open", "unfinished"]
 Cause: TypeAlias = Literal[
@@ -60,6 +62,9 @@ class Row(Shape):
     snippet: str | None = None
     source_home_id: str | None = None
     """Only a host that has several homes names one."""
+    branches: int = 0
+    """How many it has. `sessions.list` gives them, and `session_key` is the one to continue."""
+    can_reply: bool = False
 
     @property
     def is_running(self) -> bool:
@@ -164,6 +169,29 @@ class Match(Shape):
 class Descendant(Shape):
     thread_id: str
     name: str | None = None
+
+
+class SubAgent(Shape):
+    """Its parent is the thread that was asked about, or another sub-agent."""
+
+    thread_id: str
+    parent_thread_id: str
+    name: str
+    state: Literal["running", "finished", "failed", "stopped", "unknown"]
+
+
+class Reply(Shape):
+    """A message for a session that another Codex holds. Its `id` is its idempotency key.
+
+    One that is `returned` never ran, because that Codex closed the session or dropped it.
+    """
+
+    id: str
+    message: str
+    state: Literal["waiting", "taken", "withdrawn", "returned"]
+    sent_at: int
+    turn_id: str | None = None
+    """The turn that took it, which has the answer."""
 
 
 class UsageLimit(Shape):

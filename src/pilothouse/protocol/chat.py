@@ -7,6 +7,7 @@ from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.shape import JsonObject, Shape
 
 Role: TypeAlias = Literal["user", "assistant", "tool", "system"]
+HistoryKind: TypeAlias = Literal["full", "messages"]
 
 KEY_DIGITS = 16  # A chat's key ends with so many random ones.
 
@@ -32,7 +33,8 @@ class Image(Shape):
 class Prompt(Shape):
     text: str
     images: list[Image] = []
-    action: Literal["say", "compact", "review"] = "say"
+    action: Literal["say", "compact", "review", "follow"] = "say"
+    """To `follow` is to make a run of a turn that the agent has started by itself."""
     base: str | None = None
     commit: str | None = None
     """A review is of one of these two, or else of the uncommitted changes."""
@@ -95,6 +97,15 @@ class ChatFacts(Shape, kw_only=True):
     approval_policy: str
     cwd: str
     source_thread_id: str | None = None
+    history: HistoryKind | None = None
+    """What its model has of the source."""
+    source_turn_id: str | None = None
+    """The last of the source's turns that it has."""
+    parent_key: str | None = None
+    """The chat that it was branched from."""
+    variant: str | None = None
+    """What tells it from other branches. It ends the `display_name`, unless there is a `label`."""
+    in_worktree: bool = False
     source_home_id: str | None = None
     """The home that a supervised chat runs in."""
     home_removed: bool = False
@@ -110,6 +121,8 @@ class ChatFacts(Shape, kw_only=True):
     handed_back: bool = False
     queued: int = 0
     queue_paused: bool = False
+    background: int = 0
+    """How many commands, sub-agents and goals are alive in it."""
 
 
 class Chat(ChatFacts, kw_only=True):
@@ -135,11 +148,26 @@ class Chats(Shape):
     has_more: bool
 
 
+class Branched(Shape):
+    session_key: str
+    cwd: str
+    notices: list[str]
+
+
+class Background(Shape):
+    """Work that outlives a turn. A sub-agent's `id` is that of its thread."""
+
+    id: str
+    kind: Literal["command", "agent", "goal"]
+    label: str
+
+
 class Released(Shape):
     thread_id: str
     command: str
     cwd: str
     host_label: str
+    ended: list[Background] = []
 
 
 class Model(Shape):

@@ -10,16 +10,22 @@ from pilothouse.protocol.shape import Shape
 
 
 class ChatChange(Shape):
-    """`queue` says to list the chat's queue again."""
+    """`queue` and `background` each say to list that of the chat again."""
 
     session_key: str
     cleared: bool = False
     deleted: bool = False
     queue: bool = False
+    background: bool = False
 
 
 class HostChange(Shape):
     host_id: str
+
+
+class ThreadChange(Shape):
+    host_id: str
+    thread_id: str
 
 
 class AwayChange(Shape):
@@ -59,6 +65,9 @@ EVENTS = {
     "sessions.catalog.changed": Event(Scope.WRITE, HostChange, "List that host again."),
     "sessions.catalog.host": Event(
         Scope.WRITE, Progress, "One host has answered a call that had a `progressId`."
+    ),
+    "sessions.catalog.replies.changed": Event(
+        Scope.WRITE, ThreadChange, "List that thread's replies again."
     ),
     "sessions.catalog.watches.changed": Event(Scope.WRITE, Nothing, "List the watches again."),
     "sessions.changed": Event(Scope.READ, ChatChange, "A chat was made, changed or deleted."),

@@ -11,6 +11,7 @@ from pilothouse.agents.homes import Homes, has_stored
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
+from pilothouse.protocol.chat import Branched
 from pilothouse.protocol.journal import ChatOpened, notice
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.operations import Branch
@@ -40,7 +41,11 @@ class Branches:
     rules: Callable[[], Rules]
 
     @handler
-    async def chat_for(self, wanted: Branch) -> str:
+    async def open(self, wanted: Branch) -> Branched:
+        key = await self._chat_for(wanted)
+        return Branched(key, self.bindings.get(key).cwd, [])
+
+    async def _chat_for(self, wanted: Branch) -> str:
         home = await self._home_of(wanted)
         before = self._chat_of(home, wanted)
         async with self.bindings.lock(wanted.thread_id):

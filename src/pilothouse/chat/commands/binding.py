@@ -44,7 +44,7 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
                 thread_id=thread_id,
                 provider=arguments.options.get("provider"),
             )
-            key = await call.control.perform(call.sender, branch)
+            key = (await call.control.perform(call.sender, branch)).session_key
             return Answer(f"That thread goes on as a branch on {host.label}: {key}.", key)
         case []:
             raise RefusedError(Reason.NOT_FOUND, "There is no such thread. See `/codex sessions`.")

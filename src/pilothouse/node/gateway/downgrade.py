@@ -6,8 +6,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.chat import Branched
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import OnThread, Operation
+
+_ONLY_MESSAGES = (
+    "That machine runs an older Pilothouse, so this branch has only the source's newest messages, "
+    "and no tool output or images. Upgrade Pilothouse there to make full branches."
+)
 
 
 async def equivalent(
@@ -17,6 +23,8 @@ async def equivalent(
     if isinstance(operation, OnThread):  # Such a node has one home.
         operation = replace(operation, source_home_id=None)
     match operation:
+        case op.Branch(history="messages"):
+            return replace(operation, history=None)
         case op.Archive(descendants=list(agreed), thread_id=thread_id):
             asking = op.ListDescendants(host_id=operation.host_id, thread_id=thread_id)
             found = [each.thread_id for each in await order(asking)]
@@ -28,3 +36,13 @@ async def equivalent(
                 )
             return replace(operation, descendants=None)
     return operation if isinstance(operation, OnThread) else None
+
+
+def result_type(operation: Operation[Any]) -> Any:
+    return Branched | str if isinstance(operation, op.Branch) else operation.result_type()
+
+
+def todays_result(operation: Operation[Any], result: object) -> object:
+    if isinstance(operation, op.Branch) and isinstance(result, str):
+        return Branched(result, "", [_ONLY_MESSAGES])
+    return result

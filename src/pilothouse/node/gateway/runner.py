@@ -76,7 +76,7 @@ class RemoteRunner:
         if self._closed:
             raise read_only()
         self._machine.require(command)
-        shape = cast(Any, Outcome)[operation.result_type()]
+        shape = cast(Any, Outcome)[downgrade.result_type(operation)]
         try:
             outcome: Outcome[T] = await link.invoke(command, Order.of(operation, epoch), shape)
         except RefusedError as error:
@@ -88,7 +88,7 @@ class RemoteRunner:
             raise RefusedError(reason, f"On {self._machine.label}: {words}", refusal.details)
         if outcome.result is None and not _may_be_none(operation):
             raise node_failed("sent an answer that is malformed")
-        return cast(T, outcome.result)
+        return cast(T, downgrade.todays_result(operation, outcome.result))
 
     async def events(self, after_seq: int) -> list[Entry]:
         """To ask for more is to acknowledge what came before."""

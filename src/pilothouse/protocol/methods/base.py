@@ -27,6 +27,9 @@ SomeText: TypeAlias = Annotated[str, Meta(max_length=1_000_000, pattern=r"\S")]
 # OpenClaw requires it, and a default that a factory makes is never left out.
 ONLY_CATALOG: Any = msgspec.field(default_factory=lambda: CATALOG_ID)
 
+# Git writes there outside any sandbox, and some places would lift that of other chats.
+PLACING_A_WORKTREE = "Only an admin chooses where a worktree goes."
+
 
 class Request(Shape, Generic[T], forbid_unknown_fields=True):
     """An unknown parameter is refused, so that a misspelt or a newer one is never dropped."""
@@ -94,6 +97,7 @@ class Method:
     scope: Scope | None
     """None is for any operator."""
     request: type[Request[Any]]
+    also_needs: Scope | None
     under: str | None
     """The key under which the wire gives the result, if it is not an object by itself."""
 
@@ -125,12 +129,17 @@ _O = TypeVar("_O", bound=type[Operation[Any]])
 
 
 def method(
-    name: str, scope: Scope | None, *, under: str | None = None, audit: Mapping[str, str] = {}
+    name: str,
+    scope: Scope | None,
+    *,
+    also_needs: Scope | None = None,
+    under: str | None = None,
+    audit: Mapping[str, str] = {},
 ) -> Callable[[_R], _R]:
     """Offer a request on the wire. An operation then needs no handler at the gateway."""
 
     def declare(request: _R) -> _R:
-        request.method = METHODS[name] = Method(name, scope, request, under)
+        request.method = METHODS[name] = Method(name, scope, request, also_needs, under)
         AUDIT_WORDING.update(audit)
         return request
 

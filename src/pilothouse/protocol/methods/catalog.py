@@ -11,6 +11,7 @@ from pilothouse.protocol.catalog import (
     Host,
     Match,
     Row,
+    SubAgent,
     ThreadRef,
     Transcript,
     Why,
@@ -69,12 +70,22 @@ class GetRow(OfThread[Row]):
 
 @method("sessions.catalog.read", Scope.WRITE)
 class Read(OfThread[Transcript]):
-    """Give a page of a transcript, newest first, or with `itemId` that one item unclipped."""
+    """Give a page of a transcript, newest first, or with `itemId` that one item unclipped.
+
+    With `throughTurnId` the first page ends with that turn. With `archived` the thread may be.
+    """
 
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
     cursor: Cursor | None = None
     item_id: Id | None = None
     match: Search | None = None
+    through_turn_id: Id | None = None
+    archived: bool = False
+
+
+@method("sessions.catalog.agents", Scope.WRITE, under="agents")
+class ListSubAgents(OfThread[list[SubAgent]]):
+    """Give a thread's sub-agents at every depth, oldest first. Each can be read by its id."""
 
 
 @method("sessions.catalog.find", Scope.WRITE, under="hosts")

@@ -8,10 +8,12 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import (
     Aborted,
+    Branched,
     Chat,
     Chats,
     Completion,
     History,
+    HistoryKind,
     Image,
     Models,
     Prompt,
@@ -19,6 +21,7 @@ from pilothouse.protocol.chat import (
     SlashCommand,
 )
 from pilothouse.protocol.methods.base import (
+    PLACING_A_WORKTREE,
     Count,
     Folder,
     Offset,
@@ -65,12 +68,17 @@ class WithPrompt(InChat[T], kw_only=True):
 
 @method("sessions.list", Scope.READ)
 class ListChats(Request[Chats]):
-    """Give a page of the chats, the last used first."""
+    """Give a page of the chats, the last used first.
+
+    With `hostId` and `sourceThreadId`, they are the branches of that thread.
+    """
 
     limit: Count = 100
     offset: Offset = 0
     search: Search = ""
     include_hidden: bool = False
+    host_id: Id | None = None
+    source_thread_id: Id | None = None
 
 
 @method("sessions.get", Scope.READ)
@@ -88,13 +96,36 @@ class CreateChat(InHome[str]):
 
 @method("sessions.patch", Scope.WRITE)
 class PatchChat(ByKey[None]):
-    """Change a chat. A null `label`, `model` or `effort` gives it the default again."""
+    """Change a chat. A null `label`, `model` or `effort` gives it the default again.
+
+    With `cwd` it keeps its turns, and takes the next ones in that folder.
+    """
 
     label: Search | UnsetType | None = UNSET
     hidden: bool | None = None
     model: Search | UnsetType | None = UNSET
     effort: Search | UnsetType | None = UNSET
     plan: bool | None = None
+    cwd: Folder | None = None
+
+
+@method("chat.branch", Scope.WRITE)
+class BranchChat(InChat[Branched]):
+    """Make a new chat from this one: from all of it, or from what came before a run.
+
+    It keeps the chat's model and provider unless others are named. A chat that has a worktree
+    gives its branch another, unless `cwd` is given.
+    """
+
+    before_run_id: Id | None = None
+    history: HistoryKind = "full"
+    model: Id | None = None
+    provider: Id | None = None
+    cwd: Folder | None = None
+    worktree: bool = False
+
+    def why_admin(self) -> str | None:
+        return PLACING_A_WORKTREE if self.worktree and self.cwd else None
 
 
 @method("sessions.reset", Scope.WRITE)

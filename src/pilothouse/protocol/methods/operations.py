@@ -6,9 +6,21 @@ from msgspec import field
 
 from pilothouse.protocol import audit
 from pilothouse.protocol.audit import GRANT_USED, Audited
-from pilothouse.protocol.catalog import Descendant, Row
-from pilothouse.protocol.chat import Completion, Image, Models, Prompt, Queued, Released, Sent
+from pilothouse.protocol.catalog import Descendant, Reply, Row
+from pilothouse.protocol.chat import (
+    Background,
+    Branched,
+    Completion,
+    HistoryKind,
+    Image,
+    Models,
+    Prompt,
+    Queued,
+    Released,
+    Sent,
+)
 from pilothouse.protocol.methods.base import (
+    PLACING_A_WORKTREE,
     Folder,
     OnChat,
     OnHost,
@@ -25,13 +37,15 @@ from pilothouse.protocol.shape import Id, JsonObject
 DEFAULT = "default"
 
 
-@method("sessions.catalog.continue", Scope.WRITE, under="sessionKey")
+@method("sessions.catalog.continue", Scope.WRITE)
 @operation(audit={"branch": "Continued a thread"})
-class Branch(OnThread[str]):
-    """Give the key of a thread's chat, and make one if it has none.
+class Branch(OnThread[Branched]):
+    """Give a thread's chat, and make one if it has none.
 
-    `fresh`, `atTurn` (a whole turn id) and `worktree` each make a new branch. With `worktree`,
-    `cwd` is where to make it. `provider` answers `PROVIDER_DIFFERS`.
+    Its chat is the last used of the branches that have the whole thread, and the `history`,
+    `model`, `provider` and `cwd` that are named. `fresh`, `atTurn` (a whole turn id) and `worktree`
+    each make a new branch, whose `history` is `full` unless it is `messages`. With `worktree`,
+    `cwd` is where to make that. `provider` answers `PROVIDER_DIFFERS`.
     """
 
     cwd: Folder | None = None
@@ -39,24 +53,47 @@ class Branch(OnThread[str]):
     at_turn: Id | None = None
     worktree: bool = False
     provider: Id | None = None
+    model: Id | None = None
+    history: HistoryKind | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.at_turn = self.at_turn and self.at_turn.strip().lower()
 
     def why_admin(self) -> str | None:
-        # Git writes there outside any sandbox, and some places would lift that of other chats.
-        return (
-            "Only an admin chooses where a worktree goes." if self.worktree and self.cwd else None
-        )
+        return PLACING_A_WORKTREE if self.worktree and self.cwd else None
 
     def audited(self) -> Audited:
-        provider = self.provider and f"on the provider {self.provider}"
-        terms = filter(None, ["in a new worktree" * self.worktree, provider])
-        return Audited("branch", ", ".join(terms))
+        return Audited("branch", _terms_of(self))
 
     def starts_work(self) -> bool:
         return True
+
+
+@operation(audit={"branch-chat": "Branched a chat"})
+class ForkChat(OnChat[Branched]):
+    """Make a chat from another, with all of its turns or with those before one."""
+
+    before_turn_id: str | None = None
+    before_message_id: str | None = None
+    """Where the gateway's copy of the chat's messages ends."""
+    history: HistoryKind = "full"
+    model: str | None = None
+    provider: str | None = None
+    cwd: str | None = None
+    worktree: bool = False
+
+    def audited(self) -> Audited:
+        return Audited("branch-chat", _terms_of(self))
+
+    def starts_work(self) -> bool:
+        return True
+
+
+def _terms_of(branch: Branch | ForkChat) -> str:
+    model = branch.model and f"with the model {branch.model}"
+    provider = branch.provider and f"on the provider {branch.provider}"
+    return ", ".join(filter(None, ["in a new worktree" * branch.worktree, model, provider]))
 
 
 @method("sessions.catalog.discard", Scope.WRITE)
@@ -110,6 +147,35 @@ class SteerThread(OnThread[None]):
 @operation(audit={"interrupt": "Stopped a turn"})
 class InterruptThread(OnThread[None]):
     """Stop a turn that another client of a shared App Server runs."""
+
+    def only_stops(self) -> bool:
+        return True
+
+
+@method("sessions.catalog.reply", Scope.WRITE, also_needs=Scope.APPROVALS)
+@operation(audit={"reply": "Replied to a session"})
+class SendReply(OnThread[None]):
+    """Give a message to the other Codex that holds a thread, which runs it under its own policy."""
+
+    text: SomeText = field(name="message")
+    key: Id = field(name="idempotencyKey")
+
+    def starts_work(self) -> bool:
+        return True
+
+
+@method("sessions.catalog.replies", Scope.WRITE, under="replies")
+@operation("query")
+class ListReplies(OnThread[list[Reply]]):
+    """Give the newest replies to a thread, oldest first."""
+
+
+@method("sessions.catalog.reply.withdraw", Scope.WRITE, also_needs=Scope.APPROVALS)
+@operation(audit={"withdraw": "Withdrew a reply"})
+class WithdrawReply(OnThread[None]):
+    """Take back a reply that waits, or dismiss one that was returned."""
+
+    id: Id
 
     def only_stops(self) -> bool:
         return True
@@ -188,6 +254,13 @@ class Rebind(OnChat[None]):
 
     def audited(self) -> Audited:
         return Audited("reset" if self.clear_history else "rebind")
+
+
+@operation(audit={"move": "Moved a chat to another folder"})
+class Relocate(OnChat[None]):
+    """Have a chat take its next turns in another folder."""
+
+    cwd: str
 
 
 @operation(audit={"delete": "Deleted a chat"})
@@ -283,13 +356,33 @@ class Interrupt(OnChat[str | None]):
 
 @operation()
 class InterruptAll(OnHost[None]):
-    """Stop every run, and turn Away off."""
+    """Stop every run and all background work, and turn Away off."""
+
+
+@method("chat.background.list", Scope.WRITE, under="background")
+@operation("query")
+class ListBackground(OnChat[list[Background]]):
+    """Give the commands, sub-agents and goal that are alive in a chat."""
+
+
+@method("chat.background.stop", Scope.WRITE, under="background")
+@operation(audit={"stop-background": "Stopped background work"})
+class StopBackground(OnChat[list[Background]]):
+    """End a command, stop a sub-agent or pause a goal, and give what is left."""
+
+    id: Id
+
+    def only_stops(self) -> bool:
+        return True
 
 
 @method("chat.release", Scope.WRITE)
 @operation(audit={"handoff": "Handed a chat back"})
 class Release(OnChat[Released]):
-    """Free a chat's thread for another Codex, and say how to open it there."""
+    """Free a chat's thread for another Codex, and say how to open it there.
+
+    That ends its background work, which `chat.background.list` gives beforehand.
+    """
 
 
 @method("tools.invoke", Scope.WRITE)
