@@ -29,6 +29,12 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
         [p.text async for p in client.export_thread(thread.id, **there)]
     )
 
+    assert (await client.read_thread(thread.id, archived=True, **there)).items == items
+    with refused("NODE_OUTDATED"):
+        await client.read_thread(thread.id, through_turn=items[0].turn_id, **there)
+    with refused("NODE_OUTDATED"):
+        await client.list_sub_agents(thread.id, **there)
+
     key = await client.continue_thread(thread.id, cwd=project, home_id="default", **there)
     await say(client, key, "!approve touch proof", "allow-once")
     assert (project / "proof").exists()
@@ -45,6 +51,8 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
     assert not [message for message in (await client.history(key)).messages if message.void]
     assert (await client.release_chat(key)).host_label == "Server"
     await client.archive_thread(spare.id, confirm_no_other_runner=True, descendants=[], **there)
+    with refused("NODE_OUTDATED"):
+        await client.read_thread(spare.id, archived=True, **there)
     await client.unarchive_thread(spare.id, **there)
     with refused("NODE_OUTDATED"):
         await client.continue_thread(thread.id, fresh=True, provider="scripted", **there)

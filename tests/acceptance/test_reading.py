@@ -2,13 +2,14 @@ import asyncio
 import json
 import re
 import shutil
+from functools import partial
 
 import pytest
 
 from pilothouse.demo.home import Exchange, ScratchHome
 from tests.kit.codex import OtherCodex
 from tests.kit.gateway import Gateway, eventually
-from tests.kit.steps import exhaustive, listed, refused, say
+from tests.kit.steps import exhaustive, listed, on_both_hosts, refused, say
 
 KIB, MIB = 1024, 1024 * 1024
 
@@ -46,6 +47,29 @@ async def test_paging_both_ways_gives_each_item_once(history, gateway, store, op
             again = await pages(client, thread_id, cursor=newer[0].next_cursor, limit=limit)
             assert texts(again) == newest_first[-len(texts(again)) :]
             assert len(texts(newer[1:]) + texts(newer[:1]) + texts(again)) == len(newest_first)
+
+    turn_ids = [turn.id for page in older for turn in page.turns]
+    for skipped in (0, 1, 24):
+        through = await pages(client, thread_id, limit=7, through_turn=turn_ids[skipped])
+        assert (texts(through), through[0].backwards_cursor) == (newest_first[2 * skipped :], None)
+
+
+@on_both_hosts
+async def test_an_archived_thread_is_read_through_an_early_turn(gateway, store):
+    thread = store(*(f"Step {n}" for n in range(130)))
+    early = re.findall(r'"started_at": \d+, "turn_id": "(.+?)"', thread.rollout.read_text())[2]
+    client = await gateway.start()
+    await client.archive_thread(thread.id, confirm_no_other_runner=True)
+    read = partial(client.read_thread, thread.id, through_turn=early, archived=True)
+
+    assert texts([await read()])[1::2] == ["Step 2", "Step 1", "Step 0"]
+    found, too_new = await read(match="Done: Step 1"), await read(match="Step 9")
+    assert (found.items[0].id, found.items[0].text) == (found.match_id, "Done: Step 1")
+    assert (too_new.match_id, too_new.items[0].text) == (None, "Done: Step 2")
+    with refused("NOT_FOUND", "no such turn"):
+        await read(through_turn="undone")
+    with refused("NOT_FOUND", "archived"):
+        await read(archived=False)
 
 
 async def test_a_new_turn_does_not_shift_a_reader_who_is_paging(client, source, other):

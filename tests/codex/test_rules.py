@@ -102,6 +102,17 @@ def test_the_mirror_names_attachments_without_their_bytes_or_paths():
     )
 
 
+def test_a_call_of_our_tool_looks_the_same_whichever_way_it_came():
+    answer = [{"type": "text", "text": '{"summary": "Three threads"}'}]
+    dynamic = {"type": "dynamicToolCall", "tool": "list", "contentItems": answer}
+    by_mcp = {"type": "mcpToolCall", "tool": "list", "result": {"content": answer}}
+    calls = dynamic, by_mcp | {"server": "pilothouse"}, by_mcp | {"server": "theirs"}
+
+    shown = [(items.text_of(call), items.view_of(call).summary) for call in calls]
+
+    assert shown == [("list", "Three threads"), ("list", "Three threads"), ("theirs.list", "")]
+
+
 def test_an_item_that_is_huge_without_any_long_text_is_reduced():
     change = {"path": "p", "kind": {"type": "update"}, "diff": "x" * 50_000}
 

@@ -22,6 +22,7 @@ async def impostor(gateway, client):
 
 async def test_a_row_keeps_only_what_a_row_may_tell(client, impostor):
     extras = {"preview": "secret", "path": "/secret", "canContinue": True, "sessionKey": "secret"}
+    extras["control"] = {"branches": 2, "canReply": True}  # It has not been given control.
     rows = [
         ROW | extras | {"name": None, "fallbackName": "Fix\x1b the\nneedle", "status": "offline"},
         ROW | {"threadId": "t2", "name": "Does not match"},
@@ -39,6 +40,7 @@ async def test_a_row_keeps_only_what_a_row_may_tell(client, impostor):
         False,
     )
     assert "secret" not in json.dumps(result)
+    assert not {"branches", "canReply"} & row.keys()
 
 
 async def test_a_bad_reply_is_that_hosts_error_alone(client, impostor):
@@ -78,6 +80,9 @@ async def test_whole_turns_from_an_openclaw_node_are_paged_and_clipped_here(clie
         (f"m{n}", True) for n in (2, 1, 0)
     ]
     assert len((await read(item_id="m0")).items[0].text) == 70_000
+    assert (await read(archived=True)).items == newer.items
+    with refused("NODE_INVOKE_FAILED", "Only a Pilothouse node"):
+        await read(through_turn="turn")
 
 
 async def test_an_openclaw_node_is_polled_only_while_someone_looks(gateway, impostor):

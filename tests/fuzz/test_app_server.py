@@ -41,9 +41,16 @@ ITEMS = [
         {"type": "fileChange", "changes": [CHANGE]},
         {"type": "userMessage", "content": [{"type": "text", "text": "Hi"}, {"type": "image"}]},
         {"type": "commandExecution", "command": "ls", "cwd": "/", "aggregatedOutput": "a"},
-        {"type": "mcpToolCall", "server": "s", "tool": "t", "result": {"content": ["a"]}},
+        {"type": "mcpToolCall", "server": "pilothouse", "tool": "t", "result": {"content": ["a"]}},
         {"type": "agentMessage", "text": "Done"},
         {"type": "reasoning", "summary": ["Hm"]},
+        {"type": "subAgentActivity", "kind": "started", "agentThreadId": "a", "agentPath": "/a"},
+        {
+            "type": "collabAgentToolCall",
+            "tool": "wait",
+            "receiverThreadIds": ["a"],
+            "agentsStates": {"a": {"message": "Done"}},
+        },
     )
 ]
 TOKENS = {"inputTokens": 1, "totalTokens": 2}

@@ -41,6 +41,7 @@ QUESTIONS = {
     "state": (node_catalog.NodeRow, lambda host: host.run_state(THREAD)),
     "resolve": (node_catalog.Resolved, lambda host: host.resolve("abcd")),
     "why": (node_catalog.Finding, lambda host: host.why(THREAD)),
+    "agents": (node_catalog.SubAgents, lambda host: host.sub_agents(THREAD)),
     "usage": (list[catalog.UsageLimit], lambda host: host.usage()),
     "export": (
         catalog.ExportPart,

@@ -63,7 +63,7 @@ class Agent:
         found = [(position, Listed(summary)) for position, summary in walk]
         return Listing(found[: selection.limit], len(found) > selection.limit, True, 0)
 
-    async def thread(self, thread_id):
+    async def thread(self, thread_id, *, or_archived=False):
         await self.step("thread")
         if thread_id in self.archived or not (summary := self.index.get(thread_id)):
             raise no_such_thread()

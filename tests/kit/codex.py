@@ -137,3 +137,16 @@ class OtherCodex:
             self.heard.append(message)
             async with self._changed:
                 self._changed.notify_all()
+
+
+async def codex_exec(home, cwd, prompt):
+    """Run `codex exec` to its end, and give its thread's id."""
+    process = await asyncio.create_subprocess_exec(
+        *(CODEX, "exec", "--json", "--skip-git-repo-check", "--cd", cwd, prompt),
+        env=environment(home),
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
+    events, _ = await process.communicate()
+    return json.loads(events.splitlines()[0])["thread_id"]

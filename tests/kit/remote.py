@@ -10,6 +10,7 @@ from tests.kit.gateway import Gateway, eventually
 _CALLS_ON_A_HOST = (
     *("list_threads", "read_thread", "continue_thread", "discard_branch"),
     *("archive_thread", "unarchive_thread", "create_chat"),
+    *("get_thread", "list_sub_agents", "export_thread"),
 )
 
 

@@ -15,6 +15,7 @@ CONSTANTS = {
     "An item in an export": "host.export:_MAX_SENT_BYTES",
     "One message from Codex": "agents.codex.appserver.channel:MAX_MESSAGE_BYTES",
     "Folders offered as filters": "host.catalog:_MOST_FOLDERS",
+    "Sub-agents in a thread's tree": "protocol.catalog:MOST_SUB_AGENTS",
     "Watched sessions": "channels.watcher:_MOST_WATCHES",
     "Messages in a branch's mirror": "runner.mirror:MAX_MESSAGES",
     "A branch's mirror": "runner.mirror:MAX_BYTES",

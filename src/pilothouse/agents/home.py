@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from pilothouse.agents.driver import TurnDriver
 from pilothouse.agents.index import Index, Position, Summary
-from pilothouse.protocol.catalog import Activity, Cause, Item, Turn, UsageLimit
+from pilothouse.protocol.catalog import Activity, Cause, Item, SubAgent, Turn, UsageLimit
 from pilothouse.protocol.refusals import UnreadableError
 
 SortOrder: TypeAlias = Literal["desc", "asc"]
@@ -66,7 +66,7 @@ Fetch: TypeAlias = Callable[[str | None, SortOrder], Awaitable[Turns]]
 
 
 class Thread(Protocol):
-    """A stored thread that is not archived. Its cursors are the agent's own."""
+    """A stored thread. Its cursors are the agent's own."""
 
     @property
     def summary(self) -> Summary: ...
@@ -74,6 +74,10 @@ class Thread(Protocol):
     @property
     def is_source(self) -> bool:
         """Say whether it is of a kind that the catalog lists."""
+
+    @property
+    def parent_id(self) -> str | None:
+        """Give the thread that spawned it, if it is a sub-agent's."""
 
     async def turns(
         self, cursor: str | None, order: SortOrder, limit: int = TURNS_PER_PAGE
@@ -84,6 +88,9 @@ class Thread(Protocol):
 
     async def cursor_near(self, text: str) -> str | None:
         """Give the cursor of a turn that has a text, if the agent can tell."""
+
+    async def cursor_at(self, turn_id: str) -> str | None:
+        """Give the cursor of a turn and all before it, if the thread has that turn."""
 
 
 class Home(Protocol):
@@ -121,9 +128,12 @@ class Home(Protocol):
         """Give the newest threads, ours among them, without the index."""
 
     async def listed(self, thread_id: str) -> Listed:
-        """Give a source as it is now."""
+        """Give a thread that another program made as it is now, even one that no list has."""
 
-    async def thread(self, thread_id: str) -> Thread: ...
+    async def thread(self, thread_id: str, *, or_archived: bool = False) -> Thread: ...
+
+    async def sub_agents(self, thread_id: str) -> list[SubAgent]:
+        """Give them at every depth, oldest first."""
 
     def outline(self, thread_id: str, per_page: int) -> AsyncIterator[StoredTurn]:
         """Give a thread's turns without their items, newest first."""

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from pilothouse.agents.home import Home
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, ThreadRef
+from pilothouse.protocol.catalog import AGENT_HOME_ID, DEFAULT_HOME_ID, ThreadRef
 from pilothouse.protocol.refusals import UnreadableError, in_several_homes
 from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
@@ -18,9 +19,9 @@ T = TypeVar("T")
 _SLOW_HOME_SECONDS = 4
 
 
-async def has_stored(home: Home, thread_id: str) -> bool:
+async def has_stored(home: Home, thread_id: str, *, or_archived: bool = False) -> bool:
     try:
-        await home.thread(thread_id)
+        await home.thread(thread_id, or_archived=or_archived)
     except UnreadableError:
         pass
     except RefusedError as error:
@@ -77,11 +78,17 @@ class Homes:
             await self._bindings.update(chat.chat_key, connection=identity)
         return home
 
+    async def to_read(self, thread: ThreadRef, *, or_archived: bool = False) -> Home:
+        """Give the home that has a thread. Only a reader may name the agent's own."""
+        if thread.home_id == AGENT_HOME_ID:
+            return self.agent
+        return await self.holding(thread, partial(has_stored, or_archived=or_archived))
+
     async def holding(
         self, thread: ThreadRef, has: Callable[[Home, str], Awaitable[bool]] = has_stored
     ) -> Home:
         """If no home has the thread, the default one is left to say so."""
-        if not self.further and thread.home_id not in self._former_ids:
+        if not self.further and thread.home_id not in (AGENT_HOME_ID, *self._former_ids):
             return self.default  # OpenClaw's clients send ids of their own.
         if thread.home_id:
             return self.get(thread.home_id)

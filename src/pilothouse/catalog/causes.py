@@ -9,7 +9,7 @@ _WORDS: dict[Cause, str] = {
     "archived": "This thread is archived. Restore it with `codex unarchive {id}` on its machine.",
     "sourceKind": (
         "This thread was made by `codex exec`, a sub-agent or another program. Only those of "
-        "Codex's interactive clients are listed."
+        "Codex's interactive clients are listed. You can read or continue it by its whole id."
     ),
     "ours": (
         "This is a Pilothouse chat's own thread. See Chats in the page, or `pilothouse chats list`."

@@ -28,17 +28,20 @@ from pilothouse.host.interfaces import (
 )
 from pilothouse.host.transcript import Transcripts
 from pilothouse.protocol.catalog import (
+    AGENT_HOME_ID,
+    DEFAULT_HOME_ID,
     LOCAL_HOST_ID,
     ExportPart,
     HomeStatus,
     HostError,
     Row,
+    SubAgent,
     ThreadRef,
     Transcript,
     UsageLimit,
 )
 from pilothouse.protocol.ids import has_part
-from pilothouse.protocol.refusals import content_search_disabled, no_such_thread
+from pilothouse.protocol.refusals import content_search_disabled, no_such_thread, no_such_turn
 from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
 from pilothouse.store.host.archives import UndoLog
@@ -159,7 +162,8 @@ class LocalCatalog:
         return RowPage([row for row, _, _ in shown], next_cursor, homes=statuses)
 
     async def row(self, thread: ThreadRef) -> Row:
-        return self._row(*await self._listed(thread))
+        row = self._row(*await self._listed(thread))
+        return _only_to_read(row) if thread.home_id == AGENT_HOME_ID else row
 
     async def run_state(self, thread: ThreadRef) -> RunState:
         home, listed = await self._listed(thread)
@@ -171,16 +175,20 @@ class LocalCatalog:
         return RunState.at(self._row(home, listed), listed.summary.shown_title(prompt_titles=False))
 
     async def read(self, query: ReadQuery) -> Transcript:
-        thread = await self.thread(query.thread)
+        thread = await self.thread(query.thread, or_archived=query.archived)
         near = await thread.cursor_near(query.match) if query.match else None
-        page = await self._transcripts.read(thread.turns, query, near)
+        page = await self._transcripts.read(thread.turns, query, near, await _newest(thread, query))
         return Transcript(self.host_id, self.label, query.thread.thread_id, *page)
+
+    async def sub_agents(self, thread: ThreadRef) -> list[SubAgent]:
+        return await (await self.homes.to_read(thread)).sub_agents(thread.thread_id)
 
     async def export(self, query: ExportQuery) -> ExportPart:
         return await export.part(await self.thread(query.thread), query, self.cursors)
 
-    async def thread(self, thread: ThreadRef) -> Thread:
-        return await (await self.homes.holding(thread)).thread(thread.thread_id)
+    async def thread(self, thread: ThreadRef, *, or_archived: bool = False) -> Thread:
+        home = await self.homes.to_read(thread, or_archived=or_archived)
+        return await home.thread(thread.thread_id, or_archived=or_archived)
 
     async def usage(self) -> list[UsageLimit]:
         answers, several = await self._ask_each(lambda home: home.usage(), _LISTING_SECONDS)
@@ -211,7 +219,8 @@ class LocalCatalog:
 
     def is_named(self, row: Row) -> bool:
         """Say whether a row's title is its thread's name, and not the start of its prompt."""
-        summary = self.homes.get(row.source_home_id).index.get(row.thread_id)
+        home = self.homes.find(row.source_home_id or DEFAULT_HOME_ID)
+        summary = home.index.get(row.thread_id) if home else None
         return summary is not None and not summary.title_is_prompt
 
     @contextmanager
@@ -265,7 +274,7 @@ class LocalCatalog:
         return {home: answers[home] for home in homes if home in answers}, statuses
 
     async def _listed(self, thread: ThreadRef) -> tuple[Home, Listed]:
-        home = await self.homes.holding(thread)
+        home = await self.homes.to_read(thread)
         if self.bindings.made(home.id, thread.thread_id):
             raise no_such_thread()
         listed = await home.listed(thread.thread_id)
@@ -282,6 +291,27 @@ class LocalCatalog:
         row = rows.row_in(home.id, listed, self.bindings, self.config.current)
         row.source_home_id = home.id if self.homes.further else None
         return row
+
+
+def _only_to_read(row: Row) -> Row:
+    """No operation finds a thread in the agent's own home."""
+    return replace(
+        row,
+        source_home_id=AGENT_HOME_ID,
+        can_continue=False,
+        can_archive=False,
+        can_reply=False,
+        blocked=dict.fromkeys(("continue", "archive"), Reason.NOT_FOUND.value),
+    )
+
+
+async def _newest(thread: Thread, query: ReadQuery) -> str | None:
+    """Give the agent's cursor for the turn with which a first page ends, if one was named."""
+    if query.cursor or not query.through_turn_id:
+        return None
+    if cursor := await thread.cursor_at(query.through_turn_id):
+        return cursor
+    raise no_such_turn()
 
 
 def _move(places: dict[str, _FindPlace], home_id: str, place: _FindPlace | None) -> None:

@@ -27,6 +27,7 @@ _HEADINGS = {
     "command": "Command",
     "fileChange": "Changed files",
     "plan": "Plan",
+    "agent": "Sub-agent",
 }
 
 

@@ -11,6 +11,7 @@ from pilothouse.protocol.catalog import (
     ExportPart,
     HomeStatus,
     Row,
+    SubAgent,
     ThreadRef,
     Transcript,
     UsageLimit,
@@ -52,6 +53,9 @@ class ReadQuery(Shape):
     item_id: str | None = None
     match: str | None = None
     """Give the page that has this text, and not the newest."""
+    through_turn_id: str | None = None
+    """Begin with this turn, as if it were the newest."""
+    archived: bool = False
 
 
 class ExportQuery(Shape):
@@ -91,7 +95,7 @@ class CatalogHost(Protocol):
     async def list_rows(self, query: ListQuery) -> RowPage: ...
 
     async def row(self, thread: ThreadRef) -> Row:
-        """Give one listed thread as it is now."""
+        """Give one thread as it is now, unless it is archived or a chat's own."""
 
     async def run_state(self, thread: ThreadRef) -> RunState: ...
 
@@ -99,6 +103,8 @@ class CatalogHost(Protocol):
         """Search inside conversations. Each row has a snippet."""
 
     async def read(self, query: ReadQuery) -> Transcript: ...
+
+    async def sub_agents(self, thread: ThreadRef) -> list[SubAgent]: ...
 
     async def export(self, query: ExportQuery) -> ExportPart: ...
 
@@ -151,5 +157,8 @@ class RemoteMachine(Protocol):
     def link(self) -> object: ...
 
     async def changed_since(self, revision: int) -> None: ...
+
+    def require(self, command: str) -> None:
+        """Refuse a command that cannot be called, with the reason why not."""
 
     async def invoke(self, command: str, params: object, shape: type[T]) -> T: ...

@@ -62,13 +62,16 @@ class Transcripts:
         self._cursors = cursors
         self._unfinished: dict[tuple[ThreadRef, Place], _Batch] = {}
 
-    async def read(self, fetch: Fetch, query: ReadQuery, near: str | None = None) -> Page:
-        """`near` is the agent's cursor for a turn that has the query's match."""
-        place, match_id = Place(), None
+    async def read(
+        self, fetch: Fetch, query: ReadQuery, near: str | None = None, newest: str | None = None
+    ) -> Page:
+        """`near` and `newest` are the agent's cursors for the query's match and last turn."""
+        place, match_id = Place(newest), None
         if query.cursor:
             place = self._cursors.open(query.cursor, query.thread, Place)
         elif query.match:
-            place, match_id = await _place_of(fetch, query.match, near)
+            place, match_id = await _place_of(fetch, query.match, newest or near) or (place, None)
+        is_newest = newest is not None and place == Place(newest)
         if query.item_id:
             return await _whole_item(fetch, place, query.item_id)
         for _ in range(_MOST_EMPTY_BATCHES):
@@ -82,7 +85,7 @@ class Transcripts:
         if len(taken) < len(ahead):
             onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
             self._keep(query.thread, onward, batch)
-        back = _turning_back(batch, place, taken[0]) if taken else None
+        back = _turning_back(batch, place, taken[0]) if taken and not is_newest else None
         older, newer = (onward, back) if place.heading == "desc" else (back, onward)
         shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
         turns = {turn.id: turn for turn, _ in batch.turns}
@@ -111,7 +114,7 @@ async def _batch(fetch: Fetch, place: Place) -> _Batch:
     return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
 
 
-async def _place_of(fetch: Fetch, text: str, near: str | None) -> tuple[Place, str | None]:
+async def _place_of(fetch: Fetch, text: str, near: str | None) -> tuple[Place, str] | None:
     """Find a message that has a text, and the page whose newest item it is."""
     place, needle = Place(near), fold(text)
     with suppress(TimeoutError):
@@ -126,7 +129,7 @@ async def _place_of(fetch: Fetch, text: str, near: str | None) -> tuple[Place, s
                 if batch.following is None:
                     break
                 place = Place(batch.following)
-    return Place(), None
+    return None
 
 
 async def _whole_item(fetch: Fetch, place: Place, item_id: str) -> Page:

@@ -10,6 +10,7 @@ LOCAL_HOST_ID = "gateway:local"
 DEFAULT_HOME_ID = "default"
 AGENT_HOME_ID = ":agent"
 """It names the home of ordinary chats, in the calls that only read a thread."""
+MOST_SUB_AGENTS = 200
 
 Activity: TypeAlias = Literal["running", "open", "unfinished"]
 Cause: TypeAlias = Literal[
@@ -25,6 +26,7 @@ Cause: TypeAlias = Literal[
     "unknown",
 ]
 ExportFormat: TypeAlias = Literal["markdown", "json"]
+SubAgentState: TypeAlias = Literal["running", "finished", "failed", "stopped", "unknown"]
 
 
 class ThreadRef(NamedTuple):
@@ -177,7 +179,7 @@ class SubAgent(Shape):
     thread_id: str
     parent_thread_id: str
     name: str
-    state: Literal["running", "finished", "failed", "stopped", "unknown"]
+    state: SubAgentState
 
 
 class Reply(Shape):

@@ -4,7 +4,15 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, field
 
-from pilothouse.protocol.catalog import Activity, Cause, ExportFormat, HomeStatus, ThreadRef
+from pilothouse.protocol.catalog import (
+    MOST_SUB_AGENTS,
+    Activity,
+    Cause,
+    ExportFormat,
+    HomeStatus,
+    SubAgentState,
+    ThreadRef,
+)
 from pilothouse.protocol.shape import Id, Shape
 
 WORDS = 500
@@ -30,6 +38,8 @@ class ThreadParams(Shape):
     item_id: Id | None = None
     match: Words | None = None
     source_home_id: Id | None = None
+    through_turn_id: Id | None = None
+    archived: bool = False
 
     @property
     def thread(self) -> ThreadRef:
@@ -57,6 +67,17 @@ class Resolved(Shape):
     thread_ids: Annotated[list[Id], Meta(max_length=100)]
 
 
+class NodeSubAgent(Shape):
+    thread_id: Id
+    parent_thread_id: Id
+    name: Words
+    state: SubAgentState
+
+
+class SubAgents(Shape):
+    agents: Annotated[list[NodeSubAgent], Meta(max_length=MOST_SUB_AGENTS)]
+
+
 class FollowParams(Shape):
     following: bool = field(name="watching")
 
@@ -67,6 +88,8 @@ class Allowed(Shape):
     blocked: Annotated[dict[Id, Id], Meta(max_length=4)] = {}
     session_key: Id | None = None
     newer_than_branch: bool = False
+    branches: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
+    can_reply: bool = False
 
 
 class NodeRow(Shape):

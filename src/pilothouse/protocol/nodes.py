@@ -23,6 +23,9 @@ class Command(StrEnum):
     TURNS = "codex.appServer.thread.turns.list.v1"
     GET = "pilothouse.thread.get.v1"
     READ = "pilothouse.transcript.read.v1"
+    READ_V2 = "pilothouse.transcript.read.v2"
+    """It heeds `throughTurnId` and `archived`, which an older node would drop in silence."""
+    AGENTS = "pilothouse.thread.agents.v1"
     RESOLVE = "pilothouse.threads.resolve.v1"
     FIND = "pilothouse.threads.find.v1"
     EXPORT = "pilothouse.transcript.export.v1"
@@ -37,6 +40,8 @@ _READING = "Read those threads' whole transcripts"
 _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.TURNS: _READING,
     Command.READ: _READING,
+    Command.READ_V2: _READING,
+    Command.AGENTS: _READING,
     Command.FIND: _READING,
     Command.USAGE: "See how much of its account's usage limits is used",
     Command.EXPORT: _READING,

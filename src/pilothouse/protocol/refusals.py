@@ -127,6 +127,14 @@ def no_such_thread() -> RefusedError:
     )
 
 
+def no_such_turn() -> RefusedError:
+    return RefusedError(
+        Reason.NOT_FOUND,
+        "This thread has no such turn. It may have been undone. Read the thread as it is now.",
+        {"missing": "turn"},
+    )
+
+
 def in_several_homes(home_ids: list[str]) -> RefusedError:
     return RefusedError(
         Reason.AMBIGUOUS_ID,

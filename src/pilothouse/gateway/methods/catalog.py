@@ -13,7 +13,16 @@ from pilothouse.gateway.connection import Connection
 from pilothouse.handlers import handler
 from pilothouse.host.interfaces import ExportQuery, FindQuery, ListQuery, ReadQuery
 from pilothouse.host.registry import Hosts
-from pilothouse.protocol.catalog import Catalog, ExportPart, Host, Match, Row, Transcript, Why
+from pilothouse.protocol.catalog import (
+    Catalog,
+    ExportPart,
+    Host,
+    Match,
+    Row,
+    SubAgent,
+    Transcript,
+    Why,
+)
 from pilothouse.protocol.events import HostChange, Progress
 from pilothouse.protocol.methods import catalog as m
 from pilothouse.protocol.methods.operations import Archive
@@ -56,7 +65,12 @@ class CatalogMethods:
     async def read(self, asked: m.Read, caller: Connection) -> Transcript:
         match = (asked.match or "").strip() or None
         query = ReadQuery(asked.thread, asked.limit, asked.cursor, asked.item_id, match)
+        query.through_turn_id, query.archived = asked.through_turn_id, asked.archived
         return await self.hosts.catalog(asked.host_id).read(query)
+
+    @handler
+    async def sub_agents(self, asked: m.ListSubAgents, caller: Connection) -> list[SubAgent]:
+        return await self.hosts.catalog(asked.host_id).sub_agents(asked.thread)
 
     @handler
     async def export(self, asked: m.Export, caller: Connection) -> ExportPart:

@@ -31,6 +31,7 @@ from pilothouse.protocol.catalog import (
     HomeStatus,
     HostError,
     Row,
+    SubAgent,
     ThreadRef,
     Transcript,
     UsageLimit,
@@ -141,14 +142,38 @@ class NodeCatalog:
         async with _bounded():
             return await self._read(query)
 
+    async def sub_agents(self, thread: ThreadRef) -> list[SubAgent]:
+        params = node_catalog.ThreadParams(thread.thread_id, source_home_id=thread.home_id)
+        sent = await self._machine.invoke(Command.AGENTS, params, node_catalog.SubAgents)
+        agents, known = [], {thread.thread_id}
+        for each in sent.agents:
+            if each.parent_thread_id not in known or each.thread_id in known:
+                raise node_failed("sent sub-agents that do not form a tree")
+            known.add(each.thread_id)
+            agents.append(
+                SubAgent(each.thread_id, each.parent_thread_id, _label(each.name), each.state)
+            )
+        return agents
+
     async def _read(self, query: ReadQuery) -> Transcript:
-        if Command.READ not in self._machine.commands:
+        if query.through_turn_id or Command.READ_V2 in self._machine.commands:
+            return await self._read_page(Command.READ_V2, query)
+        try:
+            if Command.READ in self._machine.commands:
+                return await self._read_page(Command.READ, query)
             return await self._read_whole_turns(query)
+        except RefusedError as error:
+            if query.archived and error.reason == Reason.NOT_FOUND:
+                self._machine.require(Command.READ_V2)  # It did not look among the archived.
+            raise
+
+    async def _read_page(self, command: Command, query: ReadQuery) -> Transcript:
         thread_id, home_id = query.thread
         params = node_catalog.ThreadParams(
             thread_id, query.limit, query.cursor, query.item_id, query.match, home_id
         )
-        page = await self._machine.invoke(Command.READ, params, Transcript)
+        params.through_turn_id, params.archived = query.through_turn_id, query.archived
+        page = await self._machine.invoke(command, params, Transcript)
         cursors = (page.next_cursor or "", page.backwards_cursor or "")
         too_many = len(page.items) > query.limit or len(page.turns) > TURNS_PER_PAGE
         if too_many or max(map(len, cursors)) > node_catalog.LONG:
@@ -275,6 +300,8 @@ def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
         blocked={k: one_line(v) for k, v in allowed.blocked.items() if k in _READ_ONLY.blocked},
         session_key=words(allowed.session_key),
         newer_than_branch=allowed.newer_than_branch,
+        branches=allowed.branches,
+        can_reply=allowed.can_reply,
         activity=row.activity,
         source_home_id=words(row.source_home_id),
     )

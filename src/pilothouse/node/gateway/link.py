@@ -75,6 +75,8 @@ class NodeLink:
             if code == Reason.AMBIGUOUS_ID:
                 with suppress(msgspec.ValidationError):
                     raise refusals.in_several_homes(msgspec.convert(result.payload, _Homes).homes)
+            if code == Reason.NOT_FOUND and result.payload == refusals.no_such_turn().details:
+                raise refusals.no_such_turn()
             raise _refusal(code) if code in _REFUSALS else node_failed("could not do that")
         try:
             text = (result.payload_json or "").encode() or msgspec.json.encode(result.payload)

@@ -9,7 +9,7 @@ import msgspec
 
 from pilothouse.agents.codex.appserver.errors import ReplyTooLargeError
 from pilothouse.agents.codex.home import items
-from pilothouse.agents.home import TURNS_PER_PAGE, Thread
+from pilothouse.agents.home import TURNS_PER_PAGE
 from pilothouse.config import switches
 from pilothouse.config.schema import AppServer
 from pilothouse.errors import Reason, RefusedError
@@ -24,7 +24,7 @@ from pilothouse.host.interfaces import (
 )
 from pilothouse.host.transcript import MAX_PAGE_BYTES
 from pilothouse.protocol import node_catalog
-from pilothouse.protocol.catalog import ExportPart, Row, ThreadRef, Transcript
+from pilothouse.protocol.catalog import AGENT_HOME_ID, ExportPart, Row, ThreadRef, Transcript
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.refusals import no_such_thread
 from pilothouse.protocol.shape import Done
@@ -32,6 +32,7 @@ from pilothouse.protocol.shape import Done
 log = logging.getLogger(__name__)
 
 _USUAL_LIMIT = 50
+_DEEPEST_SUB_AGENT = 32
 
 
 class CatalogCommands:
@@ -47,6 +48,8 @@ class CatalogCommands:
             Command.TURNS: (node_catalog.ThreadParams, self._turns),
             Command.GET: (node_catalog.ThreadParams, self._get),
             Command.READ: (node_catalog.ThreadParams, self._read),
+            Command.READ_V2: (node_catalog.ThreadParams, self._read),
+            Command.AGENTS: (node_catalog.ThreadParams, self._sub_agents),
             Command.RESOLVE: (node_catalog.ResolveParams, self._resolve),
             Command.FIND: (node_catalog.ListParams, self._find),
             Command.EXPORT: (node_catalog.ExportParams, self._export),
@@ -89,23 +92,39 @@ class CatalogCommands:
         return self._node_page(await self._catalog.find(query))
 
     async def _get(self, params: node_catalog.ThreadParams) -> node_catalog.NodeRow:
+        await self._require_shared(params.thread)
         return self._node_row(await self._catalog.row(params.thread))
 
     async def _read(self, params: node_catalog.ThreadParams) -> Transcript:
-        await self._source(params.thread)
+        await self._require_shared(params.thread)
         limit = params.limit or _USUAL_LIMIT
         query = ReadQuery(params.thread, limit, params.cursor, params.item_id, params.match)
+        query.through_turn_id, query.archived = params.through_turn_id, params.archived
         return await self._catalog.read(query)
 
+    async def _sub_agents(self, params: node_catalog.ThreadParams) -> object:
+        await self._require_shared(params.thread)
+        return {"agents": await self._catalog.sub_agents(params.thread)}
+
     async def _export(self, params: node_catalog.ExportParams) -> ExportPart:
-        await self._source(thread := ThreadRef(params.thread_id, params.source_home_id))
+        await self._require_shared(thread := ThreadRef(params.thread_id, params.source_home_id))
         return await self._catalog.export(ExportQuery(thread, params.format, params.cursor))
 
-    async def _source(self, named: ThreadRef) -> Thread:
-        """A node shares only what it lists."""
-        if not (thread := await self._catalog.thread(named)).is_source:
+    async def _require_shared(self, named: ThreadRef) -> None:
+        """Without control, a node shares only what it lists and the sub-agents of that."""
+        if not (self._allows_control or await self._stems_from_a_source(named)):
             raise no_such_thread()
-        return thread
+
+    async def _stems_from_a_source(self, named: ThreadRef) -> bool:
+        if named.home_id == AGENT_HOME_ID:
+            return False
+        home, thread_id = await self._catalog.homes.holding(named), named.thread_id
+        for _ in range(_DEEPEST_SUB_AGENT):
+            thread = await home.thread(thread_id)
+            if thread.is_source or not thread.parent_id:
+                return thread.is_source
+            thread_id = thread.parent_id
+        return False
 
     async def _resolve(self, params: node_catalog.ResolveParams) -> node_catalog.Resolved:
         return node_catalog.Resolved(await self._catalog.resolve(params.fragment))
@@ -132,13 +151,14 @@ class CatalogCommands:
         }
         if self._allows_control:
             fitting["control"] = node_catalog.Allowed(
-                row.blocked, row.session_key, row.newer_than_branch
+                row.blocked, row.session_key, row.newer_than_branch, row.branches, row.can_reply
             )
         return node_catalog.NodeRow(**fitting)
 
     async def _turns(self, params: node_catalog.ThreadParams) -> object:
         """Whole turns in Codex's shape, for a gateway that cuts its own pages, as OpenClaw does."""
-        thread = await self._source(params.thread)
+        await self._require_shared(params.thread)
+        thread = await self._catalog.thread(params.thread)
         for limit in (min(params.limit or TURNS_PER_PAGE, TURNS_PER_PAGE), 1):
             page = items.native_page(await thread.turns(params.cursor, "desc", limit))
             if len(msgspec.json.encode(page)) <= MAX_PAGE_BYTES:

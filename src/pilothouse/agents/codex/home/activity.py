@@ -91,6 +91,10 @@ class ActivityMonitor:
         await self._look(codex, good_for=0)
         return self._seen.held.get(thread_id)
 
+    async def sighting(self, codex: Codex) -> Sighting:
+        await self._look(codex, good_for=0)
+        return self._seen
+
     async def learn(self, codex: Codex, shown: Iterable[Summary] = ()) -> None:
         """Bring the held threads up to date, and those that are about to be shown."""
         await self._look(codex, _GOOD_FOR_SECONDS)

@@ -11,7 +11,7 @@ from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.driver.driver import CodexDriver
 from pilothouse.agents.codex.driver.toolcalls import Tools
-from pilothouse.agents.codex.home import items, moved, summaries, threads, usage, why
+from pilothouse.agents.codex.home import items, moved, sub_agents, summaries, threads, usage, why
 from pilothouse.agents.codex.home.activity import ActivityMonitor
 from pilothouse.agents.codex.home.indexer import Indexer
 from pilothouse.agents.home import (
@@ -26,7 +26,7 @@ from pilothouse.agents.home import (
 )
 from pilothouse.agents.index import Position, Summary
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import Cause, UsageLimit
+from pilothouse.protocol.catalog import Cause, SubAgent, UsageLimit
 from pilothouse.protocol.ids import has_part
 from pilothouse.tasks import Tasks
 
@@ -120,14 +120,27 @@ class CodexHome:
 
     async def listed(self, thread_id: str) -> Listed:
         codex = await self._connect()
-        summary = summaries.summarize(await threads.read_source(codex, thread_id))
-        await self.indexer.freshen_head()
+        thread = await threads.read_foreign(codex, thread_id)
+        summary = summaries.summarize(thread)
+        if thread.parent_thread_id:  # The newer kind has no prompt to be titled by.
+            summary.title, summary.title_is_prompt = sub_agents.name_of(thread), False
+        if summaries.is_source(thread):
+            await self.indexer.freshen_head()
         await self.activity.study(codex, summary)
         return self.activity.listed(summary)
 
-    async def thread(self, thread_id: str) -> threads.CodexThread:
+    async def thread(self, thread_id: str, *, or_archived: bool = False) -> threads.CodexThread:
         codex = await self._connect()
-        return threads.CodexThread(codex, await threads.read_thread(codex, thread_id), self._reader)
+        thread = await threads.read_thread(codex, thread_id, or_archived=or_archived)
+        return threads.CodexThread(codex, thread, self._reader)
+
+    async def sub_agents(self, thread_id: str) -> list[SubAgent]:
+        codex = await self._connect()
+        await threads.read_thread(codex, thread_id)
+        if not (spawned := await sub_agents.spawned_by(codex, thread_id)):
+            return []
+        # Holders come before turns, so one that ends meanwhile does not pass for stopped.
+        return await sub_agents.tree(codex, thread_id, spawned, await self.activity.sighting(codex))
 
     def outline(self, thread_id: str, per_page: int) -> AsyncIterator[StoredTurn]:
         async def fetch(cursor: str | None, order: SortOrder) -> Turns:

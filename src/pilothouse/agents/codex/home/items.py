@@ -7,13 +7,17 @@ from typing import Any
 import msgspec
 
 from pilothouse.agents.codex.appserver import native
+from pilothouse.agents.codex.appserver.api import CLIENT_NAME
+from pilothouse.agents.codex.home import agent_items
 from pilothouse.agents.home import StoredTurn, Turns
 from pilothouse.agents.items import clipped
+from pilothouse.agents.titles import excerpt
 from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.protocol.items import ItemKind, ItemView, Outcome
 from pilothouse.protocol.requests import FileChange
 from pilothouse.protocol.shape import JsonObject
 
+_LONGEST_TASK = 200
 _ATTACHMENTS = {
     "image": "[Image attachment]",
     "localImage": "[Image attachment]",
@@ -104,6 +108,9 @@ def view_of(raw: JsonObject) -> ItemView:
             view.kind, view.changes = "fileChange", list(changes_in(changes))
         case {"type": "imageGeneration", "result": str(result)} if result:
             view.kind, view.images = "image", [["result"]]
+        case _ if step := agent_items.step_in(raw):
+            view.kind, view.label, view.agent_ids = "agent", step.label, list(step.answers)
+            view.summary = excerpt(step.task, _LONGEST_TASK)
         case _ if view.kind == "other":
             view.label, view.summary = _LABELS.get(kind, kind), _summary(raw)
     return view
@@ -120,8 +127,10 @@ def text_of(raw: JsonObject) -> str:
             return f"$ {command}\n{raw.get('aggregatedOutput') or ''}"
         case {"type": "fileChange", "changes": list(changes)}:
             return "\n".join(f"{c.kind} {c.path}\n{c.diff}" for c in changes_in(changes))
+        case _ if step := agent_items.step_in(raw):
+            return step.text
         case {"tool": str(tool)}:
-            return f"{raw['server']}.{tool}" if "server" in raw else tool
+            return tool if raw.get("server") in (None, CLIENT_NAME) else f"{raw['server']}.{tool}"
         case {"text": str(text)} | {"query": str(text)} | {"review": str(text)}:
             return text
     return ""
@@ -170,5 +179,8 @@ def _is_image(part: Any) -> bool:
 def _summary(call: JsonObject) -> str:
     """Our tools answer in JSON that has a summary. Another client's may answer anything."""
     with suppress(LookupError, TypeError, ValueError, RecursionError):
-        return str(msgspec.json.decode(call["contentItems"][0]["text"])["summary"])
+        is_by_mcp = call.get("server") == CLIENT_NAME
+        parts = call["result"]["content"] if is_by_mcp else call["contentItems"]
+        texts = [part["text"] for part in parts if "text" in part]
+        return str(msgspec.json.decode(texts[0])["summary"])
     return ""

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import (
@@ -13,13 +14,14 @@ from pilothouse.agents.codex.appserver.errors import (
 )
 from pilothouse.agents.codex.appserver.native import Page, Thread, Turn
 from pilothouse.agents.codex.home import items, moved, summaries
-from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder, Turns
+from pilothouse.agents.home import MOST_PAGES, TURNS_PER_PAGE, SortOrder, Turns
 from pilothouse.agents.index import Summary
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.refusals import UnreadableError, bad_cursor, no_such_thread
 
 _RECENT_PAGES = 20  # An older thread can still be named by its whole id.
+_OUTLINED_PER_PAGE = 100  # The most that Codex gives.
 
 
 def failed_read(codex: Codex, thread: Thread | None, error: CodexError) -> RefusedError:
@@ -51,7 +53,7 @@ async def require_in_place(codex: Codex, thread_id: str) -> None:
             raise UnreadableError("moved")
 
 
-async def read_thread(codex: Codex, thread_id: str) -> Thread:
+async def read_thread(codex: Codex, thread_id: str, *, or_archived: bool = False) -> Thread:
     try:
         thread = await codex.read_thread(thread_id)
     except CodexError as error:
@@ -59,7 +61,7 @@ async def read_thread(codex: Codex, thread_id: str) -> Thread:
             no_such_thread() if error.thread_is_gone else failed_read(codex, None, error)
         ) from error
     # Codex takes other spellings of an id too, and they would slip past our locks and bindings.
-    if thread.archived or thread.id != thread_id:
+    if (thread.archived and not or_archived) or thread.id != thread_id:
         raise no_such_thread()
     return thread
 
@@ -67,6 +69,14 @@ async def read_thread(codex: Codex, thread_id: str) -> Thread:
 async def read_source(codex: Codex, thread_id: str) -> Thread:
     thread = await read_thread(codex, thread_id)
     if not summaries.is_source(thread):
+        raise no_such_thread()
+    return thread
+
+
+async def read_foreign(codex: Codex, thread_id: str) -> Thread:
+    """Give a stored thread that another program made, whether or not it is listed."""
+    thread = await read_thread(codex, thread_id)
+    if thread.ephemeral or summaries.is_ours(thread):
         raise no_such_thread()
     return thread
 
@@ -144,6 +154,10 @@ class CodexThread:
     def is_source(self) -> bool:
         return summaries.is_source(self.native)
 
+    @property
+    def parent_id(self) -> str | None:
+        return self.native.parent_thread_id
+
     async def turns(
         self, cursor: str | None, order: SortOrder, limit: int = TURNS_PER_PAGE
     ) -> Turns:
@@ -169,6 +183,28 @@ class CodexThread:
                 occurrence = await self.codex.first_occurrence(self.native.id, text)
                 return occurrence.turn_cursor if occurrence else None
         return None
+
+    async def cursor_at(self, turn_id: str) -> str | None:
+        await self.reader.require_readable(self.codex, self.native)
+        try:
+            return await _cursor_at(self.codex, self.native.id, turn_id)
+        except CodexError as error:
+            raise failed_read(self.codex, self.native, error) from error
+
+
+async def _cursor_at(codex: Codex, thread_id: str, turn_id: str) -> str | None:
+    outline, cursor = partial(codex.list_turns, thread_id, items=False), None
+    for _ in range(MOST_PAGES):
+        page = await outline(limit=_OUTLINED_PER_PAGE, cursor=cursor)
+        ids = [turn.id for turn in page.data]
+        if turn_id in ids:
+            # Cursors are opaque, so have Codex end a page just before that turn.
+            start, newer = page.backwards_cursor, ids.index(turn_id)
+            return (await outline(limit=newer, cursor=start)).next_cursor if newer else start
+        if page.next_cursor in (None, cursor):
+            break
+        cursor = page.next_cursor
+    return None
 
 
 def _was_rewound(thread: Thread) -> bool:
