@@ -1,14 +1,16 @@
 """A client's connection, and finding a thing by part of its id."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar, cast
 
 from pilothouse.client.discovery import find_gateway
-from pilothouse.client.link import Link
+from pilothouse.client.link import Events, Link
 from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
 from pilothouse.protocol.chat import Branched
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.methods.base import Request
+from pilothouse.protocol.methods.catalog import Subscribe
 from pilothouse.protocol.scopes import Scope
 
 T = TypeVar("T")
@@ -40,6 +42,17 @@ class Connected:
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Call any method of the wire, and give its result as plain JSON data."""
         return await self._link.call(method, dict(params or {}), self._timeout)
+
+    @asynccontextmanager
+    async def events(self, *, rows: bool = False) -> AsyncIterator[AsyncIterator[tuple[str, Any]]]:
+        """Collect the name and plain payload of every event, from the moment that this is entered.
+
+        With `rows`, `sessions.catalog.changed` is among them.
+        """
+        with self._link.listening() as queue:
+            if rows:
+                await self._ask(Subscribe())
+            yield Events(queue)
 
     @property
     def _link(self) -> Link:

@@ -7,7 +7,7 @@ import ssl
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from websockets.asyncio.client import ClientConnection, connect
@@ -123,6 +123,22 @@ class Link:
             for queue in self._listeners:
                 queue.put_nowait(None)
             await self._socket.close()
+
+
+class Events:
+    """Not a generator, so that a wait for the next event can be cancelled and tried again."""
+
+    def __init__(self, queue: asyncio.Queue[Event | None]) -> None:
+        self._queue = queue
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> tuple[str, Any]:
+        if event := await self._queue.get():
+            return event.event, event.payload
+        self._queue.put_nowait(None)
+        raise gone()
 
 
 def gone() -> ConnectionFailedError:

@@ -9,7 +9,6 @@ from typing import TypedDict, TypeVar
 import msgspec
 
 from pilothouse.client.base import Connected, key_of, only
-from pilothouse.client.link import gone
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import (
     LOCAL_HOST_ID,
@@ -74,16 +73,8 @@ class ThreadCalls(Connected):
     @asynccontextmanager
     async def changed_hosts(self) -> AsyncIterator[AsyncIterator[str]]:
         """Collect the id of each host whose rows change, from the moment that this is entered."""
-
-        async def host_ids() -> AsyncIterator[str]:
-            while event := await events.get():
-                if event.event == "sessions.catalog.changed":
-                    yield event.payload["hostId"]
-            raise gone()
-
-        with self._link.listening() as events:
-            await self._ask(m.Subscribe())
-            yield host_ids()
+        async with self.events(rows=True) as events:
+            yield (it["hostId"] async for name, it in events if name == "sessions.catalog.changed")
 
     async def export_thread(
         self,
