@@ -84,7 +84,7 @@ async def test_a_file_is_whole_or_absent_and_replaced_only_when_asked(gateway, s
 
     error = {"error": {"code": -32603, "message": "Broken"}}
     tap.answer("thread/items/list", lambda params: error if params.get("cursor") else None)
-    assert (await export(long, "--force")).status == 1
+    assert (await export(long, "--force")).status == 4
     tap.mend()
     for stop in (signal.SIGINT, signal.SIGTERM):
         stall = tap.stall("thread/items/list")

@@ -76,8 +76,8 @@ DISCARDS = {"sessions.discard", "sessions.catalog.discard"}
 CLI = {
     "rename": (["Again"], 0),
     "hide": (["--undo"], 0),
-    "delete": (["--yes"], 1),
-    "release": ([], (0, 1)),
+    "delete": (["--yes"], 4),
+    "release": ([], (0, 4)),
 }
 CLI_WITH_NO_KEY = {"list", "new"}
 
@@ -131,7 +131,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
             )
         for name, (arguments, status) in CLI.items():
             assert (await gateway.cli("chats", name, key, *arguments)).status == for_this(status)
-        assert (await gateway.cli("chat", key, "/new")).status == 1
+        assert (await gateway.cli("chat", key, "/new")).status == 4
 
     await asyncio.gather(*map(try_every_way, keys))
     branch = {"hostId": gateway.host_id, "threadId": source.id, "sessionKey": committed}
@@ -141,7 +141,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     ):
         with refused(LOCKED):
             await action
-    assert (await gateway.cli("chats", "discard", committed)).status == 1
+    assert (await gateway.cli("chats", "discard", committed)).status == 4
     bait = await client.create_chat()
     limits = {"pruneAfter": "1ms", "maxEntries": 1, "maxDiskBytes": 1}
     await gateway.front.reconfigure({"session": {"maintenance": limits}})

@@ -112,8 +112,8 @@ async def test_input_without_end_is_refused_unread(gateway, client, key, tmp_pat
 
 
 async def test_piped_messages_end_at_the_first_that_fails(gateway, client, key):
-    for failing in ("x" * 1_000_001, "/codex permissions read-olny", "!fail"):
-        assert (await gateway.cli("chat", key, stdin=f"{failing}\nNever\n")).status == 1
+    for failing, status in ("x" * 1_000_001, 1), ("/codex permissions read-olny", 4), ("!fail", 1):
+        assert (await gateway.cli("chat", key, stdin=f"{failing}\nNever\n")).status == status
     assert (await gateway.cli("chat", key, stdin="One\r\n\nTwo")).status == 0
 
     assert (await said(client, key, "user"))[1:] == ["!fail", "One", "Two"]

@@ -25,7 +25,7 @@ async def test_a_script_manages_chats_and_gives_commands(
     assert "Compacted." not in compacted.err
     assert "(locked)" not in compacted.err
     refused = await gateway.cli("chat", key, "/new")
-    assert (refused.status, refused.out) == (1, "")
+    assert (refused.status, refused.out) == (4, "")
     assert "(locked)" in refused.err
     assert "cannot use /new" in refused.err
 
@@ -38,7 +38,7 @@ async def test_a_script_manages_chats_and_gives_commands(
     await gateway.cli("chats", "hide", made, "--undo")
     assert (await gateway.cli("chats", "delete", other)).status == 0
     kept = await gateway.cli("chats", "delete", key, "--json")
-    assert (kept.status, kept.json["error"]["reason"]) == (1, "MODEL_LOCKED")
+    assert (kept.status, kept.json["error"]["reason"]) == (4, "MODEL_LOCKED")
     assert {chat.key for chat in (await client.list_chats()).sessions} == {key, made}
 
 
@@ -94,6 +94,6 @@ async def test_a_new_chat_with_no_login_gives_the_command_at_once(gateway, agent
 
     outcome = await gateway.cli("chat", stdin="Hello\n")
 
-    assert outcome.status == 1
+    assert outcome.status == 4
     assert outcome.err.endswith(f"Run: {(await client.list_models()).login_command}\n")
     assert not (await client.list_chats()).sessions

@@ -108,23 +108,23 @@ async def test_output_fits_80_columns_and_a_threads_text_stays_text(gateway, sto
 
 
 async def test_a_failure_is_one_line_that_says_what_to_do(gateway, source):
-    async def failure(*arguments):
+    async def failure(status, *arguments):
         outcome = await gateway.cli(*arguments)
-        assert (outcome.status != 0, outcome.out, outcome.err.count("\n")) == (True, "", 1)
+        assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
         return outcome.err
 
-    assert "Start one with `pilothouse`" in await failure("codex", "sessions")
+    assert "Start one with `pilothouse`" in await failure(5, "codex", "sessions")
     await gateway.start()
     cases = {
-        ("codex", "sessions", "--token", "wrong"): "not the gateway's token",
-        ("codex", "sessions", "--cursor", "x"): "--host",
-        ("codex", "sessions", "--url", "ftp://x"): "must look like",
-        ("codex", "sessions", "--url", gateway.url + "/elsewhere"): "needs its token",
-        ("codex", "sessions", "--search", "\udcff"): "UTF-8",
-        ("codex", "show", "nothing"): "pilothouse codex sessions",
-        ("codex", "archive", source.id): "--confirm-no-other-runner",
-        ("chat", "nothing", "Hello"): "pilothouse chats list",
-        ("gateway", "call", "health", "--params", "{"): "JSON object",
+        (4, "codex", "sessions", "--token", "wrong"): "not the gateway's token",
+        (2, "codex", "sessions", "--cursor", "x"): "--host",
+        (5, "codex", "sessions", "--url", "ftp://x"): "must look like",
+        (5, "codex", "sessions", "--url", gateway.url + "/elsewhere"): "needs its token",
+        (4, "codex", "sessions", "--search", "\udcff"): "UTF-8",
+        (3, "codex", "show", "nothing"): "pilothouse codex sessions",
+        (4, "codex", "archive", source.id): "--confirm-no-other-runner",
+        (3, "chat", "nothing", "Hello"): "pilothouse chats list",
+        (2, "gateway", "call", "health", "--params", "{"): "JSON object",
     }
     for arguments, words in cases.items():
         assert words in await failure(*arguments)

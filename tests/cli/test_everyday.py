@@ -39,7 +39,7 @@ async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(
     assert (review.status, review.out.count("You said:")) == (0, 1)
     assert "low effort · plan mode" in review.err
     assert review.err.index("Reviewing the uncommitted") < review.err.index("[Review began]")
-    assert (await gateway.cli("chat", key, "/review --commit nonesuch")).status == 1
+    assert (await gateway.cli("chat", key, "/review --commit nonesuch")).status == 4
 
     own = (await gateway.cli("chats", "new", "--home", "user")).out.strip()
     assert (await client.get_chat(own)).model_locked

@@ -121,7 +121,7 @@ async def test_a_commands_wait(gateway, client, source):
     finally:
         gateway.process.send_signal(signal.SIGCONT)
 
-    assert (waited.status, "timed out" in waited.err) == (1, True)
+    assert (waited.status, "timed out" in waited.err) == (5, True)
     assert (await listing).status == 0
 
 

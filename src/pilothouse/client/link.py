@@ -136,7 +136,7 @@ class Events:
 
     async def __anext__(self) -> tuple[str, Any]:
         if event := await self._queue.get():
-            return event.event, event.payload
+            return event.event, event.payload or {}
         self._queue.put_nowait(None)
         raise gone()
 

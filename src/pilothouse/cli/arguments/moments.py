@@ -1,4 +1,4 @@
-"""A time as it is typed: a date, or how long ago."""
+"""A time as it is typed: a date, how long ago, or how long."""
 
 import re
 import time
@@ -6,9 +6,16 @@ from datetime import datetime, timedelta
 
 import click
 
-_AGO = re.compile(r"(\d{1,9}) ?([smhdw])")
+_DURATION = re.compile(r"(\d{1,9}) ?([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _LONGEST_DATE = len("2026-03-01")
+
+
+def duration(typed: str) -> int:
+    """Give seconds. The unit is required, since other commands take bare milliseconds."""
+    if not (found := _DURATION.fullmatch(typed.strip().lower())):
+        raise ValueError(f"{typed!r} is not a whole number with a unit, such as 30s, 10m or 2h.")
+    return int(found[1]) * _SECONDS[found[2]]
 
 
 def epoch_ms(typed: str | None, *, end_of_day: bool = False) -> int | None:
@@ -16,8 +23,8 @@ def epoch_ms(typed: str | None, *, end_of_day: bool = False) -> int | None:
     if typed is None:
         return None
     text = typed.strip()
-    if ago := _AGO.fullmatch(text.lower()):
-        return max(0, int(1000 * (time.time() - int(ago[1]) * _SECONDS[ago[2]])))
+    if _DURATION.fullmatch(text.lower()):
+        return max(0, int(1000 * (time.time() - duration(text))))
     try:
         moment = datetime.fromisoformat(text)
         if end_of_day and len(text) <= _LONGEST_DATE:

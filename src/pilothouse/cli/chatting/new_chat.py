@@ -11,7 +11,7 @@ from pilothouse.cli.arguments.naming import folder_on, require_home
 from pilothouse.cli.terminal.keyboard import Keyboard, StopRequestedError, at_terminal
 from pilothouse.cli.terminal.style import aside, complain, styled
 from pilothouse.client.client import Client
-from pilothouse.errors import PilothouseError, Reason, RefusedError
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Model
 from pilothouse.text import one_line
@@ -48,7 +48,8 @@ async def _start(client: Client, keyboard: Keyboard, host_id: str, name: str | N
     offer = await client.list_models(host_id=host_id, **home)
     if offer.login_command:
         run = "Run" if host_id == LOCAL_HOST_ID else "On that machine, run"
-        raise PilothouseError(f"Codex needs a login for new chats. {run}: {offer.login_command}")
+        words = f"Codex needs a login for new chats. {run}: {offer.login_command}"
+        raise RefusedError(Reason.LOGIN_REQUIRED, words)
     usual = str(Path.cwd()) if host_id == LOCAL_HOST_ID else offer.default_cwd
     if not at_terminal():
         return await client.create_chat(cwd=_folder_named(host_id, ""), host_id=host_id, **home)

@@ -12,6 +12,7 @@ from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal
 from pilothouse.cli.terminal.prompts import put_to_operator, stop_turn
 from pilothouse.cli.terminal.style import aside, complain, program, short_id
+from pilothouse.cli.waiting.requests import waiting_requests
 from pilothouse.client.client import Client, Update
 from pilothouse.protocol.chat import Image, ItemUpdate, Message, RunUpdate
 from pilothouse.protocol.requests import Approval, Question, Settled
@@ -76,11 +77,7 @@ class TurnView:
         """Show the latest messages, and join the turn that is running."""
         client, key = self._client, self._key
         history = await client.history(key, limit=recent)
-        requests: list[Approval | Question] = [
-            *await client.list_approvals(),
-            *await client.list_questions(),
-        ]
-        waiting = [each for each in requests if each.request.session_key == key]
+        waiting = await waiting_requests(client, key)
         self._shown_seq, self.running = history.seq, history.run_id
         streaming = [m for m in history.messages if m.streaming and m.role == "assistant"]
         for message in history.messages:

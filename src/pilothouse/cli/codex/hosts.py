@@ -12,7 +12,7 @@ from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex.progress import progress
 from pilothouse.cli.terminal.style import aside, complain, program
 from pilothouse.client.client import Client
-from pilothouse.errors import PilothouseError, Reason
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Host
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line, printable
@@ -62,8 +62,9 @@ async def print_each(
             asyncio.get_running_loop().call_later(_IN_ORDER_SECONDS, print_host, host)
 
     hosts = await _once_indexed(await query(on_host=arrived), query)
-    if all(host.error for host in hosts):
-        raise PilothouseError(" ".join(host.error.message for host in hosts if host.error))
+    errors = [host.error for host in hosts if host.error]
+    if errors and len(errors) == len(hosts):
+        raise RefusedError(errors[0].code, " ".join(error.message for error in errors))
     for host in hosts:
         print_host(host)
 

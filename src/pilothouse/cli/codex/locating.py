@@ -9,8 +9,17 @@ from pilothouse.cli.arguments.naming import host_named, require_home
 from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import AGENT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import is_whole
+
+TEMPORARY = (
+    Reason.APP_SERVER_STARTING,
+    Reason.APP_SERVER_UNAVAILABLE,
+    Reason.NODE_INVOKE_FAILED,
+    Reason.NODE_OFFLINE,
+)
+"""The refusals that a command which follows a thread waits out."""
 
 _ITEMS_PER_PAGE = 200
 
@@ -29,6 +38,14 @@ class Located(TypedDict):
     thread: str
     host_id: str
     home_id: str | None
+
+
+def own_thread(chat: Chat) -> Located | None:
+    """A chat that has not started has none."""
+    if chat.thread_id is None:
+        return None
+    home_id = chat.source_home_id if chat.model_locked else AGENT_HOME_ID
+    return Located(thread=chat.thread_id, host_id=chat.host_id, home_id=home_id)
 
 
 async def locate(client: Client, thread: str, host: str | None, home: str | None) -> Located:

@@ -8,23 +8,17 @@ import click
 
 from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.codex.locating import Located, host_option, locate, thread_argument
+from pilothouse.cli.codex.locating import TEMPORARY, Located, host_option, locate, thread_argument
 from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.style import aside, short_id, styled
 from pilothouse.client.client import Client
-from pilothouse.errors import Reason, RefusedError
+from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.text import one_line
 
 _ITEMS_PER_PAGE = 200
 _ITEMS_PER_POLL = 20
 _POLL_SECONDS = 1  # Codex announces nothing of what another process stores.
-_TEMPORARY = (
-    Reason.APP_SERVER_STARTING,
-    Reason.APP_SERVER_UNAVAILABLE,
-    Reason.NODE_INVOKE_FAILED,
-    Reason.NODE_OFFLINE,
-)
 
 _Key: TypeAlias = tuple[str | None, str]
 
@@ -148,7 +142,7 @@ async def _next_items(reader: _Reader) -> list[Item]:
         try:
             return await reader.latest()
         except RefusedError as error:
-            if error.reason not in _TEMPORARY:
+            if error.reason not in TEMPORARY:
                 raise
             if not told:
                 aside(one_line(f"{error} Still following."))

@@ -10,7 +10,7 @@ from pilothouse.cli.arguments.options import example, json_option
 from pilothouse.cli.arguments.remote import Command, print_done, print_json, with_client
 from pilothouse.cli.terminal.style import aside
 from pilothouse.client.client import Client
-from pilothouse.errors import PilothouseError
+from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.requests import Away
 from pilothouse.state import StateFolder
@@ -28,7 +28,7 @@ def _redirected_on_a_node(command: Command) -> Command:
 
             if membership := identity.recall(state):
                 words = filter(None, ["away", arguments["switch"], "--host", membership.name])
-                raise PilothouseError(
+                raise ConnectionFailedError(
                     "This machine is a node. Use the switch in its gateway's page, or run this on "
                     f"the gateway's machine: pilothouse {shlex.join(words)}"
                 )
@@ -68,8 +68,9 @@ async def away(client: Client, switch: str | None, host: str | None, as_json: bo
 async def _hosts(client: Client, only: str | None) -> list[Away]:
     hosts = [each for each in await client.list_away() if only in (None, each.host_id)]
     if only and not hosts:
-        raise PilothouseError(
-            "That host is offline, or does not allow control. See `pilothouse nodes list`."
+        raise RefusedError(
+            Reason.NODE_OFFLINE,
+            "That host is offline, or does not allow control. See `pilothouse nodes list`.",
         )
     return hosts
 

@@ -2,24 +2,28 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
 
+from pilothouse import exits
 from pilothouse.cli.arguments.images import read_images
 from pilothouse.cli.arguments.naming import chat_named, host_named
 from pilothouse.cli.arguments.options import TypedPath, example
-from pilothouse.cli.arguments.remote import with_client
+from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import new_chat
 from pilothouse.cli.chatting.chat_host import (
     is_in_further_home,
     reachability_changes,
     reachability_text,
 )
+from pilothouse.cli.chatting.event_lines import EventLines
 from pilothouse.cli.chatting.turn import TurnView
-from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal, open_keyboard
+from pilothouse.cli.failures import status_for
+from pilothouse.cli.terminal.keyboard import Keyboard, Pipe, at_terminal, open_keyboard
 from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
@@ -39,6 +43,7 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
         'pilothouse chat 7c41d2be "Now add a test"',
         'pilothouse chat 7c41d2be "Then the docs" --queue',
         'pilothouse chat 7c41d2be "/codex status"',
+        'pilothouse chat 7c41d2be "Run the tests" --json',
     )
 )
 @click.argument("key", required=False)
@@ -64,6 +69,7 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
 @click.option(
     "--run-id", metavar="ID", help="MESSAGE runs only once, however often it has this id."
 )
+@click.option("--json", "as_json", is_flag=True, help="Print one event a line, and ask nothing.")
 @with_client()
 async def chat(
     client: Client,
@@ -76,6 +82,7 @@ async def chat(
     host: str | None,
     home: str | None,
     run_id: str | None,
+    as_json: bool,
 ) -> None:
     """Talk to Codex in a chat, and approve its work.
 
@@ -101,31 +108,54 @@ async def chat(
     if misuse := next((words for words, holds in misuses.items() if holds), None):
         raise click.UsageError(misuse)
     if key is None:
-        keyboard = open_keyboard()
-        key = await new_chat.start(client, keyboard, await host_named(client, host), home)
+        key = await new_chat.start(client, open_keyboard(), await host_named(client, host), home)
         aside(f"To come back to it: {program()} chat {short_id(key)}\n")
-        await _converse(client, keyboard, key)
-        return
     attached, found = read_images(images), await chat_named(client, key, home)
     if stop:
-        click.echo("Stopped." if await client.abort(found.key) else "No turn is running.")
+        await _stop(client, found.key, as_json)
     elif message is None:
-        await _converse(client, open_keyboard(), found.key)
+        await (_converse_as_json if as_json else _converse)(client, found.key)
     elif steer:
         await client.steer(found.key, message, images=attached)
         aside("Added to the running turn.")
+        if as_json:
+            print_json({"ok": True}, indent=None)
     else:
-        _print_heading(found)
-        await _take_one_turn(client, found.key, message, run_id or _new_run_id(), attached, queue)
+        async with _view(client, found, as_json) as view:
+            await _take_one_turn(view, found.key, message, run_id or _new_run_id(), attached, queue)
+
+
+async def _stop(client: Client, key: str, as_json: bool) -> None:
+    aborted = await client.abort(key)
+    if as_json:
+        print_json({"ok": True, "aborted": aborted}, indent=None)
+    else:
+        click.echo("Stopped." if aborted else "No turn is running.")
+
+
+@asynccontextmanager
+async def _view(client: Client, chat: Chat, as_json: bool) -> AsyncIterator[TurnView | EventLines]:
+    if as_json:
+        async with client.events() as events:
+            lines = EventLines(client, events)
+            await lines.open(chat.key)
+            yield lines
+    else:
+        _print_heading(chat)
+        with client.updates(chat.key) as updates:
+            yield TurnView(client, open_keyboard(), chat.key, updates)
 
 
 async def _take_one_turn(
-    client: Client, key: str, message: str, run_id: str, images: Sequence[Image], queue: bool
+    view: TurnView | EventLines,
+    key: str,
+    message: str,
+    run_id: str,
+    images: Sequence[Image],
+    queue: bool,
 ) -> None:
     try:
-        with client.updates(key) as updates:
-            view = TurnView(client, open_keyboard(), key, updates)
-            ending = await view.send(message, run_id, images, queue=queue)
+        ending = await view.send(message, run_id, images, queue=queue)
     except RefusedError as error:
         if error.details.get("mayHaveHappened"):
             aside(one_line(f"To send it again safely, add: --run-id {run_id}"))
@@ -138,9 +168,31 @@ async def _take_one_turn(
         _require_success(ending)
 
 
+async def _converse_as_json(client: Client, key: str) -> None:
+    """Each line of input is a message, and the first that fails ends the command."""
+    keyboard = Pipe()
+    async with client.events() as events:
+        lines = EventLines(client, events)
+        await lines.open(key)
+        with suppress(EOFError):
+            while True:
+                message = await lines.next_message(keyboard)
+                await lines.join()
+                if message.strip() and (
+                    end := await lines.send(message, _new_run_id(), queue=True)
+                ):
+                    _require_success(end)
+                    if end.opened_key:
+                        await lines.open(end.opened_key)
+        await lines.join()
+
+
 def _require_success(ending: RunUpdate) -> None:
-    if ending.state != "final" or ending.reason:  # The chat has just said why.
-        raise click.exceptions.Exit(1)
+    """The chat has just said why not. Only a refused command is `final` with a reason."""
+    if ending.state != "final":
+        raise click.exceptions.Exit(exits.FAILED)
+    if ending.reason:
+        raise click.exceptions.Exit(status_for(ending.reason))
 
 
 def _new_run_id() -> str:
@@ -163,7 +215,8 @@ def _print_heading(chat: Chat) -> None:
     aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 
 
-async def _converse(client: Client, keyboard: Keyboard, key: str) -> None:
+async def _converse(client: Client, key: str) -> None:
+    keyboard = open_keyboard()
     commands = [*await client.list_slash_commands(), _QUIT]
     next_key: str | None = key
     while next_key:

@@ -38,7 +38,7 @@ def at_terminal() -> bool:
 
 
 def open_keyboard() -> Keyboard:
-    return _Terminal() if at_terminal() else _Pipe()
+    return _Terminal() if at_terminal() else Pipe()
 
 
 class _Terminal:
@@ -120,7 +120,7 @@ class LineTooLongError(PilothouseError):
     """The rest of that line cannot be told from the lines after it, so no more are read."""
 
 
-class _Pipe:
+class Pipe:
     """It reads only when asked, so input that is never needed is left to whoever else wants it."""
 
     def __init__(self) -> None:

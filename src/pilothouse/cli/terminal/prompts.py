@@ -5,13 +5,13 @@ from contextlib import suppress
 import click
 
 from pilothouse.cli.chatting.chat_host import is_remote
-from pilothouse.cli.terminal.conversation import diff_lines
 from pilothouse.cli.terminal.keyboard import Keyboard, LineTooLongError, StopRequestedError
-from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
+from pilothouse.cli.terminal.requests import approval_lines, boxed, field_lines
+from pilothouse.cli.terminal.style import aside, complain, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.requests import Approval, Decision, Question, QuestionField
-from pilothouse.text import one_line, printable, revealed
+from pilothouse.text import one_line, printable
 
 _DECISIONS: dict[str, Decision] = {"yes": "allow-once", "always": "allow-always", "no": "deny"}
 _CHOICES = {"allow-once": "[y]es", "allow-always": "[a]lways in this chat", "deny": "[n]o"}
@@ -38,7 +38,7 @@ async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Ques
             machine = one_line(chat.host_label) if is_remote(chat) else None
             await client.decide(request.id, await _decision(keyboard, request, machine))
         else:
-            await _answer(client, keyboard, request)
+            await ask_question(client, keyboard, request)
     except StopRequestedError:
         await stop_turn(client, key)
         if isinstance(request, Question):  # One that outlasts its turn would still wait.
@@ -48,7 +48,9 @@ async def _put_once(client: Client, keyboard: Keyboard, request: Approval | Ques
         complain(str(error))
         await stop_turn(client, key)
     except EOFError:
-        aside(f"Waiting. Answer from another terminal with: {program()} chat {short_id(key)}")
+        verb = "approve" if isinstance(request, Approval) else "answer"
+        command = one_line(f"{program()} {verb} {short_id(request.id)}")
+        aside(f"Waiting. Answer from another terminal with: {command}")
 
 
 async def stop_turn(client: Client, key: str) -> None:
@@ -60,18 +62,7 @@ async def stop_turn(client: Client, key: str) -> None:
 
 async def _decision(keyboard: Keyboard, approval: Approval, machine: str | None) -> Decision:
     request = approval.request
-    lines = []
-    if request.command:
-        lines += [styled(line, bold=True) for line in f"$ {revealed(request.command)}".split("\n")]
-    if request.cwd:
-        lines.append(f"in {revealed(request.cwd)}")
-    if machine:
-        lines.append(f"on {machine}")
-    for change in request.changes:
-        lines.append(styled(revealed(f"{change.kind} {change.path}"), bold=True))
-        lines += diff_lines(revealed(change.diff))
-    lines += revealed("\n".join(request.notes)).splitlines()
-    _show(request.title, lines)
+    click.echo(boxed(request.title, approval_lines(request, machine)), err=True)
     choices = ", ".join(_CHOICES[decision] for decision in request.allowed_decisions)
     while True:
         said = (await keyboard.answer(f"Allow? {choices}: ")).strip().lower()
@@ -81,9 +72,11 @@ async def _decision(keyboard: Keyboard, approval: Approval, machine: str | None)
         aside("Type one of the letters in brackets, or press Ctrl-C to stop the turn.")
 
 
-async def _answer(client: Client, keyboard: Keyboard, question: Question) -> None:
+async def ask_question(client: Client, keyboard: Keyboard, question: Question) -> bool:
+    """Say whether it was answered, and not declined."""
+    how = "Type a number or your own answer. Enter alone declines."
     while True:
-        _show(question.request.title, ["Type a number or your own answer. Enter alone declines."])
+        click.echo(boxed(question.request.title, [how]), err=True)
         answers: dict[str, list[str]] | None = {}
         for field in question.request.questions:
             said = await _field(keyboard, field)
@@ -92,26 +85,23 @@ async def _answer(client: Client, keyboard: Keyboard, question: Question) -> Non
                 break
             answers[field.id] = said
         try:
-            return await client.answer(question.id, answers)
+            await client.answer(question.id, answers)
         except RefusedError as error:
             if error.reason != Reason.BAD_PARAMS:
                 raise
             aside(printable(str(error)))
+        else:
+            return answers is not None
 
 
-async def _field(keyboard: Keyboard, field: QuestionField) -> list[str]:
+def chosen(field: QuestionField, said: str) -> list[str]:
+    """A number stands for that option."""
     labels = {str(number): option.label for number, option in enumerate(field.options, start=1)}
-    click.echo(printable(field.question), err=True)
-    for number, option in zip(labels, field.options, strict=True):
-        described = f": {option.description}" if option.description else ""
-        click.echo(printable(f"  {number}. {option.label}{described}"), err=True)
-    prompt = "Answers, with commas: " if field.multiple else "Answer: "
-    said = await keyboard.answer(prompt, secret=field.secret)
     parts = said.split(",") if field.multiple else [said]
     return [labels.get(part.strip(), part) for part in parts if part.strip()]
 
 
-def _show(title: str, lines: list[str]) -> None:
-    bar = styled("│", "yellow")
-    heading = styled(f"┌ {revealed(title)}", "yellow", bold=True)
-    click.echo("\n".join([heading, *(f"{bar} {line}" for line in lines)]), err=True)
+async def _field(keyboard: Keyboard, field: QuestionField) -> list[str]:
+    click.echo("\n".join(field_lines(field)), err=True)
+    prompt = "Answers, with commas: " if field.multiple else "Answer: "
+    return chosen(field, await keyboard.answer(prompt, secret=field.secret))

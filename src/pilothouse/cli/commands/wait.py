@@ -1,0 +1,102 @@
+"""`pilothouse wait`: blocking until a session ends or needs the operator."""
+
+import asyncio
+from contextlib import suppress
+
+import click
+
+from pilothouse import exits
+from pilothouse.cli.arguments.moments import duration
+from pilothouse.cli.arguments.options import example, home_option, json_option
+from pilothouse.cli.arguments.remote import print_json, with_client
+from pilothouse.cli.codex.locating import host_option, locate
+from pilothouse.cli.terminal.requests import card
+from pilothouse.cli.waiting.sessions import (
+    ChatSession,
+    Events,
+    Session,
+    Standing,
+    State,
+    TerminalSession,
+    standings,
+)
+from pilothouse.client.client import Client
+from pilothouse.errors import Reason, RefusedError
+
+_OUTCOMES: dict[State, tuple[int, str]] = {
+    "finished": (0, "It has finished."),
+    "failed": (exits.FAILED, "Its turn failed."),
+    "stopped": (exits.FAILED, "It was stopped before it finished."),
+    "needsYou": (exits.NEEDS_OPERATOR, "It waits for you in its own Codex."),
+    "running": (exits.TIMED_OUT, "The time is up, and it has not ended."),
+}
+
+
+@click.command(
+    epilog=example("pilothouse wait 7c41d2be", "pilothouse wait 5e1f09ac --timeout 10m --json")
+)
+@click.argument("session")
+@click.option(
+    "--timeout",
+    "seconds",
+    type=duration,
+    metavar="DURATION",
+    help="Give up after so long, with its unit: 30s, 10m or 2h. By default there is no limit.",
+)
+@host_option
+@home_option
+@json_option
+@with_client(timeout_option=False)
+async def wait(
+    client: Client,
+    session: str,
+    seconds: int | None,
+    host: str | None,
+    home: str | None,
+    as_json: bool,
+) -> None:
+    """Block until a session ends or needs you.
+
+    SESSION is a chat's key, or the id of a thread that runs in another Codex, or a unique start
+    or end of either.
+
+    The exit status is 0 if it finished, 1 if it failed or was stopped, 6 if it needs you, and
+    124 if the time ran out.
+    """
+    found = await _session_named(client, session, host, home)
+    async with client.events(rows=isinstance(found, TerminalSession)) as events:
+        standing = await _outcome(found, events, seconds)
+    status, words = _OUTCOMES[standing.state]
+    if as_json:
+        print_json({"state": standing.state, **found.place, "requests": standing.requests})
+    else:
+        click.echo("\n\n".join(map(card, standing.requests)) or words)
+    raise click.exceptions.Exit(status)
+
+
+async def _session_named(client: Client, name: str, host: str | None, home: str | None) -> Session:
+    try:
+        return ChatSession(client, (await client.get_chat(name)).key)
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND:
+            raise
+    try:
+        return TerminalSession(client, await locate(client, name, host, home))
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND or host or home:
+            raise
+    lists = "`pilothouse chats list` and `pilothouse codex sessions`"
+    raise RefusedError(Reason.NOT_FOUND, f"No chat or thread matches {name!r}. See {lists}.")
+
+
+async def _outcome(session: Session, events: Events, seconds: int | None) -> Standing:
+    """The time starts after a first look, so that `0s` tells how the session stands."""
+    loop = asyncio.get_running_loop()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(None) as limit:
+            async for standing in standings(session, events):
+                if standing.state != "running":
+                    return standing
+                if seconds is not None and limit.when() is None:
+                    limit.reschedule(loop.time() + seconds)
+    return Standing("running")
