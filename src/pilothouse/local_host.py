@@ -58,7 +58,9 @@ async def open_local_host(
     async with codex.running(runner):
         try:
             await runner.settings.announce()
+            await runner.replies.recover()
             config.on_change(lambda: tasks.spawn(reconfigure()))
             yield catalog, runner
         finally:
+            await runner.prepare_to_stop()
             await tasks.close()  # First, so that a run ends as interrupted and not as failed.

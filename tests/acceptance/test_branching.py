@@ -34,7 +34,7 @@ async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     before = source.rollout.read_bytes(), home.config.read_bytes()
     client = await gateway.start()
 
-    key = await client.continue_thread(source.id)
+    key = await client.continue_thread(source.id, history="messages")
     pending = await client.get_chat(key)
     assert (pending.state, pending.model, pending.model_locked) == ("pending", None, True)
     assert not {"thread/fork", "thread/start"} & set(tap.methods())
@@ -87,7 +87,7 @@ async def test_the_mirror_keeps_its_three_limits_and_says_what_they_cost(
     texts = [f"{n} " + "€" * (size // 3) for n in range(2 * turns)]
     thread = store(*map(Exchange, texts[::2], texts[1::2]))
     client = await gateway.start()
-    key = await client.continue_thread(thread.id)
+    key = await client.continue_thread(thread.id, history="messages")
 
     await say(client, key, "Go on")
 
@@ -116,7 +116,7 @@ async def test_the_mirror_has_plans_but_no_attachment_reasoning_or_tool_work(
     await other.call("turn/start", threadId=thread_id, input=asked, collaborationMode=planning)
     await other.hear("turn/completed", since)
 
-    await say(client, await client.continue_thread(thread_id), "Go on")
+    await say(client, await client.continue_thread(thread_id, history="messages"), "Go on")
 
     assert conversation(model.requests[-1])[0] == ("user", "Look\n[Image attachment]")
     assert ("assistant", "Proposed plan:\n\nSplit the lexer\n") in conversation(model.requests[-1])
@@ -181,8 +181,18 @@ async def test_a_folder_that_is_gone_is_refused_until_another_is_named(
         await client.send(key, "In a deleted worktree")
 
 
-@pytest.mark.parametrize("step", ["thread/fork", "thread/start", "thread/inject_items"])
-async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(step, client, key, tap, home):
+@pytest.mark.parametrize(
+    ("history", "step"),
+    [
+        ("full", "thread/fork"),
+        ("messages", "thread/inject_items"),
+        *exhaustive(("messages", "thread/fork"), ("messages", "thread/start")),
+    ],
+)
+async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(
+    history, step, client, source, tap, home
+):
+    key = await client.continue_thread(source.id, history=history)
     tap.fail(step, "something broke")
 
     failed = await say(client, key, "First try")
@@ -196,11 +206,20 @@ async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(step, clien
 
 
 @pytest.mark.parametrize(
-    "step", ["thread/start", "turn/start", *exhaustive("thread/fork", "thread/inject_items")]
+    ("history", "step"),
+    [
+        ("full", "thread/fork"),
+        ("full", "turn/start"),
+        ("messages", "thread/start"),
+        *exhaustive(
+            *[("messages", s) for s in ("thread/fork", "thread/inject_items", "turn/start")]
+        ),
+    ],
 )
 async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
-    step, gateway, client, key, source, tap, home, model
+    history, step, gateway, client, source, tap, home, model
 ):
+    key = await client.continue_thread(source.id, history=history)
     before = source.rollout.read_bytes()
     stall = tap.stall(step)
     await client.send(key, "!hold Acknowledged")
@@ -219,21 +238,35 @@ async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
 
 @on_both_hosts
 async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
-    gateway, client, key, tap, home
+    gateway, store, source, open_codex, project, tap, home
 ):
-    stall = tap.stall("thread/inject_items")
-    await client.send(key, "Hello")
-    await stall.reached.wait()
-    stray = tap.result_of("thread/start")["thread"]["id"]
+    another, client = store("Another"), await gateway.start()
+    await rows(client)
+    other = await open_codex()
+    paginated = await other.converse(project, "Newer")
+    strays = []
+    for thread_id, history, step in [
+        (another.id, "messages", "thread/inject_items"),
+        (source.id, "full", "thread/fork"),
+        (paginated, "full", "thread/fork"),
+    ]:
+        key, stall = await client.continue_thread(thread_id, history=history), tap.stall(step)
+        await client.send(key, "Hello")
+        await stall.reached.wait()
+        made_by = "thread/fork" if history == "full" else "thread/start"
+        strays.append(tap.result_of(made_by)["thread"]["id"])
+    users_own = (await other.call("thread/fork", threadId=paginated, excludeTurns=True))["thread"]
+    await other.let_go(users_own["id"])
 
     await gateway.restart(kill=True)
 
-    await tap.notified("thread/deleted", threadId=stray)
-    assert len(rollouts(home)) == 1
+    for stray in strays:
+        await tap.notified("thread/deleted", threadId=stray)
+    assert len(rollouts(home)) == 4
 
 
 async def test_a_lost_race_for_the_binding_fails_closed(gateway, client, key, tap, home, model):
-    stall = tap.stall("thread/inject_items")
+    stall = tap.stall("thread/fork")
     turn = asyncio.create_task(say(client, key, "Hello"))
     await stall.reached.wait()
     with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql, sql:
@@ -252,7 +285,7 @@ async def test_a_lost_race_for_the_binding_fails_closed(gateway, client, key, ta
 async def test_supervision_turned_off_before_the_commit_fails_closed(
     gateway, client, key, tap, home, model
 ):
-    stall = tap.stall("thread/inject_items")
+    stall = tap.stall("thread/fork")
     turn = asyncio.create_task(say(client, key, "Hello"))
     await stall.reached.wait()
     await gateway.reconfigure(supervision={"enabled": False})
@@ -314,7 +347,7 @@ async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
 
 async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, project, model):
     thread_id = await other.converse(project, "Kept", "Undone")
-    key = await client.continue_thread(thread_id)
+    full, key = [await client.continue_thread(thread_id, history=h) for h in ("full", "messages")]
     newest = (await client.read_thread(thread_id)).turns[0].id
     await other.call("thread/resume", threadId=thread_id, excludeTurns=True)
     await other.call("thread/revert", threadId=thread_id, beforeTurnId=newest)
@@ -330,6 +363,12 @@ async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, p
     ]
     (notice,) = [text for text in await said(client, key, "system") if "source" in text]
     assert "was rewound" in notice
+    refusal = await say(client, full, "Go on")
+    assert (refusal.reason, len(model.requests)) == ("FULL_HISTORY_UNAVAILABLE", 3)
+    assert "Send again to go on with only the messages" in refusal.error_message
+    assert (await say(client, full, "Then so")).state == "final"
+    assert ("user", "Undone") in conversation(model.requests[-1])
+    assert (await client.get_chat(full)).history == "messages"
     assert "Undone" not in await said(client, await client.continue_thread(thread_id, fresh=True))
 
 

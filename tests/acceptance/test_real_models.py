@@ -25,9 +25,14 @@ def home(tmp_path, model):
 
 
 async def test_code_mode_and_sub_agents_keep_to_the_sandbox_and_ask(
-    gateway, client, key, source, home, project, tmp_path, model
+    gateway, client, other, home, project, tmp_path, model
 ):
-    before = source.rollout.read_bytes(), home.config.read_bytes()
+    source_id = await other.converse(project, "Earlier")
+    key, rollout = (
+        await client.continue_thread(source_id),
+        next(home.path.glob(f"**/*{source_id}.jsonl")),
+    )
+    before = rollout.read_bytes(), home.config.read_bytes()
     (project / "AGENTS.md").write_text("Prefer periwinkle.")
     outside = tmp_path / "outside"
     attempt = f"touch inside {outside}; cat {gateway.state}/token"
@@ -47,7 +52,7 @@ async def test_code_mode_and_sub_agents_keep_to_the_sandbox_and_ask(
 
     assert outside.exists()
     assert gateway.token not in json.dumps(model.requests)
-    assert (source.rollout.read_bytes(), home.config.read_bytes()) == before
+    assert (rollout.read_bytes(), home.config.read_bytes()) == before
 
 
 @on_both_hosts

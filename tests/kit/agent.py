@@ -36,7 +36,7 @@ class Agent:
 
     def __init__(self, home_id, folder):
         self.id, self.label, self.folder, self.driver = home_id, home_id.title(), folder, self
-        self.index, self.runs, self.before = Index(), {}, {}
+        self.index, self.held, self.before = Index(), {}, {}
         self.own_threads, self.archived, self.spawned = set(), set(), []
         self.limits = Ceiling()
         self.turns = asyncio.Queue()
@@ -81,16 +81,29 @@ class Agent:
     async def offer(self, cwd, *, listed=True):
         return Offer(ROUTE.provider, ROUTE.model, None, [], [], {})
 
-    async def route(self, source_id, cwd, provider):
-        return ROUTE
+    async def route(self, source_id, cwd, provider, model):
+        return Route(provider or ROUTE.provider, model or ROUTE.model)
+
+    def can_fork_at(self, turn_id):
+        return True
+
+    async def apply(self, chat, policy):
+        pass
+
+    async def is_lost(self, thread_id):
+        return False
+
+    async def unused_forks(self, thread_id, asked_at):
+        return []
 
     async def compare(self, chat, *, held):
         return None
 
     async def begin(self, chat, run_id, prompt, policy, listener):
         await self.step("begin")
-        self.runs[chat.chat_key] = Run(self, chat.chat_key, run_id, policy(self.limits), listener)
-        return self.runs[chat.chat_key]
+        run = Run(self, chat, run_id, policy(self.limits), listener)
+        self.held[chat.chat_key] = Held(run)
+        return run
 
     async def delete(self, thread_id, *, only_ours=False):
         await self.step("delete")
@@ -104,21 +117,36 @@ class Agent:
         self.archived.add(thread_id)
 
 
+class Held:
+    is_working, has_unfollowed_turn, background = True, False, ()
+
+    def __init__(self, run):
+        self.run_id, self._run = run.id, run
+
+    async def stop(self):
+        self._run.stop()
+        await self._run.released()
+
+    close = stop
+
+
 class Run:
     """Each of its turns comes in `Agent.turns`, and lasts until the test ends it."""
 
-    has_acted = _is_stopped = False
+    has_acted = was_kept = _is_stopped = False
 
-    def __init__(self, agent, chat_key, run_id, policy, listener):
+    def __init__(self, agent, chat, run_id, policy, listener):
         self.id, self.policy, self.listener, self.ceiling = run_id, policy, listener, agent.limits
-        self._agent, self._chat_key = agent, chat_key
+        self._agent, self._chat = agent, chat
         self._under_way, self._released = asyncio.Event(), asyncio.Event()
         self.under_way, self.released = self._under_way.wait, self._released.wait
 
     async def start(self, model):
         await self._agent.step("start")
         self._thread_id = f"own-{next(self._agent._ids)}"
-        return Started(self._thread_id, ROUTE, False)
+        if self._chat.base and self._chat.base.is_full:
+            self._agent.own_threads.add(self._thread_id)
+        return Started(self._thread_id, ROUTE)
 
     async def seed(self, messages, omissions):
         self._agent.own_threads.add(self._thread_id)
@@ -153,6 +181,6 @@ class Run:
             self.end("aborted")
 
     def finish(self):
-        del self._agent.runs[self._chat_key]
+        del self._agent.held[self._chat.chat_key]
         self._under_way.set()
         self._released.set()

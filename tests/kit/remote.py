@@ -11,6 +11,7 @@ _CALLS_ON_A_HOST = (
     *("list_threads", "read_thread", "continue_thread", "discard_branch"),
     *("archive_thread", "unarchive_thread", "create_chat"),
     *("get_thread", "list_sub_agents", "export_thread"),
+    *("list_branches", "reply_to_thread", "list_replies", "withdraw_reply"),
 )
 
 
@@ -37,12 +38,12 @@ class RemoteHost(Gateway):
         await caught_up(self.front, self)
         return await self.connect()
 
-    async def connect(self):
+    async def connect(self, **options):
         calls = {
             name: partialmethod(getattr(Client, name), host_id=self.host_id)
             for name in _CALLS_ON_A_HOST
         }
-        return await self.front.connect(kind=type("ClientOfNode", (Client,), calls))
+        return await self.front.connect(kind=type("ClientOfNode", (Client,), calls), **options)
 
     async def reconfigure(self, root=None, **codex):
         since, shared = len(self.output), self._shares_threads()

@@ -17,7 +17,10 @@ on_both_hosts = pytest.mark.parametrize("place", ["local", "remote"])
 
 def exhaustive(*values):
     """Give parameters that only `make trials` tries."""
-    return [pytest.param(value, marks=pytest.mark.exhaustive) for value in values]
+    return [
+        pytest.param(*(v if isinstance(v, tuple) else [v]), marks=pytest.mark.exhaustive)
+        for v in values
+    ]
 
 
 @contextmanager

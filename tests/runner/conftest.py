@@ -39,7 +39,8 @@ class Host:
         await self.runner.recover()
 
     async def branch(self, thread_id="source", **options):
-        return await self.perform(op.Branch(host_id="here", thread_id=thread_id, **options))
+        branch = op.Branch(host_id="here", thread_id=thread_id, **options)
+        return (await self.perform(branch)).session_key
 
     async def send(self, key, text, **options):
         """The text is the idempotency key too."""

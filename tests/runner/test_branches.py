@@ -28,8 +28,10 @@ async def test_simultaneous_continues_make_one_chat(host):
     ],
 )
 async def test_a_first_turn_that_fails_leaves_the_branch_pending_and_no_thread(
-    host, agent, key, fault, reason
+    host, agent, fault, reason
 ):
+    key = await host.branch(history="messages")
+
     async def interfere():
         if fault == "switched off":
             host.configure("{}")
@@ -48,8 +50,8 @@ async def test_a_first_turn_that_fails_leaves_the_branch_pending_and_no_thread(
     assert agent.own_threads == {host.bindings.get(key).thread_id}
 
 
-async def test_a_thread_that_a_crash_left_is_deleted_by_the_next_turn(host, agent, key):
-    seeding = asyncio.Event()
+async def test_a_thread_that_a_crash_left_is_deleted_by_the_next_turn(host, agent):
+    key, seeding = await host.branch(history="messages"), asyncio.Event()
     agent.before["seed"] = lambda: seeding.set() or asyncio.Future()
     await host.send(key, "First")
     await seeding.wait()

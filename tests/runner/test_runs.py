@@ -44,7 +44,7 @@ async def test_a_queue_waits_after_a_turn_that_did_not_finish(host, agent, key, 
     await host.start() if ending == "restart" else turn.end(ending)
 
     await paused(host)
-    assert (await host.queued(key), agent.runs) == (["Next"], {})
+    assert (await host.queued(key), agent.held) == (["Next"], {})
     await host.perform(op.ResumeQueue(chat_key=key))
     assert (await agent.turns.get()).prompt.text == "Next"
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from pilothouse.agents.index import Summary
 from pilothouse.agents.requests import Form, Permission
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.chat import Completion, Message, Model, Prompt
+from pilothouse.protocol.chat import Background, Completion, Message, Model, Prompt
 from pilothouse.protocol.journal import HostEvent, RunEnded
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.host.binding import Binding, Ceiling
@@ -63,7 +63,9 @@ class Offer(NamedTuple):
 class Started(NamedTuple):
     thread_id: str
     route: Route
-    is_source_rewound: bool
+    is_source_rewound: bool = False
+    last_turn_id: str | None = None
+    """The newest of the turns that it has inherited."""
 
 
 class Difference(NamedTuple):
@@ -94,12 +96,19 @@ class RunListener(Protocol):
     def ask_in_passing(self, form: Form) -> None:
         """Put a question whose answer is the user's next message."""
 
+    def keeps(self, background: Sequence[Background], *, lost: Sequence[Background] = ()) -> None:
+        """This is all that is alive in the thread now. What is `lost` ended with the agent."""
+
+    def began_by_itself(self) -> None:
+        """The thread has a turn that no run follows. It waits for one whose action is `follow`."""
+
 
 class AgentRun(Protocol):
-    """A run's hold on its chat's thread, which keeps every other writer out."""
+    """A run's use of its chat's thread."""
 
-    id: str
     ceiling: Ceiling
+    was_kept: bool
+    """We have held the thread since the last run, so nobody else has written to it."""
     has_acted: bool
     """The model has done something, so that another cannot simply be tried."""
 
@@ -107,7 +116,7 @@ class AgentRun(Protocol):
         """Load the chat's thread. `model` is only for a review."""
 
     async def start(self, model: str | None) -> Started:
-        """Start a thread. Nothing of it is stored until it is seeded."""
+        """Fork the chat's base if that is full. Else start a thread, which seeding stores."""
 
     async def seed(self, messages: list[Message], omissions: Sequence[str]) -> None: ...
 
@@ -122,9 +131,35 @@ class AgentRun(Protocol):
         """Interrupt every turn of the run and of its sub-agents, and any that is yet to start."""
 
     def finish(self) -> None:
-        """Let go of the thread, as soon as no sub-agent works."""
+        """Let go of the thread, as soon as nothing is alive in it."""
 
-    async def released(self) -> None: ...
+
+class HeldThread(Protocol):
+    """A chat's thread, during a run and for as long as work is alive in it.
+
+    While we hold it, every other writer is kept out.
+    """
+
+    run_id: str
+    """Of the last run that used it."""
+
+    @property
+    def background(self) -> list[Background]: ...
+
+    @property
+    def is_working(self) -> bool:
+        """Say whether a model works in it, or is about to."""
+
+    @property
+    def has_unfollowed_turn(self) -> bool: ...
+
+    async def stop(self) -> None:
+        """Stop every model, and return when none works. Commands go on."""
+
+    async def stop_background(self, work: Background) -> None: ...
+
+    async def close(self) -> None:
+        """End all that is alive, and return when the thread has been let go of."""
 
 
 class TurnDriver(Protocol):
@@ -132,8 +167,8 @@ class TurnDriver(Protocol):
     """The home is our own, so that its threads may go with their chats."""
 
     @property
-    def runs(self) -> Mapping[str, AgentRun]:
-        """Give the runs that still hold a thread, by the keys of their chats."""
+    def held(self) -> Mapping[str, HeldThread]:
+        """Give the threads that we hold, by the keys of their chats."""
 
     async def identity(self, known: str | None = None) -> str:
         """Name the connection, and refuse if it is not the one that was `known`."""
@@ -148,8 +183,13 @@ class TurnDriver(Protocol):
     async def login_command(self) -> str | None:
         """Give None if no login is needed."""
 
-    async def route(self, source_id: str, cwd: str, provider: str | None) -> Route:
+    async def route(
+        self, source_id: str, cwd: str, provider: str | None, model: str | None
+    ) -> Route:
         """Say where a branch's turns go, or refuse if only the operator can."""
+
+    def can_fork_at(self, turn_id: str) -> bool:
+        """Say whether a fork can end with a turn that is not the last of its thread."""
 
     async def complete(
         self, cwd: str, sigil: Literal["@", "$"], typed: str
@@ -161,6 +201,12 @@ class TurnDriver(Protocol):
         self, chat: Binding, run_id: str, prompt: Prompt, policy: PolicyFor, listener: RunListener
     ) -> AgentRun:
         """Refuse what can be told at once. The caller must `finish` what this gives."""
+
+    async def apply(self, chat: Binding, policy: PolicyFor) -> None:
+        """Give a held thread the policy for the turns that it starts by itself."""
+
+    async def unused_forks(self, thread_id: str, asked_at: float) -> list[str]:
+        """Give a thread's forks that we may have asked for at some time, if they have no work."""
 
     async def compare(self, chat: Binding, *, held: bool) -> Difference | None:
         """Unless we hold the thread, its last turn may still be running elsewhere."""
@@ -192,3 +238,14 @@ class TurnDriver(Protocol):
         """Add to a turn that another client of a shared server runs."""
 
     async def interrupt(self, thread_id: str) -> None: ...
+
+    # A thread that another process holds, and whose queue it runs.
+
+    async def enqueue(self, thread_id: str, key: str, text: str) -> None: ...
+
+    async def is_queued(self, thread_id: str, key: str) -> bool: ...
+
+    async def dequeue(self, thread_id: str, key: str) -> bool:
+        """Say whether it was still there."""
+
+    async def turn_that_took(self, thread_id: str, key: str, since: float) -> str | None: ...

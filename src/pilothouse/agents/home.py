@@ -24,6 +24,7 @@ class Listed(NamedTuple):
     waits_in_terminal: bool = False
     is_hidden: bool = False
     """Some process may hold it that cannot be inspected."""
+    is_source: bool = True
 
 
 class Selection(NamedTuple):

@@ -133,9 +133,12 @@ def _merge_bindings(sql: Connection, *, are_shown_elsewhere: bool) -> None:
 
 def _merged(old: Binding, new: Binding | None) -> Binding:
     if not old.committed and new and new.committed and not new.adopted:
-        return replace(new, known_turn_id=None)  # Its first turn came after the backup.
+        # Its first turn came after the backup, so the chat shows only what it started from.
+        base = new.base
+        shown = (base.end_turn_id) if base and base.is_full else None
+        return replace(new, known_turn_id=shown)
     if not old.committed:  # The thread that it names would be deleted as a stray.
-        old = replace(old, state=State.PENDING, thread_id=None)
+        old = replace(old, state=State.PENDING, thread_id=None, forking_at=None)
     if new is None:
         return replace(old, grants=frozenset(), choices=replace(old.choices, exceeds=False))
     return replace(old, grants=old.grants & new.grants, choices=new.choices)
@@ -149,6 +152,7 @@ def _bindings(sql: Connection, schema: str) -> dict[str, Binding]:
 def _merge_runs(sql: Connection) -> None:
     """Every key that was used stays used, and a message waits only if it is known to wait still."""
     _add_rows(sql, "runs", where=_HAS_BINDING)
+    _add_rows(sql, "replies", on_conflict="REPLACE")
     no_longer_queued = """SELECT chat_key, run_id, prompt FROM main.queue
         WHERE (chat_key, run_id) NOT IN (SELECT chat_key, run_id FROM latest.queue)
           AND (chat_key, run_id) NOT IN (SELECT chat_key, run_id FROM main.runs)

@@ -9,7 +9,7 @@ from pilothouse.chat import agreement
 from pilothouse.protocol import journal
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN, as_id
 from pilothouse.protocol.chat import ItemUpdate, Message, Role, RunUpdate, now_ms
-from pilothouse.protocol.events import AwayChange, ChatChange
+from pilothouse.protocol.events import AwayChange, ChatChange, ThreadChange
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
 from pilothouse.store.gateway import audit, chats, host_labels, inbox, messages
@@ -25,9 +25,7 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
         case _ if not entry.chat_key:
             yield from _apply_to_host(sql, host_id, entry)
         case journal.ChatOpened() as opened if _is_free(sql, entry.chat_key):
-            chats.add(sql, entry.chat_key, host_id, opened, entry.at_ms)
-            for message in opened.messages:
-                messages.put(sql, entry.chat_key, message)
+            _add_chat(sql, host_id, entry, opened)
             yield chat_changed(entry.chat_key)
         case _ if chats.host_of(sql, entry.chat_key) != host_id:
             pass  # A host speaks only of its own chats.
@@ -56,6 +54,17 @@ def chat_changed(key: str, **how: bool) -> Announcement:
     return "sessions.changed", ChatChange(key, **how)
 
 
+def _add_chat(sql: Connection, host_id: str, entry: Entry, opened: journal.ChatOpened) -> None:
+    key, inherited = entry.chat_key, opened.inherits
+    chats.add(sql, key, host_id, opened, entry.at_ms)
+    if inherited and chats.host_of(sql, inherited.chat_key) == host_id:
+        chats.inherit_titles(sql, key, inherited.chat_key)
+        if inherited.has_messages:
+            messages.inherit(sql, key, inherited)
+    for message in opened.messages:
+        messages.put(sql, key, message)
+
+
 def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
     match entry.event:
         case journal.HostRestarted(forgot_runs=True):
@@ -69,6 +78,8 @@ def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Anno
             yield from _settle(sql, host_id, settled)
         case journal.AwayChanged(away):
             yield "away.changed", AwayChange(host_id, away)
+        case journal.RepliesChanged(thread_id):
+            yield "sessions.catalog.replies.changed", ThreadChange(host_id, thread_id[:256])
         case journal.TerminalWaits(thread_id, place, home_id):
             yield (
                 "terminal.waiting",
@@ -92,6 +103,8 @@ def _apply_to_chat(sql: Connection, entry: Entry) -> Iterator[Announcement]:
             yield chat_changed(key, cleared=True)
         case journal.QueueChanged():
             yield chat_changed(key, queue=True)
+        case journal.BackgroundChanged():
+            yield chat_changed(key, background=True)
         case journal.ChatUsed():
             chats.touch(sql, key, entry.at_ms)
         case journal.ChatTitled(title):

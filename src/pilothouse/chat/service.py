@@ -129,6 +129,28 @@ class ChatService:
             await self._refresh((await self.get(key)).host_id, key)
         return await self._query(read)
 
+    async def start_of_run(self, key: str, run_id: str) -> tuple[str, str | None]:
+        """Give a run's first message, and the first turn that its thread has from there on."""
+
+        def read(sql: Connection) -> tuple[str, str | None]:
+            first = None
+            for message in messages.from_run_on(sql, key, run_id):
+                first = first or message.id
+                if message.role == "system" or message.void:
+                    continue
+                if not message.turn_id and message.run_id != chats.run_of(sql, key):
+                    raise RefusedError(
+                        Reason.FULL_HISTORY_UNAVAILABLE,
+                        "That message was stored by an older Pilothouse, which did not note its "
+                        "turn. Branch at a later message, or branch all of the chat.",
+                    )
+                return first, message.turn_id
+            if first is None:
+                raise RefusedError(Reason.NOT_FOUND, "This chat has no such run. See its history.")
+            return first, None
+
+        return await self._query(read)
+
     async def image(self, key: str, image_id: str) -> Image:
         if found := await self._query(lambda sql: messages.image(sql, key, image_id)):
             return found

@@ -7,7 +7,8 @@ The newest prompt chooses the reply. A prompt that starts with one of these word
     !write FILE       add a file with a patch      !tool NAME JSON  call any tool
     !spawn PROMPT     start a sub-agent            !long BYTES      reply at that length
     !hold TEXT        stream it, await `release`   !fail            fail the response
-    !stumble TEXT     say it, and then fail
+    !stumble TEXT     say it, and then fail        !serve COMMAND   leave it running
+    !goal OBJECTIVE   set a goal, which the next turn works on until `release`
 
 An order may follow "Please ", since Codex's terminal would run a bare one in a shell.
 A prompt in `endless` is answered with a numbered report now and then, until `release`. One in
@@ -29,6 +30,7 @@ from pilothouse.protocol.shape import JsonObject
 _LONGEST_HOLD_SECONDS = 120
 _REPORT_EVERY_SECONDS = 15  # Codex gives up on a stream that is silent for five minutes.
 _MOST_DELTAS = 200
+_FOR_A_GOAL = '<codex_internal_context source="goal">'
 
 
 class ScriptedModel:
@@ -63,7 +65,10 @@ class ScriptedModel:
             error = {"code": "invalid_prompt", "message": "The script said to fail."}
             yield {"type": "response.failed", "response": response | {"error": error}}
             return
-        if tool_output is None:
+        if prompt == _FOR_A_GOAL and tool_output is None:
+            yield from self._say("Working on the goal.", ending=" Reached.")
+            yield _function_call(_offered_tools(request), "update_goal", '{"status": "complete"}')
+        elif tool_output is None:
             yield from self._obey(request, prompt)
         else:
             yield from self._say(_report(tool_output))
@@ -125,6 +130,8 @@ def _newest_exchange(request: JsonObject) -> tuple[str, str | None]:
             tool_output = str(item.get("output"))
         elif item.get("role") == "user" and (said := conversation({"input": [item]})):
             return said[-1][1].strip(), tool_output
+        elif item.get("role") == "user" and _FOR_A_GOAL in item["content"][0].get("text", ""):
+            return _FOR_A_GOAL, tool_output
         elif item.get("type") == "agent_message" and (task := _task_in(item)):
             return task, tool_output
     return "", tool_output
@@ -147,6 +154,8 @@ def _tool_call(order: str, rest: str, offered: Collection[str]) -> tuple[str, st
     question = {"id": "indent", "header": "Indent", "question": "Which one?", "options": options}
     calls: dict[str, tuple[str, Any]] = {
         "!run": ("exec_command", shell),
+        "!serve": ("exec_command", shell | {"yield_time_ms": 250}),
+        "!goal": ("create_goal", {"objective": rest}),
         "!approve": ("exec_command", shell | asking),
         "!write": ("exec_command", shell | {"cmd": f"apply_patch <<'END'\n{patch}\nEND\n"}),
         "!ask": ("request_user_input", {"questions": [question]}),
@@ -177,7 +186,8 @@ def _offered_tools(request: JsonObject) -> dict[str, str | None]:
 def _function_call(offered: Mapping[str, str | None], name: str, arguments: str) -> JsonObject:
     item: JsonObject = {"type": "function_call", "name": name, "arguments": arguments}
     if name not in offered and "exec" in offered:  # In code mode, a script calls the tool.
-        script = f"const said = await tools.{name}({arguments}); text(said.output ?? said);"
+        tool = f"tools[ALL_TOOLS.find((each) => /(^|__){name}$/.test(each.name)).name]"
+        script = f"const said = await {tool}({arguments}); text(said.output ?? said);"
         item = {"type": "custom_tool_call", "name": "exec", "input": script}
     if namespace := offered.get(item["name"]):
         item["namespace"] = namespace

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.appserver.server import AppServer
@@ -40,7 +40,7 @@ async def name_threads(program: str, home: Path, names: Mapping[str, str]) -> No
 async def begin_turn(
     codex: Codex, thread_id: str, cwd: Path, prompt: str, policy: ThreadPolicy = _HARMLESS
 ) -> None:
-    await codex.resume(thread_id, str(cwd), policy)
+    await codex.resume(thread_id, ThreadSetup(str(cwd), policy))
     await codex.start_turn(thread_id, [{"type": "text", "text": prompt}], policy)
 
 

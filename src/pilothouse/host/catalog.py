@@ -215,7 +215,9 @@ class LocalCatalog:
         archived = [thread.thread_id for thread in await self.undo_log.undoable()]
         known = set(filter(matches, [*archived, *self.bindings.sources()]))
         answers, _ = await self._ask_each(lambda home: home.resolve(matches), _SEARCHING_SECONDS)
-        return sorted(known.union(*answers.values()))[:_MOST_MATCHES]
+        for home, ids in answers.items():
+            known.update(each for each in ids if not self.bindings.made(home.id, each))
+        return sorted(known)[:_MOST_MATCHES]
 
     def is_named(self, row: Row) -> bool:
         """Say whether a row's title is its thread's name, and not the start of its prompt."""

@@ -1,6 +1,7 @@
 """The shapes of chats and their events. Times are epoch milliseconds."""
 
 import time
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from pilothouse.protocol.items import ItemView
@@ -160,6 +161,11 @@ class Background(Shape):
     id: str
     kind: Literal["command", "agent", "goal"]
     label: str
+
+
+def in_words(background: Iterable[Background]) -> str:
+    nouns = {"command": "command", "agent": "sub-agent", "goal": "goal"}
+    return ", ".join(f"the {nouns[work.kind]} “{work.label}”" for work in background)
 
 
 class Released(Shape):

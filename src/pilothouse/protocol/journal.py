@@ -11,6 +11,15 @@ INTERRUPTED = "This turn was interrupted."
 LONGEST_NOTICE = 2000
 
 
+class Inheritance(Shape):
+    """A chat's titles, and its messages up to one, or up to a turn, whichever comes first."""
+
+    chat_key: str
+    has_messages: bool
+    before_message_id: str | None = None
+    before_turn_id: str | None = None
+
+
 class ChatOpened(Shape, tag=True):
     """`prompt_title` is transcript text, and `title` stands in for whoever may not see that."""
 
@@ -18,6 +27,7 @@ class ChatOpened(Shape, tag=True):
     facts: ChatFacts
     messages: list[Message]
     prompt_title: str | None = None
+    inherits: Inheritance | None = None
 
 
 class ChatChanged(Shape, tag=True):
@@ -38,6 +48,14 @@ class ChatUsed(Shape, tag=True):
 
 class QueueChanged(Shape, tag=True):
     pass
+
+
+class BackgroundChanged(Shape, tag=True):
+    pass
+
+
+class RepliesChanged(Shape, tag=True):
+    thread_id: str
 
 
 class AwayChanged(Shape, tag=True):
@@ -153,6 +171,8 @@ HostEvent: TypeAlias = (
     | ChatUsed
     | ChatTitled
     | QueueChanged
+    | BackgroundChanged
+    | RepliesChanged
     | AwayChanged
     | TerminalWaits
     | RunStarted

@@ -2,6 +2,7 @@
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Cause
+from pilothouse.text import one_line
 
 WHERE_TO_APPROVE = "under Machines in the page, or with `pilothouse nodes approve`"
 
@@ -68,7 +69,24 @@ def model_locked(action: str) -> RefusedError:
     return RefusedError(
         Reason.MODEL_LOCKED,
         f"A supervised chat is locked to its Codex thread and model, so it cannot {action}. "
-        "You can rename or hide it, or make a fresh branch.",
+        "You can rename or hide it, or branch it.",
+    )
+
+
+def unknown_model(typed: str, known: list[str]) -> RefusedError:
+    return RefusedError(
+        Reason.UNKNOWN_MODEL,
+        f"Codex lists no model {one_line(typed)[:80]!r}. Choose one of: {', '.join(known)}.",
+        {"models": known},
+    )
+
+
+def no_full_history(cause: str) -> RefusedError:
+    return RefusedError(
+        Reason.FULL_HISTORY_UNAVAILABLE,
+        f"A full branch cannot be made: {cause}. A branch with only the messages can, with "
+        "`--history messages`, but its model gets no tool output or images.",
+        {"cause": cause},
     )
 
 

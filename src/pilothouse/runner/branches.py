@@ -1,27 +1,27 @@
-"""Making and discarding branches. Neither loads a thread: that waits for the first turn."""
+"""Continuing a source, and discarding a branch. No thread is loaded before the first turn."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from pilothouse import git
 from pilothouse.agents.home import Home
 from pilothouse.agents.homes import Homes, has_stored
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
 from pilothouse.protocol.chat import Branched
-from pilothouse.protocol.journal import ChatOpened, notice
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.operations import Branch
-from pilothouse.protocol.refusals import no_such_thread, refusal
-from pilothouse.runner import own_thread, rows
+from pilothouse.protocol.refusals import no_full_history, no_such_thread, refusal
+from pilothouse.runner import drift, own_thread, rows
+from pilothouse.runner.chats import Chats
 from pilothouse.runner.folders import require_folder
 from pilothouse.runner.mirror import Mirror, omissions_of, read_mirror
+from pilothouse.runner.new_branch import NewBranch
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.runs import Runs
-from pilothouse.store.host.binding import Binding, Choices, Source, new_key
+from pilothouse.store.host.binding import Binding, Choices, Source
 from pilothouse.store.host.bindings import Bindings
 
 _EARLIER_TURN_NOTICE = (
@@ -38,22 +38,22 @@ class Branches:
     homes: Homes
     bindings: Bindings
     runs: Runs
+    chats: Chats
     rules: Callable[[], Rules]
 
     @handler
     async def open(self, wanted: Branch) -> Branched:
-        key = await self._chat_for(wanted)
-        return Branched(key, self.bindings.get(key).cwd, [])
-
-    async def _chat_for(self, wanted: Branch) -> str:
         home = await self._home_of(wanted)
-        before = self._chat_of(home, wanted)
+        known = {each.chat_key for each in self.bindings.of_source(home.id, wanted.thread_id)}
         async with self.bindings.lock(wanted.thread_id):
-            existing = self._chat_of(home, wanted)
-            # One that was made while we waited is as fresh as ours would be.
-            will_do = not wanted.fresh or existing != before
-            if existing and will_do and not (wanted.at_turn or wanted.worktree):
-                return existing
+            branches = [
+                each
+                for each in self.bindings.of_source(home.id, wanted.thread_id)
+                # One that was made while we waited is as fresh as ours would be.
+                if _is_as(each, wanted) and not (wanted.fresh and each.chat_key in known)
+            ]
+            if (chat := rows.chat_among(branches)) and not (wanted.at_turn or wanted.worktree):
+                return await self._reopen(chat, wanted.cwd)
             return await self._create(home, wanted)
 
     @handler
@@ -75,9 +75,9 @@ class Branches:
                 raise RefusedError(
                     Reason.BAD_PARAMS, "This is an ordinary chat. Delete it instead."
                 )
-            if binding.thread_id:
+            if binding.thread_id or binding.forking_at:
                 driver = (await self.homes.connect(binding)).driver
-                if binding.committed and not await driver.is_lost(binding.thread_id):
+                if binding.committed and not await driver.is_lost(str(binding.thread_id)):
                     raise RefusedError(
                         Reason.MODEL_LOCKED,
                         "This branch has a Codex thread of its own, so it is kept. Hide its chat, "
@@ -95,77 +95,80 @@ class Branches:
 
         return await self.homes.holding(operation.thread, has)
 
-    def _chat_of(self, home: Home, wanted: Branch) -> str | None:
-        """Give the thread's chat, unless it is on another provider than the one named."""
-        match self.bindings.of_source(home.id, wanted.thread_id):
-            case [*_, Binding(source=Source() as source) as newest]:
-                provider = newest.model_provider or source.provider
-                return newest.chat_key if wanted.provider in (None, provider) else None
-        return None
+    async def _reopen(self, chat: Binding, cwd: str | None) -> Branched:
+        key, notices = chat.chat_key, [drift.NEWER] * chat.source_is_newer
+        if cwd and not chat.has_folder:
+            await self.chats.relocate(op.Relocate(cwd, chat_key=key))
+            notices.append(f"This chat's folder, {chat.cwd}, is gone, so it has moved.")
+        elif cwd and cwd != chat.cwd:
+            notices.append(f"This thread has a chat already, which works in {chat.cwd}.")
+        return Branched(key, self.bindings.get(key).cwd, notices)
 
-    async def _create(self, home: Home, wanted: Branch) -> str:
+    async def _create(self, home: Home, wanted: Branch) -> Branched:
         rules, thread_id = self.rules(), wanted.thread_id
         switches.require(switches.supervision_refusal(rules.config))
         identity, began = await home.driver.identity(), time.time()
         if bound := self.bindings.runs_on(home.id, thread_id):
             raise refusal(Reason.BINDING_ACTIVE) if bound.adopted else no_such_thread()
-        if not (source := await home.thread(thread_id)).is_source:
-            raise no_such_thread()
-        summary = source.summary
+        summary = (thread := await home.thread(thread_id)).summary
         if reason := rows.status_block(summary.status):
             raise refusal(reason)
         named = None if wanted.worktree else wanted.cwd
         cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
-        route = await home.driver.route(thread_id, cwd, wanted.provider)
-        mirror = await read_mirror(source.turns, wanted.at_turn)
-        omissions = await omissions_of(mirror, home, thread_id)
-        notices = list(omissions)
-        if wanted.at_turn not in (None, mirror.newest_turn_id):
-            notices.append(_EARLIER_TURN_NOTICE)
-        if wanted.provider:
-            notices.append(f"This branch runs on the model provider `{route.provider}`.")
-        if wanted.worktree:
-            worktree = await git.add_worktree(cwd, wanted.cwd, rules.state.worktrees)
-            cwd = str(worktree.cwd)
-            notices.append(
-                f"This branch works in a new Git worktree, {worktree.root}, on the branch "
-                f"{worktree.branch}. Uncommitted changes stayed behind. It is yours to delete."
-            )
-        shared = cwd == summary.cwd and await _is_running(home, thread_id, mirror)
-        choices = Choices(sandbox="read-only" if shared else None)
-        ceiling = await home.driver.ceiling(cwd)
-        binding = Binding(
-            chat_key=new_key(),
-            supervised=True,
-            home_id=home.id,
-            connection=identity,
-            cwd=cwd,
-            choices=choices,
-            ceiling=ceiling,
-            permissions=rules.permissions(cwd, choices, ceiling),
-            source=Source(
-                id=thread_id,
-                last_turn_id=mirror.last_turn_id,
-                newest_turn_id=mirror.newest_turn_id,
-                branched_at=began,
-                cut_turn_id=wanted.at_turn,
-                provider=route.provider,
-                model=route.model,
-                omissions=omissions,
-            ),
+        route = await home.driver.route(thread_id, cwd, wanted.provider, wanted.model)
+        mirror = await read_mirror(thread.turns, wanted.at_turn)
+        is_full = _is_full(home, wanted, mirror)
+        source = Source(
+            id=thread_id,
+            last_turn_id=mirror.last_turn_id,
+            newest_turn_id=mirror.newest_turn_id,
+            branched_at=began,
+            cut_turn_id=wanted.at_turn,
+            provider=route.provider,
+            model=route.model,
+            omissions=mirror.unfinished if is_full else await omissions_of(mirror, home, thread_id),
+            is_full=is_full,
         )
-        if narrowed := rules.why_read_only(cwd, ceiling):
-            notices.append(narrowed)
-        elif shared:
-            notices.append(_SHARED_FOLDER_NOTICE)
-        opened = ChatOpened(
+        branch = NewBranch(home, self.bindings, rules, wanted, cwd, route)
+        branch.notices += source.omissions
+        if source.is_cut:
+            branch.notices.append(_EARLIER_TURN_NOTICE)
+        is_shared = cwd == summary.cwd and not wanted.worktree
+        is_shared = is_shared and await _is_running(home, thread_id, mirror)
+        binding = await branch.binding(
+            Choices(model=wanted.model and route.model, sandbox="read-only" if is_shared else None),
+            supervised=True,
+            connection=identity,
+            source=source,
+            lacks_tools=is_full,
+        )
+        if is_shared and not rules.why_read_only(binding.cwd, binding.ceiling):
+            branch.notices.append(_SHARED_FOLDER_NOTICE)
+        return await branch.open(
+            binding,
+            mirror.messages,
             title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
             prompt_title=summary.shown_title(rules.config.codex.session_catalog.prompt_titles),
-            facts=binding.facts,
-            messages=mirror.messages + [notice(text).message for text in notices],
         )
-        await self.bindings.create(binding, opened)
-        return binding.chat_key
+
+
+def _is_as(branch: Binding, wanted: Branch) -> bool:
+    assert branch.base, "It is of a source."
+    return (
+        wanted.provider in (None, branch.model_provider or branch.base.provider)
+        and wanted.history in (None, branch.facts.history)
+        and (not wanted.model or wanted.model.strip().lower() == (branch.model or "").lower())
+    )
+
+
+def _is_full(home: Home, wanted: Branch, mirror: Mirror) -> bool:
+    """With no finished turn there is nothing to fork at, and nothing to forget."""
+    last = wanted.at_turn or mirror.last_turn_id
+    if wanted.history == "messages" or last is None:
+        return False
+    if last != mirror.newest_turn_id and not home.driver.can_fork_at(last):
+        raise no_full_history("this thread is so old that Codex can only fork all of it")
+    return True
 
 
 async def _is_running(home: Home, thread_id: str, mirror: Mirror) -> bool:

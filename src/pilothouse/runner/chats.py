@@ -16,7 +16,7 @@ from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
 from pilothouse.protocol.catalog import Row
-from pilothouse.protocol.chat import Completion, Released
+from pilothouse.protocol.chat import Completion, Released, in_words
 from pilothouse.protocol.journal import (
     ChatCleared,
     ChatOpened,
@@ -26,8 +26,9 @@ from pilothouse.protocol.journal import (
     notice,
 )
 from pilothouse.protocol.methods import operations as op
-from pilothouse.protocol.refusals import already_bound, model_locked
+from pilothouse.protocol.refusals import already_bound, model_locked, refusal
 from pilothouse.runner import models, rows
+from pilothouse.runner.background import in_time
 from pilothouse.runner.folders import NAME_ANOTHER, default_folder, require_folder
 from pilothouse.runner.mirror import read_mirror
 from pilothouse.runner.policy import Rules
@@ -54,8 +55,8 @@ class Chats:
     async def create(self, wanted: op.Create) -> str:
         """Unless a model has to be checked, this does not start the agent of our own home."""
         rules, supervised = self.rules(), wanted.supervised
-        refusal = switches.supervision_refusal if supervised else switches.plugin_refusal
-        switches.require(refusal(rules.config))
+        switch = switches.supervision_refusal if supervised else switches.plugin_refusal
+        switches.require(switch(rules.config))
         if supervised and wanted.model:
             raise model_locked("be given a model")
         home = self.homes.get(wanted.source_home_id) if supervised else self.homes.agent
@@ -99,6 +100,30 @@ class Chats:
             self.runs.requests.followups.withdraw(change.chat_key)
 
     @handler
+    async def relocate(self, change: op.Relocate) -> None:
+        """What an admin or the operator allowed in the old folder does not come along."""
+        async with self.bindings.lock(key := change.chat_key):
+            binding, rules = self.bindings.get(key), self.rules()
+            switches.require(switches.plugin_refusal(rules.config))
+            if (cwd := require_folder(change.cwd, NAME_ANOTHER)) == binding.cwd:
+                return
+            self.runs.require_idle(binding)
+            ceiling = await (await self.homes.connect(binding)).driver.ceiling(cwd)
+            choices = replace(binding.choices, exceeds=False)
+            words = f"This chat now works in {cwd}.", rules.why_read_only(cwd, ceiling)
+            await self.bindings.update(
+                key,
+                ChatUsed(),
+                notice(" ".join(filter(None, words))),
+                cwd=cwd,
+                in_worktree=rules.is_worktree(cwd),
+                choices=choices,
+                ceiling=ceiling,
+                permissions=rules.permissions(cwd, choices, ceiling),
+                grants=frozenset(),
+            )
+
+    @handler
     async def delete(self, delete: op.Delete) -> None:
         """In our own home, the threads that were made for the chat go with it."""
         bindings, home = self.bindings, self.homes.agent
@@ -106,7 +131,12 @@ class Chats:
             self.runs.require_idle(binding := self._ordinary(delete.chat_key, "be deleted"))
             switches.require(switches.plugin_refusal(self.rules().config))
             await bindings.delete(binding)
-            for thread_id in binding.own_threads if home.driver.owns_threads else ():
+            threads = binding.own_threads if home.driver.owns_threads else ()
+            heirs = (b for b in bindings.all() if b.parent and b.parent.id in threads)
+            if heir := next(heirs, None):  # Its thread rests on these, so they go when it does.
+                await bindings.update(heir.chat_key, left_threads=threads + heir.left_threads)
+                return
+            for thread_id in reversed(threads):  # A fork must go before its source can.
                 try:
                     async with bindings.lock(thread_id):
                         if not bindings.runs_on(home.id, thread_id):
@@ -118,19 +148,25 @@ class Chats:
     @handler
     async def release(self, release: op.Release) -> Released:
         async with self.bindings.lock(key := release.chat_key):
-            self.runs.require_idle(binding := self.bindings.get(key))
-            if not (binding.committed and binding.thread_id):
+            if self.runs.is_running(key):
+                raise refusal(Reason.RUN_IN_PROGRESS)
+            if not ((binding := self.bindings.get(key)).committed and binding.thread_id):
                 raise RefusedError(
                     Reason.NOT_FOUND,
                     "This chat has no thread of its own yet. Send it a message first.",
                 )
             self.runs.requests.followups.withdraw(key)
+            ended = []
+            if held := self.runs.held.of(key):
+                ended = held.background
+                await in_time(held.close())
             policy = partial(self.rules().policy, binding.cwd, binding.choices)
             command = await (await self.homes.connect(binding)).driver.hand_back(binding, policy)
-            told = notice(f"Handed back. On {self.host_label}, run: {command}")
+            cost = f", which ended {in_words(ended)}" if ended else ""
+            told = notice(f"Handed back{cost}. On {self.host_label}, run: {command}")
             news = [] if binding.handed_back else [told]
             await self.bindings.update(key, ChatUsed(), *news, handed_back=True)
-            return Released(binding.thread_id, command, binding.cwd, self.host_label)
+            return Released(binding.thread_id, command, binding.cwd, self.host_label, ended)
 
     @handler
     async def complete(self, query: op.Complete) -> list[Completion]:
@@ -171,6 +207,7 @@ class Chats:
             thread_id=None,
             adopted=False,
             left_threads=binding.own_threads,
+            parent=None,
         )
         news = [ChatCleared()] if change.clear_history else news
         await self.bindings.update(binding.chat_key, ChatUsed(), *news, **changes)
@@ -214,6 +251,7 @@ class Chats:
         ceiling, rules = await self.homes.agent.driver.ceiling(cwd), self.rules()
         return Changes(
             cwd=cwd,
+            in_worktree=rules.is_worktree(cwd),
             choices=choices,
             ceiling=ceiling,
             permissions=rules.permissions(cwd, choices, ceiling),

@@ -16,6 +16,7 @@ REWOUND = (
     "The source thread was rewound since this branch was made. The branch keeps all that it "
     "shows. Make a fresh branch to go on from the source as it is now."
 )
+NEWER = "The source has changed since this branch was made. A fresh branch would have all of it."
 _GAINED = (
     "The source thread has gained turns since this branch was made. "
     "A fresh branch of it would have them."

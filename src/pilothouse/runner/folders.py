@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.runner.policy import Rules
+from pilothouse.store.host.binding import Binding
 
 NAME_ANOTHER = "Name another, by its whole path."
 
@@ -21,3 +22,11 @@ def require_folder(cwd: str | None, fix: str) -> str:
         if folder.is_absolute() and folder.is_dir():
             return str(folder)
     raise RefusedError(Reason.CWD_MISSING, f"There is no folder {cwd or 'to work in'}. {fix}")
+
+
+def require_chats_folder(chat: Binding) -> str:
+    move = f"`pilothouse chats move {chat.chat_key[-8:]} FOLDER`"
+    return require_folder(
+        chat.cwd,
+        f"If it has moved, move the chat too, in the page or with {move}. It keeps its turns.",
+    )

@@ -86,14 +86,20 @@ class Mirror:
                 f"This branch has only the first {MAX_MESSAGE_BYTES // KIB} KiB of "
                 f"{_counted(self._clipped, 'long message')}."
             )
-        if self._unfinished_turns:
-            cause = "turn has not finished, so this branch leaves it"
-            if self._unfinished_turns > 1:
-                cause = f"{self._unfinished_turns} turns never finished, so this branch leaves them"
-            yield (
-                f"The source's last {cause} out ({_counted(self._unfinished_messages, 'message')})"
-                f"{' and starts empty' * (not self.has_begun)}. That work may have changed files."
-            )
+        yield from self.unfinished
+
+    @property
+    def unfinished(self) -> tuple[str, ...]:
+        """Say what even a full branch leaves out."""
+        if not self._unfinished_turns:
+            return ()
+        cause = "turn has not finished, so this branch leaves it"
+        if self._unfinished_turns > 1:
+            cause = f"{self._unfinished_turns} turns never finished, so this branch leaves them"
+        return (
+            f"The source's last {cause} out ({_counted(self._unfinished_messages, 'message')})"
+            f"{' and starts empty' * (not self.has_begun)}. That work may have changed files.",
+        )
 
     def _take(self, role: Role, whole: str, turn_id: str, at_ms: int) -> None:
         text = cut(whole, MAX_MESSAGE_BYTES)

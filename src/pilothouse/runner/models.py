@@ -7,6 +7,7 @@ from pilothouse.config.schema import Config
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Model
 from pilothouse.protocol.methods.operations import DEFAULT
+from pilothouse.protocol.refusals import unknown_model
 from pilothouse.store.host.binding import Binding
 from pilothouse.text import one_line
 
@@ -45,11 +46,7 @@ def chosen(typed: str, offer: Offer, config: Config) -> str:
     by_lower_case = {name.lower(): name for name in (*offer.hidden, *ids)}
     if found := by_lower_case.get(wanted) or by_lower_case.get(_bare(wanted)):
         return found
-    raise RefusedError(
-        Reason.UNKNOWN_MODEL,
-        f"Codex lists no model {one_line(typed)[:80]!r}. Choose one of: {', '.join(ids)}.",
-        {"models": ids},
-    )
+    raise unknown_model(typed, ids)
 
 
 def efforts(offer: Offer, name: str | None) -> list[str]:

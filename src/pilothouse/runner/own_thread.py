@@ -1,15 +1,21 @@
 """The life of a chat's own thread: made by the first turn, and kept in agreement with the chat."""
 
+import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from pilothouse.agents.driver import AgentRun, TurnDriver
-from pilothouse.errors import RefusedError
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.journal import ChatUsed
 from pilothouse.runner import drift
 from pilothouse.runner.queue import Queue
 from pilothouse.store.host.binding import Binding, State
 from pilothouse.store.host.bindings import Bindings
+
+_ONLY_MESSAGES = "This branch has only the newest messages of its source, and no tool output."
 
 
 async def establish(
@@ -21,41 +27,66 @@ async def establish(
     require_turns: Callable[[], None],
 ) -> None:
     """Give a pending chat its thread. On any failure the chat stays pending."""
-    key, thread_id = binding.chat_key, None
+    key, base, thread_id = binding.chat_key, binding.base, None
     await delete_stray(driver, bindings, binding)
     identity = await driver.identity(binding.connection)
-    await bindings.update(
-        key, expect=State.PENDING, durable=False, state=State.INITIALIZING, connection=identity
-    )
     try:
-        thread_id, route, is_source_rewound = await run.start(model)
-        # Nothing is stored until the thread is seeded, so a crash before this line leaves nothing.
-        await bindings.update(key, expect=State.INITIALIZING, thread_id=thread_id)
-        if is_source_rewound:
+        async with _forking(bindings, binding):
+            await bindings.update(
+                key,
+                expect=State.PENDING,
+                durable=False,
+                state=State.INITIALIZING,
+                connection=identity,
+                forking_at=time.time() if base and base.is_full else None,
+            )
+            started = await run.start(model)
+            thread_id = started.thread_id
+            # A new thread is not stored until it is seeded, and a fork is found by `forking_at`.
+            await bindings.update(
+                key,
+                expect=State.INITIALIZING,
+                durable=not (base and base.is_full),
+                thread_id=thread_id,
+            )
+        if started.is_source_rewound:
             await drift.announce(bindings, key, drift.REWOUND)
-        await run.seed(
-            await bindings.mirror(key), binding.source.omissions if binding.source else ()
-        )
+        if not (base and base.is_full):
+            await run.seed(await bindings.mirror(key), base.omissions if base else ())
+        elif base.omissions:
+            await run.seed([], base.omissions)
         require_turns()
         await bindings.update(
             key,
             expect=State.INITIALIZING,
             state=State.COMMITTED,
-            model=route.model,
-            model_provider=route.provider,
+            forking_at=None,
+            known_turn_id=started.last_turn_id,
+            model=started.route.model,
+            model_provider=started.route.provider,
         )
-    except Exception:
+    except Exception as error:
         with suppress(RefusedError):  # Then the next connection, or the next turn, deletes it.
             await _undo(driver, bindings, key, thread_id)
+        if isinstance(error, RefusedError) and error.reason == Reason.FULL_HISTORY_UNAVAILABLE:
+            raise await _offer_messages(bindings, binding, error.details["cause"]) from error
         raise
 
 
 async def delete_stray(driver: TurnDriver, bindings: Bindings, binding: Binding) -> Binding:
     """Delete the thread that a failed first turn left behind, if there is one."""
-    if binding.state is not State.PENDING or binding.thread_id is None:
+    if binding.state is not State.PENDING or not (binding.thread_id or binding.forking_at):
         return binding
-    await driver.delete(binding.thread_id)
-    return await bindings.update(binding.chat_key, expect=State.PENDING, thread_id=None)
+    if binding.thread_id:
+        await driver.delete(binding.thread_id)
+    elif binding.base and binding.forking_at:
+        async with _forking(bindings, binding):
+            for fork_id in await driver.unused_forks(binding.base.id, binding.forking_at):
+                if not bindings.runs_on(binding.home_id, fork_id):
+                    await driver.delete(fork_id)
+    return await bindings.update(
+        binding.chat_key, expect=State.PENDING, thread_id=None, forking_at=None
+    )
 
 
 async def reconcile(
@@ -80,3 +111,23 @@ async def _undo(driver: TurnDriver, bindings: Bindings, key: str, thread_id: str
     if thread_id and thread_id != binding.thread_id:
         await driver.delete(thread_id)
     await delete_stray(driver, bindings, binding)
+
+
+def _forking(bindings: Bindings, binding: Binding) -> asyncio.Lock:
+    """Until its id is recorded, one chat's new fork looks like another's stray."""
+    return bindings.lock(f"forking {binding.base.id if binding.base else binding.chat_key}")
+
+
+async def _offer_messages(bindings: Bindings, binding: Binding, cause: str) -> RefusedError:
+    """A branch of a source still has its mirror, so the operator may choose to go on with that."""
+    way_on = "Branch the chat that this one came from again."
+    if binding.source and not binding.parent:
+        omissions = (*binding.source.omissions, _ONLY_MESSAGES)
+        source = replace(binding.source, is_full=False, omissions=omissions)
+        await bindings.update(binding.chat_key, source=source, lacks_tools=False)
+        way_on = (
+            "Send again to go on with only the messages above, and no tool output or images. "
+            "Or make a fresh branch, which has all of the source as it is now."
+        )
+    words = f"Nothing was sent, since a full branch cannot be made: {cause}. {way_on}"
+    return RefusedError(Reason.FULL_HISTORY_UNAVAILABLE, words)

@@ -91,6 +91,9 @@ class Rules:
             return GUARDED_NOTICE
         return _RESTRICTED_NOTICE if self.usual(ceiling).sandbox != ours else None
 
+    def is_worktree(self, cwd: str) -> bool:
+        return Path(cwd).is_relative_to(self.state.worktrees)
+
     def guards(self, cwd: str) -> bool:
         """A turn that could write to our settings, or to Codex's, could approve itself."""
         above = _holders_of([Path(cwd)])

@@ -16,10 +16,25 @@ def status_block(status: str) -> Reason | None:
     return Reason.THREAD_ERROR if status == "systemError" else None
 
 
+def is_open_elsewhere(listed: Listed) -> bool:
+    """We load no source, so one that our App Server has is another client's."""
+    return listed.summary.status != "notLoaded" or listed.activity in ("running", "open")
+
+
 def archive_block(status: str, branches: Sequence[Binding]) -> Reason | None:
     # The first turn of a pending branch still has to fork this thread.
-    pending = branches and any(not branch.committed for branch in branches)
+    pending = any(not (branch.committed or branch.parent) for branch in branches)
     return status_block(status) or (Reason.BRANCH_PENDING if pending else None)
+
+
+def chat_among(branches: Sequence[Binding]) -> Binding | None:
+    """Give the last used of the branches that have their whole source, and still their worktree."""
+    whole = (
+        each
+        for each in reversed(branches)
+        if not (each.source and each.source.is_cut) and (not each.in_worktree or each.has_folder)
+    )
+    return max(whole, key=lambda each: each.used_at, default=None)
 
 
 def row_in(home_id: str, listed: Listed, bindings: Bindings, config: Config) -> Row:
@@ -31,7 +46,7 @@ def row(
     listed: Listed, branches: Sequence[Binding], runs_here: Binding | None, config: Config
 ) -> Row:
     summary, supervision = listed.summary, config.codex.supervision.enabled
-    chat = branches[-1] if branches else runs_here
+    chat = chat_among(branches) or runs_here
     new_branch_block = status_block(summary.status) if supervision else Reason.SUPERVISION_DISABLED
     bound = Reason.BINDING_ACTIVE if runs_here else None
     activity = listed.activity if summary.status == "notLoaded" else None
@@ -39,7 +54,8 @@ def row(
     blocked: dict[str, str] = {}
     if reason := bound or (None if chat else new_branch_block):
         blocked["continue"] = reason
-    if reason := bound or archive_block(summary.status, branches) or held:
+    unlisted = None if listed.is_source else Reason.NOT_FOUND
+    if reason := bound or unlisted or archive_block(summary.status, branches) or held:
         blocked["archive"] = reason
     return Row(
         thread_id=summary.id,
@@ -63,4 +79,6 @@ def row(
         newer_than_branch=bool(chat and chat.source_is_newer),
         blocked=blocked,
         activity=activity,
+        branches=len(branches),
+        can_reply=supervision and listed.is_source and not runs_here and is_open_elsewhere(listed),
     )

@@ -1,8 +1,9 @@
 """One run of a chat: it gets its thread, tries each model, and journals what the agent tells."""
 
 import asyncio
+import time
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -10,9 +11,10 @@ from pilothouse.agents.driver import AgentError, AgentRun, Policy, Route, TurnDr
 from pilothouse.agents.requests import Form, Permission
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Content, Message, Prompt, now_ms, text_content
+from pilothouse.protocol.chat import Background, Content, Message, Prompt, now_ms, text_content
 from pilothouse.protocol.journal import (
     LONGEST_NOTICE,
+    BackgroundChanged,
     HostEvent,
     MessagePut,
     PromptTaken,
@@ -22,6 +24,7 @@ from pilothouse.protocol.journal import (
 )
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.runner import models, own_thread
+from pilothouse.runner.background import lost_work
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.queue import Queue
 from pilothouse.runner.requests import Requests
@@ -50,6 +53,7 @@ class Run:
     requests: Requests
     rules: Callable[[], Rules]
     tasks: Tasks
+    on_unfollowed_turn: Callable[[], object]
     agent_run: AgentRun = field(init=False)
     steers: dict[str, Prompt] = field(default_factory=dict)
     """Those that the turn has yet to take, by key. Until it does, they are in the queue."""
@@ -69,9 +73,10 @@ class Run:
             if binding.committed:
                 reviewer = (await self._models())[0] if self.prompt.action == "review" else None
                 await self._record_route(await self.agent_run.resume(reviewer))
-                await own_thread.reconcile(
-                    self.driver, self.bindings, self.queue, binding, held=True
-                )
+                if not self.agent_run.was_kept:
+                    await own_thread.reconcile(
+                        self.driver, self.bindings, self.queue, binding, held=True
+                    )
                 if binding.handed_back:
                     await self.bindings.update(self.chat_key, handed_back=False)
             yield
@@ -114,7 +119,9 @@ class Run:
     def showed(self, thread_id: str, turn_id: str) -> None:
         if self._binding.thread_id == thread_id:  # A tool may have moved the chat.
             self.tasks.spawn(
-                self.bindings.update(self.chat_key, durable=False, known_turn_id=turn_id)
+                self.bindings.update(
+                    self.chat_key, durable=False, known_turn_id=turn_id, used_at=time.time()
+                )
             )
 
     def ask(
@@ -125,12 +132,25 @@ class Run:
     def ask_in_passing(self, form: Form) -> None:
         self.requests.followups.ask(self.chat_key, self.id, form)
 
+    def keeps(self, background: Sequence[Background], *, lost: Sequence[Background] = ()) -> None:
+        if lost and not self._binding.background:  # We are stopping, and have said so.
+            return
+        news = [BackgroundChanged(), *lost_work("Codex stopped", lost)]
+        self.tasks.spawn(
+            self.bindings.update(
+                self.chat_key, *news, durable=False, essential=True, background=tuple(background)
+            )
+        )
+
+    def began_by_itself(self) -> None:
+        self.on_unfollowed_turn()
+
     @property
     def _binding(self) -> Binding:
         return self.bindings.get(self.chat_key)
 
     async def _try_each_model(self) -> RunEnded:
-        model, *fallbacks = await self._models()
+        model, *fallbacks = [None] if self.prompt.action == "follow" else await self._models()
         if not (binding := self._binding).committed:
             await own_thread.establish(
                 self.driver, self.agent_run, self.bindings, binding, model, self._require_turns

@@ -1,6 +1,7 @@
 """This machine as a runner host: its parts, and which of them serves each operation."""
 
 import asyncio
+from collections import Counter
 from contextlib import suppress
 from pathlib import PurePath
 from typing import TypeVar
@@ -12,17 +13,20 @@ from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
 from pilothouse.handlers import handler, handlers_of
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.journal import ChatOpened, Entry, notice
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import Operation
 from pilothouse.runner import own_thread
 from pilothouse.runner.archive import Archiver
+from pilothouse.runner.background import HeldThreads
 from pilothouse.runner.branches import Branches
+from pilothouse.runner.chat_branches import ChatBranches
 from pilothouse.runner.chats import Chats
 from pilothouse.runner.drift import Drift
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.queue import Queue
+from pilothouse.runner.replies import Replies
 from pilothouse.runner.requests import Requests
 from pilothouse.runner.runs import Runs
 from pilothouse.runner.settings import Settings
@@ -33,10 +37,13 @@ from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.binding import State
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.journal import Journal
+from pilothouse.store.host.replies import ReplyLog
 from pilothouse.store.host.runs import RunLog
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, wait_for
 
 T = TypeVar("T")
+
+_RETURNING_SECONDS = 2
 
 
 class Runner:
@@ -70,6 +77,8 @@ class Runner:
         self._tasks = tasks
         self._requests = Requests(config, journal, bindings)
         self._queue = Queue(database, bindings)
+        self.replies = Replies(config, homes, bindings, ReplyLog(database, journal), tasks)
+        self.held = HeldThreads(homes, bindings)
         self._runs = Runs(
             homes,
             bindings,
@@ -78,6 +87,7 @@ class Runner:
             self._queue,
             self._requests,
             self.settings,
+            self.held,
             rules,
             tasks,
         )
@@ -89,7 +99,10 @@ class Runner:
             self.terminals,
             self.chats,
             self._runs,
-            Branches(homes, bindings, self._runs, rules),
+            self.held,
+            self.replies,
+            Branches(homes, bindings, self._runs, self.chats, rules),
+            ChatBranches(homes, bindings, rules, self.refresh),
         )
 
     def serve(self, *parts: object) -> None:
@@ -98,15 +111,30 @@ class Runner:
 
     async def recover(self) -> None:
         """Settle whatever the last process left half done."""
+        numbers = Counter[tuple[str, str]]()
         for binding in self.bindings.all():
             if binding.state is State.INITIALIZING:
                 await self.bindings.update(binding.chat_key, state=State.PENDING)
+            numbers[binding.family] = number = max(binding.number, numbers[binding.family] + 1)
+            if number != binding.number:  # It was stored before branches had numbers.
+                await self.bindings.update(binding.chat_key, durable=False, number=number)
         await self._runs.recover()
         await self.terminals.load()
 
     async def stop_forbidden(self) -> None:
         self.terminals.reconsider()
-        await self._runs.interrupt_all(only_forbidden=True)
+        await self._runs.end_all(only_forbidden=True)
+        config = self._config.current
+        homes = {DEFAULT_HOME_ID, *(home.id for home in config.codex.homes)}
+        is_off = switches.turn_refusal(config, supervised=True)
+        await self.replies.return_all(lambda sent: bool(is_off) or sent.home_id not in homes)
+
+    async def prepare_to_stop(self) -> None:
+        self.held.log_what_ends()
+        with suppress(RefusedError):
+            await self.held.tell_of_stop()
+        with suppress(TimeoutError):
+            await wait_for(self.replies.return_all(), _RETURNING_SECONDS)
 
     async def perform(self, operation: Operation[T]) -> T:
         result: T = await self._handlers[type(operation)](operation)
@@ -142,7 +170,8 @@ class Runner:
                     )
 
         for binding in self.bindings.all():
-            if binding.thread_id and not binding.committed and binding.connection == identity:
+            has_stray = not binding.committed and (binding.thread_id or binding.forking_at)
+            if has_stray and binding.connection == identity:
                 self._tasks.spawn(delete_stray(binding.chat_key))
 
     @handler
@@ -174,7 +203,8 @@ class Runner:
         try:
             await self.terminals.set_away(op.SetAway(away=False))
         finally:  # Turns stop even if the disk takes no write.
-            await self._runs.interrupt_all()
+            await self._runs.end_all()
+            await self.replies.return_all()
 
     @handler
     async def decide(self, decide: op.Decide) -> None:
@@ -187,7 +217,11 @@ class Runner:
         binding = self.bindings.get(key)
         home = self._homes.of(binding)
         is_wanted = home.is_up or binding.handed_back or binding.in_doubt
-        if binding.committed and is_wanted and not self._runs.is_running(key):
+        if (
+            binding.committed
+            and is_wanted
+            and not (self._runs.is_running(key) or self.held.of(key))
+        ):
             await self._homes.connect(binding)
             with suppress(AgentError):  # The chat's next turn says what is wrong with its thread.
                 await own_thread.reconcile(

@@ -2,12 +2,12 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pilothouse import git
-from pilothouse.agents.driver import AgentRun, TurnDriver
+from pilothouse.agents.driver import TurnDriver
 from pilothouse.agents.homes import Homes
 from pilothouse.agents.titles import prompt_title
 from pilothouse.config import switches
@@ -25,7 +25,8 @@ from pilothouse.protocol.journal import (
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.operations import Answer, Send
 from pilothouse.protocol.refusals import refusal
-from pilothouse.runner.folders import require_folder
+from pilothouse.runner.background import HeldThreads, in_time
+from pilothouse.runner.folders import require_chats_folder
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.queue import Queue
 from pilothouse.runner.requests import Requests
@@ -35,11 +36,9 @@ from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.journal import Journal
 from pilothouse.store.host.runs import RunLog
-from pilothouse.tasks import Tasks, wait_for
+from pilothouse.tasks import Tasks
 
-_STOP_SECONDS = 10
 _RETRY_SECONDS = 2
-_MOVE = "send `/codex bind --cwd FOLDER`"
 
 
 class _HasRunError(Exception):
@@ -55,18 +54,25 @@ class Runs:
     queue: Queue
     requests: Requests
     settings: Settings
+    held: HeldThreads
     rules: Callable[[], Rules]
     tasks: Tasks
     _active: dict[str, Run] = field(default_factory=dict)
     _starting: set[str] = field(default_factory=set)
+    _ending: set[str] = field(default_factory=set)
 
     def is_running(self, chat_key: str) -> bool:
         return chat_key in self._active
 
     def require_idle(self, binding: Binding) -> None:
-        """Sub-agents can outlast their run, and they count too."""
-        if binding.chat_key in self._active or binding.chat_key in self._holding():
+        if binding.chat_key in self._active:
             raise refusal(Reason.RUN_IN_PROGRESS)
+        if self.held.of(binding.chat_key):
+            raise RefusedError(
+                Reason.RUN_IN_PROGRESS,
+                "This chat has background work, which that would end. Wait for it, or send "
+                "`/background stop all`.",
+            )
 
     async def recover(self) -> None:
         for chat_key, run_id in await self.log.restart():
@@ -74,6 +80,7 @@ class Runs:
             told = notice(words, run_id, message_id=ending_id(run_id))
             await self.log.end(chat_key, RunEnded(run_id, "aborted"), told)
         await self.queue.recover()
+        await self.held.tell_of_stop()
 
     @handler
     async def send(self, send: Send) -> Sent:
@@ -161,33 +168,31 @@ class Runs:
 
     @handler
     async def interrupt(self, interrupt: op.Interrupt) -> str | None:
-        """Stop a run, and the sub-agents that it started, which may have outlasted it."""
+        """Stop a run, the sub-agents that may have outlasted it, and the chat's goal."""
         async with self.bindings.lock(interrupt.chat_key):  # A send just before this one counts.
-            run = self._holding().get(self.bindings.get(interrupt.chat_key).chat_key)
-        if run is None or interrupt.run_id not in (None, run.id):
+            held = self.held.of(self.bindings.get(interrupt.chat_key).chat_key)
+        if not (held and held.is_working and interrupt.run_id in (None, run_id := held.run_id)):
             return None
-        run.stop()
-        try:
-            await wait_for(run.released(), _STOP_SECONDS)
-        except TimeoutError:
-            words = "Codex has not stopped the turn yet. Try again."
-            raise RefusedError(Reason.APP_SERVER_UNAVAILABLE, words) from None
-        return run.id
+        await in_time(held.stop())
+        return run_id
 
-    async def interrupt_all(self, *, only_forbidden: bool = False) -> None:
-        """Stop every run, or those that the configuration no longer allows."""
-        config, meant = self.rules().config, {*self._holding(), *self._starting}
-        stops = [
-            self.interrupt(op.Interrupt(chat_key=key))
+    async def end_all(self, *, only_forbidden: bool = False) -> None:
+        """End every run and all background work, or what the configuration no longer allows."""
+
+        async def end(key: str) -> None:
+            async with self.bindings.lock(key):
+                held = self.held.of(key)
+            if held:
+                await in_time(held.close())
+
+        config, meant = self.rules().config, {*self.held.by_chat(), *self._starting}
+        endings = [
+            end(key)
             for key in meant
             if not only_forbidden
             or switches.turn_refusal(config, supervised=self.bindings.get(key).supervised)
         ]
-        await asyncio.gather(*stops, return_exceptions=True)
-
-    def _holding(self) -> Mapping[str, AgentRun]:
-        homes = *self.homes, self.homes.agent
-        return {key: run for home in homes for key, run in home.driver.runs.items()}
+        await asyncio.gather(*endings, return_exceptions=True)
 
     def _require_turns(self, binding: Binding) -> None:
         switches.require_turns(self.rules().config, supervised=binding.supervised)
@@ -198,9 +203,13 @@ class Runs:
     async def _start(self, binding: Binding, run_id: str, prompt: Prompt) -> bool:
         key = binding.chat_key
         parts = self.bindings, self.journal, self.queue, self.requests, self.rules, self.tasks
+        self.held.require_room(key, self._starting)
         self._starting.add(key)
         try:
-            run = Run(run_id, key, prompt, await self._ready(binding, prompt), *parts)
+            driver = await self._ready(binding, prompt)
+            run = Run(
+                run_id, key, prompt, driver, *parts, lambda: self.tasks.spawn(self._follow(key))
+            )
             async with run.prepared():
                 await self.settings.show_ceiling(key, run.agent_run.ceiling)
                 if await self.log.has(key, run_id):
@@ -213,6 +222,20 @@ class Runs:
         self._active[key] = run
         self.tasks.spawn(self._execute(run))
         return True
+
+    async def _follow(self, key: str) -> None:
+        """Make a run of a turn that the agent has started by itself, unless a run has taken it."""
+        async with self.bindings.lock(key):
+            held = self.held.of(key)
+            if key in {*self._active, *self._ending} or not (held and held.has_unfollowed_turn):
+                return
+            try:
+                prompt = Prompt("", action="follow")
+                await self._start(self.bindings.get(key), uuid.uuid4().hex, prompt)
+            except RefusedError as error:  # No turn may go on that nobody follows.
+                words = "Codex began a turn by itself, which was stopped with all background work."
+                self.journal.append(key, notice(f"{words} {error}"))
+                await in_time(held.close())
 
     async def _start_next(self, key: str) -> None:
         while key not in self._active and (waiting := await self.queue.ids(key)):
@@ -241,20 +264,31 @@ class Runs:
         if prompt.action == "compact" and not binding.committed:
             raise RefusedError(Reason.NOT_FOUND, "There is nothing to compact before a first turn.")
         home = await self.homes.connect(binding)
-        move = "make a fresh branch in another folder" if binding.supervised else _MOVE
-        require_folder(binding.cwd, f"Restore it, or {move}.")
-        if prompt.action != "say":  # An agent takes no new sandbox for a thread that is in use.
-            self.require_idle(binding)
+        require_chats_folder(binding)
+        held = self.held.of(binding.chat_key)
+        if prompt.action in ("review", "compact") and held and held.is_working:
+            raise refusal(
+                Reason.RUN_IN_PROGRESS
+            )  # They are no part of a goal's or a sub-agent's turn.
         if prompt.action == "review":
             await git.require_reviewable(binding.cwd, prompt.base or prompt.commit)
         return home.driver
 
     async def _execute(self, run: Run) -> None:
-        chat_key = run.chat_key
+        key = run.chat_key
         try:
             ending = await run.execute()
         finally:
-            del self._active[chat_key]
+            del self._active[key]
+        self._ending.add(key)  # The queue comes first, or a goal would never leave it a turn.
+        try:
+            await self._record(run, ending)
+            await self._advance_queue(key, run, ending)
+        finally:
+            self._ending.discard(key)
+        await self._follow(key)
+
+    async def _record(self, run: Run, ending: RunEnded) -> None:
         if ending.state == "final" and run.prompt.action == "compact":
             ending.answer = "Compacted. Codex goes on from a summary; the messages here stay."
         words = INTERRUPTED if ending.state == "aborted" else ending.error_message
@@ -262,17 +296,18 @@ class Runs:
         notices = [notice(words, run.id, message_id=ending_id(run.id))] if words else []
         while True:  # Even after a full disk, no chat may be left running.
             with suppress(RefusedError):
-                await self.log.end(chat_key, ending, *notices)
+                await self.log.end(run.chat_key, ending, *notices)
                 break
             await asyncio.sleep(_RETRY_SECONDS)
-        await self._advance_queue(chat_key, run, ending)
 
 
 def _opening(binding: Binding, run_id: str, prompt: Prompt) -> Iterator[HostEvent]:
     if prompt.action == "review":
         what = f"the changes since {prompt.base}" if prompt.base else prompt.commit
         yield notice(f"Reviewing {what or 'the uncommitted changes'}.", run_id)
+    elif prompt.action == "follow":
+        yield notice("Codex started this turn by itself, for a goal or a queued message.", run_id)
     elif prompt.action == "say":
         yield user_message(run_id, run_id, prompt)
-        if not (binding.source or binding.committed) and (title := prompt_title(prompt.text)):
+        if not (binding.base or binding.committed) and (title := prompt_title(prompt.text)):
             yield ChatTitled(title)

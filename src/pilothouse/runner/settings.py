@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -70,7 +71,7 @@ class Settings:
                 words = f"the sandbox to {now.sandbox}, with approvals {now.approval_policy}"
                 news.append(notice(f"{change.by} set {words}."))
             changes |= Changes(ceiling=ceiling, permissions=now)
-            await self.bindings.update(key, *news, **changes)
+            await self._apply(await self.bindings.update(key, *news, **changes))
 
     async def show_ceiling(self, key: str, ceiling: Ceiling) -> None:
         """Show what the user's own configuration now means for a chat."""
@@ -87,6 +88,8 @@ class Settings:
 
         def outdated(binding: Binding) -> Changes:
             changes = Changes()
+            if not binding.in_worktree and rules.is_worktree(binding.cwd):
+                changes["in_worktree"] = True
             now = permissions_of(binding.cwd, binding.choices, binding.ceiling)
             if now != binding.permissions:
                 changes["permissions"] = now
@@ -98,7 +101,13 @@ class Settings:
         for key in [binding.chat_key for binding in self.bindings.all() if outdated(binding)]:
             async with self.bindings.lock(key):
                 if (binding := self.bindings.find(key)) and (changes := outdated(binding)):
-                    await self.bindings.update(key, durable=False, **changes)
+                    await self._apply(await self.bindings.update(key, durable=False, **changes))
+
+    async def _apply(self, chat: Binding) -> None:
+        """A goal's next turn is not ours to start, so its policy must be there beforehand."""
+        with suppress(RefusedError):  # Then that turn is stopped, when it is seen to have another.
+            policy = partial(self.rules().policy, chat.cwd, chat.choices)
+            await self.homes.of(chat).driver.apply(chat, policy)
 
     async def _with_model(self, binding: Binding, change: Adjust) -> Changes:
         config, choices, changes = self.rules().config, binding.choices, Changes()

@@ -200,4 +200,15 @@ MIGRATIONS = (
     DROP TABLE archives;
     ALTER TABLE new_archives RENAME TO archives;
     """,
+    """
+    CREATE TABLE replies (
+        home_id TEXT NOT NULL,
+        thread_id TEXT NOT NULL,
+        id TEXT NOT NULL,
+        sent_at INTEGER NOT NULL,
+        waits INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (home_id, thread_id, id)
+    );
+    """,
 )

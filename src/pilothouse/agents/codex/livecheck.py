@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 
 from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.binary import login_required
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import CodexError
@@ -72,7 +72,7 @@ async def check(endpoint: Endpoint, say: Callable[[str], None]) -> None:
 
 async def _take_turn(codex: Codex, observer: _Observer) -> native.Turn | None:
     with tempfile.TemporaryDirectory() as empty_folder:
-        started = await codex.start_thread(empty_folder, _POLICY, ephemeral=True)
+        started = await codex.start_thread(ThreadSetup(empty_folder, _POLICY), ephemeral=True)
         observer.thread_id = started.thread.id
         await codex.start_turn(started.thread.id, [{"type": "text", "text": _PROMPT}], _POLICY)
         return await observer.outcomes.get()

@@ -114,11 +114,9 @@ class CodexPlugin:
             await asyncio.gather(*(self._close(home) for home in gone))
 
     async def _close(self, home: CodexHome) -> None:
-        runs = home.driver.runs.values()
-        for run in runs:
-            run.stop()
+        closing = [held.close() for held in home.driver.held.values()]
         with suppress(TimeoutError):
-            await wait_for(asyncio.gather(*(run.released() for run in runs)), _STOP_SECONDS)
+            await wait_for(asyncio.gather(*closing), _STOP_SECONDS)
         home.connection.forbid(UnavailableError("That home has just been removed."))
         await self._tasks.pop(home).close()
 

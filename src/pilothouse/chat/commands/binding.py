@@ -3,6 +3,7 @@
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.reports import host_named
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.chat import in_words
 from pilothouse.protocol.methods.operations import Branch, Rebind, Release
 
 
@@ -53,7 +54,8 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
 
 async def release(call: Call, arguments: Arguments) -> Answer:
     released = await call.perform(Release(chat_key=call.key))
-    return Answer(f"The thread is free. On {released.host_label}, run:\n{released.command}")
+    cost = f" That ended {in_words(released.ended)}." if released.ended else ""
+    return Answer(f"The thread is free.{cost} On {released.host_label}, run:\n{released.command}")
 
 
 async def _move(call: Call, change: Rebind) -> Answer:

@@ -92,6 +92,13 @@ COMMANDS = (
         "always",
         turns.queue,
     ),
+    Command(
+        "/background",
+        "[list|stop] [NUMBER]",
+        "Show the commands, sub-agents and goal that are alive, or stop one or `all`",
+        "always",
+        turns.background,
+    ),
     Command("/codex help", "", "List these commands", "always", _help),
     Command("/codex status", "", "Show this chat's Codex and settings", "always", reports.status),
     Command("/codex models", "", "List the models that Codex offers", "always", reports.models),

@@ -2,14 +2,16 @@
 
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Prompt
+from pilothouse.protocol.chat import Prompt, in_words
 from pilothouse.protocol.methods.operations import (
     EditQueued,
     Interrupt,
+    ListBackground,
     ListQueued,
     ResumeQueue,
     Send,
     Steer,
+    StopBackground,
 )
 from pilothouse.text import one_line
 
@@ -36,6 +38,21 @@ async def review(call: Call, arguments: Arguments) -> None:
         raise RefusedError(Reason.BAD_PARAMS, "Give --base or --commit, not both.")
     prompt = Prompt("", action="review", base=base, commit=commit)
     await call.perform(Send(chat_key=call.key, run_id=call.run_id, prompt=prompt))
+
+
+async def background(call: Call, arguments: Arguments) -> Answer:
+    alive = await call.perform(ListBackground(chat_key=call.key))
+    if arguments.first != "stop":
+        lines = [f"{n}. {in_words([work])}" for n, work in enumerate(alive, start=1)]
+        return Answer("\n".join(lines) or "Nothing runs in the background.")
+    which = "".join(arguments.words[1:]).lower()
+    chosen = [work for n, work in enumerate(alive, start=1) if which in ("all", str(n))]
+    if not (chosen or which == "all"):
+        raise RefusedError(Reason.BAD_PARAMS, "Add `all`, or a number that `/background` shows.")
+    for work in chosen:
+        if work in alive:  # A sub-agent's commands may have ended with it.
+            alive = await call.perform(StopBackground(work.id, chat_key=call.key))
+    return Answer(f"Stopped {in_words(chosen) or 'nothing, since nothing runs in the background'}.")
 
 
 async def queue(call: Call, arguments: Arguments) -> Answer:

@@ -14,6 +14,7 @@ from pilothouse.gateway.connection import Connection
 from pilothouse.handlers import handler
 from pilothouse.protocol.chat import (
     Aborted,
+    Branched,
     Chat,
     Chats,
     Completion,
@@ -40,7 +41,10 @@ class ChatMethods:
     @handler
     async def list_chats(self, asked: m.ListChats, caller: Connection) -> Chats:
         search, titles = asked.search.strip(), self._may_see_prompts(caller)
-        query = Query(asked.limit, asked.offset, search, asked.include_hidden, titles)
+        source = asked.source_thread_id and asked.source_thread_id.strip().lower()
+        query = Query(
+            asked.limit, asked.offset, search, asked.include_hidden, titles, asked.host_id, source
+        )
         return await self.chats.page(query)
 
     @handler
@@ -60,6 +64,23 @@ class ChatMethods:
         return await self.control.perform(caller.sender, create)
 
     @handler
+    async def branch(self, asked: m.BranchChat, caller: Connection) -> Branched:
+        chat = await self.chats.get(asked.session_key)
+        fork = op.ForkChat(
+            chat_key=chat.key,
+            history=asked.history,
+            model=asked.model,
+            provider=asked.provider,
+            cwd=asked.cwd,
+            worktree=asked.worktree,
+        )
+        if run_id := asked.before_run_id or chat.run_id:
+            fork.before_message_id, fork.before_turn_id = await self.chats.start_of_run(
+                chat.key, run_id
+            )
+        return await self.control.perform(caller.sender, fork)
+
+    @handler
     async def patch(self, asked: m.PatchChat, caller: Connection) -> None:
         self.control.require_rights(caller.sender, (await self.chats.get(asked.key)).host_id)
         change = op.Adjust(chat_key=asked.key, by=caller.name, plan=asked.plan)
@@ -69,6 +90,8 @@ class ChatMethods:
         if change.model or change.effort or change.plan is not None:
             # First, so that a refusal leaves all as it was.
             await self.control.perform(caller.sender, change)
+        if asked.cwd:
+            await self.control.perform(caller.sender, op.Relocate(asked.cwd, chat_key=asked.key))
         await self.chats.edit(asked.key, asked.label, asked.hidden)
 
     @handler

@@ -43,9 +43,10 @@ class Branch(OnThread[Branched]):
     """Give a thread's chat, and make one if it has none.
 
     Its chat is the last used of the branches that have the whole thread, and the `history`,
-    `model`, `provider` and `cwd` that are named. `fresh`, `atTurn` (a whole turn id) and `worktree`
-    each make a new branch, whose `history` is `full` unless it is `messages`. With `worktree`,
-    `cwd` is where to make that. `provider` answers `PROVIDER_DIFFERS`.
+    `model` and `provider` that are named. If that chat's folder is gone, it moves to `cwd`.
+    `fresh`, `atTurn` (a whole turn id) and `worktree` each make a new branch, whose `history` is
+    `full` unless it is `messages`. With `worktree`, `cwd` is where to make that. `provider`
+    answers `PROVIDER_DIFFERS`.
     """
 
     cwd: Folder | None = None

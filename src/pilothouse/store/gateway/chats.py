@@ -10,7 +10,9 @@ from pilothouse.protocol.chat import KEY_DIGITS, Chat, ChatFacts, Chats, TokenUs
 from pilothouse.protocol.journal import ChatOpened
 from pilothouse.text import fold
 
-_NAME = "coalesce(label, iif(:prompt_titles, prompt_title, NULL), title)"
+_FACT = "json_extract(CAST(facts AS TEXT), '$.{}')".format
+_NAME = f"""coalesce(label, coalesce(iif(:prompt_titles, prompt_title, NULL), title)
+    || coalesce(' (' || {_FACT("variant")} || ')', ''))"""
 _SELECT = (
     f"SELECT key, host_id, {_NAME}, label, hidden, facts, tokens, run_id, updated_at FROM chats"
 )
@@ -22,6 +24,8 @@ class Query(NamedTuple):
     search: str
     include_hidden: bool
     prompt_titles: bool
+    host_id: str | None = None
+    source_thread_id: str | None = None
 
 
 class Footprint(NamedTuple):
@@ -46,6 +50,16 @@ def add(sql: Connection, key: str, host_id: str, opened: ChatOpened, at_ms: int)
         """INSERT INTO chats (key, host_id, title, prompt_title, facts, updated_at)
         VALUES (?, ?, ?, ?, ?, ?)""",
         (key, host_id, opened.title, opened.prompt_title, encode(opened.facts), at_ms),
+    )
+
+
+def inherit_titles(sql: Connection, key: str, parent_key: str) -> None:
+    sql.execute(
+        """UPDATE chats SET (title, prompt_title) = (
+            SELECT coalesce(label, title), iif(label IS NULL, prompt_title, NULL)
+            FROM chats WHERE key = ?
+        ) WHERE key = ?""",
+        (parent_key, key),
     )
 
 
@@ -125,6 +139,8 @@ def page(sql: Connection, query: Query) -> Chats:
         f"""{_SELECT}
         WHERE (:include_hidden OR NOT hidden)
           AND (:search IN ('', key) OR instr(fold({_NAME}), :search))
+          AND (:host_id IS NULL OR host_id = :host_id)
+          AND (:source_thread_id IS NULL OR {_FACT("sourceThreadId")} = :source_thread_id)
         ORDER BY updated_at DESC, key DESC LIMIT :limit + 1 OFFSET :offset""",
         query._replace(search=fold(query.search))._asdict(),
     ).fetchall()
@@ -136,7 +152,7 @@ def footprints(sql: Connection) -> list[Footprint]:
     query = "SELECT key, host_id, updated_at, bytes, run_id, facts FROM chats ORDER BY 3, 1"
 
     def is_kept(facts: ChatFacts) -> bool:
-        return facts.model_locked or facts.queued > 0
+        return facts.model_locked or facts.queued > 0 or facts.background > 0
 
     return [
         Footprint(key, host_id, at, size, not (run or is_kept(decode(facts, type=ChatFacts))))

@@ -10,6 +10,7 @@ from sqlite3 import Connection
 from msgspec.json import decode, encode
 
 from pilothouse.protocol.chat import Image, Message, text_content
+from pilothouse.protocol.journal import Inheritance
 from pilothouse.protocol.shape import MIB
 
 _PAGE_BYTES = 4 * MIB
@@ -40,6 +41,33 @@ def conversation(sql: Connection, chat_key: str) -> Iterator[Message]:
     """Give all that was said and done, oldest first, without our own notices."""
     query = "SELECT position, body FROM messages WHERE chat_key = ? AND role != 'system' ORDER BY 1"
     return (_whole(sql, *row) for row in sql.execute(query, (chat_key,)))
+
+
+def from_run_on(sql: Connection, chat_key: str, run_id: str) -> Iterator[Message]:
+    """Give a run's messages and all later ones, oldest first."""
+    rows = sql.execute(
+        """SELECT position, body FROM messages WHERE chat_key = ?1 AND position >= (
+            SELECT min(position) FROM messages WHERE chat_key = ?1 AND run_id = ?2
+        ) ORDER BY position""",
+        (chat_key, run_id),
+    )
+    return (_whole(sql, *row) for row in rows)
+
+
+def inherit(sql: Connection, chat_key: str, inherited: Inheritance) -> None:
+    """Copy another chat's messages, less the notices that are about that chat and not a run."""
+    query = "SELECT position, body FROM messages WHERE chat_key = ? ORDER BY position"
+    for row in sql.execute(query, (inherited.chat_key,)):
+        message = _whole(sql, *row)
+        is_in_cut_turn = message.turn_id and message.turn_id == inherited.before_turn_id
+        if message.id == inherited.before_message_id or is_in_cut_turn:
+            return
+        if message.role != "system" or message.run_id:
+            message.streaming = False
+            put(sql, chat_key, message)
+        for image_id in filter(None, (part.image_id for part in message.content)):
+            if found := image(sql, inherited.chat_key, image_id):
+                put_image(sql, chat_key, image_id, found)
 
 
 def append_text(sql: Connection, chat_key: str, message_id: str, text: str) -> None:
@@ -95,8 +123,9 @@ def image(sql: Connection, chat_key: str, image_id: str) -> Image | None:
 
 def _whole(sql: Connection, position: int, body: bytes) -> Message:
     message = decode(body, type=Message)
-    if message.streaming:
+    if message.streaming or message.role == "tool":  # A command may outlive its run.
         query = "SELECT text FROM deltas WHERE message = ? ORDER BY position"
         streamed = "".join(text for (text,) in sql.execute(query, (position,)))
-        message.content = text_content(message.text + streamed)
+        if streamed:
+            message.content = text_content(message.text + streamed)
     return message

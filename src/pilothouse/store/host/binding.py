@@ -1,13 +1,15 @@
 """A binding as it is stored: which thread a chat came from, and which it runs on."""
 
 import secrets
+from contextlib import suppress
 from enum import StrEnum
+from pathlib import Path
 from typing import TypedDict
 
 import msgspec
 
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID
-from pilothouse.protocol.chat import KEY_DIGITS, ChatFacts
+from pilothouse.protocol.chat import KEY_DIGITS, Background, ChatFacts
 
 
 class State(StrEnum):
@@ -45,6 +47,8 @@ class Permissions(msgspec.Struct, frozen=True):
 
 
 class Source(msgspec.Struct, frozen=True):
+    """A thread that a chat starts from, and how much of it."""
+
     id: str
     last_turn_id: str | None
     """Its last finished turn, where the mirror ends."""
@@ -59,6 +63,18 @@ class Source(msgspec.Struct, frozen=True):
     """What to ask that provider for, if it is not Codex's default one at the first turn."""
     omissions: tuple[str, ...] = ()
     """What the mirror lacks, in the words that the operator and the model are both given."""
+    is_full: bool = False
+    """The chat's thread is a fork of it, and not a new one that is given the mirror."""
+    before_turn_id: str | None = None
+    """The first turn that the fork leaves out, if that is how it was cut."""
+
+    @property
+    def end_turn_id(self) -> str | None:
+        return self.cut_turn_id or self.last_turn_id
+
+    @property
+    def is_cut(self) -> bool:
+        return self.cut_turn_id not in (None, self.last_turn_id)
 
 
 class Binding(msgspec.Struct, frozen=True, kw_only=True):
@@ -76,6 +92,16 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     """As it was last read for the chat's folder. Each turn reads it again."""
     source: Source | None = None
     source_is_newer: bool = False
+    parent: Source | None = None
+    """The thread of the chat that it was branched from, whose `source` it shares."""
+    parent_key: str | None = None
+    first_key: str | None = None
+    """The chat that its line of parents began with."""
+    number: int = 1
+    traits: tuple[str, ...] = ()
+    """With its number in its `family`, they tell it from the others."""
+    in_worktree: bool = False
+    used_at: float = 0
     home_removed: bool = False
     adopted: bool = False
     """The thread was there before this chat, so it is neither hidden nor ever deleted."""
@@ -90,6 +116,11 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     """Threads that were made for this chat, and that it has moved on from."""
     thread_id: str | None = None
     """Recorded before the thread is relied on. Short of the commit, it is one to delete."""
+    forking_at: float | None = None
+    """When a fork was asked for whose id has not been recorded."""
+    lacks_tools: bool = False
+    """Its thread goes back to one that another client started, so it has none of our tools."""
+    background: tuple[Background, ...] = ()
     model: str | None = None
     model_provider: str | None = None
     """The pair is only shown, and never sent back."""
@@ -101,12 +132,32 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
         return self.state is State.COMMITTED
 
     @property
+    def base(self) -> Source | None:
+        """Give what the first turn starts from."""
+        return self.parent or self.source
+
+    @property
+    def has_folder(self) -> bool:
+        with suppress(OSError):
+            return Path(self.cwd).is_dir()
+        return False
+
+    @property
+    def family(self) -> tuple[str, str]:
+        """Name the branches of one source or, with none, those of one first chat."""
+        return (
+            self.home_id,
+            self.source.id if self.source else f"of {self.first_key or self.chat_key}",
+        )
+
+    @property
     def own_threads(self) -> tuple[str, ...]:
         current = () if self.adopted or not self.thread_id else (self.thread_id,)
         return *self.left_threads, *current
 
     @property
     def facts(self) -> ChatFacts:
+        source = self.source
         return ChatFacts(
             state=State.COMMITTED if self.committed else State.PENDING,
             model_locked=self.supervised,
@@ -120,7 +171,13 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             queue_paused=self.queue_paused,
             fast=self.choices.fast,
             cwd=self.cwd,
-            source_thread_id=self.source.id if self.source else None,
+            background=len(self.background),
+            source_thread_id=source.id if source else None,
+            source_turn_id=source.end_turn_id if source else None,
+            history=("full" if source.is_full else "messages") if source else None,
+            parent_key=self.parent_key,
+            variant=", ".join([str(self.number)] * (self.number > 1) + [*self.traits]) or None,
+            in_worktree=self.in_worktree,
             source_home_id=None if self.home_id == DEFAULT_HOME_ID else self.home_id,
             home_removed=self.home_removed,
             thread_id=self.thread_id if self.committed else None,
@@ -139,7 +196,15 @@ class Changes(TypedDict, total=False):
     connection: str | None
     choices: Choices
     ceiling: Ceiling
+    source: Source | None
     source_is_newer: bool
+    parent: Source | None
+    number: int
+    in_worktree: bool
+    used_at: float
+    forking_at: float | None
+    lacks_tools: bool
+    background: tuple[Background, ...]
     home_removed: bool
     adopted: bool
     queued: int

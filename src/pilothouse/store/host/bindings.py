@@ -51,7 +51,7 @@ class Bindings:
         return self._locks.setdefault(name, asyncio.Lock())
 
     def of_source(self, home_id: str, source_id: str) -> Sequence[Binding]:
-        """Give a thread's branches, oldest first. The last one is its chat."""
+        """Give a thread's branches, oldest first."""
         keys = self._keys_by_source.get((home_id, source_id))
         return [self._by_key[key] for key in keys] if keys else ()
 
@@ -138,7 +138,15 @@ class Bindings:
 
 
 def _shown_in_rows(binding: Binding) -> object:
-    return binding.state, binding.thread_id, binding.adopted, binding.source_is_newer
+    is_used = binding.source and binding.used_at  # The last used branch is the row's chat.
+    return (
+        binding.state,
+        binding.thread_id,
+        binding.adopted,
+        binding.source_is_newer,
+        binding.cwd,
+        is_used,
+    )
 
 
 def _stored(sql: sqlite3.Connection, chat_key: str, expect: State | None) -> Binding:

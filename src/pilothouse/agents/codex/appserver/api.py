@@ -10,8 +10,10 @@ import msgspec
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import (
     Account,
+    Command,
     Entry,
     Files,
+    Goal,
     GoalReply,
     Hit,
     Hooks,
@@ -19,6 +21,7 @@ from pilothouse.agents.codex.appserver.native import (
     Model,
     Occurrence,
     Page,
+    Queued,
     RateLimits,
     Settings,
     SettingsReply,
@@ -41,9 +44,26 @@ THREADS_PER_PAGE = 100  # The most that Codex gives.
 
 EVERY_SOURCE_KIND = ("cli", "vscode", "exec", "appServer", "subAgent", "unknown")
 _MOST_MODELS = 1000
+_MOST_LISTED = 100  # Of a thread's commands, or of its queued messages.
 # Otherwise a thread that we let go of keeps the user's terminal out for another minute.
 _UNLOAD_AT_ONCE: JsonObject = {"thread_unload_delay_secs": 0}
 _SERVICE_TIERS = {True: "priority", False: "default", None: None}
+
+
+@dataclass(frozen=True)
+class ThreadSetup:
+    """What a thread is loaded with. Only the choice of a profile can change while it stays so."""
+
+    cwd: str
+    policy: ThreadPolicy
+    reviewer: str | None = None
+    """Else a `review_model` in config.toml would take the chat's work to another model."""
+    tool_server: JsonObject | None = None
+
+    def parameters(self) -> JsonObject:
+        given = {"review_model": self.reviewer, f"mcp_servers.{CLIENT_NAME}": self.tool_server}
+        config = _UNLOAD_AT_ONCE | self.policy.definitions() | {k: v for k, v in given.items() if v}
+        return {"cwd": self.cwd, "config": config, **self.policy.selection()}
 
 
 @dataclass(frozen=True)
@@ -224,53 +244,96 @@ class Codex:
                 return await self.peer.call("thread/fork", params | {"lastTurnId": None}, Loaded)
             raise
 
+    async def fork_for_chat(
+        self,
+        thread_id: str,
+        setup: ThreadSetup,
+        *,
+        last_turn_id: str | None,
+        before_turn_id: str | None,
+        provider: str | None,
+        model: str | None,
+    ) -> Loaded:
+        """Make a stored fork to take turns on. It has its source's goal, and its source's tools."""
+        params = {
+            "threadId": thread_id,
+            "lastTurnId": last_turn_id,
+            "beforeTurnId": before_turn_id,
+            "modelProvider": provider,
+            "model": model,
+            "threadSource": THREAD_SOURCE,
+            "deferGoalContinuation": True,
+            "excludeTurns": True,
+        }
+        return await self.peer.call("thread/fork", params | setup.parameters(), Loaded)
+
     async def start_thread(
         self,
-        cwd: str,
-        policy: ThreadPolicy,
+        setup: ThreadSetup,
         *,
         model: str | None = None,
         provider: str | None = None,
         tools: list[JsonObject] | None = None,
-        reviewer: str | None = None,
         ephemeral: bool = False,
     ) -> Loaded:
         params = {
-            "cwd": cwd,
             "model": model,
             "modelProvider": provider,
-            "dynamicTools": tools,
-            "config": _thread_config(policy, reviewer),
+            "dynamicTools": tools and [{"type": "function", **tool} for tool in tools],
             "threadSource": THREAD_SOURCE,
             "ephemeral": ephemeral or None,
+            **setup.parameters(),
             # With a writable sandbox, Codex would write trust for the folder into config.toml.
             # Each turn brings the real sandbox instead.
-            **replace(policy, sandbox="read-only").selection(),
+            **replace(setup.policy, sandbox="read-only").selection(),
         }
         return await self.peer.call("thread/start", params, Loaded)
 
-    async def resume(
-        self, thread_id: str, cwd: str, policy: ThreadPolicy, reviewer: str | None = None
-    ) -> Loaded:
+    async def resume(self, thread_id: str, setup: ThreadSetup) -> Loaded:
         # A resume may start a turn by itself. Left out, its sandbox would be that of config.toml,
         # however wide, and its folder that of the last client, for which the policy was not made.
-        params = {
-            "threadId": thread_id,
-            "excludeTurns": True,
-            "cwd": cwd,
-            "config": _thread_config(policy, reviewer),
-            **policy.selection(),
-        }
-        return await self.peer.call("thread/resume", params, Loaded)
+        params = {"threadId": thread_id, "excludeTurns": True}
+        return await self.peer.call("thread/resume", params | setup.parameters(), Loaded)
 
     async def starts_by_itself(self, thread_id: str) -> bool:
         """Say whether a resume would start a turn, for a goal or for a message in Codex's queue."""
-        thread = {"threadId": thread_id}
-        queued = await self.peer.call("thread/queue/list", thread, Page[JsonObject])
+        return bool(await self.list_queued(thread_id) or await self.active_goal(thread_id))
+
+    async def active_goal(self, thread_id: str) -> Goal | None:
         with suppress(CodexError):  # Goals can be turned off.
-            goal = (await self.peer.call("thread/goal/get", thread, GoalReply)).goal
-            return bool(queued.data or (goal and goal.status == "active"))
-        return bool(queued.data)
+            reply = await self.peer.call("thread/goal/get", {"threadId": thread_id}, GoalReply)
+            return reply.goal if reply.goal and reply.goal.status == "active" else None
+        return None
+
+    async def pause_goal(self, thread_id: str) -> None:
+        await self._do("thread/goal/set", threadId=thread_id, status="paused")
+
+    async def list_commands(self, thread_id: str) -> list[Command]:
+        params = {"threadId": thread_id, "limit": _MOST_LISTED}
+        return (await self.peer.call("thread/backgroundTerminals/list", params, Page[Command])).data
+
+    async def end_command(self, thread_id: str, process_id: str) -> None:
+        method = "thread/backgroundTerminals/terminate"
+        await self._do(method, threadId=thread_id, processId=process_id)
+
+    async def list_queued(self, thread_id: str) -> list[Queued]:
+        params = {"threadId": thread_id, "limit": _MOST_LISTED}
+        return (await self.peer.call("thread/queue/list", params, Page[Queued])).data
+
+    async def enqueue(self, thread_id: str, text: str, client_id: str) -> None:
+        """Whichever process holds the thread runs it. With none, the next resume does."""
+        inputs = [{"type": "text", "text": text}]
+        await self._do(
+            "thread/queue/add", threadId=thread_id, input=inputs, clientUserMessageId=client_id
+        )
+
+    async def dequeue(self, thread_id: str, queued_id: str) -> bool:
+        params = {"threadId": thread_id, "queuedSubmissionId": queued_id}
+        return bool((await self.peer.call("thread/queue/delete", params, JsonObject))["deleted"])
+
+    async def select_policy(self, thread_id: str, policy: ThreadPolicy) -> None:
+        """A resume changes nothing in a thread that is loaded already."""
+        await self._do("thread/settings/update", threadId=thread_id, **policy.selection())
 
     async def save_policy(self, thread_id: str, policy: ThreadPolicy) -> None:
         """Codex 0.177 resumes no thread whose last permission profile it cannot find."""
@@ -345,16 +408,16 @@ class Codex:
         await self.peer.call(method, params, object)
 
 
+def message(role: str, text: str) -> JsonObject:
+    """Make an item to inject."""
+    kind = "output_text" if role == "assistant" else "input_text"
+    return {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
+
+
 def key_of(prompt: JsonObject) -> str | None:
     """Give the idempotency key with which a chat sent a message that Codex has stored."""
     client, _, key = str(prompt.get("clientId")).partition(":")
     return key if client == OUR_MESSAGES and key else None
-
-
-def _thread_config(policy: ThreadPolicy, reviewer: str | None) -> JsonObject:
-    # Else a `review_model` in config.toml would take the chat's work to another model.
-    reviewed_by = {"review_model": reviewer} if reviewer else {}
-    return _UNLOAD_AT_ONCE | policy.definitions() | reviewed_by
 
 
 def _intelligible(rows: list[msgspec.Raw]) -> Iterator[Thread]:

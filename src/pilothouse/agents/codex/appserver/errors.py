@@ -78,6 +78,11 @@ class CodexError(AgentError):
         )
 
     @property
+    def source_is_missing(self) -> bool:
+        """A fork keeps only its own turns, and points to its source's file for the earlier ones."""
+        return self.says("missing source rollout")
+
+    @property
     def thread_is_held(self) -> bool:
         return self.says("already has an active writer")
 

@@ -91,6 +91,18 @@ class Loaded(Shape):
 
 class Goal(Shape):
     status: str
+    objective: str = ""
+
+
+class Command(Shape):
+    item_id: str
+    process_id: str
+    command: str
+
+
+class Queued(Shape):
+    id: str
+    client_user_message_id: str = ""
 
 
 class GoalReply(Shape):
@@ -157,6 +169,7 @@ class Settings(msgspec.Struct):
     model: str | None = None
     model_provider: str | None = None
     model_reasoning_effort: str | None = None
+    review_model: str | None = None
     approval_policy: str | JsonObject | None = None
     sandbox_mode: str | None = None
     sandbox_workspace_write: WorkspaceWrite | None = None

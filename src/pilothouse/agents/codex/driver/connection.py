@@ -53,11 +53,11 @@ class Connection:
     def follow_upgrade(self) -> None:
         """Once its files have gone, a Codex can no longer run a command in its sandbox."""
         installation = self.server.installation
-        if installation.has_changed and not self.leases.holders():
+        if installation.has_changed and not self.leases.by_chat:
             self.server.restart()
         elif installation.is_gone:
             raise UnavailableError(
-                "Codex was upgraded, and the old one still runs a turn. "
+                "Codex was upgraded, and the old one still runs a turn or background work. "
                 "Wait for that to end, or stop it, and then send again."
             )
 

@@ -7,11 +7,14 @@ from contextlib import suppress
 from typing import Literal
 
 from pilothouse.agents.codex.appserver import binary
+from pilothouse.agents.codex.appserver.api import ThreadSetup
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.driver import (
     completion,
+    forking,
     loading,
     lookup,
+    native_queue,
     providers,
     reconcile,
     shared_server,
@@ -19,10 +22,19 @@ from pilothouse.agents.codex.driver import (
 from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.driver.restrictions import Restrictions, set_by
 from pilothouse.agents.codex.driver.run import CodexRun
+from pilothouse.agents.codex.driver.tool_server import ToolServer
 from pilothouse.agents.codex.driver.toolcalls import Tools
 from pilothouse.agents.codex.home import moved, summaries, threads
 from pilothouse.agents.codex.home.indexer import Indexer
-from pilothouse.agents.driver import AgentRun, Difference, Offer, PolicyFor, Route, RunListener
+from pilothouse.agents.driver import (
+    AgentRun,
+    Difference,
+    HeldThread,
+    Offer,
+    PolicyFor,
+    Route,
+    RunListener,
+)
 from pilothouse.agents.index import Summary
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Completion, Prompt
@@ -45,12 +57,12 @@ class CodexDriver:
         self._connect = connection.connect
         self._leases = connection.leases
         self._indexer = indexer
-        self._tools = tools
+        self._tool_server = ToolServer(tools, tasks)
         self._tasks = tasks
 
     @property
-    def runs(self) -> Mapping[str, AgentRun]:
-        return self._leases.holders()
+    def held(self) -> Mapping[str, HeldThread]:
+        return self._leases.by_chat
 
     async def identity(self, known: str | None = None) -> str:
         codex = await self._connect()
@@ -75,10 +87,15 @@ class CodexDriver:
             return None
         return await binary.command_line(self._connection.endpoint, "login")
 
-    async def route(self, source_id: str, cwd: str, provider: str | None) -> Route:
+    async def route(
+        self, source_id: str, cwd: str, provider: str | None, model: str | None
+    ) -> Route:
         codex = await self._connect()
-        source = await threads.read_source(codex, source_id)
-        return await providers.for_branch(codex, source, cwd, provider)
+        source = await threads.read_thread(codex, source_id)
+        return await providers.for_branch(codex, source, cwd, provider, model)
+
+    def can_fork_at(self, turn_id: str) -> bool:
+        return forking.is_stored_id(turn_id)
 
     async def complete(self, cwd: str, sigil: Literal["@", "$"], typed: str) -> list[Completion]:
         complete = completion.files if sigil == "@" else completion.skills
@@ -92,10 +109,19 @@ class CodexDriver:
         await self._connection.require_login(codex)
         users = await self._restrictions(chat.cwd)
         run = CodexRun(
-            run_id, chat, prompt.action, listener, self._leases, self._tools, self._tasks
+            run_id, chat, prompt.action, listener, self._leases, self._tool_server, self._tasks
         )
         await run.acquire(codex, users.ceiling, users.applied_to(policy(users.ceiling)))
         return run
+
+    async def apply(self, chat: Binding, policy: PolicyFor) -> None:
+        if (lease := self._leases.by_chat.get(chat.chat_key)) and lease.loaded:
+            users = await self._restrictions(chat.cwd)
+            lease.policy = users.applied_to(policy(users.ceiling))
+            await lease.codex.select_policy(lease.thread_id, lease.policy)
+
+    async def unused_forks(self, thread_id: str, asked_at: float) -> list[str]:
+        return await forking.unused_forks(await self._connect(), thread_id, asked_at)
 
     async def compare(self, chat: Binding, *, held: bool) -> Difference | None:
         return await reconcile.compare(await self._connect(), self._leases, chat, held=held)
@@ -103,7 +129,7 @@ class CodexDriver:
     async def adoptable(self, fragment: str) -> str:
         codex = await self._connect()
         thread = await lookup.thread_named(codex, fragment)
-        if self._leases.holds(thread.id):
+        if self._leases.holding(thread.id):
             raise already_bound()
         if thread.parent_thread_id:
             raise RefusedError(
@@ -122,7 +148,7 @@ class CodexDriver:
         applied = users.applied_to(policy(users.ceiling))
         await self._leases.all_let_go()
         try:
-            await loading.resume(codex, thread_id, cwd, applied)
+            await loading.resume(codex, thread_id, ThreadSetup(cwd, applied))
         except BaseException:
             self._leases.let_go(codex, thread_id)
             raise
@@ -197,6 +223,18 @@ class CodexDriver:
     async def interrupt(self, thread_id: str) -> None:
         codex = await self._connect()
         await shared_server.interrupt(codex, await threads.read_source(codex, thread_id))
+
+    async def enqueue(self, thread_id: str, key: str, text: str) -> None:
+        await native_queue.add(await self._connect(), thread_id, key, text)
+
+    async def is_queued(self, thread_id: str, key: str) -> bool:
+        return bool(await native_queue.id_of(await self._connect(), thread_id, key))
+
+    async def dequeue(self, thread_id: str, key: str) -> bool:
+        return await native_queue.remove(await self._connect(), thread_id, key)
+
+    async def turn_that_took(self, thread_id: str, key: str, since: float) -> str | None:
+        return await native_queue.turn_that_took(await self._connect(), thread_id, key, since)
 
     async def _restrictions(self, cwd: str) -> Restrictions:
         """The user's configuration holds in the agent's home too, beside that home's own."""

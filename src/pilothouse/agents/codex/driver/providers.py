@@ -9,6 +9,7 @@ from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.agents.driver import Offer, Route
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Model
+from pilothouse.protocol.refusals import unknown_model
 from pilothouse.text import one_line
 
 _WHEN_UNSET = "openai"
@@ -47,8 +48,25 @@ def own(thread: Thread, usual: Route) -> Route:
     return Route(thread.model_provider, thread.model)
 
 
-async def for_branch(codex: Codex, source: Thread, cwd: str, named: str | None) -> Route:
+async def for_branch(
+    codex: Codex, source: Thread, cwd: str, provider: str | None, model: str | None
+) -> Route:
     """Say where a branch's turns go, or refuse if only the operator can."""
+    route = await _to_provider(codex, source, cwd, provider)
+    if model is None:
+        return route
+    known = await offer(codex, cwd)
+    names = [*filter(None, [known.configured_model, source.model]), *(m.id for m in known.models)]
+    typed = model.strip()
+    found = next((name for name in names if name.lower() == typed.lower()), None)
+    if not found and (route.provider == _WHEN_UNSET or not typed):  # It lists no other's models.
+        raise unknown_model(
+            typed, [each.id for each in known.models if each.id not in known.hidden]
+        )
+    return Route(route.provider, found or typed)
+
+
+async def _to_provider(codex: Codex, source: Thread, cwd: str, named: str | None) -> Route:
     usual = await default(codex, cwd)
     its_own = own(source, usual)
     if named is None and its_own != usual:

@@ -3,15 +3,14 @@
 A message's id follows from its turn's, so one that the chat already has is not added again.
 """
 
-import uuid
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from pilothouse.agents.codex.appserver.api import OUR_MESSAGES, Codex, key_of
 from pilothouse.agents.codex.appserver.native import Turn
-from pilothouse.agents.codex.driver import stream
+from pilothouse.agents.codex.driver import forking, stream
 from pilothouse.agents.codex.driver.leases import ThreadLeases
 from pilothouse.agents.codex.home import items
 from pilothouse.agents.driver import Difference
@@ -55,7 +54,10 @@ async def compare(
     news: list[HostEvent] = []
     if not tail.is_cut and (last_shown != known or binding.in_doubt):
         news.append(_undone(binding, tail))
-    while tail.turns and not (held or tail.turns[-1].finished):
+    # One that is in progress while we hold the thread is followed by a run.
+    while tail.turns and (
+        tail.turns[-1].status == "inProgress" or not (held or tail.turns[-1].finished)
+    ):
         tail.turns.pop()
     last_shown = tail.turns[-1].id if tail.turns else last_shown
     if last_shown == known and not binding.in_doubt:
@@ -84,13 +86,13 @@ async def _newest_turn_id(
     codex: Codex, leases: ThreadLeases, binding: Binding, *, held: bool
 ) -> str | None:
     thread_id = str(binding.thread_id)
-    turns = (await codex.list_turns(thread_id, limit=1, items=False)).data
-    if not (turns or held) and binding.known_turn_id:
+    newest = await forking.newest_turn_id(codex, thread_id)
+    if not (newest or held) and binding.known_turn_id:
         # A thread that was copied into its home shows no turns until it is forked or resumed.
         fork = await codex.fork(thread_id)
         leases.let_go(codex, fork.thread.id)
-        turns = (await codex.list_turns(thread_id, limit=1, items=False)).data
-    return turns[0].id if turns else None
+        newest = await forking.newest_turn_id(codex, thread_id)
+    return newest
 
 
 async def _tail(codex: Codex, thread_id: str, known: str | None) -> _Tail:
@@ -132,10 +134,8 @@ async def _newest_first(codex: Codex, thread_id: str) -> AsyncGenerator[Turn]:
 
 
 def _age(turn_id: str) -> str:
-    """Codex's ids sort by time. Only the turns of old rollouts have others."""
-    with suppress(ValueError):
-        return turn_id if uuid.UUID(turn_id).version == 7 else ""
-    return ""
+    """Give what sorts by time."""
+    return turn_id if forking.made_at(turn_id) else ""
 
 
 def _undone(binding: Binding, tail: _Tail) -> TurnsUndone:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,10 +14,16 @@ from pilothouse.agents.requests import Form, Permission
 from pilothouse.protocol.shape import JsonObject
 
 
+class _Open(NamedTuple):
+    id: object
+    thread_id: str | None
+    withdraw: Callable[[], None]
+
+
 class OpenRequests:
     def __init__(self, codex: Codex) -> None:
         self._peer = codex.peer
-        self._withdrawals: list[tuple[Incoming, Callable[[], None]]] = []
+        self._withdrawals: list[_Open] = []
         self._unanswered: set[object] = set()
 
     def receive(self, request: Incoming, item: JsonObject, listener: RunListener) -> None:
@@ -27,14 +34,16 @@ class OpenRequests:
 
         if asked := _understood(request, item):
             self._unanswered.add(request.id)
-            self._withdrawals.append((request, listener.ask(asked, reply)))
+            self._withdrawals.append(
+                _Open(request.id, request.params.get("threadId"), listener.ask(asked, reply))
+            )
         else:
             self._peer.reject(request)
 
-    async def confirm(self, call: Incoming, asked: Permission, listener: RunListener) -> bool:
+    async def confirm(self, thread_id: str, asked: Permission, listener: RunListener) -> bool:
         """Put a question of our own to the operator, for a tool call that Codex waits on."""
         replies = asyncio.Queue[JsonObject]()
-        self._withdrawals.append((call, listener.ask(asked, replies.put_nowait)))
+        self._withdrawals.append(_Open(None, thread_id, listener.ask(asked, replies.put_nowait)))
         return await replies.get() == asked.allowed
 
     def notified(self, notification: Incoming) -> None:
@@ -43,16 +52,16 @@ class OpenRequests:
             self._unanswered.discard(params["requestId"])
             self._withdraw(lambda request: request.id == params["requestId"])
         elif notification.method == "turn/completed":
-            self._withdraw(lambda request: request.params.get("threadId") == params["threadId"])
+            self._withdraw(lambda request: request.thread_id == params["threadId"])
 
     def withdraw_all(self) -> None:
         self._withdraw(lambda request: True)
 
-    def _withdraw(self, chosen: Callable[[Incoming], bool]) -> None:
-        going = [withdraw for request, withdraw in self._withdrawals if chosen(request)]
-        self._withdrawals = [each for each in self._withdrawals if not chosen(each[0])]
-        for withdraw in going:
-            withdraw()
+    def _withdraw(self, chosen: Callable[[_Open], bool]) -> None:
+        going = list(filter(chosen, self._withdrawals))
+        self._withdrawals = [each for each in self._withdrawals if not chosen(each)]
+        for each in going:
+            each.withdraw()
 
 
 def _understood(request: Incoming, item: JsonObject) -> Permission | Form | None:

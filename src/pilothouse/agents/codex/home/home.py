@@ -127,7 +127,7 @@ class CodexHome:
         if summaries.is_source(thread):
             await self.indexer.freshen_head()
         await self.activity.study(codex, summary)
-        return self.activity.listed(summary)
+        return self.activity.listed(summary)._replace(is_source=summaries.is_source(thread))
 
     async def thread(self, thread_id: str, *, or_archived: bool = False) -> threads.CodexThread:
         codex = await self._connect()

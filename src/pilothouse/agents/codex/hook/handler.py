@@ -36,7 +36,7 @@ class HookHandler:
             return None
         thread_id, listed = asked.session_id, self._listed()
         home = next((each for each in listed if has_lock_file(each.folder, thread_id)), listed[0])
-        if any(each.connection.leases.holds(thread_id) for each in (home, self.agents_home)):
+        if any(each.connection.leases.holding(thread_id) for each in (home, self.agents_home)):
             return None
         home_id = home.id if self.homes.further else None
         home.activity.set_waiting(thread_id, True)

@@ -43,12 +43,7 @@ class Toolbox:
 
     def specifications(self) -> list[JsonObject]:
         return [
-            {
-                "type": "function",
-                "name": name,
-                "description": t.description,
-                "inputSchema": t.schema,
-            }
+            {"name": name, "description": t.description, "inputSchema": t.schema}
             for name, t in self._tools.items()
         ]
 
