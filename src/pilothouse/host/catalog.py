@@ -202,7 +202,8 @@ class LocalCatalog:
         async def knows(home: Home, fragment: str) -> bool:
             return (await home.why(fragment))[1] != "unknown"
 
-        home = await self.homes.holding(thread, knows)
+        is_agents = thread.home_id == AGENT_HOME_ID
+        home = self.homes.agent if is_agents else await self.homes.holding(thread, knows)
         thread_id, cause = await home.why(thread.thread_id)
         return Finding(thread_id, "ours" if self.bindings.made(home.id, thread_id) else cause)
 
