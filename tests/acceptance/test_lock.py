@@ -78,6 +78,10 @@ CLI = {
     "hide": (["--undo"], 0),
     "delete": (["--yes"], 4),
     "release": ([], (0, 4)),
+    "turns": ([], 0),
+    "branch": ([], 0),
+    "move": (["/nowhere"], 4),
+    "background": (["--stop", "all"], 0),
 }
 CLI_WITH_NO_KEY = {"list", "new"}
 

@@ -47,6 +47,11 @@ async def test_a_terminal_is_asked_before_history_or_spawned_threads_go(
     await gateway.start()
     archive = "codex", "archive", parent, "--confirm-no-other-runner"
 
+    shown, _, tree = (await gateway.cli("codex", "show", parent)).out.partition("Sub-agents\n")
+    child, *_, state = tree.split()
+    assert f"[Started a sub-agent]\n  Help out\n  Sub-agent {child}" in shown
+    assert state in ("[finished]", "[stopped]")
+    assert "Help out" in (await gateway.cli("codex", "show", child)).out
     assert "--provider local" in (await gateway.cli("codex", "continue", private.id)).err
     async with in_terminal(gateway, "codex", "continue", private.id) as terminal:
         await terminal.expect("by number or name:")
@@ -62,6 +67,8 @@ async def test_a_terminal_is_asked_before_history_or_spawned_threads_go(
             terminal.type(answer)
             await terminal.expect(words)
         assert len(list(home.path.glob("archived_sessions/*"))) == archived
+    assert (await gateway.cli("codex", "show", parent[-8:])).status == 3
+    assert "Help out" in (await gateway.cli("codex", "show", parent[-8:], "--archived")).out
     await gateway.cli("codex", "unarchive", parent)
     unasked = await gateway.cli(*archive, "--include-descendants")
     assert (unasked.status, "go with it" in unasked.err) == (0, True)
@@ -72,7 +79,7 @@ async def test_json_has_the_published_shapes(gateway, client, source):
         return (await gateway.cli("codex", *arguments, "--json", "--expect-final")).json
 
     assert (await printed("sessions"))["hosts"][0]["sessions"][0]["threadId"] == source.id
-    assert (await printed("continue", source.id)).keys() == {"sessionKey"}
+    assert (await printed("continue", source.id)).keys() == {"sessionKey", "cwd", "notices"}
     assert await printed("discard", source.id) == {"ok": True}
     for failing in (["archive", source.id], ["sessions", "--limit", "0"]):
         failure = await printed(*failing)

@@ -43,7 +43,7 @@ async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(
 
     own = (await gateway.cli("chats", "new", "--home", "user")).out.strip()
     assert (await client.get_chat(own)).model_locked
-    assert [(await gateway.cli("chats", "discard", each)).status for each in (own, key)] == [0, 1]
+    assert [(await gateway.cli("chats", "discard", each)).status for each in (own, key)] == [0, 4]
 
     assert "ChatGPT login" in (await gateway.cli("usage")).out
     resets = int(time.time()) + 26 * 3600 + 1800

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 import msgspec
 
+from pilothouse.cli import commands
 from pilothouse.cli.arguments.options import config_option, example, json_option, port_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.group import RootGroup
+from pilothouse.cli.group import LazyGroup, one_a_module
 from pilothouse.client.client import Client
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.version import __version__
@@ -22,7 +23,8 @@ Shell completion (or zsh_source, fish_source):
 
 
 @click.group(
-    cls=RootGroup,
+    cls=LazyGroup,
+    sources=one_a_module(commands),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=example("pilothouse", "pilothouse codex sessions") + _COMPLETION,

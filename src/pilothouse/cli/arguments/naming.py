@@ -7,7 +7,7 @@ from pathlib import Path
 from pilothouse.cli.terminal.style import program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.catalog import AGENT_HOME_ID, DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import has_part
 
@@ -34,6 +34,14 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
         refusal = error
     if row and row.session_key:
         return row.session_key
+    place = f" --home {home}" if home else ""
+    if row and row.branches and row.can_continue:
+        command, thread = f"{program()} codex", short_id(row.thread_id) + place
+        raise RefusedError(
+            Reason.NOT_FOUND,
+            "Each branch of that thread ends at an earlier turn or has lost its worktree. Choose "
+            f"one from `{command} branches {thread}`, or make one: {command} continue {thread}",
+        )
     # Its machine may be offline or read-only, or its home removed, and its chats are still here.
     chats = (await client.list_chats(limit=_MOST_CHATS, include_hidden=True)).sessions
     part = row.thread_id if row else thread.strip().lower()
@@ -45,12 +53,16 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
             raise RefusedError(Reason.AMBIGUOUS_ID, words, {"homes": homes})
         return branches[0].key
     if row:
-        place = f" --home {home}" if home else ""
         command = f"{program()} codex continue {short_id(row.thread_id)}{place}"
         raise RefusedError(Reason.NOT_FOUND, f"That thread has no chat yet. Make one: {command}")
     if refusal and "homes" in refusal.details:
         raise refusal
     return None
+
+
+async def branches_of(client: Client, host_id: str, thread_id: str, home: str | None) -> list[Chat]:
+    branches = await client.list_branches(thread_id, host_id=host_id)
+    return [chat for chat in branches if home in (None, _home_of(chat))]
 
 
 def _home_of(chat: Chat) -> str:
@@ -63,7 +75,7 @@ async def host_named(client: Client, host: str | None) -> str:
 
 async def require_home(client: Client, host_id: str, home: str | None) -> None:
     """A host with one home takes any id for that one, and would act under the wrong login."""
-    if home in (None, DEFAULT_HOME_ID):
+    if home in (None, DEFAULT_HOME_ID, AGENT_HOME_ID):
         return
     for host in await client.list_threads(host_id=host_id, limit=1):
         if not (host.homes or host.error):

@@ -3,10 +3,11 @@
 import asyncio
 import signal
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 
 import click
 
+from pilothouse.cli.chatting.background import tell_what_is_alive
 from pilothouse.cli.chatting.chat_host import reachability_changes, reachability_text
 from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal
@@ -15,6 +16,7 @@ from pilothouse.cli.terminal.style import aside, complain, program, short_id
 from pilothouse.cli.waiting.requests import waiting_requests
 from pilothouse.client.client import Client, Update
 from pilothouse.protocol.chat import Image, ItemUpdate, Message, RunUpdate
+from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.requests import Approval, Question, Settled
 from pilothouse.tasks import Tasks
 from pilothouse.text import printable
@@ -87,47 +89,76 @@ class TurnView:
             self._requests = {request.id: request for request in waiting}
             await self.follow(history.run_id, streaming)
         else:  # A sub-agent can outlast its turn.
+            await tell_what_is_alive(client, key)
             for request in waiting:
                 await put_to_operator(client, self._keyboard, request)
 
+    @property
+    def has_requests(self) -> bool:
+        """Between turns, the next line of a pipe is a message and no answer."""
+        return bool(self._requests) and at_terminal()
+
     async def wait_for_news(self) -> None:
-        """Print nothing, and return when a run begins or there is a notice to release."""
-        while not (self.running or self._notices):
+        """Print nothing, and return when a run begins, or there is a request or a notice."""
+        while not (self.running or self._notices or self.has_requests):
             match update := await self._next_update():
+                case Approval() | Question():
+                    self._requests[update.id] = update
                 case Settled():
                     self._requests.pop(update.id, None)
                 case ItemUpdate(message=Message(role="system") as message) if self._is_new(update):
                     self._notices.append(message)
+                case ItemUpdate(message=Message(view=ItemView(exit_code=int())) as message):
+                    if self._is_new(update):  # A background command has ended.
+                        self._notices.append(message)
+
+    async def put_requests(self) -> None:
+        """Ask what a sub-agent asks between turns."""
+        async with self._showing():
+            while self._requests:
+                await self._take_next()
 
     async def follow(self, run_id: str, streaming: Sequence[Message] = ()) -> RunUpdate:
         """Give the update that ended the run. Ctrl-C stops the run, and a second one leaves."""
+        ending = None
+        async with self._showing():
+            for message in streaming:
+                self._reply(message.id, message.text)
+            # Newer models ask and then end their turn, maybe as the answer is typed.
+            while ending is None or (at_terminal() and self._has_question()):
+                if (ended := await self._take_next()) and ended.run_id == run_id:
+                    ending = ended
+        if not ending.command:
+            await tell_what_is_alive(self._client, self._key)
+        return ending
+
+    @asynccontextmanager
+    async def _showing(self) -> AsyncIterator[None]:
         self._tasks = Tasks()
         self._tasks.spawn(self._report_reachability())
-        ending = None
         try:
             with self._stopping_on_interrupt():
-                for message in streaming:
-                    self._reply(message.id, message.text)
-                while True:
-                    self._ask_next()
-                    update = await self._next_update()
-                    if isinstance(update, Approval | Question):
-                        self._requests[update.id] = update
-                    elif isinstance(update, Settled):
-                        await self._settle(update)
-                    elif isinstance(update, RunUpdate) and update.ends_run:
-                        ending = update if update.run_id == run_id else ending
-                    elif self._is_new(update):
-                        self._show(update)
-                    # Newer models ask and then end their turn, maybe as the answer is typed.
-                    if ending and not (at_terminal() and self._has_question()):
-                        return ending
+                yield
         finally:
             await self._tasks.close()
             self._stop_asking()
             self._end_line()
             if self._requests:
                 aside(f"A request still waits for you. See: {program()} chat {short_id(self._key)}")
+
+    async def _take_next(self) -> RunUpdate | None:
+        """Show or ask the next update, or else give it, if it ends a run."""
+        self._ask_next()
+        update = await self._next_update()
+        if isinstance(update, Approval | Question):
+            self._requests[update.id] = update
+        elif isinstance(update, Settled):
+            await self._settle(update)
+        elif isinstance(update, RunUpdate) and update.ends_run:
+            return update
+        elif self._is_new(update):
+            self._show(update)
+        return None
 
     def release_notices(self, but: str = "") -> None:
         notices, self._notices = self._notices, []

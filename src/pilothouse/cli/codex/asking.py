@@ -6,7 +6,7 @@ import click
 
 from pilothouse.cli.terminal.keyboard import StopRequestedError, open_keyboard
 from pilothouse.cli.terminal.style import complain, short_id
-from pilothouse.errors import RefusedError
+from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.protocol.catalog import Descendant
 from pilothouse.text import one_line
 
@@ -25,6 +25,12 @@ async def provider(refusal: RefusedError) -> str:
     while not (chosen := names.get(await _answer("Provider, by number or name: "))):
         complain("Type one of those, or press Ctrl-C to leave.")
     return chosen
+
+
+async def require_messages_only(refusal: RefusedError) -> None:
+    _say(str(refusal))
+    if not await agrees("Branch with only its messages, and no tool output or images?"):
+        raise PilothouseError("No branch was made.") from None
 
 
 def show_descendants(descendants: Sequence[Descendant]) -> None:

@@ -9,7 +9,7 @@ import click
 
 from pilothouse.cli.arguments.options import TypedPath, example, home_option
 from pilothouse.cli.arguments.remote import with_client
-from pilothouse.cli.codex.locating import Located, host_option, locate, thread_argument
+from pilothouse.cli.codex.locating import Located, host_option, locate_any, thread_argument
 from pilothouse.cli.codex.progress import progress
 from pilothouse.cli.codex.whole_file import whole_file
 from pilothouse.cli.terminal.style import aside
@@ -51,7 +51,7 @@ async def export(
     """Write a whole transcript as Markdown or JSON."""
     output = None if output == Path("-") else output
     as_format = as_format or ("json" if output and output.suffix.lower() == ".json" else "markdown")
-    found = await locate(client, thread, host, home)
+    found = await locate_any(client, thread, host, home)
     with ExitStack() as stack:
         file = (
             stack.enter_context(whole_file(output, replace=force)) if output else sys.stdout.buffer

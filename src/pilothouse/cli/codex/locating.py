@@ -1,6 +1,7 @@
 """Naming one thread, on any host."""
 
 import shlex
+from contextlib import suppress
 from typing import TypedDict
 
 import click
@@ -11,7 +12,7 @@ from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import AGENT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
-from pilothouse.protocol.ids import is_whole
+from pilothouse.protocol.ids import is_whole, short_host_id
 
 TEMPORARY = (
     Reason.APP_SERVER_STARTING,
@@ -54,6 +55,33 @@ async def locate(client: Client, thread: str, host: str | None, home: str | None
     host_id, thread_id = await client.locate_thread(thread, home_id=home)
     await require_home(client, host_id, home)
     return Located(thread=thread_id, host_id=host_id, home_id=home)
+
+
+async def locate_any(
+    client: Client, thread: str, host: str | None, home: str | None, *, to_act: bool = False
+) -> Located:
+    """Part of an id may also name a thread that is not listed, such as a sub-agent's."""
+    try:
+        return await (locate_to_act if to_act else locate)(client, thread, host, home)
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND or not thread.strip():
+            raise
+        host_id = await host_named(client, host)
+        await require_home(client, host_id, home)
+        # An ordinary chat's sub-agents are in the agent's own home, which can only be read.
+        for home_id in [home] if home or to_act else [None, AGENT_HOME_ID]:
+            with suppress(RefusedError):
+                why = await client.why_unlisted(thread, host_id=host_id, home_id=home_id)
+                if why.cause != "unknown":
+                    return Located(thread=why.thread_id, host_id=host_id, home_id=home_id)
+        raise
+
+
+def place_options(found: Located) -> list[str]:
+    """Give the options with which another command finds the same host and home."""
+    host_id, home_id = found["host_id"], found["home_id"]
+    host = ["--host", short_host_id(host_id)] if host_id != LOCAL_HOST_ID else []
+    return [*host, *(["--home", home_id] if home_id else [])]
 
 
 async def turn_named(client: Client, found: Located, turn: str) -> str:

@@ -1,6 +1,8 @@
 """`pilothouse codex show`: a transcript, and what is added to it."""
 
 import asyncio
+import shlex
+from contextlib import suppress
 from itertools import groupby
 from typing import TypeAlias
 
@@ -8,9 +10,17 @@ import click
 
 from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.codex.locating import TEMPORARY, Located, host_option, locate, thread_argument
+from pilothouse.cli.codex import sub_agents
+from pilothouse.cli.codex.locating import (
+    TEMPORARY,
+    Located,
+    host_option,
+    locate_any,
+    place_options,
+    thread_argument,
+)
 from pilothouse.cli.terminal import conversation
-from pilothouse.cli.terminal.style import aside, short_id, styled
+from pilothouse.cli.terminal.style import aside, program, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Item, Turn
@@ -35,6 +45,7 @@ _Key: TypeAlias = tuple[str | None, str]
 @click.option("--full", is_flag=True, help="Do not fold long command output.")
 @click.option("--item", metavar="ID", help="Only this item, whole.")
 @click.option("--follow", is_flag=True, help="Then print new items as they come, until Ctrl-C.")
+@click.option("--archived", is_flag=True, help="The thread may be an archived one.")
 @json_option
 @with_client()
 async def show(
@@ -46,32 +57,57 @@ async def show(
     full: bool,
     item: str | None,
     follow: bool,
+    archived: bool,
     as_json: bool,
 ) -> None:
-    """Print a thread's transcript, oldest first."""
+    """Print a thread's transcript, oldest first.
+
+    THREAD may also be a sub-agent, or a thread of `codex exec`, though neither is listed.
+    """
     if follow and item:
         raise click.UsageError("--follow cannot go with --item, since one item gains no more.")
-    found = await locate(client, thread, host, home)
-    reader = _Reader(client, found)
+    found = await locate_any(client, thread, host, home)
+    reader = _Reader(client, found, archived=archived)
     items, folded = await reader.newest(limit, item), not (full or item)
     if follow:
         await _follow(reader, items, folded=folded, as_json=as_json)
-    elif as_json:
-        print_json({"hostId": found["host_id"], "threadId": found["thread"], "items": items[::-1]})
-    elif not items:
+        return
+    agents = [] if item else await sub_agents.of(client, found)
+    if as_json:
+        place = {"hostId": found["host_id"], "threadId": found["thread"]}
+        print_json({**place, "items": items[::-1], "agents": agents})
+        return
+    if not items:
         aside("This thread has no messages.")
-    else:
-        for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
-            _print_heading(turn_id)
-            for each in turn_items:
-                _print_item(each, folded)
-            _print_ending(reader.turns.get(turn_id))
+    for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
+        _print_heading(turn_id)
+        for each in turn_items:
+            _print_item(each, folded)
+        _print_ending(reader.turns.get(turn_id))
+    sub_agents.print_tree(found, agents)
+    if not item:
+        with suppress(RefusedError):  # An archived thread has no row.
+            await _print_ways_on(client, found)
+
+
+async def _print_ways_on(client: Client, found: Located) -> None:
+    row = await client.get_thread(**found)
+    thread = one_line(shlex.join([short_id(row.thread_id), *place_options(found)]))
+    if row.branches:
+        count = "a branch" if row.branches == 1 else f"{row.branches} branches"
+        aside(f"It has {count}: {program()} codex branches {thread}")
+    if row.can_reply:
+        aside(f"It is open in another Codex: {program()} codex reply {thread} MESSAGE")
+    for reply in await client.list_replies(**found):
+        if reply.state in ("waiting", "returned"):
+            aside(one_line(f"Reply {short_id(reply.id)}, {reply.state}: {reply.message}"))
 
 
 class _Reader:
     """It gives items oldest first, and keeps what it last heard of their turns."""
 
-    def __init__(self, client: Client, found: Located) -> None:
+    def __init__(self, client: Client, found: Located, *, archived: bool) -> None:
+        self._archived = archived
         self.turns: dict[str | None, Turn] = {}
         self._client = client
         self._found = found
@@ -103,7 +139,7 @@ class _Reader:
         self, limit: int, cursor: str | None, item_id: str | None = None
     ) -> tuple[list[Item], str | None]:
         page = await self._client.read_thread(
-            **self._found, limit=limit, cursor=cursor, item_id=item_id
+            **self._found, limit=limit, cursor=cursor, item_id=item_id, archived=self._archived
         )
         self.turns |= {turn.id: turn for turn in page.turns}
         return page.items, page.next_cursor

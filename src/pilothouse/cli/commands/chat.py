@@ -1,33 +1,30 @@
 """`pilothouse chat`: talking in a chat."""
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
 
-from pilothouse import exits
 from pilothouse.cli.arguments.images import read_images
 from pilothouse.cli.arguments.naming import chat_named, host_named
 from pilothouse.cli.arguments.options import TypedPath, example
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import new_chat
 from pilothouse.cli.chatting.chat_host import (
-    is_in_further_home,
     reachability_changes,
-    reachability_text,
 )
 from pilothouse.cli.chatting.event_lines import EventLines
+from pilothouse.cli.chatting.heading import print_heading
+from pilothouse.cli.chatting.one_turn import new_run_id, require_success, take_one_turn
 from pilothouse.cli.chatting.turn import TurnView
-from pilothouse.cli.failures import status_for
 from pilothouse.cli.terminal.keyboard import Keyboard, Pipe, at_terminal, open_keyboard
-from pilothouse.cli.terminal.style import aside, complain, program, short_id, styled
+from pilothouse.cli.terminal.style import aside, complain, program, short_id
 from pilothouse.client.client import Client
-from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.chat import Chat, Image, RunUpdate, SlashCommand
+from pilothouse.errors import RefusedError
+from pilothouse.protocol.chat import Chat, RunUpdate, SlashCommand
 from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
 
@@ -121,8 +118,9 @@ async def chat(
         if as_json:
             print_json({"ok": True}, indent=None)
     else:
-        async with _view(client, found, as_json) as view:
-            await _take_one_turn(view, found.key, message, run_id or _new_run_id(), attached, queue)
+        await take_one_turn(
+            client, found, message, attached, run_id=run_id, queue=queue, as_json=as_json
+        )
 
 
 async def _stop(client: Client, key: str, as_json: bool) -> None:
@@ -131,41 +129,6 @@ async def _stop(client: Client, key: str, as_json: bool) -> None:
         print_json({"ok": True, "aborted": aborted}, indent=None)
     else:
         click.echo("Stopped." if aborted else "No turn is running.")
-
-
-@asynccontextmanager
-async def _view(client: Client, chat: Chat, as_json: bool) -> AsyncIterator[TurnView | EventLines]:
-    if as_json:
-        async with client.events() as events:
-            lines = EventLines(client, events)
-            await lines.open(chat.key)
-            yield lines
-    else:
-        _print_heading(chat)
-        with client.updates(chat.key) as updates:
-            yield TurnView(client, open_keyboard(), chat.key, updates)
-
-
-async def _take_one_turn(
-    view: TurnView | EventLines,
-    key: str,
-    message: str,
-    run_id: str,
-    images: Sequence[Image],
-    queue: bool,
-) -> None:
-    try:
-        ending = await view.send(message, run_id, images, queue=queue)
-    except RefusedError as error:
-        if error.details.get("mayHaveHappened"):
-            aside(one_line(f"To send it again safely, add: --run-id {run_id}"))
-        elif error.reason == Reason.RUN_IN_PROGRESS:
-            aside("To send it anyway, add --queue or --steer. To end the turn, use --stop.")
-        raise
-    if ending is None:
-        aside(f"See what came of it with: {program()} chat {short_id(key)}")
-    else:
-        _require_success(ending)
 
 
 async def _converse_as_json(client: Client, key: str) -> None:
@@ -178,41 +141,11 @@ async def _converse_as_json(client: Client, key: str) -> None:
             while True:
                 message = await lines.next_message(keyboard)
                 await lines.join()
-                if message.strip() and (
-                    end := await lines.send(message, _new_run_id(), queue=True)
-                ):
-                    _require_success(end)
+                if message.strip() and (end := await lines.send(message, new_run_id(), queue=True)):
+                    require_success(end)
                     if end.opened_key:
                         await lines.open(end.opened_key)
         await lines.join()
-
-
-def _require_success(ending: RunUpdate) -> None:
-    """The chat has just said why not. Only a refused command is `final` with a reason."""
-    if ending.state != "final":
-        raise click.exceptions.Exit(exits.FAILED)
-    if ending.reason:
-        raise click.exceptions.Exit(status_for(ending.reason))
-
-
-def _new_run_id() -> str:
-    return os.urandom(16).hex()
-
-
-def _print_heading(chat: Chat) -> None:
-    model = (chat.model or "Codex's choice of model") + " (locked)" * chat.model_locked
-    click.echo(styled(one_line(chat.display_name), bold=True), err=True)
-    options = f" · {chat.effort} effort" * bool(chat.effort) + " · plan mode" * chat.plan
-    aside(one_line(f"{model}{options} · {chat.sandbox} · approvals {chat.approval_policy}"))
-    if chat.queue_paused:
-        aside(f"The queue is paused, with {chat.queued} waiting. `/queue resume` goes on.")
-    if chat.widened:
-        complain("Its permissions are widened. `/codex permissions default` undoes that.")
-    if chat.unreachable:
-        complain(reachability_text(chat))
-    home = f" · home {chat.source_home_id}" * is_in_further_home(chat)
-    aside(one_line(f"On {chat.host_label}{home} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
-    aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
 
 
 async def _converse(client: Client, key: str) -> None:
@@ -220,7 +153,7 @@ async def _converse(client: Client, key: str) -> None:
     commands = [*await client.list_slash_commands(), _QUIT]
     next_key: str | None = key
     while next_key:
-        _print_heading(await client.get_chat(next_key))
+        print_heading(await client.get_chat(next_key))
         # One stream for as long as it is open, since a queued turn may begin at any moment.
         with client.updates(next_key) as updates:
             view = TurnView(client, keyboard, next_key, updates)
@@ -254,7 +187,7 @@ class _OpenChat:
 
     async def _send(self, message: str) -> RunUpdate | None:
         """A failure ends piped input, whose next line may rest on this one."""
-        run_id = self.unsure.get(message) or _new_run_id()
+        run_id = self.unsure.get(message) or new_run_id()
         try:
             ending = await self.view.send(message, run_id, queue=True)
         except RefusedError as error:
@@ -269,7 +202,7 @@ class _OpenChat:
         if self.unsure.pop(message, None) and ending is None:
             await self.view.catch_up(_RECENT_MESSAGES)
         if ending and not at_terminal():
-            _require_success(ending)
+            require_success(ending)
         return ending
 
     async def _next_message(self) -> str:
@@ -278,6 +211,8 @@ class _OpenChat:
             if self.view.running:
                 await self.view.follow(self.view.running)
                 click.echo(err=True)
+            elif self.view.has_requests:
+                await self.view.put_requests()
             elif (message := await self._prompt()) is not None:
                 return message
 

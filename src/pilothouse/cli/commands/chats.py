@@ -1,15 +1,21 @@
 """`pilothouse chats`: listing, making and tidying chats."""
 
+from functools import partial
+
 import click
 
 from pilothouse.cli.arguments.naming import chat_named, folder_on, host_named
 from pilothouse.cli.arguments.options import TypedPath, example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
+from pilothouse.cli.chatting import background, runs
 from pilothouse.cli.chatting.new_chat import AGENT, home_named
+from pilothouse.cli.codex import branching
 from pilothouse.cli.terminal import listing
 from pilothouse.cli.terminal.confirming import confirm, yes_option
+from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
+from pilothouse.protocol.chat import HistoryKind
 from pilothouse.text import one_line, printable
 
 _key_argument = click.argument("key")
@@ -17,7 +23,7 @@ _key_argument = click.argument("key")
 
 @click.group(epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."))
 def chats() -> None:
-    """List, make, rename, hide, hand back, discard and delete chats.
+    """List, make, branch, move, hand back and tidy chats.
 
     KEY is a chat's key or its source thread's id, or a unique start or end of either.
     """
@@ -113,20 +119,163 @@ async def hide(client: Client, key: str, home: str | None, undo: bool, as_json: 
     print_done("It is back in the list." if undo else hidden, as_json)
 
 
-@chats.command(epilog=example("pilothouse chats release 7c41d2be"))
+@chats.command(epilog=example("pilothouse chats turns 7c41d2be"))
 @_key_argument
 @home_option
 @json_option
 @with_client()
-async def release(client: Client, key: str, home: str | None, as_json: bool) -> None:
+async def turns(client: Client, key: str, home: str | None, as_json: bool) -> None:
+    """List a chat's turns, for `branch --before`."""
+    prompts = await runs.prompts_of(client, (await chat_named(client, key, home)).key)
+    if as_json:
+        numbered = enumerate(prompts, start=1)
+        print_json(
+            {"turns": [{"number": n, "runId": m.run_id, "message": m.text} for n, m in numbered]}
+        )
+    elif prompts:
+        click.echo("\n".join(listing.prompt_table(prompts)))
+    else:
+        click.echo("It has taken no turn yet.")
+
+
+@chats.command(
+    epilog=example(
+        "pilothouse chats branch 7c41d2be --worktree",
+        'pilothouse chats branch 7c41d2be --before last "Use a table instead"',
+    )
+)
+@_key_argument
+@click.argument("words", nargs=-1, metavar="[MESSAGE]")
+@click.option(
+    "--before",
+    metavar="TURN",
+    help="Leave out this turn and all after it: `last`, or a number or a run from `chats turns`.",
+)
+@click.option(
+    "--cwd",
+    type=TypedPath(readable=False),
+    metavar="FOLDER",
+    help="Work here, not in the chat's folder. With --worktree, make it here.",
+)
+@click.option("--worktree", is_flag=True, help="Work in a new Git worktree.")
+@branching.options
+@home_option
+@json_option
+@with_client()
+async def branch(
+    client: Client,
+    key: str,
+    words: tuple[str, ...],
+    before: str | None,
+    cwd: str | None,
+    worktree: bool,
+    model: str | None,
+    provider: str | None,
+    history: HistoryKind | None,
+    home: str | None,
+    as_json: bool,
+) -> None:
+    """Make a new chat from a chat, and print its key.
+
+    With MESSAGE it takes a turn there instead, as `pilothouse chat` does. So `--before` and a
+    MESSAGE edit an earlier message and send it again. The first chat stays as it is.
+    """
+    if words and not "".join(words).strip():
+        raise click.UsageError("The MESSAGE is empty. Write something, or leave it out.")
+    parent = await chat_named(client, key, home)
+    fork = partial(
+        client.branch_chat,
+        parent.key,
+        before_run=None if before is None else await runs.run_named(client, parent.key, before),
+        model=model or None,
+        cwd=folder_on(parent.host_id, cwd) if cwd else None,
+        worktree=worktree,
+    )
+    chat, notices = await branching.make(
+        client, fork, provider=provider, history=history, as_json=as_json
+    )
+    if as_json and not words:
+        branching.print_as_json(chat, notices)
+        return
+    if not words:
+        click.echo(printable(chat.key))
+    for text in notices:
+        aside(one_line(text))
+    aside(f"Talk to the branch with: {program()} chat {short_id(chat.key)}")
+    if words:
+        from pilothouse.cli.chatting.one_turn import take_one_turn  # No other here needs it.
+
+        await take_one_turn(client, chat, " ".join(words), as_json=as_json)
+
+
+@chats.command(epilog=example("pilothouse chats move 7c41d2be ~/src/parser"))
+@_key_argument
+@click.argument("folder", type=TypedPath(readable=False))
+@home_option
+@json_option
+@with_client()
+async def move(client: Client, key: str, folder: str, home: str | None, as_json: bool) -> None:
+    """Have a chat work in another folder, and keep its turns.
+
+    This is for a project that was renamed or moved. It moves no files.
+    """
+    if not folder:
+        raise click.UsageError("FOLDER is empty. Give the folder to work in.")
+    chat = await chat_named(client, key, home)
+    await client.move_chat(chat.key, folder_on(chat.host_id, folder))
+    print_done(f"It now works in {one_line((await client.get_chat(chat.key)).cwd)}.", as_json)
+
+
+@chats.command(
+    name="background",
+    epilog=example(
+        "pilothouse chats background 7c41d2be", "pilothouse chats background 7c41d2be --stop all"
+    ),
+)
+@_key_argument
+@click.option(
+    "--stop", metavar="ID", help="End a command, stop a sub-agent or pause a goal, or `all`."
+)
+@home_option
+@json_option
+@with_client()
+async def background_(
+    client: Client, key: str, stop: str | None, home: str | None, as_json: bool
+) -> None:
+    """List or stop a chat's commands, sub-agents and goal."""
+    key = (await chat_named(client, key, home)).key
+    alive = await client.list_background(key)
+    for work in [] if stop is None else background.named(alive, stop):
+        if work in alive:  # It may have ended with the one before.
+            alive = await client.stop_background(key, work.id)
+        aside(f"Stopped the {background.described(work)}")
+    if as_json:
+        print_json({"background": alive})
+    else:
+        click.echo("\n".join(background.table(alive)) or "Nothing is alive in it.")
+
+
+@chats.command(epilog=example("pilothouse chats release 7c41d2be"))
+@_key_argument
+@home_option
+@yes_option
+@json_option
+@with_client()
+async def release(client: Client, key: str, home: str | None, yes: bool, as_json: bool) -> None:
     """Hand a chat's thread back, and print its `codex resume` command.
 
-    Turns that you take there appear in the chat. Quit that Codex to go on here.
+    That ends its background commands, sub-agents and goal. Turns that you take there appear in
+    the chat. Quit that Codex to go on here.
     """
-    released = await client.release_chat((await chat_named(client, key, home)).key)
+    key = (await chat_named(client, key, home)).key
+    if at_terminal() and not yes and (alive := await client.list_background(key)):
+        background.show("Handing it back ends:", alive)
+        await confirm("Hand it back?", yes=yes)
+    released = await client.release_chat(key)
     if as_json:
         print_json(released)
     else:
+        background.show("Ended:", released.ended)
         aside(f"The thread is free. On {one_line(released.host_label)}, run:")
         click.echo(printable(released.command))
 

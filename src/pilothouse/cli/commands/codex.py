@@ -3,28 +3,30 @@
 import click
 
 from pilothouse.cli.arguments.options import example
-from pilothouse.cli.codex import acting, exporting, finding, showing, steering
+from pilothouse.cli.group import LazyGroup
+
+_MODULES = {
+    "acting": ("discard", "archive", "unarchive", "watch"),
+    "continuing": ("continue_", "branches"),
+    "exporting": ("export",),
+    "finding": ("sessions", "find", "why"),
+    "replying": ("reply", "withdraw"),
+    "showing": ("show",),
+    "steering": ("steer", "interrupt"),
+}
 
 
 @click.group(
-    commands=[
-        finding.sessions,
-        finding.find,
-        finding.why,
-        showing.show,
-        exporting.export,
-        acting.continue_,
-        acting.discard,
-        acting.archive,
-        acting.unarchive,
-        acting.watch,
-        steering.steer,
-        steering.interrupt,
-    ],
+    cls=LazyGroup,
+    sources={
+        name.rstrip("_"): f"pilothouse.cli.codex.{module}:{name}"
+        for module, names in _MODULES.items()
+        for name in names
+    },
     epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"),
 )
 def codex() -> None:
-    """Find, read, branch and archive Codex threads.
+    """Find, read, answer, branch and archive Codex threads.
 
     THREAD is a thread's id, or any unique start or end of it.
     """

@@ -9,7 +9,7 @@ from pilothouse import exits
 from pilothouse.cli.arguments.moments import duration
 from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.codex.locating import host_option, locate
+from pilothouse.cli.codex.locating import host_option, locate_any
 from pilothouse.cli.terminal.requests import card
 from pilothouse.cli.waiting.sessions import (
     ChatSession,
@@ -81,7 +81,7 @@ async def _session_named(client: Client, name: str, host: str | None, home: str 
         if error.reason != Reason.NOT_FOUND:
             raise
     try:
-        return TerminalSession(client, await locate(client, name, host, home))
+        return TerminalSession(client, await locate_any(client, name, host, home))
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND or host or home:
             raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pilothouse.cli.terminal.style import styled
+from pilothouse.cli.terminal.style import short_id, styled
 from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.chat import Message
 from pilothouse.protocol.items import ItemView
@@ -46,9 +46,17 @@ def diff_lines(text: str) -> Iterator[str]:
         yield styled(line, _DIFF_COLOURS.get(line[:1]))
 
 
+def _agent_text(view: ItemView, text: str) -> str:
+    """Its text repeats its label, and has the whole id of each sub-agent."""
+    for thread_id in view.agent_ids:
+        text = text.replace(f"Thread {thread_id}", f"Sub-agent {short_id(thread_id)}")
+    return text.removeprefix(view.label).removeprefix(": ")
+
+
 def _work(view: ItemView | None, text: str, folded: bool) -> str:
     view = view or ItemView("other")
-    lines = printable(f"{text}\n{view.summary}").strip("\n").splitlines()
+    text = _agent_text(view, text) if view.kind == "agent" else f"{text}\n{view.summary}"
+    lines = printable(text).strip("\n").splitlines()
     if folded and len(lines) > _FOLDED_LINES and view.kind != "plan":
         lines[_FOLDED_LINES:] = [f"… {len(lines) - _FOLDED_LINES} more lines"]
     if view.kind != "command":

@@ -12,7 +12,7 @@ from pilothouse.cli.chatting.chat_host import is_in_further_home, is_remote, rea
 from pilothouse.cli.terminal.style import age, short_id, styled
 from pilothouse.errors import Reason
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID, Host, Row
-from pilothouse.protocol.chat import Chat
+from pilothouse.protocol.chat import Chat, Message
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
 
@@ -69,6 +69,19 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
         yield line + _name(chat, room)
 
 
+def prompt_table(prompts: Sequence[Message]) -> Iterator[str]:
+    columns = {
+        "TURN": [str(number) for number in range(1, len(prompts) + 1)],
+        "RUN": [short_id(prompt.run_id or "") for prompt in prompts],
+        "SENT": [age(prompt.timestamp / 1000) for prompt in prompts],
+    }
+    heading, lines, room = _grid(columns)
+    yield styled(f"{heading}MESSAGE", dim=True)
+    for line, prompt in zip(lines, prompts, strict=True):
+        void = f"({prompt.void}) " * bool(prompt.void)
+        yield line + _fitted(void + one_line(prompt.text), room)
+
+
 def _columns() -> int:
     return max(shutil.get_terminal_size().columns, 60)
 
@@ -120,22 +133,33 @@ def _name(chat: Chat, width: int) -> str:
     states = {
         reachability_mark(chat): chat.unreachable,
         "running": chat.run_id,
+        f"{chat.background} alive": chat.background,
         "handed back": chat.handed_back,
         "locked": chat.model_locked,
         "widened": chat.widened,
         "hidden": chat.hidden,
     }
     marks = "".join(f" [{word}]" for word, holds in states.items() if holds)
-    text = _fitted(one_line(chat.display_name), max(width - len(marks), _WIDEST_CELL))
+    name, variant = one_line(chat.display_name), one_line(f"({chat.variant})")
+    variant = f" {variant}" * name.endswith(variant)  # It alone tells two branches apart.
+    room = max(width - len(marks) - cell_len(variant), _NARROWEST_CELL if variant else _WIDEST_CELL)
+    text = _fitted(name.removesuffix(variant), room) + variant
     return text + styled(marks, "red" if chat.widened else "green")
 
 
 def _title(row: Row, width: int) -> str:
-    mark = " [chat behind]" if row.newer_than_branch else " [chat]" if row.session_key else ""
+    mark = _branch_mark(row)
     at = row.created_at or row.recency_at
     began = time.strftime(", %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
     text = _fitted(one_line(row.name or f"(untitled{began})"), max(width - len(mark), 4))
     return styled(text, dim=not row.name) + styled(mark, "green")
+
+
+def _branch_mark(row: Row) -> str:
+    if not (row.branches or row.session_key):
+        return ""
+    chats = f"{row.branches} chats" if row.branches > 1 else "chat"
+    return f" [{chats}{' behind' * row.newer_than_branch}]"
 
 
 def _fitted(text: str, width: int) -> str:
