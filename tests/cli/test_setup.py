@@ -1,4 +1,4 @@
-import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -84,15 +84,19 @@ async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway,
         host, server, desktop = (await gateway.cli("codex", "sessions", "--json")).json["hosts"]
         assert (bool(server["sessions"]), desktop["error"]["code"]) == (True, "NODE_OFFLINE")
         assert "Demo" in host["label"]
-        (card,) = (await gateway.cli("gateway", "call", "plugin.approval.list")).json
+        (card,) = (await gateway.cli("inbox", "--json")).json["requests"]
         thread = card["request"]["threadId"]
         table = (await gateway.cli("codex", "sessions")).out.splitlines()
         assert [line[:8] for line in table if " waiting " in line] == [thread[-8:]]
         if kill:  # The second demo ends while its hook still waits.
-            allow = json.dumps({"id": card["id"], "decision": "allow-once"})
-            await gateway.cli("gateway", "call", "plugin.approval.resolve", "--params", allow)
+            hint = shlex.split((await gateway.printed("codex reply .*"))[0])
+            assert (await gateway.cli(*hint, "--no-wait")).status == 0
+            await gateway.cli("approve", card["id"])
             async with in_terminal(gateway, "codex", "show", thread, "--follow") as terminal:
                 await terminal.expect("The tool said: README.md")
+            (busy,) = (await gateway.cli("chats", "list", "--json")).json["sessions"]
+            async with in_terminal(gateway, "chat", busy["key"]) as terminal:
+                await terminal.expect("  sub-agent: Check the old entries")
         key = (await gateway.cli("codex", "continue", host["sessions"][0]["threadId"])).out.strip()
         assert "42" in (await gateway.cli("chat", key, "!approve expr 6 \\* 7", stdin="y\n")).out
         await gateway.stop(kill)

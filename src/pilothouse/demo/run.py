@@ -7,14 +7,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pilothouse.agents.codex.appserver import binary
 from pilothouse.client.client import Client
 from pilothouse.config import load
-from pilothouse.demo import other_codex, samples, terminal
+from pilothouse.demo import busy_chat, other_codex, samples, terminal
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
-from pilothouse.errors import PilothouseError
+from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.gateway.listener import PortInUseError
 from pilothouse.node.machine.run import Joining, open_node
 from pilothouse.ownership import sole_owner
@@ -24,11 +25,24 @@ from pilothouse.state import DEMO_PREFIX, StateFolder, demo_folders
 from pilothouse.tasks import Tasks, wait_for
 
 _SERVERS_PROJECT = "dockyard-infra"
+_BUSY_PROJECT = "logbook-web"
 _JOINING_SECONDS = 30
 
 
+class Demo(NamedTuple):
+    address: Address
+    open_thread_id: str
+    """Another Codex has it open, and takes replies."""
+
+
+class _Laptop(NamedTuple):
+    open_thread_id: str
+    start_approval: Callable[[Address], Awaitable[None]]
+    """It makes a thread wait for an approval, once there is a gateway to ask."""
+
+
 @asynccontextmanager
-async def running_demo(port: int | None) -> AsyncIterator[Address]:
+async def running_demo(port: int | None) -> AsyncIterator[Demo]:
     _remove_killed_demos()
     async with AsyncExitStack() as stack:
         folder = tempfile.TemporaryDirectory(prefix=DEMO_PREFIX, ignore_cleanup_errors=True)
@@ -37,7 +51,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         state = _configured(root, homeScope="agent")
         on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
         home = _scratch_home(state.agent_codex_home, model.url)
-        start_approval = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
+        laptop = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))
@@ -50,18 +64,17 @@ async def running_demo(port: int | None) -> AsyncIterator[Address]:
         await stack.enter_async_context(server)
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
-        await start_approval(address)
-        yield address
+        await laptop.start_approval(address)
+        with suppress(RefusedError):  # The rest works without it.
+            await busy_chat.start(address, model, root / "projects" / _BUSY_PROJECT)
+        yield Demo(address, laptop.open_thread_id)
 
 
 @asynccontextmanager
 async def _laptop(
     home: ScratchHome, root: Path, model: ScriptedModel, threads: list[JsonObject]
-) -> AsyncIterator[Callable[[Address], Awaitable[None]]]:
-    """Fill a home, and keep one of its threads running in another Codex.
-
-    Give what makes a second thread wait there for an approval, once there is a gateway to ask.
-    """
+) -> AsyncIterator[_Laptop]:
+    """Fill a home, and keep one of its threads running in another Codex, and one open."""
     projects = root / "projects"
     stored = list(zip(await samples.populate(home, projects, threads), threads, strict=True))
 
@@ -79,7 +92,9 @@ async def _laptop(
         thread_id, folder, turn = sample("running")
         model.endless[turn["prompt"]] = turn["report"]
         await other_codex.begin_turn(codex, thread_id, folder, turn["prompt"])
-        yield start_approval
+        thread_id, folder, _ = sample("open")
+        await terminal.leave_open(codex, thread_id, folder)
+        yield _Laptop(thread_id, start_approval)
 
 
 @asynccontextmanager

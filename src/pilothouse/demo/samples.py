@@ -68,7 +68,14 @@ async def populate(
     return ids
 
 
+def open_turn() -> JsonObject:
+    """Give a `prompt` that suits the session which takes replies, and the model's `reply`."""
+    return next(dict(thread["open"]) for thread in threads() if "open" in thread)
+
+
 def reply_to(prompt: str) -> str:
+    if prompt == (turn := open_turn())["prompt"]:
+        return str(turn["reply"])
     return (
         "This is the demo's scripted model, so I cannot act on that. The rest is real Codex: "
         "send `!approve touch hello.txt` to see an approval, or `!ask` for a question."

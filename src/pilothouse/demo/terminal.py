@@ -1,10 +1,10 @@
-"""A session in the user's own Codex that asks for an approval through the real hook."""
+"""Sessions in the user's own Codex, which take replies and ask through the real hook."""
 
 import json
 from contextlib import suppress
 from pathlib import Path
 
-from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.hook.install import command_for
 from pilothouse.client.client import Client
@@ -38,6 +38,10 @@ async def install_hook(codex: Codex, home: ScratchHome, state_folder: Path) -> N
         for found in listed["data"][0]["hooks"]:
             key = json.dumps(found["key"], ensure_ascii=False)
             config.write(f'\n[hooks.state.{key}]\ntrusted_hash = "{found["currentHash"]}"\n')
+
+
+async def leave_open(codex: Codex, thread_id: str, cwd: Path) -> None:
+    await codex.resume(thread_id, ThreadSetup(str(cwd), _ASKS_FIRST))
 
 
 async def leave_waiting(

@@ -7,6 +7,7 @@ import shlex
 import sys
 import threading
 import webbrowser
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -14,7 +15,7 @@ import click
 from pilothouse import first_run
 from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.cli.serving.lifetime import configuration, until_stopped
-from pilothouse.cli.terminal.style import aside, program, styled
+from pilothouse.cli.terminal.style import aside, program, short_id, styled
 from pilothouse.config import load
 from pilothouse.ownership import sole_owner
 from pilothouse.service import Address, running_gateway
@@ -56,14 +57,22 @@ async def set_up(config_path: Path | None) -> bool:
 
 
 async def demo(port: int | None) -> None:
+    from pilothouse.demo import samples
     from pilothouse.demo.run import running_demo
 
     logging.getLogger("pilothouse.node").setLevel(logging.WARNING)  # Its own nodes are no news.
-    async with until_stopped(), running_demo(port) as address:
+    async with until_stopped(), running_demo(port) as (address, open_thread_id):
         await _invite_and_wait(
             address,
             "This is a DEMO: real Codex, sample threads and a scripted model.\n"
             "It touches nothing of yours, and leaves nothing behind.",
+            {
+                "See what waits for you": ["inbox"],
+                "Answer a session that is open in another Codex": [
+                    *("codex", "reply", short_id(open_thread_id)),
+                    samples.open_turn()["prompt"],
+                ],
+            },
         )
 
 
@@ -71,12 +80,16 @@ def _say(text: str) -> None:
     click.echo(one_line(text))
 
 
-async def _invite_and_wait(address: Address, headline: str) -> None:
+async def _invite_and_wait(
+    address: Address, headline: str, hints: Mapping[str, list[str]] = {}
+) -> None:
     click.echo(f"{styled(headline, bold=True)}\n\n  {address.login_link}\n")
     usual = StateFolder.default()
     found_unaided = address.state.path == usual.path or not usual.database.exists()
     setting = "" if found_unaided else f"PILOTHOUSE_HOME={shlex.quote(str(address.state.path))} "
     click.echo(f"In another terminal, try: {setting}{program()} codex sessions")
+    for purpose, words in hints.items():
+        click.echo(f"{purpose}: {setting}{program()} {shlex.join(words)}")
     aside("Ctrl-C stops it.")
     # With no display, `webbrowser` would take over the terminal with a text browser.
     if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
