@@ -18,6 +18,7 @@ from benchmarks import (
     control,
     fleet,
     footprint,
+    full_branches,
     growth,
     home,
     hook,
@@ -47,6 +48,7 @@ AREAS = {
     "fleet": fleet.measure,
     "live": live.measure,
     "hook": hook.measure,
+    "full-branches": full_branches.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     # These come last, since they add many threads to the home.

@@ -17,7 +17,7 @@ PANELS = {
     catalog.LIST: "A list (times Codex's)",
     catalog.SEARCH: "A search (times Codex's list)",
     "A transcript page, paginated": "A transcript page (times Codex's)",
-    branching.CONTINUE: "Continue (times the bare calls)",
+    branching.MESSAGES: "A messages branch (times the bare calls)",
     commands.LIST: "The CLI's list (times a bare Python)",
     footprint.MEMORY: "Own memory (MiB)",
     footprint.IDLE: "Idle processor (% of a core)",

@@ -45,15 +45,23 @@ async def compare(
     goal: float | None = None,
     before_each: Work | None = None,
 ) -> Figure:
-    """Give the ratio of two medians. The sides take turns, so that noise falls on both."""
-    timings: dict[Work, list[float]] = {ours: [], baseline: []}
+    """Give the ratio of two medians."""
+    timings = await in_turns(ours, baseline, samples=samples, before_each=before_each)
+    return ratio(name, *timings, goal=goal)
+
+
+async def in_turns(
+    *sides: Work, samples: int, before_each: Work | None = None
+) -> list[list[float]]:
+    """Give each side's seconds. They take turns, so that noise falls on all."""
+    timings: dict[Work, list[float]] = {side: [] for side in sides}
     for _ in range(1 + samples):
         for work, taken in timings.items():
             if before_each:
                 await before_each()
             taken.append(await seconds(work))
     # The first round pays for what a process does only once.
-    return ratio(name, *(taken[1:] for taken in timings.values()), goal=goal)
+    return [taken[1:] for taken in timings.values()]
 
 
 def ratio(

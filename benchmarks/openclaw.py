@@ -79,7 +79,8 @@ async def _in_use(openclaw: OpenClaw, codex: OtherCodex, corpus: Corpus) -> Asyn
             login = {"id": "cli", "version": "1", "platform": "linux", "mode": "cli"}
             assert (hello := await wire.log_in(openclaw.token, client=login))["ok"], hello
             reply = partial(_first_reply, client, wire)
-            yield await branching.beside_codex(reply, codex, corpus, SLOW_SAMPLES)
+            plain, _ = await branching.of_messages(reply, codex, corpus, SLOW_SAMPLES)
+            yield plain
 
     async def sessions() -> None:
         outcome = await openclaw.cli("codex", "sessions")
