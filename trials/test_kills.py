@@ -83,6 +83,8 @@ async def faults_of_chats(machines, ledger, model):
     ledger.tally["answered"] = sum(
         verdict.is_answered(histories[each.key], each.run_id) for each in ledger.messages
     )
+    faults += ledger.refusals
+    faults += verdict.of_branches(ledger, chats, histories)
     faults += verdict.of_messages(ledger, histories)
     faults += verdict.of_the_model(histories, model.requests)
     chats = await user.all_chats()

@@ -7,6 +7,7 @@ from contextlib import suppress
 import psutil
 
 from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.work import Command
 from tests.kit.codex import CODEX
 
 SOURCES = 8
@@ -23,7 +24,7 @@ class Machine:
         agents = ScratchHome(program.state / "agents" / "main" / "codex-home", model.url)
         self.homes = {"user": home.path, "agent": agents.path}
         stored = [
-            home.store([Exchange(f"Source {n}", "Done")], cwd=self.project, at=1_780_000_000 + n)
+            home.store([_exchange(n)], cwd=self.project, at=1_780_000_000 + n)
             for n in range(SOURCES + SPARES)
         ]
         self.sources, self.spares = stored[:SOURCES], stored[SOURCES:]
@@ -72,6 +73,11 @@ class Machine:
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
+
+
+def _exchange(number):
+    """Work makes a thread paginated. A fork points to such a source, and copies a legacy one."""
+    return Exchange(f"Source {number}", "Done", work=[Command("ls")] * (number % 4 < 2))
 
 
 def two_machines(gateway, home, node, model):

@@ -20,10 +20,20 @@ class Acknowledged(NamedTuple):
     text: str
 
 
+class Branched(NamedTuple):
+    """`before` are the messages that its parent chat had up to the cut, if it has a parent."""
+
+    history: str
+    before: list | None = None
+
+
 @dataclass
 class Ledger:
     messages: list[Acknowledged] = field(default_factory=list)
     chats: set[str] = field(default_factory=set)
+    branches: dict[str, Branched] = field(default_factory=dict)
+    refusals: list[str] = field(default_factory=list)
+    """Those that had no good cause."""
     allowed: set[str] = field(default_factory=set)
     """The runs whose command somebody tried to allow."""
     archived: dict[str, bool] = field(default_factory=dict)
@@ -44,7 +54,9 @@ class User:
     async def work(self, sources, spares, done):
         self._sources, self._spares = sources, spares
         chores = {
-            self._continue_source: 2,
+            self._make_full_branch: 2,
+            self._make_messages_branch: 1,
+            self._branch_chat: 3,
             self._start_ordinary_chat: 2,
             self._talk: 4,
             self._queue: 3,
@@ -52,7 +64,7 @@ class User:
             self._interrupt: 2,
             self._archive: 2,
         }
-        chore = self._continue_source
+        chore = self._make_full_branch
         while not done.is_set():
             await chore()
             self._ledger.tally[chore.__name__.strip("_")] += 1
@@ -89,9 +101,34 @@ class User:
         except TimeoutError:
             raise AssertionError(f"{method}{arguments} is stuck: {trouble!r}") from None
 
-    async def _continue_source(self):
-        source = self._random.choice(self._sources)
-        await self._begin(await self.call("continue_thread", source.id, fresh=True, **self._there))
+    async def _make_full_branch(self):
+        await self._continue_source("full")
+
+    async def _make_messages_branch(self):
+        await self._continue_source("messages")
+
+    async def _continue_source(self, history):
+        source = self._random.choice(self._sources).id
+        key = await self.call("continue_thread", source, fresh=True, history=history, **self._there)
+        self._ledger.branches[key] = Branched(history)
+        await self._begin(key)
+
+    async def _branch_chat(self):
+        """Branch all of a chat, or edit one of its messages."""
+        parent, history = self._some_chat(), self._random.choice(["full", "full", "messages"])
+        messages = (await self.call("history", parent, limit=1000)).messages
+        prompts = [n for n, m in enumerate(messages) if m.role == "user" and not m.mirrored]
+        cut = self._random.choice([None, *prompts[-2:]])
+        run_id = None if cut is None else messages[cut].run_id
+        self._moving.notify()
+        try:
+            key = await self.call("branch_chat", parent, before_run=run_id, history=history)
+        except RefusedError as error:
+            if "no turn to branch" not in str(error):  # A kill may have ended its first turn.
+                self._ledger.refusals.append(f"{parent} was not branched at {run_id}: {error}")
+            return
+        self._ledger.branches[key] = Branched(history, messages[:cut])
+        await self._begin(key)
 
     async def _start_ordinary_chat(self):
         await self._begin(await self.call("create_chat", cwd=self._machine.project, **self._there))
@@ -118,6 +155,8 @@ class User:
         await asyncio.sleep(self._random.uniform(0, 0.5))
         await self.call("abort", key)
         await self._see_through(key)
+        for command in await self.call("list_background", key):  # It outlives its turn.
+            await self.call("stop_background", key, command.id, fine={"NOT_FOUND"})
 
     async def _archive(self):
         spare, archived = self._random.choice(self._spares).id, self._ledger.archived

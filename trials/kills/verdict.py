@@ -1,11 +1,14 @@
 """What must hold after the kills. Each check gives the faults that it finds, in words."""
 
+import json
 import re
 from collections import Counter
+from itertools import takewhile
 
 from pilothouse.demo.model import conversation
 
 _CUT_SHORT = re.compile(r"turn was interrupted|connection to Codex was lost|no longer follows")
+_LEFT_OUT = re.compile(r"(not|never) finished")
 _WHOLE_REPLY = re.compile(r"You said: .*m\d{6}$|.* Released\.$|Done\. |That was not allowed")
 
 
@@ -16,11 +19,45 @@ def is_answered(messages, run_id):
     )
 
 
+def _prompts(messages):
+    return [m for m in messages if m.role == "user"]
+
+
+def _inherited(ledger, key, messages):
+    """Give the prompts that a chat shows ahead of the first that was sent to it."""
+    own = {each.run_id for each in ledger.messages if each.key == key}
+    return list(takewhile(lambda m: m.run_id not in own, _prompts(messages)))
+
+
+def of_branches(ledger, chats, histories):
+    """Each has what came before its cut, once, and nothing that came after."""
+    for chat in chats:
+        history, before = ledger.branches.get(chat.key, (None, None))
+        messages = histories[chat.key]
+        shown = [m.text for m in _inherited(ledger, chat.key, messages)]
+        if before is not None:
+            # A mirror is read from the thread, which a message may never have reached.
+            may_lack = history == "messages" or any(_LEFT_OUT.search(m.text) for m in messages)
+            expected = [
+                m.text
+                for m in _prompts(before)
+                if m.text in shown or is_answered(before, m.run_id) or not may_lack
+            ]
+        elif chat.parent_key:  # Its maker never heard of it, so any cut will do.
+            expected = [m.text for m in _prompts(histories[chat.parent_key]) if m.text in shown]
+        else:
+            expected = [m.text for m in _prompts(messages) if m.mirrored][:1]
+            if history not in (None, chat.history):
+                yield f"{chat.key} has the history {chat.history}, and not {history}"
+        if shown != expected:
+            yield f"{chat.key} starts with {shown}, and should start with {expected}"
+
+
 def of_messages(ledger, histories):
     """Each is in its chat once, with a whole reply or a notice of why not."""
     for key, messages in histories.items():
         sent = [each for each in ledger.messages if each.key == key]
-        shown = [m.text for m in messages if m.role == "user" and not m.mirrored]
+        shown = [m.text for m in _prompts(messages)[len(_inherited(ledger, key, messages)) :]]
         if sorted(shown) != sorted(each.text for each in sent):  # One may pass a paused queue.
             yield f"{key} shows {shown}, but was sent {[each.text for each in sent]}"
         for _, run_id, text in sent:
@@ -42,7 +79,7 @@ def of_the_model(histories, requests):
         asked[prompts[-1]] += request["input"][-1].get("role") == "user"
     yield from (f"The model was asked {text!r} {n} times" for text, n in asked.items() if n > 1)
     for key, messages in histories.items():
-        shown = [m for m in messages if m.role == "user"]
+        shown = _prompts(messages)
         thread = known.get(shown[-1].text, [])
         kept = [
             m.text
@@ -61,15 +98,19 @@ def of_commands(ledger, machine):
 
 
 def of_threads(ledger, machine, chats):
-    """Sources keep their bytes, and every other thread is a chat's."""
+    """Sources keep their bytes, every other thread is a chat's, and a full branch is a fork."""
     rollouts = [path for home in machine.homes.values() for path in home.rglob("rollout-*.jsonl")]
     found = Counter(path.stem[-36:] for path in rollouts)
     own = [chat.thread_id for chat in chats if chat.host_id == machine.program.host_id]
     expected = Counter([*machine.rollouts, *own])
     yield from (f"{thread} on the {machine.name} is stray" for thread in found - expected)
     yield from (f"{thread} on the {machine.name} is missing" for thread in expected - found)
+    forks = {chat.thread_id for chat in chats if chat.history == "full"}
     for path in rollouts:
-        if (thread := path.stem[-36:]) in machine.rollouts:
+        if (thread := path.stem[-36:]) in forks:
+            if "forked_from_id" not in json.loads(path.read_bytes().splitlines()[0])["payload"]:
+                yield f"{thread} on the {machine.name} should be a fork"
+        elif thread in machine.rollouts:
             if path.read_bytes() != machine.rollouts[thread]:
                 yield f"The source {path} has changed"
             if ("archived_sessions" in path.parts) != ledger.archived.get(thread, False):
