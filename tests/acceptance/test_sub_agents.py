@@ -43,6 +43,7 @@ async def test_another_codexs_sub_agents_are_a_tree_that_opens(
     assert await client.list_sub_agents(child.thread_id) == [deep]
     row = await client.get_thread(deep.thread_id)
     assert (row.name, row.source, row.activity) == (deep.name, "subAgent", "running")
+    assert (await client.get_thread(root)).can_reply
     assert deep.thread_id not in await listed(client)
     (view,) = [i.view for i in (await client.read_thread(child.thread_id)).items if i.view.label]
     assert (view.kind, view.agent_ids) == ("agent", [deep.thread_id])
@@ -51,6 +52,11 @@ async def test_another_codexs_sub_agents_are_a_tree_that_opens(
     assert f"### Sub-agent\n\n```text\n{told}" in await exported(client, child.thread_id)
 
     await other.close()
+    await tree_when(client, root, "finished", "stopped", "failed")
+    key = await client.continue_thread(child.thread_id)
+    assert (await say(client, key, "Go on")).message.text == "You said: Go on"
+    own = (await client.get_chat(key)).thread_id
+    assert own not in await listed(client)
     await tree_when(client, root, "finished", "stopped", "failed")
 
 
@@ -87,7 +93,7 @@ async def test_a_chats_sub_agents_open_and_the_agents_home_is_only_read(
 
 
 @pytest.mark.parametrize("place", ["local", *exhaustive("remote")])
-async def test_a_run_of_codex_exec_is_read_by_its_id(client, source, home, project):
+async def test_a_run_of_codex_exec_is_read_and_continued_by_its_id(client, source, home, project):
     await listed(client)  # Two first starts on one home would race to index it.
     run = await codex_exec(home.path, project, "In a script")
 
@@ -96,6 +102,10 @@ async def test_a_run_of_codex_exec_is_read_by_its_id(client, source, home, proje
     assert await listed(client) == [source.id]
     with refused("NOT_FOUND"):
         await client.archive_thread(run, confirm_no_other_runner=True)
+    key = await client.continue_thread(run)
+    assert (await say(client, key, "Go on")).state == "final"
+    row = await client.get_thread(run)
+    assert (row.session_key, row.branches, row.can_archive) == (key, 1, False)
 
 
 async def test_a_node_without_control_shares_what_it_lists_and_its_sub_agents(
