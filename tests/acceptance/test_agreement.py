@@ -34,8 +34,9 @@ async def undo(other, thread_id, turns):
 
 @pytest.mark.parametrize("place", ["local", *exhaustive("remote")])
 async def test_turns_that_were_undone_failed_or_stopped_elsewhere_are_shown_so(
-    client, key, other, project, model
+    client, source, other, project, model
 ):
+    key = await client.continue_thread(source.id, history="messages")  # Its thread is paginated.
     subprocess.run(["git", "init", "-q", project], check=True)  # noqa: ASYNC221
     for prompt in ("Kept", "/review", "Regretted"):
         await say(client, key, prompt)

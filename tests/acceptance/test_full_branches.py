@@ -1,6 +1,8 @@
 import json
 import shutil
 import subprocess
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -48,7 +50,7 @@ async def test_the_model_gets_what_codexs_own_fork_would_give_it(
     assert {"input_image", "function_call_output"} <= set(json.dumps(by_codex).split('"'))
     assert "thread/start" not in tap.methods()
     ours = await say(client, key, '!tool codex_threads {"action": "list"}')
-    assert "thread(s)" in ours.message.text or thread_id in json.dumps(model.requests[-1])
+    assert (ours.state, thread_id in json.dumps(model.requests[-1]["input"][-1])) == ("final", True)
     assert "no such tool" in (await say(client, key, "!tool their_tool {}")).message.text
     chat = await client.get_chat(key)
     assert (chat.history, chat.model_locked) == ("full", True)
@@ -59,6 +61,23 @@ async def test_the_model_gets_what_codexs_own_fork_would_give_it(
     ]
     assert chat.thread_id not in [row.thread_id for row in await rows(client)]
     assert (rollout.read_bytes(), home.config.read_bytes()) == before
+
+
+async def test_our_tools_need_their_key_and_go_through_no_proxy(gateway, source, home, tap):
+    gateway.env |= {"HTTP_PROXY": "http://127.0.0.1:1", "no_proxy": "localhost"}
+    with home.config.open("a") as config:
+        config.write('[mcp_servers.pilothouse]\ncommand = "true"\nenabled = false\n')
+    client = await gateway.start()
+    key = await client.continue_thread(source.id)
+
+    assert "endpoint" in (await say(client, key, "!tool codex_endpoint_probe {}")).message.text
+
+    server = tap.sent("thread/fork")[0]["config"]["mcp_servers.pilothouse_chat"]
+    for headers in ({}, server["http_headers"]):  # That key went with its turn.
+        connection = HTTPConnection(urlsplit(server["url"]).netloc)
+        connection.request("POST", "/", None, headers)
+        assert connection.getresponse().status == 403
+        connection.close()
 
 
 async def test_a_branch_needs_its_sources_file_and_no_more(

@@ -75,8 +75,11 @@ async def test_every_provider_and_interactive_source_is_listed(gateway, store):
     assert [row.source for row in found] == ["chatgpt", "atlas", "vscode", "cli"]
     for thread in wanted:
         assert await client.continue_thread(thread.id, provider="scripted")
-    with refused("NOT_FOUND"):
-        await client.continue_thread(script.id)
+    unlisted = await client.get_thread(script.id)
+    assert (unlisted.can_continue, unlisted.can_archive, unlisted.can_reply) == (True, False, False)
+    key = await client.continue_thread(script.id)
+    assert (await say(client, key, "Go on")).state == "final"
+    assert await listed(client) == [row.thread_id for row in found]
 
 
 async def test_each_thread_comes_once_even_when_all_share_a_second(gateway, store):
@@ -147,9 +150,9 @@ async def test_rows_can_be_narrowed_to_a_folder(gateway, store, tmp_path):
     assert await listed(client, cwd=str(tmp_path)) == [elsewhere.id]
 
 
-async def test_our_own_threads_are_not_listed_even_from_a_new_state_folder(
-    gateway, client, key, source
-):
+async def test_our_own_threads_are_not_listed_even_from_a_new_state_folder(gateway, client, source):
+    """Only a started thread names us. A fork names the client that started its source."""
+    key = await client.continue_thread(source.id, history="messages")
     await say(client, key, "Hello")
     canonical = (await client.get_chat(key)).thread_id
     assert await listed(client) == [source.id]

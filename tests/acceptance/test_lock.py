@@ -26,6 +26,7 @@ COMMANDS = {
     "/plan": {"": None, "off": None},
     "/review": {"": "BAD_PARAMS"},
     "/queue": {"": None, "resume": None, "clear": None},
+    "/background": {"": None, "stop all": None},
     "/codex help": {"": None},
     "/codex status": {"": None},
     "/codex models": {"": None},

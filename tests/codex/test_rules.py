@@ -106,7 +106,7 @@ def test_a_call_of_our_tool_looks_the_same_whichever_way_it_came():
     answer = [{"type": "text", "text": '{"summary": "Three threads"}'}]
     dynamic = {"type": "dynamicToolCall", "tool": "list", "contentItems": answer}
     by_mcp = {"type": "mcpToolCall", "tool": "list", "result": {"content": answer}}
-    calls = dynamic, by_mcp | {"server": "pilothouse"}, by_mcp | {"server": "theirs"}
+    calls = dynamic, by_mcp | {"server": "pilothouse_chat"}, by_mcp | {"server": "theirs"}
 
     shown = [(items.text_of(call), items.view_of(call).summary) for call in calls]
 

@@ -85,6 +85,8 @@ class MessagePut(Shape, tag=True):
     images: dict[str, Image] = {}
     if_new: bool = False
     """Then any kind is only added."""
+    has_other_id: bool = False
+    """If the chat has it already, it is known only by its turn, its role and its text."""
 
 
 class PromptTaken(Shape, tag=True):

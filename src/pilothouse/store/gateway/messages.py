@@ -37,6 +37,16 @@ def get(sql: Connection, chat_key: str, message_id: str) -> Message | None:
     return _whole(sql, *row) if row else None
 
 
+def has_like(sql: Connection, chat_key: str, message: Message) -> bool:
+    """Say whether a run has shown the same words in the same turn."""
+    rows = sql.execute(
+        """SELECT position, body FROM messages
+        WHERE chat_key = ? AND role = ? AND run_id IS NOT NULL AND instr(body, ?)""",
+        (chat_key, message.role, encode(message.turn_id)),
+    )
+    return any(_whole(sql, *row).text == message.text for row in rows)
+
+
 def conversation(sql: Connection, chat_key: str) -> Iterator[Message]:
     """Give all that was said and done, oldest first, without our own notices."""
     query = "SELECT position, body FROM messages WHERE chat_key = ? AND role != 'system' ORDER BY 1"

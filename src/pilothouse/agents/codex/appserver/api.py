@@ -39,6 +39,7 @@ from pilothouse.protocol.shape import JsonObject
 
 CLIENT_NAME = "pilothouse"
 OUR_MESSAGES = CLIENT_NAME  # Codex keeps it with a prompt, which tells our turns from others.
+TOOL_SERVER = "pilothouse_chat"  # The user may have `pilothouse mcp` under the plain name.
 THREAD_SOURCE = "appServer"
 THREADS_PER_PAGE = 100  # The most that Codex gives.
 
@@ -61,7 +62,7 @@ class ThreadSetup:
     tool_server: JsonObject | None = None
 
     def parameters(self) -> JsonObject:
-        given = {"review_model": self.reviewer, f"mcp_servers.{CLIENT_NAME}": self.tool_server}
+        given = {"review_model": self.reviewer, f"mcp_servers.{TOOL_SERVER}": self.tool_server}
         config = _UNLOAD_AT_ONCE | self.policy.definitions() | {k: v for k, v in given.items() if v}
         return {"cwd": self.cwd, "config": config, **self.policy.selection()}
 

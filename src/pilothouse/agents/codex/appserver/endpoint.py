@@ -84,6 +84,10 @@ class Endpoint:
             for name, value in os.environ.items()
             if name not in cleared and not self._holds_secret(value)
         }
+        if any(name.lower() in ("http_proxy", "all_proxy") for name in kept):
+            # Codex would send its calls of our tools through the proxy.
+            exempt = filter(None, [kept.get("NO_PROXY") or kept.get("no_proxy"), "127.0.0.1"])
+            kept["NO_PROXY"] = kept["no_proxy"] = ",".join(exempt)
         return kept | {"CODEX_HOME": str(self.home), OUR_CHILD: uuid.uuid4().hex}
 
     def _holds_secret(self, value: str) -> bool:

@@ -122,6 +122,22 @@ async def _since_our_first(codex: Codex, thread_id: str, tail: _Tail) -> list[Tu
 
 
 async def _newest_first(codex: Codex, thread_id: str) -> AsyncGenerator[Turn]:
+    """A legacy thread has a review's prompt and reply after it, as a turn that never ends."""
+    unfinished = None
+    async with aclosing(_as_stored(codex, thread_id)) as turns:
+        async for turn in turns:
+            kinds = [raw.get("type") for raw in turn.items]
+            if unfinished and kinds == ["enteredReviewMode", "exitedReviewMode"]:
+                turn.items += [raw for raw in unfinished.items if raw.get("type") != "userMessage"]
+            elif unfinished:
+                yield unfinished
+            if not (unfinished := None if turn.finished else turn):
+                yield turn
+    if unfinished:
+        yield unfinished
+
+
+async def _as_stored(codex: Codex, thread_id: str) -> AsyncGenerator[Turn]:
     cursor: str | None = None
     while True:
         page = await codex.list_turns(thread_id, limit=_TURNS_PER_PAGE, cursor=cursor)
@@ -175,7 +191,8 @@ def _messages(thread_id: str, turn: Turn, run_id: str | None) -> Iterator[HostEv
         if key := _our_key(raw):
             message.id = prompt_id(key)
             yield PromptTaken(message.id, thread_id, turn.id)
-        yield MessagePut(message, if_new=True)
+        # A legacy thread keeps no ids of items, and Codex numbers them as it reads.
+        yield MessagePut(message, if_new=True, has_other_id=str(raw.get("id")).startswith("item-"))
 
 
 def _ending(turn: Turn) -> str | None:

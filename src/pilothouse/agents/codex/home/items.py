@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import CLIENT_NAME
+from pilothouse.agents.codex.appserver.api import TOOL_SERVER
 from pilothouse.agents.codex.home import agent_items
 from pilothouse.agents.home import StoredTurn, Turns
 from pilothouse.agents.items import clipped
@@ -130,7 +130,7 @@ def text_of(raw: JsonObject) -> str:
         case _ if step := agent_items.step_in(raw):
             return step.text
         case {"tool": str(tool)}:
-            return tool if raw.get("server") in (None, CLIENT_NAME) else f"{raw['server']}.{tool}"
+            return tool if raw.get("server") in (None, TOOL_SERVER) else f"{raw['server']}.{tool}"
         case {"text": str(text)} | {"query": str(text)} | {"review": str(text)}:
             return text
     return ""
@@ -179,7 +179,7 @@ def _is_image(part: Any) -> bool:
 def _summary(call: JsonObject) -> str:
     """Our tools answer in JSON that has a summary. Another client's may answer anything."""
     with suppress(LookupError, TypeError, ValueError, RecursionError):
-        is_by_mcp = call.get("server") == CLIENT_NAME
+        is_by_mcp = call.get("server") == TOOL_SERVER
         parts = call["result"]["content"] if is_by_mcp else call["contentItems"]
         texts = [part["text"] for part in parts if "text" in part]
         return str(msgspec.json.decode(texts[0])["summary"])
