@@ -12,13 +12,14 @@ import pytest
 
 import pilothouse.agents.codex
 from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import Codex, TurnOptions
+from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup, TurnOptions
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from tests.kit.codex import CODEX, environment
 
 POLICY = ThreadPolicy("workspace-write", "on-request")
 OPTIONS = TurnOptions(native.Loaded(None, "m", "p", "low"), "m", "low", fast=True, plan=True)
-ARGUMENTS = {"policy": POLICY, "options": OPTIONS, "inputs": [], "items": [], "tools": []}
+ARGUMENTS = {"policy": POLICY, "options": OPTIONS, "setup": ThreadSetup("/", POLICY)}
+ARGUMENTS |= {"inputs": [], "items": [], "tools": []}
 # A page's cursors are only on those that can be paged so.
 NOT_ON_EVERY_PAGE = {"nextCursor", "backwardsCursor"}
 # Codex passes on more of config.toml than its schema lists. The tests of the policy rely on these.
@@ -39,6 +40,9 @@ READ = {
     "turn/completed": ["threadId", "turn"],
     "turn/plan/updated": ["turnId", "plan", "explanation"],
     "thread/closed": ["threadId"],
+    "thread/deleted": ["threadId"],
+    "thread/goal/updated": ["threadId", "goal"],
+    "thread/goal/cleared": ["threadId"],
     "thread/status/changed": ["threadId", "status"],
     "thread/tokenUsage/updated": ["tokenUsage"],
     "model/rerouted": ["toModel"],
@@ -158,6 +162,8 @@ def test_every_message_that_we_wait_for_is_in_the_schema(schema):
         for method in re.findall(r'"([a-z][A-Za-z]+(?:/[a-z][A-Za-z]+)+)"', source.read_text())
     }
 
-    assert named == READ.keys()
+    assert (
+        named - {"application/json", "tools/call", "tools/list"} == READ.keys()
+    )  # Those are MCP's.
     read = [(method, name) for method, names in READ.items() for name in names]
     assert [(m, name) for m, name in read if not schema.field(schema.messages[m], name)] == []

@@ -18,6 +18,8 @@ CONSTANTS = {
     "Sub-agents in a thread's tree": "protocol.catalog:MOST_SUB_AGENTS",
     "Watched sessions": "channels.watcher:_MOST_WATCHES",
     "Messages in a branch's mirror": "runner.mirror:MAX_MESSAGES",
+    "Chats on one machine that have a turn or background work": "runner.background:MOST_HELD",
+    "Replies that wait for one session": "runner.queue:MOST_QUEUED",
     "A branch's mirror": "runner.mirror:MAX_BYTES",
     "A message in a mirror": "runner.mirror:MAX_MESSAGE_BYTES",
     "Turns brought back after a handoff": "agents.codex.driver.reconcile:_MOST_TURNS",

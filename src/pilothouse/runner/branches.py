@@ -111,6 +111,8 @@ class Branches:
         if bound := self.bindings.runs_on(home.id, thread_id):
             raise refusal(Reason.BINDING_ACTIVE) if bound.adopted else no_such_thread()
         summary = (thread := await home.thread(thread_id)).summary
+        if not thread.is_source:  # That of a script or a sub-agent will do, but none of ours.
+            await home.listed(thread_id)
         if reason := rows.status_block(summary.status):
             raise refusal(reason)
         named = None if wanted.worktree else wanted.cwd

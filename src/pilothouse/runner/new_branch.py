@@ -33,6 +33,8 @@ class NewBranch:
         wanted, cwd = self.wanted, self.cwd
         if wanted.provider:
             self.notices.append(f"This branch runs on the model provider `{self.route.provider}`.")
+        if wanted.model and fields["supervised"]:
+            self.notices.append(f"This branch is locked to the model `{choices.model}`.")
         if wanted.worktree:
             worktree = await git.add_worktree(cwd, wanted.cwd, self.rules.state.worktrees)
             cwd = str(worktree.cwd)
