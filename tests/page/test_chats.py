@@ -113,7 +113,9 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
     await button(page, "Chat settings").tap()
     dialog = page.get_by_role("dialog")
     await expect(dialog).to_contain_text("cannot change its model, be reset or be deleted")
-    await expect(dialog.get_by_role("button")).to_have_text(["Hide", "Cancel", "Save"])
+    await expect(dialog.get_by_role("button")).to_have_text(
+        ["Hide", "Change folder…", "Cancel", "Save"]
+    )
     await expect(dialog.get_by_role("combobox")).to_have_count(0)
     await assert_accessible(page)
     await button(page, "Hide").tap()

@@ -8,6 +8,7 @@ import "./styles/chats.css";
 import "./styles/live.css";
 import "./styles/control.css";
 import "./styles/everyday.css";
+import "./styles/branches.css";
 import "./styles/narrow.css";
 import { App } from "./app/App";
 

@@ -49,7 +49,10 @@ test("the Enter that confirms an input method's word neither sends nor completes
   serve({ "commands.list": () => ({ commands: COMMANDS }) });
   const notes = new Notes(() => undefined);
   const props = { sessionKey: "k", running: false, locked: false, reachable: true, notes };
-  const page = await draw([<Composer {...props} onSent={() => {}} />, <Keys />]);
+  const page = await draw([
+    <Composer cwd="/p" onChangeFolder={() => {}} {...props} onSent={() => {}} />,
+    <Keys />,
+  ]);
   const box = page.querySelector("textarea")!;
   const enter = async (text: string, how: KeyboardEventInit) => {
     box.value = text;

@@ -1,13 +1,10 @@
 import { useEffect } from "preact/hooks";
 import { denied, loginNotice, status } from "../gateway/connection";
-import { Audit } from "../screens/audit/Audit";
 import { Chat } from "../screens/chat/Chat";
 import { ChatOutline } from "../screens/chat/ChatOutline";
 import { Chats } from "../screens/chats/Chats";
 import { NewChat } from "../screens/chats/NewChat";
-import { Devices } from "../screens/devices/Devices";
 import { Inbox } from "../screens/inbox/Inbox";
-import { Machines } from "../screens/machines/Machines";
 import { Sessions } from "../screens/sessions/Sessions";
 import { TurnDialog } from "../screens/sessions/TurnControls";
 import { Transcript } from "../screens/transcript/Transcript";
@@ -15,12 +12,17 @@ import { followNotifications } from "../state/notifications";
 import { followOverview, health, requests } from "../state/overview";
 import { address, go, segments, threadPath } from "../state/route";
 import { ignoreStrayClicks } from "../ui/clicks";
+import { lazy } from "../ui/lazy";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
 import { Keys } from "./Keys";
 import { LoggedOut } from "./LoggedOut";
 import { startPath, isOpen, SCREENS } from "./screens";
 import { Sidebar } from "./Sidebar";
+
+const Audit = lazy(async () => (await import("../screens/audit/Audit")).Audit);
+const Devices = lazy(async () => (await import("../screens/devices/Devices")).Devices);
+const Machines = lazy(async () => (await import("../screens/machines/Machines")).Machines);
 
 export function App() {
   const waiting = requests.value?.length;

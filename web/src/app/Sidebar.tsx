@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { LOCAL_HOST, locate } from "../gateway/locator";
+import { ChatName } from "../screens/chats/ChatName";
 import { ChatTags } from "../screens/chats/ChatTags";
 import { NewChatButton } from "../screens/chats/NewChat";
 import { isIndexing } from "../state/catalog";
@@ -40,7 +41,12 @@ export function Sidebar() {
       <div class="recent">
         {recentChats.length > 0 && <h2>Recent chats</h2>}
         {recentChats.map((chat) => (
-          <Shortcut key={chat.key} to={chatPath(chat.key)} title={chat.displayName}>
+          <Shortcut
+            key={chat.key}
+            to={chatPath(chat.key)}
+            title={chat.displayName}
+            name={<ChatName chat={chat} />}
+          >
             <ChatTags chat={chat} />
             {chat.hostId !== LOCAL_HOST && <ChatHost chat={chat} />}
           </Shortcut>
@@ -68,14 +74,19 @@ export function Sidebar() {
   );
 }
 
-function Shortcut(props: { to: string; title: string; children?: ComponentChildren }) {
+function Shortcut(props: {
+  to: string;
+  title: string;
+  name?: ComponentChildren;
+  children?: ComponentChildren;
+}) {
   return (
     <a
       href={props.to}
       title={props.title}
       aria-current={sameView(address.value.href, props.to) ? "page" : undefined}
     >
-      <span dir="auto">{props.title}</span>
+      <span dir="auto">{props.name ?? props.title}</span>
       {props.children}
     </a>
   );

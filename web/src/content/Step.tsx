@@ -1,13 +1,13 @@
 // What the agent did between a prompt and its reply.
 
-import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import type { Item, ItemView } from "../gateway/protocol";
+import { Fold } from "../ui/Fold";
 import { Code } from "./Code";
 import { Diff } from "./Diff";
 import { Markdown } from "./Markdown";
 import { Pictures } from "./Picture";
 import { Revealed } from "./Revealed";
+import { AgentStep } from "./SubAgents";
 
 const OUTCOMES = { running: "Proposed", declined: "Denied", failed: "Failed" };
 const SHELL = /^\S*\/(?:ba|z|da)?sh -l?c (?:'([^']*)'|"([^"\\]*)"|(\S+))$/;
@@ -45,6 +45,8 @@ export function Step({ view = { kind: "other" }, raw, text, cwd, streaming, whol
         <>{diffs}</>
       );
     }
+    case "agent":
+      return <AgentStep view={view} text={text} />;
     case "image":
       return <Pictures view={view} loadRaw={wholeRaw ?? (async () => raw)} />;
     default:
@@ -81,16 +83,5 @@ function Command({ view, text, streaming }: Props & { view: ItemView }) {
         </>
       )}
     />
-  );
-}
-
-/** The body is drawn only while it is open. */
-function Fold({ summary, body }: { summary: ComponentChildren; body: () => ComponentChildren }) {
-  const [open, setOpen] = useState(false);
-  return (
-    <details class="fold" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary>{typeof summary === "string" ? <span>{summary}</span> : summary}</summary>
-      {open && <div>{body()}</div>}
-    </details>
   );
 }

@@ -4,6 +4,8 @@ import type { Match } from "./protocol";
 
 export const LOCAL_HOST = "gateway:local";
 export const DEFAULT_HOME = "default";
+/** The home of ordinary chats, whose threads can be read by their ids. */
+export const AGENT_HOME = ":agent";
 
 export type Locator = Match;
 export type ThreadOnHost = Omit<Locator, "hostId">;

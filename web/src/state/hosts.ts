@@ -1,7 +1,7 @@
 // What a machine is called, and whether this device may act on it.
 
 import { denied } from "../gateway/connection";
-import { DEFAULT_HOME, LOCAL_HOST } from "../gateway/locator";
+import { AGENT_HOME, DEFAULT_HOME, LOCAL_HOST } from "../gateway/locator";
 import { machines, newest } from "./overview";
 
 export function hostLabel(hostId: string): string {
@@ -19,7 +19,7 @@ export const homesOn = (hostId: string) =>
 /** The only home has no name. One that its host does not list just now goes by its id. */
 export const homeLabel = (hostId: string, homeId?: string) =>
   homesOn(hostId)?.find(({ id }) => id === homeId)?.label ??
-  (homeId === DEFAULT_HOME ? undefined : homeId);
+  (homeId === DEFAULT_HOME ? undefined : homeId === AGENT_HOME ? "Agent" : homeId);
 
 export const mayActOn = (hostId: string) => !denied(hostId === LOCAL_HOST ? "write" : "admin");
 

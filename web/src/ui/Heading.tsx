@@ -4,7 +4,7 @@ import { rescueFocus } from "./focus";
 import { Icon } from "./Icon";
 
 interface Props {
-  title: string;
+  title: ComponentChildren;
   back?: string;
   controls?: ComponentChildren;
   children?: ComponentChildren;

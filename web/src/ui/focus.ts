@@ -1,5 +1,7 @@
-const BEST_FIRST = ["main .card", "main textarea", "main .detail h1", "main .row"];
-const hasKeyboard = matchMedia("(pointer: fine)");
+import { hasKeyboard } from "./messageBox";
+
+// A transcript's box is left out: it would take the keys that work on the transcript.
+const BEST_FIRST = ["main .card", "main form.composer textarea", "main .detail h1", "main .row"];
 
 /** When the focused control has gone, move on to what is next instead of to the page's start. */
 export function rescueFocus() {

@@ -1,11 +1,15 @@
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
 import type { Chat } from "../../gateway/protocol";
+import { mayActOn } from "../../state/hosts";
 import { Dialog } from "../../ui/Dialog";
 import { useAction, useAnswer } from "../../ui/hooks";
+import { lazy } from "../../ui/lazy";
 import { Problem, Waiting } from "../../ui/Notice";
+import { BranchChat } from "../branching/dialogs";
 import type { Notes } from "./notes";
-import { Review } from "./Review";
+
+const Review = lazy(async () => (await import("./Review")).Review);
 
 const DEFAULT_EFFORT = "default";
 
@@ -17,7 +21,7 @@ interface Props {
 }
 
 export function ChatControls({ chat, running, notes, onSent }: Props) {
-  const [open, setOpen] = useState<"effort" | "review">();
+  const [open, setOpen] = useState<"effort" | "review" | "branch">();
   const action = useAction();
   const close = () => setOpen(undefined);
   const togglePlan = () =>
@@ -39,8 +43,14 @@ export function ChatControls({ chat, running, notes, onSent }: Props) {
         <button class="quiet" disabled={running} onClick={() => setOpen("review")}>
           Review…
         </button>
+        {mayActOn(chat.hostId) && (
+          <button class="quiet" onClick={() => setOpen("branch")}>
+            Branch…
+          </button>
+        )}
         <Problem text={action.error?.message} />
       </div>
+      {open === "branch" && <BranchChat chat={chat} close={close} />}
       {open === "effort" && <Effort chat={chat} close={close} />}
       {open === "review" && (
         <Review sessionKey={chat.key} notes={notes} onSent={onSent} close={close} />

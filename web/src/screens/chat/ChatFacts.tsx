@@ -4,7 +4,9 @@ import { useAnswer } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { ChatHost, InHome } from "../../ui/OnHost";
 import { count, shortPath } from "../../ui/words";
+import { Alive, MessagesOnly } from "../chats/ChatTags";
 import { defaultName } from "../chats/ModelPicker";
+import { ParentLink } from "./Origin";
 
 const WHY_LOCKED = "A supervised chat stays on the model that Codex chooses for it.";
 
@@ -36,6 +38,9 @@ export function ChatFacts({ chat }: { chat: Chat }) {
       <span title={chat.cwd}>
         <Icon name="folder" /> {shortPath(chat.cwd)}
       </span>
+      {chat.parentKey && <ParentLink parentKey={chat.parentKey} />}
+      <MessagesOnly chat={chat} />
+      <Alive chat={chat} />
       {chat.plan && <span class="tag">Plan mode</span>}
       {chat.hidden && <span class="tag">Hidden</span>}
     </>

@@ -7,10 +7,13 @@ import { Dialog } from "../../ui/Dialog";
 import { Form } from "../../ui/Form";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
+import { lazy } from "../../ui/lazy";
 import { ChatHost } from "../../ui/OnHost";
 import { DEFAULT_MODEL, ModelPicker } from "../chats/ModelPicker";
 
-type Step = "settings" | "reset" | "delete" | undefined;
+export const ChangeFolder = lazy(async () => (await import("./ChangeFolder")).ChangeFolder);
+
+type Step = "settings" | "folder" | "reset" | "delete" | undefined;
 
 export function ChatSettings({ chat }: { chat: Chat }) {
   const [step, setStep] = useState<Step>();
@@ -26,6 +29,7 @@ export function ChatSettings({ chat }: { chat: Chat }) {
         <Icon name="sliders" />
       </button>
       {step === "settings" && <Settings chat={chat} setStep={setStep} />}
+      {step === "folder" && <ChangeFolder chat={chat} close={close} />}
       {step === "reset" && (
         <Confirm
           title="Reset this chat?"
@@ -93,6 +97,9 @@ function Settings({ chat, setStep }: { chat: Chat; setStep: (step: Step) => void
         <div class="buttons apart">
           <button type="button" onClick={() => action.run(() => work({ hidden: !chat.hidden }))}>
             {chat.hidden ? "Unhide" : "Hide"}
+          </button>
+          <button type="button" onClick={() => setStep("folder")}>
+            Change folder…
           </button>
           {!chat.modelLocked && (
             <>

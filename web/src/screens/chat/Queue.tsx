@@ -3,6 +3,7 @@ import { call } from "../../gateway/connection";
 import type { Chat, Queued } from "../../gateway/protocol";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
+import { TextField } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Problem } from "../../ui/Notice";
@@ -93,15 +94,7 @@ function Edit({
   return (
     <Dialog title="Edit the queued message" onClose={close}>
       <Form verb="Save" action={action} work={work} close={close} incomplete={!message.trim()}>
-        <label class="field">
-          Text
-          <textarea
-            rows={5}
-            dir="auto"
-            value={message}
-            onInput={({ currentTarget }) => setMessage(currentTarget.value)}
-          />
-        </label>
+        <TextField label="Text" value={message} onInput={setMessage} />
       </Form>
     </Dialog>
   );

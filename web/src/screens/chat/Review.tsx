@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { randomId } from "../../gateway/storage";
 import { Dialog } from "../../ui/Dialog";
+import { Option } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
 import type { Notes } from "./notes";
@@ -33,15 +34,14 @@ export function Review({ sessionKey, notes, onSent, close }: Props) {
         <fieldset>
           <legend>What should Codex review?</legend>
           {TARGETS.map((each) => (
-            <label key={each.label} class="option">
-              <input
-                type="radio"
-                name="target"
-                checked={each === target}
-                onChange={() => setTarget(each)}
-              />
+            <Option
+              key={each.label}
+              group="target"
+              checked={each === target}
+              onChange={() => setTarget(each)}
+            >
               {each.label}
-            </label>
+            </Option>
           ))}
         </fieldset>
         {target.field && (

@@ -27,6 +27,8 @@ export class Conversation {
   readonly hasOlder = signal(false);
   readonly runId = signal<string | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
+  /** The reason why the last run failed, if it did so in view. */
+  readonly failure = signal<string | undefined>(undefined);
   readonly gone = signal(false);
   readonly notes = new Notes(() => this.#lastMessageId());
   #byId = new Map<string, Signal<Message>>();
@@ -89,7 +91,8 @@ export class Conversation {
 
   #lastMessageId() {
     this.#flush();
-    return this.groups.peek()?.at(-1)?.messages.at(-1)?.peek().id;
+    const last = this.groups.peek()?.at(-1)?.messages.at(-1)?.peek();
+    return last?.mirrored ? undefined : last?.id; // The mirror may not be shown.
   }
 
   #fail(error: unknown) {
@@ -151,7 +154,8 @@ export class Conversation {
       const text = textOf(existing.peek()) + deltaText;
       existing.value = { ...existing.peek(), content: [{ type: "text", text }] };
     } else if ("state" in update) {
-      const { state, runId, tokens } = update;
+      const { state, runId, tokens, reason } = update;
+      this.failure.value = reason;
       this.runId.value = state === "status" || state === "delta" ? runId : undefined;
       const chat = this.chat.peek();
       if (chat && tokens) this.chat.value = { ...chat, tokens };

@@ -14,6 +14,23 @@ export function ChatTags({ chat }: { chat: Chat }) {
       {chat.handedBack && <span class="tag">Handed back</span>}
       {waiting && <span class="tag urgent">Waiting</span>}
       {!waiting && !chat.unreachable && chat.runId && <span class="tag good">Working</span>}
+      {!waiting && !chat.runId && <Alive chat={chat} />}
     </>
   );
+}
+
+export function MessagesOnly({ chat }: { chat: Chat }) {
+  return chat.history === "messages" ? (
+    <span class="tag" title="Its model has none of the source's commands, output or images">
+      Messages only
+    </span>
+  ) : null;
+}
+
+export function Alive({ chat }: { chat: Chat }) {
+  return chat.background && !chat.unreachable ? (
+    <span class="tag good" title="Commands, sub-agents or a goal are running in this chat">
+      {chat.background} in background
+    </span>
+  ) : null;
 }

@@ -9,6 +9,7 @@ import { ChatHost, InHome } from "../../ui/OnHost";
 import { SearchBox } from "../../ui/SearchBox";
 import { Windowed } from "../../ui/Windowed";
 import { age, folderName } from "../../ui/words";
+import { ChatName } from "./ChatName";
 import { ChatTags } from "./ChatTags";
 import { ChatListing } from "./listing";
 import { NewChatButton } from "./NewChat";
@@ -71,7 +72,9 @@ const blocksOf = (chats: Chat[]) =>
 export function ChatRow({ chat }: { chat: Chat }) {
   return (
     <a class="row" href={chatPath(chat.key)}>
-      <strong dir="auto">{chat.displayName}</strong>
+      <strong dir="auto">
+        <ChatName chat={chat} />
+      </strong>
       <time>{age(chat.updatedAt)}</time>
       <span class="facts">
         <ChatHost chat={chat} />

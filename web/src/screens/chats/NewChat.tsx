@@ -1,17 +1,18 @@
 import { signal } from "@preact/signals";
-import { useId, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { call, denied } from "../../gateway/connection";
 import { DEFAULT_HOME, LOCAL_HOST } from "../../gateway/locator";
-import { foldersOn } from "../../state/catalog";
 import { controlled, homesOn, hostLabel } from "../../state/hosts";
-import { chats, health } from "../../state/overview";
+import { health } from "../../state/overview";
 import { address, chatPath, go } from "../../state/route";
 import { Dialog } from "../../ui/Dialog";
+import { Option } from "../../ui/fields";
 import { Form } from "../../ui/Form";
-import { useAction, useAnswer, useAnswerFor } from "../../ui/hooks";
+import { useAction, useAnswerFor } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { OnHost } from "../../ui/OnHost";
 import { shortPath } from "../../ui/words";
+import { FolderField } from "./FolderField";
 import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
 
 interface Home {
@@ -102,10 +103,6 @@ function Choices({ hostId }: { hostId: string }) {
   const { home, sourceHomeId } = chosen;
   const where = { hostId, home, sourceHomeId };
   const offer = useAnswerFor(keyOf(chosen), () => call("models.list", where), "node.changed");
-  const catalogued = useAnswer(() => foldersOn(hostId)).answer ?? []; // The catalog may be switched off.
-  const recent =
-    chats.value?.sessions.flatMap((chat) => (chat.hostId === hostId ? chat.cwd : [])) ?? [];
-  const foldersId = useId();
   const action = useAction();
   const work = async () => {
     const { key } = await call("sessions.create", {
@@ -122,37 +119,26 @@ function Choices({ hostId }: { hostId: string }) {
         <fieldset>
           <legend>Start in</legend>
           {homes.map((each) => (
-            <label key={keyOf(each)} class="option">
-              <input
-                type="radio"
-                name="home"
-                checked={keyOf(each) === keyOf(chosen)}
-                onChange={() => pick(each)}
-              />
-              <span>
-                {each.label} <small>{each.detail}</small>
-              </span>
-            </label>
+            <Option
+              key={keyOf(each)}
+              group="home"
+              checked={keyOf(each) === keyOf(chosen)}
+              onChange={() => pick(each)}
+              detail={each.detail}
+            >
+              {each.label}
+            </Option>
           ))}
         </fieldset>
       )}
-      <label class="field">
-        Folder
-        <input
-          list={foldersId}
-          autocapitalize="off"
-          spellcheck={false}
-          placeholder={shortPath(offer.answer?.defaultCwd)}
-          title={offer.answer && `If left empty: ${offer.answer.defaultCwd}`}
-          value={cwd}
-          onInput={({ currentTarget }) => setCwd(currentTarget.value)}
-        />
-      </label>
-      <datalist id={foldersId}>
-        {[...new Set([...recent, ...catalogued])].map((path) => (
-          <option key={path} value={path} />
-        ))}
-      </datalist>
+      <FolderField
+        label="Folder"
+        hostId={hostId}
+        placeholder={shortPath(offer.answer?.defaultCwd)}
+        title={offer.answer && `If left empty: ${offer.answer.defaultCwd}`}
+        value={cwd}
+        onInput={setCwd}
+      />
       {home === "agent" ? (
         <ModelPicker offer={offer} hostId={hostId} value={model} onChange={setModel} />
       ) : (

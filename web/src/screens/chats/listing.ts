@@ -2,15 +2,12 @@
 
 import { signal } from "@preact/signals";
 import { call, on } from "../../gateway/connection";
-import type { Chat, ChatChange, Chats } from "../../gateway/protocol";
+import type { Chat, ChatChange, Chats, ListChats } from "../../gateway/protocol";
 import { coalesced, problemOf, reconcile, together } from "../../state/reconcile";
 
 const PAGE = 100;
 
-interface Query {
-  search?: string;
-  includeHidden?: boolean;
-}
+type Query = Omit<ListChats, "limit" | "offset">;
 
 /** However deep the list is, a change costs its first page and at most one more chat. */
 export class ChatListing {

@@ -8,6 +8,7 @@ import type { Row } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { Confirm } from "../../ui/Confirm";
 import { Dialog } from "../../ui/Dialog";
+import { TextField } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
 import { InHome, OnHost } from "../../ui/OnHost";
@@ -68,15 +69,11 @@ function Steer({ locator, row }: Props) {
     <Dialog title="Steer this turn" onClose={close}>
       <Target locator={locator} row={row} />
       <Form verb="Steer" action={action} work={work} close={close} incomplete={!message.trim()}>
-        <label class="field">
-          What Codex should know before its next step
-          <textarea
-            rows={3}
-            dir="auto"
-            value={message}
-            onInput={({ currentTarget }) => setMessage(currentTarget.value)}
-          />
-        </label>
+        <TextField
+          label="What Codex should know before its next step"
+          value={message}
+          onInput={setMessage}
+        />
       </Form>
     </Dialog>
   );

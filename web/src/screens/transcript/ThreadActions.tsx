@@ -1,21 +1,20 @@
-import { useEffect, useState } from "preact/hooks";
-import { call } from "../../gateway/connection";
+import { useState } from "preact/hooks";
 import { LOCAL_HOST, type Locator } from "../../gateway/locator";
-import type { Results, Row } from "../../gateway/protocol";
-import { Refusal } from "../../gateway/socket";
-import { dropRow, isRunning } from "../../state/catalog";
+import type { Row } from "../../gateway/protocol";
+import { isRunning } from "../../state/catalog";
 import { hostLabel, mayActOn } from "../../state/hosts";
-import { go, listFilters, threadPath } from "../../state/route";
-import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";
-import { Problem, Sentence, Waiting } from "../../ui/Notice";
+import { lazy } from "../../ui/lazy";
+import { Problem, Sentence } from "../../ui/Notice";
 import { OnHost } from "../../ui/OnHost";
-import { offerUndo } from "../../ui/Toast";
-import { titleOf, whyNot } from "../../ui/words";
-import { Target, TurnControls } from "../sessions/TurnControls";
+import { whyNot } from "../../ui/words";
+import { BranchThread } from "../branching/dialogs";
+import { useBranching } from "../branching/useBranching";
+import { TurnControls } from "../sessions/TurnControls";
 import { WatchButton, WatchHint } from "../sessions/WatchButton";
-import { ConfirmBranch, useBranching } from "./Branching";
 import { Export } from "./Export";
+
+const Archive = lazy(async () => (await import("./Archive")).Archive);
 
 interface Props {
   locator: Locator;
@@ -35,11 +34,11 @@ function blocks({ canContinue, canArchive, blocked = {} }: Row) {
 export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
-  const [warning, setWarning] = useState<{ fresh: boolean }>();
+  const [choosing, setChoosing] = useState<{ fresh: boolean }>();
   const { open, question } = useBranching(locator, row);
-  const branch = (fresh: boolean) => {
-    if (row.activity === "running" && (fresh || !row.sessionKey)) setWarning({ fresh });
-    else action.run(() => open({ fresh }));
+  const goOn = () => {
+    if (row.activity === "running" && !row.sessionKey) setChoosing({ fresh: false });
+    else action.run(() => open({}));
   };
   const passive = (
     <>
@@ -74,7 +73,7 @@ export function ThreadActions({ locator, row }: Props) {
   ].filter(Boolean);
   const usual = row.sessionKey
     ? "This thread has a chat."
-    : "A branch leaves this thread as it is.";
+    : "A branch has all of this thread, and leaves it as it is.";
   return (
     <footer class="actions">
       <Problem text={action.error?.message} />
@@ -88,92 +87,29 @@ export function ThreadActions({ locator, row }: Props) {
         <button aria-keyshortcuts="e" disabled={!row.canArchive} onClick={() => setArchiving(true)}>
           Archive
         </button>
-        {row.newerThanBranch && <button onClick={() => branch(true)}>New branch</button>}
+        <button disabled={!row.canContinue} onClick={() => setChoosing({ fresh: true })}>
+          Branch…
+        </button>
         <button
           class="primary"
           aria-keyshortcuts="c"
           aria-busy={action.busy}
           disabled={!row.canContinue}
-          onClick={() => branch(false)}
+          onClick={goOn}
         >
           Continue
         </button>
       </div>
-      {warning && (
-        <ConfirmBranch
+      {choosing && (
+        <BranchThread
           locator={locator}
           row={row}
-          {...warning}
-          close={() => setWarning(undefined)}
+          {...choosing}
+          close={() => setChoosing(undefined)}
         />
       )}
-      {archiving && (
-        <ConfirmArchive locator={locator} row={row} close={() => setArchiving(false)} />
-      )}
+      {archiving && <Archive locator={locator} row={row} close={() => setArchiving(false)} />}
       {question}
     </footer>
-  );
-}
-
-function ConfirmArchive({ locator, row, close }: Props & { close: () => void }) {
-  const [found, setFound] = useState<Results["sessions.catalog.descendants"]>();
-  const action = useAction();
-  const look = () => call("sessions.catalog.descendants", locator).then(setFound);
-  useEffect(() => action.run(look), []);
-  const descendants = found?.descendants ?? [];
-
-  const archive = async () => {
-    const agreed = {
-      confirmNoOtherRunner: true,
-      descendants: descendants.map(({ threadId }) => threadId),
-    };
-    try {
-      await call("sessions.catalog.archive", { ...locator, ...agreed });
-    } catch (error) {
-      if (!(error instanceof Refusal && error.reason === "HAS_DESCENDANTS")) throw error;
-      await look();
-      throw new Error("It has spawned more threads, so nothing was archived. Look them over.");
-    }
-    dropRow(locator);
-    go(`/sessions${listFilters()}`, { replace: true });
-    offerUndo(`Archived “${titleOf(row)}” on ${hostLabel(locator.hostId)}`, async () => {
-      await call("sessions.catalog.unarchive", locator);
-      go(threadPath(locator));
-    });
-  };
-  return (
-    <Dialog title="Archive this thread?" onClose={close}>
-      <Target locator={locator} row={row} />
-      <p>
-        Make sure that no other Codex client is running it. Pilothouse cannot see an older Codex,
-        and one could start between its checks and the archive.
-      </p>
-      {descendants.length > 0 && (
-        <>
-          <p>The threads that it spawned go with it:</p>
-          <ul class="descendants" tabIndex={0}>
-            {descendants.map(({ threadId, name }) => (
-              <li>
-                <code>{threadId.slice(-8)}</code> <bdi>{name}</bdi>
-              </li>
-            ))}
-          </ul>
-        </>
-      )}
-      <p>You can undo this for ten minutes.</p>
-      {!found && !action.error && <Waiting text="Looking for threads that it spawned…" />}
-      <Problem text={action.error?.message} />
-      <div class="buttons">
-        <button onClick={close}>Cancel</button>
-        <button
-          class="primary"
-          disabled={!found}
-          aria-busy={action.busy}
-          onClick={() => action.run(archive)}
-        >
-          Archive
-        </button>
-      </div>
-    </Dialog>
   );
 }

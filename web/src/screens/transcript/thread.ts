@@ -1,38 +1,37 @@
-// One thread's row and transcript. Pages are kept oldest first, each in time order.
+// One thread's row and transcript.
 
 import { batch, signal } from "@preact/signals";
 import { call, on } from "../../gateway/connection";
-import type { Locator } from "../../gateway/locator";
-import type { Item, Read, Row } from "../../gateway/protocol";
+import { sameThread, type Locator } from "../../gateway/locator";
+import type { Row } from "../../gateway/protocol";
 import type { Refusal } from "../../gateway/socket";
 import { isRunning } from "../../state/catalog";
 import { coalesced, poll, problemOf, reconcile, together } from "../../state/reconcile";
-import { asPage, extended, type Page } from "./pages";
+import { asPage, extended } from "./pages";
+import { Reading } from "./reading";
 
 const FOLLOW_MS = 1000;
 const TAIL_ITEMS = 10;
 const WIDEST_GAP_PAGES = 10;
 
-export class Thread {
+export class Thread extends Reading {
   readonly row = signal<Row | undefined>(undefined);
   readonly label = signal("");
-  readonly pages = signal<Page[] | undefined>(undefined);
-  readonly older = signal<string | undefined>(undefined);
   /** Set while the pages stop short of the thread's end, as they may around a match. */
   readonly newer = signal<string | undefined>(undefined);
   readonly matchId = signal<string | undefined>(undefined);
-  readonly problem = signal<string | undefined>(undefined);
   /** Why the catalog does not have this thread. */
   readonly absence = signal<string | undefined>(undefined);
   /** The homes that have the thread, if there are several and the locator names none. */
   readonly candidates = signal<string[] | undefined>(undefined);
-  #paging = false;
   #advancing: Promise<unknown> = Promise.resolve();
 
   constructor(
-    readonly locator: Locator,
+    locator: Locator,
     readonly match?: string,
-  ) {}
+  ) {
+    super(locator);
+  }
 
   follow(): () => void {
     return together(
@@ -40,6 +39,10 @@ export class Thread {
       on(
         "sessions.catalog.changed",
         ({ hostId }) => hostId === this.locator.hostId && !document.hidden && this.#refresh(),
+      ),
+      on(
+        "sessions.catalog.replies.changed",
+        (thread) => sameThread(this.locator, thread) && this.#refresh(),
       ),
       poll(async () => isRunning(this.row.peek()) && this.#advance(this.#catchUp), FOLLOW_MS),
     );
@@ -49,35 +52,12 @@ export class Thread {
     const cursor = this.newer.peek();
     void this.#advance(async () => {
       if (!cursor || this.newer.peek() !== cursor) return;
-      const read = await this.#read({ cursor });
+      const read = await this.read({ cursor });
       batch(() => {
         this.pages.value = extended(this.pages.peek() ?? [], read);
         this.newer.value = read.backwardsCursor;
       });
     });
-  }
-
-  async loadOlder() {
-    const cursor = this.older.peek();
-    if (!cursor || this.#paging) return;
-    this.#paging = true;
-    try {
-      const read = await this.#read({ cursor });
-      const pages = this.pages.peek() ?? [];
-      this.#paging = false;
-      if (this.older.peek() !== cursor) return;
-      batch(() => {
-        this.pages.value = [asPage(read, cursor, pages[0]?.items[0]?.turnId), ...pages];
-        this.older.value = read.nextCursor;
-      });
-    } catch (error) {
-      this.#paging = false;
-      this.problem.value = problemOf(error);
-    }
-  }
-
-  async whole(item: Item, page: Page): Promise<Item> {
-    return (await this.#read({ itemId: item.id, cursor: page.cursor })).items[0] ?? item;
   }
 
   #refresh = coalesced(async () => {
@@ -115,19 +95,19 @@ export class Thread {
     if (this.newer.peek()) return;
     const lastId = this.pages.peek()?.at(-1)?.items.at(-1)?.id;
     if (!lastId) return this.#open(this.match);
-    const reads = [await this.#read({ limit: TAIL_ITEMS })];
+    const reads = [await this.read({ limit: TAIL_ITEMS })];
     while (!reads[0]!.items.some(({ id }) => id === lastId)) {
       const cursor = reads[0]!.nextCursor;
       if (!cursor || reads.length > WIDEST_GAP_PAGES) return this.#open();
-      reads.unshift(await this.#read({ cursor }));
+      reads.unshift(await this.read({ cursor }));
     }
     this.pages.value = reads.reduce(extended, this.pages.peek() ?? []);
   };
 
   async #open(match?: string) {
-    const read = await this.#read({ match });
+    const read = await this.read({ match });
     const cursor = read.matchId && read.backwardsCursor;
-    const sequel = cursor ? await this.#read({ cursor }) : undefined;
+    const sequel = cursor ? await this.read({ cursor }) : undefined;
     batch(() => {
       this.label.value = read.label;
       this.pages.value = sequel ? extended([asPage(read)], sequel) : [asPage(read)];
@@ -135,9 +115,5 @@ export class Thread {
       this.newer.value = sequel?.backwardsCursor;
       if (match) this.matchId.value = read.matchId;
     });
-  }
-
-  #read(params: Omit<Read, keyof Locator>) {
-    return call("sessions.catalog.read", { ...this.locator, ...params });
   }
 }

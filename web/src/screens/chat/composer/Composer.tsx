@@ -4,6 +4,7 @@ import type { Attachment } from "../../../gateway/protocol";
 import type { Refusal } from "../../../gateway/socket";
 import { useAction } from "../../../ui/hooks";
 import { Icon } from "../../../ui/Icon";
+import { hasKeyboard, sends, useFittedHeight } from "../../../ui/messageBox";
 import { Problem } from "../../../ui/Notice";
 import type { Notes } from "../notes";
 import { looksLikeCommand } from "./commands";
@@ -13,18 +14,20 @@ import { useDraft, type Way } from "./draft";
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_IMAGE_MIB = 18.75; // They travel in base64, in a frame of 25 MiB.
 const VERBS = { send: "Send", steer: "Steer", queue: "Queue" };
-const hasKeyboard = matchMedia("(pointer: fine)");
 
 interface Props {
   sessionKey: string;
+  cwd: string;
   running: boolean;
   locked: boolean;
   reachable: boolean;
   notes: Notes;
   onSent: () => void;
+  onChangeFolder: () => void;
 }
 
-export function Composer({ sessionKey, running, locked, reachable, notes, onSent }: Props) {
+export function Composer(props: Props) {
+  const { sessionKey, cwd, running, locked, reachable, notes, onSent } = props;
   const { draft, edit, clear, markUnheard } = useDraft(sessionKey);
   const sending = useAction();
   const other = useAction();
@@ -37,13 +40,9 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
     edit(() => ({ text })),
   );
 
-  useEffect(() => void (reachable && sending.forgetError()), [reachable]);
+  useEffect(() => void (reachable && sending.forgetError()), [reachable, cwd]);
   useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
-  useLayoutEffect(() => {
-    const { style } = field.current!;
-    style.height = "auto";
-    style.height = `${field.current!.scrollHeight + 2}px`;
-  }, [draft.text, running]);
+  useFittedHeight(field, [draft.text, running]);
 
   const giveBack = () => edit((now) => (now.text ? {} : draft));
   const outgoing = () => ({
@@ -86,7 +85,18 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
 
   return (
     <form class="composer" onSubmit={submit}>
-      <Problem text={(sending.error ?? other.error)?.message} />
+      {(sending.error as Refusal | undefined)?.reason === "CWD_MISSING" ? (
+        <div class="offer problem" role="alert">
+          <p>
+            This chat's folder is gone: <code>{cwd}</code>
+          </p>
+          <button type="button" onClick={props.onChangeFolder}>
+            Change folder
+          </button>
+        </div>
+      ) : (
+        <Problem text={(sending.error ?? other.error)?.message} />
+      )}
       {draft.unheard && (
         <p class="remark">This may have arrived. Sent again unchanged, it still runs only once.</p>
       )}
@@ -143,9 +153,7 @@ export function Composer({ sessionKey, running, locked, reachable, notes, onSent
               event.preventDefault();
               return event.stopPropagation(); // Escape closes the list, and does not leave the field.
             }
-            const sends =
-              event.ctrlKey || event.metaKey || (hasKeyboard.matches && !event.shiftKey);
-            if (event.key === "Enter" && sends) submit(event);
+            if (sends(event)) submit(event);
           }}
         />
         {running && (

@@ -1,4 +1,4 @@
-// What is being written in a chat.
+// What is being written in a chat, or in reply to a session.
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { randomId, recall, remember } from "../../../gateway/storage";
@@ -14,13 +14,21 @@ interface Draft {
   unheard?: Way;
 }
 
-export function useDraft(sessionKey: string) {
-  const name = `draft.${sessionKey}`;
-  const blank = (): Draft => ({ text: "", images: [], key: randomId() });
-  const [draft, setDraft] = useState<Draft>(() => ({
-    ...blank(),
-    ...JSON.parse(recall(name) ?? "{}"),
-  }));
+const nameOf = (place: string) => `draft.${place}`;
+const blank = (): Draft => ({ text: "", images: [], key: randomId() });
+const stored = (name: string): Draft => ({ ...blank(), ...JSON.parse(recall(name) ?? "{}") });
+
+export const joined = (first: string, second: string) => (first ? `${first}\n\n${second}` : second);
+
+/** Leave text in the message box of a chat that is not in view. */
+export function addToDraft(sessionKey: string, text: string) {
+  const name = nameOf(sessionKey);
+  remember(name, JSON.stringify({ ...blank(), text: joined(stored(name).text, text) }));
+}
+
+export function useDraft(place: string) {
+  const name = nameOf(place);
+  const [draft, setDraft] = useState(() => stored(name));
   // Images would soon fill the browser's storage, so only the text outlasts a reload.
   useLayoutEffect(() => {
     remember(name, draft.text ? JSON.stringify({ ...draft, images: undefined }) : undefined);

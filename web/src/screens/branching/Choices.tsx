@@ -1,0 +1,46 @@
+// What can be chosen for any new branch, of a thread or of a chat.
+
+import { call } from "../../gateway/connection";
+import type { GetModels } from "../../gateway/protocol";
+import { NameField, Option } from "../../ui/fields";
+import { useAnswer } from "../../ui/hooks";
+
+export const MESSAGES_ONLY =
+  "Its model gets the newest messages, and none of the commands, their output or the images.";
+export const WORKTREE =
+  "A folder of its own, from the last commit. Uncommitted changes stay behind.";
+
+export interface Chosen {
+  model?: string;
+  history?: "messages";
+}
+
+interface Props {
+  /** Whose models to suggest. */
+  offeredBy: GetModels;
+  usualModel: string;
+  chosen: Chosen;
+  onChange: (chosen: Chosen) => void;
+}
+
+export function Choices({ offeredBy, usualModel, chosen, onChange }: Props) {
+  const offer = useAnswer(() => call("models.list", offeredBy)).answer;
+  return (
+    <>
+      <NameField
+        label="Model"
+        placeholder={usualModel}
+        suggestions={offer?.models.map(({ id }) => id) ?? []}
+        value={chosen.model ?? ""}
+        onInput={(model) => onChange({ ...chosen, model: model.trim() || undefined })}
+      />
+      <Option
+        checked={!!chosen.history}
+        onChange={(only) => onChange({ ...chosen, history: only ? "messages" : undefined })}
+        detail={MESSAGES_ONLY}
+      >
+        Messages only
+      </Option>
+    </>
+  );
+}

@@ -1,0 +1,83 @@
+import { useEffect, useState } from "preact/hooks";
+import { call } from "../../gateway/connection";
+import type { Locator } from "../../gateway/locator";
+import type { Results, Row } from "../../gateway/protocol";
+import { Refusal } from "../../gateway/socket";
+import { dropRow } from "../../state/catalog";
+import { hostLabel } from "../../state/hosts";
+import { go, listFilters, threadPath } from "../../state/route";
+import { Dialog } from "../../ui/Dialog";
+import { useAction } from "../../ui/hooks";
+import { Problem, Waiting } from "../../ui/Notice";
+import { offerUndo } from "../../ui/Toast";
+import { titleOf } from "../../ui/words";
+import { Target } from "../sessions/TurnControls";
+
+interface Props {
+  locator: Locator;
+  row: Row;
+  close: () => void;
+}
+
+export function Archive({ locator, row, close }: Props) {
+  const [found, setFound] = useState<Results["sessions.catalog.descendants"]>();
+  const action = useAction();
+  const look = () => call("sessions.catalog.descendants", locator).then(setFound);
+  useEffect(() => action.run(look), []);
+  const descendants = found?.descendants ?? [];
+
+  const archive = async () => {
+    const agreed = {
+      confirmNoOtherRunner: true,
+      descendants: descendants.map(({ threadId }) => threadId),
+    };
+    try {
+      await call("sessions.catalog.archive", { ...locator, ...agreed });
+    } catch (error) {
+      if (!(error instanceof Refusal && error.reason === "HAS_DESCENDANTS")) throw error;
+      await look();
+      throw new Error("It has spawned more threads, so nothing was archived. Look them over.");
+    }
+    dropRow(locator);
+    go(`/sessions${listFilters()}`, { replace: true });
+    offerUndo(`Archived “${titleOf(row)}” on ${hostLabel(locator.hostId)}`, async () => {
+      await call("sessions.catalog.unarchive", locator);
+      go(threadPath(locator));
+    });
+  };
+  return (
+    <Dialog title="Archive this thread?" onClose={close}>
+      <Target locator={locator} row={row} />
+      <p>
+        Make sure that no other Codex client is running it. Pilothouse cannot see an older Codex,
+        and one could start between its checks and the archive.
+      </p>
+      {descendants.length > 0 && (
+        <>
+          <p>The threads that it spawned go with it:</p>
+          <ul class="descendants" tabIndex={0}>
+            {descendants.map(({ threadId, name }) => (
+              <li>
+                <code>{threadId.slice(-8)}</code> <bdi>{name}</bdi>
+              </li>
+            ))}
+          </ul>
+        </>
+      )}
+      <p>You can undo this for ten minutes.</p>
+      {!found && !action.error && <Waiting text="Looking for threads that it spawned…" />}
+      <Problem text={action.error?.message} />
+      <div class="buttons">
+        <button onClick={close}>Cancel</button>
+        <button
+          class="primary"
+          disabled={!found}
+          aria-busy={action.busy}
+          onClick={() => action.run(archive)}
+        >
+          Archive
+        </button>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,79 @@
+// One page of a thread's items, in a transcript or at the start of a full branch.
+
+import { memo } from "preact/compat";
+import { useState } from "preact/hooks";
+import { Found } from "../../content/Marked";
+import { Prompt, Reply } from "../../content/Messages";
+import { Pictures } from "../../content/Picture";
+import { Step } from "../../content/Step";
+import type { Item } from "../../gateway/protocol";
+import { useAction } from "../../ui/hooks";
+import { Icon } from "../../ui/Icon";
+import { Problem } from "../../ui/Notice";
+import type { Page } from "./pages";
+import type { Reading } from "./reading";
+
+const ENDINGS: Record<string, string> = {
+  failed: "This turn failed.",
+  interrupted: "This turn was interrupted.",
+  unfinished: "This turn has not finished.",
+};
+
+interface Props {
+  page: Page;
+  reading: Reading;
+  /** The item that a search found, and what it looked for. */
+  matchId?: string;
+  match?: string;
+  cwd?: string;
+  /** The page's last item is not the end of its turn. */
+  goesOn?: boolean;
+  onBranch?: (turnId?: string) => void;
+}
+
+export const Items = memo(({ page, reading, matchId, match, cwd, goesOn, onBranch }: Props) => (
+  <>
+    {page.items.map((item) => {
+      const entry = <Entry item={item} cwd={cwd} loadWhole={() => reading.whole(item, page)} />;
+      const ending = !(goesOn && item === page.items.at(-1)) && page.endings.get(item.id);
+      return (
+        <div class="entry" key={item.id}>
+          {item.id === matchId ? <Found match={match!}>{entry}</Found> : entry}
+          {ending && ENDINGS[ending] && <p class="remark">{ENDINGS[ending]}</p>}
+          {ending && ending !== "unfinished" && onBranch && (
+            <button class="quiet branch-here" onClick={() => onBranch(item.turnId)}>
+              <Icon name="branch" /> Branch from here
+            </button>
+          )}
+        </div>
+      );
+    })}
+  </>
+));
+
+function Entry(props: { item: Item; cwd?: string; loadWhole: () => Promise<Item> }) {
+  const [whole, setWhole] = useState<Item>();
+  const action = useAction();
+  const { view, raw, text = "", truncated } = whole ?? props.item;
+  const wholeRaw = async () => (truncated ? (await props.loadWhole()).raw : raw);
+  const onlyImagesClipped = view?.kind === "prompt" && !text.endsWith("clipped]");
+  return (
+    <>
+      {view?.kind === "prompt" ? (
+        <Prompt text={text}>
+          <Pictures view={view} loadRaw={wholeRaw} />
+        </Prompt>
+      ) : view?.kind === "reply" ? (
+        <Reply text={text} />
+      ) : (
+        <Step view={view} raw={raw} text={text} cwd={props.cwd} wholeRaw={wholeRaw} />
+      )}
+      {truncated && !onlyImagesClipped && (
+        <button class="reveal" onClick={() => action.run(() => props.loadWhole().then(setWhole))}>
+          Load the clipped part
+        </button>
+      )}
+      <Problem text={action.error?.message} />
+    </>
+  );
+}
