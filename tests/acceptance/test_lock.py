@@ -51,6 +51,7 @@ PATCHES = {
     "model": ("scripted-1", LOCKED),
     "label": ("Renamed", None),
     "hidden": (True, None),
+    "cwd": ("/nowhere", "CWD_MISSING"),
 }
 FORK = {"name": "codex_threads", "args": {"action": "fork", "thread_id": "any"}}
 CALLS = {
@@ -63,6 +64,9 @@ CALLS = {
     "chat.send": ({"message": "/new", "idempotencyKey": "1"}, None),
     "chat.steer": ({"message": "/reset"}, "BAD_PARAMS"),
     "chat.abort": ({}, None),
+    "chat.branch": ({"model": "another"}, None),
+    "chat.background.list": ({}, None),
+    "chat.background.stop": ({"id": "1"}, "NOT_FOUND"),
     "chat.release": ({}, (None, "NOT_FOUND")),
     "chat.complete": ({"text": "@a"}, None),
     "chat.queue.list": ({}, None),

@@ -21,11 +21,12 @@ ROUTE = Route("provider", "model")
 @dataclass
 class Thread:
     summary: Summary
-    is_source = True
+    is_source, best_page_size = True, 20
 
-    async def turns(self, cursor, order):
+    async def turns(self, cursor, order, limit):
         prompt = Item("item", "userMessage", {}, "turn", "Earlier", view=ItemView("prompt"))
-        return Turns([StoredTurn(Turn("turn", "completed"), True, [prompt])])
+        first = StoredTurn(Turn("first", "completed"), True, [])
+        return Turns([StoredTurn(Turn("turn", "completed"), True, [prompt]), first])
 
 
 class Agent:
@@ -38,7 +39,7 @@ class Agent:
         self.id, self.label, self.folder, self.driver = home_id, home_id.title(), folder, self
         self.index, self.held, self.before = Index(), {}, {}
         self.own_threads, self.archived, self.spawned = set(), set(), []
-        self.limits = Ceiling()
+        self.limits, self.outlines = Ceiling(), {}
         self.turns = asyncio.Queue()
         self._ids = itertools.count()
 
@@ -68,6 +69,10 @@ class Agent:
         if thread_id in self.archived or not (summary := self.index.get(thread_id)):
             raise no_such_thread()
         return Thread(summary)
+
+    async def outline(self, thread_id, per_page):
+        for turn_id, has_finished in self.outlines[thread_id]:
+            yield StoredTurn(Turn(turn_id, "completed"), has_finished, [])
 
     async def holder(self, thread_id):
         return None

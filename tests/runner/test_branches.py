@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from pilothouse.protocol.methods import operations as op
-from pilothouse.store.host.binding import State
+from pilothouse.store.host.binding import Choices, State
 from tests.kit.steps import refused
 
 
@@ -98,3 +98,55 @@ async def test_a_continue_waits_for_an_archive_and_then_finds_nothing(host, agen
     await archiving
     with refused("NOT_FOUND"):
         await branching
+
+
+async def test_continue_opens_the_last_used_branch_that_has_the_whole_thread(host, agent, key):
+    second = await host.branch(fresh=True, at_turn="turn")
+    cut = await host.branch(at_turn="first")
+    assert await host.branch() == second
+
+    (run := await host.turn(key, "Used")).listener.showed(host.bindings.get(key).thread_id, "new")
+    run.end()
+    await host.next()
+
+    assert await host.branch() == await host.branch(history="full") == key
+    others = [await host.branch(history="messages"), await host.branch(model="other")]
+    assert await host.branch(model=" OTHER ") == others[1]
+    names = [host.bindings.get(each).facts.variant for each in (key, second, cut, *others)]
+    assert names == [None, "2", "3, earlier turn", "4, messages", "5, other"]
+
+
+async def test_branches_that_were_stored_with_no_number_get_one(host, key):
+    second = await host.branch(fresh=True)
+    await host.bindings.update(second, number=1)
+
+    await host.start()
+
+    assert [host.bindings.get(each).facts.variant for each in (key, second)] == [None, "2"]
+
+
+async def test_continue_moves_a_chat_only_if_its_folder_is_gone(host, key, project):
+    (elsewhere := project.with_name("elsewhere")).mkdir()
+    wanted = op.Branch(host_id="here", thread_id="source", cwd=str(elsewhere))
+    assert (await host.perform(wanted)).cwd == str(project)
+    await host.bindings.update(key, grants=frozenset({"rm"}), choices=Choices(exceeds=True))
+
+    project.rmdir()
+
+    moved, chat = await host.perform(wanted), host.bindings.get(key)
+    assert (moved.session_key, moved.cwd) == (key, str(elsewhere))
+    assert (chat.grants, chat.choices.exceeds) == (frozenset(), False)
+
+
+async def test_a_branch_of_a_chat_says_that_it_lacks_a_turn_that_died(host, agent, key):
+    (await host.turn(key, "First")).end()
+    await host.next()
+    agent.outlines[host.bindings.get(key).thread_id] = [("died", False), ("whole", True)]
+    await host.bindings.update(key, choices=Choices(sandbox="danger-full-access", exceeds=True))
+
+    branched = await host.perform(op.ForkChat(chat_key=key))
+
+    branch = host.bindings.get(branched.session_key)
+    assert (branch.parent.last_turn_id, branch.parent.before_turn_id) == ("whole", "died")
+    assert "never finished" in branched.notices[-1]
+    assert branch.permissions.sandbox == "workspace-write"

@@ -6,6 +6,7 @@ from pilothouse.agents.requests import Permission
 from pilothouse.protocol.journal import AwayChanged, ChatChanged, GrantUsed, RequestOpened
 from pilothouse.protocol.methods import OPERATIONS
 from pilothouse.protocol.methods import operations as op
+from pilothouse.runner.background import MOST_HELD
 from pilothouse.store.host.binding import Ceiling
 from tests.kit.steps import refused
 
@@ -142,3 +143,16 @@ async def test_to_stop_everything_stops_a_run_that_is_still_being_prepared(host,
 
     await asyncio.gather(sending, stopping)
     assert (await host.next()).state == "aborted"
+
+
+async def test_past_the_most_held_threads_a_send_is_refused_and_nothing_ends(host, agent):
+    *keys, late = [await host.branch(fresh=True) for _ in range(MOST_HELD + 1)]
+    runs = [await host.turn(key, "Work") for key in keys]
+
+    with refused("TOO_MANY_LOADED"):
+        await host.send(late, "One more")
+
+    assert list(agent.held) == keys
+    runs[0].end()
+    await host.next()
+    assert await host.send(late, "One more") == "started"

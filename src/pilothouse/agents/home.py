@@ -77,6 +77,10 @@ class Thread(Protocol):
         """Say whether it is of a kind that the catalog lists."""
 
     @property
+    def best_page_size(self) -> int:
+        """Say how many turns to ask for at once, when many are wanted."""
+
+    @property
     def parent_id(self) -> str | None:
         """Give the thread that spawned it, if it is a sub-agent's."""
 

@@ -118,7 +118,7 @@ class Branches:
         named = None if wanted.worktree else wanted.cwd
         cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
         route = await home.driver.route(thread_id, cwd, wanted.provider, wanted.model)
-        mirror = await read_mirror(thread.turns, wanted.at_turn)
+        mirror = await read_mirror(thread, wanted.at_turn, to_show=wanted.history != "messages")
         is_full = _is_full(home, wanted, mirror)
         source = Source(
             id=thread_id,

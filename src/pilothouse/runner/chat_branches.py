@@ -24,6 +24,10 @@ from pilothouse.runner.settings import chosen_model
 from pilothouse.store.host.binding import Binding, Choices, Source
 from pilothouse.store.host.bindings import Bindings
 
+_UNFINISHED = (
+    "Its parent's last turn never finished, so this branch leaves it out. "
+    "That work may have changed files."
+)
 _LACKS_FIRST_MESSAGES = "This branch lacks the messages that its parent chat was started with."
 
 
@@ -80,6 +84,8 @@ class ChatBranches:
             if await home.driver.is_lost(str(parent.thread_id)):
                 raise binding_lost(supervised=parent.supervised)
             base = await _cut(home, str(parent.thread_id), wanted.before_turn_id)
+            if base.before_turn_id and not wanted.before_message_id:
+                base = replace(base, omissions=(_UNFINISHED,))
         elif parent.parent and wanted.before_turn_id:
             base = await _cut(home, parent.parent.id, wanted.before_turn_id)
         elif parent.base:
@@ -92,11 +98,11 @@ class ChatBranches:
             return base, await self.bindings.mirror(parent.chat_key)
         if wanted.history == "full":
             return base, []
-        base = replace(base, is_full=False, before_turn_id=None, omissions=())
+        base = replace(base, is_full=False, before_turn_id=None)
         if not (last := base.end_turn_id):
             return base, []
-        mirror = await read_mirror((await home.thread(base.id)).turns, last)
-        omissions = await omissions_of(mirror, home, base.id)
+        mirror = await read_mirror(await home.thread(base.id), last)
+        omissions = base.omissions + await omissions_of(mirror, home, base.id)
         if any(each and not each.is_full for each in (parent.source, parent.parent)):
             omissions += (_LACKS_FIRST_MESSAGES,)
         return replace(base, omissions=omissions), mirror.messages

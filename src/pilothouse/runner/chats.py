@@ -224,7 +224,7 @@ class Chats:
             advice = "Name another with `/codex bind THREAD --cwd FOLDER`."
             cwd = require_folder(cwd or thread.summary.cwd, advice)
             # A fork of the chat's own thread has the turns that the chat already shows.
-            mirror = await read_mirror(thread.turns, after=binding.known_turn_id)
+            mirror = await read_mirror(thread, after=binding.known_turn_id)
             # Only the agent can tell for sure that no other process holds a thread.
             await home.driver.save_policy(
                 thread_id, cwd, partial(self.rules().policy, cwd, choices)

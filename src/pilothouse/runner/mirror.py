@@ -2,9 +2,10 @@
 
 import uuid
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-from pilothouse.agents.home import Fetch, Home, StoredTurn, newest_first
+from pilothouse.agents.home import Home, StoredTurn, Thread, newest_first
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
 from pilothouse.protocol.items import ItemKind
@@ -116,16 +117,19 @@ class Mirror:
 
 
 async def read_mirror(
-    fetch: Fetch, end_at: str | None = None, *, after: str | None = None
+    thread: Thread, end_at: str | None = None, *, after: str | None = None, to_show: bool = False
 ) -> Mirror:
-    """Mirror the turns up to `end_at`. If the thread has the turn `after`, start behind it."""
+    """Mirror the turns up to `end_at`. If the thread has the turn `after`, start behind it.
+
+    One that is only `to_show` need not learn whether it has left anything out.
+    """
     mirror = Mirror(end_at)
-    async for stored in newest_first(fetch):
+    async for stored in newest_first(partial(thread.turns, limit=thread.best_page_size)):
         if stored.turn.id == after:
             mirror.newest_turn_id = mirror.newest_turn_id or after
             break
         mirror.add(stored)
-        if mirror.full:
+        if mirror.full or (to_show and len(mirror.messages) == MAX_MESSAGES):
             break
     if end_at and not mirror.has_begun:
         raise RefusedError(

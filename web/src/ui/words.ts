@@ -37,6 +37,7 @@ const BLOCKS: Record<string, string> = {
   BRANCH_PENDING: "its branch has not started. Send that chat a message, or discard it",
   BINDING_ACTIVE: "one of your chats runs on it. Hide or delete that chat first",
   HOST_READ_ONLY: "its machine does not allow control",
+  NOT_FOUND: "it is a script's or a sub-agent's thread, which is not listed",
   SUPERVISION_DISABLED: "supervision is off. Run `pilothouse setup`",
 };
 

@@ -20,6 +20,7 @@ from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.refusals import UnreadableError, bad_cursor, no_such_thread
 
+_LARGEST_PAGE = 100
 _RECENT_PAGES = 20  # An older thread can still be named by its whole id.
 _OUTLINED_PER_PAGE = 100  # The most that Codex gives.
 
@@ -153,6 +154,11 @@ class CodexThread:
     @property
     def is_source(self) -> bool:
         return summaries.is_source(self.native)
+
+    @property
+    def best_page_size(self) -> int:
+        """Codex parses all of a legacy thread for each page, and leaves its commands out."""
+        return TURNS_PER_PAGE if self.native.history_mode == "paginated" else _LARGEST_PAGE
 
     @property
     def parent_id(self) -> str | None:
