@@ -82,7 +82,7 @@ CLI = {
     "rename": (["Again"], 0),
     "hide": (["--undo"], 0),
     "delete": (["--yes"], 4),
-    "release": ([], (0, 4)),
+    "release": ([], (0, 3)),
     "turns": ([], 0),
     "branch": ([], 0),
     "move": (["/nowhere"], 4),
