@@ -4,13 +4,14 @@ import base64
 import json
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.acceptance.test_everyday import repository  # noqa: F401
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.page import PHONE, button, message_box, replies, rows, send, thread_path
-from tests.kit.steps import PIXEL
-from tests.page.test_chats import assert_accessible
+from tests.kit.steps import PIXEL, exhaustive
+from tests.page.test_chats import agent_home, assert_accessible  # noqa: F401
 
 
 def link(page, name):
@@ -139,7 +140,12 @@ async def test_a_message_is_edited_and_a_chat_branched_and_moved(
     assert model.requests[-1]["model"] == "scripted-2"
 
 
-async def test_background_work_is_shown_and_stopped(chat):
+@pytest.mark.usefixtures("agent_home")
+@pytest.mark.parametrize("kind", ["branch", *exhaustive("ordinary")])
+async def test_background_work_is_shown_and_stopped(kind, client, key, project, visit):
+    if kind == "ordinary":
+        key = await client.create_chat(cwd=project)
+    chat = await visit(f"/chats/{key}")
     work, dialog = chat.get_by_role("region", name="Background work"), chat.get_by_role("dialog")
 
     async def order(text, alive):
@@ -148,6 +154,7 @@ async def test_background_work_is_shown_and_stopped(chat):
 
     await order("!serve sleep 600", "Command sleep 600")
     await expect(button(chat, "Send")).to_be_visible()
+    await expect(chat.locator(".fold .tag")).to_have_text("Not finished")
     await order("!spawn !hold Helping", "Sub-agent")
     await expect(chat.get_by_role("navigation")).to_contain_text("2 in background")
     await expect(chat.locator(".related")).to_have_text("Sub-agents (1, 1 running)")

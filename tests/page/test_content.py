@@ -116,6 +116,10 @@ async def test_older_pages_come_without_a_jump_and_the_dom_stays_small(gateway, 
     assert abs((await landmark.bounding_box())["y"] - before["y"]) <= 1
     assert await scroll_until(page, "Conversation", -1500, "Step 0") < 1000
 
+    await button(page, "Continue").click()  # Its own copy has only the newest 200 messages.
+    await expect(page.get_by_text("the work that it has")).to_be_in_viewport()
+    assert await scroll_until(page, "Conversation", -3000, "Step 180") < 1000
+
 
 async def test_the_list_pages_as_it_scrolls_and_the_dom_stays_small(gateway, store, visit):
     for n in range(400):

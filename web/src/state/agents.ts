@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { call } from "../gateway/connection";
-import type { Locator } from "../gateway/locator";
+import { AGENT_HOME, type Locator } from "../gateway/locator";
 import type { SubAgent } from "../gateway/protocol";
 import { coalesced, poll, reconcile, together } from "./reconcile";
 
@@ -19,8 +19,10 @@ export class Agents {
   follow(): () => void {
     const mayChange = () =>
       Date.now() < this.#changingUntil || this.all.peek().some(({ state }) => state === "running");
+    // Asking would start the Codex of ordinary chats, so there a step must have named one first.
+    const isWanted = () => this.parent.sourceHomeId !== AGENT_HOME || this.#changingUntil > 0;
     return together(
-      reconcile(this.#refresh),
+      reconcile(() => isWanted() && this.#refresh()),
       poll(async () => mayChange() && this.#load(), FOLLOW_MS),
     );
   }

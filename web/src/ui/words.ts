@@ -28,6 +28,7 @@ const SOURCES: Record<string, string> = {
   vscode: "VS Code",
   atlas: "Atlas",
   chatgpt: "ChatGPT",
+  subAgent: "Sub-agent",
 };
 
 const BLOCKS: Record<string, string> = {

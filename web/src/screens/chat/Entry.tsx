@@ -13,10 +13,12 @@ interface Props {
   message: Signal<Message>;
   chatKey: string;
   cwd: string;
+  /** Something runs in the chat's background, so a command that has not ended may live. */
+  alive: boolean;
   onEdit?: (message: Message) => void;
 }
 
-export function Entry({ message, chatKey, cwd, onEdit }: Props) {
+export function Entry({ message, chatKey, cwd, alive, onEdit }: Props) {
   const { id, runId, role, content, view, item, streaming, void: why } = message.value;
   const text = textOf(message.value);
   // A branch ends between turns, so a message that steered one cannot be edited.
@@ -44,7 +46,7 @@ export function Entry({ message, chatKey, cwd, onEdit }: Props) {
       )}
       {role === "assistant" && <Reply text={text} streaming={streaming} />}
       {role === "tool" && (
-        <Step view={view} raw={item} text={text} cwd={cwd} streaming={streaming} />
+        <Step view={view} raw={item} text={text} cwd={cwd} streaming={streaming || alive} />
       )}
       {role === "system" && (
         <p class="remark">

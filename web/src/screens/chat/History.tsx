@@ -40,7 +40,13 @@ export function History({ chat, conversation, scroller, onEdit, children }: Prop
     "messages" in block ? (
       block.messages.map((message) => (
         <Fragment key={message.peek().id}>
-          <Entry message={message} chatKey={chat.key} cwd={chat.cwd} onEdit={onEdit} />
+          <Entry
+            message={message}
+            chatKey={chat.key}
+            cwd={chat.cwd}
+            alive={!!chat.background}
+            onEdit={onEdit}
+          />
           <CommandNotes notes={notes} after={message.peek().id} />
         </Fragment>
       ))

@@ -29,7 +29,7 @@ export function MessagesOnly({ chat }: { chat: Chat }) {
 
 export function Alive({ chat }: { chat: Chat }) {
   return chat.background && !chat.unreachable ? (
-    <span class="tag good" title="Commands, sub-agents or a goal are running in this chat">
+    <span class="tag good alive" title="Commands, sub-agents or a goal are running in this chat">
       {chat.background} in background
     </span>
   ) : null;

@@ -165,11 +165,11 @@ function RowLink({ row, hostId, open, match }: RowProps) {
           <span>{sourceOf(row)}</span>
           {/* What was found is not kept up to date, so it tells of no activity. */}
           {!match && <Status locator={locator} row={row} />}
-          {!!row.branches && (
+          {!!(row.sessionKey || row.branches) && (
             <span class="tag">
               {row.newerThanBranch
                 ? "Chat is behind"
-                : row.branches > 1
+                : (row.branches ?? 0) > 1
                   ? `Has ${row.branches} chats`
                   : "Has a chat"}
             </span>

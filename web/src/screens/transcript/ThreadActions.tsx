@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { LOCAL_HOST, type Locator } from "../../gateway/locator";
+import { AGENT_HOME, LOCAL_HOST, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { isRunning } from "../../state/catalog";
 import { hostLabel, mayActOn } from "../../state/hosts";
@@ -21,13 +21,17 @@ interface Props {
   row: Row;
 }
 
-function blocks({ canContinue, canArchive, blocked = {} }: Row) {
+/** A sub-agent's thread, or a run of `codex exec`, is found only by its id. */
+const isListed = (row: Row) => row.blocked?.archive !== "NOT_FOUND";
+
+function blocks(row: Row) {
+  const { canContinue, canArchive, blocked = {} } = row;
   if (!canContinue && blocked.continue === blocked.archive) {
     return [`It cannot be continued or archived: ${whyNot(blocked.continue)}.`];
   }
   return [
     !canContinue && `It cannot be continued: ${whyNot(blocked.continue)}.`,
-    !canArchive && `It cannot be archived: ${whyNot(blocked.archive)}.`,
+    !canArchive && isListed(row) && `It cannot be archived: ${whyNot(blocked.archive)}.`,
   ];
 }
 
@@ -42,10 +46,18 @@ export function ThreadActions({ locator, row }: Props) {
   };
   const passive = (
     <>
-      {isRunning(row) && <WatchButton locator={locator} />}
+      {isRunning(row) && isListed(row) && <WatchButton locator={locator} />}
       <Export locator={locator} row={row} />
     </>
   );
+  if (locator.sourceHomeId === AGENT_HOME) {
+    return (
+      <footer class="actions">
+        <p class="hint">This thread is in the agent's home, and can only be read here.</p>
+        <div class="buttons">{passive}</div>
+      </footer>
+    );
+  }
   const readOnly = row.blocked?.continue === "HOST_READ_ONLY";
   if (readOnly || (locator.hostId !== LOCAL_HOST && !mayActOn(locator.hostId))) {
     return (
@@ -83,10 +95,18 @@ export function ThreadActions({ locator, row }: Props) {
       </p>
       <div class="buttons">
         {passive}
-        <TurnControls locator={locator} row={row} />
-        <button aria-keyshortcuts="e" disabled={!row.canArchive} onClick={() => setArchiving(true)}>
-          Archive
-        </button>
+        {isListed(row) && (
+          <>
+            <TurnControls locator={locator} row={row} />
+            <button
+              aria-keyshortcuts="e"
+              disabled={!row.canArchive}
+              onClick={() => setArchiving(true)}
+            >
+              Archive
+            </button>
+          </>
+        )}
         <button disabled={!row.canContinue} onClick={() => setChoosing({ fresh: true })}>
           Branch…
         </button>
