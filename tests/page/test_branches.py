@@ -36,8 +36,9 @@ async def test_a_branch_shows_its_sources_work_and_the_source_lists_its_branches
     await assert_accessible(page)
     await button(dialog, "Branch").click()
     await expect(chat.locator(".diff")).to_contain_text("notes.txt")
-    await send(page, "Go on")
-    await expect(replies(page).last).to_have_text("You said: Go on")
+    await send(page, '!tool codex_threads {"action": "list"}')
+    await expect(chat.locator("summary").last).to_have_text(re.compile(r"^Tool: codex_threads: \w"))
+    await expect(replies(page)).to_have_count(3)
     await expect(chat).to_contain_text(re.compile("scripted-2, locked.*exit 0.*branch starts here"))
     await assert_accessible(page)
 
@@ -182,6 +183,31 @@ async def test_background_work_is_shown_and_stopped(kind, client, key, project, 
     await expect(work).to_have_count(0)
 
 
+async def lose_the_answer_to(page, text):
+    """After the page's next load, cut its link in place of answering a request that has `text`."""
+    lost = []
+
+    def intercept(browser_side):
+        gateway_side = browser_side.connect_to_server()
+
+        def from_browser(frame):
+            if text in frame and not lost:
+                lost.append(json.loads(frame)["id"])
+            gateway_side.send(frame)
+
+        async def from_gateway(frame):
+            if lost == [json.loads(frame).get("id")]:
+                lost.append("once")
+                await browser_side.close()
+            else:
+                browser_side.send(frame)
+
+        browser_side.on_message(from_browser)
+        gateway_side.on_message(from_gateway)
+
+    await page.route_web_socket(re.compile(""), intercept)
+
+
 async def test_a_phone_replies_to_a_terminal(client, home, model, project, source, visit):
     page = await visit(thread_path(source), **PHONE)
     box = page.get_by_role("textbox", name="Reply")
@@ -195,16 +221,19 @@ async def test_a_phone_replies_to_a_terminal(client, home, model, project, sourc
     await expect(replies(page)).to_have_count(1)
     await expect(box).to_have_count(0)
     async with codex_terminal(home, project, "At the desk", resume=source.id) as terminal:
+        await lose_the_answer_to(page, "Never mind")
         await page.reload()
         await reply("Please !hold From the phone")
         await expect(sent).to_contain_text("Taken")
         await terminal.shows("From the phone")
         await reply("Never mind")
-        await expect(sent.last).to_contain_text("Waiting")
+        await page.reload()
+        await expect(box).to_have_value("Never mind")
+        await button(page, "Reply").tap()
+        await expect(box).to_have_value("")
+        await expect(sent).to_have_text([re.compile("Taken"), re.compile("Never mind.*Waiting")])
         await assert_accessible(page)
         await button(page, "Withdraw").tap()
-        await expect(box).to_have_value("Never mind")
-        await page.reload()
         await expect(box).to_have_value("Never mind")
 
         invitation = await client.invite_device(scopes=["operator.read", "operator.write"])

@@ -150,6 +150,10 @@ async def test_the_confirmation_lists_descendants(gateway, open_codex, project, 
     await gateway.start()
     page = await visit(f"/sessions/gateway:local/{parent}")
     dialog = page.get_by_role("dialog")
+    await page.get_by_text("Sub-agents (1)").click()
+    await page.get_by_role("list", name="Sub-agents").get_by_role("link").click()
+    await expect(page.get_by_role("article", name="You")).to_have_text("Help out")
+    await page.go_back()
 
     await button(page, "Archive").click()
     await expect(dialog.get_by_role("listitem")).to_have_count(1)

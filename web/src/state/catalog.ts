@@ -184,3 +184,6 @@ function notAmong(rows: Row[], others: Row[]): Row[] {
   const keys = new Set(others.map(rowKey));
   return rows.filter((row) => !keys.has(rowKey(row)));
 }
+
+/** A sub-agent's thread, or a run of `codex exec`, is found only by its id. */
+export const isListed = (row: Row) => row.blocked?.archive !== "NOT_FOUND";

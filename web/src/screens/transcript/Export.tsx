@@ -16,19 +16,10 @@ const SAVING_MS = 60_000;
 interface Props {
   locator: Locator;
   row: Row;
+  close: () => void;
 }
 
-export function Export(props: Props) {
-  const [asking, setAsking] = useState(false);
-  return (
-    <>
-      <button onClick={() => setAsking(true)}>Export</button>
-      {asking && <Choices {...props} close={() => setAsking(false)} />}
-    </>
-  );
-}
-
-function Choices({ locator, row, close }: Props & { close: () => void }) {
+export function Export({ locator, row, close }: Props) {
   const [items, setItems] = useState(0);
   const action = useAction();
   const closed = useMemo(() => new AbortController(), []);

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { AGENT_HOME, LOCAL_HOST, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
-import { isRunning } from "../../state/catalog";
+import { isListed, isRunning } from "../../state/catalog";
 import { hostLabel, mayActOn } from "../../state/hosts";
 import { useAction } from "../../ui/hooks";
 import { lazy } from "../../ui/lazy";
@@ -12,17 +12,14 @@ import { BranchThread } from "../branching/dialogs";
 import { useBranching } from "../branching/useBranching";
 import { TurnControls } from "../sessions/TurnControls";
 import { WatchButton, WatchHint } from "../sessions/WatchButton";
-import { Export } from "./Export";
 
 const Archive = lazy(async () => (await import("./Archive")).Archive);
+const Export = lazy(async () => (await import("./Export")).Export);
 
 interface Props {
   locator: Locator;
   row: Row;
 }
-
-/** A sub-agent's thread, or a run of `codex exec`, is found only by its id. */
-const isListed = (row: Row) => row.blocked?.archive !== "NOT_FOUND";
 
 function blocks(row: Row) {
   const { canContinue, canArchive, blocked = {} } = row;
@@ -38,6 +35,7 @@ function blocks(row: Row) {
 export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
+  const [exporting, setExporting] = useState(false);
   const [choosing, setChoosing] = useState<{ fresh: boolean }>();
   const { open, question } = useBranching(locator, row);
   const goOn = () => {
@@ -47,7 +45,8 @@ export function ThreadActions({ locator, row }: Props) {
   const passive = (
     <>
       {isRunning(row) && isListed(row) && <WatchButton locator={locator} />}
-      <Export locator={locator} row={row} />
+      <button onClick={() => setExporting(true)}>Export</button>
+      {exporting && <Export locator={locator} row={row} close={() => setExporting(false)} />}
     </>
   );
   if (locator.sourceHomeId === AGENT_HOME) {

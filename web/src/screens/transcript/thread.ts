@@ -5,7 +5,7 @@ import { call, on } from "../../gateway/connection";
 import { sameThread, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import type { Refusal } from "../../gateway/socket";
-import { isRunning } from "../../state/catalog";
+import { isListed, isRunning } from "../../state/catalog";
 import { coalesced, poll, problemOf, reconcile, together } from "../../state/reconcile";
 import { asPage, extended } from "./pages";
 import { Reading } from "./reading";
@@ -44,7 +44,7 @@ export class Thread extends Reading {
         "sessions.catalog.replies.changed",
         (thread) => sameThread(this.locator, thread) && this.#refresh(),
       ),
-      poll(async () => isRunning(this.row.peek()) && this.#advance(this.#catchUp), FOLLOW_MS),
+      poll(this.#keepUp, FOLLOW_MS),
     );
   }
 
@@ -59,6 +59,13 @@ export class Thread extends Reading {
       });
     });
   }
+
+  #keepUp = async () => {
+    const row = this.row.peek();
+    if (!row || !isRunning(row)) return;
+    if (!isListed(row)) await this.#refreshRow(); // No event tells of a row that is in no list.
+    await this.#advance(this.#catchUp);
+  };
 
   #refresh = coalesced(async () => {
     await Promise.all([this.#refreshRow(), this.#advance(this.#catchUp)]);
