@@ -167,7 +167,8 @@ def _unbounded(info):
             return f"{{{_type(key)}: {_type(value)}}}"
         case types.StructType(cls=shape, fields=fields):
             return shape.__name__ if fields else "{}"
-    return {types.IntType: "int", types.StrType: "text", types.BytesType: "base64"}[type(info)]
+    names = {types.IntType: "int", types.StrType: "text", types.BytesType: "base64"}
+    return (names | {types.DateType: "YYYY-MM-DD", types.FloatType: "number"})[type(info)]
 
 
 def _shapes_in(info):

@@ -71,4 +71,13 @@ from .protocol.requests import (
     Settled as Settled,
 )
 from .protocol.scopes import Scope as Scope
+from .protocol.search import (
+    Folded as Folded,
+    Grouping as Grouping,
+    Hit as Hit,
+    HitKind as HitKind,
+    IndexProgress as IndexProgress,
+    TokenGroup as TokenGroup,
+    TokenReport as TokenReport,
+)
 from .version import __version__ as __version__

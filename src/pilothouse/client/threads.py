@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
+from datetime import date
 from typing import TypedDict, TypeVar
 
 import msgspec
@@ -28,6 +29,7 @@ from pilothouse.protocol.events import Progress
 from pilothouse.protocol.ids import is_whole
 from pilothouse.protocol.methods import catalog as m
 from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.search import Grouping, Hit, TokenReport
 
 T = TypeVar("T")
 
@@ -67,8 +69,27 @@ class ThreadCalls(Connected):
         cursor: str | None = None,
         on_host: Callable[[Host], None] | None = None,
     ) -> list[Host]:
-        """Search inside conversations. Each row has a `snippet`."""
+        """Search all that was said and done in sessions. Each row has its best `hits`."""
         return await self._ask_hosts(m.Find(query, limit_per_host=limit), host_id, cursor, on_host)
+
+    async def list_matches(
+        self, thread: str, query: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> list[Hit]:
+        """Give the items of a session and of its sub-agents that match a query, oldest first."""
+        return await self._ask(
+            m.ListMatches(query, **await self._locator(thread, host_id, home_id))
+        )
+
+    async def report_tokens(
+        self,
+        by: Grouping = "day",
+        *,
+        since: date | None = None,
+        until: date | None = None,
+        time_zone: str | None = None,
+    ) -> TokenReport:
+        """Count the tokens of all hosts, from one day to another in a time zone."""
+        return await self._ask(m.ReportTokens(by, since, until, time_zone))
 
     @asynccontextmanager
     async def changed_hosts(self) -> AsyncIterator[AsyncIterator[str]]:
@@ -154,11 +175,13 @@ class ThreadCalls(Connected):
         match: str | None = None,
         through_turn: str | None = None,
         archived: bool = False,
+        at: Hit | None = None,
     ) -> Transcript:
-        """Give a page of a transcript or, with `item_id`, that one item unclipped."""
+        """Give a page of a transcript, `at` a hit, or with `item_id` that one item unclipped."""
+        place = (at.item_id or None, at.turn_id) if at else (None, None)
         locator = await self._locator(thread, host_id, home_id)
         return await self._ask(
-            m.Read(limit, cursor, item_id, match, through_turn, archived, **locator)
+            m.Read(limit, cursor, item_id, match, through_turn, archived, *place, **locator)
         )
 
     async def list_sub_agents(

@@ -18,6 +18,7 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.methods.base import Operation
+from pilothouse.protocol.search import IndexProgress
 from pilothouse.protocol.shape import Shape
 
 T = TypeVar("T")
@@ -44,6 +45,7 @@ class RowPage(Shape):
     indexing: bool = False
     folders: list[str] = []
     homes: list[HomeStatus] = []
+    progress: IndexProgress | None = None
 
 
 class ReadQuery(Shape):

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple, TypeAlias
 
 from pilothouse.protocol.items import ItemView
+from pilothouse.protocol.search import Folded, Hit, IndexProgress
 from pilothouse.protocol.shape import JsonObject, Shape
 
 CATALOG_ID = "codex"
@@ -67,6 +68,15 @@ class Row(Shape):
     branches: int = 0
     """How many it has. `sessions.list` gives them, and `session_key` is the one to continue."""
     can_reply: bool = False
+    catalog_id: str | None = None
+    """Only a search result has this and those that follow."""
+    score: float | None = None
+    """It is from 0 to 1, and can be compared across hosts."""
+    matches: int = 0
+    """How many items match. It is 0 for a result that matches only by meaning."""
+    hits: list[Hit] = []
+    folded: list[Folded] = []
+    model: str | None = None
 
     @property
     def is_running(self) -> bool:
@@ -97,7 +107,9 @@ class Host(Shape):
     node_id: str | None = None
     next_cursor: str | None = None
     indexing: bool = False
-    """Older rows may be missing, and the cursor goes on to them."""
+    """Rows may be missing. In a list they are older ones, and the cursor goes on to them."""
+    progress: IndexProgress | None = None
+    """A search has it while it is `indexing`."""
     folders: list[str] = []
     homes: list[HomeStatus] = []
     error: HostError | None = None

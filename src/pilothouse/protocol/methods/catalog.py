@@ -1,5 +1,6 @@
 """The catalog's methods that the gateway serves."""
 
+from datetime import date
 from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
@@ -18,6 +19,7 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.methods.base import ONLY_CATALOG, Cursors, Folder, Request, Search, method
 from pilothouse.protocol.scopes import Scope
+from pilothouse.protocol.search import LONGEST_QUERY, Grouping, Hit, TokenReport
 from pilothouse.protocol.shape import Cursor, Id
 
 T = TypeVar("T")
@@ -73,6 +75,7 @@ class Read(OfThread[Transcript]):
     """Give a page of a transcript, newest first, or with `itemId` that one item unclipped.
 
     With `throughTurnId` the first page ends with that turn. With `archived` the thread may be.
+    With a hit's `atItemId` and `atTurnId` the page has that item, and `matchId` names it.
     """
 
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
@@ -81,6 +84,8 @@ class Read(OfThread[Transcript]):
     match: Search | None = None
     through_turn_id: Id | None = None
     archived: bool = False
+    at_item_id: Id | None = None
+    at_turn_id: Id | None = None
 
 
 @method("sessions.catalog.agents", Scope.WRITE, under="agents")
@@ -90,9 +95,32 @@ class ListSubAgents(OfThread[list[SubAgent]]):
 
 @method("sessions.catalog.find", Scope.WRITE, under="hosts")
 class Find(OfHosts[list[Host]]):
-    """Search inside conversations. Each row has a `snippet`."""
+    """Search all that was said and done in each host's sessions. Each host gives its best first.
 
-    query: Annotated[str, Meta(max_length=500, pattern=r"\S")]
+    Nothing in `query` is a syntax error, and one with only filters gives the newest that fit them.
+    """
+
+    query: Annotated[str, Meta(max_length=LONGEST_QUERY, pattern=r"\S")]
+
+
+@method("sessions.catalog.matches", Scope.WRITE, under="hits")
+class ListMatches(OfThread[list[Hit]]):
+    """Give the items of a session and of its sub-agents that match a query, oldest first."""
+
+    query: Annotated[str, Meta(max_length=LONGEST_QUERY, pattern=r"\S")]
+
+
+@method("usage.report", Scope.WRITE)
+class ReportTokens(Request[TokenReport]):
+    """Count the tokens of all hosts. `since` and `until` are days, both included, in `timeZone`.
+
+    Days come in order, and any other groups largest first. The gateway's time zone is the default.
+    """
+
+    by: Grouping = "day"
+    since: date | None = None
+    until: date | None = None
+    time_zone: Id | None = None
 
 
 @method("sessions.catalog.export", Scope.WRITE)
