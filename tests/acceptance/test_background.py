@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from pilothouse import RunUpdate
-from tests.kit.steps import ending, next_of, on_both_hosts, refused, said, say
+from tests.kit.steps import ending, exhaustive, next_of, on_both_hosts, refused, said, say
 
 ON_NODES_TOO = True
 
@@ -14,6 +14,21 @@ SERVER = "mkfifo asked answers; while read a < asked; do echo $a $$; echo got-$a
 
 async def alive(client, key):
     return [(work.kind, work.label) for work in await client.list_background(key)]
+
+
+async def working(updates):
+    streamed = ""
+    while "Working on the goal." not in streamed:
+        streamed += (update := await next_of(updates, RunUpdate, state="delta")).delta_text
+    return update.run_id
+
+
+async def heard(tap, method, times, **params):
+    def count():
+        named = (m["params"] for m in tap.from_codex if m.get("method") == method)
+        return sum(params.items() <= each.items() for each in named)
+
+    await tap.until(lambda: count() >= times)
 
 
 async def let_go(client, key, tap):
@@ -100,12 +115,6 @@ async def test_a_sub_agent_that_outlasts_its_turn_is_heard(
 
 @on_both_hosts
 async def test_a_goals_turns_are_runs_that_can_be_stopped(client, key, tap, model, project):
-    async def working(updates):
-        streamed = ""
-        while "Working on the goal." not in streamed:
-            streamed += (update := await next_of(updates, RunUpdate, state="delta")).delta_text
-        return update.run_id
-
     with client.updates(key) as updates:
         sent = await client.send(key, "!goal Tidy up")
         run_id = await working(updates)
@@ -151,3 +160,99 @@ async def test_a_kept_thread_never_runs_beyond_what_is_allowed_now(
 
     await gateway.reconfigure(supervision={"enabled": False})
     await let_go(client, key, tap)
+
+
+@pytest.mark.parametrize("kind", ["first", *exhaustive("second")])
+async def test_a_kept_sub_agent_takes_no_task_under_a_wider_policy(
+    kind, gateway, home, project, tap, model
+):
+    if kind == "second":
+        home.config.write_text(home.config.read_text().replace('model = "scripted-1"\n', ""))
+    client = await gateway.start()
+    key = await client.create_chat(cwd=project, home="user")
+    await say(client, key, "!serve sleep 600")
+    await say(client, key, "!spawn !hold Early")
+    agent, _ = await client.list_background(key)
+    model.release.set()
+    await heard(tap, "turn/completed", 1, threadId=agent.id)
+    assert (await say(client, key, "As before")).state == "final"
+
+    await say(client, key, "/codex permissions read-only")
+
+    if kind == "second":
+        with refused("POLICY_BLOCKED", "/background stop all"):
+            await client.send(key, "Too wide")
+        await say(client, key, "/background stop all")
+        await let_go(client, key, tap)
+    tool, target = ("send_input", agent.id) if kind == "first" else ("followup_task", agent.label)
+    task = json.dumps({"target": target, "message": "!run touch wide"})
+    await say(client, key, f"!tool {tool} {task}")
+    await heard(tap, "turn/completed", 2, threadId=agent.id)
+    assert not (project / "wide").exists()
+
+
+@pytest.mark.exhaustive
+async def test_a_branch_leaves_its_parents_sub_agent_to_its_parent(client, key, tap, model):
+    await say(client, key, "!spawn !hold Late")
+    (agent,) = await client.list_background(key)
+    branch = await client.branch_chat(key)
+
+    await say(client, branch, f'!tool send_input {{"target": "{agent.id}", "message": "Hello"}}')
+
+    await let_go(client, branch, tap)
+    assert {"threadId": agent.id} not in tap.sent("thread/unsubscribe")
+    model.release.set()
+    await let_go(client, key, tap)
+
+
+@pytest.mark.exhaustive
+async def test_a_command_that_ends_while_it_is_listed_is_not_kept(client, key, tap, project):
+    def has_ended():
+        items = (m["params"]["item"] for m in tap.from_codex if m.get("method") == "item/completed")
+        return any(item["type"] == "commandExecution" for item in items)
+
+    listing = tap.stall("thread/backgroundTerminals/list")
+    await client.send(key, "!serve until [ -e over ]; do sleep 0.05; done")
+    await listing.reached.wait()
+    (project / "over").touch()
+    await tap.until(has_ended)
+    listing.release.set()
+
+    await let_go(client, key, tap)
+    assert await alive(client, key) == []
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("fault", ["refused", "narrowed", "not applied"])
+async def test_a_goals_turn_is_stopped_if_the_next_message_cannot_join_it(
+    fault, client, key, home, tap
+):
+    listing = tap.stall("thread/backgroundTerminals/list")  # The first run waits for it.
+    await client.send(key, "!goal Tidy up")
+    await listing.reached.wait()
+    await heard(tap, "turn/started", 2)
+    await client.send(key, "Meanwhile", queue=True)
+    if fault == "refused":
+        tap.fail("turn/start", "No.")
+    elif fault == "narrowed":
+        home.configure(settings='sandbox_mode = "read-only"')
+    else:
+        tap.fail("thread/settings/update", "No.")
+        await say(client, key, "/codex permissions read-only")
+
+    listing.release.set()
+
+    await let_go(client, key, tap)
+    assert ((await client.get_chat(key)).run_id, await alive(client, key)) == (None, [])
+    assert len(tap.sent("turn/start")) == (2 if fault == "refused" else 1)
+
+
+@pytest.mark.exhaustive
+async def test_a_compaction_does_not_set_a_waiting_goal_going(gateway, client, key, tap):
+    with client.updates(key) as updates:
+        await client.send(key, "!goal Tidy up")
+        await working(updates)
+    client = await gateway.restart()
+
+    assert (await say(client, key, "/codex compact")).reason == "RUN_IN_PROGRESS"
+    assert not tap.sent("thread/resume")

@@ -29,6 +29,7 @@ class BackgroundWork:
     goal: str | None = None
     _results: dict[str, list[str]] = field(default_factory=dict)
     """By parent, what its sub-agents have reported since its model was last sure to be told."""
+    _ended_commands: set[str] = field(default_factory=set)
 
     def listed(self, working: Collection[str]) -> list[Background]:
         found = [Background("goal", "goal", _label(self.goal))] if self.goal is not None else []
@@ -57,9 +58,14 @@ class BackgroundWork:
         self.agents |= dict.fromkeys(new, SubAgent(thread_id, name or "Sub-agent"))
         return new if is_spawn else []
 
+    def found_commands(self, thread_id: str, found: list[Command]) -> None:
+        """The news that a command has ended can overtake a list that still has it."""
+        self.commands[thread_id] = [c for c in found if c.item_id not in self._ended_commands]
+
     def item_completed(self, thread_id: str, item: JsonObject) -> None:
-        if commands := self.commands.get(thread_id):
-            commands[:] = [each for each in commands if each.item_id != item.get("id")]
+        if item.get("type") == "commandExecution":
+            self._ended_commands.add(item["id"])
+            self.found_commands(thread_id, self.commands.get(thread_id, []))
         if item.get("type") not in _WORDS_ONLY:  # The model is called again, with all news.
             self._results.pop(thread_id, None)
 

@@ -117,8 +117,7 @@ class CodexDriver:
     async def apply(self, chat: Binding, policy: PolicyFor) -> None:
         if (lease := self._leases.by_chat.get(chat.chat_key)) and lease.loaded:
             users = await self._restrictions(chat.cwd)
-            lease.policy = users.applied_to(policy(users.ceiling))
-            await lease.codex.select_policy(lease.thread_id, lease.policy)
+            await lease.select_policy(users.applied_to(policy(users.ceiling)))
 
     async def unused_forks(self, thread_id: str, asked_at: float) -> list[str]:
         return await forking.unused_forks(await self._connect(), thread_id, asked_at)

@@ -10,11 +10,14 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
 
 from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup, message
+from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Loaded
 from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
+from pilothouse.agents.codex.driver import loading
 from pilothouse.agents.codex.driver.background import BackgroundWork, SubAgent
 from pilothouse.agents.codex.driver.requests import OpenRequests
+from pilothouse.agents.codex.driver.restrictions import is_wider
 from pilothouse.agents.driver import RunListener
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Background
@@ -55,6 +58,7 @@ class ThreadLease:
         codex: Codex,
         holder: Holder,
         tasks: Tasks,
+        holding: Callable[[str], "ThreadLease | None"],
         on_idle: Callable[["ThreadLease"], None],
     ) -> None:
         self.chat_key = chat_key
@@ -73,8 +77,11 @@ class ThreadLease:
         self.stopping = False
         self.is_over = False
         self._tasks = tasks
+        self._holding = holding
         self._on_idle = on_idle
         self._work = BackgroundWork()
+        self._begun_under: dict[str, ThreadPolicy | None] = {}
+        """The policy of the chat's latest turn, and that which each sub-agent was spawned with."""
         self._announced: list[Background] = []
         self._expected: dict[str, asyncio.TimerHandle] = {}
         """Threads whose turn is about to start."""
@@ -114,6 +121,19 @@ class ThreadLease:
             self._work.goal = goal.objective if goal else None
 
         self._spawn(look())
+
+    async def select_policy(self, policy: ThreadPolicy) -> None:
+        """A sub-agent would take its next task under the policy that it was spawned with."""
+        for thread_id in self.thread_ids & {self.thread_id, *self._work.agents}:
+            try:
+                await self.codex.select_policy(thread_id, policy)
+            except CodexError as error:
+                if not error.says("thread not found", "direct app-server input is not allowed"):
+                    raise
+                # Unless it was closed, it is of the newer kind, which only its parent can reach.
+                if (had := self._begun_under.get(thread_id)) and is_wider(had, than=policy):
+                    raise loading.needed("A sub-agent may do more than this chat now may") from None
+        self.policy = policy
 
     def replay(self) -> None:
         """Give the backlog to a run that has begun to follow. What is past its turn waits again."""
@@ -181,6 +201,9 @@ class ThreadLease:
         match method:
             case "turn/started":
                 self.turns[thread_id] = params["turn"]["id"]
+                if thread_id == self.thread_id:
+                    self._begun_under[thread_id] = self.policy
+                self._begun_under.setdefault(thread_id, self._begun_under.get(self.thread_id))
                 self._stop_expecting(thread_id)
                 if self.stopping:
                     self._spawn(self._interrupt({thread_id}))
@@ -191,6 +214,7 @@ class ThreadLease:
                 self._spawn(self._survey(thread_id, params["turn"].get("status") == "completed"))
             case "thread/closed" | "thread/deleted":
                 self.turns.pop(thread_id, None)
+                self._begun_under.pop(thread_id, None)
                 work.commands.pop(thread_id, None)
                 if thread_id == self.thread_id:
                     work.goal = self.loaded = None
@@ -203,7 +227,9 @@ class ThreadLease:
     def _track_item(self, thread_id: str, item: JsonObject, *, is_over: bool) -> None:
         for spawned in self._work.spawned_by(thread_id, item):
             self._expect(spawned)
-        self.thread_ids |= self._work.agents.keys()
+        # A branch's model knows of its parent chat's sub-agents, and may speak to them.
+        named = self._work.agents.keys() - self.thread_ids
+        self.thread_ids |= {each for each in named if not self._holding(each)}
         if is_over:
             self._work.item_completed(thread_id, item)
 
@@ -240,7 +266,7 @@ class ThreadLease:
 
     async def _survey(self, thread_id: str, has_completed: bool) -> None:
         """Ask what a turn has left behind: commands, and a message that Codex will run next."""
-        self._work.commands[thread_id] = await self.codex.list_commands(thread_id)
+        self._work.found_commands(thread_id, await self.codex.list_commands(thread_id))
         may_go_on = has_completed and thread_id == self.thread_id and not self.stopping
         if may_go_on and await self.codex.list_queued(thread_id):
             self._expect(thread_id)

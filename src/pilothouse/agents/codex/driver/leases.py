@@ -39,7 +39,7 @@ class ThreadLeases:
         if lease := self._open.get(chat_key):
             lease.pass_to(holder)
         else:
-            lease = ThreadLease(chat_key, codex, holder, self._tasks, self._release)
+            lease = ThreadLease(chat_key, codex, holder, self._tasks, self.holding, self._release)
             self._open[chat_key] = lease
             self.warn_of(None, lease)
         return lease

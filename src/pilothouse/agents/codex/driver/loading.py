@@ -60,6 +60,14 @@ async def resume(codex: Codex, thread_id: str, setup: ThreadSetup) -> Loaded:
     return resumed
 
 
+def needed(cause: str) -> RefusedError:
+    return RefusedError(
+        Reason.POLICY_BLOCKED,
+        f"{cause}, and Codex cannot allow for that while background work keeps the thread loaded. "
+        "Send `/background stop all`, and then try again.",
+    )
+
+
 async def runs_for_another_client(codex: Codex, thread_id: str) -> bool:
     with suppress(CodexError):  # Then the resume tells what is wrong.
         return not codex.managed and (await codex.read_thread(thread_id)).status.type == "active"

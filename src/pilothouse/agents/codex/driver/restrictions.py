@@ -17,6 +17,7 @@ from pilothouse.agents.codex.appserver.policy import (
     without_writes,
 )
 from pilothouse.agents.driver import Policy
+from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.host.binding import Ceiling
 
@@ -60,6 +61,14 @@ def set_by(settings: Settings, cwd: str) -> Restrictions:
         asks_always=asked == "untrusted" or (asked is None and _is_untrusted(settings, cwd)),
     )
     return Restrictions(ceiling, profile, asked if isinstance(asked, dict) else None)
+
+
+def is_wider(policy: ThreadPolicy, *, than: ThreadPolicy) -> bool:
+    def levels(each: ThreadPolicy) -> tuple[int, int]:
+        approval = each.approval if isinstance(each.approval, str) else "on-request"
+        return SANDBOXES.index(each.sandbox), APPROVAL_POLICIES.index(approval)
+
+    return any(ours > theirs for ours, theirs in zip(levels(policy), levels(than), strict=True))
 
 
 def _profile(settings: Settings) -> tuple[Profile, bool]:

@@ -73,6 +73,13 @@ class CodexRun:
         thread_id = str(chat.thread_id)
         if await loading.runs_for_another_client(codex, thread_id):
             raise refusal(Reason.OPEN_ELSEWHERE)  # We would get its approvals, and steer its turn.
+        if self._action in ("review", "compact") and await codex.starts_by_itself(thread_id):
+            raise RefusedError(
+                Reason.RUN_IN_PROGRESS,
+                "Codex would first go on with this chat's goal, or with a message in its own "
+                "queue. Send a message, and try again when that work has ended or been stopped.",
+            )
+        lease.loaded = None  # If it had one, that was the thread which the chat has left.
         lease.hold(thread_id)  # First, so that it is let go of even if the reply never comes.
         try:
             if self._action == "review" and not model:  # It may have been changed natively.
@@ -119,7 +126,8 @@ class CodexRun:
     async def take_turn(self, prompt: Prompt, model: str | None) -> RunEnded:
         lease, chosen = self._lease, self._chat.choices
         assert lease.loaded, "The thread was resumed or started."
-        if lease.is_over or (lease.stopping and not lease.has_unfollowed_turn):
+        starts_nothing = lease.stopping or self._action == "follow"
+        if lease.is_over or (starts_nothing and not lease.has_unfollowed_turn):
             return self._ending.result() if lease.is_over else RunEnded(self.id, "aborted")
         if self._ending.done():  # Another model is tried.
             self._under_way.clear()
@@ -129,9 +137,9 @@ class CodexRun:
         try:
             options = TurnOptions(lease.loaded[0], model, chosen.effort, chosen.fast, chosen.plan)
             await self._start_turn(prompt, options)
-        except RefusedError:
-            if not self._under_way.is_set():  # Else only the reply went missing.
-                raise
+        except RefusedError as error:
+            if isinstance(error, CodexError) or not self._under_way.is_set():
+                raise  # Else only the reply went missing.
         ending = await asyncio.shield(self._ending)
         await lease.settled()
         return ending
@@ -214,17 +222,14 @@ class CodexRun:
         is_outdated = wanted.profile != setup.policy.profile or set(wanted.hidden) - set(
             setup.policy.hidden
         )
-        # A turn that is followed has begun, under the policy of before.
-        if is_outdated or (
-            self._action == "follow"
-            and lease.policy
-            and wanted.selection() != lease.policy.selection()
-        ):
-            raise _needs_loading("What this chat may do has changed")
-        lease.policy = wanted
+        is_changed = lease.policy and wanted.selection() != lease.policy.selection()
+        # A turn that has begun keeps the policy of before, and a message would only steer it.
+        if is_outdated or (is_changed and lease.has_unfollowed_turn):
+            raise loading.needed("What this chat may do has changed")
+        await lease.select_policy(wanted)
         if self._action == "review":
             if (await codex.settings(setup.cwd)).review_model and not setup.reviewer:
-                raise _needs_loading("Your Codex configuration gives reviews to another model")
+                raise loading.needed("Your Codex configuration gives reviews to another model")
             await codex.select_policy(self._thread_id, self._policy)
         return Route(loaded.model_provider, loaded.model)
 
@@ -239,8 +244,9 @@ class CodexRun:
         codex, thread_id = self._lease.codex, self._thread_id
         match prompt.action:
             case "say":
+                policy = self._lease.policy or self._policy  # It may have been changed since.
                 self._turn_id = await codex.start_turn(
-                    thread_id, _inputs(prompt), self._policy, options, self.id
+                    thread_id, _inputs(prompt), policy, options, self.id
                 )
                 if completion := self._completions.pop(self._turn_id, None):
                     self._complete(completion)
@@ -272,14 +278,6 @@ class CodexRun:
         if not self._ending.done():
             self._ending.set_result(ending)
         self._under_way.set()
-
-
-def _needs_loading(cause: str) -> RefusedError:
-    return RefusedError(
-        Reason.POLICY_BLOCKED,
-        f"{cause}, and Codex cannot allow for that while background work keeps the thread loaded. "
-        "Send `/background stop all`, and then try again.",
-    )
 
 
 def _inputs(prompt: Prompt) -> list[JsonObject]:
