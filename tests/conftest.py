@@ -38,7 +38,7 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     """A node has the gateway's own runner, so for most rules it is enough to try one of them."""
     is_placed = any(
-        mark.args[0] == "place" for mark in metafunc.definition.iter_markers("parametrize")
+        "place" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")
     )
     wanted = metafunc.config.getoption("exhaustive") and getattr(
         metafunc.module, "ON_NODES_TOO", False
