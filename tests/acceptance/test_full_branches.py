@@ -196,3 +196,22 @@ async def test_a_chat_keeps_its_turns_in_a_renamed_folder_a_worktree_and_another
         tried,
         3,
     )
+
+
+@pytest.mark.exhaustive
+async def test_a_thread_goes_with_the_last_chat_that_rests_on_it(
+    agent_home, gateway, client, project
+):
+    keys = [await client.create_chat(cwd=project)]
+    await say(client, keys[0], "One")
+    for prompt in ("Two", "Three"):
+        keys.append(await client.branch_chat(keys[-1]))
+        await say(client, keys[-1], prompt)
+    first, middle, last = keys
+
+    for key in (middle, first):
+        await client.delete_chat(key)
+    assert (await say(client, last, "Four")).state == "final"
+    await client.delete_chat(last)
+
+    assert list(gateway.state.glob("agents/**/rollout-*")) == []

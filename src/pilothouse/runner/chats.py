@@ -132,18 +132,14 @@ class Chats:
             switches.require(switches.plugin_refusal(self.rules().config))
             await bindings.delete(binding)
             threads = binding.own_threads if home.driver.owns_threads else ()
-            heirs = (b for b in bindings.all() if b.parent and b.parent.id in threads)
-            if heir := next(heirs, None):  # Its thread rests on these, so they go when it does.
-                await bindings.update(heir.chat_key, left_threads=threads + heir.left_threads)
-                return
-            for thread_id in reversed(threads):  # A fork must go before its source can.
-                try:
-                    async with bindings.lock(thread_id):
-                        if not bindings.runs_on(home.id, thread_id):
-                            await home.driver.identity(binding.connection)
-                            await home.driver.delete(thread_id, only_ours=delete.only_ours)
-                except RefusedError as error:
-                    log.warning("The thread %s outlives its chat. %s", thread_id, error)
+            family = [each for each in bindings.all() if each.family == binding.family]
+            heirs = [each for each in family if each.parent and each.parent.id in threads]
+            if not heirs:
+                threads = await self._delete_threads(binding, threads, delete.only_ours)
+            # Codex keeps a thread that a fork rests on, so it goes when the fork's chat does.
+            if threads and (heir := next(iter(heirs or reversed(family)), None)):
+                left = bindings.get(heir.chat_key).left_threads
+                await bindings.update(heir.chat_key, left_threads=threads + left)
 
     @handler
     async def release(self, release: op.Release) -> Released:
@@ -246,6 +242,22 @@ class Chats:
             await bindings.update(
                 binding.chat_key, ChatUsed(), arrival, *map(MessagePut, mirror.messages), **changes
             )
+
+    async def _delete_threads(
+        self, binding: Binding, threads: tuple[str, ...], only_ours: bool
+    ) -> tuple[str, ...]:
+        """Give those that could not be deleted."""
+        bindings, home, left = self.bindings, self.homes.agent, list[str]()
+        for thread_id in reversed(threads):  # A fork must go before its source can.
+            try:
+                async with bindings.lock(thread_id):
+                    if not bindings.runs_on(home.id, thread_id):
+                        await home.driver.identity(binding.connection)
+                        await home.driver.delete(thread_id, only_ours=only_ours)
+            except RefusedError as error:
+                log.warning("The thread %s outlives its chat. %s", thread_id, error)
+                left.append(thread_id)
+        return tuple(reversed(left))
 
     async def _moved(self, cwd: str, choices: Choices) -> Changes:
         ceiling, rules = await self.homes.agent.driver.ceiling(cwd), self.rules()
