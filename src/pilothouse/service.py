@@ -14,6 +14,7 @@ import msgspec
 from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.agents.codex.home.items import view_of
 from pilothouse.agents.codex.plugin import HostOptions
+from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
@@ -119,8 +120,9 @@ async def running_gateway(
             database, revocations, partial(connections.publish, "device.changed", {})
         )
         problems = partial(_storage_problems, state, database, live)
+        chat_names = ChatNames(database, live)
         methods = [
-            CatalogMethods(hosts, Fleet(hosts), viewers, channels.watcher, control),
+            CatalogMethods(hosts, Fleet(hosts, chat_names), viewers, channels.watcher, control),
             ChatMethods(live, chats, control, messenger),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),

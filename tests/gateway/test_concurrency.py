@@ -56,7 +56,7 @@ async def test_a_crowd_that_lists_a_host_together_asks_it_once(kind):
         return RowPage([], "more")
 
     host = SimpleNamespace(host_id=LOCAL_HOST_ID, label="Here", kind=kind, list_rows=list_rows)
-    fleet, queries = Fleet(Hosts(host, host)), 50 * [ListQuery(limit=5), ListQuery(limit=50)]
+    fleet, queries = Fleet(Hosts(host, host), None), 50 * [ListQuery(limit=5), ListQuery(limit=50)]
 
     lists = await asyncio.gather(*(fleet.pages(each, None, {}, lambda _: None) for each in queries))
 

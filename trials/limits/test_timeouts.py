@@ -78,7 +78,7 @@ async def test_a_live_client_hears_ticks_and_one_that_answers_no_ping_is_dropped
 
 @pytest.fixture
 async def node(gateway, client):
-    commands = [Command.LIST, Command.TURNS, Command.FIND]
+    commands = [Command.LIST, Command.TURNS, Command.FIND_V2]
     async with Impostor().connected(gateway, (await client.invite_node()).code, commands) as node:
         yield node
 
@@ -92,7 +92,9 @@ async def test_a_slow_host(name, gateway, client, node):
     limit = STATED[name]
     ask = partial(client.search_threads, "parser") if "search" in name else client.list_threads
     async with capped(gateway, seconds=2 * (limit + SLACK_SECONDS)):
-        hosts, _ = await asyncio.gather(ask(), answer_just_in_time(node, limit, {"sessions": []}))
+        hosts, _ = await asyncio.gather(
+            ask(), answer_just_in_time(node, limit, {"sessions": [], "results": []})
+        )
         assert [host.error for host in hosts] == [None, None]
         with taking(limit):
             local, silent = await ask()

@@ -6,6 +6,7 @@ from functools import partial
 
 import msgspec
 
+from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.concurrency import Coalescer, Limiter
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
@@ -14,18 +15,21 @@ from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Ma
 from pilothouse.tasks import log_bug, wait_for
 
 _SILENT_HOST_SECONDS = 8
-_SEARCHING_HOST_SECONDS = 24  # A search reads every rollout.
+_SEARCHING_HOST_SECONDS = 24  # An older node reads every rollout.
 _CODES = (
     Reason.APP_SERVER_STARTING,
     Reason.APP_SERVER_UNAVAILABLE,
     Reason.NODE_OFFLINE,
     Reason.CONTENT_SEARCH_DISABLED,
+    Reason.NODE_OUTDATED,
+    Reason.POLICY_BLOCKED,
 )
 
 
 class Fleet:
-    def __init__(self, hosts: Hosts) -> None:
+    def __init__(self, hosts: Hosts, chat_names: ChatNames) -> None:
         self._hosts = hosts
+        self._chat_names = chat_names
         self._coalescer = Coalescer[Host]()
         self._limiter = Limiter()
 
@@ -45,6 +49,8 @@ class Fleet:
             fetch = partial(_page, host, own_query, blame_caller=alone)
             question = (host.host_id, repr(own_query), alone)
             page = await self._coalescer.answer(question, fetch)
+            if isinstance(query, FindQuery):
+                await self._chat_names.put_in(host.host_id, page.sessions)
             answered(_catalog([page]))
             return page
 
@@ -73,6 +79,7 @@ async def _page(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller
             found = await wait_for(host.list_rows(query), _SILENT_HOST_SECONDS)
         page.sessions, page.next_cursor = found.rows, found.next_cursor
         page.indexing, page.folders, page.homes = found.indexing, found.folders, found.homes
+        page.progress, page.notice = found.progress, found.notice
     except TimeoutError:
         page.error = HostError(unavailable, "This host did not answer in time. Try again.")
     except RefusedError as error:

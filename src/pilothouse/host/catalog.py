@@ -41,7 +41,12 @@ from pilothouse.protocol.catalog import (
     UsageLimit,
 )
 from pilothouse.protocol.ids import has_part
-from pilothouse.protocol.refusals import content_search_disabled, no_such_thread, no_such_turn
+from pilothouse.protocol.refusals import (
+    closed_to_agents,
+    content_search_disabled,
+    no_such_thread,
+    no_such_turn,
+)
 from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
 from pilothouse.store.host.archives import UndoLog
@@ -90,6 +95,11 @@ class LocalCatalog:
     def __post_init__(self) -> None:
         self._transcripts = Transcripts(self.cursors)
 
+    @property
+    def is_searchable(self) -> bool:
+        allowed = self.config.current.codex.session_catalog.content_search
+        return self.searchable_by_default if allowed is None else allowed
+
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
         scope = (needle, query.cwd, query.running)
@@ -126,8 +136,8 @@ class LocalCatalog:
         )
 
     async def find(self, query: FindQuery) -> RowPage:
-        allowed = self.config.current.codex.session_catalog.content_search
-        if not (self.searchable_by_default if allowed is None else allowed):
+        self._admit(query)
+        if not self.is_searchable:
             raise content_search_disabled()
         scope, places = ("find", query.text), {home.id: _FindPlace() for home in self.homes}
         if query.cursor:
@@ -175,6 +185,7 @@ class LocalCatalog:
         return RunState.at(self._row(home, listed), listed.summary.shown_title(prompt_titles=False))
 
     async def read(self, query: ReadQuery) -> Transcript:
+        self._admit(query)
         thread = await self.thread(query.thread, or_archived=query.archived)
         near = await thread.cursor_near(query.match) if query.match else None
         page = await self._transcripts.read(thread.turns, query, near, await _newest(thread, query))
@@ -254,6 +265,10 @@ class LocalCatalog:
             follow_all()
             stack.callback(self.tasks.spawn(report_changes()).cancel)
             yield
+
+    def _admit(self, query: FindQuery | ReadQuery) -> None:
+        if query.for_agent and not self.config.current.codex.supervision.allow_raw_transcripts:
+            raise closed_to_agents()
 
     async def _ask_each(
         self, ask: Callable[[Home], Awaitable[T]], seconds: float

@@ -18,7 +18,7 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.methods.base import Operation
-from pilothouse.protocol.search import IndexProgress
+from pilothouse.protocol.search import Hit, IndexProgress
 from pilothouse.protocol.shape import Shape
 
 T = TypeVar("T")
@@ -37,6 +37,7 @@ class FindQuery(Shape):
     text: str
     limit: int
     cursor: str | None = None
+    for_agent: bool = False
 
 
 class RowPage(Shape):
@@ -46,6 +47,7 @@ class RowPage(Shape):
     folders: list[str] = []
     homes: list[HomeStatus] = []
     progress: IndexProgress | None = None
+    notice: str | None = None
 
 
 class ReadQuery(Shape):
@@ -58,6 +60,9 @@ class ReadQuery(Shape):
     through_turn_id: str | None = None
     """Begin with this turn, as if it were the newest."""
     archived: bool = False
+    at_item_id: str | None = None
+    at_turn_id: str | None = None
+    for_agent: bool = False
 
 
 class ExportQuery(Shape):
@@ -102,7 +107,9 @@ class CatalogHost(Protocol):
     async def run_state(self, thread: ThreadRef) -> RunState: ...
 
     async def find(self, query: FindQuery) -> RowPage:
-        """Search inside conversations. Each row has a snippet."""
+        """Search inside conversations. Each row has its best hits."""
+
+    async def matches(self, thread: ThreadRef, text: str) -> list[Hit]: ...
 
     async def read(self, query: ReadQuery) -> Transcript: ...
 

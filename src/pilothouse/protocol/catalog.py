@@ -110,6 +110,8 @@ class Host(Shape):
     """Rows may be missing. In a list they are older ones, and the cursor goes on to them."""
     progress: IndexProgress | None = None
     """A search has it while it is `indexing`."""
+    notice: str | None = None
+    """It says what a search left out, on a host that runs an older release."""
     folders: list[str] = []
     homes: list[HomeStatus] = []
     error: HostError | None = None

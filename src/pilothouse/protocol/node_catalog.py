@@ -40,6 +40,9 @@ class ThreadParams(Shape):
     source_home_id: Id | None = None
     through_turn_id: Id | None = None
     archived: bool = False
+    at_item_id: Id | None = None
+    at_turn_id: Id | None = None
+    for_agent: bool = False
 
     @property
     def thread(self) -> ThreadRef:

@@ -24,10 +24,13 @@ class Command(StrEnum):
     GET = "pilothouse.thread.get.v1"
     READ = "pilothouse.transcript.read.v1"
     READ_V2 = "pilothouse.transcript.read.v2"
-    """It heeds `throughTurnId` and `archived`, which an older node would drop in silence."""
+    """It heeds `throughTurnId`, `archived` and all later fields, which an older node would drop."""
     AGENTS = "pilothouse.thread.agents.v1"
     RESOLVE = "pilothouse.threads.resolve.v1"
     FIND = "pilothouse.threads.find.v1"
+    FIND_V2 = "pilothouse.threads.find.v2"
+    """It takes a query, where the first takes one exact text."""
+    MATCHES = "pilothouse.thread.matches.v1"
     EXPORT = "pilothouse.transcript.export.v1"
     WHY = "pilothouse.thread.why.v1"
     USAGE = "pilothouse.usage.v1"
@@ -37,12 +40,15 @@ class Command(StrEnum):
 
 _LISTING = "List its Codex threads: their titles, folders and Git branches"
 _READING = "Read those threads' whole transcripts"
+_SEARCHING = "Search and read all of its sessions, archived ones too, if it opts in to that"
 _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.TURNS: _READING,
     Command.READ: _READING,
     Command.READ_V2: _READING,
     Command.AGENTS: _READING,
     Command.FIND: _READING,
+    Command.FIND_V2: _SEARCHING,
+    Command.MATCHES: _SEARCHING,
     Command.USAGE: "See how much of its account's usage limits is used",
     Command.EXPORT: _READING,
 }

@@ -108,6 +108,14 @@ def content_search_disabled() -> RefusedError:
     )
 
 
+def closed_to_agents() -> RefusedError:
+    return RefusedError(
+        Reason.POLICY_BLOCKED,
+        "The operator has not allowed agents to read this machine's sessions. They can, by "
+        "setting supervision.allowRawTranscripts to true in its configuration.",
+    )
+
+
 def read_only() -> RefusedError:
     return RefusedError(
         Reason.HOST_READ_ONLY,

@@ -26,6 +26,7 @@ from pilothouse.protocol.catalog import (
 from pilothouse.protocol.events import HostChange, Progress
 from pilothouse.protocol.methods import catalog as m
 from pilothouse.protocol.methods.operations import Archive
+from pilothouse.protocol.search import LONGEST_QUERY, Hit
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,12 @@ class CatalogMethods:
 
     @handler
     async def find(self, asked: m.Find, caller: Connection) -> list[Host]:
-        query = FindQuery(asked.query.strip(), asked.limit_per_host)
+        query = FindQuery(_query(asked.query), asked.limit_per_host, for_agent=asked.for_agent)
         return (await self._ask_hosts(asked, caller, query)).hosts
+
+    @handler
+    async def matches(self, asked: m.ListMatches, caller: Connection) -> list[Hit]:
+        return await self.hosts.catalog(asked.host_id).matches(asked.thread, _query(asked.query))
 
     @handler
     async def subscribe(self, _: m.Subscribe, caller: Connection) -> None:
@@ -66,6 +71,8 @@ class CatalogMethods:
         match = (asked.match or "").strip() or None
         query = ReadQuery(asked.thread, asked.limit, asked.cursor, asked.item_id, match)
         query.through_turn_id, query.archived = asked.through_turn_id, asked.archived
+        query.at_item_id, query.at_turn_id = asked.at_item_id, asked.at_turn_id
+        query.for_agent = asked.for_agent
         return await self.hosts.catalog(asked.host_id).read(query)
 
     @handler
@@ -122,3 +129,13 @@ class CatalogMethods:
                 caller.tell("sessions.catalog.host", Progress(asked.progress_id, "main", catalog))
 
         return await self.fleet.pages(query, asked.host_ids, asked.cursors or {}, answered)
+
+
+def _query(typed: str) -> str:
+    if len(text := typed.strip()) > LONGEST_QUERY:
+        raise RefusedError(
+            Reason.BAD_PARAMS,
+            f"A search takes at most {LONGEST_QUERY:,} characters, and this one has {len(text):,}. "
+            "Search for a part of it.",
+        )
+    return text

@@ -25,8 +25,10 @@ from pilothouse.host.interfaces import (
     RunState,
 )
 from pilothouse.host.transcript import Transcripts
-from pilothouse.protocol import node_catalog
+from pilothouse.node.gateway import results
+from pilothouse.protocol import node_catalog, node_search
 from pilothouse.protocol.catalog import (
+    CATALOG_ID,
     ExportPart,
     HomeStatus,
     HostError,
@@ -39,6 +41,7 @@ from pilothouse.protocol.catalog import (
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed, node_silent
+from pilothouse.protocol.search import Hit
 from pilothouse.protocol.shape import Done
 from pilothouse.tasks import Tasks
 from pilothouse.text import fold, one_line
@@ -49,6 +52,10 @@ _MOST_LIMITS = 50
 _MOST_PAGES_SCANNED = 20
 _ALL_ANSWERS_SECONDS = 28
 _DEEP_POLL_EVERY = 16  # Which is within 30 s.
+_ONLY_MESSAGES = (
+    "This machine runs an older Pilothouse, so only the prompts and replies of its listed threads "
+    "were searched. Upgrade Pilothouse there to search the rest."
+)
 _READ_ONLY = node_catalog.Allowed(
     dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)
 )
@@ -83,17 +90,34 @@ class NodeCatalog:
         }
         is_all = query.running and not params.running  # What runs is among the newest.
         next_cursor = None if is_all else page.next_cursor or None
-        return RowPage(list(found.values()), next_cursor, page.indexing, homes=_homes(page))
+        return RowPage(list(found.values()), next_cursor, page.indexing, homes=_homes(page.homes))
 
     async def find(self, query: FindQuery) -> RowPage:
-        params = node_catalog.ListParams(query.limit, query.cursor, query.text)
-        page = await self._machine.invoke(Command.FIND, params, node_catalog.NodePage)
-        if len(page.sessions) > query.limit:
+        params = node_search.FindParams(query.text, query.limit, query.cursor, query.for_agent)
+        try:
+            page = await self._machine.invoke(Command.FIND_V2, params, node_search.Results)
+        except RefusedError as error:
+            if error.reason != Reason.NODE_OUTDATED or query.for_agent:
+                raise
+            return await self._find_text(query)
+        if len(page.results) > query.limit:
             raise node_failed("sent more than was asked for")
-        found = [
-            replace(self._row(row), snippet=one_line(row.snippet or "")) for row in page.sessions
-        ]
-        return RowPage(found, page.next_cursor or None, homes=_homes(page))
+        with_chats = self._machine.allows_control
+        return RowPage(
+            [
+                results.row(sent, self._row(sent.row), with_chats=with_chats)
+                for sent in page.results
+            ],
+            page.next_cursor or None,
+            page.indexing,
+            homes=_homes(page.homes),
+            progress=results.progress(page.progress),
+        )
+
+    async def matches(self, thread: ThreadRef, text: str) -> list[Hit]:
+        params = node_search.MatchesParams(thread.thread_id, text, thread.home_id)
+        sent = await self._machine.invoke(Command.MATCHES, params, node_search.Matches)
+        return list(map(results.hit, sent.hits))
 
     async def run_state(self, thread: ThreadRef) -> RunState:
         if Command.GET not in self._machine.commands:
@@ -155,7 +179,21 @@ class NodeCatalog:
             )
         return agents
 
+    async def _find_text(self, query: FindQuery) -> RowPage:
+        params = node_catalog.ListParams(query.limit, query.cursor, query.text)
+        page = await self._machine.invoke(Command.FIND, params, node_catalog.NodePage)
+        if len(page.sessions) > query.limit:
+            raise node_failed("sent more than was asked for")
+        found = [
+            replace(self._row(row), catalog_id=CATALOG_ID, snippet=one_line(row.snippet or ""))
+            for row in page.sessions
+        ]
+        cursor, homes = page.next_cursor or None, _homes(page.homes)
+        return RowPage(found, cursor, homes=homes, notice=_ONLY_MESSAGES)
+
     async def _read(self, query: ReadQuery) -> Transcript:
+        if query.for_agent or query.at_item_id or query.at_turn_id:
+            self._require_search()
         if query.through_turn_id or Command.READ_V2 in self._machine.commands:
             return await self._read_page(Command.READ_V2, query)
         try:
@@ -167,12 +205,19 @@ class NodeCatalog:
                 self._machine.require(Command.READ_V2)  # It did not look among the archived.
             raise
 
+    def _require_search(self) -> None:
+        """The fields that open a result came with the search, and other nodes would drop them."""
+        if self._machine.link:  # Otherwise the call itself says that it is offline.
+            self._machine.require(Command.FIND_V2)
+
     async def _read_page(self, command: Command, query: ReadQuery) -> Transcript:
         thread_id, home_id = query.thread
         params = node_catalog.ThreadParams(
             thread_id, query.limit, query.cursor, query.item_id, query.match, home_id
         )
         params.through_turn_id, params.archived = query.through_turn_id, query.archived
+        params.at_item_id, params.at_turn_id = query.at_item_id, query.at_turn_id
+        params.for_agent = query.for_agent
         page = await self._machine.invoke(command, params, Transcript)
         cursors = (page.next_cursor or "", page.backwards_cursor or "")
         too_many = len(page.items) > query.limit or len(page.turns) > TURNS_PER_PAGE
@@ -307,13 +352,13 @@ def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
     )
 
 
-def _homes(page: node_catalog.NodePage) -> list[HomeStatus]:
+def _homes(homes: list[HomeStatus]) -> list[HomeStatus]:
     def checked(error: HostError) -> HostError:
         return HostError(_label(error.code), one_line(error.message[: node_catalog.LONG]))
 
     return [
         HomeStatus(_label(home.id), _label(home.label), home.error and checked(home.error))
-        for home in page.homes
+        for home in homes
     ]
 
 

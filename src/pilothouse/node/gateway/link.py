@@ -34,6 +34,7 @@ _REFUSALS: dict[str, str] = {
     Reason.CODEX_REFUSED: "Codex refused that on its machine. See the node's log.",
     Reason.AMBIGUOUS_ID: "More than one of its threads matches. Give more of the id.",
     Reason.CONTENT_SEARCH_DISABLED: str(content_search_disabled()),
+    Reason.POLICY_BLOCKED: str(refusals.closed_to_agents()),
     Reason.BAD_CURSOR: "That cursor does not continue this request. Start again without it.",
     Reason.NOT_FOUND: "That machine lists no such thread; it may be archived.",
     Reason.PAGE_TOO_LARGE: "That is over 20 MiB, too large to send. Read it on that machine.",

@@ -23,7 +23,8 @@ from pilothouse.host.interfaces import (
     RowPage,
 )
 from pilothouse.host.transcript import MAX_PAGE_BYTES
-from pilothouse.protocol import node_catalog
+from pilothouse.node.machine import results
+from pilothouse.protocol import node_catalog, node_search
 from pilothouse.protocol.catalog import AGENT_HOME_ID, ExportPart, Row, ThreadRef, Transcript
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.refusals import no_such_thread
@@ -51,7 +52,9 @@ class CatalogCommands:
             Command.READ_V2: (node_catalog.ThreadParams, self._read),
             Command.AGENTS: (node_catalog.ThreadParams, self._sub_agents),
             Command.RESOLVE: (node_catalog.ResolveParams, self._resolve),
-            Command.FIND: (node_catalog.ListParams, self._find),
+            Command.FIND: (node_catalog.ListParams, self._find_text),
+            Command.FIND_V2: (node_search.FindParams, self._find),
+            Command.MATCHES: (node_search.MatchesParams, self._matches),
             Command.EXPORT: (node_catalog.ExportParams, self._export),
             Command.WHY: (node_catalog.ResolveParams, self._why),
             Command.USAGE: (dict, lambda _: catalog.usage()),
@@ -87,9 +90,22 @@ class CatalogCommands:
         query = ListQuery(limit, search, params.cwd, params.cursor, running=params.running)
         return self._node_page(await self._catalog.list_rows(query))
 
-    async def _find(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
+    async def _find_text(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
         query = FindQuery(params.search_term or "", params.limit or _USUAL_LIMIT, params.cursor)
-        return self._node_page(await self._catalog.find(query))
+        page = await self._catalog.find(query)
+        page.rows = [row for row in page.rows if not row.archived]  # This shape cannot say so.
+        return self._node_page(page)
+
+    async def _find(self, params: node_search.FindParams) -> node_search.Results:
+        query = FindQuery(params.query, params.limit, params.cursor, params.for_agent)
+        page = await self._catalog.find(query)
+        found = [results.result(row, self._node_row(row)) for row in page.rows]
+        progress = results.progress(page.progress)
+        return node_search.Results(found, page.next_cursor, page.indexing, progress, page.homes)
+
+    async def _matches(self, params: node_search.MatchesParams) -> node_search.Matches:
+        thread = ThreadRef(params.thread_id, params.source_home_id)
+        return node_search.Matches(results.hits(await self._catalog.matches(thread, params.query)))
 
     async def _get(self, params: node_catalog.ThreadParams) -> node_catalog.NodeRow:
         await self._require_shared(params.thread)
@@ -100,6 +116,8 @@ class CatalogCommands:
         limit = params.limit or _USUAL_LIMIT
         query = ReadQuery(params.thread, limit, params.cursor, params.item_id, params.match)
         query.through_turn_id, query.archived = params.through_turn_id, params.archived
+        query.at_item_id, query.at_turn_id = params.at_item_id, params.at_turn_id
+        query.for_agent = params.for_agent
         return await self._catalog.read(query)
 
     async def _sub_agents(self, params: node_catalog.ThreadParams) -> object:
@@ -111,8 +129,9 @@ class CatalogCommands:
         return await self._catalog.export(ExportQuery(thread, params.format, params.cursor))
 
     async def _require_shared(self, named: ThreadRef) -> None:
-        """Without control, a node shares only what it lists and the sub-agents of that."""
-        if not (self._allows_control or await self._stems_from_a_source(named)):
+        """Without control or search, a node shares only what it lists and its sub-agents."""
+        shares_all = self._allows_control or self._catalog.is_searchable
+        if not (shares_all or await self._stems_from_a_source(named)):
             raise no_such_thread()
 
     async def _stems_from_a_source(self, named: ThreadRef) -> bool:
@@ -140,6 +159,7 @@ class CatalogCommands:
     def _node_row(self, row: Row) -> node_catalog.NodeRow:
         """One odd field would fail the whole page at the gateway, so it is left out here."""
         fields = {name: getattr(row, name, None) for name in node_catalog.NodeRow.__struct_fields__}
+        fields["archived"] = False
         if not self._catalog.is_named(row):
             fields |= {"name": None, "fallback_name": row.name}
         fitting: dict[str, Any] = {

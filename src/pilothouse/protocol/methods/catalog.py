@@ -19,7 +19,7 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.methods.base import ONLY_CATALOG, Cursors, Folder, Request, Search, method
 from pilothouse.protocol.scopes import Scope
-from pilothouse.protocol.search import LONGEST_QUERY, Grouping, Hit, TokenReport
+from pilothouse.protocol.search import Grouping, Hit, TokenReport
 from pilothouse.protocol.shape import Cursor, Id
 
 T = TypeVar("T")
@@ -76,6 +76,7 @@ class Read(OfThread[Transcript]):
 
     With `throughTurnId` the first page ends with that turn. With `archived` the thread may be.
     With a hit's `atItemId` and `atTurnId` the page has that item, and `matchId` names it.
+    With `forAgent` the host refuses, unless it sets `supervision.allowRawTranscripts`.
     """
 
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
@@ -86,6 +87,7 @@ class Read(OfThread[Transcript]):
     archived: bool = False
     at_item_id: Id | None = None
     at_turn_id: Id | None = None
+    for_agent: bool = False
 
 
 @method("sessions.catalog.agents", Scope.WRITE, under="agents")
@@ -98,16 +100,19 @@ class Find(OfHosts[list[Host]]):
     """Search all that was said and done in each host's sessions. Each host gives its best first.
 
     Nothing in `query` is a syntax error, and one with only filters gives the newest that fit them.
+    It may have 2,000 characters. With `forAgent` a host takes part only if it sets
+    `supervision.allowRawTranscripts`.
     """
 
-    query: Annotated[str, Meta(max_length=LONGEST_QUERY, pattern=r"\S")]
+    query: Annotated[str, Meta(pattern=r"\S")]
+    for_agent: bool = False
 
 
 @method("sessions.catalog.matches", Scope.WRITE, under="hits")
 class ListMatches(OfThread[list[Hit]]):
     """Give the items of a session and of its sub-agents that match a query, oldest first."""
 
-    query: Annotated[str, Meta(max_length=LONGEST_QUERY, pattern=r"\S")]
+    query: Annotated[str, Meta(pattern=r"\S")]
 
 
 @method("usage.report", Scope.WRITE)

@@ -1,0 +1,54 @@
+"""What a node's search found, made safe to pass on."""
+
+from msgspec.structs import replace
+
+from pilothouse.protocol.catalog import CATALOG_ID, Row
+from pilothouse.protocol.node_search import NodeHit, NodeProgress, Result
+from pilothouse.protocol.search import Folded, Hit, IndexProgress
+from pilothouse.text import one_line
+
+_STOPPED = "That machine has stopped indexing. Its disk may be full; see the node's log."
+
+
+def row(sent: Result, listed: Row, *, with_chats: bool) -> Row:
+    hits = list(map(hit, sent.hits))
+    folded = [
+        Folded(
+            one_line(each.thread_id),
+            _words(each.name),
+            _words(each.session_key) if with_chats else None,
+        )
+        for each in sent.folded
+    ]
+    return replace(
+        listed,
+        catalog_id=CATALOG_ID,
+        archived=sent.archived,
+        score=sent.score,
+        matches=sent.matches,
+        hits=hits,
+        snippet=hits[0].snippet if hits else None,
+        folded=folded,
+        model=_words(sent.model),
+    )
+
+
+def hit(sent: NodeHit) -> Hit:
+    return Hit(
+        one_line(sent.item_id),
+        sent.kind,
+        one_line(sent.snippet),
+        _words(sent.turn_id),
+        _words(sent.thread_id),
+        list(filter(None, map(one_line, sent.words))),
+    )
+
+
+def progress(sent: NodeProgress | None) -> IndexProgress | None:
+    if sent is None:
+        return None
+    return IndexProgress(min(sent.done, sent.total), sent.total, _STOPPED if sent.stopped else None)
+
+
+def _words(text: str | None) -> str | None:
+    return one_line(text or "") or None
