@@ -104,7 +104,8 @@ def content_search_disabled() -> RefusedError:
     return RefusedError(
         Reason.CONTENT_SEARCH_DISABLED,
         "This machine has not opted in to searching inside its conversations. "
-        "Set sessionCatalog.contentSearch to true in its configuration.",
+        "If it is a node, run `pilothouse node share --search` there. "
+        "Or set sessionCatalog.contentSearch to true in its configuration.",
     )
 
 

@@ -6,6 +6,11 @@ from pathlib import Path
 import click
 
 from pilothouse.cli.arguments.options import config_option, example
+from pilothouse.errors import PilothouseError
+from pilothouse.state import StateFolder
+
+_TITLES = "Title unnamed threads by the start of their first prompt."
+_SEARCH = "Let the gateway search all sessions here, and read those that it finds."
 
 
 @click.group(epilog=example("pilothouse node run"))
@@ -25,6 +30,8 @@ def node() -> None:
     is_flag=True,
     help="Let the gateway's admin run turns here, once they have approved that.",
 )
+@click.option("--share-titles/--no-share-titles", "titles", default=None, help=_TITLES)
+@click.option("--share-search/--no-share-search", "search", default=None, help=_SEARCH)
 @config_option
 def run(
     url: str | None,
@@ -32,11 +39,43 @@ def run(
     token: str | None,
     name: str | None,
     allow_control: bool,
+    titles: bool | None,
+    search: bool | None,
     config: Path | None,
 ) -> None:
-    """Dial out to a gateway, and stay connected."""
+    """Dial out to a gateway, and stay connected.
+
+    When it first joins, it asks in a terminal what to share. The --share options answer for a
+    script. Neither changes what the configuration says already.
+    """
     if code and token:
         raise click.UsageError("Give --code or --token, not both.")
+    from pilothouse.cli import sharing
     from pilothouse.cli.serving import launch_node
+    from pilothouse.cli.serving.lifetime import configuration
 
+    state, flags = StateFolder.default(), {sharing.TITLES: titles, sharing.SEARCH: search}
+    joins = bool(url and (code or token)) and not state.membership.exists()
+    sharing.on_start(state, configuration(state, config), flags, joins=joins)
     asyncio.run(launch_node.run(config, launch_node.Joining(url, code, token, name, allow_control)))
+
+
+@node.command(epilog=example("pilothouse node share --titles --search"))
+@click.option("--titles/--no-titles", default=None, help=_TITLES)
+@click.option("--search/--no-search", default=None, help=_SEARCH)
+@config_option
+def share(titles: bool | None, search: bool | None, config: Path | None) -> None:
+    """Show or change what this machine shares.
+
+    A node that is running follows the change at once.
+    """
+    from pilothouse.cli import sharing
+    from pilothouse.cli.serving.lifetime import configuration
+
+    state, flags = StateFolder.default(), {sharing.TITLES: titles, sharing.SEARCH: search}
+    if state.database.exists() and not state.node_key.exists():
+        raise PilothouseError(
+            "This is not a node's state folder. Run that on the machine that has joined or, for "
+            "a gateway, edit sessionCatalog in its configuration."
+        )
+    sharing.change(state, configuration(state, config), flags)

@@ -1,0 +1,111 @@
+"""What a node's owner agrees to share, kept in its configuration. The rest keeps its text."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
+
+import click
+
+from pilothouse.cli.terminal.keyboard import at_terminal
+from pilothouse.cli.terminal.style import aside, program
+from pilothouse.config import load, syntax
+from pilothouse.config.openclaw import CODEX
+from pilothouse.config.schema import Config
+from pilothouse.errors import PilothouseError
+from pilothouse.state import StateFolder
+from pilothouse.text import revealed
+
+
+class Choice(NamedTuple):
+    flag: str
+    setting: str
+    what: str
+    consequence: str
+
+    @property
+    def key(self) -> str:
+        return f"{CODEX}.sessionCatalog.{self.setting}"
+
+
+TITLES = Choice(
+    "titles",
+    "promptTitles",
+    "titles made from prompts",
+    "Most threads have no name. The gateway can list them by the start of their first prompt.",
+)
+SEARCH = Choice(
+    "search",
+    "contentSearch",
+    "search of its contents",
+    "The gateway can search this machine's prompts, replies, commands and output. The index stays "
+    "here. It can then read archived threads and those of `codex exec` too.",
+)
+
+Answers: TypeAlias = Mapping[Choice, bool | None]
+
+
+def on_start(state: StateFolder, config: Config, flags: Answers, *, joins: bool) -> None:
+    """Fill in only what the file leaves open, so that an old command line undoes no later edit."""
+    answers = {}
+    for choice, answer in flags.items():
+        if choice.key not in config.given:
+            answers[choice] = answer
+        elif answer not in (None, _is_shared(config, choice)):
+            aside(
+                f"The configuration already sets sessionCatalog.{choice.setting}, so that stays. "
+                f"To change it: {program()} node share --{'' if answer else 'no-'}{choice.flag}"
+            )
+    _save(state, config, _completed(config, answers) if joins else answers)
+
+
+def change(state: StateFolder, config: Config, flags: Answers) -> None:
+    """Set what the flags say or, with none, ask about what the file leaves open."""
+    if all(answer is None for answer in flags.values()):
+        flags = _completed(config, {c: None for c in flags if c.key not in config.given})
+    config = _save(state, config, flags)
+    for choice in (TITLES, SEARCH):
+        verb = "shares" if _is_shared(config, choice) else "does not share"
+        click.echo(f"This machine {verb} {choice.what}.")
+
+
+def _completed(config: Config, answers: Answers) -> Answers:
+    unanswered = [choice for choice, answer in answers.items() if answer is None]
+    if not unanswered or _is_openclaws(config):
+        return answers
+    if not at_terminal():
+        what = " or ".join(choice.what for choice in unanswered)
+        flags = " ".join(f"--{choice.flag}" for choice in unanswered)
+        aside(f"This machine does not share {what}. To allow that: {program()} node share {flags}")
+        return answers
+    return {**answers, **{choice: _ask(choice) for choice in unanswered}}
+
+
+def _ask(choice: Choice) -> bool:
+    click.echo(choice.consequence, err=True)
+    return click.confirm(f"Should this machine share {choice.what}?", err=True)
+
+
+def _save(state: StateFolder, config: Config, answers: Answers) -> Config:
+    if not (given := {choice: each for choice, each in answers.items() if each is not None}):
+        return config
+    if _is_openclaws(config):
+        raise PilothouseError(
+            f"OpenClaw would reject these settings in {config.path}. "
+            f"Copy that file to {state.config}, and use the copy."
+        )
+    text = load.read(config.path)
+    for choice, answer in given.items():
+        text = syntax.with_key(text, choice.key.split("."), answer)
+    changed = load.interpret(config.path, text)
+    state.create()
+    load.save(config.path, text)
+    aside(revealed(f"Saved in {config.path}."))
+    return changed
+
+
+def _is_shared(config: Config, choice: Choice) -> bool:
+    catalog = config.codex.session_catalog
+    return catalog.prompt_titles if choice is TITLES else bool(catalog.content_search)
+
+
+def _is_openclaws(config: Config) -> bool:
+    return config.path.name == "openclaw.json"
