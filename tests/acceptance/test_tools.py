@@ -110,10 +110,14 @@ async def test_a_bad_call_says_what_to_do_and_starts_nothing(gateway, store, tap
         assert (ok, words in result["summary"]) == (False, True), result
     assert {"thread/resume", "turn/start", "thread/fork"}.isdisjoint(tap.methods())
 
+    summary = (await call("codex_sessions_list"))[1]["summary"]
+    assert all(words in summary for words in ("Others may be running", "`include_stored`"))
+
     with client.updates(key) as updates:
         await hold(client, key, updates)
         ours = (await client.get_chat(key)).thread_id
         _, loaded = await call("codex_sessions_list", include_stored=True, max_stored_sessions=2)
+        assert all(words in loaded["summary"] for words in ("may be running", "the newest 2"))
         tap.fail("turn/steer", "no active turn to steer")
         assert (
             "just ended"

@@ -21,6 +21,16 @@ T = TypeVar("T")
 
 _ENDPOINT_SECONDS = 20
 _MOST_PAGES = 100
+_LOADED = (
+    " loaded on these endpoints. Others may be running: this leaves out those of other Codex "
+    "processes, such as terminals and editors, and stored ones. `include_stored` adds both, and "
+    "the command `pilothouse codex sessions` shows which run, on every machine."
+)
+_WITH_STORED = (
+    ", without archived ones and those of `codex exec`. One that is `notLoaded` may be running in "
+    "another Codex process, such as a terminal or an editor. The command "
+    "`pilothouse codex sessions` shows which run, on every machine."
+)
 
 
 class _Found(NamedTuple):
@@ -48,17 +58,25 @@ class ListArguments(Arguments):
 
 
 async def list_sessions(call: Call, arguments: ListArguments) -> JsonObject:
+    most, cut_short = arguments.max_stored_sessions, list[str]()
+
     async def ask(endpoint_id: str, codex: Codex) -> list[JsonObject]:
         found = await _loaded(codex)
         if arguments.include_stored:
-            found += await _stored(codex, arguments.max_stored_sessions, {t.id for t in found})
+            stored = await _stored(codex, most + 1, {thread.id for thread in found})
+            found += stored[:most]
+            if len(stored) > most:
+                cut_short.append(endpoint_id)
         return [views.session(endpoint_id, thread, raw=call.raw) for thread in found]
 
     answers, errors = await _ask_each(call.endpoints, ask)
     sessions = [session for answer in answers for session in answer]
-    hint = "" if sessions or arguments.include_stored else " `include_stored` adds stored ones."
-    trouble = f" {len(errors)} endpoint(s) failed." if errors else ""
-    summary = f"{len(sessions)} Codex session(s).{trouble}{hint}"
+    scope = _WITH_STORED if arguments.include_stored else _LOADED
+    summary = f"{len(sessions)} Codex session(s){scope}"
+    if cut_short:
+        summary += f" Only the newest {most} stored ones are listed; see `max_stored_sessions`."
+    if errors:
+        summary += f" {len(errors)} endpoint(s) failed, and their sessions are missing."
     return {"summary": summary, "sessions": sessions, "errors": errors}
 
 
