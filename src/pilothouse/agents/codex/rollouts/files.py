@@ -1,0 +1,122 @@
+"""Finding a home's rollouts, and reading their lines."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pilothouse.agents.records import ThreadFile
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LONGEST_LINE_MIB = 32
+LONGEST_LINE = LONGEST_LINE_MIB << 20
+_HEAD_BYTES = 512
+_BUFFER_BYTES = 1 << 17
+_DEEPEST = 4  # Year, month and day. A link may lead round in a circle.
+_ARCHIVE = "archived_sessions"
+_NAME = re.compile(r"rollout-.{19}-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(\.zst)?")
+
+# For each home, where its rollouts were when one was last looked for.
+_known_paths: dict[str, dict[str, str]] = {}
+
+
+class Name(NamedTuple):
+    """The ids differ in each further file that a thread gets when turns are undone."""
+
+    thread_id: str
+    rollout_id: str
+
+
+def name_of(path: str) -> Name:
+    if found := _NAME.fullmatch(path.rpartition(os.sep)[2]):
+        return Name(found[1], found[2] or found[1])
+    raise FileNotFoundError(f"{path} is not named as a rollout is")
+
+
+def scan(home: str) -> Iterator[ThreadFile]:
+    newest: dict[str, tuple[tuple[str, bool, bool], str]] = {}
+    for path, name, is_archived in _walk(home):
+        thread_id, later_id, packed = name.groups("")
+        rank = (later_id, not is_archived, not packed)  # Ids are in the order of time.
+        if thread_id not in newest or rank > newest[thread_id][0]:
+            newest[thread_id] = rank, path
+    for thread_id, ((_, is_current, _), path) in newest.items():
+        try:
+            status = os.stat(path)  # noqa: PTH116  A Path for each file would double the time.
+        except FileNotFoundError:
+            continue
+        yield ThreadFile(thread_id, path, status.st_size, status.st_mtime_ns, not is_current)
+
+
+def find(home: str, rollout_id: str) -> str:
+    path = _known_paths.get(home, {}).get(rollout_id)
+    if path is None or not Path(path).exists():
+        path = _list(home).get(rollout_id)
+    if path is None:
+        raise FileNotFoundError(f"{home} has no rollout {rollout_id}")
+    return path
+
+
+def rollout_ids(home: str, thread_id: str) -> list[str]:
+    return sorted(id_ for id_, path in _list(home).items() if f"-{thread_id}" in path)
+
+
+@contextmanager
+def opened(path: str, buffer_bytes: int = _BUFFER_BYTES) -> Iterator[io.BufferedIOBase]:
+    """Open a rollout, packed or not. Offsets are always those of the plain text."""
+    try:
+        with _open(path, buffer_bytes) as file:
+            yield file
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError(f"{path} cannot be unpacked") from error
+
+
+def lines(file: io.BufferedIOBase, start: int) -> Iterator[tuple[int, int, bytes]]:
+    """Give each finished line with its start and end, but only the head of one that is too long."""
+    file.seek(start)
+    while line := file.readline(LONGEST_LINE):
+        end = start + len(line)
+        if line[-1] != 10:  # A line feed.
+            line = rest = line[:_HEAD_BYTES]
+            if end - start < LONGEST_LINE:
+                return
+            while not rest.endswith(b"\n"):
+                if not (rest := file.readline(_BUFFER_BYTES)):
+                    return
+                end += len(rest)
+        yield start, end, line
+        start = end
+
+
+def _open(path: str, buffer_bytes: int) -> io.BufferedIOBase:
+    plain = path.removesuffix(".zst")
+    try:  # Codex packs and unpacks at any time, and names the plain file either way.
+        return io.BufferedReader(io.FileIO(plain), buffer_bytes)
+    except FileNotFoundError:
+        return zstd.ZstdFile(f"{plain}.zst")
+
+
+def _list(home: str) -> dict[str, str]:
+    _known_paths[home] = {name[2] or name[1]: path for path, name, _ in _walk(home)}
+    return _known_paths[home]
+
+
+def _walk(home: str) -> Iterator[tuple[str, re.Match[str], bool]]:
+    Path(home).stat()  # A home that is away for now must not look empty.
+    folders = [(str(Path(home, top)), top == _ARCHIVE, 0) for top in ("sessions", _ARCHIVE)]
+    for folder, is_archived, depth in folders:
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+            for entry in entries:
+                if name := _NAME.fullmatch(entry.name):
+                    if entry.is_file():  # Opening a pipe would wait for ever.
+                        yield entry.path, name, is_archived
+                elif depth < _DEEPEST and entry.is_dir():
+                    folders.append((entry.path, is_archived, depth + 1))

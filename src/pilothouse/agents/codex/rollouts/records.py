@@ -1,0 +1,213 @@
+"""A Codex home's threads as records to search and to count tokens by."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from pilothouse.agents.codex.rollouts import calls, files, lineage, shapes
+from pilothouse.agents.codex.rollouts.history import Entry, History
+from pilothouse.agents.codex.rollouts.words import Words, words_in
+from pilothouse.agents.records import About, Checkpoint, Record, Text, ThreadFile, Tokens
+
+_CHECKPOINT_BYTES = 4 << 20
+_MOST_OPEN_CALLS = 256
+_SMALL_BUFFER_BYTES = 512
+
+
+class _Stretch(msgspec.Struct, array_like=True):
+    """The start of one file, and what is wanted from it."""
+
+    rollout_id: str
+    end: int | None = None
+    has_texts: bool = True
+    has_tokens: bool = True
+    is_inherited: bool = False
+
+
+class _Progress(msgspec.Struct):
+    stretches: list[_Stretch]
+    """Those that are left. The last is the thread's newest file, and is never finished."""
+    history: History
+    offset: int = 0
+    last_line: tuple[int, int] | None = None
+    """Its start and its checksum, which tell whether the file was written anew."""
+    open_calls: dict[str, Text | None] = {}
+    """Calls that await their output. A patch is held back, as an event may tell it better."""
+
+
+class _Naming(msgspec.Struct):
+    id: str
+    thread_name: str
+
+
+@dataclass(frozen=True)
+class CodexRecords:
+    folder: Path
+
+    def scan(self) -> Iterator[ThreadFile]:
+        return files.scan(str(self.folder))
+
+    def names(self) -> Mapping[str, str]:
+        path = self.folder / "session_index.jsonl"
+        try:
+            status = path.stat()
+            return _names(str(path), status.st_size, status.st_mtime_ns)
+        except OSError:
+            return {}
+
+    def read(self, file: ThreadFile, checkpoint: bytes | None) -> Iterator[Record]:
+        progress = self._resumed(file, checkpoint) if checkpoint else None
+        if progress is None:
+            meta = lineage.meta_of(file.path)
+            yield _about(meta) if meta else About(file.modified_ns // 10**9, "unknown")
+            progress = _Progress(self._stretches(file, meta), History(file.thread_id))
+            if meta is None:  # App Server shows nothing of it, unless it is still being written.
+                yield Checkpoint(msgspec.json.encode(progress))
+                return
+        while True:
+            path = self._path(file, progress.stretches[0].rollout_id)
+            yield from _read_stretch(path, progress, file.thread_id)
+            if len(progress.stretches) == 1:
+                break
+            history = History(file.thread_id, total=progress.history.total)
+            progress = _Progress(progress.stretches[1:], history)
+        yield Checkpoint(msgspec.json.encode(progress))
+
+    def texts(self, file: ThreadFile, places: Sequence[str]) -> list[str | None]:
+        wanted: dict[str, list[tuple[int, int, str, int]]] = {}
+        for number, place in enumerate(places):
+            with suppress(ValueError):
+                at, size, kind, rollout_id = place.split(" ")
+                wanted.setdefault(rollout_id, []).append((int(at), int(size), kind, number))
+        found: list[str | None] = [None] * len(places)
+        for rollout_id, lines in wanted.items():
+            with suppress(OSError):
+                path = self._path(file, rollout_id or file.thread_id)
+                with files.opened(path, _SMALL_BUFFER_BYTES) as opened:
+                    for start, length, kind, number in sorted(lines):  # Unpacking goes one way.
+                        opened.seek(start)
+                        found[number] = _text_in(opened.read(length), kind)
+        return found
+
+    def _path(self, file: ThreadFile, rollout_id: str) -> str:
+        is_own = files.name_of(file.path).rollout_id == rollout_id
+        return file.path if is_own else files.find(str(self.folder), rollout_id)
+
+    def _stretches(self, file: ThreadFile, meta: shapes.Meta | None) -> list[_Stretch]:
+        home, newest = str(self.folder), files.name_of(file.path).rollout_id
+        earlier = files.rollout_ids(home, file.thread_id) if newest != file.thread_id else []
+        spent = [_Stretch(id_, has_texts=False) for id_ in earlier if id_ != newest]
+        shown = [
+            _Stretch(id_, base.end_byte_offset, has_tokens=False, is_inherited=of != file.thread_id)
+            for (of, id_), base in lineage.bases(home, meta)
+        ]
+        return [*spent, *reversed(shown), _Stretch(newest)]
+
+    def _resumed(self, file: ThreadFile, checkpoint: bytes) -> _Progress | None:
+        with suppress(*shapes.MALFORMED, FileNotFoundError):
+            progress = msgspec.json.decode(checkpoint, type=_Progress)
+            is_newest = progress.stretches[-1].rollout_id == files.name_of(file.path).rollout_id
+            if is_newest and progress.last_line:
+                start, checksum = progress.last_line
+                with files.opened(self._path(file, progress.stretches[0].rollout_id)) as opened:
+                    _, end, raw = next(files.lines(opened, start), (0, 0, b""))
+                if (end, zlib.crc32(raw)) == (progress.offset, checksum):
+                    return progress
+        return None
+
+
+def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Record]:
+    stretch, history = progress.stretches[0], progress.history
+    origin = "" if stretch.rollout_id == thread_id else stretch.rollout_id
+    due, last = progress.offset + _CHECKPOINT_BYTES, None
+    with files.opened(path) as file:
+        for line in files.lines(file, progress.offset):
+            start, end, raw = line
+            if stretch.end is not None and end > stretch.end:
+                break
+            last, taken = line, history.take(raw)
+            if isinstance(taken, Entry):
+                if stretch.has_texts and taken.item_id:
+                    at = shapes.seconds(taken.timestamp)
+                    is_inherited = stretch.is_inherited or history.is_copying
+                    texts = [
+                        Text(kind, text, taken.turn_id, taken.item_id, at, place, is_inherited)
+                        for kind, text in words_in(taken.payload).items()
+                        if text and (place := f"{start} {end - start} {kind} {origin}")
+                    ]
+                    yield from _once(taken, texts, progress.open_calls)
+            elif taken and (stretch.has_tokens if isinstance(taken, Tokens) else stretch.has_texts):
+                yield taken
+            if end >= due:
+                progress.offset, progress.last_line = end, (start, zlib.crc32(raw))
+                due = end + _CHECKPOINT_BYTES
+                yield Checkpoint(msgspec.json.encode(progress))
+    if last:
+        progress.offset, progress.last_line = last[1], (last[0], zlib.crc32(last[2]))
+
+
+def _once(entry: Entry, texts: list[Text], open_calls: dict[str, Text | None]) -> list[Text]:
+    """A legacy file may tell of one piece of work three times: call, event and output."""
+    payload, call_id = entry.payload, entry.item_id
+    if not isinstance(payload, shapes.Response):
+        if call_id in open_calls and open_calls.pop(call_id) is None:
+            return [text for text in texts if text.kind != "command"]
+        return texts
+    if payload.type in calls.OUTPUTS:
+        if call_id not in open_calls:
+            return []
+        patch = open_calls.pop(call_id)
+        return [patch] if patch else texts
+    if not texts:
+        return texts
+    if len(open_calls) >= _MOST_OPEN_CALLS:
+        del open_calls[next(iter(open_calls))]
+    is_patch = texts[0].kind == "file"
+    open_calls[call_id] = texts[0] if is_patch else None
+    return [] if is_patch else texts
+
+
+def _text_in(raw: bytes, kind: str) -> str | None:
+    try:
+        words: Words = words_in(shapes.LEGACY.decode(raw).payload)
+    except shapes.MALFORMED:
+        return None
+    return next((text for each, text in words.items() if each == kind), None)
+
+
+def _about(meta: shapes.Meta) -> About:
+    parent_id, source = meta.parent_thread_id, meta.source
+    match source:
+        case {"subagent": {"thread_spawn": {"parent_thread_id": str(spawner_id)}}}:
+            parent_id, source = parent_id or spawner_id, "subAgent"
+        case {"subagent": _}:
+            source = "subAgent"
+        case {"custom": str(name)}:
+            source = name
+        case "mcp":
+            source = "appServer"
+    return About(
+        created_at=shapes.seconds(meta.timestamp),
+        source=source if isinstance(source, str) else "unknown",
+        cwd=meta.cwd,
+        model_provider=meta.model_provider,
+        git_branch=meta.git.branch if meta.git else None,
+        parent_id=parent_id,
+        forked_from_id=meta.forked_from_id,
+    )
+
+
+@lru_cache(maxsize=8)
+def _names(path: str, _size: int, _modified_ns: int) -> Mapping[str, str]:
+    decoder, names = msgspec.json.Decoder(_Naming), {}
+    with files.opened(path) as file:
+        for _, _, raw in files.lines(file, 0):
+            with suppress(*shapes.MALFORMED):
+                naming = decoder.decode(raw)
+                names[naming.id] = naming.thread_name
+    return {thread_id: name for thread_id, name in names.items() if name}
