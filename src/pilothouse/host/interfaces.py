@@ -69,6 +69,7 @@ class ExportQuery(Shape):
     thread: ThreadRef
     format: ExportFormat
     cursor: str | None = None
+    archived: bool = False
 
 
 class RunState(Shape):

@@ -142,6 +142,8 @@ class Turn(Shape):
     status: str
     started_at: int | None = None
     completed_at: int | None = None
+    error: str | None = None
+    """Why it failed."""
 
 
 class Transcript(Shape):
