@@ -7,6 +7,7 @@ from pilothouse.agents.codex.plugin import CodexPlugin, HostOptions
 from pilothouse.config.live import LiveConfig
 from pilothouse.host.catalog import LocalCatalog
 from pilothouse.host.cursors import Cursors
+from pilothouse.host.finding import Finder
 from pilothouse.runner.runner import Runner
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
@@ -35,6 +36,10 @@ async def open_local_host(
         options.label,
         options.is_node,
     )
+    cursors = Cursors(await database.secret("cursors"))
+    finder = Finder(
+        config, codex.homes, bindings, cursors, state.search, tasks, by_default=not options.is_node
+    )
     catalog = LocalCatalog(
         label=options.label,
         config=config,
@@ -42,9 +47,9 @@ async def open_local_host(
         bindings=bindings,
         drift=runner.drift,
         undo_log=UndoLog(database),
-        cursors=Cursors(await database.secret("cursors")),
+        cursors=cursors,
         tasks=tasks,
-        searchable_by_default=not options.is_node,
+        finder=finder,
     )
 
     async def reconfigure() -> None:
@@ -53,12 +58,15 @@ async def open_local_host(
         finally:
             await codex.apply_configuration()
         await runner.settings.announce()
+        await finder.erase_if_forbidden()
 
     await runner.recover()
     async with codex.running(runner):
         try:
             await runner.settings.announce()
             await runner.replies.recover()
+            await finder.erase_if_forbidden()
+            tasks.spawn(finder.searcher.keep_current())
             config.on_change(lambda: tasks.spawn(reconfigure()))
             yield catalog, runner
         finally:

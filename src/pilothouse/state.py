@@ -31,6 +31,7 @@ class StateFolder:
         self.agent_codex_home = self.path / "agents" / "main" / "codex-home"
         self.backups = self.path.parent / f"{self.path.name}-backups"
         self.replaced = self.path / "replaced"
+        self.search = self.path / "search"
         self.worktrees = self.path / "worktrees"
         self.workspace = self.path / "agents" / "main" / "workspace"
 
@@ -54,19 +55,19 @@ class StateFolder:
         return cls(_usual_path())
 
     def private(self) -> list[Path]:
-        """Give what no turn may read: each file at the top, whatever its name, and copies."""
+        """Give what no turn may read: every file at the top, copies of those, and the index."""
         with suppress(OSError):
             files = [path for path in self.path.iterdir() if path.is_file()]
-            return [*files, self.replaced, self.backups]
+            return [*files, self.replaced, self.backups, self.search]
         return []
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not self.path.name.startswith(DEMO_PREFIX):  # A demo leaves nothing behind.
-            # A turn is kept only from what exists as it starts, and a copy may be made later.
-            for folder in (self.replaced, self.backups):
-                with suppress(OSError):
-                    folder.mkdir(mode=0o700)
+        # A turn is kept only from what exists as it starts, and these may be filled later.
+        is_demo = self.path.name.startswith(DEMO_PREFIX)  # That leaves nothing behind.
+        for folder in (self.search,) if is_demo else (self.search, self.replaced, self.backups):
+            with suppress(OSError):
+                folder.mkdir(mode=0o700)
 
     def stored_token(self) -> str:
         return self.token.read_text("utf-8-sig").strip() if self.token.exists() else ""

@@ -90,13 +90,3 @@ async def test_a_holder_that_may_not_be_inspected_is_unknown(
 
     assert psutil.Process(seen.held[thread].pid).ppid() == os.getpid()
     assert Holders().look(home.path) == ({}, {thread})
-
-
-async def test_find_passes_over_our_own_threads(client, key, source):
-    await say(client, key, "The parser again")
-
-    (host,) = await client.search_threads("PARSER", limit=1)
-
-    assert [(row.thread_id, row.snippet) for row in host.sessions] == [
-        (source.id, "Rename the parser")
-    ]

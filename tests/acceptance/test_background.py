@@ -117,6 +117,7 @@ async def test_a_sub_agent_that_outlasts_its_turn_is_heard(
 async def test_a_goals_turns_are_runs_that_can_be_stopped(client, key, tap, model, project):
     with client.updates(key) as updates:
         sent = await client.send(key, "!goal Tidy up")
+        assert (await ending(updates)).goes_on
         run_id = await working(updates)
         assert sent.run_id != run_id == (await client.get_chat(key)).run_id
         assert await alive(client, key) == [("goal", "Tidy up")]
@@ -135,7 +136,7 @@ async def test_a_goals_turns_are_runs_that_can_be_stopped(client, key, tap, mode
         run_id = await working(updates)
         await client.send(key, "Meanwhile", queue=True)
         model.release.set()
-        await next_of(updates, RunUpdate, run_id=run_id, state="final")
+        assert not (await next_of(updates, RunUpdate, run_id=run_id, state="final")).goes_on
         assert (await ending(updates)).message.text == "You said: Meanwhile"
     await let_go(client, key, tap)
     assert "Working on the goal. Reached." in await said(client, key)

@@ -13,6 +13,7 @@ import pytest
 from pilothouse import Reason
 from pilothouse.state import StateFolder
 from tests.kit.codex import CODEX
+from pilothouse.demo.model import FOR_A_GOAL
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.steps import ending, on_both_hosts, refused, said, say
 
@@ -156,8 +157,7 @@ async def test_a_turn_that_a_resume_starts_by_itself_has_our_policy(
     await other.call("thread/goal/set", threadId=thread_id, objective="Tidy", tokenBudget=500)
     await client.release_chat(key)
     assert len(model.requests) == 1
-    # The goal's turn has no prompt of its own, so the script obeys the last one again.
-    model.orders["Hello"] = f"!run touch {elsewhere}/made; cat {gateway.state}/gateway.json"
+    model.orders[FOR_A_GOAL] = f"!run touch {elsewhere}/made; cat {gateway.state}/gateway.json"
     stall = tap.stall("thread/resume")
 
     with client.updates(key) as updates:

@@ -160,8 +160,6 @@ async def test_background_work_is_shown_and_stopped(kind, client, key, project, 
     await expect(chat.get_by_role("navigation")).to_contain_text("2 in background")
     await expect(chat.locator(".related")).to_have_text("Sub-agents (1, 1 running)")
     await chat.get_by_text("Sub-agents (").click()
-    name = await chat.get_by_role("list", name="Sub-agents").get_by_role("link").text_content()
-    await expect(work).to_contain_text(f"{name} !hold Helping")
     await assert_accessible(chat)
     await chat.locator(".agent-step").get_by_role("link").first.click()
     await expect(chat.get_by_role("region", name="Transcript")).to_contain_text("!hold Helping")
@@ -220,26 +218,22 @@ async def test_a_phone_replies_to_a_terminal(client, home, model, project, sourc
         await button(page, "Reply").tap()
         await expect(sent.last).to_contain_text(text)
 
-    async def keep_busy(text):
-        model.release.clear()
-        await terminal.say(f"!hold {text}")
-        await expect(page.get_by_role("article", name="You").last).to_contain_text(text)
-
     await expect(replies(page)).to_have_count(1)
     await expect(box).to_have_count(0)
     async with codex_terminal(home, project, "At the desk", resume=source.id) as terminal:
         await lose_the_answer_to(page, "Never mind")
         await page.reload()
-        await keep_busy("First")  # An idle Codex would take ten seconds to notice a reply.
-        await reply("From the phone")
+        await reply("Please !hold From the phone")
+        await expect(sent).to_contain_text("Taken")
+        await terminal.shows("From the phone")
         await reply("Never mind")
         await page.reload()
         await expect(box).to_have_value("Never mind")
         await button(page, "Reply").tap()
         await expect(box).to_have_value("")
-        await expect(sent).to_have_text([re.compile("phone.*Waiting"), re.compile("Never mind.*Waiting")])
+        await expect(sent).to_have_text([re.compile("Taken"), re.compile("Never mind.*Waiting")])
         await assert_accessible(page)
-        await button(sent.last, "Withdraw").tap()
+        await button(page, "Withdraw").tap()
         await expect(box).to_have_value("Never mind")
 
         invitation = await client.invite_device(scopes=["operator.read", "operator.write"])
@@ -249,9 +243,10 @@ async def test_a_phone_replies_to_a_terminal(client, home, model, project, sourc
         await expect(unapproving.get_by_role("textbox", name="Reply")).to_have_count(0)
 
         model.release.set()
-        await expect(sent).to_contain_text("Taken")
         await expect(replies(page).last).to_contain_text("From the phone")
-        await keep_busy("Second")
+        model.release.clear()
+        await terminal.say("!hold Busy")
+        await expect(page.get_by_role("article", name="You").last).to_contain_text("Busy")
         await reply("Too late")
         terminal.process.kill()
     await expect(sent.last).to_contain_text("Returned")

@@ -156,6 +156,9 @@ class HeldThread(Protocol):
     async def stop(self) -> None:
         """Stop every model, and return when none works. Commands go on."""
 
+    async def abandon(self) -> None:
+        """Stop as `stop` does, and leave no turn for a run to follow."""
+
     async def stop_background(self, work: Background) -> None: ...
 
     async def close(self) -> None:

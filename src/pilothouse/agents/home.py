@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from pilothouse.agents.driver import TurnDriver
 from pilothouse.agents.index import Index, Position, Summary
+from pilothouse.agents.records import Records
 from pilothouse.protocol.catalog import Activity, Cause, Item, SubAgent, Turn, UsageLimit
 from pilothouse.protocol.refusals import UnreadableError
 
@@ -43,11 +44,6 @@ class Listing(NamedTuple):
     has_more: bool
     is_fresh: bool
     as_of: float
-
-
-class Hits(NamedTuple):
-    snippets: list[tuple[Listed, str]]
-    next_cursor: str | None
 
 
 class StoredTurn(NamedTuple):
@@ -124,7 +120,11 @@ class Home(Protocol):
 
     async def select(self, selection: Selection) -> Listing: ...
 
-    async def search(self, text: str, limit: int, cursor: str | None) -> Hits: ...
+    async def records(self) -> Records:
+        """Refuse if the home's files are not on this machine."""
+
+    def as_known(self, summary: Summary) -> Listed:
+        """Add what has been seen of a thread, and ask nobody."""
 
     async def resolve(self, matches: Callable[[str], bool]) -> set[str]:
         """Give the ids of the listed threads that match."""

@@ -38,6 +38,8 @@ def of_event(
             )
         case Question(id=tag, request=request):
             return _of_chat(sql, request.session_key, tag, "Codex has a question")
+        case RunUpdate(state="final", goes_on=True):
+            return None
         case RunUpdate(state=state, session_key=key, run_id=run_id) if state in _ENDINGS:
             return _of_chat(sql, key, f"{key}:{run_id}", _ENDINGS[state])
     return None

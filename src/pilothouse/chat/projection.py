@@ -173,7 +173,7 @@ def _end_run(sql: Connection, entry: Entry, ended: journal.RunEnded) -> Iterator
     yield from _put(sql, entry, *agreement.end_run(sql, key, run_id))
     chats.set_run(sql, key, None, entry.at_ms)
     ending = RunUpdate(run_id, key, entry.seq, ended.state, reason=ended.reason)
-    ending.error_message = ended.error_message
+    ending.error_message, ending.goes_on = ended.error_message, ended.goes_on
     if ended.answer:
         ending.message = journal.notice(ended.answer, run_id).message
     elif ended.state == "final":

@@ -30,7 +30,7 @@ from pilothouse.protocol.shape import JsonObject
 _LONGEST_HOLD_SECONDS = 120
 _REPORT_EVERY_SECONDS = 15  # Codex gives up on a stream that is silent for five minutes.
 _MOST_DELTAS = 200
-_FOR_A_GOAL = '<codex_internal_context source="goal">'
+FOR_A_GOAL = '<codex_internal_context source="goal">'
 
 
 class ScriptedModel:
@@ -65,7 +65,7 @@ class ScriptedModel:
             error = {"code": "invalid_prompt", "message": "The script said to fail."}
             yield {"type": "response.failed", "response": response | {"error": error}}
             return
-        if prompt == _FOR_A_GOAL and tool_output is None:
+        if prompt == FOR_A_GOAL and prompt not in self.orders and tool_output is None:
             yield from self._say("Working on the goal.", ending=" Reached.")
             yield _function_call(_offered_tools(request), "update_goal", '{"status": "complete"}')
         elif tool_output is None:
@@ -130,8 +130,8 @@ def _newest_exchange(request: JsonObject) -> tuple[str, str | None]:
             tool_output = str(item.get("output"))
         elif item.get("role") == "user" and (said := conversation({"input": [item]})):
             return said[-1][1].strip(), tool_output
-        elif item.get("role") == "user" and _FOR_A_GOAL in item["content"][0].get("text", ""):
-            return _FOR_A_GOAL, tool_output
+        elif item.get("role") == "user" and FOR_A_GOAL in item["content"][0].get("text", ""):
+            return FOR_A_GOAL, tool_output
         elif item.get("type") == "agent_message" and (task := _task_in(item)):
             return task, tool_output
     return "", tool_output

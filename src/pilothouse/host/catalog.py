@@ -17,6 +17,7 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host import export
 from pilothouse.host.cursors import Cursors
+from pilothouse.host.finding import Finder
 from pilothouse.host.interfaces import (
     ExportQuery,
     Finding,
@@ -41,12 +42,8 @@ from pilothouse.protocol.catalog import (
     UsageLimit,
 )
 from pilothouse.protocol.ids import has_part
-from pilothouse.protocol.refusals import (
-    closed_to_agents,
-    content_search_disabled,
-    no_such_thread,
-    no_such_turn,
-)
+from pilothouse.protocol.refusals import closed_to_agents, no_such_thread, no_such_turn
+from pilothouse.protocol.search import Hit
 from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
 from pilothouse.store.host.archives import UndoLog
@@ -58,8 +55,6 @@ T = TypeVar("T")
 
 _MOST_MATCHES = 20
 _MOST_FOLDERS = 500
-_LONGEST_SNIPPET = 1000
-_MOST_EMPTY_PAGES = 5
 _REPORT_SECONDS = 0.3  # A burst of changes makes one report.
 # One of several homes is given up on a little sooner than the gateway gives up on their host.
 _LISTING_SECONDS, _SEARCHING_SECONDS = 6, 21
@@ -69,13 +64,6 @@ class _ListPlace(NamedTuple):
     as_of: float
     below: dict[str, Position]
     """The last row that was given of each home."""
-
-
-class _FindPlace(NamedTuple):
-    """One of a home's pages of hits, and how many of them were given."""
-
-    cursor: str | None = None
-    skip: int = 0
 
 
 @dataclass
@@ -88,17 +76,12 @@ class LocalCatalog:
     undo_log: UndoLog
     cursors: Cursors
     tasks: Tasks
-    searchable_by_default: bool
+    finder: Finder
     host_id: str = LOCAL_HOST_ID
     kind: str = "gateway"
 
     def __post_init__(self) -> None:
         self._transcripts = Transcripts(self.cursors)
-
-    @property
-    def is_searchable(self) -> bool:
-        allowed = self.config.current.codex.session_catalog.content_search
-        return self.searchable_by_default if allowed is None else allowed
 
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
@@ -137,43 +120,16 @@ class LocalCatalog:
 
     async def find(self, query: FindQuery) -> RowPage:
         self._admit(query)
-        if not self.is_searchable:
-            raise content_search_disabled()
-        scope, places = ("find", query.text), {home.id: _FindPlace() for home in self.homes}
-        if query.cursor:
-            places = self.cursors.open(query.cursor, scope, dict[str, _FindPlace])
+        return await self.finder.find(query)
 
-        async def search(home: Home) -> list[tuple[Row, _FindPlace | None]]:
-            """Give each hit with the place that follows it."""
-            for _ in range(_MOST_EMPTY_PAGES):  # A whole page may be of our own threads.
-                if (place := places.get(home.id)) is None:
-                    break
-                snippets, cursor = await home.search(query.text, query.limit, place.cursor)
-                hits = [
-                    replace(self._row(home, listed), snippet=one_line(text)[:_LONGEST_SNIPPET])
-                    for listed, text in snippets
-                    if not self.bindings.made(home.id, listed.summary.id)
-                ]
-                following = _FindPlace(cursor) if cursor else None
-                onward = [place._replace(skip=n) for n in range(1, len(hits))]
-                if found := list(zip(hits, [*onward, following], strict=False))[place.skip :]:
-                    return found
-                _move(places, home.id, following)
-            return []
-
-        answers, statuses = await self._ask_each(search, _SEARCHING_SECONDS)
-        by_home = [[(row, home.id, then) for row, then in hits] for home, hits in answers.items()]
-        merged = heapq.merge(*by_home, key=lambda hit: hit[0].recency_at or 0, reverse=True)
-        shown = list(islice(merged, query.limit))
-        for _, home_id, then in shown:
-            _move(places, home_id, then)
-        has_more = any(home.id in places for home in answers)
-        next_cursor = self.cursors.make(places, scope) if has_more else None
-        return RowPage([row for row, _, _ in shown], next_cursor, homes=statuses)
+    async def matches(self, thread: ThreadRef, text: str) -> list[Hit]:
+        return await self.finder.matches(thread, text)
 
     async def row(self, thread: ThreadRef) -> Row:
         row = self._row(*await self._listed(thread))
-        return _only_to_read(row) if thread.home_id == AGENT_HOME_ID else row
+        if thread.home_id != AGENT_HOME_ID:
+            return row
+        return replace(rows.only_to_read(row), source_home_id=AGENT_HOME_ID)
 
     async def run_state(self, thread: ThreadRef) -> RunState:
         home, listed = await self._listed(thread)
@@ -311,18 +267,6 @@ class LocalCatalog:
         return row
 
 
-def _only_to_read(row: Row) -> Row:
-    """No operation finds a thread in the agent's own home."""
-    return replace(
-        row,
-        source_home_id=AGENT_HOME_ID,
-        can_continue=False,
-        can_archive=False,
-        can_reply=False,
-        blocked=dict.fromkeys(("continue", "archive"), Reason.NOT_FOUND.value),
-    )
-
-
 async def _newest(thread: Thread, query: ReadQuery) -> str | None:
     """Give the agent's cursor for the turn with which a first page ends, if one was named."""
     if query.cursor or not query.through_turn_id:
@@ -330,10 +274,3 @@ async def _newest(thread: Thread, query: ReadQuery) -> str | None:
     if cursor := await thread.cursor_at(query.through_turn_id):
         return cursor
     raise no_such_turn()
-
-
-def _move(places: dict[str, _FindPlace], home_id: str, place: _FindPlace | None) -> None:
-    if place:
-        places[home_id] = place
-    else:
-        del places[home_id]

@@ -265,6 +265,8 @@ class RunUpdate(Shape):
     reason: str | None = None
     command: str | None = None
     opened_key: str | None = None
+    goes_on: bool = False
+    """The run has ended, but the chat has a goal, for which another follows."""
 
     @property
     def ends_run(self) -> bool:

@@ -136,6 +136,7 @@ class RunEnded(Shape, tag=True):
     reason: str | None = None
     answer: str | None = None
     """What a run that has no reply of its own, such as a compaction, came to."""
+    goes_on: bool = False
 
 
 class HostRestarted(Shape, tag=True):

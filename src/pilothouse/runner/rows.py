@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from pilothouse.agents.home import Listed
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason
@@ -35,6 +37,12 @@ def chat_among(branches: Sequence[Binding]) -> Binding | None:
         if not (each.source and each.source.is_cut) and (not each.in_worktree or each.has_folder)
     )
     return max(whole, key=lambda each: each.used_at, default=None)
+
+
+def only_to_read(row: Row) -> Row:
+    """No operation finds an archived thread, or one in the agent's own home."""
+    blocked = dict.fromkeys(("continue", "archive"), Reason.NOT_FOUND.value)
+    return replace(row, can_continue=False, can_archive=False, can_reply=False, blocked=blocked)
 
 
 def row_in(home_id: str, listed: Listed, bindings: Bindings, config: Config) -> Row:

@@ -233,9 +233,9 @@ class Runs:
                 prompt = Prompt("", action="follow")
                 await self._start(self.bindings.get(key), uuid.uuid4().hex, prompt)
             except RefusedError as error:  # No turn may go on that nobody follows.
-                words = "Codex began a turn by itself, which was stopped with all background work."
+                words = "Codex began a turn by itself, which was stopped."
                 self.journal.append(key, notice(f"{words} {error}"))
-                await in_time(held.close())
+                await in_time(held.abandon())
 
     async def _start_next(self, key: str) -> None:
         while key not in self._active and (waiting := await self.queue.ids(key)):
@@ -289,6 +289,8 @@ class Runs:
         await self._follow(key)
 
     async def _record(self, run: Run, ending: RunEnded) -> None:
+        if held := self.held.of(run.chat_key):
+            ending.goes_on = any(work.kind == "goal" for work in held.background)
         if ending.state == "final" and run.prompt.action == "compact":
             ending.answer = "Compacted. Codex goes on from a summary; the messages here stay."
         words = INTERRUPTED if ending.state == "aborted" else ending.error_message

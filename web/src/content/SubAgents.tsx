@@ -69,21 +69,17 @@ export function AgentStep({ view, text }: { view: ItemView; text: string }) {
   );
 }
 
-/** Its name is the same everywhere. Work that is known to run has its `task` in place of a state. */
-export function AgentLink({ threadId, task }: { threadId: string; task?: string }) {
+export function AgentLink({ threadId, name }: { threadId: string; name?: string }) {
   const agents = useContext(AgentsInView);
-  if (!agents) return <bdi>{task}</bdi>;
+  if (!agents) return <bdi>{name}</bdi>;
   const known = agents.all.value.find((agent) => agent.threadId === threadId);
-  const name = known?.name ?? task ?? `Sub-agent ${threadId.slice(-8)}`;
   const [state, tone] = known ? STATES[known.state] : [];
   return (
     <span class="agent">
       <a href={threadPath({ ...agents.parent, threadId })} dir="auto">
-        {name}
+        {name || known?.name || `Sub-agent ${threadId.slice(-8)}`}
       </a>{" "}
-      {task
-        ? task !== name && <bdi>{task}</bdi>
-        : state && <span class={`tag ${tone}`}>{state}</span>}
+      {state && !name && <span class={`tag ${tone}`}>{state}</span>}
     </span>
   );
 }

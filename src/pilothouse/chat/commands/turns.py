@@ -49,9 +49,9 @@ async def background(call: Call, arguments: Arguments) -> Answer:
     chosen = [work for n, work in enumerate(alive, start=1) if which in ("all", str(n))]
     if not (chosen or which == "all"):
         raise RefusedError(Reason.BAD_PARAMS, "Add `all`, or a number that `/background` shows.")
-    for work in chosen:
-        if work in alive:  # A sub-agent's commands may have ended with it.
-            alive = await call.perform(StopBackground(work.id, chat_key=call.key))
+    while left := [work for work in alive if which == "all" or work in chosen]:
+        # A sub-agent's commands show only once it has stopped.
+        alive = await call.perform(StopBackground(left[0].id, chat_key=call.key))
     return Answer(f"Stopped {in_words(chosen) or 'nothing, since nothing runs in the background'}.")
 
 

@@ -130,7 +130,7 @@ class CatalogCommands:
 
     async def _require_shared(self, named: ThreadRef) -> None:
         """Without control or search, a node shares only what it lists and its sub-agents."""
-        shares_all = self._allows_control or self._catalog.is_searchable
+        shares_all = self._allows_control or self._catalog.finder.is_allowed
         if not (shares_all or await self._stems_from_a_source(named)):
             raise no_such_thread()
 

@@ -56,7 +56,7 @@ export function WorkName({ id, kind, label }: Work) {
   return (
     <>
       <span class="tag">{KINDS[kind]}</span>{" "}
-      {kind === "agent" && <AgentLink threadId={id} task={label} />}
+      {kind === "agent" && <AgentLink threadId={id} name={label} />}
       {kind === "goal" && <bdi>{label}</bdi>}
       {kind === "command" && (
         <code>

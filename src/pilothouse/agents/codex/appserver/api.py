@@ -15,7 +15,6 @@ from pilothouse.agents.codex.appserver.native import (
     Files,
     Goal,
     GoalReply,
-    Hit,
     Hooks,
     Loaded,
     Model,
@@ -174,10 +173,6 @@ class Codex:
             "thread/list", params | {"archived": False, "modelProviders": []}, Page[msgspec.Raw]
         )
         return Page(list(_intelligible(page.data)), page.next_cursor)
-
-    async def search(self, text: str, *, limit: int, cursor: str | None) -> Page[Hit]:
-        params = {"searchTerm": text, "limit": limit, "cursor": cursor, "sortKey": "recency_at"}
-        return await self.peer.call("thread/search", params | {"archived": False}, Page[Hit])
 
     async def first_occurrence(self, thread_id: str, text: str) -> Occurrence | None:
         """Only a paginated thread can be searched so."""

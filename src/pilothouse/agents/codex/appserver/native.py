@@ -109,11 +109,6 @@ class GoalReply(Shape):
     goal: Goal | None = None
 
 
-class Hit(Shape):
-    thread: Thread
-    snippet: str = ""
-
-
 class Occurrence(Shape):
     turn_cursor: str
 

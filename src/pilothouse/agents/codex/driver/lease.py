@@ -171,10 +171,17 @@ class ThreadLease:
             await self._end_commands(only=work.id)
         await self._until(lambda: work not in self.background)
 
-    async def close(self) -> None:
+    async def abandon(self) -> None:
         self._closing = True
         self._backlog.clear()
-        await self.stop()
+        try:
+            await self.stop()
+        finally:
+            self._closing = False
+            self._review()
+
+    async def close(self) -> None:
+        await self.abandon()
         with suppress(RefusedError):  # Unloading ends them too, but does not tell of it.
             await self._end_commands()
         await self._until(lambda: not self._work.listed(()))

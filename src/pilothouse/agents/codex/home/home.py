@@ -14,8 +14,8 @@ from pilothouse.agents.codex.driver.toolcalls import Tools
 from pilothouse.agents.codex.home import items, moved, sub_agents, summaries, threads, usage, why
 from pilothouse.agents.codex.home.activity import ActivityMonitor
 from pilothouse.agents.codex.home.indexer import Indexer
+from pilothouse.agents.codex.rollouts.records import CodexRecords
 from pilothouse.agents.home import (
-    Hits,
     Listed,
     Listing,
     Selection,
@@ -91,15 +91,20 @@ class CodexHome:
         shown = [(position, self.activity.listed(summary)) for position, summary in found[:limit]]
         return Listing(shown, has_more, is_fresh, as_of)
 
-    async def search(self, text: str, limit: int, cursor: str | None) -> Hits:
-        codex = await self._connect()
-        page = await codex.search(text, limit=limit, cursor=cursor)
-        ours = await self.indexer.ours_among(codex, (hit.thread for hit in page.data))
-        hits = [
-            (summaries.summarize(h.thread), h.snippet) for h in page.data if h.thread.id not in ours
-        ]
-        await self._learn(summary for summary, _ in hits)
-        return Hits([(self.activity.listed(s), snippet) for s, snippet in hits], page.next_cursor)
+    async def records(self) -> CodexRecords:
+        if self.connection.endpoint.managed:
+            return CodexRecords(self.folder)
+        if not (folder := (await self._connect()).home).is_dir():
+            raise RefusedError(
+                Reason.CONTENT_SEARCH_DISABLED,
+                "Search reads Codex's files, and this App Server has them on another machine. "
+                "Run a Pilothouse node there.",
+            )
+        return CodexRecords(folder)
+
+    def as_known(self, summary: Summary) -> Listed:
+        is_source = summary.source in summaries.INTERACTIVE_SOURCES
+        return self.activity.listed(summary)._replace(is_source=is_source)
 
     async def resolve(self, matches: Callable[[str], bool]) -> set[str]:
         await self._connect()

@@ -11,7 +11,7 @@ from pilothouse.agents.titles import excerpt, prompt_title
 from pilothouse.text import fold
 
 _LONGEST_NAME = 500
-_INTERACTIVE_SOURCES = ("cli", "vscode", "atlas", "chatgpt")
+INTERACTIVE_SOURCES = ("cli", "vscode", "atlas", "chatgpt")
 
 
 def summarize(thread: Thread) -> Summary:
@@ -70,7 +70,7 @@ def is_ours(thread: Thread) -> bool:
 
 
 def is_source(thread: Thread) -> bool:
-    listed = source_of(thread) in _INTERACTIVE_SOURCES and not thread.archived
+    listed = source_of(thread) in INTERACTIVE_SOURCES and not thread.archived
     return listed and not thread.ephemeral and not is_ours(thread)
 
 

@@ -1,0 +1,156 @@
+"""This machine's search, as rows of the catalog."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pilothouse.agents.home import Home
+from pilothouse.agents.homes import Homes
+from pilothouse.agents.index import Summary
+from pilothouse.agents.records import Records
+from pilothouse.config import switches
+from pilothouse.config.live import LiveConfig
+from pilothouse.errors import RefusedError
+from pilothouse.host.cursors import Cursors
+from pilothouse.host.interfaces import FindQuery, RowPage
+from pilothouse.protocol.catalog import (
+    AGENT_HOME_ID,
+    CATALOG_ID,
+    HomeStatus,
+    HostError,
+    Row,
+    ThreadRef,
+)
+from pilothouse.protocol.refusals import content_search_disabled, no_such_thread
+from pilothouse.protocol.search import Folded, Hit
+from pilothouse.runner import rows
+from pilothouse.search.ledger import IndexedThread
+from pilothouse.search.query import parse
+from pilothouse.search.results import Result
+from pilothouse.search.searcher import Searcher
+from pilothouse.store.host.bindings import Bindings
+from pilothouse.tasks import Tasks
+
+
+class Finder:
+    def __init__(
+        self,
+        config: LiveConfig,
+        homes: Homes,
+        bindings: Bindings,
+        cursors: Cursors,
+        folder: Path,
+        tasks: Tasks,
+        *,
+        by_default: bool,
+    ) -> None:
+        self.searcher = Searcher(folder, self._records, tasks)
+        self._config = config
+        self._homes = homes
+        self._bindings = bindings
+        self._cursors = cursors
+        self._by_default = by_default
+        self._faults: dict[str, HostError] = {}
+
+    @property
+    def is_allowed(self) -> bool:
+        allowed = self._config.current.codex.session_catalog.content_search
+        return self._by_default if allowed is None else allowed
+
+    async def erase_if_forbidden(self) -> None:
+        if not self.is_allowed:
+            await self.searcher.erase()
+
+    async def find(self, query: FindQuery) -> RowPage:
+        scope = "find", query.text
+        offset = self._cursors.open(query.cursor, scope, int) if query.cursor else 0
+        progress, (results, has_more) = await self.searcher.find(
+            parse(query.text), offset, query.limit
+        )
+        statuses = [
+            HomeStatus(home.id, home.label, self._faults.get(home.id)) for home in self._homes
+        ]
+        return RowPage(
+            rows=[self._result(each) for each in results if self._home(each.thread)],
+            next_cursor=self._cursors.make(offset + len(results), scope) if has_more else None,
+            indexing=progress is not None,
+            homes=statuses if self._homes.further else [],
+            progress=progress,
+        )
+
+    async def matches(self, thread: ThreadRef, text: str) -> list[Hit]:
+        if (hits := await self.searcher.matches(parse(text), thread)) is None:
+            raise no_such_thread()
+        return hits
+
+    async def _records(self) -> Mapping[str, Records]:
+        """A home whose files cannot be reached costs only its own results, if there are others."""
+        switches.require(switches.catalog_refusal(self._config.current))
+        if not self.is_allowed:
+            raise content_search_disabled()
+        found, self._faults = dict[str, Records](), {}
+        for home_id, home in [
+            *((home.id, home) for home in self._homes),
+            (AGENT_HOME_ID, self._homes.agent),
+        ]:
+            try:
+                if (records := await home.records()) not in found.values():
+                    found[home_id] = records
+            except RefusedError as error:
+                if home is self._homes.default and not self._homes.further:
+                    raise
+                self._faults[home_id] = HostError(error.reason, str(error))
+        return found
+
+    def _home(self, thread: IndexedThread) -> Home | None:
+        homes = self._homes
+        return homes.agent if thread.home_id == AGENT_HOME_ID else homes.find(thread.home_id)
+
+    def _result(self, result: Result) -> Row:
+        thread = result.thread
+        folded = (self._row(each, each.active_at) for each in result.folded)
+        return replace(
+            self._row(thread, result.active_at),
+            catalog_id=CATALOG_ID,
+            score=round(result.score, 6),
+            matches=result.matches,
+            hits=result.hits,
+            snippet=result.hits[0].snippet if result.hits else None,
+            folded=[Folded(row.thread_id, row.name, row.session_key) for row in folded],
+            model=thread.models[-1] if thread.models else None,
+        )
+
+    def _row(self, thread: IndexedThread, active_at: int) -> Row:
+        """The agent is not asked, so a search is quick, and works while that is away."""
+        home = self._home(thread)
+        assert home, "A family is in one home."
+        is_archived, is_agents = thread.file.is_archived, home is self._homes.agent
+        summary = (not is_archived and home.index.get(thread.thread_id)) or _summary(
+            thread, active_at
+        )
+        row = rows.row_in(home.id, home.as_known(summary), self._bindings, self._config.current)
+        row.archived = is_archived
+        row.source_home_id = thread.home_id if is_agents or self._homes.further else None
+        return rows.only_to_read(row) if is_archived or is_agents else row
+
+
+def _summary(thread: IndexedThread, active_at: int) -> Summary:
+    about = thread.about
+    return Summary(
+        id=thread.thread_id,
+        status="notLoaded",
+        active_flags=(),
+        title=thread.title,
+        title_is_prompt=not thread.is_named,
+        folded_title="",
+        cwd=about.cwd,
+        created_at=about.created_at,
+        updated_at=active_at,
+        recency_at=active_at,
+        source=about.source,
+        model_provider=about.model_provider,
+        cli_version=None,
+        git_branch=about.git_branch,
+        fingerprint=0,
+    )

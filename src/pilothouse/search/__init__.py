@@ -1,0 +1,1 @@
+"""Searching everything that the agents on one host have stored, and counting their tokens."""
