@@ -1,6 +1,3 @@
-import psutil
-
-from pilothouse import Hit
 from tests.kit.gateway import eventually
 from tests.kit.steps import on_both_hosts, say
 
@@ -29,7 +26,10 @@ async def test_all_that_happened_is_found_and_opens_there(
     thread_id = await other.converse(project, FAILING)
     await other.call("thread/name/set", threadId=thread_id, name="Schema trouble")
     await other.call("thread/archive", threadId=thread_id)
-    branch, ordinary = await client.continue_thread(source.id), await client.create_chat(cwd=project)
+    branch, ordinary = (
+        await client.continue_thread(source.id),
+        await client.create_chat(cwd=project),
+    )
     await say(client, branch, "Mind the zebra")
     await say(client, ordinary, "Mind the okapi")
 
@@ -50,11 +50,16 @@ async def test_the_index_is_private_fresh_and_only_a_cache(gateway, client, key,
     folder = gateway.state / "search"
     await found(client, gateway, "parser")
     assert {path.stat().st_mode & 0o077 for path in (folder, *folder.rglob("*"))} == {0}
-    assert "Permission denied" in (await say(client, key, f"!run cat {folder}/*/meta.json; ls {folder}/1")).message.text
+    assert (
+        "Permission denied"
+        in (await say(client, key, f"!run cat {folder}/*/meta.json; ls {folder}/1")).message.text
+    )
     await gateway.cli("backup", tmp_path / "backup")
     assert not (tmp_path / "backup" / "search").exists()
 
-    (worker,) = [each for each in gateway.descendants() if "pilothouse.search.worker" in each.cmdline()]
+    (worker,) = [
+        each for each in gateway.descendants() if "pilothouse.search.worker" in each.cmdline()
+    ]
     worker.kill()
     newer = store("Feed the okapi")
     (row,) = await eventually(lambda: found(client, gateway, "okapi"))

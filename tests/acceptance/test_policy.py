@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from pilothouse import Reason
+from pilothouse.demo.model import FOR_A_GOAL
 from pilothouse.state import StateFolder
 from tests.kit.codex import CODEX
-from pilothouse.demo.model import FOR_A_GOAL
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.steps import ending, on_both_hosts, refused, said, say
 

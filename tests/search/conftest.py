@@ -1,6 +1,5 @@
 """The real indexer and reader, in this process, on threads that are only lists of records."""
 
-import itertools
 import time
 from dataclasses import dataclass, field
 

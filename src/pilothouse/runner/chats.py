@@ -138,7 +138,11 @@ class Chats:
                 threads = await self._delete_threads(binding, threads, delete.only_ours)
             # Codex keeps a thread that a fork rests on, so it goes when the fork's chat does.
             # Retention hands on none, since one may have work that it would have spared.
-            if threads and not delete.only_ours and (heir := next(iter(heirs or reversed(family)), None)):
+            if (
+                threads
+                and not delete.only_ours
+                and (heir := next(iter(heirs or reversed(family)), None))
+            ):
                 left = bindings.get(heir.chat_key).left_threads
                 await bindings.update(heir.chat_key, left_threads=threads + left)
 

@@ -204,7 +204,9 @@ class Indexer:
 
     def _forget(self, thread: IndexedThread) -> None:
         slots = schema.slots_of(thread.number)
-        self._writer.delete_documents_by_query(tantivy.Query.term_set_query(schema.SCHEMA, schema.SLOT, slots))
+        self._writer.delete_documents_by_query(
+            tantivy.Query.term_set_query(schema.SCHEMA, schema.SLOT, slots)
+        )
         self._ledger.remove(thread.number)
         del self._threads[thread.home_id, thread.thread_id]
         self._is_changed = True
