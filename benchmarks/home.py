@@ -53,8 +53,8 @@ def build(scratch: Path, model_url: str, threads: int) -> Corpus:
     titles = [OLDEST_TITLE, *(f"Tidy module {number}" for number in range(threads - 3))]
     short_ids = [store(title, SHORT_TURNS) for title in titles]
     long_ids = {mode: store(f"Long and {mode}", LONG_TURNS) for mode in ("legacy", "paginated")}
-    _run_codex(home.path, "app-server")  # With no input, it indexes the home and exits.
-    _run_codex(home.path, "migrate-rollouts", "--apply", "--thread", long_ids["paginated"])
+    run_codex(home.path, "app-server")  # With no input, it indexes the home and exits.
+    run_codex(home.path, "migrate-rollouts", "--apply", "--thread", long_ids["paginated"])
     return Corpus(home.path, project, short_ids, long_ids)
 
 
@@ -63,7 +63,7 @@ def exchanges(turns: int) -> list[Exchange]:
     return [Exchange(f"Do step {turn} of the plan, then test it.", reply) for turn in range(turns)]
 
 
-def _run_codex(home: Path, *arguments: str) -> None:
+def run_codex(home: Path, *arguments: str) -> None:
     """Never signal it, not even on Ctrl-C: an index cut short locks the home for 15 minutes."""
     log = home.with_name("codex.log")
     with log.open("w") as output:

@@ -1,0 +1,1 @@
+"""Searching inside sessions, beside agentsview and ripgrep."""
