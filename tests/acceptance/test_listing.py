@@ -1,8 +1,10 @@
 import asyncio
 import json
+import os
 
 import msgspec
 
+from pilothouse.demo.home import Exchange
 from tests.conftest import LONG_AGO
 from tests.kit.gateway import eventually
 from tests.kit.steps import indexed_page, listed, refused, rows, say
@@ -224,6 +226,35 @@ async def test_nothing_polls_without_a_viewer_and_the_next_list_is_fresh(
     client = await gateway.connect()
     assert await listed(client, search="deep down") == [renamed.id]
     assert await listed(client, search="doomed") == []
+
+
+async def test_threads_that_were_only_made_or_used_in_a_pause_need_no_sweep(
+    gateway, store, home, tap, open_codex, project
+):
+    used, deleted = store("Used"), store("Doomed")
+    store(Exchange("Cut short", "", ending=None))
+    for _ in range(120):
+        store(at=LONG_AGO + 2 * 86_400)
+    for day in home.path.glob("sessions/*/*/*"):
+        os.utime(day, (LONG_AGO, LONG_AGO))  # A folder that has only just changed is not trusted.
+    client = await gateway.start()
+    assert await listed(client, search="used") == [used.id]
+    await gateway.disconnect_clients()
+    other = await open_codex()
+    await other.go_on(used.id, "Again")
+    made = [await other.converse(project, "Brand new") for _ in range(4)]
+
+    client, calls = await gateway.connect(), len(tap.sent("thread/list"))
+    assert sorted(await listed(client, search="brand")) == sorted(made)
+    assert tap.sent("thread/list")[calls]["limit"] < 10
+    assert {*await listed(client, limit=5)} == {*made, used.id}
+    async with client.changed_hosts() as changes:
+        while (await rows(client, search="cut"))[0].activity != "unfinished":
+            await anext(changes)  # A search does not wait to learn it.
+
+    await gateway.disconnect_clients()
+    await other.call("thread/delete", threadId=deleted.id)
+    assert await listed(await gateway.connect(), search="doomed") == []
 
 
 async def test_many_viewers_share_one_refresh(gateway, client, tap):

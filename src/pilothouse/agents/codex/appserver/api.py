@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -149,6 +150,7 @@ class Codex:
         prompt_has: str | None = None,
         kinds: Sequence[str] | None = None,
         scan: bool = False,
+        by: Literal["recency_at", "updated_at"] = "recency_at",
     ) -> Page[Thread]:
         params: JsonObject = {
             "limit": limit,
@@ -158,7 +160,7 @@ class Codex:
             "searchTerm": prompt_has,
             "sourceKinds": kinds,
             "modelProviders": [],  # Unset, it hides the threads of all other providers.
-            "sortKey": "recency_at",  # The default key loses threads made in the same second.
+            "sortKey": by,  # The default key loses threads made in the same second.
             "useStateDbOnly": not scan,
         }
         if ancestor:  # Archive relies on seeing them all.

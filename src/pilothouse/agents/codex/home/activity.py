@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Collection, Iterable
+from collections import deque
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,7 @@ _PATIENCE_SECONDS = 0.5  # Then a list goes without, and a change is reported wh
 _FLUSH_SECONDS = 0.5  # Codex may store a call just after it has asked about it.
 _MOST_WAITING = 1000
 _ASKED_AT_ONCE = 4
+_MOST_DEFERRED = 200
 _CLOCK_SLACK_SECONDS = 2
 
 
@@ -59,6 +61,8 @@ class ActivityMonitor:
         self._last_turns: dict[str, LastTurn] = {}
         self._waiting_since: dict[str, float] = {}
         self._asking: dict[str, asyncio.Task[None]] = {}
+        self._deferred: deque[Summary] = deque(maxlen=_MOST_DEFERRED)
+        self._background: asyncio.Task[None] | None = None
         self._slots = asyncio.Semaphore(_ASKED_AT_ONCE)
         self._one_look_at_a_time = asyncio.Lock()
 
@@ -104,12 +108,25 @@ class ActivityMonitor:
             await asyncio.wait(asking, timeout=_PATIENCE_SECONDS)
         self._forget_those_that_moved_on()
 
+    def defer(self, codex: Codex, shown: Sequence[Summary]) -> list[Summary]:
+        """Learn in the background of threads that claim no activity, and give back the others."""
+        self._deferred.extend(s for s in reversed(shown) if not self.of(s.id) and self._in_doubt(s))
+        if self._deferred and (self._background is None or self._background.done()):
+            self._background = self._tasks.spawn(self._ask_about_deferred(codex))
+        return [each for each in shown if self.of(each.id) or each.id in self._waiting_since]
+
     async def study(self, codex: Codex, summary: Summary) -> None:
         """Bring one thread up to date, however long that takes."""
         await self._look(codex, good_for=0)
         if self._in_doubt(summary):
             await asyncio.wait([self._start_asking(codex, summary)])
         self._forget_those_that_moved_on()
+
+    async def _ask_about_deferred(self, codex: Codex) -> None:
+        """The last search comes first, and one at a time leaves room for the held threads."""
+        while self._deferred:
+            if self._in_doubt(summary := self._deferred.pop()):
+                await asyncio.wait([self._start_asking(codex, summary)])
 
     def _forget_those_that_moved_on(self) -> None:
         for thread_id, since in list(self._waiting_since.items()):

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-_SETTLED_NS = 1_000_000_000  # A file written this lately may change again within its timestamp.
+SETTLED_NS = 1_000_000_000  # A file written this lately may change again within its timestamp.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Reading:
             at=time.monotonic(),
             stamp=tuple((log.st_mtime_ns, log.st_size) for log in logs),
             settled=bool(logs)
-            and all(time.time_ns() - log.st_mtime_ns > _SETTLED_NS for log in logs),
+            and all(time.time_ns() - log.st_mtime_ns > SETTLED_NS for log in logs),
         )
 
     def surely_changed_by(self, later: "Reading") -> bool:

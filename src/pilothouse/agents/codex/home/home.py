@@ -71,7 +71,8 @@ class CodexHome:
 
     async def select(self, selection: Selection) -> Listing:
         indexer, limit, codex = self.indexer, selection.limit, await self._connect()
-        await indexer.freshen_head()
+        if not (caught_up := await indexer.catch_up()):
+            await indexer.freshen_head()
         as_of = selection.as_of or time.time()
         selection = selection._replace(as_of=as_of)
         if selection.running:
@@ -79,7 +80,7 @@ class CodexHome:
         found, is_fresh = list(islice(self._matches(selection), limit + 1)), True
         in_head = len(found) > limit and indexer.in_head(found[limit - 1][1].id)
         # A turn that starts moves its thread to the top, so what runs needs no fresh sweep.
-        if not (in_head or (selection.running and indexer.is_whole)):
+        if not (caught_up or in_head or (selection.running and indexer.is_whole)):
             revision, was_whole = self.index.revision, indexer.is_whole
             is_fresh = await indexer.freshen_all(_SWEEP_PATIENCE_SECONDS)
             if revision != self.index.revision or not was_whole:
@@ -87,7 +88,9 @@ class CodexHome:
         if not found and moved.is_gone(codex):
             raise threads.home_is_gone()
         has_more = len(found) > limit or not indexer.is_whole
-        await self._learn(summary for _, summary in found[:limit])
+        rows = [summary for _, summary in found[:limit]]
+        # Each new search finds rows that were never shown, and Codex is slow to tell of each.
+        await self._learn(self.activity.defer(codex, rows) if selection.needle else rows)
         shown = [(position, self.activity.listed(summary)) for position, summary in found[:limit]]
         return Listing(shown, has_more, is_fresh, as_of)
 

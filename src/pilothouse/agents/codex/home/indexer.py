@@ -2,6 +2,7 @@
 
 There are two refreshes. The *head* is the newest page, which is cheap. A *sweep* is every page.
 Each runs once however many callers wait for it, and only one page is in flight at any time.
+After a pause in which threads were only made or used, it is enough to *catch up* on those.
 """
 
 import asyncio
@@ -9,16 +10,18 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
+from typing import NamedTuple
 
 import msgspec
 
 from pilothouse.agents.codex.appserver import native
-from pilothouse.agents.codex.appserver.api import Codex
+from pilothouse.agents.codex.appserver.api import THREADS_PER_PAGE, Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.peer import Incoming
 from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.home import moved, summaries
 from pilothouse.agents.codex.home.freshness import Reading
+from pilothouse.agents.codex.home.layout import Layout
 from pilothouse.agents.index import Index
 from pilothouse.errors import RefusedError
 from pilothouse.tasks import Tasks
@@ -31,6 +34,15 @@ _SWEEP_EVERY_SECONDS = 15
 _SWEEP_SHARE = 1 / 5  # Of the time, at most. So a very large home is swept less often.
 _USUAL_LIST = 50
 _DEEPEST_HEAD_PAGES = 3
+_USUALLY_USED = 4  # Threads, in a pause. Codex takes longer for each row that it gives.
+_STORED_WITHIN_SECONDS = 2
+
+
+class _Known(NamedTuple):
+    """The index has every change that was made before the home looked like this."""
+
+    reading: Reading
+    layout: Layout
 
 
 class Indexer:
@@ -45,6 +57,7 @@ class Indexer:
         self._head: Reading | None = None
         self._head_ids: set[str] = set()
         self._swept: Reading | None = None
+        self._known: _Known | None = None
         self._sweep: asyncio.Task[None] | None = None
         self._sweep_every: float = _SWEEP_EVERY_SECONDS
         self._unseen: set[str] = set()
@@ -62,7 +75,7 @@ class Indexer:
         return thread_id in self._head_ids
 
     def connected(self, codex: Codex) -> None:
-        self._head = self._swept = None
+        self._head = self._swept = self._known = None
         self._sweep = self._tasks.spawn(self._first_sweep(codex))
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
@@ -90,6 +103,24 @@ class Indexer:
         finally:
             self._looking_since = None
             polling.cancel()
+
+    async def catch_up(self) -> bool:
+        """Make the whole index fresh without a sweep, or else say that it cannot be done."""
+        asked = Reading.now(self._home)
+        if self._known and self._known.reading.surely_unchanged_by(asked):
+            return True
+        if not self._known or self._whole_is_fresh(2 * self._sweep_every):
+            return False
+        codex = await self._server.connect()
+        async with self._one_page_at_a_time:
+            if (known := self._known) and known.reading.at < asked.at:
+                now = self._home_now()
+                if now and known.layout.only_grew_to(now.layout):
+                    await self._read_used(codex, known.layout.at - _STORED_WITHIN_SECONDS)
+                    self._known = now
+                else:
+                    self._known = None
+            return self._known is not None
 
     async def freshen_head(self, good_for: float = _HEAD_GOOD_FOR_SECONDS) -> None:
         codex, asked = await self._server.connect(), Reading.now(self._home)
@@ -128,6 +159,11 @@ class Indexer:
             self._unseen.discard(thread.id)
             self.index.put(summaries.summarize(thread))
 
+    def _home_now(self) -> _Known | None:
+        reading = Reading.now(self._home)
+        layout = Layout.now(self._home) if self._home and not self._has_moved else None
+        return _Known(reading, layout) if layout else None
+
     def _whole_is_fresh(self, good_for: float) -> bool:
         now, swept = Reading.now(self._home), self._swept
         if swept is None:
@@ -165,7 +201,7 @@ class Indexer:
         return self._sweep
 
     async def _read_every_page(self, codex: Codex) -> None:
-        began, cursors = Reading.now(self._home), set[str]()
+        began, known, cursors = Reading.now(self._home), self._home_now(), set[str]()
         self._unseen = self.index.ids()
         async with self._one_page_at_a_time:
             cursor = await self._read_head(codex)
@@ -180,8 +216,20 @@ class Indexer:
                 await self._read_head(codex)  # They may have moved to the top behind our back.
             for thread_id in self._unseen:
                 self.index.remove(thread_id)
-        self._swept = began
+        self._swept, self._known = began, known
         self._sweep_every = max(_SWEEP_EVERY_SECONDS, (time.monotonic() - began.at) / _SWEEP_SHARE)
+
+    async def _read_used(self, codex: Codex, since: float) -> None:
+        """A turn's start moves `updated_at` with `recency_at`, and its work moves that alone."""
+        cursor, cursors = None, set[str | None]()
+        while cursor not in cursors:  # The last page leads back to None.
+            cursors.add(cursor)
+            limit = THREADS_PER_PAGE if cursor else _USUALLY_USED
+            page = await codex.list_threads(cursor, limit=limit, by="updated_at")
+            await self._take(codex, page.data)
+            if any((thread.updated_at or since) < since for thread in page.data):
+                return
+            cursor = page.next_cursor
 
     async def _read_head(self, codex: Codex) -> str | None:
         began = Reading.now(self._home)
