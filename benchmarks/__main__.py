@@ -3,9 +3,7 @@
 import argparse
 import asyncio
 import compileall
-import sys
 import tempfile
-from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -30,8 +28,11 @@ from benchmarks import (
     tools,
     transcripts,
 )
-from benchmarks.figures import HEADING, Figure
+from benchmarks.figures import begin_table, progress, report
 from benchmarks.rig import open_rig
+from benchmarks.search import areas as search
+from benchmarks.search.corpus import THREADS
+from benchmarks.search.rollouts import FORMATS
 from pilothouse.demo.model import ScriptedModel
 
 SIZES = (1_000, 10_000, 100_000)
@@ -58,13 +59,15 @@ AREAS = {
 }
 AT_EVERY_SIZE = ("catalog", "transcripts", "commands", "footprint", "branching")
 ONLY_WHEN_NAMED = {"soak"}
-LONGEST_AREA_SECONDS = 1800
 
 
 def main() -> None:
     options = parse_options()
     # An install compiles the package. A checkout may never have been.
     compileall.compile_dir(Path(pilothouse.__file__).parent, quiet=1)
+    if options.searches:
+        search.run(options.area, options.threads, options.format or FORMATS, options.keep)
+        return
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         scratch = Path(folder)
         rival = openclaw.install(scratch) if options.openclaw else None
@@ -80,12 +83,20 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--threads", type=int, action="append", help="only this size of home; may be repeated")
-    add("--area", action="append", choices=[*AREAS, "growth"], help="only this; may be repeated")
+    names = [*AREAS, "growth", *search.NAMES]
+    add("--area", action="append", choices=names, help="only this; may be repeated")
+    add("--format", action="append", choices=FORMATS, help="in a search area, only these rollouts")
     add("--openclaw", action="store_true", help="measure the real OpenClaw too (Linux only)")
     add("--chart", type=Path, metavar="FILE", help="draw the main figures, as SVG or PNG")
     add("--keep", type=Path, metavar="FOLDER", help="keep the homes there, for the next run")
     options = parser.parse_args()
-    options.threads = sorted(set(options.threads or SIZES))
+    named = set(options.area or ())
+    options.searches = not named.isdisjoint(search.NAMES)
+    if options.searches and (named - set(search.NAMES) or options.openclaw or options.chart):
+        parser.error("a search area cannot be run with other areas, --openclaw or --chart")
+    if options.format and not options.searches:
+        parser.error(f"--format needs --area {search.SEARCH} or --area {search.TENFOLD}")
+    options.threads = sorted(set(options.threads or ([THREADS] if options.searches else SIZES)))
     if options.threads[0] < home.FEWEST_THREADS:
         parser.error(f"--threads must be at least {home.FEWEST_THREADS}")
     return options
@@ -103,13 +114,13 @@ async def run(options: argparse.Namespace, scratch: Path, model_url: str, rival)
     for size, corpus in corpora.items():
         ours[size] = []
         if areas := areas_at(size, options):
-            print(f"\n### {size:,} threads\n\n{HEADING}", flush=True)
+            begin_table(f"{size:,} threads")
         for area in areas:
             progress(f"Measuring {area}")
             async with open_rig(corpus, scratch / f"{area}-{size}") as rig:
                 ours[size] += await report(AREAS[area](rig))
         if rival and size <= openclaw.MOST_THREADS:
-            print(f"\n### OpenClaw, {size:,} threads\n\n{HEADING}", flush=True)
+            begin_table(f"OpenClaw, {size:,} threads")
             folder = scratch / f"openclaw-{size}"
             theirs[size] = await report(openclaw.measure(rival, corpus, folder, model_url))
     return ours, theirs
@@ -123,26 +134,13 @@ def areas_at(size: int, options: argparse.Namespace) -> list[str]:
 
 async def measure_growth(corpora: dict[int, home.Corpus], scratch: Path) -> None:
     small, large = corpora
-    print(f"\n### From {small:,} to {large:,} threads\n\n{HEADING}", flush=True)
+    begin_table(f"From {small:,} to {large:,} threads")
     async with AsyncExitStack() as stack:
         rigs = [
             await stack.enter_async_context(open_rig(corpus, scratch / f"growth-{size}"))
             for size, corpus in corpora.items()
         ]
         await report(growth.measure(*rigs, factor=large / small))
-
-
-async def report(figures: AsyncIterator[Figure]) -> list[Figure]:
-    reported = []
-    async with asyncio.timeout(LONGEST_AREA_SECONDS):
-        async for figure in figures:
-            print(figure.row(), flush=True)  # At once, so that a later failure loses nothing.
-            reported.append(figure)
-    return reported
-
-
-def progress(text: str) -> None:
-    print(f"{text} ...", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,54 +1,90 @@
-"""Listing and searching, while in use and as the first call after a pause."""
+"""Listing and searching titles, while in use and as the first call after a pause."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
+from itertools import count
 
-from benchmarks.figures import Figure, compare
-from benchmarks.home import Corpus
-from benchmarks.rig import ROWS, Rig, finds_oldest, list_page, until_indexed
+from benchmarks.figures import Figure, Work, compare
+from benchmarks.home import Corpus, title
+from benchmarks.rig import ROWS, Rig, list_page
 from pilothouse import Client
 from tests.kit.codex import OtherCodex
+from tests.kit.gateway import eventually
 
 LIST = f"A list of {ROWS}"
-SEARCH = "A search for the oldest title"
+SEARCH = "A search for a title"
 SAMPLES = 300
+SEARCH_SAMPLES = 100
 PAUSED_SAMPLES = 5
 PAUSE_SECONDS = 2
+KEYSTROKE_SECONDS = 0.05
+_LONGEST_SWEEP_SECONDS = 600
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
     client, direct = rig.client, partial(direct_list, rig.codex)
+    search, names = searcher(rig.corpus), map("Renamed {}".format, count())
 
-    async def listing() -> None:
-        await list_page(client)
-
-    async def searching() -> None:
-        await until_indexed(client, rig.corpus)
-
-    async def pause() -> None:
-        """Leave the gateway with no client, as between two commands, while Codex is in use."""
+    async def pause(change: Work | None) -> None:
+        """Leave the gateway with no client, as between two commands."""
         nonlocal client
         await rig.gateway.disconnect_clients()
-        await rig.codex.converse(rig.corpus.project, "Something new")
+        if change:
+            await change()
         await asyncio.sleep(PAUSE_SECONDS)
         client = await rig.gateway.connect()
 
-    yield await compare(LIST, listing, direct, samples=SAMPLES, goal=0.3)
-    oldest = partial(search, client, rig.corpus)
-    yield await compare(SEARCH, oldest, direct, samples=SAMPLES, goal=1)
-    for name, work in (("A list", listing), ("That search", searching)):
+    async def make_thread() -> None:
+        await rig.codex.converse(rig.corpus.project, "Something new")
+
+    async def rename() -> None:
+        await rig.codex.call(
+            "thread/name/set", threadId=rig.corpus.long_ids["paginated"], name=next(names)
+        )
+
+    yield await compare(LIST, partial(list_page, client), direct, samples=SAMPLES, goal=0.3)
+    yield await compare_searches(partial(search, client), direct, goal=1)
+    for name, work, change, goal in (
+        ("That search, first after a pause", search, None, 1),
+        ("That search, first after a pause and a new thread", search, make_thread, 1),
+        ("A list, first after a pause and a new thread", list_page, make_thread, None),
+        ("That search, first after a pause and a rename", search, rename, None),
+    ):
         yield await compare(
-            f"{name}, first after a pause and a change",
-            work,
+            name,
+            lambda work=work: work(client),
             direct,
             samples=PAUSED_SAMPLES,
-            before_each=pause,
+            goal=goal,
+            before_each=partial(pause, change),
         )
 
 
-async def search(client: Client, corpus: Corpus) -> None:
-    assert await finds_oldest(client, corpus), "One response did not find the oldest."
+async def compare_searches(ours: Work, baseline: Work, goal: float | None = None) -> Figure:
+    """The wait keeps what one side does after its answer out of the other's sample."""
+    wait = partial(asyncio.sleep, KEYSTROKE_SECONDS)
+    return await compare(
+        SEARCH, ours, baseline, samples=SEARCH_SAMPLES, goal=goal, before_each=wait
+    )
+
+
+def searcher(corpus: Corpus) -> Callable[[Client], Awaitable[None]]:
+    """Each call looks for an old thread that no call before it has found."""
+    numbers = count(1)
+
+    async def search(client: Client) -> None:
+        number = next(numbers)
+
+        async def is_complete() -> bool:
+            (host,) = await client.list_threads(search=title(number))
+            found = [row.thread_id for row in host.sessions]
+            assert host.indexing or found == [corpus.short_ids[number]], host
+            return not host.indexing
+
+        await eventually(is_complete, _LONGEST_SWEEP_SECONDS)
+
+    return search
 
 
 async def direct_list(codex: OtherCodex) -> None:

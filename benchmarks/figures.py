@@ -1,11 +1,14 @@
 """Timing, and the table of results."""
 
+import asyncio
+import sys
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
 
 HEADING = "| Measure | Measured | Goal | Result | Detail |\n| --- | --- | --- | --- | --- |"
+LONGEST_AREA_SECONDS = 1800
 
 Work = Callable[[], Awaitable[object]]
 
@@ -71,3 +74,28 @@ def ratio(
     our_ms, baseline_ms = 1000 * median(ours), 1000 * median(baseline)
     detail = f"{our_ms:.1f} ms against {baseline_ms:.1f} ms, {len(ours)} samples"
     return Figure(name, our_ms / baseline_ms, "times", goal, detail)
+
+
+def share(
+    name: str, ours: float, baseline: float, unit: str, *, goal: float | None = None
+) -> Figure:
+    """Compare two single readings."""
+    detail = f"{ours:.1f} {unit} against {baseline:.1f} {unit}"
+    return Figure(name, ours / baseline, "times", goal, detail)
+
+
+def begin_table(title: str) -> None:
+    print(f"\n### {title}\n\n{HEADING}", flush=True)
+
+
+async def report(figures: AsyncIterator[Figure]) -> list[Figure]:
+    reported = []
+    async with asyncio.timeout(LONGEST_AREA_SECONDS):
+        async for figure in figures:
+            print(figure.row(), flush=True)  # At once, so that a later failure loses nothing.
+            reported.append(figure)
+    return reported
+
+
+def progress(text: str) -> None:
+    print(f"{text} ...", file=sys.stderr)

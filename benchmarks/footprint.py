@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from statistics import median
 
 import psutil
@@ -16,6 +17,8 @@ MEMORY = "The gateway's own memory"
 IDLE = "Processor with no client, Codex included"
 STARTS = 7
 IDLE_SECONDS = 60
+QUIET_SECONDS = 2
+QUIET_PERCENT = 3
 MIB = 1 << 20
 
 
@@ -65,16 +68,23 @@ async def _idle(rig: Rig) -> Figure:
     )
 
 
-async def processor_share(pid: int) -> float:
+async def processor_share(pid: int, over: float = IDLE_SECONDS) -> float:
     """Give the percentage of a core that a process and its descendants use while left alone."""
     began, before = time.monotonic(), _processor_seconds(pid)
-    await asyncio.sleep(IDLE_SECONDS)
+    await asyncio.sleep(over)
     return 100 * (_processor_seconds(pid) - before) / (time.monotonic() - began)
+
+
+async def until_quiet(pid: int) -> None:
+    while await processor_share(pid, QUIET_SECONDS) > QUIET_PERCENT:
+        pass
 
 
 def _processor_seconds(pid: int) -> float:
     """A child that has ended is counted in its parent's times."""
     parent = psutil.Process(pid)
-    family = [parent, *parent.children(recursive=True)]
-    times = [process.cpu_times() for process in family]
+    times = []
+    for process in (parent, *parent.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            times.append(process.cpu_times())
     return sum(t.user + t.system + t.children_user + t.children_system for t in times)

@@ -20,8 +20,8 @@ async def measure(small: Rig, large: Rig, factor: float) -> AsyncIterator[Figure
         pages = (transcripts.pager(rig.client, rig.corpus.long_ids[mode]) for rig in rigs)
         name = f"A transcript page, {mode}"
         yield await compare(name, *pages, samples=2 * transcripts.SAMPLES, goal=1)
-    searches = (partial(catalog.search, rig.client, rig.corpus) for rig in rigs)
-    yield await compare(catalog.SEARCH, *searches, samples=100, goal=factor)
+    searches = (partial(catalog.searcher(rig.corpus), rig.client) for rig in rigs)
+    yield await catalog.compare_searches(*searches, goal=factor)
     more, less = (psutil.Process(rig.gateway.process.pid).memory_info().rss / MIB for rig in rigs)
     detail = f"{more:.0f} MiB against {less:.0f} MiB"
     yield Figure(MEMORY, more / less, "times", factor, detail)

@@ -47,15 +47,20 @@ def build(scratch: Path, model_url: str, threads: int) -> Corpus:
     now = int(time.time())
     times = iter(range(now - threads * _SECONDS_APART, now, _SECONDS_APART))
 
-    def store(title: str, turns: int) -> str:
-        return home.store(exchanges(turns), cwd=project, at=next(times), name=title).id
+    def store(name: str, turns: int) -> str:
+        return home.store(exchanges(turns), cwd=project, at=next(times), name=name).id
 
-    titles = [OLDEST_TITLE, *(f"Tidy module {number}" for number in range(threads - 3))]
-    short_ids = [store(title, SHORT_TURNS) for title in titles]
+    titles = [OLDEST_TITLE, *(title(number) for number in range(1, threads - 2))]
+    short_ids = [store(name, SHORT_TURNS) for name in titles]
     long_ids = {mode: store(f"Long and {mode}", LONG_TURNS) for mode in ("legacy", "paginated")}
     run_codex(home.path, "app-server")  # With no input, it indexes the home and exits.
     run_codex(home.path, "migrate-rollouts", "--apply", "--thread", long_ids["paginated"])
     return Corpus(home.path, project, short_ids, long_ids)
+
+
+def title(number: int) -> str:
+    """Give the title of one of `short_ids` but the first. It is part of no other."""
+    return f"Tidy module {number}."
 
 
 def exchanges(turns: int) -> list[Exchange]:

@@ -49,11 +49,14 @@ async def _completion(rig: Rig) -> Figure:
             (folder / f"module_{module}.py").touch()
     key = await rig.client.create_chat(cwd=project, home="user")
 
+    names = [f"{package}/mod{module}" for package in range(FOLDERS) for module in (7, 42)]
+    our_names, its_names = iter(names), iter(names)
+
     async def ours() -> None:
-        assert await rig.client.complete(key, "@mod42")
+        assert await rig.client.complete(key, f"@{next(our_names)}")
 
     async def codex_alone() -> None:
-        found = await rig.codex.call("fuzzyFileSearch", query="mod42", roots=[str(project)])
+        found = await rig.codex.call("fuzzyFileSearch", query=next(its_names), roots=[str(project)])
         assert found["files"]
 
     name = f"Completing a name among {FOLDERS * FILES_EACH:,} files"

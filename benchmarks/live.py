@@ -1,4 +1,4 @@
-"""Sessions that run elsewhere: how soon they show and what watching costs. Find, and export."""
+"""Sessions that run elsewhere: how soon they show and what watching costs. And export."""
 
 import asyncio
 import random
@@ -11,8 +11,9 @@ from statistics import median
 import psutil
 
 from benchmarks import exporting
-from benchmarks.figures import Figure, compare
+from benchmarks.figures import Figure
 from benchmarks.fleet import join
+from benchmarks.footprint import until_quiet
 from benchmarks.rig import ROWS, Rig
 from pilothouse import Client, Row
 from tests.kit.codex import CODEX, OtherCodex
@@ -21,9 +22,7 @@ from tests.kit.wire import open_wire
 
 HERE = "gateway:local"
 ROUNDS = 7
-FIND_SAMPLES = 15
 WATCHED_SECONDS = 30
-QUIET_SECONDS = 3
 CHANGES = {
     "made": lambda row: row is not None,
     "started": lambda row: row and row.activity == "running",
@@ -34,8 +33,6 @@ CHANGES = {
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
-    async for figure in _finding(rig):
-        yield figure
     async for figure in _delays(rig):
         yield figure
     await rig.gateway.disconnect_clients()
@@ -45,22 +42,6 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     yield await _nobody_looking(rig)
     for figure in await exporting.memory_added():
         yield figure
-
-
-async def _finding(rig: Rig) -> AsyncIterator[Figure]:
-    await rig.codex.converse(rig.corpus.project, "Where is the astrolabe?")
-    for name, text, hits in (("said once", "astrolabe", 1), ("in every thread", "parser", ROWS)):
-
-        async def ours(text: str = text, hits: int = hits) -> None:
-            (host,) = await rig.client.search_threads(text, limit=ROWS)
-            # Our own threads, which earlier areas made, are left out of the page.
-            assert hits // 2 < len(host.sessions) <= hits, host.error
-
-        async def direct(text: str = text) -> None:
-            query = {"limit": ROWS, "sortKey": "recency_at", "archived": False}
-            await rig.codex.call("thread/search", searchTerm=text, **query)
-
-        yield await compare(f"Find, a word {name}", ours, direct, samples=FIND_SAMPLES, goal=1.3)
 
 
 async def _delays(rig: Rig) -> AsyncIterator[Figure]:
@@ -101,23 +82,13 @@ async def _nobody_looking(rig: Rig) -> Figure:
     unused = Gateway(rig.gateway.state.with_name("never-used"), rig.corpus.home, CODEX)
     try:
         await unused.launch("gateway", ready="Listening on")
-        await _until_quiet(unused)
+        await until_quiet(unused.process.pid)  # To ask whether it is ready would be to use it.
         ours, least = await _watching(rig, 0, rig.gateway, unused)
     finally:
         await unused.stop()
     detail = f"{ours:.2f} % against {least:.2f} % for one never used, over {WATCHED_SECONDS} s"
     name = "The gateway's added processor, nobody looking"
     return Figure(name, ours - least, "% of a core", 0.1, detail)
-
-
-async def _until_quiet(gateway: Gateway) -> None:
-    """Wait out its start. To ask it whether its index is whole would be to use it."""
-    process = psutil.Process(gateway.process.pid)
-    while True:
-        before = sum(process.cpu_times()[:2])
-        await asyncio.sleep(QUIET_SECONDS)
-        if sum(process.cpu_times()[:2]) - before < 0.01 * QUIET_SECONDS:
-            return
 
 
 async def _watching(rig: Rig, pages: int, *gateways: Gateway) -> list[float]:

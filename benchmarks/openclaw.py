@@ -69,9 +69,9 @@ async def _in_use(openclaw: OpenClaw, codex: OtherCodex, corpus: Corpus) -> Asyn
         found = partial(finds_oldest, client, corpus)
         indexing = await seconds(partial(eventually, found, PATIENCE_SECONDS))
         yield Figure("From then until a search finds the oldest title", indexing, "s")
-        listing, search = partial(list_page, client), partial(catalog.search, client, corpus)
+        listing, search = partial(list_page, client), partial(catalog.searcher(corpus), client)
         yield await compare(catalog.LIST, listing, direct, samples=LIST_SAMPLES)
-        yield await compare(catalog.SEARCH, search, direct, samples=LIST_SAMPLES)
+        yield await catalog.compare_searches(search, direct)
         for mode, thread_id in corpus.long_ids.items():
             pages = transcripts.pager(client, thread_id), transcripts.direct_pager(codex, thread_id)
             yield await compare(f"A transcript page, {mode}", *pages, samples=SLOW_SAMPLES)
