@@ -189,6 +189,7 @@ class Indexer:
         document.add_bytes(schema.POINTER, msgspec.msgpack.encode(pointer))
         self._writer.add_document(document)
         thread.texts += 1
+        thread.has_inherited |= text.is_inherited
 
     def _save(
         self, thread: IndexedThread, job: _Job, checkpoint: bytes | None, *, is_whole: bool

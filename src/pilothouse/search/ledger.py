@@ -44,6 +44,7 @@ class IndexedThread(msgspec.Struct, gc=False, array_like=True):
     models: tuple[str, ...] = ()
     """The last used comes last."""
     texts: int = 0
+    has_inherited: bool = False
 
     @property
     def thread_id(self) -> str:

@@ -49,6 +49,12 @@ class Query:
     after: float | None = None
     only_archived: bool = False
 
+    @property
+    def narrows_sessions(self) -> bool:
+        return any(
+            [self.projects, self.models, self.tags, self.before, self.after, self.only_archived]
+        )
+
 
 def parse(text: str) -> Query:
     """What looks like a filter but has a value that it cannot take is searched for as text."""

@@ -6,8 +6,9 @@ would have among them, and is looked for only when a page needs it.
 """
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import PureWindowsPath
 
@@ -18,7 +19,7 @@ from pilothouse.text import fold
 
 _BEST_TEXTS = 120
 _NEWEST_SESSIONS = 60
-_MOST_NAMED_SESSIONS = 2000  # Past so many, it is quicker to count in all and throw some away.
+_MOST_NAMED_SESSIONS = 500  # Past so many, it is quicker to count in all and throw some away.
 _HALF_AS_RECENT_SECONDS = 30 * 86400
 _HOUR = 3600
 
@@ -31,7 +32,8 @@ class Ranked:
 
 
 def ranked(snapshot: Snapshot, matcher: Matcher, query: Query) -> Iterator[Ranked]:
-    allowed = (each for each in snapshot.newest_first if _fits(each, query))
+    fits: Callable[[Session], bool] = partial(_fits, query) if query.narrows_sessions else bool
+    allowed = filter(fits, snapshot.newest_first)
     now = time.time() // _HOUR * _HOUR + _HOUR  # So that one page's order is that of the next.
     if not matcher.clauses:
         if not query.phrases:
@@ -42,7 +44,7 @@ def ranked(snapshot: Snapshot, matcher: Matcher, query: Query) -> Iterator[Ranke
         if session := snapshot.sessions.get(found.slot // 2):
             quality.setdefault(session, found.score / (found.score + matcher.usual_score))
     likely = [*quality, *islice(allowed, _NEWEST_SESSIONS)]
-    first = {kin for each in likely for kin in each.family if _fits(kin, query)}
+    first = {kin for each in likely for kin in each.family if fits(kin)}
 
     def in_order(among: Collection[Session], ceiling: float) -> list[Ranked]:
         counts, with_own = _counts(snapshot, matcher, among)
@@ -102,7 +104,7 @@ def _folded(results: list[Ranked], with_own: Collection[Session]) -> list[Ranked
     return kept
 
 
-def _fits(session: Session, query: Query) -> bool:
+def _fits(query: Query, session: Session) -> bool:
     thread = session.thread
     return not (
         query.tags

@@ -17,13 +17,9 @@ class Session:
 
     thread: IndexedThread
     active_at: int
-    members: list[IndexedThread] = field(default_factory=list)
+    slots: list[int] = field(default_factory=list)
     family: list["Session"] = field(default_factory=list)
     """All that were forked from one thread, and that thread, oldest first."""
-
-    @property
-    def slots(self) -> list[int]:
-        return [slot for member in self.members for slot in schema.slots_of(member.number)]
 
 
 class Snapshot:
@@ -68,7 +64,7 @@ class Snapshot:
                 seen.add((root := parent).number)
             session = sessions.get(root.number) or Session(root, 0)
             sessions[root.number] = sessions[thread.number] = session
-            session.members.append(thread)
+            session.slots += schema.slots_of(thread.number)[: 1 + thread.has_inherited]
             session.active_at = max(session.active_at, thread.active_at)
         return sessions
 
