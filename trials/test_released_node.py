@@ -17,6 +17,7 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
         ("env", f"PYTHONPATH={tmp_path}/src", sys.executable, "-m"),
         "pilothouse",
     )
+    node.configure(sessionCatalog={"contentSearch": True})
     thread, spare = node.store("Rename the parser"), node.store("Spare", at=1_770_000_000)
     there = {"host_id": (await node.join(gateway, client, control=True)).host_id}
 
@@ -34,6 +35,11 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
         await client.read_thread(thread.id, through_turn=items[0].turn_id, **there)
     with refused("NODE_OUTDATED"):
         await client.list_sub_agents(thread.id, **there)
+
+    (host,) = await client.search_threads('"the parser" host:server')
+    assert ([row.thread_id for row in host.sessions], bool(host.notice)) == ([thread.id], True)
+    assert (await client.search_threads("parser rename", **there))[0].error.code == "NODE_OUTDATED"
+    assert "older Pilothouse" in (await client.report_tokens()).notices[-1]
 
     key = await client.continue_thread(thread.id, cwd=project, home_id="default", **there)
     await say(client, key, "!approve touch proof", "allow-once")

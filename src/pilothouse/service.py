@@ -16,6 +16,7 @@ from pilothouse.agents.codex.home.items import view_of
 from pilothouse.agents.codex.plugin import HostOptions
 from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
 from pilothouse.channels.context import ChannelContext
@@ -121,8 +122,9 @@ async def running_gateway(
         )
         problems = partial(_storage_problems, state, database, live)
         chat_names = ChatNames(database, live)
+        fleet, token_reports = Fleet(hosts, chat_names), TokenReports(hosts, chat_names)
         methods = [
-            CatalogMethods(hosts, Fleet(hosts, chat_names), viewers, channels.watcher, control),
+            CatalogMethods(hosts, fleet, viewers, channels.watcher, control, token_reports),
             ChatMethods(live, chats, control, messenger),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),

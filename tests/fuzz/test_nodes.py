@@ -18,7 +18,7 @@ from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.link import NodeLink
 from pilothouse.node.gateway.paired import Machine
 from pilothouse.node.gateway.runner import RemoteRunner
-from pilothouse.protocol import catalog, journal, node_catalog, node_control, node_search
+from pilothouse.protocol import catalog, journal, node_catalog, node_control, node_search, tokens
 from pilothouse.protocol.frames import Failure
 from pilothouse.protocol.methods import OPERATIONS
 from pilothouse.protocol.methods import operations as op
@@ -38,6 +38,7 @@ QUESTIONS = {
     "list": (node_catalog.NodePage, lambda host: host.list_rows(interfaces.ListQuery(50))),
     "find": (node_search.Results, lambda host: host.find(interfaces.FindQuery("abcd", 50))),
     "matches": (node_search.Matches, lambda host: host.matches(THREAD, "abcd")),
+    "tokens": (tokens.Counts, lambda host: host.tokens(tokens.Period(0, 1))),
     "row": (node_catalog.NodeRow, lambda host: host.row(THREAD)),
     "state": (node_catalog.NodeRow, lambda host: host.run_state(THREAD)),
     "resolve": (node_catalog.Resolved, lambda host: host.resolve("abcd")),

@@ -12,6 +12,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Match
+from pilothouse.search.query import Query, parse
 from pilothouse.tasks import log_bug, wait_for
 
 _SILENT_HOST_SECONDS = 8
@@ -41,6 +42,8 @@ class Fleet:
         answered: Callable[[Catalog], None],
     ) -> Catalog:
         hosts = self._hosts.catalogs(host_ids)
+        if isinstance(query, FindQuery):
+            hosts = self._fitting(hosts, parse(query.text))
         alone = len(hosts) == 1
 
         async def ask(host: CatalogHost) -> Host:
@@ -65,6 +68,13 @@ class Fleet:
         asked = (wait_for(ask(host), _SILENT_HOST_SECONDS) for host in self._hosts.catalogs())
         answers = await asyncio.gather(*asked, return_exceptions=True)
         return [match for matches in answers if isinstance(matches, list) for match in matches]
+
+    def _fitting(self, hosts: list[CatalogHost], query: Query) -> list[CatalogHost]:
+        """Apply the two filters that no host can apply to itself."""
+        if query.agents and CATALOG_ID not in query.agents:
+            return []
+        named = {host.host_id for name in query.hosts for host in self._hosts.named(name)}
+        return [host for host in hosts if host.host_id in named or not query.hosts]
 
 
 async def _page(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller: bool) -> Host:

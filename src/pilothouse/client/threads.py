@@ -104,9 +104,12 @@ class ThreadCalls(Connected):
         host_id: str = LOCAL_HOST_ID,
         home_id: str | None = None,
         as_format: ExportFormat = "markdown",
+        archived: bool = False,
     ) -> AsyncIterator[ExportPart]:
         """Give a whole transcript in parts, whose texts make one file."""
-        request = m.Export(as_format, **await self._locator(thread, host_id, home_id))
+        request = m.Export(
+            as_format, archived=archived, **await self._locator(thread, host_id, home_id)
+        )
         while True:
             yield (part := await self._ask(request))
             if not part.next_cursor:

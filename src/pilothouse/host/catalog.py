@@ -44,6 +44,7 @@ from pilothouse.protocol.catalog import (
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.refusals import closed_to_agents, no_such_thread, no_such_turn
 from pilothouse.protocol.search import Hit
+from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
 from pilothouse.store.host.archives import UndoLog
@@ -151,7 +152,8 @@ class LocalCatalog:
         return await (await self.homes.to_read(thread)).sub_agents(thread.thread_id)
 
     async def export(self, query: ExportQuery) -> ExportPart:
-        return await export.part(await self.thread(query.thread), query, self.cursors)
+        thread = await self.thread(query.thread, or_archived=query.archived)
+        return await export.part(thread, query, self.cursors)
 
     async def thread(self, thread: ThreadRef, *, or_archived: bool = False) -> Thread:
         home = await self.homes.to_read(thread, or_archived=or_archived)
@@ -164,6 +166,9 @@ class LocalCatalog:
             for home, limits in answers.items()
             for limit in limits
         ]
+
+    async def tokens(self, period: Period) -> Counts:
+        return await self.finder.tokens(period)
 
     async def why(self, thread: ThreadRef) -> Finding:
         async def knows(home: Home, fragment: str) -> bool:

@@ -1,5 +1,6 @@
 """This machine's search, as rows of the catalog."""
 
+import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pilothouse.agents.records import Records
 from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
+from pilothouse.host import tokens
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import FindQuery, RowPage
 from pilothouse.protocol.catalog import (
@@ -24,6 +26,7 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.refusals import content_search_disabled, no_such_thread
 from pilothouse.protocol.search import Folded, Hit
+from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.runner import rows
 from pilothouse.search.ledger import IndexedThread
 from pilothouse.search.query import parse
@@ -83,6 +86,19 @@ class Finder:
         if (hits := await self.searcher.matches(parse(text), thread)) is None:
             raise no_such_thread()
         return hits
+
+    async def tokens(self, period: Period) -> Counts:
+        def chat_key(thread: IndexedThread) -> str | None:
+            home = self._home(thread)
+            chat = home and self._bindings.runs_on(home.id, thread.thread_id)
+            return chat.chat_key if chat else None
+
+        progress, found = await self.searcher.tokens(period.since, period.until)
+        titles = self._config.current.codex.session_catalog.prompt_titles
+        counts = await asyncio.to_thread(tokens.counts, found, chat_key, prompt_titles=titles)
+        counts.indexing, counts.stopped = bool(progress), bool(progress and progress.fault)
+        counts.failed_homes = [home.label for home in self._homes if home.id in self._faults]
+        return counts
 
     async def _records(self) -> Mapping[str, Records]:
         """A home whose files cannot be reached costs only its own results, if there are others."""

@@ -20,6 +20,7 @@ from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.methods.base import Operation
 from pilothouse.protocol.search import Hit, IndexProgress
 from pilothouse.protocol.shape import Shape
+from pilothouse.protocol.tokens import Counts, Period
 
 T = TypeVar("T")
 
@@ -119,6 +120,8 @@ class CatalogHost(Protocol):
     async def export(self, query: ExportQuery) -> ExportPart: ...
 
     async def usage(self) -> list[UsageLimit]: ...
+
+    async def tokens(self, period: Period) -> Counts: ...
 
     async def why(self, thread: ThreadRef) -> Finding:
         """Say why the thread with this id, or this start or end of one, is or is not listed."""

@@ -54,6 +54,7 @@ class ExportParams(Shape):
     format: ExportFormat
     cursor: Long | None = None
     source_home_id: Id | None = None
+    archived: bool = False
 
 
 class Finding(Shape):

@@ -34,6 +34,7 @@ class Command(StrEnum):
     EXPORT = "pilothouse.transcript.export.v1"
     WHY = "pilothouse.thread.why.v1"
     USAGE = "pilothouse.usage.v1"
+    TOKENS = "pilothouse.tokens.v1"
     STATUS = "pilothouse.status.v1"
     FOLLOW = "pilothouse.catalog.watch.v1"
 
@@ -50,6 +51,7 @@ _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.FIND_V2: _SEARCHING,
     Command.MATCHES: _SEARCHING,
     Command.USAGE: "See how much of its account's usage limits is used",
+    Command.TOKENS: "See how many tokens its sessions took, if it opts in to search",
     Command.EXPORT: _READING,
 }
 

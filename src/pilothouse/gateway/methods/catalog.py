@@ -1,10 +1,11 @@
-"""The `sessions.catalog.*` methods."""
+"""The `sessions.catalog.*` methods, and the report of tokens."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from pilothouse.catalog.causes import explained
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.watcher import Watcher
 from pilothouse.chat.control import Control
@@ -26,7 +27,7 @@ from pilothouse.protocol.catalog import (
 from pilothouse.protocol.events import HostChange, Progress
 from pilothouse.protocol.methods import catalog as m
 from pilothouse.protocol.methods.operations import Archive
-from pilothouse.protocol.search import LONGEST_QUERY, Hit
+from pilothouse.protocol.search import LONGEST_QUERY, Hit, TokenReport
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class CatalogMethods:
     viewers: Viewers
     watcher: Watcher
     control: Control
+    token_reports: TokenReports
 
     @handler
     async def list_rows(self, asked: m.ListRows, caller: Connection) -> list[Catalog]:
@@ -53,6 +55,10 @@ class CatalogMethods:
     @handler
     async def matches(self, asked: m.ListMatches, caller: Connection) -> list[Hit]:
         return await self.hosts.catalog(asked.host_id).matches(asked.thread, _query(asked.query))
+
+    @handler
+    async def report_tokens(self, asked: m.ReportTokens, caller: Connection) -> TokenReport:
+        return await self.token_reports.report(asked)
 
     @handler
     async def subscribe(self, _: m.Subscribe, caller: Connection) -> None:
@@ -81,7 +87,7 @@ class CatalogMethods:
 
     @handler
     async def export(self, asked: m.Export, caller: Connection) -> ExportPart:
-        query = ExportQuery(asked.thread, asked.format, asked.cursor)
+        query = ExportQuery(asked.thread, asked.format, asked.cursor, asked.archived)
         return await self.hosts.catalog(asked.host_id).export(query)
 
     @handler

@@ -43,6 +43,7 @@ from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed, node_silent
 from pilothouse.protocol.search import Hit
 from pilothouse.protocol.shape import Done
+from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.tasks import Tasks
 from pilothouse.text import fold, one_line
 
@@ -128,7 +129,13 @@ class NodeCatalog:
     async def export(self, query: ExportQuery) -> ExportPart:
         thread_id, home_id = query.thread
         params = node_catalog.ExportParams(thread_id, query.format, query.cursor, home_id)
-        part = await self._machine.invoke(Command.EXPORT, params, ExportPart)
+        params.archived = query.archived
+        try:
+            part = await self._machine.invoke(Command.EXPORT, params, ExportPart)
+        except RefusedError as error:
+            if query.archived and error.reason == Reason.NOT_FOUND:
+                self._require_search()  # It may not have looked among the archived.
+            raise
         if len(part.next_cursor or "") > node_catalog.LONG:
             raise node_failed("sent more than was asked for")
         return part
@@ -139,6 +146,9 @@ class NodeCatalog:
             replace(each, name=_label(each.name), home=each.home and _label(each.home))
             for each in limits[:_MOST_LIMITS]
         ]
+
+    async def tokens(self, period: Period) -> Counts:
+        return await self._machine.invoke(Command.TOKENS, period, Counts)
 
     async def why(self, thread: ThreadRef) -> Finding:
         params = node_catalog.ResolveParams(*thread)
@@ -180,7 +190,7 @@ class NodeCatalog:
         return agents
 
     async def _find_text(self, query: FindQuery) -> RowPage:
-        params = node_catalog.ListParams(query.limit, query.cursor, query.text)
+        params = node_catalog.ListParams(query.limit, query.cursor, results.exact_text(query.text))
         page = await self._machine.invoke(Command.FIND, params, node_catalog.NodePage)
         if len(page.sessions) > query.limit:
             raise node_failed("sent more than was asked for")
@@ -225,6 +235,8 @@ class NodeCatalog:
             raise node_failed("sent more than was asked for")
         for item in page.items:
             item.view = items.view_of(item.raw)  # An older node gives none.
+        for turn in page.turns:
+            turn.error = turn.error and turn.error[: node_catalog.LONG]
         if not query.item_id:
             page.items = list(map(clipped, page.items))
         page.host_id, page.label, page.thread_id = self.host_id, self.label, thread_id

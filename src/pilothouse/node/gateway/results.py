@@ -1,10 +1,13 @@
-"""What a node's search found, made safe to pass on."""
+"""What a node's search is asked, and what it found, made safe to pass on."""
 
 from msgspec.structs import replace
 
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import CATALOG_ID, Row
+from pilothouse.protocol.node_catalog import WORDS
 from pilothouse.protocol.node_search import NodeHit, NodeProgress, Result
 from pilothouse.protocol.search import Folded, Hit, IndexProgress
+from pilothouse.search.query import Query, parse
 from pilothouse.text import one_line
 
 _STOPPED = "That machine has stopped indexing. Its disk may be full; see the node's log."
@@ -48,6 +51,19 @@ def progress(sent: NodeProgress | None) -> IndexProgress | None:
     if sent is None:
         return None
     return IndexProgress(min(sent.done, sent.total), sent.total, _STOPPED if sent.stopped else None)
+
+
+def exact_text(typed: str) -> str:
+    """Give the one text that a query asks for, which is all that an older node can look for."""
+    query = parse(typed)
+    is_plain = query == Query(query.phrases, hosts=query.hosts, agents=query.agents)
+    if is_plain and len(query.phrases) == 1 and len(query.phrases[0].text) <= WORDS:
+        return query.phrases[0].text
+    raise RefusedError(
+        Reason.NODE_OUTDATED,
+        "This machine runs an older Pilothouse, which finds only one word or one quoted phrase, "
+        "with no filters. Search for that, or upgrade Pilothouse there.",
+    )
 
 
 def _words(text: str | None) -> str | None:

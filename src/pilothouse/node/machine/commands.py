@@ -29,6 +29,7 @@ from pilothouse.protocol.catalog import AGENT_HOME_ID, ExportPart, Row, ThreadRe
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
 from pilothouse.protocol.refusals import no_such_thread
 from pilothouse.protocol.shape import Done
+from pilothouse.protocol.tokens import Period
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class CatalogCommands:
             Command.EXPORT: (node_catalog.ExportParams, self._export),
             Command.WHY: (node_catalog.ResolveParams, self._why),
             Command.USAGE: (dict, lambda _: catalog.usage()),
+            Command.TOKENS: (Period, catalog.tokens),
             Command.STATUS: (dict, self._status),
             Command.FOLLOW: (node_catalog.FollowParams, self._set_following),
         }
@@ -126,7 +128,8 @@ class CatalogCommands:
 
     async def _export(self, params: node_catalog.ExportParams) -> ExportPart:
         await self._require_shared(thread := ThreadRef(params.thread_id, params.source_home_id))
-        return await self._catalog.export(ExportQuery(thread, params.format, params.cursor))
+        query = ExportQuery(thread, params.format, params.cursor, params.archived)
+        return await self._catalog.export(query)
 
     async def _require_shared(self, named: ThreadRef) -> None:
         """Without control or search, a node shares only what it lists and its sub-agents."""

@@ -134,6 +134,7 @@ class Export(OfThread[ExportPart]):
 
     format: ExportFormat = "markdown"
     cursor: Cursor | None = None
+    archived: bool = False
 
 
 @method("sessions.catalog.why", Scope.WRITE)
