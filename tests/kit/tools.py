@@ -31,7 +31,7 @@ def from_a_chat(client, key, decision=None):
 
 
 @asynccontextmanager
-async def over_mcp(gateway, log, **env):
+async def over_mcp(gateway, log, *command, **env):
     """The official SDK's client is the call's `session`."""
     from mcp import ClientSession, StdioServerParameters, stdio_client
 
@@ -40,7 +40,9 @@ async def over_mcp(gateway, log, **env):
         assert json.loads(result.content[0].text) == result.structured_content
         return not result.is_error, result.structured_content
 
-    server = StdioServerParameters(command=PILOTHOUSE, args=["mcp"], env=gateway.env | env)
+    server = StdioServerParameters(
+        command=PILOTHOUSE, args=["mcp", *command], env=gateway.env | env
+    )
     with log.open("w") as errors:
         async with stdio_client(server, errors) as streams, ClientSession(*streams) as call.session:
             await call.session.initialize()

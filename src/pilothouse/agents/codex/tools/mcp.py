@@ -1,7 +1,9 @@
-"""The five session tools as an MCP server, on standard input and output."""
+"""Tools as an MCP server, on standard input and output."""
 
 import io
 import sys
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeAlias, TypeVar
 
 import anyio
 import msgspec
@@ -19,9 +21,13 @@ from pilothouse.agents.codex.tools.toolbox import Toolbox
 from pilothouse.config.live import LiveConfig
 from pilothouse.config.schema import Config
 from pilothouse.errors import PilothouseError
+from pilothouse.protocol.shape import JsonObject
 from pilothouse.state import StateFolder, token_in_environment
 from pilothouse.tasks import Tasks
 from pilothouse.version import __version__
+
+C = TypeVar("C")
+_Invoke: TypeAlias = Callable[[Tool[C], object], Awaitable[JsonObject]]
 
 LONGEST_REQUEST = 10_000_000  # Characters, which is room for the longest message when escaped.
 
@@ -38,30 +44,39 @@ class _Requests(io.TextIOWrapper):
 
 
 async def serve(state: StateFolder, config: Config) -> None:
-    """Return when the client closes our input."""
+    """Serve the five session tools, and return when the client closes our input."""
     live, tasks = LiveConfig(config), Tasks()
     otherwise = () if config.codex.supervision.endpoints else legacy.endpoints()
     secrets = {token_in_environment(), state.stored_token()} - {""}
-    requests = _Requests(sys.stdin.buffer, encoding="utf-8", errors="replace")
     async with open_endpoints(live, state, secrets, otherwise=otherwise) as endpoints:
-        server = _server(Toolbox(SESSION_TOOLS, live, endpoints, TurnReader(), legacy.grants()))
+        toolbox = Toolbox(SESSION_TOOLS, live, endpoints, TurnReader(), legacy.grants())
         tasks.spawn(live.follow_file())
         try:
-            async with stdio_server(anyio.wrap_file(requests)) as (reading, writing):
-                await server.run(reading, writing, server.create_initialization_options())
+            await serve_tools(
+                "pilothouse",
+                SESSION_TOOLS,
+                lambda tool, arguments: toolbox.invoke(tool.name, arguments, ToolCaller()),
+            )
         finally:
             await tasks.close()
+
+
+async def serve_tools(name: str, tools: Sequence[Tool[C]], invoke: _Invoke[C]) -> None:
+    server = _server(name, tools, invoke)
+    requests = _Requests(sys.stdin.buffer, encoding="utf-8", errors="replace")
+    async with stdio_server(anyio.wrap_file(requests)) as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
     if requests.has_overrun:
         raise PilothouseError(f"A request is over {LONGEST_REQUEST:,} characters. Send less.")
 
 
-def _server(toolbox: Toolbox) -> Server[object]:
-    names = [tool.name for tool in SESSION_TOOLS]
+def _server(name: str, tools: Sequence[Tool[C]], invoke: _Invoke[C]) -> Server[object]:
+    names = {tool.name: tool for tool in tools}
 
     async def list_tools(
         context: ServerRequestContext[object], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=list(map(_described, SESSION_TOOLS)))
+        return types.ListToolsResult(tools=list(map(_described, tools)))
 
     async def call_tool(
         context: ServerRequestContext[object], params: types.CallToolRequestParams
@@ -70,16 +85,14 @@ def _server(toolbox: Toolbox) -> Server[object]:
             raise MCPError(
                 types.INVALID_PARAMS, f"There is no such tool. Use one of: {', '.join(names)}."
             )
-        ok, result = await outcome(toolbox.invoke(params.name, params.arguments, ToolCaller()))
+        ok, result = await outcome(invoke(names[params.name], params.arguments))
         text = types.TextContent(type="text", text=msgspec.json.encode(result).decode())
         return types.CallToolResult(content=[text], structured_content=result, is_error=not ok)
 
-    return Server(
-        "pilothouse", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool
-    )
+    return Server(name, version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _described(tool: Tool) -> types.Tool:
+def _described(tool: Tool[C]) -> types.Tool:
     # A steered agent may do anything, and an interrupted one loses its work.
     hints = types.ToolAnnotations(
         read_only_hint=tool.read_only, destructive_hint=not tool.read_only, open_world_hint=False

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 import msgspec
 
@@ -13,12 +13,14 @@ from pilothouse.agents.codex.tools.threads import ThreadTool
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.shape import JsonObject
 
+C = TypeVar("C")
+
 
 @dataclass(frozen=True)
-class Tool:
+class Tool(Generic[C]):
     name: str
     description: str
-    handler: Callable[[Call, Any], Awaitable[JsonObject]]
+    handler: Callable[[C, Any], Awaitable[JsonObject]]
     read_only: bool
 
     @cached_property
@@ -54,7 +56,8 @@ SESSION_TOOLS = (
     ),
     Tool(
         "codex_sessions_list",
-        "List the Codex sessions that are loaded on those servers, and stored ones on request.",
+        "List the Codex sessions that are loaded on those servers, and stored ones on request. "
+        "A session that runs in a terminal or an editor is usually not loaded there.",
         sessions.list_sessions,
         read_only=True,
     ),
@@ -79,7 +82,7 @@ SESSION_TOOLS = (
 )
 
 
-def thread_tool(tool: ThreadTool) -> Tool:
+def thread_tool(tool: ThreadTool) -> Tool[Call]:
     description = (
         "List, read, fork, rename, archive or unarchive the threads of this Codex home. "
         "An archive waits for the operator's approval."

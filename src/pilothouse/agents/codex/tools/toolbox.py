@@ -20,7 +20,7 @@ from pilothouse.protocol.shape import JsonObject
 class Toolbox:
     def __init__(
         self,
-        tools: Sequence[Tool],
+        tools: Sequence[Tool[Call]],
         config: LiveConfig,
         endpoints: Endpoints,
         reader: TurnReader,
@@ -34,7 +34,7 @@ class Toolbox:
         self._connection_of = connection_of
         self._also_granted = frozenset(also_granted)
 
-    def add(self, tool: Tool) -> None:
+    def add(self, tool: Tool[Call]) -> None:
         self._tools[tool.name] = tool
 
     @handler

@@ -19,7 +19,7 @@ _TURNS_BYTES = MIB  # A model has to read all of it.
 
 
 def session(endpoint_id: str, thread: Thread, *, raw: bool) -> JsonObject:
-    return _given(
+    return given(
         endpointId=endpoint_id,
         threadId=thread.id,
         status=thread.status.type,
@@ -32,7 +32,7 @@ def session(endpoint_id: str, thread: Thread, *, raw: bool) -> JsonObject:
 
 
 def metadata(thread: Thread, *, raw: bool) -> JsonObject:
-    return _given(
+    return given(
         id=thread.id,
         status=msgspec.to_builtins(thread.status) | {"type": thread.status.type},
         name=thread.name if raw else None,
@@ -58,7 +58,7 @@ async def with_turns(reader: threads.TurnReader, codex: Codex, thread: Thread) -
     for turn in page.data:
         kept = []
         for raw in reversed(turn.items):
-            item = _whole_words(clipped(items.whole(raw, turn.id), _ITEM_BYTES).raw)
+            item = whole_words(clipped(items.whole(raw, turn.id), _ITEM_BYTES).raw)
             if (room := room - len(msgspec.json.encode(item))) < 0:
                 break
             kept.append(item)
@@ -70,21 +70,21 @@ async def with_turns(reader: threads.TurnReader, codex: Codex, thread: Thread) -
 
 
 def _preview(thread: Thread) -> str | None:
-    preview: str = _whole_words(cut(thread.preview, _PREVIEW_BYTES))
+    preview: str = whole_words(cut(thread.preview, _PREVIEW_BYTES))
     return preview or None
 
 
-def _whole_words(value: Any) -> Any:
+def whole_words(value: Any) -> Any:
     """Half of a secret would not be known as one, so a word that was cut goes altogether."""
     match value:
         case str() if value.endswith(CLIPPED):
             return value.removesuffix(CLIPPED).rstrip(_SECRET_CHARACTERS) + CLIPPED
         case list():
-            return list(map(_whole_words, value))
+            return list(map(whole_words, value))
         case dict():
-            return {key: _whole_words(each) for key, each in value.items()}
+            return {key: whole_words(each) for key, each in value.items()}
     return value
 
 
-def _given(**fields: object) -> JsonObject:
+def given(**fields: object) -> JsonObject:
     return {name: value for name, value in fields.items() if value is not None}
