@@ -152,10 +152,11 @@ class Agentsview:
     def _get(self, path: str, key: str, **query: str) -> Found:
         """This blocks, since an asynchronous client would add a millisecond to the peer's time."""
         assert self.process.returncode is None, self.data.with_name("log").read_text()
+        query |= {"limit": str(RESULTS), "include_one_shot": "true"}  # Else it hides short threads.
         try:
-            self.connection.request("GET", f"/api/v1/{path}?{urlencode(query)}&limit={RESULTS}")
+            self.connection.request("GET", f"/api/v1/{path}?{urlencode(query)}")
             response = self.connection.getresponse()
-        except ConnectionError:  # It listens only after its first sync.
+        except ConnectionRefusedError:  # It listens only after its first sync.
             self.connection.close()
             return {}
         body = response.read()
