@@ -12,6 +12,7 @@ from pilothouse.protocol.catalog import Activity, Cause, Item, SubAgent, Turn, U
 from pilothouse.protocol.refusals import UnreadableError
 
 SortOrder: TypeAlias = Literal["desc", "asc"]
+Step: TypeAlias = Item | Turn
 
 TURNS_PER_PAGE = 20
 MOST_PAGES = 10_000  # Whoever gives more in one walk is going round in circles.
@@ -50,7 +51,6 @@ class StoredTurn(NamedTuple):
     turn: Turn
     finished: bool
     items: list[Item]
-    error: str | None = None
 
 
 class Turns(NamedTuple):
@@ -82,13 +82,16 @@ class Thread(Protocol):
 
     async def turns(
         self, cursor: str | None, order: SortOrder, limit: int = TURNS_PER_PAGE
-    ) -> Turns: ...
+    ) -> Turns:
+        """Give turns as the agent does, which may be without their commands."""
 
-    async def items(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
-        """Give about so many items, oldest first, and the cursor of those that follow."""
+    async def whole_turns(self, cursor: str | None, order: SortOrder) -> Turns:
+        """Give turns with all their items, or with one that says what is missing."""
 
-    async def cursor_near(self, text: str) -> str | None:
-        """Give the cursor of a turn that has a text, if the agent can tell."""
+    async def steps(
+        self, cursor: str | None, limit: int, *, with_items: bool
+    ) -> tuple[list[Step], str | None]:
+        """Give some items, oldest first, each turn behind its own, and the cursor of the rest."""
 
     async def cursor_at(self, turn_id: str) -> str | None:
         """Give the cursor of a turn and all before it, if the thread has that turn."""

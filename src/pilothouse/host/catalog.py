@@ -144,8 +144,7 @@ class LocalCatalog:
     async def read(self, query: ReadQuery) -> Transcript:
         self._admit(query)
         thread = await self.thread(query.thread, or_archived=query.archived)
-        near = await thread.cursor_near(query.match) if query.match else None
-        page = await self._transcripts.read(thread.turns, query, near, await _newest(thread, query))
+        page = await self._transcripts.read(thread.whole_turns, query, await _start(thread, query))
         return Transcript(self.host_id, self.label, query.thread.thread_id, *page)
 
     async def sub_agents(self, thread: ThreadRef) -> list[SubAgent]:
@@ -272,10 +271,12 @@ class LocalCatalog:
         return row
 
 
-async def _newest(thread: Thread, query: ReadQuery) -> str | None:
+async def _start(thread: Thread, query: ReadQuery) -> str | None:
     """Give the agent's cursor for the turn with which a first page ends, if one was named."""
-    if query.cursor or not query.through_turn_id:
+    if query.cursor:
         return None
+    if not query.through_turn_id:  # A hit's turn only shortens the search for its item.
+        return await thread.cursor_at(query.at_turn_id) if query.at_turn_id else None
     if cursor := await thread.cursor_at(query.through_turn_id):
         return cursor
     raise no_such_turn()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from pilothouse.agents.home import Fetch, SortOrder, newest_first
+from pilothouse.agents.home import TURNS_PER_PAGE, Fetch, SortOrder, StoredTurn, newest_first
 from pilothouse.agents.items import clipped
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors
@@ -23,6 +23,7 @@ _MOST_EMPTY_BATCHES = 50  # Then the page is empty, and its cursor goes on.
 _MATCH_SECONDS = 15  # Then the newest page is given, with no match.
 _BATCHES_KEPT = 4
 _BATCH_KEPT_SECONDS = 20
+_CLIPS_KEPT = 1000
 
 
 class Place(msgspec.Struct, frozen=True, array_like=True):
@@ -57,45 +58,88 @@ class _Batch:
     following: str | None
 
 
+class _Room(NamedTuple):
+    items: int
+    turns: int = TURNS_PER_PAGE
+    size: int = _USUAL_PAGE_BYTES
+
+
+class _Cut(NamedTuple):
+    """Items, newest first, with their turns, and the places on either side of them."""
+
+    items: list[Item]
+    turns: dict[str, Turn]
+    older: Place | None
+    newer: Place | None
+
+
 class Transcripts:
     def __init__(self, cursors: Cursors) -> None:
         self._cursors = cursors
         self._unfinished: dict[tuple[ThreadRef, Place], _Batch] = {}
+        self._clipped: dict[tuple[ThreadRef, str], Place] = {}
+        """The batch of each item that was lately given clipped, and may be asked for whole."""
 
-    async def read(
-        self, fetch: Fetch, query: ReadQuery, near: str | None = None, newest: str | None = None
-    ) -> Page:
-        """`near` and `newest` are the agent's cursors for the query's match and last turn."""
-        place, match_id = Place(newest), None
+    async def read(self, fetch: Fetch, query: ReadQuery, start: str | None = None) -> Page:
+        """`start` is the agent's cursor for the turn that the query names, if it names one."""
+        place = Place(start)
         if query.cursor:
             place = self._cursors.open(query.cursor, query.thread, Place)
-        elif query.match:
-            place, match_id = await _place_of(fetch, query.match, newest or near) or (place, None)
-        is_newest = newest is not None and place == Place(newest)
         if query.item_id:
-            return await _whole_item(fetch, place, query.item_id)
+            # It is used once, since an undo may have made it useless.
+            known = self._clipped.pop((query.thread, query.item_id), Place())
+            return await _whole_item(fetch, [place, known], query.item_id)
+        found = None if query.cursor else await _find(fetch, query, start)
+        if found and query.at_item_id:
+            cut = await self._around(fetch, query, *found)
+        else:
+            begin = _place_at(*found) if found else place
+            cut = await self._cut(fetch, query, begin, _Room(query.limit), found and found[0])
+            if query.through_turn_id and not (query.cursor or found):
+                cut = cut._replace(newer=None)
+        return Page(
+            items=cut.items,
+            turns=[cut.turns[id_] for id_ in dict.fromkeys(i.turn_id or "" for i in cut.items)],
+            next_cursor=self._cursors.make(cut.older, query.thread) if cut.older else None,
+            backwards_cursor=self._cursors.make(cut.newer, query.thread) if cut.newer else None,
+            match_id=found[1].item.id if found else None,
+        )
+
+    async def _around(self, fetch: Fetch, query: ReadQuery, batch: _Batch, slot: _Slot) -> _Cut:
+        """Join half a page that ends with an item to half a page of what came next."""
+        half = _Room(query.limit // 2, TURNS_PER_PAGE // 2, _USUAL_PAGE_BYTES // 2)
+        room = half._replace(items=query.limit - half.items)
+        before = await self._cut(fetch, query, _place_at(batch, slot), room, batch)
+        if not (half.items and before.newer):
+            return before
+        after = await self._cut(fetch, query, before.newer, half)
+        turns, newer = before.turns | after.turns, after.newer if after.items else before.newer
+        return _Cut(after.items + before.items, turns, before.older, newer)
+
+    async def _cut(
+        self, fetch: Fetch, query: ReadQuery, place: Place, room: _Room, first: _Batch | None = None
+    ) -> _Cut:
         for _ in range(_MOST_EMPTY_BATCHES):
-            kept = self._unfinished.pop((query.thread, place), None)
+            kept, first = first or self._unfinished.pop((query.thread, place), None), None
             batch = kept or await _batch(fetch, place)
             ahead, onward = _ahead(batch, place), _next_batch(batch, place)
             if ahead or onward is None:
                 break
             place = onward
-        taken = _fitting(ahead, query.limit)
+        taken = _fitting(ahead, room)
         if len(taken) < len(ahead):
             onward = Place(batch.anchor, place.fetch, place.heading, taken[-1][:2])
             self._keep(query.thread, onward, batch)
-        back = _turning_back(batch, place, taken[0]) if taken and not is_newest else None
-        older, newer = (onward, back) if place.heading == "desc" else (back, onward)
-        shown = [slot.item for slot in (taken if place.heading == "desc" else reversed(taken))]
-        turns = {turn.id: turn for turn, _ in batch.turns}
-        return Page(
-            items=shown,
-            turns=[turns[id_] for id_ in dict.fromkeys(item.turn_id or "" for item in shown)],
-            next_cursor=self._cursors.make(older, query.thread) if older else None,
-            backwards_cursor=self._cursors.make(newer, query.thread) if newer else None,
-            match_id=match_id,
-        )
+        for slot in taken:
+            if slot.item.truncated:
+                self._clipped[query.thread, slot.item.id] = Place(batch.anchor, place.fetch)
+        while len(self._clipped) > _CLIPS_KEPT:
+            del self._clipped[next(iter(self._clipped))]
+        back = _turning_back(batch, place, taken[0]) if taken else None
+        items, turns = [slot.item for slot in taken], {turn.id: turn for turn, _ in batch.turns}
+        if place.heading == "desc":
+            return _Cut(items, turns, onward, back)
+        return _Cut(items[::-1], turns, back, onward)
 
     def _keep(self, thread: ThreadRef, place: Place, batch: _Batch) -> None:
         """Spare the next page from fetching a giant turn again. Older items never change."""
@@ -114,30 +158,52 @@ async def _batch(fetch: Fetch, place: Place) -> _Batch:
     return _Batch(turns, page.backwards_cursor or place.anchor, page.next_cursor)
 
 
-async def _place_of(fetch: Fetch, text: str, near: str | None) -> tuple[Place, str] | None:
-    """Find a message that has a text, and the page whose newest item it is."""
-    place, needle = Place(near), fold(text)
+async def _find(fetch: Fetch, query: ReadQuery, start: str | None) -> tuple[_Batch, _Slot] | None:
+    """Find the item at which a query opens the thread: by its id, or the newest with a text."""
+    needle = fold(query.match or "")
+
+    def is_wanted(item: Item) -> bool:
+        if query.at_item_id:
+            return item.id == query.at_item_id
+        return item.type.endswith("Message") and needle in fold(item.text or "")
+
+    if not (query.at_item_id or needle):
+        return None
+    place = Place(start)
     with suppress(TimeoutError):
         async with asyncio.timeout(_MATCH_SECONDS):
             while True:
                 batch = await _batch(fetch, place)
-                slots = _ahead(batch, place)
-                for position, (_, _, item) in enumerate(slots):
-                    if item.type.endswith("Message") and needle in fold(item.text or ""):
-                        after = slots[position - 1][:2] if position else None
-                        return Place(batch.anchor, after=after), item.id
+                for slot in _ahead(batch, place):
+                    if is_wanted(slot.item):
+                        return batch, slot
                 if batch.following is None:
                     break
                 place = Place(batch.following)
     return None
 
 
-async def _whole_item(fetch: Fetch, place: Place, item_id: str) -> Page:
-    start = place.anchor if place.heading == place.fetch == "desc" else None
-    async for stored in newest_first(fetch, start):
-        for item in stored.items:
-            if item.id == item_id:
-                return Page([_sendable(item)], [stored.turn])
+def _place_at(batch: _Batch, slot: _Slot) -> Place:
+    """Give the place of the page whose newest item is this one."""
+    keys = [each[:2] for each in _ahead(batch, Place())]
+    position = keys.index(slot[:2])
+    return Place(batch.anchor, after=keys[position - 1] if position else None)
+
+
+async def _whole_item(fetch: Fetch, likely: list[Place], item_id: str) -> Page:
+    """Look in the likely batches, and only then all through the thread."""
+
+    def page_in(stored: StoredTurn) -> Page | None:
+        item = next((each for each in stored.items if each.id == item_id), None)
+        return Page([_sendable(item)], [stored.turn]) if item else None
+
+    for place in likely:
+        for stored in (await fetch(place.anchor, place.fetch)).turns if place.anchor else ():
+            if page := page_in(stored):
+                return page
+    async for stored in newest_first(fetch):
+        if page := page_in(stored):
+            return page
     raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
 
 
@@ -157,13 +223,14 @@ def _ahead(batch: _Batch, place: Place) -> list[_Slot]:
     raise bad_cursor()  # The thread was rolled back.
 
 
-def _fitting(slots: list[_Slot], limit: int) -> list[_Slot]:
-    size = 0
-    for count, slot in enumerate(slots[:limit]):
+def _fitting(slots: list[_Slot], room: _Room) -> list[_Slot]:
+    size, turn_ids = 0, set[str]()
+    for count, slot in enumerate(slots[: room.items]):
         size += len(msgspec.json.encode(slot.item))
-        if count and size > _USUAL_PAGE_BYTES:
+        turn_ids.add(slot.turn_id)
+        if count and (size > room.size or len(turn_ids) > room.turns):
             return slots[:count]
-    return slots[:limit]
+    return slots[: room.items]
 
 
 def _next_batch(batch: _Batch, place: Place) -> Place | None:

@@ -19,7 +19,6 @@ from pilothouse.agents.codex.appserver.native import (
     Hooks,
     Loaded,
     Model,
-    Occurrence,
     Page,
     Queued,
     RateLimits,
@@ -176,15 +175,13 @@ class Codex:
         )
         return Page(list(_intelligible(page.data)), page.next_cursor)
 
-    async def first_occurrence(self, thread_id: str, text: str) -> Occurrence | None:
-        """Only a paginated thread can be searched so."""
-        params = {"threadId": thread_id, "searchTerm": text, "limit": 1}
-        page = await self.peer.call("thread/searchOccurrences", params, Page[Occurrence])
-        return next(iter(page.data), None)
-
-    async def list_items(self, thread_id: str, *, limit: int, cursor: str | None) -> Page[Entry]:
-        params = {"threadId": thread_id, "limit": limit, "cursor": cursor, "sortDirection": "asc"}
-        return await self.peer.call("thread/items/list", params, Page[Entry])
+    async def list_items(
+        self, thread_id: str, turn_id: str, *, limit: int, cursor: str | None = None
+    ) -> Page[Entry]:
+        params = {"threadId": thread_id, "turnId": turn_id, "limit": limit, "cursor": cursor}
+        return await self.peer.call(
+            "thread/items/list", params | {"sortDirection": "asc"}, Page[Entry]
+        )
 
     async def list_loaded(self, cursor: str | None) -> Page[str]:
         params = {"cursor": cursor, "limit": THREADS_PER_PAGE}

@@ -109,12 +109,7 @@ class GoalReply(Shape):
     goal: Goal | None = None
 
 
-class Occurrence(Shape):
-    turn_cursor: str
-
-
 class Entry(Shape):
-    turn_id: str
     item: JsonObject
 
 

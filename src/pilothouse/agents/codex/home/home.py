@@ -14,6 +14,7 @@ from pilothouse.agents.codex.driver.toolcalls import Tools
 from pilothouse.agents.codex.home import items, moved, sub_agents, summaries, threads, usage, why
 from pilothouse.agents.codex.home.activity import ActivityMonitor
 from pilothouse.agents.codex.home.indexer import Indexer
+from pilothouse.agents.codex.home.stored import CodexThread
 from pilothouse.agents.codex.rollouts.records import CodexRecords
 from pilothouse.agents.home import (
     Listed,
@@ -137,10 +138,10 @@ class CodexHome:
         await self.activity.study(codex, summary)
         return self.activity.listed(summary)._replace(is_source=summaries.is_source(thread))
 
-    async def thread(self, thread_id: str, *, or_archived: bool = False) -> threads.CodexThread:
+    async def thread(self, thread_id: str, *, or_archived: bool = False) -> CodexThread:
         codex = await self._connect()
         thread = await threads.read_thread(codex, thread_id, or_archived=or_archived)
-        return threads.CodexThread(codex, thread, self._reader)
+        return CodexThread(codex, thread, self._reader)
 
     async def sub_agents(self, thread_id: str) -> list[SubAgent]:
         codex = await self._connect()

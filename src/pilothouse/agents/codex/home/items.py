@@ -10,14 +10,16 @@ from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.appserver.api import TOOL_SERVER
 from pilothouse.agents.codex.home import agent_items
 from pilothouse.agents.home import StoredTurn, Turns
-from pilothouse.agents.items import clipped
+from pilothouse.agents.items import OMISSION, clipped
 from pilothouse.agents.titles import excerpt
 from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.protocol.items import ItemKind, ItemView, Outcome
 from pilothouse.protocol.requests import FileChange
-from pilothouse.protocol.shape import JsonObject
+from pilothouse.protocol.shape import KIB, JsonObject
+from pilothouse.text import cut
 
 _LONGEST_TASK = 200
+_MAX_ERROR_BYTES = KIB
 _ATTACHMENTS = {
     "image": "[Image attachment]",
     "localImage": "[Image attachment]",
@@ -61,14 +63,14 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 
 
+def turn_of(turn: native.Turn) -> Turn:
+    error = cut(turn.error.message, _MAX_ERROR_BYTES) if turn.error else None
+    return Turn(turn.id, turn.status, turn.started_at, turn.completed_at, error)
+
+
 def turns_of(page: native.Page[native.Turn]) -> Turns:
     turns = [
-        StoredTurn(
-            Turn(turn.id, turn.status, turn.started_at, turn.completed_at),
-            turn.finished,
-            [whole(raw, turn.id) for raw in turn.items],
-            turn.error.message if turn.error else None,
-        )
+        StoredTurn(turn_of(turn), turn.finished, [whole(raw, turn.id) for raw in turn.items])
         for turn in page.data
     ]
     return Turns(turns, page.next_cursor, page.backwards_cursor)
@@ -83,9 +85,9 @@ def native_page(page: Turns) -> native.Page[native.Turn]:
             turn.status,
             turn.started_at,
             turn.completed_at,
-            None if error is None else native.TurnError(error),
+            None if turn.error is None else native.TurnError(turn.error),
         )
-        for turn, _, items, error in page.turns
+        for turn, _, items in page.turns
     ]
     return native.Page(turns, page.next_cursor, page.backwards_cursor)
 
@@ -108,6 +110,8 @@ def view_of(raw: JsonObject) -> ItemView:
             view.kind, view.changes = "fileChange", list(changes_in(changes))
         case {"type": "imageGeneration", "result": str(result)} if result:
             view.kind, view.images = "image", [["result"]]
+        case {"text": str(words)} if kind == OMISSION:
+            view.label, view.summary = "Left out", words
         case _ if step := agent_items.step_in(raw):
             view.kind, view.label, view.agent_ids = "agent", step.label, list(step.answers)
             view.summary = excerpt(step.task, _LONGEST_TASK)

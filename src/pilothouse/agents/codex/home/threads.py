@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
 
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import (
@@ -13,16 +11,14 @@ from pilothouse.agents.codex.appserver.errors import (
     UnavailableError,
 )
 from pilothouse.agents.codex.appserver.native import Page, Thread, Turn
-from pilothouse.agents.codex.home import items, moved, summaries
-from pilothouse.agents.home import MOST_PAGES, TURNS_PER_PAGE, SortOrder, Turns
-from pilothouse.agents.index import Summary
+from pilothouse.agents.codex.home import moved, summaries
+from pilothouse.agents.codex.home.legacy import LegacyFiles
+from pilothouse.agents.codex.rollouts import files, lineage
+from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.catalog import Item
 from pilothouse.protocol.refusals import UnreadableError, bad_cursor, no_such_thread
 
-_LARGEST_PAGE = 100
 _RECENT_PAGES = 20  # An older thread can still be named by its whole id.
-_OUTLINED_PER_PAGE = 100  # The most that Codex gives.
 
 
 def failed_read(codex: Codex, thread: Thread | None, error: CodexError) -> RefusedError:
@@ -97,6 +93,8 @@ async def recent(
 
 class TurnReader:
     def __init__(self) -> None:
+        self.legacy = LegacyFiles()
+        self._has_inherited: dict[tuple[str, str], bool] = {}
         self._forked: set[tuple[str, str]] = set()
         self._one_fork_at_a_time = asyncio.Lock()
 
@@ -108,6 +106,7 @@ class TurnReader:
         order: SortOrder = "desc",
         limit: int = TURNS_PER_PAGE,
     ) -> Page[Turn]:
+        await self.inherit(codex, thread)
         try:
             page = await _fitting_page(codex, thread.id, cursor, order, limit)
             if cursor or page.data:
@@ -125,10 +124,40 @@ class TurnReader:
 
     async def require_readable(self, codex: Codex, thread: Thread) -> bool:
         """Say whether a thread has turns, at less cost than that of a page."""
+        await self.inherit(codex, thread)
         with suppress(CodexError):
             if (await codex.list_turns(thread.id, limit=1, items=False)).data:
                 return True
         return bool((await self.page(codex, thread, limit=1)).data)
+
+    async def inherit(self, codex: Codex, thread: Thread) -> bool:
+        """Have Codex take in the files that a copied thread goes on from. Say if it has them all.
+
+        It will not take an archived source, nor a thread's own file from before an undo.
+        """
+        if thread.history_mode != "paginated":
+            return True
+        if not (thread.forked_from_id or _was_rewound(thread)):
+            return True
+        if (key := (codex.identity, thread.id)) not in self._has_inherited:
+            try:
+                self._has_inherited[key] = await self._take_in_bases(codex, thread)
+            except (OSError, CodexError):
+                return True  # Nothing is known to be missing, and the read will name any fault.
+        return self._has_inherited[key]
+
+    async def _take_in_bases(self, codex: Codex, thread: Thread) -> bool:
+        async def has(turn_id: str) -> bool:
+            return bool((await codex.list_items(thread.id, turn_id, limit=1)).data)
+
+        rollout_id = files.name_of(thread.path or "").rollout_id
+        bases = await asyncio.to_thread(lineage.first_turns, str(codex.home), rollout_id)
+        if all([await has(turn_id) for _, turn_id in bases]):
+            return True
+        for thread_id in dict.fromkeys([thread.id, *(base_id for base_id, _ in bases)]):
+            with suppress(CodexError):
+                await self._materialize(codex, thread_id)
+        return all([await has(turn_id) for _, turn_id in bases])
 
     async def _materialize(self, codex: Codex, thread_id: str) -> None:
         """A paginated rollout from another home shows no turns until it has been forked."""
@@ -139,78 +168,6 @@ class TurnReader:
             self._forked.add((codex.identity, thread_id))
         with suppress(CodexError):
             await codex.unsubscribe(fork.thread.id)
-
-
-@dataclass(frozen=True)
-class CodexThread:
-    codex: Codex
-    native: Thread
-    reader: TurnReader
-
-    @property
-    def summary(self) -> Summary:
-        return summaries.summarize(self.native)
-
-    @property
-    def is_source(self) -> bool:
-        return summaries.is_source(self.native)
-
-    @property
-    def best_page_size(self) -> int:
-        """Codex parses all of a legacy thread for each page, and leaves its commands out."""
-        return TURNS_PER_PAGE if self.native.history_mode == "paginated" else _LARGEST_PAGE
-
-    @property
-    def parent_id(self) -> str | None:
-        return self.native.parent_thread_id
-
-    async def turns(
-        self, cursor: str | None, order: SortOrder, limit: int = TURNS_PER_PAGE
-    ) -> Turns:
-        return items.turns_of(await self.reader.page(self.codex, self.native, cursor, order, limit))
-
-    async def items(self, cursor: str | None, limit: int) -> tuple[list[Item], str | None]:
-        """One turn may be huge, so a thread that can be paged by items is."""
-        codex, thread = self.codex, self.native
-        if cursor is None:
-            await self.reader.require_readable(codex, thread)
-        try:
-            if thread.history_mode == "paginated":
-                page = await codex.list_items(thread.id, limit=limit, cursor=cursor)
-                return [items.whole(e.item, e.turn_id) for e in page.data], page.next_cursor
-            turns = await codex.list_turns(thread.id, limit=limit, cursor=cursor, order="asc")
-        except CodexError as error:
-            raise failed_read(codex, thread, error) from error
-        return [items.whole(raw, t.id) for t in turns.data for raw in t.items], turns.next_cursor
-
-    async def cursor_near(self, text: str) -> str | None:
-        with suppress(CodexError):
-            if self.native.history_mode == "paginated":
-                occurrence = await self.codex.first_occurrence(self.native.id, text)
-                return occurrence.turn_cursor if occurrence else None
-        return None
-
-    async def cursor_at(self, turn_id: str) -> str | None:
-        await self.reader.require_readable(self.codex, self.native)
-        try:
-            return await _cursor_at(self.codex, self.native.id, turn_id)
-        except CodexError as error:
-            raise failed_read(self.codex, self.native, error) from error
-
-
-async def _cursor_at(codex: Codex, thread_id: str, turn_id: str) -> str | None:
-    outline, cursor = partial(codex.list_turns, thread_id, items=False), None
-    for _ in range(MOST_PAGES):
-        page = await outline(limit=_OUTLINED_PER_PAGE, cursor=cursor)
-        ids = [turn.id for turn in page.data]
-        if turn_id in ids:
-            # Cursors are opaque, so have Codex end a page just before that turn.
-            start, newer = page.backwards_cursor, ids.index(turn_id)
-            return (await outline(limit=newer, cursor=start)).next_cursor if newer else start
-        if page.next_cursor in (None, cursor):
-            break
-        cursor = page.next_cursor
-    return None
 
 
 def _was_rewound(thread: Thread) -> bool:

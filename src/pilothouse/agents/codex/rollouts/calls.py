@@ -29,7 +29,7 @@ class Call(NamedTuple):
 class Result(NamedTuple):
     output: str
     exit_code: int | None = None
-    has_failed: bool = False
+    has_failed: bool | None = None
 
 
 class _Arguments(msgspec.Struct):

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,6 +36,22 @@ class Name(NamedTuple):
     rollout_id: str
 
 
+class Mark(NamedTuple):
+    """The last line that was read. If a file no longer has it, the file was written anew."""
+
+    start: int
+    end: int
+    checksum: int
+
+    @classmethod
+    def at(cls, start: int, end: int, line: bytes) -> "Mark":
+        return cls(start, end, zlib.crc32(line))
+
+    def is_in(self, file: io.BufferedIOBase) -> bool:
+        line = next(lines(file, self.start), None)
+        return line is not None and Mark.at(*line) == self
+
+
 def name_of(path: str) -> Name:
     if found := _NAME.fullmatch(path.rpartition(os.sep)[2]):
         return Name(found[1], found[2] or found[1])
@@ -56,7 +73,9 @@ def scan(home: str) -> Iterator[ThreadFile]:
         yield ThreadFile(thread_id, path, status.st_size, status.st_mtime_ns, not is_current)
 
 
-def find(home: str, rollout_id: str) -> str:
+def find(home: str, rollout_id: str, hint: str | None = None) -> str:
+    if hint and hint.endswith(f"-{rollout_id}.jsonl") and Path(hint).is_file():
+        return hint
     path = _known_paths.get(home, {}).get(rollout_id)
     if path is None or not Path(path).exists():
         path = _list(home).get(rollout_id)
@@ -94,6 +113,10 @@ def lines(file: io.BufferedIOBase, start: int) -> Iterator[tuple[int, int, bytes
                 end += len(rest)
         yield start, end, line
         start = end
+
+
+def line_at(file: io.BufferedIOBase, start: int) -> bytes:
+    return next(lines(file, start), (0, 0, b""))[2]
 
 
 def _open(path: str, buffer_bytes: int) -> io.BufferedIOBase:

@@ -11,6 +11,7 @@ from pilothouse.agents.records import Tokens, Undone
 _COPY_SECONDS = 2  # A fork stamps the lines that it copies with the time of the copy.
 _TIME_IN_ID = slice(13)
 _HOOK_PROMPT = re.compile(rb'"text": ?"<hook_prompt ')
+_NEVER_SHOWN = re.compile(rb'"type": ?"(message|compacted|task_complete)"')
 _MESSAGE = re.compile(rb'"payload": ?\{"type": ?"(user|agent)_message"')
 
 
@@ -192,4 +193,5 @@ class History(msgspec.Struct):
             message = shapes.Prompt("") if found[1] == b"user" else shapes.Reply("?")
             if entry := self._legacy_item(Line(message)):
                 return Entry(entry.turn_id, entry.item_id, None)
-        return Entry(self.turns[-1].id, "", None) if self.turns else None
+        is_missed = self.turns and not _NEVER_SHOWN.search(head)
+        return Entry(self.turns[-1].id, "", None) if is_missed else None

@@ -1,6 +1,5 @@
 """A Codex home's threads as records to search and to count tokens by."""
 
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,9 +32,7 @@ class _Progress(msgspec.Struct):
     stretches: list[_Stretch]
     """Those that are left. The last is the thread's newest file, and is never finished."""
     history: History
-    offset: int = 0
-    last_line: tuple[int, int] | None = None
-    """Its start and its checksum, which tell whether the file was written anew."""
+    mark: files.Mark | None = None
     open_calls: dict[str, Text | None] = {}
     """Calls that await their output. A patch is held back, as an event may tell it better."""
 
@@ -112,21 +109,19 @@ class CodexRecords:
         with suppress(*shapes.MALFORMED, FileNotFoundError):
             progress = msgspec.json.decode(checkpoint, type=_Progress)
             is_newest = progress.stretches[-1].rollout_id == files.name_of(file.path).rollout_id
-            if is_newest and progress.last_line:
-                start, checksum = progress.last_line
+            if is_newest and progress.mark:
                 with files.opened(self._path(file, progress.stretches[0].rollout_id)) as opened:
-                    _, end, raw = next(files.lines(opened, start), (0, 0, b""))
-                if (end, zlib.crc32(raw)) == (progress.offset, checksum):
-                    return progress
+                    return progress if progress.mark.is_in(opened) else None
         return None
 
 
 def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Record]:
     stretch, history = progress.stretches[0], progress.history
     origin = "" if stretch.rollout_id == thread_id else stretch.rollout_id
-    due, last = progress.offset + _CHECKPOINT_BYTES, None
+    offset = progress.mark.end if progress.mark else 0
+    due, last = offset + _CHECKPOINT_BYTES, None
     with files.opened(path) as file:
-        for line in files.lines(file, progress.offset):
+        for line in files.lines(file, offset):
             start, end, raw = line
             if stretch.end is not None and end > stretch.end:
                 break
@@ -144,11 +139,10 @@ def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Re
             elif taken and (stretch.has_tokens if isinstance(taken, Tokens) else stretch.has_texts):
                 yield taken
             if end >= due:
-                progress.offset, progress.last_line = end, (start, zlib.crc32(raw))
-                due = end + _CHECKPOINT_BYTES
+                progress.mark, due = files.Mark.at(*line), end + _CHECKPOINT_BYTES
                 yield Checkpoint(msgspec.json.encode(progress))
     if last:
-        progress.offset, progress.last_line = last[1], (last[0], zlib.crc32(last[2]))
+        progress.mark = files.Mark.at(*last)
 
 
 def _once(entry: Entry, texts: list[Text], open_calls: dict[str, Text | None]) -> list[Text]:

@@ -19,6 +19,7 @@ _SECRET_TEXT = re.compile(
       )
     | (?:(?<=[Bb]earer\ )|(?<=:\ Basic\ )) (?![a-z]+\b(?![\w.~+/=-]{2})) [\w.~+/=-]{12,}
     | -----BEGIN\ [A-Z\ ]{0,20}PRIVATE\ KEY----- (?:[\r\n]+(?:[\w-]+:\ \S+|[\w+/=]{4,}))+
+    | (?<=clipped\]\n) (?:[\w+/=]+[\r\n]+)++ -----END\ [A-Z\ ]{0,20}PRIVATE\ KEY-----
     """,
     re.VERBOSE,
 )
