@@ -48,6 +48,8 @@ async def test_a_node_is_searched_read_and_counted(gateway, home, new_node, open
     assert (hit.kind, hit.words, row.model) == ("output", ["walrus42"], "scripted-1")
     assert (0 < row.score <= 1, row.catalog_id, row.snippet) == (True, "codex", hit.snippet)
     assert await client.list_matches(shelved, "in:output walrus42", **there) == [hit]
+    page = await client.read_thread(shelved, archived=True, at=hit, limit=1, **there)
+    assert [item.id for item in page.items] == [page.match_id] == [hit.item_id]
     parts = client.export_thread(shelved, archived=True, **there)
     assert "Go on" in "".join([part.text async for part in parts])
     assert (await client.read_thread(script, **there)).items

@@ -52,7 +52,7 @@ async def read(call: Call, arguments: ReadArguments) -> JsonObject:
         shown = [_item(item, text, most) for item, text in items]
         sentences = {
             f"{len(shown)} item(s), oldest first.": True,
-            "The item that you named is not in this session any more.": is_lost,
+            "The item that you named was not found, so these are others.": is_lost,
             "recall_item gives all of one that is `clipped`.": any("clipped" in i for i in shown),
             "Earlier ones are left out: give `olderCursor` as `cursor`.": page.next_cursor,
             "For later ones, give `newerCursor`.": page.backwards_cursor,
