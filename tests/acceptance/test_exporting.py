@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import re
 import signal
 
+import msgspec
 from markdown_it import MarkdownIt
 
 from pilothouse.demo.home import Exchange
 from pilothouse.demo.work import Command
+from pilothouse.protocol.catalog import Turn
 from tests.kit.gateway import PILOTHOUSE
 from tests.kit.terminal import in_terminal
 
@@ -56,6 +59,33 @@ async def test_every_text_comes_once_and_stays_text(gateway, store, new_node):
             said,
         )
         assert "Exporting: " in markdown.err
+
+
+async def test_an_export_says_how_each_command_and_turn_ended(gateway, store, open_codex, project):
+    async def exported(thread_id, as_format):
+        parts = client.export_thread(thread_id, as_format=as_format, archived=True)
+        return "".join([part.text async for part in parts])
+
+    stopped = store(Exchange("a", "b", ending="interrupted"), Exchange("c", "d", ending=None))
+    codex = await open_codex()
+    prompts = "!run exit 3", "!fail"
+    failed = [
+        await codex.converse(project, *prompts, historyMode=m) for m in ("legacy", "paginated")
+    ]
+    await codex.call("thread/archive", threadId=failed[0])
+    client = await gateway.start()
+
+    endings = re.findall("### (.*)", await exported(stopped.id, "markdown"))
+    assert endings == ["Turn interrupted", "Turn interrupted, or still running"]
+    for thread_id in failed:
+        markdown, document = [await exported(thread_id, each) for each in ("markdown", "json")]
+        turns = (await client.read_thread(thread_id, archived=True)).turns[::-1]
+
+        endings = re.findall("### (.*)", markdown)
+        assert endings == ["Command (exit code 3)", "Turn completed", "Turn failed"]
+        assert markdown.endswith(f"\n{turns[1].error}\n```\n")
+        assert turns[1].error == "The script said to fail."
+        assert msgspec.convert(json.loads(document)["turns"], list[Turn]) == turns
 
 
 async def test_an_item_too_large_to_send_is_clipped_and_says_so(gateway, store):

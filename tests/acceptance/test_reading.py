@@ -7,8 +7,11 @@ from functools import partial
 import pytest
 
 from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.work import Command
+from pilothouse.protocol.search import Hit
 from tests.kit.codex import OtherCodex
 from tests.kit.gateway import Gateway, eventually
+from tests.kit.rollouts import THREAD, old_thread, write
 from tests.kit.steps import exhaustive, listed, on_both_hosts, refused, say
 
 KIB, MIB = 1024, 1024 * 1024
@@ -70,6 +73,66 @@ async def test_an_archived_thread_is_read_through_an_early_turn(gateway, store):
         await read(through_turn="undone")
     with refused("NOT_FOUND", "archived"):
         await read(archived=False)
+
+
+async def test_a_page_opens_at_an_item_which_can_then_be_had_whole(gateway, store, tap):
+    log = "".join(f"line {n}\n" for n in range(20_000)) + "The error\n"
+    giant = Exchange("Go", "Gone", work=[Command(f"s{n}", log * (n == 70)) for n in range(150)])
+    steps = [f"Step {n}" for n in range(45)]
+    threads = store(*steps), store(*steps[:22], giant, *steps[22:])
+    client = await gateway.start()
+
+    for thread in threads:
+        every = [item for page in await pages(client, thread.id, limit=200) for item in page.items]
+        clipped = [at for at, item in enumerate(every) if item.truncated]
+        for at in (0, 1, 44, len(every) - 1, *clipped):
+            item = every[at]
+            hit = Hit(item.id, "reply", "", item.turn_id if at != 1 else "unknown")
+            page = await client.read_thread(thread.id, at=hit, limit=50)
+            newer = await pages(client, thread.id, "backwards_cursor", page.backwards_cursor)
+            older = page.next_cursor and await pages(client, thread.id, cursor=page.next_cursor)
+
+            assert (page.match_id, len(page.turns) <= 20) == (item.id, True)
+            assert all(near in page.items for near in every[max(at - 5, 0) : at + 5])
+            around = [*(newer[::-1] if page.backwards_cursor else []), page, *(older or [])]
+            assert texts(around) == [each.text for each in every]
+
+    assert re.search(r"line 0\n.*clipped]\nline \d+\n.*The error\n$", item.text, re.DOTALL)
+    assert len(item.text.encode()) <= 64 * KIB
+    asked = len(tap.sent("thread/turns/list"))
+    (whole,) = (await client.read_thread(thread.id, item_id=item.id)).items
+    assert (whole.text.endswith(log), len(tap.sent("thread/turns/list"))) == (True, asked + 1)
+
+
+async def test_a_legacy_thread_has_its_commands_or_says_why_not(gateway, home, tap):
+    async def exported():
+        return "".join([part.text async for part in client.export_thread(THREAD)])
+
+    rollout = write(home.path, old_thread())
+    client = await gateway.start()
+
+    items = [item for page in await pages(client, THREAD, limit=4) for item in page.items][::-1]
+    assert [(item.text, item.view.exit_code) for item in items[:8]] == [
+        ("List the files", None),
+        ("First thought\n\nSecond thought", None),
+        ("$ ls\na.py\n", 0),
+        ("One file", None),
+        ("Add one", None),
+        ("add new.py\n+print(1)\n", None),
+        ("$ test\nBoom", 1),
+        ("update_plan", None),
+    ]
+    asked = len(tap.sent("thread/turns/list"))
+    assert "### Command (exit code 1)\n\n```text\n$ test\nBoom" in await exported()
+    assert len(tap.sent("thread/turns/list")) == asked + 1
+
+    # As on a shared server whose files are on another machine.
+    turns, thread = tap.result_of("thread/turns/list"), tap.result_of("thread/read")
+    tap.answer("thread/read", lambda _: {"result": thread})
+    tap.answer("thread/turns/list", lambda _: {"result": {"data": turns["data"]}})
+    rollout.unlink()
+    assert "commands of this turn are missing" in (await client.read_thread(THREAD)).items[-1].text
+    assert "### Left out" in await exported()
 
 
 async def test_a_new_turn_does_not_shift_a_reader_who_is_paging(client, source, other):
@@ -310,3 +373,26 @@ async def test_a_paginated_thread_from_another_home_is_forked_once_to_be_read(
     assert tap.sent("thread/unsubscribe") == [{"threadId": fork_id}]
     assert rollout.read_bytes() == before
     assert await listed(client) == [thread_id]
+
+
+async def test_a_copied_fork_has_what_it_inherited_or_says_why_not(
+    gateway, home, model, project, tmp_path
+):
+    elsewhere = await OtherCodex.start(ScratchHome(tmp_path / "elsewhere", model.url).path)
+    forks = []
+    for is_archived in (False, True):
+        source = await elsewhere.converse(project, "Inherited")
+        forks.append((await elsewhere.call("thread/fork", threadId=source))["thread"]["id"])
+        await elsewhere.turn(forks[-1], "Own")
+        if is_archived:
+            await elsewhere.call("thread/archive", threadId=source)
+    await elsewhere.close()
+    for folder in ("sessions", "archived_sessions"):
+        shutil.copytree(tmp_path / "elsewhere" / folder, home.path / folder)
+    client = await gateway.start()
+
+    whole, lacking = [texts(await pages(client, fork)) for fork in forks]
+
+    assert whole == ["You said: Own", "Own", "You said: Inherited", "Inherited"]
+    assert (lacking[:2], lacking[2][:30]) == (whole[:2], "Some earlier turns are missing")
+    assert lacking[2] in "".join([part.text async for part in client.export_thread(forks[1])])

@@ -19,6 +19,7 @@ PEM = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\nMIIEowIBAAKCAQ
         ("postgres://me:pa/ss@db/x", "postgres://db/x"),
         ("[x](https://a.invalid/c?d=1), so", "[x](https://a.invalid/c), so"),
         (PEM + "-----END", f"{MASK}\n-----END"),
+        ("[… clipped]\nMIIEow\nAB==\n-----END PRIVATE KEY-----", f"[… clipped]\n{MASK}"),
         ("token = tokenizer2.next_token()", None),
         ("def f(password: Optional[str]):", None),
         ("Bearer authentication is on.", None),

@@ -129,7 +129,7 @@ async def test_an_item_in_an_export(as_format, copies, untapped, store):
     limit = STATED["An item in an export"]
     threads = {
         size: store(Exchange("Dump it", "x" * (size // copies)), "Go on")
-        for size in (limit - KIB, limit + KIB, limit * 3)
+        for size in (limit - KIB, limit + KIB, limit * 3 // 2)
     }
     async with serving(untapped) as client:
         for size, thread in threads.items():

@@ -55,6 +55,7 @@ _LABELS = {
     "imageView": "Looked at an image",
     "mcpToolCall": "Tool",
     "webSearch": "Searched the web",
+    OMISSION: "Left out",
 }
 _OUTCOMES: dict[str, Outcome] = {
     "inProgress": "running",
@@ -110,8 +111,6 @@ def view_of(raw: JsonObject) -> ItemView:
             view.kind, view.changes = "fileChange", list(changes_in(changes))
         case {"type": "imageGeneration", "result": str(result)} if result:
             view.kind, view.images = "image", [["result"]]
-        case {"text": str(words)} if kind == OMISSION:
-            view.label, view.summary = "Left out", words
         case _ if step := agent_items.step_in(raw):
             view.kind, view.label, view.agent_ids = "agent", step.label, list(step.answers)
             view.summary = excerpt(step.task, _LONGEST_TASK)

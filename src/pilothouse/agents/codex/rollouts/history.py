@@ -104,7 +104,7 @@ class History(msgspec.Struct):
                 self.model = payload.model
             case shapes.Started(turn_id=str(turn_id)):
                 return Entry(self._begin(line, turn_id).id, "", payload)
-            case shapes.Completed() | shapes.Aborted() | shapes.Failed() if self.turns:
+            case shapes.Completed() | shapes.Aborted() if self.turns:
                 return self._end(payload)
             case shapes.Compaction() if not self.is_in_turn:
                 return Entry(self._begin(line).id, "", payload)
@@ -135,8 +135,8 @@ class History(msgspec.Struct):
         self.is_in_turn, self.thought_id, self.has_usage_records = True, None, False
         return self.turns[-1]
 
-    def _end(self, ending: shapes.Completed | shapes.Aborted | shapes.Failed) -> Entry | None:
-        turn = None if isinstance(ending, shapes.Failed) else self._turn_named(ending.turn_id)
+    def _end(self, ending: shapes.Completed | shapes.Aborted) -> Entry | None:
+        turn = self._turn_named(ending.turn_id)
         if turn is None and not self.is_in_turn:
             return None
         turn = turn or self.turns[-1]
@@ -159,7 +159,7 @@ class History(msgspec.Struct):
         return Entry(turn.id, item_id, line.payload, line.timestamp)
 
     def _turn_named(self, turn_id: str | None) -> _Turn | None:
-        """A command or a sub-agent may end after its turn."""
+        """A sub-agent may end after its turn."""
         if turn_id:
             for turn in reversed(self.turns):
                 if turn.id == turn_id:

@@ -80,9 +80,6 @@ def _event(payload: shapes.Payload, whole: JsonObject) -> JsonObject:
         case shapes.Reply():
             rest = _renamed(whole, without="message")
             return rest | {"type": "agentMessage", "text": payload.message}
-        case shapes.CommandDone():
-            ran = {"type": "commandExecution", "command": shlex.join(payload.command)}
-            return _renamed(whole) | ran
         case shapes.PatchDone():
             status = whole.get("status") or ("completed" if whole.get("success") else "failed")
             return {"type": "fileChange", "changes": _changes(payload.changes), "status": status}

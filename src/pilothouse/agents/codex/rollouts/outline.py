@@ -113,9 +113,7 @@ def _advance(turn: Turn, event: shapes.Payload) -> None:
             turn.status, turn.started_at = "interrupted", event.started_at
         case shapes.Aborted():
             turn.status, turn.completed_at = "interrupted", event.completed_at
-        case shapes.Failed():
-            turn.status, turn.error = "failed", event.message
         case shapes.Completed():
-            turn.error = event.error.message if event.error else turn.error
+            turn.error = event.error.message if event.error else None
             turn.status = "completed" if turn.error is None else "failed"
             turn.completed_at = event.completed_at

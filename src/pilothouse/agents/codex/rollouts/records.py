@@ -146,11 +146,10 @@ def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Re
 
 
 def _once(entry: Entry, texts: list[Text], open_calls: dict[str, Text | None]) -> list[Text]:
-    """A legacy file may tell of one piece of work three times: call, event and output."""
+    """A legacy file may tell of one patch three times: call, event and output."""
     payload, call_id = entry.payload, entry.item_id
     if not isinstance(payload, shapes.Response):
-        if call_id in open_calls and open_calls.pop(call_id) is None:
-            return [text for text in texts if text.kind != "command"]
+        open_calls.pop(call_id, None)
         return texts
     if payload.type in calls.OUTPUTS:
         if call_id not in open_calls:

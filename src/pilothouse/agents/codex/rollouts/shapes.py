@@ -110,10 +110,6 @@ class Aborted(_Plain, tag="turn_aborted"):
     completed_at: Count | None = None
 
 
-class Failed(_Plain, tag="error"):
-    message: str = ""
-
-
 class RolledBack(_Plain, tag="thread_rolled_back"):
     num_turns: Count
 
@@ -154,30 +150,19 @@ class Work(_Plain):
     turn_id: str | None = None
 
 
-class CommandDone(Work, tag="exec_command_end"):
-    command: list[str] = []
-    aggregated_output: str = ""
-
-
 class PatchDone(Work, tag="patch_apply_end"):
     changes: dict[str, Change] = {}
 
 
-# The other such events, and the type of item that App Server makes of each.
+# The other such events, and the type of item that App Server makes of each. Some versions
+# also recorded the end of a command, but App Server ignores that, and the call tells as much.
 OTHER_WORK = {
-    "collab_agent_interaction_end": "collabAgentToolCall",
-    "collab_agent_spawn_end": "collabAgentToolCall",
-    "collab_close_end": "collabAgentToolCall",
-    "collab_resume_end": "collabAgentToolCall",
-    "collab_waiting_end": "collabAgentToolCall",
     "context_compacted": "contextCompaction",
-    "dynamic_tool_call_response": "dynamicToolCall",
     "entered_review_mode": "enteredReviewMode",
     "exited_review_mode": "exitedReviewMode",
     "image_generation_end": "imageGeneration",
     "mcp_tool_call_end": "mcpToolCall",
     "sub_agent_activity": "subAgentActivity",
-    "view_image_tool_call": "imageView",
     "web_search_end": "webSearch",
 }
 
@@ -185,7 +170,6 @@ Event: TypeAlias = (
     Started
     | Completed
     | Aborted
-    | Failed
     | RolledBack
     | TokenCount
     | ItemDone
@@ -231,7 +215,7 @@ def _one_of(first: Any, *others: Any) -> Any:
 
 _EVENTS = Started | Completed | Aborted | TokenCount | ItemDone
 _LEGACY_EVENTS = _one_of(
-    *(_EVENTS, Failed, RolledBack, Prompt, Reply, Thought, RawThought, CommandDone, PatchDone),
+    *(_EVENTS, RolledBack, Prompt, Reply, Thought, RawThought, PatchDone),
     *(msgspec.defstruct(tag, [], bases=(Work,), tag=tag) for tag in OTHER_WORK),
 )
 _COMMON = {"session_meta": Meta, "turn_context": Context, "token_usage_record": Spent}

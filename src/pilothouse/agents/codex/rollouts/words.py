@@ -20,8 +20,6 @@ def words_in(payload: shapes.Payload | None) -> Words:
             return {"prompt": payload.message}
         case shapes.Reply():
             return {"reply": payload.message}
-        case shapes.CommandDone():
-            return _of_command(payload)
         case shapes.PatchDone():
             return _of_changes(payload.changes)
     return {}
@@ -41,7 +39,8 @@ def _of_response(response: shapes.Response) -> Words:
 def _of_item(item: shapes.Item) -> Words:
     match item.type:
         case "CommandExecution":
-            return _of_command(item)
+            script = calls.script_of(item.command or [])
+            return {"command": script, "output": item.aggregated_output or ""}
         case "AgentMessage":
             return {"reply": "".join(part.text or "" for part in item.content or ())}
         case "UserMessage":
@@ -51,10 +50,6 @@ def _of_item(item: shapes.Item) -> Words:
         case "Plan":
             return {"plan": item.text or ""}
     return {}
-
-
-def _of_command(done: shapes.Item | shapes.CommandDone) -> Words:
-    return {"command": calls.script_of(done.command or []), "output": done.aggregated_output or ""}
 
 
 def _of_changes(changes: dict[str, shapes.Change]) -> Words:
