@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -48,6 +49,16 @@ stream_max_retries = 0
 
 
 @dataclass(frozen=True)
+class Tokens:
+    """What a turn took of a model. `input` includes the cached part."""
+
+    model: str
+    input: int
+    cached: int
+    output: int
+
+
+@dataclass(frozen=True)
 class Exchange:
     """One turn. `ending` is `completed`, `interrupted`, or None for a turn that never ended."""
 
@@ -56,6 +67,7 @@ class Exchange:
     images: Sequence[str] = ()
     ending: str | None = "completed"
     work: Sequence[Step] = ()
+    tokens: Tokens | None = None
 
 
 @dataclass(frozen=True)
@@ -115,12 +127,15 @@ class ScratchHome:
         if paginated:
             meta |= {"session_id": thread_id, "history_mode": "paginated"}
         records = [("session_meta", meta)]
+        spent: Counter[str] = Counter()
         for exchange in exchanges:
             turn_id = _time_ordered_id(int(at))
             if paginated:
                 body = _paginated_body(exchange, cwd, thread_id, turn_id, int(at))
             else:
                 body = _legacy_body(exchange)
+            if exchange.tokens:
+                body = _counted(body, exchange.tokens, spent, cwd, turn_id)
             records += _turn(turn_id, body, exchange.ending, int(at))
         lines: list[JsonObject] = [
             {"timestamp": stamp, "type": t, "payload": p} for t, p in records
@@ -146,6 +161,26 @@ def _turn(turn_id: str, body: Iterator[_Record], ending: str | None, at: int) ->
         yield "event_msg", {"type": "task_complete", "last_agent_message": None, **ended}
     elif ending == "interrupted":
         yield "event_msg", {"type": "turn_aborted", "reason": "interrupted", **ended}
+
+
+def _counted(
+    body: Iterator[_Record], tokens: Tokens, spent: Counter[str], cwd: Path, turn_id: str
+) -> Iterator[_Record]:
+    """Name the model before a turn's work and count after it, adding to the thread's `spent`."""
+    context = {"turn_id": turn_id, "cwd": str(cwd), "model": tokens.model, "summary": "auto"}
+    policy = {"approval_policy": "on-request", "sandbox_policy": {"type": "workspace-write"}}
+    yield "turn_context", context | policy
+    yield from body
+    last = {
+        "input_tokens": tokens.input,
+        "cached_input_tokens": tokens.cached,
+        "output_tokens": tokens.output,
+        "reasoning_output_tokens": 0,
+        "total_tokens": tokens.input + tokens.output,
+    }
+    spent.update(last)
+    info = {"total_token_usage": dict(spent), "last_token_usage": last}
+    yield "event_msg", {"type": "token_count", "info": info}
 
 
 def _legacy_body(exchange: Exchange) -> Iterator[_Record]:

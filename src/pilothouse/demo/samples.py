@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pilothouse.agents.codex.appserver import binary
-from pilothouse.demo.home import Exchange, ScratchHome
+from pilothouse.demo.home import Exchange, ScratchHome, Tokens
 from pilothouse.demo.other_codex import name_threads
 from pilothouse.demo.work import Command, Patch, Plan, Step, Thought
 from pilothouse.protocol.shape import JsonObject
@@ -39,6 +39,7 @@ def exchanges(thread: JsonObject) -> list[Exchange]:
             images=[_clipped_tide_chart()] if turn.get("attach_chart") else [],
             ending=turn.get("ending", "completed"),
             work=[_step(**fields) for fields in turn.get("work", [])],
+            tokens=Tokens(**turn["tokens"]),
         )
         for turn in thread["turn"]
     ]
