@@ -1,10 +1,7 @@
-"""The commands for sessions that run elsewhere, and for finding things."""
+"""The commands for sessions that run elsewhere, or are not listed."""
 
 import json
-import shlex
 import signal
-
-from rich.cells import cell_len
 
 from pilothouse.demo.home import Exchange
 from tests.kit.gateway import eventually
@@ -65,37 +62,6 @@ async def test_a_running_session_is_listed_followed_watched_and_branched(
     assert len(headings) == len(set(headings)) == len(steps) + 2
     assert [line for line in shown if line not in ("", "You", "Codex", *headings)] == said
     assert [json.loads(line)["text"] for line in lines.plain().splitlines()[2:-1]] == said[:-1]
-
-
-async def test_find_takes_plain_text_and_marks_it_on_every_host_that_allows_it(
-    gateway, store, new_node
-):
-    needle = "--dry-run (a.*b) 100%"
-    older = store(Exchange("Go", f"{'漢字 ' * 60}\x1b]0;x\x07 {needle.upper()} {'after ' * 60}"))
-    newer, _ = store(f"Try {needle}"), store("--dry-run aXb 100")
-    client, node = await gateway.start(), new_node()
-    remote = node.store(f"Said once: {needle}")
-    await node.join(gateway, client)
-
-    found = await gateway.cli("codex", "find", "--", needle)
-    first = await gateway.cli("codex", "find", "--limit", "1", "--", needle)
-    second = await gateway.cli(*shlex.split(first.err)[2:])
-
-    here, there = found.out.split("\n\n")
-    assert [line.split()[0] for line in here.splitlines()[2::2]] == [newer.id[-8:], older.id[-8:]]
-    assert (f"«{needle}»" in here, f"«{needle.upper()}»" in second.out) == (True, True)
-    assert (max(map(cell_len, here.splitlines())) <= 80, "\x1b" in here) == (True, False)
-    assert "has not opted in" in there
-    await node.reconfigure(sessionCatalog={"contentSearch": True})
-    (host,) = (await gateway.cli("codex", "find", "ONCE", "--host", "Server", "--json")).json[
-        "hosts"
-    ]
-    assert [row["threadId"] for row in host["sessions"]] == [remote.id]
-    assert "No conversation has that" in (await gateway.cli("codex", "find", "absent")).out
-    assert "1 to 500" in (await gateway.cli("codex", "find", " ")).err
-    assert (await gateway.cli("codex", "why", remote.id[-8:], "--json")).json[
-        "hostId"
-    ] == node.host_id
 
 
 async def test_why_names_each_cause(gateway, store, open_codex):

@@ -27,7 +27,8 @@ Shell completion (or zsh_source, fish_source):
     sources=one_a_module(commands),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog=example("pilothouse", "pilothouse codex sessions") + _COMPLETION,
+    epilog=example("pilothouse", "pilothouse codex sessions", "pilothouse find alembic error")
+    + _COMPLETION,
 )
 @config_option
 @port_option

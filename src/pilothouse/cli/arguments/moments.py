@@ -2,12 +2,13 @@
 
 import re
 import time
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import click
 
 _DURATION = re.compile(r"(\d{1,9}) ?([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_LAST_SECOND = 2**35  # It is in the year 3058, which has a date in every time zone.
 _LONGEST_DATE = len("2026-03-01")
 
 
@@ -16,6 +17,13 @@ def duration(typed: str) -> int:
     if not (found := _DURATION.fullmatch(typed.strip().lower())):
         raise ValueError(f"{typed!r} is not a whole number with a unit, such as 30s, 10m or 2h.")
     return int(found[1]) * _SECONDS[found[2]]
+
+
+def day(typed: str | None) -> date | None:
+    """Give the local day in which a time falls."""
+    if (moment := epoch_ms(typed)) is None:
+        return None
+    return date(*time.localtime(min(moment / 1000, _LAST_SECOND))[:3])
 
 
 def epoch_ms(typed: str | None, *, end_of_day: bool = False) -> int | None:

@@ -1,6 +1,7 @@
 """`pilothouse codex export`: a whole transcript, written a part at a time."""
 
 import sys
+from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -9,12 +10,12 @@ import click
 
 from pilothouse.cli.arguments.options import TypedPath, example, home_option
 from pilothouse.cli.arguments.remote import with_client
-from pilothouse.cli.codex.locating import Located, host_option, locate_any, thread_argument
+from pilothouse.cli.codex.locating import archived_option, host_option, locate_any, thread_argument
 from pilothouse.cli.codex.progress import progress
 from pilothouse.cli.codex.whole_file import whole_file
 from pilothouse.cli.terminal.style import aside
 from pilothouse.client.client import Client
-from pilothouse.protocol.catalog import ExportFormat
+from pilothouse.protocol.catalog import ExportFormat, ExportPart
 from pilothouse.text import one_line, printable
 
 _SHORT_BYTES = 100_000  # Less is done before progress could be read.
@@ -38,6 +39,7 @@ _SHORT_BYTES = 100_000  # Less is done before progress could be read.
     help="Write here, not to standard output.",
 )
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@archived_option
 @with_client()
 async def export(
     client: Client,
@@ -47,6 +49,7 @@ async def export(
     as_format: ExportFormat | None,
     output: Path | None,
     force: bool,
+    archived: bool,
 ) -> None:
     """Write a whole transcript as Markdown or JSON."""
     output = None if output == Path("-") else output
@@ -56,15 +59,16 @@ async def export(
         file = (
             stack.enter_context(whole_file(output, replace=force)) if output else sys.stdout.buffer
         )
-        count = await _write(client, found, as_format, file)
+        parts = client.export_thread(**found, as_format=as_format, archived=archived)
+        count = await _write(parts, file)
     if output:
         aside(one_line(f"Wrote {count:,} item{'s' * (count != 1)} to {output}."))
 
 
-async def _write(client: Client, found: Located, as_format: ExportFormat, file: BinaryIO) -> int:
+async def _write(parts: AsyncIterator[ExportPart], file: BinaryIO) -> int:
     on_terminal, report, size = file.isatty(), None, 0
     with ExitStack() as stack:
-        async for part in client.export_thread(**found, as_format=as_format):
+        async for part in parts:
             size += file.write((printable(part.text) if on_terminal else part.text).encode())
             file.flush()
             words = f"Exporting: {part.items:,} items, {size / 1e6:,.1f} MB ..."

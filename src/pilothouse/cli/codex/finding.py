@@ -9,15 +9,12 @@ from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.codex import hosts
 from pilothouse.cli.codex.locating import host_option, thread_argument
-from pilothouse.cli.terminal import listing
 from pilothouse.cli.terminal.style import aside
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
-
-_LONGEST_QUERY = 500
 
 
 @click.command(
@@ -55,47 +52,7 @@ async def sessions(
         command, if_empty = [*command, "--search", search], "No title matches."
     if running:
         command, if_empty = [*command, "--running"], "None is seen to be running."
-    await hosts.print_each(ask, listing.table, if_empty=if_empty, command=command)
-
-
-@click.command(
-    epilog=example("pilothouse codex find 'daylight saving'", "pilothouse codex find -- --force")
-)
-@click.argument("query", nargs=-1, required=True)
-@hosts.only_option
-@click.option(
-    "--limit", type=click.IntRange(1, 100), default=20, help="Threads a host; 20 by default."
-)
-@hosts.cursor_option
-@json_option
-@with_client(timeout_ms=75_000)
-async def find(
-    client: Client,
-    query: tuple[str, ...],
-    host: str | None,
-    limit: int,
-    cursor: str | None,
-    as_json: bool,
-) -> None:
-    """Search inside conversations, on every host that allows it.
-
-    QUERY is one piece of plain text. Put -- before one that starts with a dash.
-    """
-    text = " ".join(query).strip()
-    if not 0 < len(text) <= _LONGEST_QUERY:
-        raise click.UsageError(f"QUERY must have 1 to {_LONGEST_QUERY} characters.")
-    host_id = await hosts.chosen(client, host, cursor)
-    ask = partial(client.search_threads, text, limit=limit, cursor=cursor, host_id=host_id)
-    if as_json:
-        await hosts.print_as_json(ask)
-        return
-    await hosts.print_each(
-        ask,
-        partial(listing.table, query=text),
-        if_empty="No conversation has that.",
-        command=["find", "--limit", str(limit)],
-        operands=["--", text],
-    )
+    await hosts.print_each(ask, if_empty=if_empty, command=command)
 
 
 @click.command(epilog=example("pilothouse codex why 5e1f09ac"))

@@ -3,13 +3,14 @@
 import asyncio
 import shlex
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeAlias
 
 import click
 
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex.progress import progress
+from pilothouse.cli.terminal.listing import table
 from pilothouse.cli.terminal.style import aside, complain, program
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
@@ -17,7 +18,7 @@ from pilothouse.protocol.catalog import Host
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line, printable
 
-_INDEXING_POLL_SECONDS = 0.5
+INDEXING_POLL_SECONDS = 0.5
 _IN_ORDER_SECONDS = 0.3  # If all hosts answer this soon, they come in their usual order.
 
 Query: TypeAlias = Callable[..., Awaitable[list[Host]]]
@@ -36,15 +37,14 @@ async def print_as_json(query: Query) -> None:
     print_json({"hosts": await _once_indexed(await query(), query)})
 
 
-async def print_each(
-    query: Query,
-    table: Callable[[Host], Iterable[str]],
-    *,
-    if_empty: str,
-    command: Sequence[str],
-    operands: Sequence[str] = (),
-) -> None:
-    """`command` and `operands` repeat the query, in the hint for a host's next page."""
+def require_an_answer(hosts: list[Host]) -> None:
+    errors = [host.error for host in hosts if host.error]
+    if errors and len(errors) == len(hosts):
+        raise RefusedError(errors[0].code, " ".join(error.message for error in errors))
+
+
+async def print_each(query: Query, *, if_empty: str, command: Sequence[str]) -> None:
+    """`command` repeats the query, in the hint for a host's next page."""
     shown: set[str] = set()
 
     def print_host(host: Host) -> None:
@@ -55,16 +55,14 @@ async def print_each(
         _explain(host, if_empty)
         if host.next_cursor:
             place = ["--host", short_host_id(host.host_id), "--cursor", host.next_cursor]
-            aside(printable(f"More: {program()} codex {shlex.join([*command, *place, *operands])}"))
+            aside(printable(f"More: {program()} codex {shlex.join([*command, *place])}"))
 
     def arrived(host: Host) -> None:
         if not (host.error or host.indexing):
             asyncio.get_running_loop().call_later(_IN_ORDER_SECONDS, print_host, host)
 
     hosts = await _once_indexed(await query(on_host=arrived), query)
-    errors = [host.error for host in hosts if host.error]
-    if errors and len(errors) == len(hosts):
-        raise RefusedError(errors[0].code, " ".join(error.message for error in errors))
+    require_an_answer(hosts)
     for host in hosts:
         print_host(host)
 
@@ -85,15 +83,15 @@ def _explain(host: Host, if_empty: str) -> None:
 
 async def _once_indexed(hosts: list[Host], query: Query) -> list[Host]:
     """Wait out a first index, for as long as `--timeout` allows."""
-    if not any(map(_is_indexing, hosts)):
+    if not any(map(is_indexing, hosts)):
         return hosts
     deadline = time.monotonic() + click.get_current_context().params["timeout"] / 1000
     with progress("Indexing threads, about half a minute for 10,000 ..."):
-        while any(map(_is_indexing, hosts)) and time.monotonic() < deadline:
-            await asyncio.sleep(_INDEXING_POLL_SECONDS)
-            hosts = [(await query(host_id=h.host_id))[0] if _is_indexing(h) else h for h in hosts]
+        while any(map(is_indexing, hosts)) and time.monotonic() < deadline:
+            await asyncio.sleep(INDEXING_POLL_SECONDS)
+            hosts = [(await query(host_id=h.host_id))[0] if is_indexing(h) else h for h in hosts]
     return hosts
 
 
-def _is_indexing(host: Host) -> bool:
+def is_indexing(host: Host) -> bool:
     return host.error.code == Reason.APP_SERVER_STARTING if host.error else host.indexing

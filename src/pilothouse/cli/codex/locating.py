@@ -2,6 +2,7 @@
 
 import shlex
 from contextlib import suppress
+from itertools import product
 from typing import TypedDict
 
 import click
@@ -30,6 +31,9 @@ host_option = click.option(
 )
 acting_host_option = click.option(
     "--host", metavar="ID", help="Act on this machine, by its id or name, not on the gateway's."
+)
+archived_option = click.option(
+    "--archived", is_flag=True, help="The thread may be an archived one."
 )
 
 
@@ -66,10 +70,13 @@ async def locate_any(
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND or not thread.strip():
             raise
-        host_id = await host_named(client, host)
-        await require_home(client, host_id, home)
+        host_ids = [await host_named(client, host)]
+        await require_home(client, host_ids[0], home)
+        if not (host or to_act):
+            host_ids += [node.host_id for node in await client.list_nodes()]
         # An ordinary chat's sub-agents are in the agent's own home, which can only be read.
-        for home_id in [home] if home or to_act else [None, AGENT_HOME_ID]:
+        home_ids = [home] if home or to_act else [None, AGENT_HOME_ID]
+        for host_id, home_id in product(host_ids, home_ids):
             with suppress(RefusedError):
                 why = await client.why_unlisted(thread, host_id=host_id, home_id=home_id)
                 if why.cause != "unknown":

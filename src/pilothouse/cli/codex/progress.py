@@ -13,17 +13,18 @@ _LOGGED_EVERY_SECONDS = 5
 Report: TypeAlias = Callable[[str], None]
 
 
-def progress(words: str) -> AbstractContextManager[Report]:
-    """Give a function that replaces the words."""
-    return _spinner(words) if sys.stderr.isatty() else _lines(words)
+def progress(words: str, *, hint: str = "") -> AbstractContextManager[Report]:
+    """Give a function that replaces the words. Only a terminal gets the `hint`."""
+    return _spinner(words, hint) if sys.stderr.isatty() else _lines(words)
 
 
 @contextmanager
-def _spinner(words: str) -> Iterator[Report]:
+def _spinner(words: str, hint: str) -> Iterator[Report]:
     from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
+    description = TextColumn("{task.description}", markup=False)  # It may name a machine.
+    columns = (SpinnerColumn(), description, TimeElapsedColumn(), hint)
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as shown:
         task = shown.add_task(words)

@@ -14,13 +14,19 @@ from pilothouse.cli.codex import sub_agents
 from pilothouse.cli.codex.locating import (
     TEMPORARY,
     Located,
+    archived_option,
     host_option,
     locate_any,
     place_options,
     thread_argument,
 )
-from pilothouse.cli.terminal import conversation
-from pilothouse.cli.terminal.style import aside, program, short_id, styled
+from pilothouse.cli.terminal.conversation import (
+    print_ending,
+    print_heading,
+    print_item,
+    print_turns,
+)
+from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import Item, Turn
@@ -35,17 +41,25 @@ _Key: TypeAlias = tuple[str | None, str]
 
 @click.command(
     epilog=example(
-        "pilothouse codex show 5e1f09ac --limit 20", "pilothouse codex show 5e1f09ac --follow"
+        "pilothouse codex show 5e1f09ac --limit 20",
+        "pilothouse codex show 5e1f09ac --follow",
+        "pilothouse codex show 5e1f09ac --match 'alembic UndefinedColumn'",
     )
 )
 @thread_argument
 @host_option
 @home_option
-@click.option("--limit", type=click.IntRange(1), help="Only the newest so many items.")
+@click.option("--match", metavar="QUERY", help="Only what is around the best match of a search.")
+@click.option("--nth", type=click.IntRange(1), metavar="N", help="That match, and not the best.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    help="Only the newest so many items, or so many on each side of a match.",
+)
 @click.option("--full", is_flag=True, help="Do not fold long command output.")
 @click.option("--item", metavar="ID", help="Only this item, whole.")
 @click.option("--follow", is_flag=True, help="Then print new items as they come, until Ctrl-C.")
-@click.option("--archived", is_flag=True, help="The thread may be an archived one.")
+@archived_option
 @json_option
 @with_client()
 async def show(
@@ -53,6 +67,8 @@ async def show(
     thread: str,
     host: str | None,
     home: str | None,
+    match: str | None,
+    nth: int | None,
     limit: int | None,
     full: bool,
     item: str | None,
@@ -66,7 +82,21 @@ async def show(
     """
     if follow and item:
         raise click.UsageError("--follow cannot go with --item, since one item gains no more.")
-    found = await locate_any(client, thread, host, home)
+    if match is not None and (follow or item):
+        raise click.UsageError("--match cannot go with --follow or --item.")
+    if match is None and nth:
+        raise click.UsageError("--nth needs --match, since it counts that search's matches.")
+    if match is None:
+        found = await locate_any(client, thread, host, home)
+    else:
+        from pilothouse.cli.searching import opening  # It is slow to import.
+
+        matches = await opening.matches_in(client, thread, host, home, match)
+        if matches.hits:
+            await opening.print_match(client, matches, nth, limit, folded=not full, as_json=as_json)
+            return
+        aside("No message or command has that, but the session itself matches.")
+        found, archived = matches.found, True
     reader = _Reader(client, found, archived=archived)
     items, folded = await reader.newest(limit, item), not (full or item)
     if follow:
@@ -79,11 +109,7 @@ async def show(
         return
     if not items:
         aside("This thread has no messages.")
-    for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
-        _print_heading(turn_id)
-        for each in turn_items:
-            _print_item(each, folded)
-        _print_ending(reader.turns.get(turn_id))
+    print_turns(items, reader.turns.values(), folded)
     sub_agents.print_tree(found, agents)
     if not item:
         with suppress(RefusedError):  # An archived thread has no row.
@@ -154,7 +180,7 @@ async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: 
         for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
             if turn_id not in begun and not as_json:
                 begun.add(turn_id)
-                _print_heading(turn_id)
+                print_heading(turn_id)
             for each in turn_items:
                 if _key(each) in printed or (each.view and each.view.outcome == "running"):
                     continue
@@ -162,11 +188,11 @@ async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: 
                 if as_json:
                     print_json(each, indent=None)
                 else:
-                    _print_item(each, folded)
+                    print_item(each, folded)
             turn = reader.turns.get(turn_id)
             if turn and turn.completed_at and turn.id not in ended and not as_json:
                 ended.add(turn.id)
-                _print_ending(turn)
+                print_ending(turn)
         items = await _next_items(reader)
 
 
@@ -187,28 +213,3 @@ async def _next_items(reader: _Reader) -> list[Item]:
 
 def _key(item: Item) -> _Key:
     return item.turn_id, item.id
-
-
-def _print_heading(turn_id: str | None) -> None:
-    if turn_id:
-        click.echo(styled(f"Turn {one_line(short_id(turn_id))}", dim=True))
-
-
-def _print_item(item: Item, folded: bool) -> None:
-    if item.text or not (item.view and item.view.kind == "reasoning"):
-        click.echo(conversation.item_text(item, folded=folded) + "\n")
-
-
-def _print_ending(turn: Turn | None) -> None:
-    match turn:
-        case Turn(status="interrupted", completed_at=None):
-            words = "This turn was interrupted, or still runs in another Codex."
-        case Turn(status="interrupted"):
-            words = "This turn was interrupted."
-        case Turn(status="inProgress"):
-            words = "This turn is still running."
-        case Turn(status="failed"):
-            words = "This turn failed."
-        case _:
-            return
-    click.echo(styled(f"({words})", "yellow") + "\n")

@@ -9,7 +9,7 @@ _MODULES = {
     "acting": ("discard", "archive", "unarchive", "watch"),
     "continuing": ("continue_", "branches"),
     "exporting": ("export",),
-    "finding": ("sessions", "find", "why"),
+    "finding": ("sessions", "why"),
     "replying": ("reply", "withdraw"),
     "showing": ("show",),
     "steering": ("steer", "interrupt"),
@@ -22,7 +22,8 @@ _MODULES = {
         name.rstrip("_"): f"pilothouse.cli.codex.{module}:{name}"
         for module, names in _MODULES.items()
         for name in names
-    },
+    }
+    | {"find": "pilothouse.cli.commands.find:find"},
     epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"),
 )
 def codex() -> None:

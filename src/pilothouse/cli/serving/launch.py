@@ -67,6 +67,8 @@ async def demo(port: int | None) -> None:
             "This is a DEMO: real Codex, sample threads and a scripted model.\n"
             "It touches nothing of yours, and leaves nothing behind.",
             {
+                "Find a command and its error": ["find", "psql", "transaction"],
+                "See where the tokens went": ["usage", "--by", "project"],
                 "See what waits for you": ["inbox"],
                 "Answer a session that is open in another Codex": [
                     *("codex", "reply", short_id(open_thread_id)),

@@ -1,14 +1,19 @@
 """Transcripts and chat messages as terminal text."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 
+import click
+
+from pilothouse.cli.terminal.folding import fold
+from pilothouse.cli.terminal.marking import marked, pattern_of
 from pilothouse.cli.terminal.style import short_id, styled
-from pilothouse.protocol.catalog import Item
+from pilothouse.protocol.catalog import Item, Turn
 from pilothouse.protocol.chat import Message
 from pilothouse.protocol.items import ItemView
 from pilothouse.text import one_line, printable
 
-_FOLDED_LINES = 12
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _SPEAKERS = {"user": ("You", "cyan"), "assistant": ("Codex", "magenta")}
 _LABELS = {"fileChange": "Changed files", "other": "Item"}
@@ -21,11 +26,51 @@ def speaker(role: str) -> str:
     return styled(name, colour, bold=True)
 
 
-def item_text(item: Item, *, folded: bool) -> str:
+def print_turns(
+    items: Iterable[Item],
+    turns: Iterable[Turn],
+    folded: bool,
+    words_in: Callable[[Item], Sequence[str]] = lambda _: (),
+) -> None:
+    by_id: dict[str | None, Turn] = {turn.id: turn for turn in turns}
+    for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
+        print_heading(turn_id)
+        for item in turn_items:
+            print_item(item, folded, words_in(item))
+        print_ending(by_id.get(turn_id))
+
+
+def print_heading(turn_id: str | None) -> None:
+    if turn_id:
+        click.echo(styled(f"Turn {one_line(short_id(turn_id))}", dim=True))
+
+
+def print_item(item: Item, folded: bool, words: Sequence[str] = ()) -> None:
+    """`words` are marked, and no fold hides the first lines that have them."""
+    if item.text or not (item.view and item.view.kind == "reasoning"):
+        click.echo(_item_text(item, folded, pattern_of(words)) + "\n")
+
+
+def print_ending(turn: Turn | None) -> None:
+    match turn:
+        case Turn(status="interrupted", completed_at=None):
+            words = "This turn was interrupted, or still runs in another Codex."
+        case Turn(status="interrupted"):
+            words = "This turn was interrupted."
+        case Turn(status="inProgress"):
+            words = "This turn is still running."
+        case Turn(status="failed", error=reason):
+            words = f"This turn failed: {one_line(reason)}" if reason else "This turn failed."
+        case _:
+            return
+    click.echo(styled(f"({words})", "yellow") + "\n")
+
+
+def _item_text(item: Item, folded: bool, words: re.Pattern[str]) -> str:
     if item.view and (role := _ROLES.get(item.view.kind)):
-        text = f"{speaker(role)}\n{printable(item.text or '')}"
+        text = f"{speaker(role)}\n{marked(printable(item.text or ''), words)}"
     else:
-        text = _work(item.view, item.text or "", folded)
+        text = _work(item.view, item.text or "", folded, words)
     if item.truncated:
         text += "\n" + styled(printable(f"(clipped; `--item {item.id}` shows it whole)"), dim=True)
     return text
@@ -35,7 +80,7 @@ def message_text(message: Message) -> str:
     if message.role == "system":
         return styled(f"! {printable(message.text)}", "yellow")
     if message.role == "tool":
-        return _work(message.view, message.text, folded=True)
+        return _work(message.view, message.text, folded=True, words=pattern_of([]))
     images = ["[Image attachment]" for part in message.content if part.type == "image"]
     heading = speaker(message.role) + styled(_VOID.get(message.void, ""), "yellow")
     return "\n".join([heading, printable(message.text), *images])
@@ -53,12 +98,12 @@ def _agent_text(view: ItemView, text: str) -> str:
     return text.removeprefix(view.label).removeprefix(": ")
 
 
-def _work(view: ItemView | None, text: str, folded: bool) -> str:
+def _work(view: ItemView | None, text: str, folded: bool, words: re.Pattern[str]) -> str:
     view = view or ItemView("other")
     text = _agent_text(view, text) if view.kind == "agent" else f"{text}\n{view.summary}"
     lines = printable(text).strip("\n").splitlines()
-    if folded and len(lines) > _FOLDED_LINES and view.kind != "plan":
-        lines[_FOLDED_LINES:] = [f"… {len(lines) - _FOLDED_LINES} more lines"]
+    if folded and view.kind != "plan":
+        lines = fold(lines, words, has_failed=bool(view.exit_code) or view.outcome == "failed")
     if view.kind != "command":
         lines.insert(0, f"[{one_line(view.label) or _LABELS.get(view.kind, view.kind.title())}]")
     if view.outcome == "declined":
@@ -67,6 +112,8 @@ def _work(view: ItemView | None, text: str, folded: bool) -> str:
         lines.append(f"(failed, exit status {view.exit_code})")
     elif view.outcome == "failed":
         lines.append("(failed)")
+    elif view.exit_code == 0:
+        lines.append("(exit status 0)")
     if view.kind == "fileChange":
-        return "\n".join(f"  {line}" for line in diff_lines("\n".join(lines)))
-    return "\n".join(styled(f"  {line}", dim=True) for line in lines)
+        return "\n".join(f"  {line}" for line in diff_lines(marked("\n".join(lines), words)))
+    return "\n".join(marked(f"  {line}", words, dim=True) for line in lines)

@@ -1,6 +1,5 @@
 """The catalog, and the chats, as tables."""
 
-import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -20,15 +19,13 @@ _ACTIVITY = {"notLoaded": "unknown", "idle": "idle", "active": "running", "syste
 _WIDEST_CELL = 16
 _NARROWEST_CELL = 8
 _GAP = "  "
-_INDENT = "    "
 
 
-def table(host: Host, query: str = "") -> Iterator[str]:
-    """With a `query`, each row is followed by its snippet."""
+def table(host: Host) -> Iterator[str]:
     is_read_only = any(Reason.HOST_READ_ONLY in row.blocked.values() for row in host.sessions)
     access = " · read-only" * is_read_only
     yield styled(
-        _fitted(one_line(f"{host.label} · {short_host_id(host.host_id)}{access}"), _columns()),
+        fitted(one_line(f"{host.label} · {short_host_id(host.host_id)}{access}"), line_width()),
         bold=True,
     )
     if not host.sessions:
@@ -38,7 +35,7 @@ def table(host: Host, query: str = "") -> Iterator[str]:
         "UPDATED": [age(row.recency_at) for row in host.sessions],
         "ACTIVITY": [_activity(row) for row in host.sessions],
         "HOME": [row.source_home_id or DEFAULT_HOME_ID for row in host.sessions],
-        "FOLDER": [_folder(row.cwd) for row in host.sessions],
+        "FOLDER": [folder_name(row.cwd) for row in host.sessions],
     }
     if not host.homes:
         del columns["HOME"]
@@ -46,8 +43,6 @@ def table(host: Host, query: str = "") -> Iterator[str]:
     yield styled(f"{heading}TITLE", dim=True)
     for line, row in zip(lines, host.sessions, strict=True):
         yield line + _title(row, room)
-        if query and row.snippet:
-            yield _INDENT + _marked(row.snippet, query, _columns() - len(_INDENT))
 
 
 def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
@@ -57,7 +52,7 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
         "HOST": [chat.host_label if is_remote(chat) else "local" for chat in chats],
         "HOME": [chat.source_home_id or _usual_home(chat) for chat in chats],
         "MODEL": [chat.model or "" for chat in chats],
-        "FOLDER": [_folder(chat.cwd) for chat in chats],
+        "FOLDER": [folder_name(chat.cwd) for chat in chats],
     }
     if not any(map(is_remote, chats)):
         del columns["HOST"]
@@ -79,10 +74,10 @@ def prompt_table(prompts: Sequence[Message]) -> Iterator[str]:
     yield styled(f"{heading}MESSAGE", dim=True)
     for line, prompt in zip(lines, prompts, strict=True):
         void = f"({prompt.void}) " * bool(prompt.void)
-        yield line + _fitted(void + one_line(prompt.text), room)
+        yield line + fitted(void + one_line(prompt.text), room)
 
 
-def _columns() -> int:
+def line_width() -> int:
     return max(shutil.get_terminal_size().columns, 60)
 
 
@@ -96,11 +91,11 @@ def _grid(columns: dict[str, list[str]]) -> tuple[str, list[str], int]:
         for column in zip(*cells, strict=True)
     ]
     heading, *body = (
-        [set_cell_size(_fitted(c, w), w) + _GAP for c, w in zip(row, widths, strict=True)]
+        [set_cell_size(fitted(c, w), w) + _GAP for c, w in zip(row, widths, strict=True)]
         for row in cells
     )
     lines = [styled(id_, "cyan") + "".join(rest) for id_, *rest in body]
-    return "".join(heading), lines, _columns() - sum(map(len, heading))
+    return "".join(heading), lines, line_width() - sum(map(len, heading))
 
 
 def _usual_home(chat: Chat) -> str:
@@ -111,20 +106,7 @@ def _activity(row: Row) -> str:
     return "waiting" if row.active_flags else row.activity or _ACTIVITY.get(row.status, "unknown")
 
 
-def _marked(snippet: str, query: str, width: int) -> str:
-    """Fit a snippet around its match, between signs that show where there is no colour."""
-    snippet = one_line(snippet)
-    found = re.search(re.escape(one_line(query)), snippet, re.IGNORECASE)
-    if not (found and found[0]):
-        return _fitted(snippet, width)
-    match = f"«{_fitted(found[0], width - _WIDEST_CELL)}»"
-    before, after, room = snippet[: found.start()], snippet[found.end() :], width - cell_len(match)
-    before = _fitted(before[::-1], max(room // 2, room - cell_len(after)))[::-1]
-    after = _fitted(after, room - cell_len(before))
-    return before + styled(match, "yellow", bold=True) + after
-
-
-def _folder(cwd: str | None) -> str:
+def folder_name(cwd: str | None) -> str:
     # The host may be on any system, and a Windows path splits at both kinds of slash.
     return PureWindowsPath(cwd or "").name or cwd or ""
 
@@ -143,15 +125,19 @@ def _name(chat: Chat, width: int) -> str:
     name, variant = one_line(chat.display_name), one_line(f"({chat.variant})")
     variant = f" {variant}" * name.endswith(variant)  # It alone tells two branches apart.
     room = max(width - len(marks) - cell_len(variant), _NARROWEST_CELL if variant else _WIDEST_CELL)
-    text = _fitted(name.removesuffix(variant), room) + variant
+    text = fitted(name.removesuffix(variant), room) + variant
     return text + styled(marks, "red" if chat.widened else "green")
+
+
+def title_of(row: Row) -> str:
+    at = row.created_at or row.recency_at
+    began = time.strftime(", %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
+    return one_line(row.name or f"(untitled{began})")
 
 
 def _title(row: Row, width: int) -> str:
     mark = _branch_mark(row)
-    at = row.created_at or row.recency_at
-    began = time.strftime(", %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
-    text = _fitted(one_line(row.name or f"(untitled{began})"), max(width - len(mark), 4))
+    text = fitted(title_of(row), max(width - len(mark), 4))
     return styled(text, dim=not row.name) + styled(mark, "green")
 
 
@@ -162,5 +148,5 @@ def _branch_mark(row: Row) -> str:
     return f" [{chats}{' behind' * row.newer_than_branch}]"
 
 
-def _fitted(text: str, width: int) -> str:
+def fitted(text: str, width: int) -> str:
     return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

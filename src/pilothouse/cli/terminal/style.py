@@ -23,6 +23,11 @@ def aside(text: str) -> None:
     click.echo(styled(text, dim=True), err=True)
 
 
+def warn(text: str) -> None:
+    """Say what an answer lacks."""
+    click.echo(styled(text, "yellow"), err=True)
+
+
 def complain(text: str) -> None:
     """Say why something was refused, where that does not end the command."""
     click.echo(styled(text, "red"), err=True)

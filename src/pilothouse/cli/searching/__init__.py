@@ -1,0 +1,1 @@
+"""Searching every host, and showing what was found."""
