@@ -62,6 +62,15 @@ async def test_every_sample_can_be_continued_unread(client, model):
         assert sample["turn"][0]["prompt"] in str(conversation(model.requests[-1]))
 
 
+async def test_the_samples_have_an_error_to_find_and_tokens_to_chart(gateway, client):
+    found = await gateway.cli("find", "psql", "transaction")
+
+    assert "command  «psql» --single-«transaction»" in found.out
+    assert "output   «psql»: ERROR" in found.out
+    for by, fewest in (("day", 10), ("project", 5), ("model", 2)):
+        assert len((await client.report_tokens(by)).groups) >= fewest
+
+
 async def test_the_attached_chart_arrives_as_a_png(client):
     (row,) = [r for r, s in await listed_samples(client) if s["turn"][0].get("attach_chart")]
 

@@ -10,7 +10,7 @@ import click
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex.locating import Located, locate_any, place_options
 from pilothouse.cli.searching.results import quoted
-from pilothouse.cli.searching.search import MOST_AT_ONCE, Result, Search, checked, merged
+from pilothouse.cli.searching.search import Result, Search, checked, merged
 from pilothouse.cli.terminal.conversation import print_turns
 from pilothouse.cli.terminal.style import aside, program, short_id, styled
 from pilothouse.client.base import only
@@ -22,6 +22,7 @@ from pilothouse.protocol.search import Hit
 from pilothouse.text import one_line
 
 _AROUND, _MOST_AROUND = 2, 99
+_RESULTS_TRIED = (20, 200, 2000)
 
 
 class Matches(NamedTuple):
@@ -37,16 +38,9 @@ async def matches_in(
     client: Client, thread: str, host: str | None, home: str | None, query: str
 ) -> Matches:
     """A result may have no hits, since a title or a filter alone can match."""
-    host_id = await client.resolve_host(host) if host else None
     query = checked(query)
-    search = Search(client, query, MOST_AT_ONCE, host_id)
-    results = merged(await search.run(wait=False))
-    if search.is_interrupted:
-        raise click.Abort
-    found, row = _among(results, thread, home) or (
-        await locate_any(client, thread, host, home),
-        None,
-    )
+    result = await _result_named(client, thread, host, home, query)
+    found, row = result or (await locate_any(client, thread, host, home), None)
     if row and not row.hits:
         return Matches(found, query, [])
     hits = await client.list_matches(query=query, **found)
@@ -92,8 +86,25 @@ async def print_match(
     _print_ways_on(matches, min(same) - 1, max(same) + 1)
 
 
-def _among(results: list[Result], thread: str, home: str | None) -> tuple[Located, Row] | None:
+async def _result_named(
+    client: Client, thread: str, host: str | None, home: str | None, query: str
+) -> tuple[Located, Row] | None:
     """The results name threads that no list has, wherever they are and however old."""
+    host_id = await client.resolve_host(host) if host else None
+    for count in _RESULTS_TRIED:
+        search = Search(client, query, count, host_id)
+        hosts = await search.run(wait=False)
+        if search.is_interrupted:
+            raise click.Abort
+        if result := _among(merged(hosts), thread, home):
+            return result
+        if not any(each.next_cursor for each in hosts):
+            break
+    return None
+
+
+def _among(results: list[Result], thread: str, home: str | None) -> tuple[Located, Row] | None:
+    """Of a thread's copies, this machine's comes first."""
     part = thread.strip().lower()
     named = [
         (Located(thread=id_, host_id=host.host_id, home_id=row.source_home_id), row)
