@@ -18,7 +18,7 @@ def replies(page):
 
 
 def rows(page):
-    return page.get_by_role("group", name="Threads").get_by_role("link")
+    return page.get_by_role("region", name="Sessions").locator("a.row")
 
 
 def thread_path(thread):

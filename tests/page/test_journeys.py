@@ -14,10 +14,9 @@ async def test_the_main_job_by_mouse(device, gateway, store, visit, tmp_path):
     transcript = page.get_by_role("region", name="Transcript")
     assert page.url == f"{gateway.url}/sessions"
 
+    await expect(rows(page).last).to_have_text(re.compile("parser.*ago.*project.*main.*CLI"))
     await page.get_by_role("searchbox", name="Search sessions").fill("PARSER")
-    await expect(rows(page)).to_have_text(
-        [re.compile("Rename the parser.*ago.*project.*main.*CLI")]
-    )
+    await expect(rows(page)).to_have_text([re.compile("Rename the parser.*ago.*project.*matches")])
     await rows(page).click()
     await expect(transcript).to_contain_text("Done: Rename the parser")
     await button(transcript, "Continue").click()
@@ -87,24 +86,6 @@ async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
     await expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
 
 
-async def test_back_returns_to_the_same_search_and_filter(gateway, store, visit, tmp_path):
-    store("Fix one"), store("Fix two", cwd=tmp_path), store("Other", cwd=tmp_path)
-    await gateway.start()
-    page = await visit("/sessions?q=fix")
-    await expect(rows(page)).to_have_count(2)
-    await page.get_by_label("Folder").select_option(str(tmp_path))
-    await expect(rows(page)).to_have_count(1)
-    await rows(page).click()
-    await button(page, "Continue").click()
-    await expect(message_box(page)).to_be_visible()
-
-    await page.go_back()
-
-    await expect(page.get_by_role("heading", name="Fix two")).to_be_visible()
-    await expect(page.get_by_role("searchbox")).to_have_value("fix")
-    await expect(rows(page)).to_have_count(1)
-
-
 async def test_the_folder_filter_knows_folders_whose_rows_are_not_loaded(
     gateway, store, visit, tmp_path
 ):
@@ -114,7 +95,7 @@ async def test_the_folder_filter_knows_folders_whose_rows_are_not_loaded(
     await gateway.start()
     page = await visit()
 
-    await page.get_by_label("Folder").select_option(str(tmp_path))
+    await page.get_by_label("Project").select_option(str(tmp_path))
 
     await expect(rows(page)).to_have_text([re.compile("Long ago")])
 

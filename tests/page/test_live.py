@@ -1,4 +1,4 @@
-"""What is running, finding, exporting and being told."""
+"""What is running, exporting and being told."""
 
 import asyncio
 import json
@@ -87,33 +87,6 @@ async def test_a_terminal_session_is_followed_and_never_resumed(
         await expect(transcript.get_by_text("This turn has not finished")).to_have_count(1)
 
     assert "thread/resume" not in tap.methods()
-
-
-async def test_find_opens_at_the_match_and_pages_on(gateway, store, new_node, visit):
-    phrase = "<b>(a+b)*</b> [x"
-    steps = [f"Step {number}" for number in range(120)]
-    store(*steps[:40], f"Mind {phrase.upper()} here", *steps[40:]), store("aab x")
-    await new_node().join(gateway, await gateway.start())
-    page = await visit()
-    conversation = page.get_by_role("group", name="Conversation")
-
-    await link(page, "Find").click()
-    await page.get_by_role("searchbox", name="Find in conversations").fill(phrase)
-    await page.keyboard.press("Enter")
-    await expect(rows(page).locator("mark")).to_have_text([phrase.upper()])
-    await expect(page.get_by_role("group", name="Threads")).to_contain_text("contentSearch")
-    await rows(page).click()
-    await expect(page.locator(".found")).to_contain_text(phrase.upper())
-    await expect(page.locator(".found")).to_be_in_viewport()
-    await expect(conversation).not_to_contain_text("Step 119")
-
-    async def reached_the_end():
-        await conversation.evaluate("view => view.scrollTo(0, view.scrollHeight)")
-        return await conversation.get_by_text("Done: Step 119").count()
-
-    await eventually(reached_the_end)
-    numbers = [int(n) for n in re.findall(r"Done: Step (\d+)", await conversation.inner_text())]
-    assert numbers == list(range(numbers[0], 120))
 
 
 async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway, store, tap, visit):

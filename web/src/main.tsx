@@ -6,6 +6,7 @@ import "./styles/layout.css";
 import "./styles/content.css";
 import "./styles/chats.css";
 import "./styles/live.css";
+import "./styles/search.css";
 import "./styles/control.css";
 import "./styles/everyday.css";
 import "./styles/branches.css";

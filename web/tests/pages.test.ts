@@ -12,7 +12,10 @@ function read(items: string, statuses: Record<string, string>): Transcript {
 }
 
 const ids = (pages: Page[]) => pages.map(({ items }) => items.map(({ id }) => id).join(" "));
-const endings = (pages: Page[]) => Object.fromEntries(pages.flatMap((page) => [...page.endings]));
+const endings = (pages: Page[]) =>
+  Object.fromEntries(
+    pages.flatMap((page) => [...page.endings].map(([id, turn]) => [id, turn.status])),
+  );
 
 test("a turn ends at its last item, unless it goes on in a newer page", () => {
   const both = read("a1 a2 b1", { a: "failed", b: "interrupted" });

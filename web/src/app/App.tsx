@@ -10,7 +10,7 @@ import { TurnDialog } from "../screens/sessions/TurnControls";
 import { Transcript } from "../screens/transcript/Transcript";
 import { followNotifications } from "../state/notifications";
 import { followOverview, health, requests } from "../state/overview";
-import { address, go, segments, threadPath } from "../state/route";
+import { filter, go, segments, threadPath } from "../state/route";
 import { ignoreStrayClicks } from "../ui/clicks";
 import { lazy } from "../ui/lazy";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
@@ -23,6 +23,7 @@ import { Sidebar } from "./Sidebar";
 const Audit = lazy(async () => (await import("../screens/audit/Audit")).Audit);
 const Devices = lazy(async () => (await import("../screens/devices/Devices")).Devices);
 const Machines = lazy(async () => (await import("../screens/machines/Machines")).Machines);
+const Usage = lazy(async () => (await import("../screens/usage/Usage")).Usage);
 
 export function App() {
   const waiting = requests.value?.length;
@@ -87,14 +88,13 @@ function View() {
     );
   }
   if (screen === "sessions") {
-    const sourceHomeId = address.value.searchParams.get("home") || undefined;
+    const sourceHomeId = filter("home");
     const open = first && second ? { hostId: first, threadId: second, sourceHomeId } : undefined;
-    const match = address.value.searchParams.get("match")?.trim() || undefined;
     return (
       <>
         <Sessions open={open} />
         {open ? (
-          <Transcript key={`${threadPath(open)} ${match}`} locator={open} match={match} />
+          <Transcript key={threadPath(open)} session={open} />
         ) : (
           <div class="detail unchosen">
             <Empty title="Choose a thread">
@@ -112,6 +112,7 @@ function View() {
   if (screen === "machines") return <Machines />;
   if (screen === "devices") return <Devices />;
   if (screen === "audit") return <Audit />;
+  if (screen === "usage") return <Usage />;
   if (screen === "needs-you") return <Inbox />;
   return (
     <Empty title="There is no such page">

@@ -9,6 +9,7 @@ const INPUT_METHOD_KEY_CODE = 229;
 const KEYS = [
   ["/", "Search sessions or chats"],
   ["j  k", "Next and previous row; the arrows do too"],
+  [".  ,", "Next and previous match in the open result"],
   ["Enter", "Open the row, or send the message"],
   ["Shift Enter", "A new line in the message"],
   ["c", "Continue the open thread"],
@@ -16,7 +17,7 @@ const KEYS = [
   ["z", "Undo the archive"],
   ["n", "Start a new chat"],
   ["m", "Write a message"],
-  ["1 2 3 4 5 6", "Sessions, Chats, Needs you, Machines, Devices, Audit"],
+  ["1 2 3 4 5 6 7", "Sessions, Chats, Needs you, Machines, Devices, Audit, Usage"],
   ["Esc", "Leave a text field, or close a dialog"],
   ["?", "This list"],
 ];

@@ -25,9 +25,10 @@ export function Sidebar() {
       </div>
       <NewChatButton />
       <div class="places">
-        {SCREENS.filter(isOpen).map(({ path, name, icon }) => (
+        {SCREENS.filter(isOpen).map(({ path, name, icon, wideOnly }) => (
           <a
             key={path}
+            class={wideOnly ? "if-wide" : undefined}
             href={`/${path}`}
             aria-keyshortcuts={String(SCREENS.findIndex((each) => each.path === path) + 1)}
             aria-current={screen === path || undefined}

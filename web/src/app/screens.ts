@@ -10,6 +10,8 @@ interface Screen {
   scope?: string;
   /** What to tell a device that lacks the scope. */
   refusal?: string;
+  /** A phone has no room for its tab, and reaches it by a link. */
+  wideOnly?: boolean;
 }
 
 const without = (right: string) => `This device was invited without the right to ${right}.`;
@@ -44,6 +46,14 @@ export const SCREENS: Screen[] = [
     icon: "clock",
     scope: "admin",
     refusal: without("read the audit log"),
+  },
+  {
+    path: "usage",
+    name: "Usage",
+    icon: "chart",
+    scope: "write",
+    refusal: without("read sessions"),
+    wideOnly: true,
   },
 ];
 

@@ -20,11 +20,14 @@ interface Props {
   text: string;
   cwd?: string;
   streaming?: boolean;
+  /** What it would fold away is shown from the start. */
+  unfolded?: boolean;
   /** Gives `raw` with nothing clipped. */
   wholeRaw?: () => Promise<unknown>;
 }
 
-export function Step({ view = { kind: "other" }, raw, text, cwd, streaming, wholeRaw }: Props) {
+export function Step(props: Props) {
+  const { view = { kind: "other" }, raw, text, cwd, streaming, unfolded, wholeRaw } = props;
   switch (view.kind) {
     case "reasoning":
       return text ? <Fold summary="Reasoning" body={() => <Markdown text={text} />} /> : null;
@@ -36,11 +39,15 @@ export function Step({ view = { kind: "other" }, raw, text, cwd, streaming, whol
         </div>
       );
     case "command":
-      return <Command view={view} text={text} streaming={streaming} />;
+      return <Command view={view} text={text} streaming={streaming} unfolded={unfolded} />;
     case "fileChange": {
       const diffs = view.changes?.map((change) => <Diff change={change} cwd={cwd} />);
       return view.outcome ? (
-        <Fold summary={`File changes: ${OUTCOMES[view.outcome]}`} body={() => diffs} />
+        <Fold
+          summary={`File changes: ${OUTCOMES[view.outcome]}`}
+          body={() => diffs}
+          startsOpen={unfolded}
+        />
       ) : (
         <>{diffs}</>
       );
@@ -52,6 +59,7 @@ export function Step({ view = { kind: "other" }, raw, text, cwd, streaming, whol
     default:
       return (
         <Fold
+          startsOpen={unfolded}
           summary={[view.label, text.slice(0, 200), view.summary].filter(Boolean).join(": ")}
           body={() => <Code text={JSON.stringify(raw ?? {}, null, 2)} language="json" />}
         />
@@ -59,13 +67,14 @@ export function Step({ view = { kind: "other" }, raw, text, cwd, streaming, whol
   }
 }
 
-function Command({ view, text, streaming }: Props & { view: ItemView }) {
+function Command({ view, text, streaming, unfolded }: Props & { view: ItemView }) {
   const { command = "", exitCode, outcome } = view;
   const output = text.slice(`$ ${command}\n`.length).replace(COLOURS, "");
   const failure = outcome === "running" ? undefined : outcome && OUTCOMES[outcome];
   const ending = exitCode === undefined ? failure : `exit ${exitCode}`;
   return (
     <Fold
+      startsOpen={unfolded}
       summary={
         <>
           <code>
@@ -78,8 +87,8 @@ function Command({ view, text, streaming }: Props & { view: ItemView }) {
       }
       body={() => (
         <>
-          <Code text={command} language="bash" />
-          {output && <Code text={output} />}
+          <Code text={command} language="bash" kind="command" />
+          {output && <Code text={output} kind="output" />}
         </>
       )}
     />

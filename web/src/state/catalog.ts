@@ -1,7 +1,7 @@
 // One query of the catalog, kept up to date and paged host by host.
 
-import { effect, signal, untracked } from "@preact/signals";
-import { call, on, status } from "../gateway/connection";
+import { signal } from "@preact/signals";
+import { call, on } from "../gateway/connection";
 import { LOCAL_HOST, locate, rowKey, sameThread, type Locator } from "../gateway/locator";
 import type { HomeStatus, Host, ListRows, Row } from "../gateway/protocol";
 import { randomId } from "../gateway/storage";
@@ -11,9 +11,6 @@ const DEEPEST_REFRESH = 400; // Rows further down than this are left as they wer
 const UNSETTLED_RETRY_MS = 1500;
 
 export interface Query {
-  search?: string;
-  /** Text to find inside the conversations. */
-  query?: string;
   running?: boolean;
   cwd?: string;
   hostIds?: string[];
@@ -40,8 +37,6 @@ export async function foldersOn(hostId: string): Promise<string[]> {
 export class Listing {
   readonly hosts = signal<Host[] | undefined>(undefined);
   readonly problem = signal<string | undefined>(undefined);
-  /** Some host has yet to give its first answer. */
-  readonly pending = signal(true);
   #paging = new Set<string>();
   #refreshers = new Map<string, () => void>();
 
@@ -49,14 +44,6 @@ export class Listing {
 
   follow(): () => void {
     live.add(this);
-    if (this.query.query) {
-      // It reads every conversation, so it is not repeated once it has been answered.
-      const ask = () => this.pending.peek() && untracked(this.#refresh);
-      return together(
-        effect(() => void (status.value === "online" && ask())),
-        () => live.delete(this),
-      );
-    }
     return together(
       reconcile(this.#refresh),
       on("sessions.catalog.changed", ({ hostId }) => this.#refreshHost(hostId)),
@@ -96,7 +83,6 @@ export class Listing {
       const order = (await this.#ask({ progressId })).map((host) => host.hostId);
       this.hosts.value = order.flatMap((hostId) => this.#host(hostId) ?? []);
       this.problem.value = undefined;
-      this.pending.value = false;
     } catch (error) {
       this.#fail(error);
     } finally {
@@ -141,9 +127,7 @@ export class Listing {
   }
 
   async #ask(paging: Pick<ListRows, "hostIds" | "cursors" | "progressId">): Promise<Host[]> {
-    const { query, search, running, cwd, ...page } = { ...this.query, ...paging };
-    if (query) return (await call("sessions.catalog.find", { ...page, query })).hosts;
-    const { catalogs } = await call("sessions.catalog.list", { ...page, search, running, cwd });
+    const { catalogs } = await call("sessions.catalog.list", { ...this.query, ...paging });
     return catalogs.flatMap(({ hosts }) => hosts);
   }
 
@@ -165,7 +149,7 @@ export const isStarting = ({ error }: Host | HomeStatus) => error?.code === "APP
 
 export const isIndexing = (host: Host) => host.indexing === true || isStarting(host);
 
-function joined(host: Host, page: Host): Host {
+export function joined(host: Host, page: Host): Host {
   return { ...page, sessions: [...host.sessions, ...notAmong(page.sessions, host.sessions)] };
 }
 

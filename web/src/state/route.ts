@@ -3,6 +3,8 @@
 import { signal } from "@preact/signals";
 import { homesAgree, type Locator } from "../gateway/locator";
 
+const LIST_FILTERS = new Set(["view", "q", "host", "folder"]);
+
 export const address = signal(new URL(location.href));
 
 export function go(to: string, { replace = false } = {}) {
@@ -11,20 +13,22 @@ export function go(to: string, { replace = false } = {}) {
   address.value = new URL(location.href);
 }
 
-export function setFilter(name: string, value: string) {
+export const filter = (name: string) => address.value.searchParams.get(name) || undefined;
+
+/** Typing, which changes `q` alone, adds nothing to the history. */
+export function setFilters(changes: Record<string, string>) {
   const url = new URL(location.href);
-  if (value) url.searchParams.set(name, value);
-  else url.searchParams.delete(name);
-  go(url.pathname + url.search, { replace: name === "q" });
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  go(url.pathname + url.search, { replace: Object.keys(changes).join() === "q" });
 }
 
 /** The list's filters, to be kept in an address that leaves the open thread behind. */
-export function listFilters(match?: string): string {
-  const params = new URLSearchParams(address.value.search);
-  params.delete("home");
-  if (match) params.set("match", match);
-  else params.delete("match");
-  return String(params) && `?${params}`;
+export function listFilters(): string {
+  const kept = [...address.value.searchParams].filter(([name]) => LIST_FILTERS.has(name));
+  return kept.length ? `?${new URLSearchParams(kept)}` : "";
 }
 
 export function segments(): string[] {

@@ -2,9 +2,11 @@ const PATHS = {
   back: "M15 5l-7 7 7 7",
   bell: "M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
   branch: "M7 4v16M17 6v2c0 5-10 3-10 8",
+  chart: "M5 20v-8M12 20V4M19 20V9",
   chat: "M4 5h16v11H10l-5 4v-4H4z",
   clock: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2",
   close: "M6 6l12 12M18 6L6 18",
+  down: "M5 9l7 7 7-7",
   folder: "M3 6h6l2 2h10v11H3z",
   home: "M4 11l8-7 8 7v9H4zM10 20v-6h4v6",
   image: "M4 5h16v14H4zM4 16l5-5 4 4 3-2 4 3",
@@ -16,6 +18,7 @@ const PATHS = {
   shield: "M12 3l8 3v6c0 5-4 8-8 9-4-1-8-4-8-9V6z",
   sliders: "M4 7h16M4 17h16M9 4v6M15 14v6",
   terminal: "M4 6l6 6-6 6M13 18h7",
+  up: "M5 15l7-7 7 7",
 };
 
 export type IconName = keyof typeof PATHS;

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { setFilter } from "../state/route";
+import { setFilters } from "../state/route";
 import { shown } from "./focus";
 
 const TYPING_PAUSE_MS = 100;
@@ -31,7 +31,7 @@ export function SearchBox({ label, placeholder, search = "", answered }: Props) 
     clearTimeout(pause.current);
     pause.current = setTimeout(() => {
       pause.current = undefined;
-      setFilter("q", text);
+      setFilters({ q: text });
     }, TYPING_PAUSE_MS);
   };
   return (
@@ -40,7 +40,6 @@ export function SearchBox({ label, placeholder, search = "", answered }: Props) 
       aria-label={label}
       aria-keyshortcuts="/"
       placeholder={placeholder}
-      maxLength={500}
       value={typed}
       onKeyDown={({ key }) => setLeaving(key === "Enter" || key === "ArrowDown")}
       onInput={({ currentTarget }) => type(currentTarget.value)}

@@ -45,6 +45,6 @@ export class Source extends Reading {
 
   protected override read(query: Query) {
     const throughTurnId = query.cursor ? undefined : this.lastTurnId;
-    return super.read({ ...query, throughTurnId, archived: true });
+    return super.read({ ...query, throughTurnId });
   }
 }

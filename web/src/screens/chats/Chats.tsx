@@ -1,6 +1,6 @@
 import { useRef } from "preact/hooks";
 import type { Chat } from "../../gateway/protocol";
-import { address, chatPath, setFilter } from "../../state/route";
+import { address, chatPath, setFilters } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
@@ -42,7 +42,7 @@ export function Chats() {
           <input
             type="checkbox"
             checked={includeHidden}
-            onChange={() => setFilter("hidden", includeHidden ? "" : "1")}
+            onChange={() => setFilters({ hidden: includeHidden ? "" : "1" })}
           />
           Show hidden
         </label>

@@ -11,8 +11,8 @@ import { Empty, Problem, Waiting } from "../../ui/Notice";
 import { age } from "../../ui/words";
 import { askForNewChat } from "../chats/NewChat";
 import { Homes } from "./Homes";
+import { Limits } from "./Limits";
 import { AllowControl, PairingCard, RevokeMachine } from "./PairingCard";
-import { Usage } from "./Usage";
 
 async function fleet() {
   const { nodes } = await call("node.list");
@@ -63,7 +63,12 @@ export function Machines() {
             )}
           </div>
           {!denied("write") && <Homes />}
-          {!denied("write") && <Usage />}
+          {!denied("write") && <Limits />}
+          {!denied("write") && (
+            <p class="options">
+              <a href="/usage">See where the tokens went</a>
+            </p>
+          )}
         </div>
       </div>
       {invitation && <Invite {...invitation} close={() => setInvitation(undefined)} />}

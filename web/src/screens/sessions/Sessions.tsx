@@ -1,16 +1,18 @@
-import { useRef, useState } from "preact/hooks";
-import { Marked } from "../../content/Marked";
+import { useEffect, useRef } from "preact/hooks";
 import { locate, rowKey, sameThread, type Locator } from "../../gateway/locator";
-import type { HomeStatus, Host, Row } from "../../gateway/protocol";
-import { isIndexing, isRunning, isStarting, Listing, type Query } from "../../state/catalog";
-import { address, go, listFilters, threadPath } from "../../state/route";
+import type { Host, Row } from "../../gateway/protocol";
+import { isIndexing, isRunning, Listing, type Query } from "../../state/catalog";
+import { filter, go, listFilters, threadPath } from "../../state/route";
 import { useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
 import { InHome } from "../../ui/OnHost";
 import { Windowed } from "../../ui/Windowed";
 import { age, folderName, moment, sourceOf, titleOf } from "../../ui/words";
-import { Filters } from "./Filters";
+import { Results } from "../search/Results";
+import { Search, searchInView } from "../search/search";
+import { Filters, wholeQuery } from "./Filters";
+import { HomeState } from "./HomeState";
 import { RunningChats } from "./RunningChats";
 import { Status } from "./Status";
 import { TurnControls } from "./TurnControls";
@@ -26,85 +28,67 @@ interface Block {
   last: boolean;
 }
 
-const filter = (name: string) => address.value.searchParams.get(name) || undefined;
-
-function queryOf(view: string): Query | undefined {
-  const [search, host, limitPerHost] = [filter("q"), filter("host"), 50];
-  if (view === "running") return { running: true, limitPerHost };
-  if (view === "find") return search?.trim() ? { query: search.trim(), limitPerHost } : undefined;
-  return { search, cwd: filter("folder"), hostIds: host ? [host] : undefined, limitPerHost };
+function queryOf(view: string): Query | string {
+  const [host, limitPerHost] = [filter("host"), 50];
+  if (view) return { running: true, limitPerHost };
+  if (filter("q")?.trim()) return wholeQuery().trim();
+  return { cwd: filter("folder"), hostIds: host ? [host] : undefined, limitPerHost };
 }
 
-const UNASKED = { follow: () => () => {} };
+const hasAnswer = (store: Listing | Search) =>
+  store instanceof Search ? store.hasAnswer : !!(store.hosts.value ?? store.problem.value);
 
 export function Sessions({ open }: { open?: Locator }) {
-  const view = ["running", "find"].find((name) => name === filter("view")) ?? "";
+  const view = filter("view") === "running" ? "running" : "";
   const query = queryOf(view);
-  const [attempt, setAttempt] = useState(0);
   const store = useStore(
-    () => (query ? new Listing(query) : UNASKED),
-    [JSON.stringify(query), attempt],
+    () => (typeof query === "string" ? new Search(query) : new Listing(query)),
+    [JSON.stringify(query)],
   );
-  const listing = store instanceof Listing ? store : undefined;
   // The last answer stays in view until the next has come, so that typing does not flicker.
-  const answered = useRef<Listing | undefined>(undefined);
-  if (view) answered.current = undefined;
-  else if (listing?.hosts.value || listing?.problem.value) answered.current = listing;
-  const shown = answered.current ?? listing;
+  const answered = useRef(store);
+  if (hasAnswer(store) || view) answered.current = store;
+  const shown = answered.current;
+  const search = shown instanceof Search ? shown : undefined;
+  useEffect(() => void (searchInView.value = search), [search]);
 
   return (
     <section class="list" aria-label="Sessions">
       <Filters
         view={view}
-        search={filter("q")}
-        host={filter("host")}
-        cwd={filter("folder")}
-        hosts={shown?.hosts.value ?? []}
-        answered={shown === listing && !!shown?.hosts.value}
-        again={() => setAttempt(attempt + 1)}
+        rows={shown.hosts.value?.flatMap((host) => host.sessions) ?? []}
+        answered={shown === store && hasAnswer(store) && !search?.mayYetFind}
       />
-      {shown ? (
-        <Rows shown={shown} open={open} />
+      {shown instanceof Search ? (
+        <Results search={shown} open={open} />
       ) : (
-        <Empty title="Find what was said">
-          Type a word or a phrase, and press Enter. Signs in it have no special meaning.
-        </Empty>
+        <Rows shown={shown} open={open} />
       )}
     </section>
   );
 }
 
 function Rows({ shown, open }: { shown: Listing; open?: Locator }) {
-  const { query: match, running } = shown.query;
   const hosts = shown.hosts.value;
   const lastHost = hosts?.at(-1);
   return (
     <>
       <Problem text={shown.problem.value} />
-      {!hosts && !shown.problem.value && (
-        <Waiting text={match ? "Searching…" : "Loading your threads…"} />
-      )}
+      {!hosts && !shown.problem.value && <Waiting text="Loading your threads…" />}
       {hosts && (
         <Windowed
           key={JSON.stringify(shown.query)}
           label="Threads"
           blocks={hosts.flatMap(blocksOf)}
           onNearEnd={() => lastHost && void shown.more(lastHost.hostId)}
-          before={running && <RunningChats />}
-          after={match && shown.pending.value && <Waiting text="Searching the other machines…" />}
+          before={shown.query.running && <RunningChats />}
           draw={(block) => (
             <>
               {block.first && <h2 dir="auto">{block.host.label}</h2>}
               {block.first &&
                 block.host.homes?.map((home) => <HomeState key={home.id} home={home} />)}
               {block.rows.map((row) => (
-                <RowLink
-                  key={rowKey(row)}
-                  row={row}
-                  hostId={block.host.hostId}
-                  open={open}
-                  match={match}
-                />
+                <RowLink key={rowKey(row)} row={row} hostId={block.host.hostId} open={open} />
               ))}
               {block.last && <HostState host={block.host} listing={shown} />}
             </>
@@ -130,26 +114,20 @@ interface RowProps {
   row: Row;
   hostId: string;
   open?: Locator;
-  match?: string;
 }
 
-function RowLink({ row, hostId, open, match }: RowProps) {
+function RowLink({ row, hostId, open }: RowProps) {
   const locator = locate(hostId, row);
   const at = (row.recencyAt ?? 0) * 1000;
   return (
     <div class="listed">
       <a
         class="row"
-        href={threadPath(locator, listFilters(match))}
+        href={threadPath(locator, listFilters())}
         aria-current={sameThread(locator, open) ? "page" : undefined}
       >
         <strong dir="auto">{titleOf(row)}</strong>
         <time title={moment(at)}>{age(at)}</time>
-        {match && (
-          <span class="snippet" dir="auto">
-            <Marked text={row.snippet ?? ""} match={match} />
-          </span>
-        )}
         <span class="facts">
           <InHome {...locator} />
           <span title={row.cwd}>
@@ -163,8 +141,7 @@ function RowLink({ row, hostId, open, match }: RowProps) {
         </span>
         <span class="facts">
           <span>{sourceOf(row)}</span>
-          {/* What was found is not kept up to date, so it tells of no activity. */}
-          {!match && <Status locator={locator} row={row} />}
+          <Status locator={locator} row={row} />
           {!!(row.sessionKey || row.branches) && (
             <span class="tag">
               {row.newerThanBranch
@@ -176,8 +153,8 @@ function RowLink({ row, hostId, open, match }: RowProps) {
           )}
         </span>
       </a>
-      {!match && isRunning(row) && <WatchButton locator={locator} compact />}
-      {!match && row.status === "active" && (
+      {isRunning(row) && <WatchButton locator={locator} compact />}
+      {row.status === "active" && (
         <div class="turn-controls">
           <button onClick={() => go(threadPath(locator, listFilters()))}>Watch</button>
           <TurnControls locator={locator} row={row} />
@@ -187,22 +164,13 @@ function RowLink({ row, hostId, open, match }: RowProps) {
   );
 }
 
-function HomeState({ home }: { home: HomeStatus }) {
-  const { label, error } = home;
-  if (isStarting(home))
-    return <Waiting text={`The home “${label}” is starting. Its threads appear by themselves.`} />;
-  return (
-    <Problem text={error && `The threads of the home “${label}” are missing. ${error.message}`} />
-  );
-}
-
 function HostState({ host, listing }: { host: Host; listing: Listing }) {
   if (isIndexing(host)) {
     return (
       <Waiting text="Indexing threads, about half a minute for 10,000. They appear by themselves." />
     );
   }
-  if (!host.connected || host.error?.code === "CONTENT_SEARCH_DISABLED") {
+  if (!host.connected) {
     return (
       <p class="remark">
         <Sentence text={host.error?.message ?? ""} />
@@ -219,11 +187,8 @@ function HostState({ host, listing }: { host: Host; listing: Listing }) {
   }
   if (host.sessions.length) return null;
   if (listing.query.running) return <p class="remark">No session is seen running.</p>;
-  if (listing.query.query) return <p class="remark">No conversation here has that text.</p>;
-  return listing.query.search || listing.query.cwd ? (
-    <Empty title="Nothing matches">
-      Search looks at titles only. Try fewer words, or all folders, or Find.
-    </Empty>
+  return listing.query.cwd ? (
+    <p class="remark">No thread here is in that folder.</p>
   ) : (
     <Empty title="No threads yet">
       Run <code>codex</code> on this machine, and its threads appear here.

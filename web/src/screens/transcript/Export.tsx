@@ -32,9 +32,10 @@ export function Export({ locator, row, close }: Props) {
   const gather = async (format: keyof typeof FILES) => {
     const parts: Blob[] = []; // Unlike strings, these may be kept on the disk.
     let cursor: string | undefined;
+    const { archived } = row;
     setItems(0);
     do {
-      const part = await call("sessions.catalog.export", { ...locator, format, cursor });
+      const part = await call("sessions.catalog.export", { ...locator, format, cursor, archived });
       if (closed.signal.aborted) return;
       parts.push(new Blob([part.text]));
       setItems(part.items);

@@ -22,25 +22,40 @@ const ENDINGS: Record<string, string> = {
 interface Props {
   page: Page;
   reading: Reading;
-  /** The item that a search found, and what it looked for. */
-  matchId?: string;
-  match?: string;
+  /** The item that a search found, with nothing clipped, and its matching words. */
+  found?: Item;
+  words?: string[];
   cwd?: string;
   /** The page's last item is not the end of its turn. */
   goesOn?: boolean;
   onBranch?: (turnId?: string) => void;
 }
 
-export const Items = memo(({ page, reading, matchId, match, cwd, goesOn, onBranch }: Props) => (
+export const Items = memo(({ page, reading, found, words = [], cwd, goesOn, onBranch }: Props) => (
   <>
     {page.items.map((item) => {
-      const entry = <Entry item={item} cwd={cwd} loadWhole={() => reading.whole(item, page)} />;
+      const loadWhole = () => reading.whole(item, page);
       const ending = !(goesOn && item === page.items.at(-1)) && page.endings.get(item.id);
       return (
         <div class="entry" key={item.id}>
-          {item.id === matchId ? <Found match={match!}>{entry}</Found> : entry}
-          {ending && ENDINGS[ending] && <p class="remark">{ENDINGS[ending]}</p>}
-          {ending && ending !== "unfinished" && onBranch && (
+          {item.id === found?.id && item.turnId === found.turnId ? (
+            <Found words={words}>
+              <Entry
+                item={item.truncated ? found : item}
+                cwd={cwd}
+                loadWhole={loadWhole}
+                unfolded
+              />
+            </Found>
+          ) : (
+            <Entry item={item} cwd={cwd} loadWhole={loadWhole} />
+          )}
+          {ending && ENDINGS[ending.status] && (
+            <p class="remark">
+              {ENDINGS[ending.status]} <bdi>{ending.error}</bdi>
+            </p>
+          )}
+          {ending && ending.status !== "unfinished" && onBranch && (
             <button class="quiet branch-here" onClick={() => onBranch(item.turnId)}>
               <Icon name="branch" /> Branch from here
             </button>
@@ -51,7 +66,14 @@ export const Items = memo(({ page, reading, matchId, match, cwd, goesOn, onBranc
   </>
 ));
 
-function Entry(props: { item: Item; cwd?: string; loadWhole: () => Promise<Item> }) {
+interface EntryProps {
+  item: Item;
+  cwd?: string;
+  unfolded?: boolean;
+  loadWhole: () => Promise<Item>;
+}
+
+function Entry(props: EntryProps) {
   const [whole, setWhole] = useState<Item>();
   const action = useAction();
   const { view, raw, text = "", truncated } = whole ?? props.item;
@@ -66,7 +88,14 @@ function Entry(props: { item: Item; cwd?: string; loadWhole: () => Promise<Item>
       ) : view?.kind === "reply" ? (
         <Reply text={text} />
       ) : (
-        <Step view={view} raw={raw} text={text} cwd={props.cwd} wholeRaw={wholeRaw} />
+        <Step
+          view={view}
+          raw={raw}
+          text={text}
+          cwd={props.cwd}
+          unfolded={props.unfolded}
+          wholeRaw={wholeRaw}
+        />
       )}
       {truncated && !onlyImagesClipped && (
         <button class="reveal" onClick={() => action.run(() => props.loadWhole().then(setWhole))}>

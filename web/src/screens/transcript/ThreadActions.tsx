@@ -32,10 +32,39 @@ function blocks(row: Row) {
   ];
 }
 
+function ExportButton({ locator, row }: Props) {
+  const [exporting, setExporting] = useState(false);
+  return (
+    <>
+      <button onClick={() => setExporting(true)}>Export</button>
+      {exporting && <Export locator={locator} row={row} close={() => setExporting(false)} />}
+    </>
+  );
+}
+
+/** Under a thread that can be read, though it is not listed. A search may have given its row. */
+export function UnlistedActions({
+  locator,
+  row,
+  why,
+}: {
+  locator: Locator;
+  row?: Row;
+  why: string;
+}) {
+  return (
+    <footer class="actions">
+      <p class="hint">
+        <Sentence text={why} />
+      </p>
+      <div class="buttons">{row && <ExportButton locator={locator} row={row} />}</div>
+    </footer>
+  );
+}
+
 export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
-  const [exporting, setExporting] = useState(false);
   const [choosing, setChoosing] = useState<{ fresh: boolean }>();
   const { open, question } = useBranching(locator, row);
   const goOn = () => {
@@ -45,8 +74,7 @@ export function ThreadActions({ locator, row }: Props) {
   const passive = (
     <>
       {isRunning(row) && isListed(row) && <WatchButton locator={locator} />}
-      <button onClick={() => setExporting(true)}>Export</button>
-      {exporting && <Export locator={locator} row={row} close={() => setExporting(false)} />}
+      <ExportButton locator={locator} row={row} />
     </>
   );
   if (locator.sourceHomeId === AGENT_HOME) {

@@ -1,12 +1,13 @@
-import { useState } from "preact/hooks";
-import { placeOfMatch } from "../../content/Marked";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { placeOfHit } from "../../content/Marked";
 import { AgentsInView, AgentTree } from "../../content/SubAgents";
 import { sameThread, type Locator } from "../../gateway/locator";
+import type { Row } from "../../gateway/protocol";
 import { Agents } from "../../state/agents";
 import { isRunning } from "../../state/catalog";
 import { homeLabel, mayActOn } from "../../state/hosts";
 import { requests, terminalOf } from "../../state/overview";
-import { listFilters, threadPath } from "../../state/route";
+import { address, chatPath, listFilters, threadPath } from "../../state/route";
 import { Fold } from "../../ui/Fold";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
@@ -17,17 +18,28 @@ import { Windowed } from "../../ui/Windowed";
 import { shortPath, sourceOf, titleOf } from "../../ui/words";
 import { BranchThread } from "../branching/dialogs";
 import { RequestCard } from "../inbox/RequestCard";
+import { hitKey, soughtInAddress } from "../search/hits";
+import { MatchBar } from "../search/MatchBar";
+import { isChat, searchInView } from "../search/search";
 import { Status } from "../sessions/Status";
 import { Branches } from "./Branches";
 import { Items } from "./Items";
 import { mayReply, Replies } from "./Replies";
 import { Thread } from "./thread";
-import { ThreadActions } from "./ThreadActions";
+import { ThreadActions, UnlistedActions } from "./ThreadActions";
 
-export function Transcript({ locator: asked, match }: { locator: Locator; match?: string }) {
-  const thread = useStore(() => new Thread(asked, match), []);
-  const agents = useStore(() => new Agents(asked), []);
+/** A session's thread or, while the match in view is a sub-agent's, the thread of that. */
+export function Transcript({ session }: { session: Locator }) {
+  const sought = soughtInAddress();
+  const asked = { ...session, threadId: sought?.threadId ?? session.threadId };
+  const thread = useStore(() => new Thread(asked, sought), [asked.threadId]);
+  const agents = useStore(() => new Agents(asked), [asked.threadId]);
+  useEffect(() => thread.seek(sought), [address.value]);
+  const found = thread.found.value;
+  const result = useResult(session);
   const row = thread.row.value;
+  const chatKey = result && isChat(result) ? result.sessionKey : undefined;
+  const described = row ?? result;
   const locator = { ...asked, sourceHomeId: row?.sourceHomeId ?? asked.sourceHomeId };
   const candidates = thread.candidates.value;
   const pages = thread.pages.value;
@@ -39,25 +51,29 @@ export function Transcript({ locator: asked, match }: { locator: Locator; match?
   const cards = (requests.value ?? [])
     .filter((request) => sameThread(locator, terminalOf(request)))
     .map((request) => <RequestCard key={request.id} request={request} />);
-  if (candidates) return <ChooseHome locator={asked} homeIds={candidates} match={match} />;
+  if (candidates) return <ChooseHome locator={asked} homeIds={candidates} />;
   return (
     <AgentsInView.Provider value={agents}>
       <section class="detail" aria-label="Transcript">
-        <Heading title={row ? titleOf(row) : "Thread"} back={`/sessions${listFilters()}`}>
-          {row && (
+        <Heading
+          title={described ? titleOf(described) : "Thread"}
+          back={`/sessions${listFilters()}`}
+        >
+          {described && (
             <>
-              <span title={row.cwd}>
-                <Icon name="folder" /> {shortPath(row.cwd)}
+              <span title={described.cwd}>
+                <Icon name="folder" /> {shortPath(described.cwd)}
               </span>
-              {row.gitBranch && (
+              {described.gitBranch && (
                 <span>
-                  <Icon name="branch" /> {row.gitBranch}
+                  <Icon name="branch" /> {described.gitBranch}
                 </span>
               )}
               <span dir="auto">{thread.label.value}</span>
               <InHome {...locator} />
-              <span>{sourceOf(row)}</span>
-              <Status locator={locator} row={row} />
+              <span>{sourceOf(described)}</span>
+              {row && <Status locator={locator} row={row} />}
+              {chatKey && <a href={chatPath(chatKey)}>Open the chat</a>}
             </>
           )}
         </Heading>
@@ -70,7 +86,14 @@ export function Transcript({ locator: asked, match }: { locator: Locator; match?
           )}
           <AgentTree />
         </div>
-        {absence ? (
+        {sought && (
+          <MatchBar
+            session={session}
+            sought={sought}
+            missing={!!found?.hit.itemId && !found.item}
+          />
+        )}
+        {absence && !pages ? (
           <Empty title="This thread is not listed">
             <Sentence text={absence} />
           </Empty>
@@ -78,20 +101,12 @@ export function Transcript({ locator: asked, match }: { locator: Locator; match?
           <Problem text={thread.problem.value} />
         )}
         {!pages && !absence && !thread.problem.value && <Waiting text="Loading the transcript…" />}
-        {pages && match && (
-          <p class="found-at">
-            <span>
-              {thread.matchId.value ? "Opened at" : "No message was found with"} “<bdi>{match}</bdi>
-              ”
-            </span>
-            <a href={threadPath(locator, listFilters())}>Go to the end</a>
-          </p>
-        )}
         {pages && (
           <Windowed
+            key={found && hitKey(found.hit)}
             label="Conversation"
             fromEnd={!newer}
-            startAt={match ? (view) => placeOfMatch(view, match) : undefined}
+            startAt={found && ((view) => placeOfHit(view, found.hit))}
             blocks={pages}
             onNearStart={() => void thread.loadOlder()}
             before={thread.older.value && <Waiting text="Loading older turns…" />}
@@ -119,8 +134,8 @@ export function Transcript({ locator: asked, match }: { locator: Locator; match?
               <Items
                 page={page}
                 reading={thread}
-                match={match}
-                matchId={thread.matchId.value}
+                found={found?.item}
+                words={found?.hit.words}
                 cwd={row?.cwd}
                 goesOn={page === pages.at(-1) && (working || !!newer)}
                 onBranch={mayBranch ? setAtTurn : undefined}
@@ -132,6 +147,9 @@ export function Transcript({ locator: asked, match }: { locator: Locator; match?
           <Replies locator={locator} row={row} lastTurnId={pages?.at(-1)?.items.at(-1)?.turnId} />
         )}
         {row && <ThreadActions locator={locator} row={row} />}
+        {absence && pages && !chatKey && (
+          <UnlistedActions locator={session} row={result} why={absence} />
+        )}
         {row && atTurn && (
           <BranchThread
             locator={locator}
@@ -145,8 +163,13 @@ export function Transcript({ locator: asked, match }: { locator: Locator; match?
   );
 }
 
-function ChooseHome(props: { locator: Locator; homeIds: string[]; match?: string }) {
-  const { locator, homeIds, match } = props;
+/** Only a search describes an archived thread, or a chat's own. Its row outlasts further typing. */
+function useResult(session: Locator): Row | undefined {
+  const kept = useRef<Row | undefined>(undefined);
+  return (kept.current = searchInView.value?.rowOf(session) ?? kept.current);
+}
+
+function ChooseHome({ locator, homeIds }: { locator: Locator; homeIds: string[] }) {
   return (
     <section class="detail" aria-label="Transcript">
       <Heading title="Thread" back={`/sessions${listFilters()}`} />
@@ -154,7 +177,7 @@ function ChooseHome(props: { locator: Locator; homeIds: string[]; match?: string
         Choose the one to read.
         <span class="options">
           {homeIds.map((sourceHomeId) => (
-            <a href={threadPath({ ...locator, sourceHomeId }, listFilters(match))} dir="auto">
+            <a href={threadPath({ ...locator, sourceHomeId }, address.value.search)} dir="auto">
               {homeLabel(locator.hostId, sourceHomeId) ?? sourceHomeId}
             </a>
           ))}

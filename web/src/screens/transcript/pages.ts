@@ -1,6 +1,6 @@
 // Joining what is read of a transcript. Pages are kept oldest first, each in time order.
 
-import type { Item, Transcript } from "../../gateway/protocol";
+import type { Item, Transcript, Turn } from "../../gateway/protocol";
 
 export interface Page {
   key: string;
@@ -8,17 +8,17 @@ export interface Page {
   /** The cursor that gave the page, which is where to look for one of its items. */
   cursor?: string;
   /** How a turn ended, by the id of its last item. */
-  endings: Map<string, string>;
+  endings: Map<string, Turn>;
 }
 
 export function asPage(read: Transcript, cursor?: string, continuedTurnId?: string): Page {
-  const endings = new Map<string, string>();
+  const endings = new Map<string, Turn>();
   for (const turn of read.turns) {
     const last = read.items.find((item) => item.turnId === turn.id);
     if (last && turn.id !== continuedTurnId) {
       // Codex reports a turn that runs in another process as interrupted, but with no end.
       const ended = turn.completedAt || ["completed", "failed"].includes(turn.status);
-      endings.set(last.id, ended ? turn.status : "unfinished");
+      endings.set(last.id, ended ? turn : { ...turn, status: "unfinished" });
     }
   }
   return { key: read.items.at(-1)?.id ?? "empty", items: read.items.toReversed(), cursor, endings };
@@ -50,4 +50,4 @@ const equal = (a: unknown, b: unknown) => a === b || JSON.stringify(a) === JSON.
 
 const same = (a: Page, b: Page) =>
   a.items.every((item, at) => equal(item, b.items[at])) &&
-  a.items.every(({ id }) => a.endings.get(id) === b.endings.get(id));
+  a.items.every(({ id }) => equal(a.endings.get(id), b.endings.get(id)));

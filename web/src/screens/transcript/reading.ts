@@ -41,6 +41,6 @@ export class Reading {
   }
 
   protected read(query: Query) {
-    return call("sessions.catalog.read", { ...this.locator, ...query });
+    return call("sessions.catalog.read", { ...this.locator, ...query, archived: true });
   }
 }

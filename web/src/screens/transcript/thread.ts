@@ -3,10 +3,11 @@
 import { batch, signal } from "@preact/signals";
 import { call, on } from "../../gateway/connection";
 import { sameThread, type Locator } from "../../gateway/locator";
-import type { Row } from "../../gateway/protocol";
+import type { Item, Row } from "../../gateway/protocol";
 import type { Refusal } from "../../gateway/socket";
 import { isListed, isRunning } from "../../state/catalog";
 import { coalesced, poll, problemOf, reconcile, together } from "../../state/reconcile";
+import type { Sought } from "../search/hits";
 import { asPage, extended } from "./pages";
 import { Reading } from "./reading";
 
@@ -19,18 +20,18 @@ export class Thread extends Reading {
   readonly label = signal("");
   /** Set while the pages stop short of the thread's end, as they may around a match. */
   readonly newer = signal<string | undefined>(undefined);
-  readonly matchId = signal<string | undefined>(undefined);
+  /** The match that the pages were opened at, and its whole item unless that is gone. */
+  readonly found = signal<{ hit: Sought; item?: Item } | undefined>(undefined);
   /** Why the catalog does not have this thread. */
   readonly absence = signal<string | undefined>(undefined);
   /** The homes that have the thread, if there are several and the locator names none. */
   readonly candidates = signal<string[] | undefined>(undefined);
   #advancing: Promise<unknown> = Promise.resolve();
+  #sought: Sought | undefined;
 
-  constructor(
-    locator: Locator,
-    readonly match?: string,
-  ) {
+  constructor(locator: Locator, sought?: Sought) {
     super(locator);
+    this.#sought = sought;
   }
 
   follow(): () => void {
@@ -46,6 +47,13 @@ export class Thread extends Reading {
       ),
       poll(this.#keepUp, FOLLOW_MS),
     );
+  }
+
+  /** Move to another match, or with none to the end. */
+  seek(sought?: Sought) {
+    if (JSON.stringify(sought) === JSON.stringify(this.#sought)) return;
+    this.#sought = sought;
+    void this.#advance(this.#catchUp);
   }
 
   loadNewer() {
@@ -99,9 +107,9 @@ export class Thread extends Reading {
 
   /** Add what is new below what the reader has. If the two do not meet, start again. */
   #catchUp = async () => {
-    if (this.newer.peek()) return;
     const lastId = this.pages.peek()?.at(-1)?.items.at(-1)?.id;
-    if (!lastId) return this.#open(this.match);
+    if (!lastId || this.#sought !== this.found.peek()?.hit) return this.#open();
+    if (this.newer.peek()) return;
     const reads = [await this.read({ limit: TAIL_ITEMS })];
     while (!reads[0]!.items.some(({ id }) => id === lastId)) {
       const cursor = reads[0]!.nextCursor;
@@ -111,16 +119,22 @@ export class Thread extends Reading {
     this.pages.value = reads.reduce(extended, this.pages.peek() ?? []);
   };
 
-  async #open(match?: string) {
-    const read = await this.read({ match });
-    const cursor = read.matchId && read.backwardsCursor;
-    const sequel = cursor ? await this.read({ cursor }) : undefined;
+  async #open() {
+    const hit = this.#sought;
+    const at = { atItemId: hit?.itemId || undefined, atTurnId: hit?.turnId };
+    const read = await this.read(at);
+    const item = read.items.find(({ id }) => id === read.matchId);
+    // An item that is too large to send is still shown as far as its clip.
+    const whole = item?.truncated
+      ? await this.read({ ...at, itemId: item.id }).catch(() => undefined)
+      : undefined;
+    if (hit !== this.#sought) return;
     batch(() => {
       this.label.value = read.label;
-      this.pages.value = sequel ? extended([asPage(read)], sequel) : [asPage(read)];
+      this.pages.value = [asPage(read)];
       this.older.value = read.nextCursor;
-      this.newer.value = sequel?.backwardsCursor;
-      if (match) this.matchId.value = read.matchId;
+      this.newer.value = item && read.backwardsCursor;
+      this.found.value = hit && { hit, item: whole?.items[0] ?? item };
     });
   }
 }

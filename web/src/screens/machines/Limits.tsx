@@ -4,7 +4,7 @@ import { useAnswer } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
 import { moment } from "../../ui/words";
 
-export function Usage() {
+export function Limits() {
   const { answer, problem } = useAnswer(() => call("usage.list"), "node.changed");
   return (
     <section class="part" aria-label="Usage limits">

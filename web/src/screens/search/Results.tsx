@@ -1,0 +1,41 @@
+import type { Locator } from "../../gateway/locator";
+import { Empty, Problem, Waiting } from "../../ui/Notice";
+import { Windowed } from "../../ui/Windowed";
+import { Gaps } from "./Gaps";
+import { ResultRow } from "./ResultRow";
+import { resultKey, type Search } from "./search";
+
+export function Results({ search, open }: { search: Search; open?: Locator }) {
+  const [hosts, results] = [search.hosts.value, search.results.value];
+  const hasMore = hosts.some((host) => host.nextCursor);
+  const problem = search.problem.value;
+  return (
+    <>
+      <Problem text={problem} />
+      <Windowed
+        key={search.query}
+        label="Results"
+        blocks={results.map((result) => ({ ...result, key: resultKey(result) }))}
+        draw={(result) => <ResultRow {...result} query={search.query} open={open} />}
+        before={<Gaps hosts={hosts} />}
+        onNearEnd={hasMore && !problem ? () => void search.more() : undefined}
+        after={
+          hasMore ? (
+            <button class="quiet wide" onClick={() => search.more()}>
+              Show more
+            </button>
+          ) : search.pending.value ? (
+            !problem && <Waiting text="Searching…" />
+          ) : (
+            !results.length &&
+            !search.mayYetFind && (
+              <Empty title="Nothing matches">
+                A session must have all the words. Try fewer words or filters.
+              </Empty>
+            )
+          )
+        }
+      />
+    </>
+  );
+}

@@ -1,0 +1,29 @@
+// The filters in a query's text. The hosts give them their meaning; the page only edits them.
+
+const NAMES = ["in", "project", "host", "agent", "model", "tag", "before", "after", "is"] as const;
+const TERM = /(?:[^\s"]|"[^"]*"?)+/g;
+
+export type FilterName = (typeof NAMES)[number];
+
+const termsOf = (query: string): string[] => query.match(TERM) ?? [];
+const sets = (term: string, name: FilterName) => term.toLowerCase().startsWith(`${name}:`);
+const unquoted = (text: string) => text.replaceAll('"', "");
+
+export function filterIn(query: string, name: FilterName): string {
+  const term = termsOf(query).findLast((each) => sets(each, name));
+  return unquoted(term?.slice(name.length + 1) ?? "");
+}
+
+/** Set a filter, or with no value take it out. It goes first, so that typing goes on at the end. */
+export function withFilter(query: string, name: FilterName, value: string): string {
+  const rest = termsOf(query).filter((term) => !sets(term, name));
+  if (!value) return rest.join(" ");
+  const spelled = /\s/.test(value) ? `"${unquoted(value)}"` : unquoted(value);
+  return `${name}:${spelled} ${rest.join(" ")}`;
+}
+
+export const filtersOf = (query: string) => NAMES.filter((name) => filterIn(query, name));
+
+/** What is left without the filters and the quotes. */
+export const plainText = (query: string) =>
+  unquoted(NAMES.reduce((rest, name) => withFilter(rest, name, ""), query));

@@ -1,0 +1,12 @@
+import type { HomeStatus } from "../../gateway/protocol";
+import { isStarting } from "../../state/catalog";
+import { Problem, Waiting } from "../../ui/Notice";
+
+export function HomeState({ home }: { home: HomeStatus }) {
+  const { label, error } = home;
+  if (isStarting(home))
+    return <Waiting text={`The home “${label}” is starting. Its threads appear by themselves.`} />;
+  return (
+    <Problem text={error && `The threads of the home “${label}” are missing. ${error.message}`} />
+  );
+}
