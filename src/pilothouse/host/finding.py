@@ -146,7 +146,7 @@ class Finder:
             thread, active_at
         )
         row = rows.row_in(home.id, home.as_known(summary), self._bindings, self._config.current)
-        row.archived = is_archived
+        row.archived, row.recency_at = is_archived, max(active_at, row.recency_at or 0)
         row.source_home_id = thread.home_id if is_agents or self._homes.further else None
         return rows.only_to_read(row) if is_archived or is_agents else row
 
