@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -14,19 +14,18 @@ OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output"})
 _SHELLS = frozenset({"exec_command", "shell_command", "shell", "container.exec"})
 _FOLLOW_UPS = frozenset({"write_stdin", "wait"})  # They bring more of a command's output.
 _HEADER = re.compile(
-    r"(?:(?:(?:Process exited with code|Exit code:) (-?\d{1,10})"
-    r"|(Script failed)|(?:Chunk ID|Wall time|Process|Original|Total output|Script) ?.*)\n){1,8}"
-    r"Output:\n?"
+    r"(?:(?:Process exited with code|Exit code:) (-?\d{1,10})\n|(Script failed)\n"
+    r"|(?:Chunk ID|Wall time|Process|Original|Total output|Script).*+\n){1,8}+Output:\n?"
 )
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct, gc=False):
     kind: Literal["command", "file", "tool"]
     text: str
 
 
-class Result(NamedTuple):
+class Result(msgspec.Struct, gc=False):
     output: str
     exit_code: int | None = None
     has_failed: bool | None = None

@@ -23,7 +23,7 @@ _HEAD_BYTES = 512
 _BUFFER_BYTES = 1 << 17
 _DEEPEST = 4  # Year, month and day. A link may lead round in a circle.
 _ARCHIVE = "archived_sessions"
-_NAME = re.compile(r"rollout-.{19}-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(\.zst)?")
+_NAME = re.compile(r"rollout-.{19}-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
 
 # For each home, where its rollouts were when one was last looked for.
 _known_paths: dict[str, dict[str, str]] = {}
@@ -59,18 +59,16 @@ def name_of(path: str) -> Name:
 
 
 def scan(home: str) -> Iterator[ThreadFile]:
-    newest: dict[str, tuple[tuple[str, bool, bool], str]] = {}
-    for path, name, is_archived in _walk(home):
-        thread_id, later_id, packed = name.groups("")
-        rank = (later_id, not is_archived, not packed)  # Ids are in the order of time.
-        if thread_id not in newest or rank > newest[thread_id][0]:
-            newest[thread_id] = rank, path
-    for thread_id, ((_, is_current, _), path) in newest.items():
+    newest: dict[str, ThreadFile] = {}
+    for entry, name, is_archived in _walk(home):
         try:
-            status = os.stat(path)  # noqa: PTH116  A Path for each file would double the time.
+            status = entry.stat()
         except FileNotFoundError:
             continue
-        yield ThreadFile(thread_id, path, status.st_size, status.st_mtime_ns, not is_current)
+        file = ThreadFile(name[1], entry.path, status.st_size, status.st_mtime_ns, is_archived)
+        if (other := newest.setdefault(file.thread_id, file)) is not file:
+            newest[file.thread_id] = max(file, other, key=_rank)
+    return iter(newest.values())
 
 
 def find(home: str, rollout_id: str, hint: str | None = None) -> str:
@@ -127,12 +125,18 @@ def _open(path: str, buffer_bytes: int) -> io.BufferedIOBase:
         return zstd.ZstdFile(f"{plain}.zst")
 
 
+def _rank(file: ThreadFile) -> tuple[bool, str, bool, bool]:
+    """Ids are in the order of time."""
+    thread_id, rollout_id = name_of(file.path)
+    return rollout_id != thread_id, rollout_id, not file.is_archived, file.path.endswith(".jsonl")
+
+
 def _list(home: str) -> dict[str, str]:
-    _known_paths[home] = {name[2] or name[1]: path for path, name, _ in _walk(home)}
+    _known_paths[home] = {name[2] or name[1]: entry.path for entry, name, _ in _walk(home)}
     return _known_paths[home]
 
 
-def _walk(home: str) -> Iterator[tuple[str, re.Match[str], bool]]:
+def _walk(home: str) -> Iterator[tuple[os.DirEntry[str], re.Match[str], bool]]:
     Path(home).stat()  # A home that is away for now must not look empty.
     folders = [(str(Path(home, top)), top == _ARCHIVE, 0) for top in ("sessions", _ARCHIVE)]
     for folder, is_archived, depth in folders:
@@ -140,6 +144,6 @@ def _walk(home: str) -> Iterator[tuple[str, re.Match[str], bool]]:
             for entry in entries:
                 if name := _NAME.fullmatch(entry.name):
                     if entry.is_file():  # Opening a pipe would wait for ever.
-                        yield entry.path, name, is_archived
+                        yield entry, name, is_archived
                 elif depth < _DEEPEST and entry.is_dir():
                     folders.append((entry.path, is_archived, depth + 1))

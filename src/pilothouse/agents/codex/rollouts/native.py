@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import astuple
 
 from pilothouse.agents.codex.rollouts import calls, files, shapes
 from pilothouse.agents.items import omission
@@ -36,9 +37,9 @@ def item(item_id: str, lines: list[bytes], may_run: bool) -> JsonObject:
 
 
 def _call(call: shapes.Response, result: calls.Result | None, may_run: bool) -> JsonObject:
-    kind, text = calls.call_in(call)
+    kind, text = astuple(calls.call_in(call))
     status = _status(kind, result) if result else "inProgress" if may_run else "failed"
-    output, exit_code, _ = result or (None, None, None)
+    output, exit_code = (result.output, result.exit_code) if result else (None, None)
     if kind == "command":
         ran = {"command": text, "aggregatedOutput": output, "exitCode": exit_code}
         return {"type": "commandExecution", "status": status, **ran}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from pilothouse.agents.codex.rollouts import calls, files, lineage, shapes
+from pilothouse.agents.codex.rollouts import files, lineage, shapes
 from pilothouse.agents.codex.rollouts.history import Entry, History
 from pilothouse.agents.codex.rollouts.words import Words, words_in
 from pilothouse.agents.records import About, Checkpoint, Record, Text, ThreadFile, Tokens
@@ -119,50 +119,48 @@ def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Re
     stretch, history = progress.stretches[0], progress.history
     origin = "" if stretch.rollout_id == thread_id else stretch.rollout_id
     offset = progress.mark.end if progress.mark else 0
-    due, last = offset + _CHECKPOINT_BYTES, None
+    due, line = offset + _CHECKPOINT_BYTES, None
     with files.opened(path) as file:
         for line in files.lines(file, offset):
             start, end, raw = line
             if stretch.end is not None and end > stretch.end:
-                break
-            last, taken = line, history.take(raw)
+                return
+            taken = history.take(raw)
             if isinstance(taken, Entry):
-                if stretch.has_texts and taken.item_id:
-                    at = shapes.seconds(taken.timestamp)
-                    is_inherited = stretch.is_inherited or history.is_copying
-                    texts = [
-                        Text(kind, text, taken.turn_id, taken.item_id, at, place, is_inherited)
-                        for kind, text in words_in(taken.payload).items()
-                        if text and (place := f"{start} {end - start} {kind} {origin}")
-                    ]
-                    yield from _once(taken, texts, progress.open_calls)
+                words = words_in(taken.payload) if stretch.has_texts and taken.item_id else {}
+                for kind in words:
+                    text = Text(
+                        kind,
+                        words[kind],
+                        taken.turn_id,
+                        taken.item_id,
+                        shapes.seconds(taken.timestamp),
+                        f"{start} {end - start} {kind} {origin}",
+                        stretch.is_inherited or history.is_copying,
+                    )
+                    if (new := _once(text, taken.payload, progress.open_calls)) and new.text:
+                        yield new
             elif taken and (stretch.has_tokens if isinstance(taken, Tokens) else stretch.has_texts):
                 yield taken
             if end >= due:
                 progress.mark, due = files.Mark.at(*line), end + _CHECKPOINT_BYTES
                 yield Checkpoint(msgspec.json.encode(progress))
-    if last:
-        progress.mark = files.Mark.at(*last)
+    if line:
+        progress.mark = files.Mark.at(*line)
 
 
-def _once(entry: Entry, texts: list[Text], open_calls: dict[str, Text | None]) -> list[Text]:
-    """A legacy file may tell of one patch three times: call, event and output."""
-    payload, call_id = entry.payload, entry.item_id
+def _once(text: Text, payload: object, open_calls: dict[str, Text | None]) -> Text | None:
+    """A legacy file may tell of one patch three times: as a call, an event and an output."""
+    call_id = text.item_id
     if not isinstance(payload, shapes.Response):
         open_calls.pop(call_id, None)
-        return texts
-    if payload.type in calls.OUTPUTS:
-        if call_id not in open_calls:
-            return []
-        patch = open_calls.pop(call_id)
-        return [patch] if patch else texts
-    if not texts:
-        return texts
+        return text
+    if text.kind == "output":  # That of any other tool is not searched.
+        return (open_calls.pop(call_id) or text) if call_id in open_calls else None
     if len(open_calls) >= _MOST_OPEN_CALLS:
         del open_calls[next(iter(open_calls))]
-    is_patch = texts[0].kind == "file"
-    open_calls[call_id] = texts[0] if is_patch else None
-    return [] if is_patch else texts
+    open_calls[call_id] = text if text.kind == "file" else None
+    return None if text.kind == "file" else text
 
 
 def _text_in(raw: bytes, kind: str) -> str | None:

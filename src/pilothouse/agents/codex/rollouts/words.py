@@ -11,9 +11,9 @@ _SIGILS = {"skill": "$", "mention": "@"}
 
 
 def words_in(payload: shapes.Payload | None) -> Words:
+    if isinstance(payload, shapes.Response):  # Most lines are, and a pattern costs more.
+        return _of_response(payload)
     match payload:
-        case shapes.Response():
-            return _of_response(payload)
         case shapes.ItemDone():
             return _of_item(payload.item)
         case shapes.Prompt(kind=None | "plain"):
@@ -30,10 +30,10 @@ def _of_response(response: shapes.Response) -> Words:
         return {"output": calls.result_in(response).output}
     if response.type not in calls.CALLS:
         return {}
-    kind, text = calls.call_in(response)
-    if kind == "file":
-        return _of_changes(calls.changes_in(text))
-    return {"command": text} if kind == "command" else {}
+    call = calls.call_in(response)
+    if call.kind == "file":
+        return _of_changes(calls.changes_in(call.text))
+    return {"command": call.text} if call.kind == "command" else {}
 
 
 def _of_item(item: shapes.Item) -> Words:
