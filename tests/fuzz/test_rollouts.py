@@ -40,7 +40,7 @@ def rollouts(draw):
     return b"\n".join(lines) + draw(st.sampled_from([b"\n", b""]))
 
 
-@fuzz(rollouts(), share=2)
+@fuzz(rollouts())
 def test_any_file_gives_records_that_can_be_found_again_and_items_to_send(tmp_path, text):
     write(tmp_path, []).write_bytes(text)
     (file,) = (reader := CodexRecords(tmp_path)).scan()
