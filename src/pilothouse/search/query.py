@@ -48,6 +48,7 @@ class Query:
     before: float | None = None
     after: float | None = None
     only_archived: bool = False
+    has_quotes: bool = False
 
     @property
     def narrows_sessions(self) -> bool:
@@ -79,6 +80,7 @@ def parse(text: str) -> Query:
         before=max(filter(None, map(_midnight, filters["before"])), default=None),
         after=min(filter(None, map(_midnight, filters["after"])), default=None),
         only_archived=bool(filters["is"]),
+        has_quotes=any(part["quoted"] and not part["name"] for part in parts),
     )
 
 

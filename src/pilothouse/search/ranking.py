@@ -32,7 +32,9 @@ class Ranked:
 
 
 def ranked(snapshot: Snapshot, matcher: Matcher, query: Query) -> Iterator[Ranked]:
-    fits: Callable[[Session], bool] = partial(_fits, query) if query.narrows_sessions else bool
+    fits: Callable[[Session], bool] = (
+        partial(passes_filters, query) if query.narrows_sessions else bool
+    )
     allowed = filter(fits, snapshot.newest_first)
     now = time.time() // _HOUR * _HOUR + _HOUR  # So that one page's order is that of the next.
     if not matcher.clauses:
@@ -104,7 +106,7 @@ def _folded(results: list[Ranked], with_own: Collection[Session]) -> list[Ranked
     return kept
 
 
-def _fits(query: Query, session: Session) -> bool:
+def passes_filters(query: Query, session: Session) -> bool:
     thread = session.thread
     return not (
         query.tags

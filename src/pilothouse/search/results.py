@@ -15,6 +15,12 @@ class Result(NamedTuple):
     folded: list[IndexedThread]
 
 
+class Page(NamedTuple):
+    results: list[Result]
+    has_more: bool
+    notice: str | None = None
+
+
 class TokenRow(NamedTuple):
     """What one model took in one thread, in the quarter of an hour that begins `at`."""
 

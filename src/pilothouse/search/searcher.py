@@ -33,9 +33,9 @@ class Searcher:
     def __init__(
         self, folder: Path, homes: Callable[[], Awaitable[Mapping[str, Records]]], tasks: Tasks
     ) -> None:
-        self._folder = folder / _VERSION
+        self.folder = folder / _VERSION
         self._homes = homes
-        self._updater = Updater(self._folder, tasks)
+        self.updater = Updater(self.folder, tasks)
         self._reader: Reader | None = None
         self._read_revision = 0
         self._one_at_a_time = asyncio.Lock()
@@ -48,16 +48,16 @@ class Searcher:
 
     async def look_now(self) -> None:
         with suppress(RefusedError):
-            await self._updater.catch_up(await self._homes(), now=True)
+            await self.updater.catch_up(await self._homes(), now=True)
             if self._reader:  # It must let go of the files that the index has dropped.
                 await self._ask(lambda reader, homes: None, None)
 
     async def erase(self) -> None:
-        await self._updater.stop()
+        await self.updater.stop()
         async with self._one_at_a_time:
             self._reader = None
             with suppress(FileNotFoundError):
-                for version in list(self._folder.parent.iterdir()):
+                for version in list(self.folder.parent.iterdir()):
                     await asyncio.to_thread(shutil.rmtree, version, ignore_errors=True)
 
     async def find(
@@ -82,7 +82,7 @@ class Searcher:
         """Give the progress too, unless the index is complete."""
         homes = await self._homes()
         for anew in (False, True):
-            progress = await self._updater.catch_up(homes, anew=anew)
+            progress = await self.updater.catch_up(homes, anew=anew)
             async with self._one_at_a_time:
                 with suppress(_UnreadableError):
                     return progress, await asyncio.to_thread(self._answer, ask, homes)
@@ -95,10 +95,10 @@ class Searcher:
     ) -> T:
         from pilothouse.search import reader, schema  # They would slow our start.
 
-        revision = self._updater.revision
+        revision = self.updater.revision
         try:
             if self._reader is None:
-                self._reader = reader.Reader(self._folder)
+                self._reader = reader.Reader(self.folder)
             elif revision != self._read_revision:
                 self._reader.refresh()
             self._read_revision = revision

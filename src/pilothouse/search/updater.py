@@ -53,6 +53,12 @@ class Updater:
                 return self._report.progress
         return None if self._report.is_complete else self._report.progress
 
+    async def next_complete(self, revision: int) -> tuple[int, Mapping[str, Records]]:
+        """Wait until the index is complete at a later revision. Give that, and the homes."""
+        while not (self.revision > revision and self._order.number and self._report.is_complete):
+            await self._changed.wait()
+        return self.revision, self._order.homes
+
     async def stop(self) -> None:
         if self._running:
             self._running.cancel()
