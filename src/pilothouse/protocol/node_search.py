@@ -68,6 +68,7 @@ class Results(Shape):
     indexing: bool = False
     progress: NodeProgress | None = None
     homes: Annotated[list[HomeStatus], Meta(max_length=100)] = []
+    notice: Words | None = None
 
 
 class Matches(Shape):

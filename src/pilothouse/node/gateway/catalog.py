@@ -113,6 +113,7 @@ class NodeCatalog:
             page.indexing,
             homes=_homes(page.homes),
             progress=results.progress(page.progress),
+            notice=one_line(page.notice or "") or None,
         )
 
     async def matches(self, thread: ThreadRef, text: str) -> list[Hit]:

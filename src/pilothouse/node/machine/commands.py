@@ -103,7 +103,9 @@ class CatalogCommands:
         page = await self._catalog.find(query)
         found = [results.result(row, self._node_row(row)) for row in page.rows]
         progress = results.progress(page.progress)
-        return node_search.Results(found, page.next_cursor, page.indexing, progress, page.homes)
+        return node_search.Results(
+            found, page.next_cursor, page.indexing, progress, page.homes, page.notice
+        )
 
     async def _matches(self, params: node_search.MatchesParams) -> node_search.Matches:
         thread = ThreadRef(params.thread_id, params.source_home_id)
