@@ -38,7 +38,7 @@ async def open_local_host(
     )
     cursors = Cursors(await database.secret("cursors"))
     finder = Finder(
-        config, codex.homes, bindings, cursors, state.search, tasks, by_default=not options.is_node
+        config, codex.homes, bindings, cursors, state, tasks, by_default=not options.is_node
     )
     catalog = LocalCatalog(
         label=options.label,
@@ -58,14 +58,14 @@ async def open_local_host(
         finally:
             await codex.apply_configuration()
         await runner.settings.announce()
-        await finder.erase_if_forbidden()
+        await finder.apply_configuration()
 
     await runner.recover()
     async with codex.running(runner):
         try:
             await runner.settings.announce()
             await runner.replies.recover()
-            await finder.erase_if_forbidden()
+            await finder.apply_configuration()
             tasks.spawn(finder.searcher.keep_current())
             config.on_change(lambda: tasks.spawn(reconfigure()))
             yield catalog, runner

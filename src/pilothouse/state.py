@@ -32,6 +32,7 @@ class StateFolder:
         self.backups = self.path.parent / f"{self.path.name}-backups"
         self.replaced = self.path / "replaced"
         self.search = self.path / "search"
+        self.model = self.path / "model"
         self.worktrees = self.path / "worktrees"
         self.workspace = self.path / "agents" / "main" / "workspace"
 

@@ -145,8 +145,8 @@ async def test_a_page_hears_only_of_what_was_committed(tmp_path):
 def test_a_library_that_is_too_old_counts_as_missing(tmp_path, monkeypatch):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert project["optional-dependencies"] == {
-        extra: [f"{library.distribution}>={library.oldest}"]
-        for extra, library in extras.LIBRARIES.items()
+        extra: [f"{library.distribution}>={library.oldest}" for library in libraries]
+        for extra, libraries in extras.LIBRARIES.items()
     }
     (old := tmp_path / "python_telegram_bot-22.3.dist-info").mkdir()
     (old / "METADATA").write_text("Name: python-telegram-bot\nVersion: 22.3\n")
@@ -183,5 +183,7 @@ async def test_a_missing_extra_gives_the_install_command(telegram, gateway, sour
 
 
 def test_a_module_of_another_distribution_is_not_the_extra(monkeypatch):
-    monkeypatch.setitem(extras.LIBRARIES, "telegram", extras.Library("json", "not-installed", "1"))
+    monkeypatch.setitem(
+        extras.LIBRARIES, "telegram", [extras.Library("json", "not-installed", "1")]
+    )
     assert not extras.is_installed("telegram")

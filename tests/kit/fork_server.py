@@ -20,7 +20,7 @@ from importlib import import_module
 from pathlib import Path
 
 # These read the environment as they are imported, or would make each fork slower than they save.
-_NOT_PRELOADED = ("pilothouse.__main__", "pilothouse.demo", "mcp", "telegram")
+_NOT_PRELOADED = ("pilothouse.__main__", "pilothouse.demo", "mcp", "telegram", "meaning.nearest")
 
 
 class ForkServer:

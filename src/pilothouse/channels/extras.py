@@ -1,4 +1,4 @@
-"""The channels' libraries are extras, which may not be installed."""
+"""The libraries of the channels and of search by meaning are extras, which may be missing."""
 
 import json
 import re
@@ -19,28 +19,50 @@ class Library(NamedTuple):
 
 # An upgrade of Pilothouse that does not name an extra leaves its library as old as it was.
 LIBRARIES = {
-    "notifications": Library("apprise", "apprise", "2.0"),
-    "telegram": Library("telegram", "python-telegram-bot", "22.4"),
+    "meaning": [
+        Library("huggingface_hub", "huggingface-hub", "1.0"),
+        Library("numpy", "numpy", "2.0"),
+        Library("onnxruntime", "onnxruntime", "1.32"),
+        Library("tokenizers", "tokenizers", "1.0"),
+    ],
+    "notifications": [Library("apprise", "apprise", "2.0")],
+    "telegram": [Library("telegram", "python-telegram-bot", "22.4")],
 }
 
 
 def is_installed(extra: str) -> bool:
-    return _fault(LIBRARIES[extra]) is None
+    return fault(extra) is None
 
 
 def missing(config: Config) -> list[str]:
     """Say how to install each extra that the configuration needs, and that cannot be used."""
+    return [
+        f"The {extra} extra {lack}. Run `{command(config)}`, then restart."
+        for extra in _needed(config)
+        if (lack := fault(extra))
+    ]
+
+
+def fault(extra: str) -> str | None:
+    return next(filter(None, map(_fault, LIBRARIES[extra])), None)
+
+
+def command(config: Config) -> str:
+    """Give the command that installs every extra that the configuration needs."""
+    package = f"pilothouse[{','.join(_needed(config))}]"
+    if find_spec("pip"):
+        return f"{shlex.quote(sys.executable)} -m pip install '{package}'"
+    return f"uv tool install {shlex.quote(package + _origin())}"
+
+
+def _needed(config: Config) -> list[str]:
     document = config.document
     wanted = {
+        "meaning": config.codex.session_catalog.meaning,
         "notifications": document.notifications.urls,
         "telegram": document.channels.telegram.token_in_use,
     }
-    needed = [extra for extra in LIBRARIES if wanted[extra]]
-    return [
-        f"The {extra} extra {fault}. Run `{_command(needed)}`, then restart."
-        for extra in needed
-        if (fault := _fault(LIBRARIES[extra]))
-    ]
+    return [extra for extra in LIBRARIES if wanted[extra]]
 
 
 def _fault(library: Library) -> str | None:
@@ -57,13 +79,6 @@ def _fault(library: Library) -> str | None:
 
 def _numbers(release: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", release)]
-
-
-def _command(extras: list[str]) -> str:
-    package = f"pilothouse[{','.join(extras)}]"
-    if find_spec("pip"):
-        return f"{shlex.quote(sys.executable)} -m pip install '{package}'"
-    return f"uv tool install {shlex.quote(package + _origin())}"
 
 
 def _origin() -> str:

@@ -59,6 +59,8 @@ class SessionCatalog(Section, frozen=True):
     enabled: bool = True
     prompt_titles: bool = False
     content_search: bool | None = None
+    meaning: bool = False
+    meaning_model: Text | None = None
 
 
 class Endpoint(Section, frozen=True):

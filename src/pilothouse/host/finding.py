@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -29,11 +29,16 @@ from pilothouse.protocol.search import Folded, Hit
 from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.runner import rows
 from pilothouse.search.ledger import IndexedThread
+from pilothouse.search.meaning import hub, vectors
 from pilothouse.search.query import parse
-from pilothouse.search.results import Result
+from pilothouse.search.results import Page, Result
 from pilothouse.search.searcher import Searcher
+from pilothouse.state import StateFolder
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.tasks import Tasks
+
+if TYPE_CHECKING:
+    from pilothouse.search.meaning.searcher import MeaningSearcher
 
 
 class Finder:
@@ -43,34 +48,55 @@ class Finder:
         homes: Homes,
         bindings: Bindings,
         cursors: Cursors,
-        folder: Path,
+        state: StateFolder,
         tasks: Tasks,
         *,
         by_default: bool,
     ) -> None:
-        self.searcher = Searcher(folder, self._records, tasks)
+        self.searcher = Searcher(state.search, self._records, tasks)
+        self._state = state
+        self._tasks = tasks
         self._config = config
         self._homes = homes
         self._bindings = bindings
         self._cursors = cursors
         self._by_default = by_default
         self._faults: dict[str, HostError] = {}
+        self._by_meaning: MeaningSearcher | None = None
+        self._configuring = asyncio.Lock()
 
     @property
     def is_allowed(self) -> bool:
         allowed = self._config.current.codex.session_catalog.content_search
         return self._by_default if allowed is None else allowed
 
-    async def erase_if_forbidden(self) -> None:
-        if not self.is_allowed:
-            await self.searcher.erase()
+    async def apply_configuration(self) -> None:
+        """What is turned off is erased."""
+        async with self._configuring:
+            config = self._config.current
+            is_on = self.is_allowed and config.codex.session_catalog.meaning
+            model = hub.folder_in_use(config, self._state) if is_on else None
+            if (running := self._by_meaning) and running.model_folder != model:
+                self._by_meaning = None
+                await running.stop()
+            if not model:
+                vectors.erase(self._state.search)
+            elif not self._by_meaning:
+                from pilothouse.search.meaning.searcher import MeaningSearcher
+
+                self._by_meaning = MeaningSearcher(self.searcher, model, self._tasks)
+            if not self.is_allowed:
+                await self.searcher.erase()
 
     async def find(self, query: FindQuery) -> RowPage:
         scope = "find", query.text
         offset = self._cursors.open(query.cursor, scope, int) if query.cursor else 0
-        progress, (results, has_more) = await self.searcher.find(
-            parse(query.text), offset, query.limit
-        )
+        parsed = parse(query.text)
+        progress, by_words = await self.searcher.find(parsed, offset, query.limit)
+        page = Page(*by_words)
+        if (by_meaning := self._by_meaning) and (progress is None or progress.done):
+            page = await by_meaning.extend(page, await self._records(), parsed, offset, query.limit)
+        results, has_more, notice = page
         statuses = [
             HomeStatus(home.id, home.label, self._faults.get(home.id)) for home in self._homes
         ]
@@ -80,11 +106,14 @@ class Finder:
             indexing=progress is not None,
             homes=statuses if self._homes.further else [],
             progress=progress,
+            notice=notice,
         )
 
     async def matches(self, thread: ThreadRef, text: str) -> list[Hit]:
-        if (hits := await self.searcher.matches(parse(text), thread)) is None:
+        if (hits := await self.searcher.matches(query := parse(text), thread)) is None:
             raise no_such_thread()
+        if by_meaning := self._by_meaning:
+            return await by_meaning.matches(hits, await self._records(), query, thread)
         return hits
 
     async def tokens(self, period: Period) -> Counts:

@@ -81,6 +81,8 @@ def _facts(host: Host, row: Row) -> Iterator[str]:
     yield from filter(None, [folder_name(row.cwd), machine, age(row.recency_at)])
     if row.matches:
         yield f"{row.matches:,} match{'es' * (row.matches != 1)}"
+    elif row.hits:
+        yield "by meaning"
 
 
 def _snippet(hit: Hit, width: int) -> str:
