@@ -47,18 +47,19 @@ async def measure(corpus: Corpus, scratch: Path, model_url: str) -> AsyncIterato
 
 
 async def _while_indexing(ours: Pilothouse) -> list[Round]:
-    """Lose the index, and give the rounds that began and ended while it was built again."""
+    """Lose the index, and give some rounds that ended while it was being built again."""
     await ours.gateway.stop()
     shutil.rmtree(ours.gateway.state / "search", ignore_errors=True)
     ours.client = await ours.gateway.start()
     await _round(ours.client)  # It pays for what a process does only once.
     await ours.is_indexing()  # A search starts the indexer.
     rounds = []
-    while True:
+    while len(rounds) < ROUNDS:
         latest = await _round(ours.client)
         if not await ours.is_indexing():
-            return rounds
+            break
         rounds.append(latest)
+    return rounds
 
 
 async def _round(client: Client) -> Round:
