@@ -25,6 +25,8 @@ def test_only_what_is_new_is_read_and_what_is_undone_goes(files, index):
     assert (index.ids("first third title"), files.read_records) == (["a"], 3)
     assert index.ids("regretted") == index.ids("old") == []
     assert index.results("title")[0].hits[0].snippet == "New title"
+    files.named["a"] = "The third"
+    assert [(each.matches, len(each.hits)) for each in index.results("third")] == [(1, 2)]
     (row,) = Reader(index.folder).tokens(0, 2000)
     assert row[2:] == (900, "m", 15, 4, 3)
 

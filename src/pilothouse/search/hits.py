@@ -65,7 +65,9 @@ class Hits:
         for session, count in counts.items():
             shown = texts[session] or matcher.best(clause, _SHOWN, session.slots)
             shown.sort(key=lambda found: found.slot % 2)  # A fork's own texts come first.
-            best[session] = Best(count, self._described(session, shown[:_SHOWN]))
+            hits = self._described(session, shown[:_SHOWN])
+            titles = sum(hit.kind == "title" for hit in hits)  # Next and previous pass them over.
+            best[session] = Best(max(count - titles, 1), hits)
         return best
 
     def _described(self, session: Session, found: Sequence[Found]) -> list[Hit]:

@@ -44,6 +44,7 @@ export function ResultRow({ host, row, query, open }: Props) {
             <Icon name="folder" /> {folderName(row.cwd)}
           </span>
           {!!matches && <span>{matches === 1 ? "1 match" : `${matches} matches`}</span>}
+          {!matches && hits.length > 0 && <span>By meaning</span>}
           {isChat(row) && <span class="tag">Chat</span>}
           {row.archived && <span class="tag urgent">Archived</span>}
         </span>
