@@ -80,8 +80,8 @@ class Searcher:
         self, ask: "Callable[[Reader, Mapping[str, Records]], T]", otherwise: T
     ) -> tuple[IndexProgress | None, T]:
         """Give the progress too, unless the index is complete."""
-        homes = await self._homes()
         for anew in (False, True):
+            homes = await self._homes()  # Each time, since the index may have been erased for good.
             progress = await self.updater.catch_up(homes, anew=anew)
             async with self._one_at_a_time:
                 with suppress(_UnreadableError):
