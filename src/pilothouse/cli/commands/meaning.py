@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -144,6 +143,8 @@ def _model_fault(folder: Path) -> str | None:
 
 
 def _progress(state: StateFolder) -> tuple[int, int]:
+    import sqlite3
+
     from pilothouse.search.ledger import Ledger
     from pilothouse.search.meaning.vectors import FILE_NAME, Vectors
 

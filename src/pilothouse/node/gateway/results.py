@@ -7,7 +7,7 @@ from pilothouse.protocol.catalog import CATALOG_ID, Row
 from pilothouse.protocol.node_catalog import WORDS
 from pilothouse.protocol.node_search import NodeHit, NodeProgress, Result
 from pilothouse.protocol.search import Folded, Hit, IndexProgress
-from pilothouse.search.query import Query, parse
+from pilothouse.search.query import parse
 from pilothouse.text import one_line
 
 _STOPPED = "That machine has stopped indexing. Its disk may be full; see the node's log."
@@ -56,7 +56,7 @@ def progress(sent: NodeProgress | None) -> IndexProgress | None:
 def exact_text(typed: str) -> str:
     """Give the one text that a query asks for, which is all that an older node can look for."""
     query = parse(typed)
-    is_plain = query == Query(query.phrases, hosts=query.hosts, agents=query.agents)
+    is_plain = not (query.kinds or query.narrows_sessions)
     if is_plain and len(query.phrases) == 1 and len(query.phrases[0].text) <= WORDS:
         return query.phrases[0].text
     raise RefusedError(
