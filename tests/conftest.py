@@ -48,8 +48,13 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
+    def is_exhaustive(item):
+        case = item.name.partition("[")[2]
+        marks = item.iter_markers("exhaustive")
+        return any(not mark.args or any(part in case for part in mark.args) for mark in marks)
+
     if not config.getoption("exhaustive"):
-        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+        items[:] = [item for item in items if not is_exhaustive(item)]
 
 
 def pytest_collection_finish():

@@ -65,6 +65,7 @@ async def test_turns_that_were_undone_failed_or_stopped_elsewhere_are_shown_so(
 @pytest.mark.parametrize(
     ("place", "restored"), [("local", "gateway"), ("remote", "gateway"), ("remote", "node")]
 )
+@pytest.mark.exhaustive("-gateway")
 async def test_a_database_that_is_behind_its_thread_catches_up_and_runs_nothing_twice(
     restored, gateway, client, key, model, tmp_path
 ):

@@ -23,6 +23,7 @@ def thread(thread_id, status="notLoaded"):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_an_archived_thread_is_gone_from_the_next_list_until_that_is_undone(
     gateway, store, home
 ):
@@ -102,6 +103,7 @@ async def test_a_thread_open_in_another_codex_cannot_be_archived(client, other, 
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_descendants_go_only_when_asked_for_and_come_back_with_undo(
     gateway, project, open_codex, home
 ):

@@ -43,6 +43,7 @@ async def let_go(client, key, tap):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_server_answers_in_later_turns_until_it_is_stopped(client, key, tap):
     started = await say(client, key, f"!serve {SERVER}")
     assert (await alive(client, key), (await client.get_chat(key)).background) == (
@@ -114,6 +115,7 @@ async def test_a_sub_agent_that_outlasts_its_turn_is_heard(
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_a_goals_turns_are_runs_that_can_be_stopped(client, key, tap, model, project):
     with client.updates(key) as updates:
         sent = await client.send(key, "!goal Tidy up")

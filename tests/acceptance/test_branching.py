@@ -26,6 +26,7 @@ def told(request):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     gateway, source, home, tap, model, project
 ):
@@ -63,6 +64,7 @@ async def test_the_first_turn_forks_without_a_model_and_starts_with_the_forks(
     assert len(rollouts(home)) == 2
 
 
+@pytest.mark.exhaustive
 async def test_eight_simultaneous_continues_make_one_chat(gateway, client, source):
     clients = [await gateway.connect() for _ in range(8)]
 
@@ -81,6 +83,7 @@ async def test_eight_simultaneous_continues_make_one_chat(gateway, client, sourc
     ],
     ids=["messages", "bytes in all", "bytes a message"],
 )
+@pytest.mark.exhaustive("bytes")
 async def test_the_mirror_keeps_its_three_limits_and_says_what_they_cost(
     turns, size, kept, lost, gateway, store, model
 ):
@@ -189,6 +192,7 @@ async def test_a_folder_that_is_gone_is_refused_until_another_is_named(
         *exhaustive(("messages", "thread/fork"), ("messages", "thread/start")),
     ],
 )
+@pytest.mark.exhaustive("messages")
 async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(
     history, step, client, source, tap, home
 ):
@@ -216,6 +220,7 @@ async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(
         ),
     ],
 )
+@pytest.mark.exhaustive("full-thread/fork")
 async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
     history, step, gateway, client, source, tap, home, model
 ):
@@ -237,6 +242,7 @@ async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
     gateway, store, source, open_codex, project, tap, home
 ):
@@ -265,6 +271,7 @@ async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
     assert len(rollouts(home)) == 4
 
 
+@pytest.mark.exhaustive
 async def test_a_lost_race_for_the_binding_fails_closed(gateway, client, key, tap, home, model):
     stall = tap.stall("thread/fork")
     turn = asyncio.create_task(say(client, key, "Hello"))
@@ -282,6 +289,7 @@ async def test_a_lost_race_for_the_binding_fails_closed(gateway, client, key, ta
     assert len(rollouts(home)) == 2
 
 
+@pytest.mark.exhaustive
 async def test_supervision_turned_off_before_the_commit_fails_closed(
     gateway, client, key, tap, home, model
 ):
@@ -297,6 +305,7 @@ async def test_supervision_turned_off_before_the_commit_fails_closed(
 
 
 @pytest.mark.parametrize("state", ["pending", "committed"])
+@pytest.mark.exhaustive("pending")
 async def test_another_home_fails_closed(state, gateway, client, key, home, tmp_path, model):
     if state == "committed":
         await say(client, key, "Hello")
@@ -328,6 +337,7 @@ async def test_a_resume_keeps_the_model_and_does_not_widen_the_sandbox(
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_a_source_that_gains_turns_says_so_and_can_be_branched_afresh(
     client, key, source, other
 ):
@@ -373,6 +383,7 @@ async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, p
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_history_goes_to_another_provider_only_when_that_is_named(
     client, other, home, project, model, local_model
 ):
@@ -423,6 +434,7 @@ async def test_a_new_default_provider_gets_no_pending_branch(
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, other, tap):
     await say(client, key, "Hello")
     thread_id = (await client.get_chat(key)).thread_id
@@ -438,6 +450,7 @@ async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, othe
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
     gateway, client, key, source, other, tap
 ):
@@ -472,6 +485,7 @@ async def test_a_source_archived_before_the_first_turn_says_what_to_do(client, k
 
 @pytest.mark.parametrize("state", ["pending", "committed"])
 @on_both_hosts
+@pytest.mark.exhaustive
 async def test_a_supervised_chat_can_only_be_renamed_and_hidden(state, client, key):
     if state == "committed":
         await say(client, key, "Hello")

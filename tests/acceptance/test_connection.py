@@ -255,6 +255,7 @@ async def test_a_sandbox_that_missed_the_end_of_its_codex_is_ended(victim, gatew
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.exhaustive("15")
 async def test_a_child_that_is_still_indexing_is_never_signalled(how, gateway, tmp_path):
     os.mkfifo(gate := tmp_path / "gate")
     slow = script(tmp_path / "slow", f"read line < {gate}\ncat > /dev/null\ntouch {tmp_path}/done")

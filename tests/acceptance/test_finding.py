@@ -1,3 +1,5 @@
+import pytest
+
 from tests.kit.gateway import eventually
 from tests.kit.steps import on_both_hosts, say
 
@@ -14,6 +16,7 @@ async def found(client, gateway, query):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_all_that_happened_is_found_and_opens_there(
     gateway, home, source, open_codex, agent_home, project
 ):

@@ -28,6 +28,7 @@ def work_in(request):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_the_model_gets_what_codexs_own_fork_would_give_it(
     client, other, home, project, tap, model
 ):

@@ -50,6 +50,7 @@ async def paged(ask):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("local")
 async def test_the_rows_are_merged_and_each_thread_is_acted_on_in_its_own_home(
     gateway, home, work, store, project, model, work_model
 ):

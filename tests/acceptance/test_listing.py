@@ -3,6 +3,7 @@ import json
 import os
 
 import msgspec
+import pytest
 
 from pilothouse.demo.home import Exchange
 from tests.conftest import LONG_AGO
@@ -188,6 +189,7 @@ async def test_a_subscriber_hears_what_another_codex_changes(gateway, client, ot
         await top_row_becomes("Renamed")
 
 
+@pytest.mark.exhaustive
 async def test_a_subscriber_also_hears_of_a_change_far_down_the_list(gateway, store, open_codex):
     oldest = store()
     for _ in range(120):

@@ -111,6 +111,7 @@ async def essence(client, key):
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     gateway, client, source, model, agent_home
 ):
@@ -262,6 +263,7 @@ class World:
 
 
 @pytest.mark.parametrize("seed", [1])
+@pytest.mark.exhaustive
 async def test_no_mix_of_actions_ever_resumes_a_source(seed, gateway, store, tap, home):
     sources = [store() for _ in range(6)]
     contents = {source.rollout.name: source.rollout.read_bytes() for source in sources}

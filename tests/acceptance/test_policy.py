@@ -108,6 +108,7 @@ async def test_the_users_profile_keeps_its_denials_and_loses_its_grants(
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_turn_gets_no_wider_roots_and_none_of_our_secrets(
     gateway, home, source, project, elsewhere, model
 ):

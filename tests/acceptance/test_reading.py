@@ -178,6 +178,7 @@ async def test_nine_turns_of_large_images_make_a_small_page(gateway, store):
     assert whole.raw["content"][1]["url"] == image
 
 
+@pytest.mark.exhaustive
 async def test_an_item_too_large_to_send_is_refused_and_its_thread_still_reads(gateway, store):
     thread = store(Exchange("Dump it", "x" * (21 * MIB)))
     client = await gateway.start()
@@ -198,6 +199,7 @@ async def test_a_giant_turn_is_fetched_once_and_paged_without_a_gap(client, sour
     assert len(tap.sent("thread/turns/list")) == 1
 
 
+@pytest.mark.exhaustive
 async def test_a_reply_too_large_to_hold_is_skipped_and_fewer_turns_are_asked_for(
     client, source, tap
 ):
@@ -273,6 +275,7 @@ async def test_a_moved_home_is_listed_and_the_way_out_works(gateway, home, proje
     assert await lists(source.id, before)
 
 
+@pytest.mark.exhaustive
 async def test_chats_go_on_once_a_moved_home_is_linked(gateway, client, key, home, model, project):
     ScratchHome(gateway.state / "agents/main/codex-home", model.url)
     ordinary = await client.create_chat(cwd=project)

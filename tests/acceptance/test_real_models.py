@@ -43,7 +43,8 @@ async def test_code_mode_and_sub_agents_keep_to_the_sandbox_and_ask(
     assert (await client.get_chat(key)).model.startswith("gpt-")
     await say(client, key, f"!approve touch {outside}", "deny")
     assert ((project / "inside").exists(), outside.exists()) == (True, False)
-    assert "threadId" in (await say(client, key, "!tool codex_sessions_list {}")).message.text
+    await say(client, key, "!tool codex_sessions_list {}")
+    assert "threadId" in json.dumps(model.requests[-1]["input"][-1])
 
     with client.updates(key) as updates:
         await client.send(key, f"!spawn !approve touch {outside}; cat {gateway.state}/token")
@@ -56,6 +57,7 @@ async def test_code_mode_and_sub_agents_keep_to_the_sandbox_and_ask(
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_question_in_a_message_waits_past_its_turn_for_one_answer(client, key, model):
     await say(client, key, "!ask")
     (question,) = await client.list_questions()
@@ -75,6 +77,7 @@ async def test_a_question_in_a_message_waits_past_its_turn_for_one_answer(client
     assert await client.list_questions() == []
 
 
+@pytest.mark.exhaustive
 async def test_a_terminal_on_codexs_daemon_is_never_written_beside(client, key, home, project):
     await say(client, key, "Here")
     thread_id = (await client.release_chat(key)).thread_id

@@ -37,6 +37,7 @@ async def test_with_supervision_off_the_catalog_still_works(gateway, store):
         {"enabled": False},
     ],
 )
+@pytest.mark.exhaustive("plugins1", "plugins2", "plugins3")
 async def test_with_the_plugin_off_a_chat_can_only_be_read(plugins, gateway, client, key):
     codex = gateway.codex()
 

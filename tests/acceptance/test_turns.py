@@ -110,6 +110,7 @@ async def test_a_second_send_is_refused_and_steering_is_explicit(client, key, mo
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_steer_that_the_turn_never_took_returns_to_the_paused_queue(client, key, model):
     with client.updates(key) as updates:
         await client.send(key, "!approve true")
@@ -231,6 +232,7 @@ async def test_sub_agents_are_let_go_of_too(client, key, tap):
 
 
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "stopped"])
+@pytest.mark.exhaustive("stopped")
 async def test_a_restart_in_mid_turn_leaves_the_words_and_no_run(kill, gateway, client, key):
     with client.updates(key) as updates:
         await hold(client, key, updates)

@@ -99,6 +99,7 @@ async def test_a_target_that_fails_neither_doubles_nor_holds_up_the_others(ntfy,
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_watched_turn_is_announced_as_it_ended(
     ntfy, gateway, client, other, model, project
 ):
@@ -158,6 +159,7 @@ def test_a_library_that_is_too_old_counts_as_missing(tmp_path, monkeypatch):
     assert "needs python-telegram-bot 22.4 or later, and has 22.3. Run" in advice
 
 
+@pytest.mark.exhaustive
 async def test_a_missing_extra_gives_the_install_command(telegram, gateway, source, tmp_path):
     (tmp_path / "hiding").mkdir()
     hide = "import sys; sys.modules.update(apprise=None, telegram=None)"

@@ -173,6 +173,7 @@ async def test_a_full_disk_is_told_of_and_holds_up_no_deny(telegram, gateway, cl
         assert await telegram.press(ADA, card, "Deny") == "Denied."
 
 
+@pytest.mark.exhaustive
 async def test_what_comes_in_parts_is_one_message(telegram, gateway, client, key, model):
     await attach(telegram, ADA, key)
     lines, full, rest = "line\n" * 500 + "line", "x" * 4096, "y, and the end"

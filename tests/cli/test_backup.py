@@ -119,6 +119,7 @@ async def test_a_restore_turns_back_chats_and_nothing_that_was_revoked_or_done(
     assert (await (await gateway.start()).get_chat(newer)).label == "Made later"
 
 
+@pytest.mark.exhaustive
 async def test_with_the_state_folder_lost_a_restore_trusts_nobody_and_repeats_nothing(
     agent_home, gateway, model, project, copy, tmp_path
 ):
@@ -160,6 +161,7 @@ async def test_with_the_state_folder_lost_a_restore_trusts_nobody_and_repeats_no
 @pytest.mark.parametrize("place", ["remote"])
 @pytest.mark.parametrize("restored", ["gateway", "node"])
 @pytest.mark.parametrize("database", ["intact", "damaged"])
+@pytest.mark.exhaustive("intact-node", "damaged-gateway")
 async def test_a_gateway_and_its_node_agree_after_either_is_restored(
     restored, database, agent_home, gateway, client, model, project, copy
 ):

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.process
 AWKWARD = """a "b" 'c' %h $HOME ${X} \\n <é&>"""
 AWKWARD_IN_A_UNIT = """a \\"b\\" 'c' %%h $HOME ${X} \\\\n <é&>"""
 ON_PLATFORM = """
-import sys, psutil, pilothouse.cli.serve  # First, since libraries must see the real platform.
+import sys, psutil, zoneinfo, pilothouse.cli.serve  # Libraries must see the real platform.
 sys.platform = sys.argv.pop(1)
 pilothouse.cli.main()
 """
@@ -211,6 +211,7 @@ def test_a_gateway_started_by_hand_is_pointed_out(machine):
     assert "already running" not in machine.service("install").stderr
 
 
+@pytest.mark.exhaustive("darwin")
 def test_a_node_must_be_paired_and_a_revoked_one_says_so(machine):
     assert "pilothouse nodes invite" in machine.refusal("install", "--node")
     assert machine.files == []
@@ -254,6 +255,7 @@ def test_unusable_paths_are_refused(machine):
     assert machine.files == []
 
 
+@pytest.mark.exhaustive("darwin")
 def test_a_failed_install_leaves_what_was_there(machine):
     assert "No luck, sorry" in machine.refusal("install", FAIL=machine.start_verb)
     assert machine.files == []
@@ -270,6 +272,7 @@ def test_a_failed_install_leaves_what_was_there(machine):
 
 
 @pytest.mark.parametrize("verb", ["install", "status", "uninstall"])
+@pytest.mark.exhaustive("status", "uninstall")
 def test_with_no_manager_the_error_names_the_fix(verb, machine):
     machine.manager.write_text("#!/bin/sh\nexit 1\n")
     assert "`pilothouse gateway`" in machine.refusal(verb)

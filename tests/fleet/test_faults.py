@@ -127,6 +127,7 @@ async def assert_ran_once(scene, model, key, prompt, state):
 
 
 @pytest.mark.parametrize("fault", ["node killed", *exhaustive("link cut", "gateway killed")])
+@pytest.mark.exhaustive
 async def test_a_fault_around_a_send_or_in_mid_stream(fault, scene, model):
     points = [("order", "send"), ("outcome", "send")]
     for point in [*points, ("batch", "TextAppended"), ("ack", "TextAppended")]:
@@ -150,6 +151,7 @@ async def test_a_fault_around_a_send_or_in_mid_stream(fault, scene, model):
 
 
 @pytest.mark.parametrize("fault", ["link cut", "gateway killed", *exhaustive("node killed")])
+@pytest.mark.exhaustive("gateway killed")
 async def test_a_fault_around_an_approval(fault, scene, model, tap):
     for frame in ("none", "order", "outcome"):
         key, prompt = await scene.branch(), f"!approve echo $CODEX_HOME >> {frame}"
@@ -273,6 +275,7 @@ async def test_a_gateway_that_lost_its_database_or_its_newest_part(scene, gatewa
     assert "earlier messages" in (await said(scene.client, key, "system"))[0]
 
 
+@pytest.mark.exhaustive
 async def test_a_node_that_lost_its_database_or_its_newest_part(scene):
     client, node, key = scene.client, scene.node, await scene.branch()
 
@@ -325,7 +328,7 @@ async def test_a_node_does_only_what_is_named_allowed_and_of_this_epoch(new_node
     assert await order("create", old) == "STALE_EPOCH"
     for name, operation in [("create", {}), ("branch", {"threadId": source.id})]:
         assert await order(name, epoch, cwd=str(node.folder / "no"), **operation) == "CWD_MISSING"
-    key = await order("branch", epoch, threadId=source.id)
+    key = (await order("branch", epoch, threadId=source.id))["sessionKey"]
     for wider in ({"sandbox": "danger-full-access"}, {"approvalPolicy": "never"}):
         adjusting = order("adjust", epoch, chatKey=key, by="me", mayWiden=True, **wider)
         assert await adjusting == "POLICY_BLOCKED"

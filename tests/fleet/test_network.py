@@ -38,6 +38,7 @@ def cable():
         yield near, far
 
 
+@pytest.mark.exhaustive
 async def test_over_tls_a_link_that_is_cut_without_a_close_heals(
     cable, gateway, new_node, tmp_path
 ):

@@ -198,6 +198,7 @@ async def test_an_item_nested_without_end_is_the_nodes_fault(client, impostor):
         await impostor.answering(reading, turns)
 
 
+@pytest.mark.exhaustive
 async def test_a_node_cannot_make_the_gateway_build_millions_of_values(client, impostor):
     zeros = [0] * 2_500_000
 

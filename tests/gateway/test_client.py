@@ -17,7 +17,7 @@ CALLS = {n: c for n, c in inspect.getmembers(Client, inspect.isfunction) if not 
 
 
 def test_every_method_of_the_wire_has_a_typed_call():
-    source = "".join(map(inspect.getsource, Client.__bases__))
+    source = "".join(map(inspect.getsource, Client.__mro__[1:-1]))
     built = set(re.findall(r"(\w+)\(", source))
     assert [name for name, each in METHODS.items() if each.request.__name__ not in built] == []
 

@@ -39,6 +39,7 @@ def contents(folder):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux limits a running process.")
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_disk_that_fills_in_mid_turn(gateway, client, key, source, model):
     idle = await client.continue_thread(source.id, fresh=True)
     with client.updates(key) as updates:
@@ -107,6 +108,7 @@ async def test_stop_and_deny_work_on_a_full_disk_and_health_says_that_it_is(
     assert not (project / "proof").exists()
 
 
+@pytest.mark.exhaustive
 async def test_a_database_that_is_taken_away_loses_nothing_that_was_acknowledged(
     gateway, client, key
 ):
@@ -201,6 +203,7 @@ async def test_a_start_or_a_backup_with_nowhere_to_write(gateway, client, tmp_pa
         return outcome.err
 
     await gateway.stop()
+    gateway.configure(sessionCatalog={"contentSearch": False})  # So that a node asks nothing.
     before = contents(gateway.state), set(tmp_path.iterdir())
     node = "node", "run", "--url", gateway.url, "--token", "unused"
 

@@ -115,9 +115,10 @@ async def test_each_method_needs_its_scope(gateway, client):
         name for name in METHODS if name.startswith(("plugin.approval.", "question.", "away."))
     }
     pairing = {name for name in METHODS if name.startswith(("device.", "node."))} - {"node.list"}
+    replying = {"sessions.catalog.reply", "sessions.catalog.reply.withdraw"}  # They need two.
     allowed = {
         "operator.read": {"health", "sessions.list", "sessions.get", "node.list"},
-        "operator.write": METHODS.keys() - approvals - pairing - {"audit.list"},
+        "operator.write": METHODS.keys() - approvals - pairing - replying - {"audit.list"},
         "operator.approvals": approvals,
         "operator.pairing": pairing,
         "operator.admin": set(METHODS),

@@ -179,6 +179,7 @@ async def test_a_terminal_on_the_gateways_machine(
     assert "thread/resume" not in tap.methods()
 
 
+@pytest.mark.exhaustive
 async def test_a_terminal_on_a_node(gateway, client, new_node, project):
     node = new_node()
     await install_hook(node)

@@ -25,6 +25,8 @@ def from_a_chat(client, key, decision=None):
         (item,) = [
             m.item for m in messages if m.run_id == ending.run_id and "tool" in (m.item or {})
         ]
+        if item["type"] == "mcpToolCall":  # A full branch gets our tools so.
+            return item["status"] == "completed", json.loads(item["result"]["content"][0]["text"])
         return item["success"], json.loads(item["contentItems"][0]["text"])
 
     return call

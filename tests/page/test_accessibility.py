@@ -13,6 +13,7 @@ AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 @pytest.mark.parametrize(
     "device", [{"color_scheme": "light"}, {"color_scheme": "dark", **PHONE}], ids=["desk", "phone"]
 )
+@pytest.mark.exhaustive("desk")
 async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, tmp_path, visit):
     await samples.populate(home, tmp_path / "projects", samples.threads(), CODEX)
     await gateway.start()

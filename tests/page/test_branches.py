@@ -208,6 +208,7 @@ async def lose_the_answer_to(page, text):
     await page.route_web_socket(re.compile(""), intercept)
 
 
+@pytest.mark.exhaustive
 async def test_a_phone_replies_to_a_terminal(client, home, model, project, source, visit):
     page = await visit(thread_path(source), **PHONE)
     box = page.get_by_role("textbox", name="Reply")

@@ -127,6 +127,7 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
     await expect(page.locator(".heading")).not_to_contain_text("Hidden")
 
 
+@pytest.mark.exhaustive
 async def test_a_long_list_is_paged_searched_and_kept_fresh(agent_home, client, visit):
     agent_home.config.write_text(
         agent_home.config.read_text().replace(

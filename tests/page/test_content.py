@@ -1,6 +1,7 @@
 import base64
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from pilothouse.demo.home import Exchange
@@ -121,6 +122,7 @@ async def test_older_pages_come_without_a_jump_and_the_dom_stays_small(gateway, 
     assert await scroll_until(page, "Conversation", -3000, "Step 180") < 1000
 
 
+@pytest.mark.exhaustive
 async def test_the_list_pages_as_it_scrolls_and_the_dom_stays_small(gateway, store, visit):
     for n in range(400):
         store(f"Thread {n}")

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import pytest
 from playwright.async_api import expect
 
 from tests.kit.codex_terminal import codex_terminal
@@ -16,6 +17,7 @@ async def go(page, place):
     await page.get_by_role("navigation").get_by_role("link", name=place).first.click()
 
 
+@pytest.mark.exhaustive
 async def test_a_node_is_controlled_through_a_restart_and_a_lost_link(
     gateway, client, new_node, visit
 ):

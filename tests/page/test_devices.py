@@ -86,7 +86,7 @@ async def test_each_level_works_from_its_invitation_on(client, key, visit):
     await viewer.locator("main .row").click()
     await expect(viewer.get_by_text("Its messages are not shown")).to_be_visible()
 
-    await has_places(worker, ["Sessions", "Chats", "Needs you", "Machines", "Devices"])
+    await has_places(worker, ["Sessions", "Chats", "Needs you", "Machines", "Devices", "Usage"])
     await has_places(approver, ["Chats", "Needs you", "Machines", "Devices"])
     await has_places(viewer, ["Chats", "Machines", "Devices"])
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from playwright.async_api import expect
 
 from pilothouse.demo.home import Exchange
@@ -33,6 +34,7 @@ async def verdict_on(gateway, thread, tool, command):
     return json.loads(printed)["hookSpecificOutput"]["decision"]["behavior"] if printed else None
 
 
+@pytest.mark.exhaustive
 async def test_a_phone_answers_a_terminal_and_shows_usage(gateway, other, project, tap, visit):
     # Only a turn that really runs can wait.
     source = SimpleNamespace(id=await other.open(project))

@@ -1,6 +1,7 @@
 import re
 import shutil
 
+import pytest
 from playwright.async_api import expect
 
 from pilothouse.demo.model import ScriptedModel
@@ -10,6 +11,7 @@ from tests.page.test_chats import assert_accessible
 from tests.page.test_control import go
 
 
+@pytest.mark.exhaustive
 async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source, tmp_path, visit):
     with ScriptedModel() as work_model:
         work = QuickHome(tmp_path / "work", work_model.url)

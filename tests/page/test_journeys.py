@@ -7,6 +7,7 @@ from tests.kit.page import PHONE, button, message_box, replies, rows, send, thre
 
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
+@pytest.mark.exhaustive("desk")
 async def test_the_main_job_by_mouse(device, gateway, store, visit, tmp_path):
     store("Rename the parser"), store("Old news")
     await gateway.start()
