@@ -15,6 +15,7 @@ FOUND = [
     ("undefinedcolumn", f"Traceback\n{ERROR}\nLINE 1", ["UndefinedColumn"]),
     (ERROR, f"Traceback\n{ERROR}\nLINE 1", None),
     ("migra", "Run the Migrations", ["Migrations"]),
+    ("migra in:output", "Run the Migrations", ["Migrations"]),
     ("CAFE creme", unicodedata.normalize("NFD", "Un café Crème"), ["café", "Crème"]),
     ("Łódź strasse", "lodz, Hauptstr. und Straße", ["lodz", "Straße"]),
     ("ｆｕｌｌ", "ﬁnally full", ["full"]),  # noqa: RUF001
@@ -124,17 +125,19 @@ def test_pages_give_every_session_once_and_one_huge_session_hides_no_other(files
     assert len(Reader(index.folder).matches(index.homes, parse("common"), None, "huge")) == 1000
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.text() | st.sampled_from(['"', " ", "in:", "before:", "9999", "-", "*", "\\"])))
-def test_nothing_typed_is_an_error_and_any_word_finds_itself(files, index, parts):
-    text = "".join(parts)
-    files.threads.clear()
-    files.add(text or "empty", text)
-    index.indexer.scan(index.homes)
-    index.indexer._purge = lambda deadline: None
-    index.indexer.work(60)
+TYPED = st.lists(st.text() | st.sampled_from(['"', " ", "in:", "before:", "9999", "-", "*", "\\"]))
 
-    results, _ = Reader(index.folder).find(index.homes, parse(text), 0, 1)
 
-    if ":" not in text and any(each.isascii() and each.isalnum() for each in text):
-        assert len(results) == 1
+@settings(max_examples=6, suppress_health_check=list(HealthCheck))
+@given(st.lists(TYPED.map("".join), min_size=25, max_size=25))
+def test_nothing_typed_is_an_error_and_any_word_finds_itself(files, index, texts):
+    """Many texts share a commit, which is what takes the time."""
+    for text in texts:
+        files.add(text or "empty", text)
+    index.catch_up()
+    reader = Reader(index.folder)
+
+    for text in texts:
+        results, _ = reader.find(index.homes, parse(text), 0, len(files.threads))
+        if ":" not in text and any(each.isascii() and each.isalnum() for each in text):
+            assert text in [result.thread.thread_id for result in results]

@@ -1,4 +1,7 @@
+import errno
 import shutil
+import subprocess
+import sys
 from collections import namedtuple
 
 import pytest
@@ -51,11 +54,27 @@ def test_the_newest_comes_first_and_a_kill_between_two_commits_doubles_nothing(
     assert [row.input for row in Reader(index.folder).tokens(0, 1)] == [1]
 
 
-def test_a_deleted_threads_words_leave_the_files_of_the_index(files, index):
+def failing(number):
+    def fail(*_):
+        raise OSError(number, "It failed")
+
+    return fail
+
+
+@pytest.mark.parametrize("goes_while_read", [False, True])
+def test_a_deleted_threads_words_leave_the_files_of_the_index(
+    goes_while_read, files, index, monkeypatch
+):
     files.add("kept", "ordinary")
     files.add("deleted", "secretword")
     index.catch_up()
 
+    if goes_while_read:
+        files.add("deleted", "more")
+        index.indexer.scan(index.homes)
+        with monkeypatch.context() as patch:
+            patch.setattr(files, "read", failing(errno.ENOENT))
+            index.indexer.work(60)
     del files.threads["deleted"]
 
     assert (index.ids("secretword"), index.ids("ordinary")) == ([], ["kept"])
@@ -72,6 +91,42 @@ def test_a_home_that_cannot_be_listed_keeps_its_threads(files, index, monkeypatc
     monkeypatch.setattr(files, "scan", lambda: open("/no/such/home"))  # noqa: SIM115, PTH123
 
     assert index.ids("word") == ["a"]
+
+
+def test_a_search_is_partial_while_a_home_may_not_be_listed(files, tmp_path, monkeypatch):
+    worker, order = Worker(tmp_path / "search" / "1"), Order(1, {"default": files})
+
+    for number, is_complete in (errno.EACCES, False), (errno.ENOENT, True):
+        monkeypatch.setattr(files, "scan", failing(number))
+        assert [report.is_complete for report in worker.obey(order)] == [is_complete]
+    worker.close()
+
+
+def test_a_file_is_read_again_after_a_passing_error(files, index, monkeypatch):
+    files.add("a", "word")
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "read", failing(errno.EMFILE))
+        assert index.ids("word") == []
+
+    assert index.ids("word") == ["a"]
+
+
+def test_a_path_that_is_not_unicode_costs_only_its_own_thread(files, index):
+    files.add("caf\udce9", "word")
+    files.add("plain", "word")
+
+    assert index.ids("word") == ["plain"]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.process
+def test_a_worker_that_cannot_read_its_order_fails_and_so_is_not_started_again(tmp_path):
+    command = sys.executable, "-m", "pilothouse.search.worker", tmp_path / "search" / "1"
+    of_another_release = b"cpilothouse.search.orders\nRenamed\n."
+
+    ended = subprocess.run(command, input=of_another_release, capture_output=True, check=False)
+
+    assert (ended.returncode, b"Renamed" in ended.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("name", ["threads.db", "meta.json", "*.term", "another version"])

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from pilothouse.agents.index import Summary
 from pilothouse.agents.records import Records
 from pilothouse.config import switches
 from pilothouse.config.live import LiveConfig
-from pilothouse.errors import RefusedError
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.host import tokens
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import FindQuery, RowPage
@@ -62,6 +63,7 @@ class Finder:
         self._cursors = cursors
         self._by_default = by_default
         self._faults: dict[str, HostError] = {}
+        self._last_records = WeakKeyDictionary[Home, Records]()
         self._by_meaning: MeaningSearcher | None = None
         self._configuring = asyncio.Lock()
 
@@ -131,22 +133,35 @@ class Finder:
 
     async def _records(self) -> Mapping[str, Records]:
         """A home whose files cannot be reached costs only its own results, if there are others."""
-        switches.require(switches.catalog_refusal(self._config.current))
-        if not self.is_allowed:
-            raise content_search_disabled()
+        self._require_allowed()
         found, self._faults = dict[str, Records](), {}
         for home_id, home in [
             *((home.id, home) for home in self._homes),
             (AGENT_HOME_ID, self._homes.agent),
         ]:
             try:
-                if (records := await home.records()) not in found.values():
+                if (records := await self._records_of(home)) not in found.values():
                     found[home_id] = records
             except RefusedError as error:
                 if home is self._homes.default and not self._homes.further:
                     raise
                 self._faults[home_id] = HostError(error.reason, str(error))
+        self._require_allowed()  # If the index was erased meanwhile, it must not be built again.
         return found
+
+    async def _records_of(self, home: Home) -> Records:
+        """The files stay while their server is away. Left out, they would leave the index."""
+        try:
+            self._last_records[home] = await home.records()
+        except RefusedError as error:
+            if error.reason == Reason.CONTENT_SEARCH_DISABLED or home not in self._last_records:
+                raise
+        return self._last_records[home]
+
+    def _require_allowed(self) -> None:
+        switches.require(switches.catalog_refusal(self._config.current))
+        if not self.is_allowed:
+            raise content_search_disabled()
 
     def _home(self, thread: IndexedThread) -> Home | None:
         homes = self._homes

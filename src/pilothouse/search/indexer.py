@@ -44,6 +44,7 @@ class Indexer:
         self._open_writer: tantivy.IndexWriter | None = None
         self._is_changed = False
         self.total = 0
+        self.lacks_a_home = False
 
     @property
     def left(self) -> int:
@@ -64,11 +65,12 @@ class Indexer:
     def scan(self, homes: Mapping[str, Records]) -> None:
         """A home that cannot be listed just now keeps what it has."""
         jobs, unseen = [], dict(self._threads)
-        self._homes, self.total = homes, 0
+        self._homes, self.total, self.lacks_a_home = homes, 0, False
         for home_id, records in homes.items():
             try:
                 files, names = list(records.scan()), records.names()
-            except OSError:
+            except OSError as error:
+                self.lacks_a_home |= not isinstance(error, FileNotFoundError)  # Not yet made.
                 unseen = {key: each for key, each in unseen.items() if key[0] != home_id}
                 continue
             self.total += len(files)
@@ -141,14 +143,15 @@ class Indexer:
                         return False
                 elif thread:
                     self._take(thread, record)
-        except OSError:
+            if thread:
+                self._save(thread, job, checkpoint, is_whole=True)
+        except (OSError, UnicodeError) as error:  # The ledger cannot hold every path.
             if thread:
                 self._forget(thread)
-            thread = None
-        if thread:
-            self._save(thread, job, checkpoint, is_whole=True)
-        else:
-            self._unreadable.add(job.file)
+                # If it has just been deleted, no later scan will tell.
+                self.state.has_deleted_text |= isinstance(error, FileNotFoundError)
+            if getattr(error, "errno", None) is None:  # An error of the system's may pass.
+                self._unreadable.add(job.file)
         return True
 
     def _begin(self, job: _Job, about: About, old: IndexedThread | None) -> IndexedThread:

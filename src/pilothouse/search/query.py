@@ -61,14 +61,16 @@ def parse(text: str) -> Query:
     """What looks like a filter but has a value that it cannot take is searched for as text."""
     phrases: list[Phrase] = []
     filters: defaultdict[str, list[str]] = defaultdict(list)
-    parts = list(_PART.finditer(text))
+    parts, ends_bare = list(_PART.finditer(text)), False
     for part in parts:
         name, value = (part["name"] or "").lower(), part["bare"] or part["quoted"]
         if name and _is_allowed(name, value := fold(value).strip()):
             filters[name].append(value)
         elif not _is_unfinished_filter(part[0]):
-            is_prefix = part is parts[-1] and part["bare"] is not None
-            phrases.append(Phrase(part[0] if name else value, is_prefix))
+            phrases.append(Phrase(part[0] if name else value))
+            ends_bare = part["bare"] is not None
+    if ends_bare:  # Even if filters follow, as they do when one is clicked.
+        phrases[-1] = phrases[-1]._replace(is_prefix=True)
     return Query(
         phrases=tuple(dict.fromkeys(phrases)),
         kinds=tuple(kind for value in filters["in"] for kind in _KINDS[value]),

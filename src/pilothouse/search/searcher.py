@@ -80,7 +80,7 @@ class Searcher:
         self, ask: "Callable[[Reader, Mapping[str, Records]], T]", otherwise: T
     ) -> tuple[IndexProgress | None, T]:
         """Give the progress too, unless the index is complete."""
-        for anew in (False, True):
+        for anew in (False, False, True):  # An error may pass, and a new index takes long.
             homes = await self._homes()  # Each time, since the index may have been erased for good.
             progress = await self.updater.catch_up(homes, anew=anew)
             async with self._one_at_a_time:

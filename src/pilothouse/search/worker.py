@@ -12,6 +12,7 @@ import signal
 import sqlite3
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,7 @@ _DISK_FULL = (
     "Indexing has stopped, since the disk of the state folder is nearly full. Make room there."
 )
 _FAILED = "Indexing has stopped, since the index cannot be written. Check the state folder's disk."
+_UNLISTED = "A folder of sessions cannot be listed. Check its permissions and its disk."
 
 
 def main(folder: Path) -> None:
@@ -55,8 +57,12 @@ def _listen(orders: queue.SimpleQueue[Order]) -> None:
     try:
         while True:
             orders.put(pickle.load(sys.stdin.buffer))
-    finally:
+    except EOFError:
         os._exit(0)
+    except Exception:  # As from an older release. With 0, the host would start us again and again.
+        traceback.print_exc()
+    finally:
+        os._exit(1)
 
 
 class Worker:
@@ -103,7 +109,8 @@ class Worker:
                 raise OSError
             was_behind = bool(indexer.left)
             indexer.work(self._slice_seconds)
-            self._progress = IndexProgress(indexer.total - indexer.left, indexer.total)
+            fault = _UNLISTED if indexer.lacks_a_home and not indexer.left else None
+            self._progress = IndexProgress(indexer.total - indexer.left, indexer.total, fault)
             yield Report(order.number, self._progress, indexer.state.was_complete)
             if not indexer.has_work:
                 self._slice_seconds = _FIRST_SLICE_SECONDS
