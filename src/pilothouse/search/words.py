@@ -6,7 +6,7 @@ character counts as a word, so that any run of them is a phrase.
 
 import re
 import unicodedata
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -22,6 +22,7 @@ _UNSPACED = re.compile(  # Thai to Myanmar, Khmer, kana, Han and Hangul.
 )
 _STROKED = str.maketrans("øłđħı", "oldhi")
 _BEFORE, _LENGTH = 60, 220
+_CHUNK = 256
 
 
 class _Folding(dict[int, str]):
@@ -80,8 +81,7 @@ def excerpt(text: str, patterns: Sequence[Pattern]) -> Excerpt:
         near = pattern.first_in(lowered, max(spans[0][0] - _BEFORE, 0)) if spans else None
         spans += filter(None, [near or pattern.first_in(lowered)])
     if not text.isascii():
-        ends = list(accumulate(map(len, map(_FOLDING.__getitem__, map(ord, text)))))
-        spans = [(bisect_right(ends, start), bisect_left(ends, end) + 1) for start, end in spans]
+        spans = [(_place_in(text, start), _place_in(text, end - 1) + 1) for start, end in spans]
     start = max(spans[0][0] - _BEFORE, 0) if spans else 0
     if start:  # Begin with the match's own line if that is near, and else with a whole word.
         line, word = text.rfind("\n", start, spans[0][0]), text.find(" ", start, spans[0][0])
@@ -91,3 +91,14 @@ def excerpt(text: str, patterns: Sequence[Pattern]) -> Excerpt:
         "…" * (start > 0) + one_line(text[start:end]) + "…" * bool(text[end : end + 9].strip())
     )
     return Excerpt(snippet, list(dict.fromkeys(text[a:b][:_LENGTH] for a, b in spans)))
+
+
+def _place_in(text: str, folded_place: int) -> int:
+    """Give the character that became the one at a place in the folded text."""
+    for start in range(0, len(text), _CHUNK):
+        chunk = text[start : start + _CHUNK]
+        if folded_place < (length := len(_folded(chunk))):
+            ends = list(accumulate(len(_FOLDING[ord(each)]) for each in chunk))
+            return start + bisect_right(ends, folded_place)
+        folded_place -= length
+    return len(text)
