@@ -9,7 +9,7 @@ from pilothouse import exits
 from pilothouse.cli.arguments.moments import duration
 from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.codex.locating import host_option, locate_any
+from pilothouse.cli.codex.locating import Located, host_option, locate_any
 from pilothouse.cli.terminal.requests import card
 from pilothouse.cli.waiting.sessions import (
     ChatSession,
@@ -58,7 +58,7 @@ async def wait(
     """Block until a session ends or needs you.
 
     SESSION is a chat's key, or the id of a thread that runs in another Codex, or a unique start
-    or end of either.
+    or end of either. If only a thread's chat is at work, the thread stands for that chat.
 
     The exit status is 0 if it finished, 1 if it failed or was stopped, 6 if it needs you, and
     124 if the time ran out.
@@ -81,12 +81,26 @@ async def _session_named(client: Client, name: str, host: str | None, home: str 
         if error.reason != Reason.NOT_FOUND:
             raise
     try:
-        return TerminalSession(client, await locate_any(client, name, host, home))
+        return await _thread_or_its_chat(client, await locate_any(client, name, host, home))
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND or host or home:
             raise
     lists = "`pilothouse chats list` and `pilothouse codex sessions`"
     raise RefusedError(Reason.NOT_FOUND, f"No chat or thread matches {name!r}. See {lists}.")
+
+
+async def _thread_or_its_chat(client: Client, found: Located) -> Session:
+    """`chat` takes a thread's id for its branch, so the work may be there and not in the thread."""
+    with suppress(RefusedError):  # Its machine may be offline, which is waited for.
+        key = (await client.get_thread(**found)).session_key
+        if key and await _is_busy(ChatSession(client, key)):
+            is_own_work = await _is_busy(TerminalSession(client, found))
+            return TerminalSession(client, found) if is_own_work else ChatSession(client, key)
+    return TerminalSession(client, found)
+
+
+async def _is_busy(session: Session) -> bool:
+    return (await session.standing()).state in ("running", "needsYou")
 
 
 async def _outcome(session: Session, events: Events, seconds: int | None) -> Standing:
