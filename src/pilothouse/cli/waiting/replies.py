@@ -37,8 +37,10 @@ class AwaitedReply:
         async def look() -> Reply | None:
             if (reply := await self.now()).state != "waiting":
                 return reply
+            is_first_look = not self._told
             self._tell("Waiting for its Codex to take it. Ctrl-C withdraws it.")
-            if await self._is_at_work():
+            # A turn that is seen later is most likely its own, which shows before it is "taken".
+            if await self._is_at_work() and is_first_look:
                 self._tell("It is in the middle of a turn, and takes the message after that.")
             return None
 
