@@ -71,7 +71,7 @@ class ScriptedModel:
         elif tool_output is None:
             yield from self._obey(request, prompt)
         else:
-            yield from self._say(_report(tool_output))
+            yield from self._say(_report(self.orders.get(prompt, prompt), tool_output))
         usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
         yield {"type": "response.completed", "response": response | {"usage": usage}}
 
@@ -194,9 +194,15 @@ def _function_call(offered: Mapping[str, str | None], name: str, arguments: str)
     return {"type": "response.output_item.done", "item": item | {"call_id": _new_id("call")}}
 
 
-def _report(tool_output: str) -> str:
+def _report(order: str, tool_output: str) -> str:
     if "rejected" in tool_output.lower():
         return "That was not allowed, so I left it."
+    if order.startswith("!serve ") and "Process running" in tool_output:
+        return "I have left it running."
+    if order.startswith("!goal ") and tool_output.startswith("{"):
+        return "The goal is set."
+    if order.startswith("!spawn ") and tool_output.startswith("{"):
+        return "A sub-agent has started on that."
     return f"Done. The tool said: {tool_output.rpartition('Output:')[2].strip()[:400] or 'nothing'}"
 
 

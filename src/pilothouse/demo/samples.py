@@ -79,7 +79,8 @@ def reply_to(prompt: str) -> str:
         return str(turn["reply"])
     return (
         "This is the demo's scripted model, so I cannot act on that. The rest is real Codex: "
-        "send `!approve touch hello.txt` to see an approval, or `!ask` for a question."
+        "send `!approve touch hello.txt` to see an approval, or `!ask` for a question. For work "
+        "in the background, send `!serve sleep 600`, `!spawn !hold Counting` or `!goal Tidy`."
     )
 
 
