@@ -71,7 +71,7 @@ const blocksOf = (chats: Chat[]) =>
 
 export function ChatRow({ chat }: { chat: Chat }) {
   return (
-    <a class="row" href={chatPath(chat.key)}>
+    <a class="row of-chat" href={chatPath(chat.key)}>
       <strong dir="auto">
         <ChatName chat={chat} />
       </strong>

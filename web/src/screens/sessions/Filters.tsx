@@ -65,7 +65,7 @@ export function Filters({ view, rows, answered }: Props) {
         <>
           <SearchBox
             label="Search sessions"
-            placeholder="Search messages, commands and output"
+            placeholder="Search messages and commands"
             search={filter("q")}
             answered={answered}
           />

@@ -112,7 +112,7 @@ export function ThreadActions({ locator, row }: Props) {
   ].filter(Boolean);
   const usual = row.sessionKey
     ? "This thread has a chat."
-    : "A branch has all of this thread, and leaves it as it is.";
+    : "A branch has all of this, and leaves it as it is.";
   return (
     <footer class="actions">
       <Problem text={action.error?.message} />
