@@ -12,6 +12,7 @@ from .protocol.catalog import (
     Activity as Activity,
     Cause as Cause,
     Descendant as Descendant,
+    Ending as Ending,
     ExportFormat as ExportFormat,
     ExportPart as ExportPart,
     HomeStatus as HomeStatus,
@@ -19,6 +20,7 @@ from .protocol.catalog import (
     HostError as HostError,
     Item as Item,
     Match as Match,
+    Project as Project,
     Reply as Reply,
     Row as Row,
     SubAgent as SubAgent,
@@ -57,6 +59,14 @@ from .protocol.nodes import (
     Node as Node,
     NodeInvitation as NodeInvitation,
     PairRequest as PairRequest,
+)
+from .protocol.overview import (
+    HostState as HostState,
+    Overview as Overview,
+    Projects as Projects,
+    ProjectUse as ProjectUse,
+    Session as Session,
+    State as State,
 )
 from .protocol.requests import (
     Approval as Approval,

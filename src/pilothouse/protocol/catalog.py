@@ -37,6 +37,22 @@ class ThreadRef(NamedTuple):
     home_id: str | None = None
 
 
+class Project(Shape):
+    """A Git repository, whose id is the same in every clone and worktree, or else a folder."""
+
+    id: str
+    label: str
+
+
+class Ending(Shape):
+    """How a last turn ended. `at_ms` is by its host's clock, and rises with each turn."""
+
+    state: Literal["finished", "failed", "stopped"]
+    at_ms: int
+    reply: str | None = None
+    """The start of its reply or of its error, if the host allows content search."""
+
+
 class Row(Shape):
     """One thread. These fields are all that the catalog ever tells of it."""
 
@@ -68,6 +84,10 @@ class Row(Shape):
     branches: int = 0
     """How many it has. `sessions.list` gives them, and `session_key` is the one to continue."""
     can_reply: bool = False
+    pinned: bool = False
+    project: Project | None = None
+    """Only the rows that the overview is made from have this and `ending`."""
+    ending: Ending | None = None
     catalog_id: str | None = None
     """Only a search result has this and those that follow."""
     score: float | None = None

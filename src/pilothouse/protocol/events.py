@@ -71,6 +71,7 @@ EVENTS = {
     ),
     "sessions.catalog.watches.changed": Event(Scope.WRITE, Nothing, "List the watches again."),
     "sessions.changed": Event(Scope.READ, ChatChange, "A chat was made, changed or deleted."),
+    "sessions.overview.changed": Event(Scope.WRITE, Nothing, "Ask for the overview again."),
     "terminal.waiting": Event(
         Scope.WRITE, TerminalWaiting, "A session has waited 3 s at its own terminal's prompt."
     ),

@@ -211,4 +211,16 @@ MIGRATIONS = (
         PRIMARY KEY (home_id, thread_id, id)
     );
     """,
+    """
+    ALTER TABLE chats ADD COLUMN ending BLOB;
+    -- A chat's marks have its key as `id`, and '' as `home_id`.
+    CREATE TABLE marks (
+        host_id TEXT NOT NULL,
+        home_id TEXT NOT NULL,
+        id TEXT NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (host_id, home_id, id)
+    );
+    CREATE TABLE read_until (host_id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL);
+    """,
 )

@@ -50,14 +50,16 @@ class OfThread(InCatalog[T], kw_only=True):
 class ListRows(OfHosts[list[Catalog]]):
     """Give a page of each host's threads, newest first. `search` matches titles.
 
-    `running` lists only rows that are `active` or `running`. `cursors` has one for each host's id.
-    With `progressId`, each host also comes early, in the event `sessions.catalog.host`.
+    `running` lists only rows that are `active` or `running`, and `project` is a project's id.
+    `cursors` has one for each host's id. With `progressId`, each host also comes early, in the
+    event `sessions.catalog.host`.
     """
 
     search: Search | None = None
     cwd: Folder | None = None
     with_folders: bool = False
     running: bool = False
+    project: Id | None = None
 
 
 @method("sessions.catalog.subscribe", Scope.WRITE)

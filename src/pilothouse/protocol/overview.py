@@ -1,0 +1,71 @@
+"""The shapes of the one list of all sessions and chats. Times are epoch milliseconds."""
+
+from typing import Literal, TypeAlias
+
+from pilothouse.protocol.catalog import HostError, Project
+from pilothouse.protocol.shape import Shape
+
+State: TypeAlias = Literal["needsYou", "running", "failed", "stopped", "finished", "unknown"]
+
+MOST_TAGS = 20
+LONGEST_TAG = 50
+LONGEST_NAME = 500
+
+
+class Session(Shape, kw_only=True):
+    """A thread, which has a `thread_id`, or a chat, which has a `session_key`."""
+
+    catalog_id: str
+    host_id: str
+    project: Project
+    state: State
+    unread: bool
+    pinned: bool
+    tags: list[str]
+    active_at: int
+    family: str
+    """A source and its branches have the same one, and are neighbours in the list."""
+    thread_id: str | None = None
+    source_home_id: str | None = None
+    session_key: str | None = None
+    name: str | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    last_reply: str | None = None
+    """The start of it or, if the turn failed, of the error."""
+    background: int = 0
+
+    @property
+    def is_in_inbox(self) -> bool:
+        return self.unread or self.state in ("needsYou", "running")
+
+
+class HostState(Shape):
+    """A host that has an `error` keeps its last rows only if it is offline or silent."""
+
+    host_id: str
+    label: str
+    connected: bool
+    loading: bool = False
+    """Some of its rows are yet to come."""
+    error: HostError | None = None
+
+
+class Overview(Shape):
+    sessions: list[Session]
+    hosts: list[HostState]
+    next_cursor: str | None = None
+
+
+class ProjectUse(Shape):
+    id: str
+    label: str
+    sessions: int
+    active_at: int
+    folder: str
+    """Where it was last used."""
+
+
+class Projects(Shape):
+    projects: list[ProjectUse]
+    has_more: bool = False
