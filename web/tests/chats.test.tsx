@@ -3,7 +3,7 @@ import type { Chat, Message } from "../src/gateway/protocol";
 import { Conversation, textOf } from "../src/screens/chat/conversation";
 import { ChatListing } from "../src/screens/chats/listing";
 import { Inbox } from "../src/screens/inbox/Inbox";
-import { followOverview } from "../src/state/overview";
+import { followShell } from "../src/state/shell";
 import { draw, emit, following, range, sent, serve, settle } from "./kit";
 
 const message = (id: string, text: string) => ({ id, content: [{ text }] }) as Message;
@@ -53,7 +53,7 @@ test("a card that slides under the finger cannot be approved at once", async () 
   const request = { title: "Run it?", sessionKey: "k", allowedDecisions: ["allow-once" as const] };
   const waiting = range(2).map((n) => ({ type: "approval" as const, id: `${n}`, request }));
   serve({ "plugin.approval.list": () => waiting, "question.list": () => ({ questions: [] }) });
-  await following({ follow: followOverview });
+  await following({ follow: followShell });
   const inbox = await draw(<Inbox />);
   const disabled = () =>
     [...inbox.querySelectorAll(".card button")].map((b) => b.matches(":disabled"));

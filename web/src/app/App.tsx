@@ -9,7 +9,7 @@ import { Sessions } from "../screens/sessions/Sessions";
 import { TurnDialog } from "../screens/sessions/TurnControls";
 import { Transcript } from "../screens/transcript/Transcript";
 import { followNotifications } from "../state/notifications";
-import { followOverview, health, requests } from "../state/overview";
+import { followShell, health, requests } from "../state/shell";
 import { filter, go, segments, threadPath } from "../state/route";
 import { ignoreStrayClicks } from "../ui/clicks";
 import { lazy } from "../ui/lazy";
@@ -32,7 +32,7 @@ export function App() {
 }
 
 function Shell() {
-  useEffect(followOverview, []);
+  useEffect(followShell, []);
   useEffect(followNotifications, []);
   useEffect(ignoreStrayClicks, []);
   return (

@@ -4,7 +4,7 @@ import { ChatName } from "../screens/chats/ChatName";
 import { ChatTags } from "../screens/chats/ChatTags";
 import { NewChatButton } from "../screens/chats/NewChat";
 import { isIndexing } from "../state/catalog";
-import { chats, newest, requests } from "../state/overview";
+import { chats, newest, requests } from "../state/shell";
 import { address, chatPath, sameView, segments, threadPath } from "../state/route";
 import { Icon } from "../ui/Icon";
 import { ChatHost, InHome } from "../ui/OnHost";

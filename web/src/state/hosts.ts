@@ -2,7 +2,7 @@
 
 import { denied } from "../gateway/connection";
 import { AGENT_HOME, DEFAULT_HOME, LOCAL_HOST } from "../gateway/locator";
-import { machines, newest } from "./overview";
+import { machines, newest } from "./shell";
 
 export function hostLabel(hostId: string): string {
   return (

@@ -2,7 +2,7 @@
 
 import { LOCAL_HOST } from "../../gateway/locator";
 import { hostLabel } from "../../state/hosts";
-import { machines } from "../../state/overview";
+import { machines } from "../../state/shell";
 import { address, go } from "../../state/route";
 
 const REST_OF_MINUTE_MS = 59_999;

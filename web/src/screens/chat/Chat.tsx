@@ -4,7 +4,7 @@ import { AGENT_HOME } from "../../gateway/locator";
 import type { Chat as ChatShape, Message } from "../../gateway/protocol";
 import { Agents } from "../../state/agents";
 import { mayActOn } from "../../state/hosts";
-import { requests } from "../../state/overview";
+import { requests } from "../../state/shell";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";

@@ -1,5 +1,5 @@
 import type { Chat } from "../../gateway/protocol";
-import { requests } from "../../state/overview";
+import { requests } from "../../state/shell";
 
 export function ChatTags({ chat }: { chat: Chat }) {
   const waiting = requests.value?.some(({ request }) => request.sessionKey === chat.key);

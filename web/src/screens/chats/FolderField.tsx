@@ -1,7 +1,7 @@
 import type { ComponentProps } from "preact";
 import type { Refusal } from "../../gateway/socket";
 import { foldersOn } from "../../state/catalog";
-import { chats } from "../../state/overview";
+import { chats } from "../../state/shell";
 import { NameField } from "../../ui/fields";
 import { useAnswer } from "../../ui/hooks";
 

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { call, denied } from "../../gateway/connection";
 import { DEFAULT_HOME, LOCAL_HOST } from "../../gateway/locator";
 import { controlled, homesOn, hostLabel } from "../../state/hosts";
-import { health } from "../../state/overview";
+import { health } from "../../state/shell";
 import { address, chatPath, go } from "../../state/route";
 import { Dialog } from "../../ui/Dialog";
 import { Option } from "../../ui/fields";

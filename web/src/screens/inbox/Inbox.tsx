@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { call, denied, on } from "../../gateway/connection";
 import type { Locator } from "../../gateway/locator";
 import type { Approval, Question } from "../../gateway/protocol";
-import { chats, requests, terminalOf } from "../../state/overview";
+import { chats, requests, terminalOf } from "../../state/shell";
 import { chatPath, threadPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useAnswer } from "../../ui/hooks";

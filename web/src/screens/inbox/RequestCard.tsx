@@ -12,7 +12,7 @@ import type {
   ResolveQuestion,
 } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
-import { requestsMoved, terminalOf } from "../../state/overview";
+import { requestsMoved, terminalOf } from "../../state/shell";
 import { rescueFocus } from "../../ui/focus";
 import { useAction, type Action } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";

@@ -1,4 +1,4 @@
-import { newest } from "../../state/overview";
+import { newest } from "../../state/shell";
 import { Icon } from "../../ui/Icon";
 import { Sentence } from "../../ui/Notice";
 

@@ -5,7 +5,7 @@ import { LOCAL_HOST } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { foldersOn } from "../../state/catalog";
 import { hostLabel } from "../../state/hosts";
-import { newest } from "../../state/overview";
+import { newest } from "../../state/shell";
 import { filter, setFilters } from "../../state/route";
 import { Option } from "../../ui/fields";
 import { Fold } from "../../ui/Fold";

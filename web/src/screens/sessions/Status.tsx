@@ -1,6 +1,6 @@
 import { sameThread, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
-import { requests, terminalOf } from "../../state/overview";
+import { requests, terminalOf } from "../../state/shell";
 import { statusOf } from "../../ui/words";
 
 export function Status({ locator, row }: { locator: Locator; row: Row }) {

@@ -1,7 +1,7 @@
 import { call } from "../../gateway/connection";
 import { sameThread, type Locator } from "../../gateway/locator";
 import { notifying } from "../../state/notifications";
-import { watches } from "../../state/overview";
+import { watches } from "../../state/shell";
 import { useAction } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Problem } from "../../ui/Notice";

@@ -6,7 +6,7 @@ import type { Row } from "../../gateway/protocol";
 import { Agents } from "../../state/agents";
 import { isRunning } from "../../state/catalog";
 import { homeLabel, mayActOn } from "../../state/hosts";
-import { requests, terminalOf } from "../../state/overview";
+import { requests, terminalOf } from "../../state/shell";
 import { address, chatPath, listFilters, threadPath } from "../../state/route";
 import { Fold } from "../../ui/Fold";
 import { Heading } from "../../ui/Heading";

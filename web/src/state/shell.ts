@@ -65,7 +65,7 @@ const refreshRest = quietly(async () => {
   if (may("write")) await call("sessions.catalog.subscribe");
 });
 
-export function followOverview(): () => void {
+export function followShell(): () => void {
   const listing = (newest.value = new Listing({ limitPerHost: 5 }));
   return together(
     listing.follow(),
