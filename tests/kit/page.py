@@ -25,6 +25,15 @@ def thread_path(thread):
     return f"/sessions/gateway:local/{thread.id}"
 
 
+async def open_menu(page):
+    await page.get_by_role("button", name="More about this").click()
+    return page.get_by_role("group", name="More about this")
+
+
+async def from_menu(page, name):
+    await button(await open_menu(page), name).click()
+
+
 async def send(page, text):
     await message_box(page).fill(text)
     await button(page, "Send").click()

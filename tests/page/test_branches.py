@@ -9,7 +9,17 @@ from playwright.async_api import expect
 
 from tests.acceptance.test_everyday import repository  # noqa: F401
 from tests.kit.codex_terminal import codex_terminal
-from tests.kit.page import PHONE, button, message_box, replies, rows, send, thread_path
+from tests.kit.page import (
+    PHONE,
+    button,
+    from_menu,
+    message_box,
+    open_menu,
+    replies,
+    rows,
+    send,
+    thread_path,
+)
 from tests.kit.steps import PIXEL, exhaustive
 from tests.page.test_chats import agent_home, assert_accessible  # noqa: F401
 
@@ -30,7 +40,7 @@ async def test_a_branch_shows_its_sources_work_and_the_source_lists_its_branches
     page = await visit(f"/sessions/gateway:local/{thread_id}")
     chat, dialog = page.get_by_role("region", name="Chat"), page.get_by_role("dialog")
 
-    await button(page, "Branch…").click()
+    await from_menu(page, "Branch…")
     await dialog.get_by_label("Git worktree").check()
     await dialog.get_by_label("Model", exact=True).fill("scripted-2")
     await assert_accessible(page)
@@ -39,7 +49,7 @@ async def test_a_branch_shows_its_sources_work_and_the_source_lists_its_branches
     await send(page, '!tool codex_threads {"action": "list"}')
     await expect(chat.locator("summary").last).to_have_text(re.compile(r"^Tool: codex_threads: \w"))
     await expect(replies(page)).to_have_count(3)
-    await expect(chat).to_contain_text(re.compile("scripted-2, locked.*exit 0.*branch starts here"))
+    await expect(chat).to_contain_text(re.compile("scripted-2.*exit 0.*branch starts here"))
     await assert_accessible(page)
 
     await other.go_on(thread_id, "Later")
@@ -51,14 +61,14 @@ async def test_a_branch_shows_its_sources_work_and_the_source_lists_its_branches
     first, second = (each.cwd for each in (await client.list_chats()).sessions)
     assert len({first, second, str(repository)}) == 3
 
-    await link(page, "the source").click()
-    await button(page, "Branch…").click()
+    await link(page, "the original session").click()
+    await from_menu(page, "Branch…")
     await dialog.get_by_label("Messages only").check()
     await button(dialog, "Branch").click()
     await expect(chat).to_contain_text(re.compile("Messages only.*Its model has only those"))
     await expect(chat.locator(".diff")).to_have_count(0)
 
-    await link(page, "the source").click()
+    await link(page, "the original session").click()
     await page.get_by_text("Branches (3)").click()
     branches = page.get_by_role("list", name="Branches").get_by_role("listitem")
     await expect(branches).to_contain_text(["Messages only", "worktree", "scripted-2"])
@@ -111,7 +121,7 @@ async def test_a_message_is_edited_and_a_chat_branched_and_moved(
     asked = json.dumps(model.requests[-1])
     assert ("Tow" in asked, base64.b64encode(PIXEL).decode() in asked) == (False, True)
     await assert_accessible(page)
-    await page.locator(".heading .facts").get_by_role("link").tap()
+    await (await open_menu(page)).get_by_role("link").tap()
     await expect(replies(page).last).to_contain_text("Tow")
 
     moved = project.rename(tmp_path / "renamed")
@@ -175,7 +185,7 @@ async def test_background_work_is_shown_and_stopped(kind, client, key, project, 
     await expect(work.get_by_role("listitem")).to_have_text([re.compile("sleep 600")])
     await expect(button(chat, "Send")).to_be_visible()
 
-    await button(chat, "Hand back").click()
+    await from_menu(chat, "Hand back to a terminal…")
     await expect(dialog).to_contain_text(re.compile("Handing back ends.*sleep 600"))
     await assert_accessible(chat)
     await button(dialog, "End it and hand back").click()

@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.kit.codex import QuickHome
-from tests.kit.page import PHONE, button, message_box, replies, send
+from tests.kit.page import PHONE, button, from_menu, message_box, open_menu, replies, send
 from tests.kit.steps import said
 from tests.page.test_accessibility import AXE
 
@@ -14,10 +14,9 @@ def agent_home(gateway, model):
     return QuickHome(gateway.state / "agents/main/codex-home", model.url)
 
 
-async def choose(page, *names):
-    await button(page, "Chat settings").click()
-    for name in names:
-        await button(page.get_by_role("dialog"), name).click()
+async def choose(page, item, answer):
+    await from_menu(page, item)
+    await button(page.get_by_role("dialog"), answer).click()
     await expect(page.get_by_role("dialog")).to_have_count(0)
 
 
@@ -44,10 +43,10 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await dialog.locator("select").select_option(other.id)
     await button(page, "Start").click()
     await expect(page.locator(".heading")).to_contain_text(other.id)
-    await expect(button(page, "Discard this branch")).to_have_count(0)
+    await expect(button(page, "Delete this branch")).to_have_count(0)
     key = page.url.rpartition("/")[2]
     watcher = await visit(f"/chats/{key}")
-    await button(page, "Chat settings").click()
+    await from_menu(page, "Settings…")
     await dialog.get_by_label("Name").fill("<b>Errands</b>")
     await dialog.get_by_label("Model").select_option("default")
     await button(page, "Save").click()
@@ -93,8 +92,8 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
     page = await visit(f"/chats/{key}", **PHONE)
     box, options = message_box(page), page.get_by_role("option")
     await box.fill("/")
-    await expect(options.filter(has_text="/reset")).to_contain_text("Not in a locked chat")
-    await expect(options.filter(has_text="/codex status")).not_to_contain_text("locked")
+    await expect(options.filter(has_text="/reset")).to_contain_text("Not for a chat in Codex")
+    await expect(options.filter(has_text="/codex status")).not_to_contain_text("Not for")
     await assert_accessible(page)
     await options.filter(has_text="/codex fast").tap()
     await expect(options).to_have_text(["on", "off", "status"])
@@ -110,21 +109,24 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
         await expect(page.get_by_role("alert").filter(has_text="was refused")).to_have_count(times)
         await expect(box).to_have_value("/model another")
 
-    await button(page, "Chat settings").tap()
-    dialog = page.get_by_role("dialog")
-    await expect(dialog).to_contain_text("cannot change its model, be reset or be deleted")
-    await expect(dialog.get_by_role("button")).to_have_text(
-        ["Hide", "Change folder…", "Cancel", "Save"]
+    assert (await page.locator(".heading").bounding_box())["height"] < 70  # Two lines.
+    await expect((await open_menu(page)).get_by_role("button")).to_have_text(
+        ["Settings…", "Change folder…", "Archive…", "Delete…"]
     )
-    await expect(dialog.get_by_role("combobox")).to_have_count(0)
     await assert_accessible(page)
-    await button(page, "Hide").tap()
+    await button(page, "Settings…").tap()
+    dialog = page.get_by_role("dialog")
+    await expect(dialog).to_contain_text("keeps its model and cannot be reset")
+    await expect(dialog.get_by_role("combobox")).to_have_count(0)
+    await button(dialog, "Cancel").tap()
+    await expect(button(page, "More about this chat")).to_be_focused()
+    await choose(page, "Archive…", "Archive")
     await page.get_by_role("link", name="Back to the list").tap()
     await expect(page.get_by_text("No chats yet")).to_be_visible()
     await page.get_by_label("Show hidden").check()
     await page.get_by_role("link", name="Hidden").tap()
-    await choose(page, "Unhide")
-    await expect(page.locator(".heading")).not_to_contain_text("Hidden")
+    await button(page, "Restore").tap()
+    await expect(page.get_by_text("This chat is archived")).to_have_count(0)
 
 
 @pytest.mark.exhaustive

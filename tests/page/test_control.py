@@ -8,7 +8,16 @@ from playwright.async_api import expect
 
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.node import until_connected
-from tests.kit.page import PHONE, button, message_box, replies, rows, send, stop_for_a_while
+from tests.kit.page import (
+    PHONE,
+    button,
+    from_menu,
+    message_box,
+    replies,
+    rows,
+    send,
+    stop_for_a_while,
+)
 from tests.kit.proxy import open_proxy
 from tests.kit.steps import said, say
 
@@ -109,7 +118,7 @@ async def test_a_chat_is_handed_back_and_the_audit_page_tells_of_it(
     page = await visit(f"/chats/{key}", **PHONE)
     dialog, handed_back = page.get_by_role("dialog"), page.get_by_text("Handed back to a terminal")
 
-    await button(page, "Hand back").click()
+    await from_menu(page, "Hand back to a terminal…")
     await expect(dialog).to_contain_text(f"It works in {node.folder}")
     await expect(dialog).to_contain_text("Run this on Server")
     words = shlex.split(await dialog.locator("pre").text_content())

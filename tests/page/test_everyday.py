@@ -12,7 +12,7 @@ from playwright.async_api import expect
 
 from pilothouse.demo.home import Exchange
 from tests.acceptance.test_everyday import repository  # noqa: F401
-from tests.kit.page import PHONE, button, message_box, replies, send, thread_path
+from tests.kit.page import PHONE, button, message_box, open_menu, replies, send, thread_path
 from tests.kit.steps import said
 from tests.page.test_chats import assert_accessible
 from tests.page.test_control import go
@@ -157,10 +157,11 @@ async def test_a_chat_starts_at_a_turn_or_in_the_users_home(repository, gateway,
     await expect(dialog.locator("select")).to_have_count(0)
     await assert_accessible(page)
     await button(dialog, "Start").click()
-    await expect(button(page, "Discard this chat")).to_be_visible()
-    await expect(page.locator(".heading")).to_contain_text("locked")
-    await button(page, "Discard this chat").click()
-    await button(page, "Discard").click()
+    await expect(button(page, "Delete this chat")).to_be_visible()
+    await expect(await open_menu(page)).to_contain_text("In Codex")
+    await page.keyboard.press("Escape")
+    await button(page, "Delete this chat").click()
+    await button(page, "Delete").click()
     await expect(page).to_have_url(f"{gateway.url}/chats")
     (branch,) = (await client.list_chats()).sessions
     assert (branch.source_thread_id, branch.cwd != str(repository)) == (source.id, True)

@@ -46,14 +46,14 @@ async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source
         await expect(replies(page).last).to_have_text("You said: Hello")
         await expect(heading).to_contain_text("<b>Work</b>")
         assert (len(model.requests), len(work_model.requests)) == (0, 1)
-        await page.get_by_role("link", name="the source").click()
+        await page.get_by_role("link", name="the original session").click()
         await expect(rows(page).filter(has_text="Has a chat")).to_have_text([re.compile("Work")])
         await expect(at_work).to_have_attribute("aria-current", "page")
 
         await button(page, "New chat").click()
         await dialog.get_by_label("<b>Work</b>").check()
         await button(dialog, "Start").click()
-        await expect(button(page, "Discard this chat")).to_be_visible()
+        await expect(button(page, "Delete this chat")).to_be_visible()
         assert [c.source_home_id for c in (await client.list_chats()).sessions] == ["work"] * 2
         new_chat = page.url
 

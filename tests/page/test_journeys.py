@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.kit.page import PHONE, button, message_box, replies, rows, send, thread_path
+from tests.kit.page import PHONE, button, message_box, open_menu, replies, rows, send, thread_path
 
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
@@ -26,8 +26,12 @@ async def test_the_main_job_by_mouse(device, gateway, store, visit, tmp_path):
     await button(page, "Allow once").click()
     await expect(replies(page).last).to_contain_text("The tool said")
     await expect(page.get_by_role("region", name="Chat")).to_contain_text(
-        re.compile("scripted-1, locked.*240 tokens.*workspace-write.*project.*branch starts here")
+        re.compile("project.*scripted-1.*branch starts here")
     )
+    await expect(await open_menu(page)).to_contain_text(
+        re.compile("In Codex.*240.*workspace-write")
+    )
+    await page.keyboard.press("Escape")
     assert (tmp_path / "proof").exists()
     assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -108,8 +112,8 @@ async def test_an_action_that_is_not_allowed_says_why(visit, key, source):
     await expect(page.get_by_text("its branch has not started")).to_be_visible()
     await button(page, "Continue").click()
     await expect(page).to_have_url(re.compile(f"/chats/{key}$"))
-    await button(page, "Discard this branch").click()
-    await button(page, "Discard").click()
+    await button(page, "Delete this branch").click()
+    await button(page, "Delete").click()
     await expect(button(page, "Archive")).to_be_enabled()
 
 

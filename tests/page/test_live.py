@@ -10,7 +10,7 @@ from tests.hook.steps import request, run_hook, trust_all
 from tests.kit.codex import QuickHome
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
-from tests.kit.page import button, message_box, replies, rows, send, thread_path
+from tests.kit.page import button, from_menu, message_box, replies, rows, send, thread_path
 from tests.kit.proxy import open_proxy
 from tests.kit.remote import caught_up
 from tests.kit.steps import hold, say
@@ -96,7 +96,7 @@ async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway,
     dialog, downloads = page.get_by_role("dialog"), []
     page.on("download", lambda download: downloads.append(download.suggested_filename))
 
-    await button(page, "Export").click()
+    await from_menu(page, "Export…")
     tap.fail("thread/read", "The disk is gone")
     await button(dialog, "Markdown").click()
     await expect(dialog).to_contain_text("Nothing was saved")
@@ -107,7 +107,7 @@ async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway,
     await button(dialog, "Cancel").click()
     stall.release.set()
 
-    await button(page, "Export").click()
+    await from_menu(page, "Export…")
     async with page.expect_download() as saving:
         await button(dialog, "JSON").click()
     saved = json.dumps(json.loads((await (await saving.value).path()).read_text()))

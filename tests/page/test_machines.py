@@ -4,7 +4,7 @@ import signal
 
 from playwright.async_api import expect
 
-from tests.kit.page import PHONE, button, rows
+from tests.kit.page import PHONE, button, open_menu, rows
 
 
 async def test_machines_are_invited_approved_read_and_revoked(gateway, client, new_node, visit):
@@ -34,7 +34,9 @@ async def test_machines_are_invited_approved_read_and_revoked(gateway, client, n
     await rows(page).click()
     transcript = page.get_by_role("region", name="Transcript")
     await expect(transcript).to_contain_text(re.compile("Done: Rotate the logs.*can only be read"))
-    await expect(transcript.get_by_role("button")).to_have_text(["Export"])
+    await expect(transcript.locator("footer button")).to_have_count(0)
+    await expect((await open_menu(page)).get_by_role("button")).to_have_text(["Export…"])
+    await page.keyboard.press("Escape")
 
     await page.get_by_role("link", name="Machines").click()
     await button(page, "Revoke <b>Server</b>").click()

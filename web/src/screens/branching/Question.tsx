@@ -29,9 +29,9 @@ export function Question(props: Props) {
   const { locator, row, refusal, close } = props;
   const [title, Choose] =
     refusal.reason === "CWD_MISSING"
-      ? ["This thread's folder is gone", ChooseFolder]
+      ? ["This session's folder is gone", ChooseFolder]
       : refusal.reason === "PROVIDER_DIFFERS"
-        ? ["Which provider gets this thread?", ChooseProvider]
+        ? ["Which provider gets this session?", ChooseProvider]
         : ["A full branch cannot be made", ChooseMessages];
   return (
     <Dialog key={title} title={title} onClose={close}>
@@ -92,8 +92,8 @@ function ChooseProvider({ options, refusal, open, close }: Props) {
             onChange={() => setProvider(name)}
             detail={
               name === sourceProvider
-                ? "The thread's own provider, which has its history already."
-                : "The thread's history is sent to this provider."
+                ? "The session's own provider, which has its history already."
+                : "The session's history is sent to this provider."
             }
           >
             <bdi>{name}</bdi>

@@ -15,13 +15,13 @@ import { RequestCard } from "../inbox/RequestCard";
 import { Background } from "./Background";
 import { ChatControls } from "./ChatControls";
 import { ChatFacts } from "./ChatFacts";
-import { ChatNotice } from "./ChatNotice";
-import { ChangeFolder, ChatSettings } from "./ChatSettings";
+import { ChatMenu } from "./ChatMenu";
+import { Archived, ChatNotice } from "./ChatNotice";
 import { Composer } from "./composer/Composer";
 import { Conversation } from "./conversation";
-import { HandBack } from "./HandBack";
+import { ChangeFolder } from "./dialogs";
 import { History, type Block } from "./History";
-import { Discard, FreshBranch } from "./Origin";
+import { DeleteUnused, FreshBranch } from "./Origin";
 import { Queue } from "./Queue";
 
 export function Chat({ sessionKey }: { sessionKey: string }) {
@@ -35,12 +35,7 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
         title={chat ? <ChatName chat={chat} /> : "Chat"}
         back="/chats"
         controls={
-          chat && (
-            <>
-              <HandBack chat={chat} />
-              <ChatSettings chat={chat} />
-            </>
-          )
+          chat && <ChatMenu chat={chat} lost={conversation.failure.value === "BINDING_LOST"} />
         }
       >
         {chat && <ChatFacts chat={chat} />}
@@ -82,12 +77,13 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
             {chat.sourceThreadId && (
               <FreshBranch chat={chat} stranded={failure.value === "FULL_HISTORY_UNAVAILABLE"} />
             )}
-            {chat.modelLocked && chat.state === "pending" && <Discard chat={chat} />}
+            {chat.modelLocked && chat.state === "pending" && <DeleteUnused chat={chat} />}
           </div>
         )}
         {!!chat.background && reachable && <Background chat={chat} />}
         <Queue chat={chat} />
       </History>
+      {chat.hidden && <Archived chat={chat} />}
       <ChatNotice chat={chat} />
       <Composer
         sessionKey={chat.key}
@@ -117,7 +113,7 @@ function Gone() {
     <section class="detail" aria-label="Chat">
       <Heading title="Chat" back="/chats" />
       <Empty title="There is no such chat">
-        It may have been deleted or discarded. See your <a href="/chats">chats</a>.
+        It may have been deleted. See your <a href="/chats">chats</a>.
       </Empty>
     </section>
   );

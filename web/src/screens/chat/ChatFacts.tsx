@@ -1,48 +1,83 @@
 import { call } from "../../gateway/connection";
 import type { Chat } from "../../gateway/protocol";
+import { homeLabel, hostLabel } from "../../state/hosts";
+import { chatPath } from "../../state/route";
 import { useAnswer } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
+import { Detail } from "../../ui/Menu";
 import { ChatHost, InHome } from "../../ui/OnHost";
-import { count, shortPath } from "../../ui/words";
+import { count, folderName } from "../../ui/words";
 import { Alive, MessagesOnly } from "../chats/ChatTags";
 import { defaultName } from "../chats/ModelPicker";
-import { ParentLink } from "./Origin";
 
-const WHY_LOCKED = "A supervised chat stays on the model that Codex chooses for it.";
+/** One line, with the most important first, since a narrow screen drops its end. */
+export function ChatFacts({ chat }: { chat: Chat }) {
+  const unconfined = chat.sandbox === "danger-full-access";
+  return (
+    <>
+      {(chat.widened || unconfined) && (
+        <span class="tag bad" title={`${chat.sandbox}, approvals ${chat.approvalPolicy}`}>
+          {chat.widened ? "Widened" : "No sandbox"}
+        </span>
+      )}
+      <ChatHost chat={chat} />
+      <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
+      <span title={chat.cwd}>
+        <Icon name="folder" /> {folderName(chat.cwd)}
+      </span>
+      {chat.sandbox === "read-only" && <span class="tag">Read-only</span>}
+      {chat.plan && <span class="tag">Plan mode</span>}
+      <MessagesOnly chat={chat} />
+      <Alive chat={chat} />
+      {(chat.model || !chat.modelLocked) && (
+        <span>
+          <Model chat={chat} />
+        </span>
+      )}
+    </>
+  );
+}
+
+export function ChatDetails({ chat }: { chat: Chat }) {
+  const { total, context, contextWindow } = chat.tokens;
+  return (
+    <dl>
+      <Detail name="Machine">{chat.hostLabel || hostLabel(chat.hostId)}</Detail>
+      <Detail name="Folder">{chat.cwd}</Detail>
+      <Detail name="Stored">{chat.modelLocked ? "In Codex" : "In Pilothouse"}</Detail>
+      <Detail name="Codex home">{homeLabel(chat.hostId, chat.sourceHomeId)}</Detail>
+      <Detail name="Branch of">{chat.parentKey && <Parent parentKey={chat.parentKey} />}</Detail>
+      <Detail name="Model">
+        <Model chat={chat} />
+      </Detail>
+      <Detail name="Tokens">
+        {count(total)}
+        {!!contextWindow && `, context ${Math.round((100 * context) / contextWindow)}% full`}
+      </Detail>
+      <Detail name="Sandbox">{chat.sandbox}</Detail>
+      <Detail name="Approvals">{chat.approvalPolicy}</Detail>
+    </dl>
+  );
+}
+
+function Model({ chat }: { chat: Chat }) {
+  return (
+    <>
+      {chat.model ?? (chat.modelLocked ? "Codex's choice" : <DefaultModel hostId={chat.hostId} />)}
+      {chat.fast && ", fast"}
+    </>
+  );
+}
 
 function DefaultModel({ hostId }: { hostId: string }) {
   return <>{defaultName(useAnswer(() => call("models.list", { hostId })).answer)}</>;
 }
 
-export function ChatFacts({ chat }: { chat: Chat }) {
-  const { total, context, contextWindow } = chat.tokens;
-  const full = contextWindow ? `, ${Math.round((100 * context) / contextWindow)}% context` : "";
-  return (
-    <>
-      <ChatHost chat={chat} />
-      <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
-      <span title={chat.modelLocked ? WHY_LOCKED : undefined}>
-        {chat.modelLocked && <Icon name="lock" />}{" "}
-        {chat.model ??
-          (chat.modelLocked ? "Codex's choice of model" : <DefaultModel hostId={chat.hostId} />)}
-        {chat.modelLocked && ", locked"}
-        {chat.fast && ", fast"}
-      </span>
-      <span>
-        {count(total)} tokens{full}
-      </span>
-      <span class={chat.widened || chat.sandbox === "danger-full-access" ? "tag bad policy" : ""}>
-        <Icon name="shield" /> {chat.widened && "Widened: "}
-        {chat.sandbox}, approvals {chat.approvalPolicy}
-      </span>
-      <span title={chat.cwd}>
-        <Icon name="folder" /> {shortPath(chat.cwd)}
-      </span>
-      {chat.parentKey && <ParentLink parentKey={chat.parentKey} />}
-      <MessagesOnly chat={chat} />
-      <Alive chat={chat} />
-      {chat.plan && <span class="tag">Plan mode</span>}
-      {chat.hidden && <span class="tag">Hidden</span>}
-    </>
+function Parent({ parentKey: key }: { parentKey: string }) {
+  const { answer: parent, problem } = useAnswer(() => call("sessions.get", { key }));
+  return parent ? (
+    <a href={chatPath(key)}>{parent.displayName}</a>
+  ) : (
+    <>{problem && "A chat that is gone"}</>
   );
 }

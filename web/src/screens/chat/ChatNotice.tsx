@@ -1,6 +1,25 @@
+import { call } from "../../gateway/connection";
 import { LOCAL_HOST } from "../../gateway/locator";
 import type { Chat } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
+import { useAction } from "../../ui/hooks";
+import { Problem } from "../../ui/Notice";
+
+export function Archived({ chat }: { chat: Chat }) {
+  const action = useAction();
+  const restore = () => call("sessions.patch", { key: chat.key, hidden: false });
+  return (
+    <>
+      <Problem text={action.error?.message} />
+      <p class="chat-notice" role="status">
+        This chat is archived.{" "}
+        <button aria-busy={action.busy} onClick={() => action.run(restore)}>
+          Restore
+        </button>
+      </p>
+    </>
+  );
+}
 
 /** Why a message might not go through just now. */
 export function ChatNotice({ chat }: { chat: Chat }) {
@@ -25,8 +44,8 @@ function noticeOf(chat: Chat) {
   if (chat.unreachable === "CONNECTION_MISMATCH") {
     return (
       <>
-        This chat's home was removed from {host}, so it can only be read. To go on, add the same
-        folder there again: <code>pilothouse homes add PATH --id {chat.sourceHomeId}</code>
+        This chat's Codex home was removed from {host}, so it can only be read. To go on, add the
+        same folder there again: <code>pilothouse homes add PATH --id {chat.sourceHomeId}</code>
       </>
     );
   }

@@ -1,25 +1,78 @@
-import { useState } from "preact/hooks";
-import type { Chat } from "../../gateway/protocol";
-import { mayActOn } from "../../state/hosts";
-import { Icon } from "../../ui/Icon";
-import { lazy } from "../../ui/lazy";
+import { useEffect, useState } from "preact/hooks";
+import { call } from "../../gateway/connection";
+import type { Background, Chat, Released } from "../../gateway/protocol";
+import { CopyButton } from "../../ui/CopyButton";
+import { Dialog } from "../../ui/Dialog";
+import { useAction } from "../../ui/hooks";
+import { Problem, Waiting } from "../../ui/Notice";
+import { WorkName } from "./Background";
 
-const Releasing = lazy(async () => (await import("./Releasing")).Releasing);
+export function HandBack({ chat, close }: { chat: Chat; close: () => void }) {
+  const sessionKey = chat.key;
+  const [alive, setAlive] = useState<Background[]>([]);
+  const [released, setReleased] = useState<Released>();
+  const action = useAction();
+  /** It goes ahead only if the operator has seen all that this ends. */
+  const release = () =>
+    action.run(async () => {
+      const { background } = await call("chat.background.list", { sessionKey });
+      if (background.some(({ id }) => !alive.some((seen) => seen.id === id))) setAlive(background);
+      else setReleased(await call("chat.release", { sessionKey }));
+    });
+  useEffect(release, []);
+  const asking = alive.length > 0 && !released;
+  return (
+    <Dialog title="Go on in a terminal" onClose={close}>
+      {asking && <Works intro="Handing back ends what is running in this chat:" works={alive} />}
+      {action.busy && <Waiting text="Handing the chat back…" />}
+      <Problem text={action.error?.message} />
+      {released && <Resume {...released} />}
+      <div class="buttons">
+        <button onClick={close}>{asking ? "Cancel" : "Close"}</button>
+        {asking && (
+          <button class="primary" aria-busy={action.busy} onClick={release}>
+            End it and hand back
+          </button>
+        )}
+        {!asking && action.error && <button onClick={release}>Try again</button>}
+      </div>
+    </Dialog>
+  );
+}
 
-export function HandBack({ chat }: { chat: Chat }) {
-  const [open, setOpen] = useState(false);
-  if (!chat.threadId || !mayActOn(chat.hostId)) return null;
+function Works({ intro, works }: { intro: string; works: Background[] }) {
   return (
     <>
-      <button
-        class="quiet"
-        aria-label="Hand back"
-        title="Go on in a terminal"
-        onClick={() => setOpen(true)}
-      >
-        <Icon name="terminal" /> <span class="if-wide">Hand back</span>
-      </button>
-      {open && <Releasing sessionKey={chat.key} close={() => setOpen(false)} />}
+      <p>{intro}</p>
+      <ul class="tree">
+        {works.map((work) => (
+          <li key={work.id}>
+            <WorkName {...work} />
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+function Resume({ command, cwd, hostLabel, ended }: Released) {
+  return (
+    <>
+      <p>
+        Run this on{" "}
+        <strong>
+          <bdi>{hostLabel}</bdi>
+        </strong>
+        :
+      </p>
+      <div class="code">
+        <pre class="command">{command}</pre>
+        <CopyButton text={command} what="command" />
+      </div>
+      <p>
+        It works in <code>{cwd}</code>.
+      </p>
+      {!!ended?.length && <Works intro="This was ended:" works={ended} />}
     </>
   );
 }

@@ -1,17 +1,17 @@
 // Where a chat comes from, and what can be done about that.
 
-import { call } from "../../gateway/connection";
+import { useState } from "preact/hooks";
 import type { Chat } from "../../gateway/protocol";
-import { chatPath, go, threadPath } from "../../state/route";
-import { ConfirmButton } from "../../ui/Confirm";
-import { useAction, useAnswer } from "../../ui/hooks";
+import { threadPath } from "../../state/route";
+import { useAction } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Problem, Sentence } from "../../ui/Notice";
 import { useBranching } from "../branching/useBranching";
+import { DeleteChat } from "./dialogs";
 import { sourceOf, type Source } from "./source";
 
 export function BranchLine({ chat, source }: { chat: Chat; source: Source }) {
-  const link = <a href={threadPath(source.locator)}>the source</a>;
+  const link = <a href={threadPath(source.locator)}>the original session</a>;
   const unread = !source.pages.value && source.problem.value;
   return (
     <>
@@ -28,28 +28,11 @@ export function BranchLine({ chat, source }: { chat: Chat; source: Source }) {
       </p>
       {unread && (
         <p class="remark">
-          The source cannot be read, so its commands and diffs are not shown.{" "}
+          The original cannot be read, so its commands and diffs are not shown.{" "}
           <Sentence text={unread} />
         </p>
       )}
     </>
-  );
-}
-
-export function ParentLink({ parentKey: key }: { parentKey: string }) {
-  const { answer: parent, problem } = useAnswer(() => call("sessions.get", { key }));
-  if (!parent && !problem) return null;
-  return (
-    <span>
-      <Icon name="branch" /> Branched from{" "}
-      {parent ? (
-        <a href={chatPath(key)} dir="auto">
-          {parent.displayName}
-        </a>
-      ) : (
-        "a chat that is gone"
-      )}
-    </span>
   );
 }
 
@@ -76,29 +59,15 @@ export function FreshBranch({ chat, stranded }: { chat: Chat; stranded: boolean 
   );
 }
 
-/** For a supervised chat that has not started. */
-export function Discard({ chat }: { chat: Chat }) {
-  const { key, sourceThreadId, parentKey } = chat;
-  const what = sourceThreadId || parentKey ? "branch" : "chat";
-  const discard = async () => {
-    if (sourceThreadId)
-      await call("sessions.catalog.discard", { ...sourceOf(chat), sessionKey: key });
-    else await call("sessions.discard", { key });
-    const origin = sourceThreadId ? threadPath(sourceOf(chat)) : "/chats";
-    go(parentKey ? chatPath(parentKey) : origin, { replace: true });
-  };
+/** A way out of a chat that has not started. */
+export function DeleteUnused({ chat }: { chat: Chat }) {
+  const [asking, setAsking] = useState(false);
   return (
-    <ConfirmButton
-      quiet
-      text={`Discard this ${what}`}
-      title={`Discard this ${what}?`}
-      verb="Discard"
-      work={discard}
-    >
-      <p>
-        <strong dir="auto">{chat.displayName}</strong> goes, with its settings.{" "}
-        {what === "branch" ? "Its source stays as it is." : "The files in its folder stay."}
-      </p>
-    </ConfirmButton>
+    <>
+      <button class="quiet" onClick={() => setAsking(true)}>
+        Delete this {chat.sourceThreadId || chat.parentKey ? "branch" : "chat"}
+      </button>
+      {asking && <DeleteChat chat={chat} close={() => setAsking(false)} />}
+    </>
   );
 }

@@ -46,7 +46,7 @@ export function Export({ locator, row, close }: Props) {
     close();
   };
   return (
-    <Dialog title="Export this thread" onClose={cancel}>
+    <Dialog title="Export this session" onClose={cancel}>
       <p dir="auto">
         <strong>{titleOf(row)}</strong>
       </p>

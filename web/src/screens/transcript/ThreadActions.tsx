@@ -14,7 +14,6 @@ import { TurnControls } from "../sessions/TurnControls";
 import { WatchButton, WatchHint } from "../sessions/WatchButton";
 
 const Archive = lazy(async () => (await import("./Archive")).Archive);
-const Export = lazy(async () => (await import("./Export")).Export);
 
 interface Props {
   locator: Locator;
@@ -32,32 +31,13 @@ function blocks(row: Row) {
   ];
 }
 
-function ExportButton({ locator, row }: Props) {
-  const [exporting, setExporting] = useState(false);
-  return (
-    <>
-      <button onClick={() => setExporting(true)}>Export</button>
-      {exporting && <Export locator={locator} row={row} close={() => setExporting(false)} />}
-    </>
-  );
-}
-
-/** Under a thread that can be read, though it is not listed. A search may have given its row. */
-export function UnlistedActions({
-  locator,
-  row,
-  why,
-}: {
-  locator: Locator;
-  row?: Row;
-  why: string;
-}) {
+/** Under a session that can be read, though it is not listed. */
+export function UnlistedActions({ why }: { why: string }) {
   return (
     <footer class="actions">
       <p class="hint">
         <Sentence text={why} />
       </p>
-      <div class="buttons">{row && <ExportButton locator={locator} row={row} />}</div>
     </footer>
   );
 }
@@ -65,23 +45,18 @@ export function UnlistedActions({
 export function ThreadActions({ locator, row }: Props) {
   const action = useAction();
   const [archiving, setArchiving] = useState(false);
-  const [choosing, setChoosing] = useState<{ fresh: boolean }>();
+  const [choosing, setChoosing] = useState(false);
   const { open, question } = useBranching(locator, row);
   const goOn = () => {
-    if (row.activity === "running" && !row.sessionKey) setChoosing({ fresh: false });
+    if (row.activity === "running" && !row.sessionKey) setChoosing(true);
     else action.run(() => open({}));
   };
-  const passive = (
-    <>
-      {isRunning(row) && isListed(row) && <WatchButton locator={locator} />}
-      <ExportButton locator={locator} row={row} />
-    </>
-  );
+  const watch = isRunning(row) && isListed(row) && <WatchButton locator={locator} />;
   if (locator.sourceHomeId === AGENT_HOME) {
     return (
       <footer class="actions">
-        <p class="hint">This thread is in the agent's home, and can only be read here.</p>
-        <div class="buttons">{passive}</div>
+        <p class="hint">This session is stored in Pilothouse, and can only be read here.</p>
+        <div class="buttons">{watch}</div>
       </footer>
     );
   }
@@ -91,16 +66,17 @@ export function ThreadActions({ locator, row }: Props) {
       <footer class="actions">
         <WatchHint locator={locator} />
         <p class="hint">
-          This thread is on <bdi>{hostLabel(locator.hostId)}</bdi>, and can only be read from here.{" "}
+          This session is on <bdi>{hostLabel(locator.hostId)}</bdi>, and can only be read from here.{" "}
           {readOnly ? (
             <>
-              To act on it, its node needs <code>--allow-control</code> and an admin's approval.
+              To act on it, run <code>pilothouse node run --allow-control</code> there, and have an
+              admin approve that.
             </>
           ) : (
             "Only an admin's device acts on another machine."
           )}
         </p>
-        <div class="buttons">{passive}</div>
+        <div class="buttons">{watch}</div>
       </footer>
     );
   }
@@ -111,7 +87,7 @@ export function ThreadActions({ locator, row }: Props) {
     row.newerThanBranch && "It has gained turns, or was rewound, since its chat was branched.",
   ].filter(Boolean);
   const usual = row.sessionKey
-    ? "This thread has a chat."
+    ? "This session has a chat."
     : "A branch has all of this, and leaves it as it is.";
   return (
     <footer class="actions">
@@ -121,7 +97,7 @@ export function ThreadActions({ locator, row }: Props) {
         <OnHost hostId={locator.hostId} /> <Sentence text={hints.join(" ") || usual} />
       </p>
       <div class="buttons">
-        {passive}
+        {watch}
         {isListed(row) && (
           <>
             <TurnControls locator={locator} row={row} />
@@ -134,9 +110,6 @@ export function ThreadActions({ locator, row }: Props) {
             </button>
           </>
         )}
-        <button disabled={!row.canContinue} onClick={() => setChoosing({ fresh: true })}>
-          Branch…
-        </button>
         <button
           class="primary"
           aria-keyshortcuts="c"
@@ -147,14 +120,7 @@ export function ThreadActions({ locator, row }: Props) {
           Continue
         </button>
       </div>
-      {choosing && (
-        <BranchThread
-          locator={locator}
-          row={row}
-          {...choosing}
-          close={() => setChoosing(undefined)}
-        />
-      )}
+      {choosing && <BranchThread locator={locator} row={row} close={() => setChoosing(false)} />}
       {archiving && <Archive locator={locator} row={row} close={() => setArchiving(false)} />}
       {question}
     </footer>

@@ -7,24 +7,21 @@ import { Agents } from "../../state/agents";
 import { isRunning } from "../../state/catalog";
 import { homeLabel, mayActOn } from "../../state/hosts";
 import { requests, terminalOf } from "../../state/shell";
-import { address, chatPath, listFilters, threadPath } from "../../state/route";
+import { address, listFilters, threadPath } from "../../state/route";
 import { Fold } from "../../ui/Fold";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
-import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
-import { InHome } from "../../ui/OnHost";
 import { Windowed } from "../../ui/Windowed";
-import { shortPath, sourceOf, titleOf } from "../../ui/words";
 import { BranchThread } from "../branching/dialogs";
 import { RequestCard } from "../inbox/RequestCard";
 import { hitKey, soughtInAddress } from "../search/hits";
 import { MatchBar } from "../search/MatchBar";
 import { isChat, searchInView } from "../search/search";
-import { Status } from "../sessions/Status";
 import { Branches } from "./Branches";
 import { Items } from "./Items";
 import { mayReply, Replies } from "./Replies";
+import { SessionHeading } from "./SessionHeading";
 import { Thread } from "./thread";
 import { ThreadActions, UnlistedActions } from "./ThreadActions";
 
@@ -39,7 +36,6 @@ export function Transcript({ session }: { session: Locator }) {
   const result = useResult(session);
   const row = thread.row.value;
   const chatKey = result && isChat(result) ? result.sessionKey : undefined;
-  const described = row ?? result;
   const locator = { ...asked, sourceHomeId: row?.sourceHomeId ?? asked.sourceHomeId };
   const candidates = thread.candidates.value;
   const pages = thread.pages.value;
@@ -55,28 +51,12 @@ export function Transcript({ session }: { session: Locator }) {
   return (
     <AgentsInView.Provider value={agents}>
       <section class="detail" aria-label="Transcript">
-        <Heading
-          title={described ? titleOf(described) : "Thread"}
-          back={`/sessions${listFilters()}`}
-        >
-          {described && (
-            <>
-              <span title={described.cwd}>
-                <Icon name="folder" /> {shortPath(described.cwd)}
-              </span>
-              {described.gitBranch && (
-                <span>
-                  <Icon name="branch" /> {described.gitBranch}
-                </span>
-              )}
-              <span dir="auto">{thread.label.value}</span>
-              <InHome {...locator} />
-              <span>{sourceOf(described)}</span>
-              {row && <Status locator={locator} row={row} />}
-              {chatKey && <a href={chatPath(chatKey)}>Open the chat</a>}
-            </>
-          )}
-        </Heading>
+        <SessionHeading
+          {...{ locator, mayBranch, chatKey }}
+          row={row ?? result}
+          listed={!!row}
+          machine={thread.label.value}
+        />
         <div class="related">
           {!!row?.branches && (
             <Fold
@@ -94,7 +74,7 @@ export function Transcript({ session }: { session: Locator }) {
           />
         )}
         {absence && !pages ? (
-          <Empty title="This thread is not listed">
+          <Empty title="This session is not listed">
             <Sentence text={absence} />
           </Empty>
         ) : (
@@ -126,7 +106,7 @@ export function Transcript({ session }: { session: Locator }) {
                 />
               ) : (
                 !pages[0]?.items.length && (
-                  <Empty title="Nothing yet">This thread has no messages.</Empty>
+                  <Empty title="Nothing yet">This session has no messages.</Empty>
                 )
               )
             }
@@ -147,9 +127,7 @@ export function Transcript({ session }: { session: Locator }) {
           <Replies locator={locator} row={row} lastTurnId={pages?.at(-1)?.items.at(-1)?.turnId} />
         )}
         {row && <ThreadActions locator={locator} row={row} />}
-        {absence && pages && !chatKey && (
-          <UnlistedActions locator={session} row={result} why={absence} />
-        )}
+        {absence && pages && !chatKey && <UnlistedActions why={absence} />}
         {row && atTurn && (
           <BranchThread
             locator={locator}
@@ -172,8 +150,8 @@ function useResult(session: Locator): Row | undefined {
 function ChooseHome({ locator, homeIds }: { locator: Locator; homeIds: string[] }) {
   return (
     <section class="detail" aria-label="Transcript">
-      <Heading title="Thread" back={`/sessions${listFilters()}`} />
-      <Empty title="More than one home has this thread">
+      <Heading title="Session" back={`/sessions${listFilters()}`} />
+      <Empty title="More than one Codex home has this session">
         Choose the one to read.
         <span class="options">
           {homeIds.map((sourceHomeId) => (

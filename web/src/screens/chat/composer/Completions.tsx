@@ -8,7 +8,7 @@ import { useCaret } from "./caret";
 import { completions, type Completion } from "./commands";
 import { inserted, tokenAt, useMentions } from "./mentions";
 
-const WHEN_LOCKED = { always: "", query: "Only shows here", never: "Not in a locked chat" };
+const WHEN_LOCKED = { always: "", query: "Only shows here", never: "Not for a chat in Codex" };
 
 /** The focus stays in the text field, which gets `attributes` and offers its keys to `takes`. */
 export function useCompletions(

@@ -1,0 +1,36 @@
+import { useState } from "preact/hooks";
+import type { Chat } from "../../gateway/protocol";
+import { mayActOn } from "../../state/hosts";
+import { Menu } from "../../ui/Menu";
+import { ChatDetails } from "./ChatFacts";
+import {
+  ArchiveChat,
+  ChangeFolder,
+  ChatSettings,
+  DeleteChat,
+  HandBack,
+  ResetChat,
+} from "./dialogs";
+
+/** `lost` says that Codex no longer has the chat's session, so nothing is left to protect. */
+export function ChatMenu({ chat, lost }: { chat: Chat; lost: boolean }) {
+  const [open, setOpen] = useState<{ Dialog: typeof ChatSettings }>();
+  const item = (label: string, Dialog: typeof ChatSettings) => (
+    <button onClick={() => setOpen({ Dialog })}>{label}</button>
+  );
+  const inCodex = chat.modelLocked;
+  return (
+    <>
+      <Menu label="More about this chat">
+        {item("Settings…", ChatSettings)}
+        {item("Change folder…", ChangeFolder)}
+        {chat.threadId && mayActOn(chat.hostId) && item("Hand back to a terminal…", HandBack)}
+        {!inCodex && item("Reset…", ResetChat)}
+        {!chat.hidden && item("Archive…", ArchiveChat)}
+        {(!inCodex || chat.state === "pending" || lost) && item("Delete…", DeleteChat)}
+        <ChatDetails chat={chat} />
+      </Menu>
+      {open && <open.Dialog chat={chat} close={() => setOpen(undefined)} />}
+    </>
+  );
+}

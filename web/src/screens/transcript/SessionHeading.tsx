@@ -1,0 +1,82 @@
+import { useState } from "preact/hooks";
+import type { Locator } from "../../gateway/locator";
+import type { Row } from "../../gateway/protocol";
+import { homeLabel } from "../../state/hosts";
+import { chatPath, listFilters } from "../../state/route";
+import { Heading } from "../../ui/Heading";
+import { Icon } from "../../ui/Icon";
+import { lazy } from "../../ui/lazy";
+import { Detail, Menu } from "../../ui/Menu";
+import { InHome } from "../../ui/OnHost";
+import { folderName, moment, sourceOf, titleOf } from "../../ui/words";
+import { BranchThread } from "../branching/dialogs";
+import { Status } from "../sessions/Status";
+
+const Export = lazy(async () => (await import("./Export")).Export);
+
+interface Props {
+  locator: Locator;
+  row?: Row;
+  /** The row is the catalog's, and not one that a search gave. */
+  listed?: boolean;
+  machine?: string;
+  mayBranch?: boolean;
+  /** The chat whose own session this is. */
+  chatKey?: string;
+}
+
+export function SessionHeading(props: Props) {
+  const { locator, row, listed, machine, chatKey } = props;
+  return (
+    <Heading
+      title={row ? titleOf(row) : "Session"}
+      back={`/sessions${listFilters()}`}
+      controls={row && <SessionMenu {...props} row={row} />}
+    >
+      {row && (
+        <>
+          {chatKey && <a href={chatPath(chatKey)}>Open the chat</a>}
+          {listed && <Status locator={locator} row={row} />}
+          {machine && (
+            <span>
+              <Icon name="machine" /> <bdi>{machine}</bdi>
+            </span>
+          )}
+          <InHome {...locator} />
+          <span title={row.cwd}>
+            <Icon name="folder" /> {folderName(row.cwd)}
+          </span>
+          {row.gitBranch && (
+            <span>
+              <Icon name="branch" /> {row.gitBranch}
+            </span>
+          )}
+        </>
+      )}
+    </Heading>
+  );
+}
+
+function SessionMenu({ locator, row, machine, mayBranch }: Props & { row: Row }) {
+  const [open, setOpen] = useState<"branch" | "export">();
+  const close = () => setOpen(undefined);
+  return (
+    <>
+      <Menu label="More about this session">
+        {mayBranch && <button onClick={() => setOpen("branch")}>Branch…</button>}
+        <button onClick={() => setOpen("export")}>Export…</button>
+        <dl>
+          <Detail name="Machine">{machine}</Detail>
+          <Detail name="Folder">{row.cwd}</Detail>
+          <Detail name="Git branch">{row.gitBranch}</Detail>
+          <Detail name="Codex home">{homeLabel(locator.hostId, locator.sourceHomeId)}</Detail>
+          <Detail name="Started in">{sourceOf(row)}</Detail>
+          <Detail name="Started">{row.createdAt && moment(row.createdAt * 1000)}</Detail>
+          <Detail name="Id">{locator.threadId}</Detail>
+        </dl>
+      </Menu>
+      {open === "branch" && <BranchThread locator={locator} row={row} fresh close={close} />}
+      {open === "export" && <Export locator={locator} row={row} close={close} />}
+    </>
+  );
+}
