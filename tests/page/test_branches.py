@@ -75,7 +75,7 @@ async def test_a_branch_shows_its_sources_work_and_the_source_lists_its_branches
     await assert_accessible(page)
     tap.fail("thread/turns/list", "no")
     await branches.last.get_by_role("link").click()
-    await expect(chat).to_contain_text("The source cannot be read")
+    await expect(chat).to_contain_text("The original cannot be read")
     await expect(replies(page)).to_have_count(3)
     await assert_accessible(page)
 

@@ -51,7 +51,7 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await dialog.get_by_label("Model").select_option("default")
     await button(page, "Save").click()
     await expect(watcher.locator(".heading")).to_contain_text(
-        re.compile(r"<b>Errands</b>\s+On .* Default \(")
+        re.compile(r"<b>Errands</b>\s+On .*Default \(")
     )
 
     await send(page, "!hold So far")
