@@ -43,6 +43,7 @@ from .protocol.chat import (
     Message as Message,
     Model as Model,
     Models as Models,
+    Notification as Notification,
     Queued as Queued,
     Released as Released,
     Role as Role,
@@ -68,6 +69,7 @@ from .protocol.overview import (
     Session as Session,
     State as State,
 )
+from .protocol.push import PushStatus as PushStatus
 from .protocol.requests import (
     Approval as Approval,
     ApprovalRequest as ApprovalRequest,

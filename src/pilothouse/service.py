@@ -39,6 +39,7 @@ from pilothouse.gateway.methods.chats import ChatMethods
 from pilothouse.gateway.methods.devices import DeviceMethods
 from pilothouse.gateway.methods.hosts import HostMethods
 from pilothouse.gateway.methods.nodes import NodeMethods
+from pilothouse.gateway.methods.notifications import NotificationMethods
 from pilothouse.gateway.socket import SocketHandler
 from pilothouse.host.registry import Hosts
 from pilothouse.local_host import open_local_host
@@ -113,8 +114,10 @@ async def running_gateway(
             connections.on_event,
             listener.addresses.shared_url,
             tasks,
+            token,
+            revocations.covers,
         )
-        channels = open_channels(context)
+        channels = await open_channels(context)
         chats.start_following(channels.relays)
         addresses = listener.addresses
         devices = DeviceRegistry(
@@ -128,6 +131,7 @@ async def running_gateway(
             ChatMethods(live, chats, control, messenger),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),
+            NotificationMethods(channels.push, channels.unheard),
             NodeMethods(pairing, audit, addresses),
         ]
         handler_for = partial(

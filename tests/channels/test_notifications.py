@@ -130,7 +130,13 @@ async def test_a_page_hears_only_of_what_was_committed(tmp_path):
     async with open_database(tmp_path / "db") as database:
         config = LiveConfig(load.interpret(tmp_path / "config", ""))
         notifier = Notifier(
-            config, database, Outbox(database), lambda _, told: heard.put_nowait(told), "", str
+            config,
+            database,
+            Outbox(database),
+            lambda _, told: heard.put_nowait(told),
+            "",
+            str,
+            lambda *_: None,
         )
         delivering = asyncio.create_task(notifier.keep_delivering())
         with pytest.raises(LookupError):

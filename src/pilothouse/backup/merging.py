@@ -20,8 +20,15 @@ from pilothouse.store.host import runs
 from pilothouse.store.host.binding import Binding, State
 from pilothouse.store.host.journal import record
 
-_PERMISSIONS = ("devices", "invitations", "node_invitations", "away")
-_WORK_TO_DO = ("outbox", "watches", "channel_notes", "archives")
+_PERMISSIONS = (
+    "devices",
+    "invitations",
+    "node_invitations",
+    "away",
+    "push_subscriptions",
+    "push_seed",
+)
+_WORK_TO_DO = ("outbox", "watches", "unheard", "channel_notes", "archives")
 _JOURNAL_SEQ = "SELECT seq FROM {}.sqlite_sequence WHERE name = 'journal'"
 _HAS_BINDING = "chat_key IN (SELECT chat_key FROM main.bindings)"
 _HAS_CHAT = "chat_key IN (SELECT key FROM main.chats)"

@@ -26,3 +26,6 @@ class ChannelContext:
     on_event: Callable[[Callable[[str, object], None]], None]
     page_url: str
     tasks: Tasks
+    token: str
+    is_revoked: Callable[[str], bool]
+    """Whether a device is, which the database may not know yet."""

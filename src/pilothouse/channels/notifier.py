@@ -1,4 +1,4 @@
-"""Notifications: to every open page, and through Apprise to each configured URL."""
+"""Notifications: to every open page, by push, and through Apprise to each configured URL."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import msgspec
 from pilothouse.channels import extras, news, targets
 from pilothouse.channels.outbox import Outbox
 from pilothouse.channels.retrying import persist
+from pilothouse.channels.unheard import Unheard
 from pilothouse.config.live import LiveConfig
 from pilothouse.protocol.chat import Notification
 from pilothouse.store.database import Database
@@ -35,7 +36,10 @@ class Notifier:
         publish: Callable[[str, object], None],
         page_url: str,
         label_of: Callable[[str], str],
+        push: Callable[[Connection, Notification], None],
     ) -> None:
+        self._push = push
+        self._unheard = Unheard(database, publish)
         self._label_of = label_of
         self._config = config
         self._database = database
@@ -51,6 +55,7 @@ class Notifier:
         """This is part of the transaction that causes it, so one event makes one notification."""
         for destination in (*self._urls(), _PAGES):
             self._deliveries.post(sql, destination, msgspec.json.encode(notification))
+        self._push(sql, notification)
 
     async def keep_delivering(self) -> None:
         changed, tasks = asyncio.Event(), Tasks()
@@ -99,6 +104,7 @@ class Notifier:
         text = f"{delivery.body}\n{self._page_url}{delivery.path}"
         send = partial(targets.send, url, delivery.title, text, delivery.reached)
         delivery.reached, is_complete = await in_daemon_thread(send)
+        await self._unheard.heard(delivery.tag)
         if not is_complete:
             await persist(partial(self._database.run, partial(self._set_aside, url, delivery)))
 

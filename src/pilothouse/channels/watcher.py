@@ -16,7 +16,7 @@ from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import Match, ThreadRef, Turn
 from pilothouse.protocol.chat import Notification
 from pilothouse.store.database import Database
-from pilothouse.store.gateway import watches
+from pilothouse.store.gateway import unheard, watches
 from pilothouse.tasks import wait_for
 
 _MOST_WATCHES = 500
@@ -91,6 +91,7 @@ class Watcher:
 
     def _tell(self, watch: Match, told: Notification, sql: Connection) -> None:
         if watches.remove(sql, watch):
+            unheard.add(sql, told)
             self._notifier.post(sql, told)
 
     async def _change(self, change: Callable[[Connection], object]) -> None:
@@ -112,7 +113,7 @@ async def _ending(host: CatalogHost, thread: ThreadRef) -> tuple[str, str] | Non
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND:
             raise
-        return "A thread that is now archived or deleted", _ENDED
+        return "A session that is now archived or deleted", _ENDED
     if run_state.state == "running":
         return None
     status = "interrupted" if run_state.state == "unfinished" else turn.status if turn else ""

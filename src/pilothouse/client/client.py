@@ -2,12 +2,13 @@
 
 from pilothouse.client.chats import ChatCalls, Update
 from pilothouse.client.members import MemberCalls
+from pilothouse.client.notifications import NotificationCalls
 from pilothouse.client.overview import OverviewCalls
 
 __all__ = ["Client", "Update"]
 
 
-class Client(OverviewCalls, ChatCalls, MemberCalls):
+class Client(OverviewCalls, ChatCalls, MemberCalls, NotificationCalls):
     """A connection to a gateway, to use with `async with`.
 
     With no `url` or `token` it uses `PILOTHOUSE_URL` and `PILOTHOUSE_TOKEN`, or else the gateway

@@ -222,12 +222,16 @@ class Completion(Shape):
 
 
 class Notification(Shape):
-    """`tag` is the same wherever one event is told of, and `path` is its place in the page."""
+    """`tag` is the same wherever one event is told of, and `path` is its place in the page.
+
+    With `is_request`, the tag is the id of an approval or a question.
+    """
 
     tag: str
     title: str
     body: str
     path: str
+    is_request: bool = False
 
 
 class Sent(Shape):

@@ -16,7 +16,7 @@ def digest(secret: str) -> bytes:
 class Device(Shape):
     """A browser or phone with a token of its own. `current` marks the one that asks.
 
-    `access` is its scopes in plain words.
+    `access` is its scopes in plain words, and `push` says whether it gets Web Push.
     """
 
     id: str
@@ -27,6 +27,7 @@ class Device(Shape):
     connected: bool = False
     current: bool = False
     access: str = ""
+    push: bool = False
 
     @property
     def full_name(self) -> str:

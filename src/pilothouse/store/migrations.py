@@ -222,5 +222,17 @@ MIGRATIONS = (
         PRIMARY KEY (host_id, home_id, id)
     );
     CREATE TABLE read_until (host_id TEXT PRIMARY KEY, at_ms INTEGER NOT NULL);
+    CREATE TABLE push_seed (value BLOB NOT NULL);
+    INSERT INTO push_seed VALUES (randomblob(32));
+    CREATE TABLE push_subscriptions (
+        id TEXT PRIMARY KEY,
+        login TEXT NOT NULL,
+        device_id TEXT REFERENCES devices (id) ON DELETE CASCADE,
+        scopes TEXT NOT NULL,
+        endpoint TEXT NOT NULL UNIQUE,
+        public_key TEXT NOT NULL,
+        secret TEXT NOT NULL
+    );
+    CREATE TABLE unheard (tag TEXT PRIMARY KEY, body BLOB NOT NULL);
     """,
 )

@@ -4,7 +4,7 @@ The gateway's table, its scope checks, a node's commands, the audit log's wordin
 and the reference tables in the docs all come from these declarations.
 """
 
-from pilothouse.protocol.methods import catalog, chats, gateway, operations, overview
+from pilothouse.protocol.methods import catalog, chats, gateway, notifications, operations, overview
 from pilothouse.protocol.methods.base import AUDIT_WORDING, METHODS, OPERATIONS
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "catalog",
     "chats",
     "gateway",
+    "notifications",
     "operations",
     "overview",
 ]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from pilothouse.protocol.devices import Device
 from pilothouse.protocol.levels import access_of
+from pilothouse.store.gateway import subscriptions
 
 _COLUMNS = "id, name, scopes, created_at, last_seen_at"
 
@@ -65,7 +66,11 @@ def rename(sql: Connection, device_id: str, name: str) -> None:
 
 
 def every(sql: Connection) -> list[Device]:
-    return [_device(row) for row in sql.execute(f"SELECT {_COLUMNS} FROM devices ORDER BY rowid")]
+    found = [_device(row) for row in sql.execute(f"SELECT {_COLUMNS} FROM devices ORDER BY rowid")]
+    subscribed = subscriptions.devices(sql)
+    for device in found:
+        device.push = device.id in subscribed
+    return found
 
 
 def remove(sql: Connection, device_id: str) -> None:

@@ -1,0 +1,1 @@
+"""Web Push: notifications for a browser whose page is closed."""
