@@ -3,6 +3,7 @@ import pytest
 from pilothouse.channels import news
 from pilothouse.channels.push import sealing
 from pilothouse.channels.push.channel import MOST_TESTS
+from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Notification
 from pilothouse.protocol.levels import LEVELS
 from tests.kit.gateway import eventually
@@ -30,10 +31,7 @@ async def test_push_is_sent_once_and_ends_with_its_login_or_its_endpoint(
 ):
     source = store("Confidential first prompt")
     client = await gateway.start()
-    key, public_key = (
-        await client.continue_thread(source.id),
-        (await client.push_status()).public_key,
-    )
+    key = await client.continue_thread(source.id)
     phone, tablet = await device(gateway, client, "work"), await device(gateway, client, "full")
     desk, former = await push.inbox().subscribe(client), await push.inbox().subscribe(phone)
     gone = await push.inbox().subscribe(tablet)
@@ -75,7 +73,7 @@ async def test_push_is_sent_once_and_ends_with_its_login_or_its_endpoint(
     assert await later.titles(1) == ["Turn failed"]
     assert [len(each.messages) for each in (desk, former, renewed)] == [2, 0, 2]
     assert gone.tries == 1
-    assert desk.signed_by == later.signed_by == public_key
+    assert desk.signer == later.signer
 
 
 async def test_an_endpoint_is_checked_and_a_test_says_why_it_failed(push, gateway, client):
@@ -98,7 +96,7 @@ async def test_an_endpoint_is_checked_and_a_test_says_why_it_failed(push, gatewa
     viewer, approver = [await device(gateway, client, level) for level in ("view", "approve")]
     with refused("MISSING_SCOPE"):
         await own.subscribe(viewer)
-    with pytest.raises(Exception, match="private address"):
+    with pytest.raises(RefusedError, match="private address"):
         await own.subscribe(approver)
 
     await own.subscribe(client)
@@ -114,7 +112,8 @@ async def test_an_endpoint_is_checked_and_a_test_says_why_it_failed(push, gatewa
         return (await client.push_status(endpoint)).problem
 
     own.location = elsewhere.endpoint
-    for own.status, words in {307: "never followed", 403: "HTTP 403", 500: "down"}.items():
+    for status, words in {307: "never followed", 403: "HTTP 403", 500: "down"}.items():
+        own.status = status
         assert words in await failure(own.endpoint)
     misnamed = own.endpoint.replace("127.0.0.1", "localhost")
     await client.subscribe_to_push(misnamed, **own.keys)

@@ -25,13 +25,28 @@ from tests.kit.gateway import eventually
 
 _CURVE = ec.SECP256R1()
 
+# A real subscription would come from the browser's maker, and the headless browser grants nothing.
+_SUBSCRIBE_HERE = """
+Object.defineProperty(Notification, "permission", { value: "granted" });
+Notification.requestPermission = async () => "granted";
+PushManager.prototype.getSubscription = async () => {
+  const kept = JSON.parse(localStorage.subscription ?? null);
+  const unsubscribe = async () => delete localStorage.subscription;
+  return kept && { ...kept, toJSON: () => kept, unsubscribe };
+};
+PushManager.prototype.subscribe = async function ({ applicationServerKey }) {
+  localStorage.subscription = JSON.stringify(await subscribeHere(applicationServerKey));
+  return this.getSubscription();
+};
+"""
+
 
 class Inbox:
     """One subscription. `status` is what the service answers, and `tries` counts every request."""
 
     def __init__(self, endpoint):
         self.endpoint, self.status, self.location = endpoint, 201, ""
-        self.tries, self.messages, self.signed_by = 0, [], None
+        self.tries, self.messages, self.signer = 0, [], None
         self._key, self._secret = ec.generate_private_key(_CURVE), os.urandom(16)
         self._point = self._key.public_key().public_bytes(
             serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
@@ -39,6 +54,7 @@ class Inbox:
         self.keys = {"p256dh": _encoded(self._point), "auth": _encoded(self._secret)}
 
     async def subscribe(self, client):
+        self.signer = (await client.push_status()).public_key
         await client.subscribe_to_push(self.endpoint, **self.keys)
         return self
 
@@ -66,6 +82,19 @@ class PushService:
         path = f"/secret-{len(self._inboxes)}"
         return self._inboxes.setdefault(path, Inbox(self.origin + path))
 
+    async def adopt(self, context):
+        """Have a browser subscribe here. Give the list to which each of its inboxes is added."""
+        inboxes = []
+
+        def subscribe(key):
+            inboxes.append(inbox := self.inbox())
+            inbox.signer = key
+            return {"endpoint": inbox.endpoint, "keys": inbox.keys}
+
+        await context.expose_function("subscribeHere", subscribe)
+        await context.add_init_script(_SUBSCRIBE_HERE)
+        return inboxes
+
     async def serve(self, reader, writer):
         with closing(writer), suppress(OSError, EOFError):
             line, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
@@ -90,7 +119,7 @@ class PushService:
         assert headers["content-encoding"] == "aes128gcm"
         assert int(headers["ttl"]) > 3600
         assert len(body) <= 4096
-        inbox.signed_by = key
+        assert inbox.signer == key
         inbox.messages.append(inbox.decrypt(body))
 
 

@@ -17,6 +17,7 @@ from tests.kit.steps import hold, say
 
 # The headless browser has nowhere to show one.
 RECORD_NOTIFICATIONS = """
+delete window.PushManager;
 window.told = [];
 window.Notification = class extends EventTarget {
   static permission = "granted";

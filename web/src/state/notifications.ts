@@ -1,40 +1,47 @@
-// The browser's notifications. Tabs agree through locks on which of them shows one, if any does.
+// The browser's notifications. Tabs and the service worker agree through locks on which of them
+// shows one, if any does.
 
-import { effect, signal } from "@preact/signals";
-import { call, denied, on } from "../gateway/connection";
+import { computed, effect, signal, untracked } from "@preact/signals";
+import { call, denied, may, on, status } from "../gateway/connection";
 import type { Approval, Notification as Notice, Question } from "../gateway/protocol";
 import { recall, remember } from "../gateway/storage";
-import { together } from "./reconcile";
+import { endPush, push, registration, startPush } from "./push";
+import { coalesced, reconcile, together } from "./reconcile";
 import { address, go, sameView } from "./route";
 
 const CLAIMED_MS = 60_000;
+const PUSH_DUE_MS = 4000;
 const LOOKING_AT = "looking at ";
+const INBOX = "/needs-you";
 
-type Setting = "on" | "off" | "blocked" | "insecure" | "unsupported";
+type Setting = "on" | "off" | "blocked" | "insecure" | "uninstalled" | "unsupported";
 
 export const notifying = signal(setting());
 
+/** The ends of watched sessions that have reached nobody yet. */
+export const unheard = signal<Notice[]>([]);
+
+const watched = signal(false);
+const inView = computed(() => (watched.value ? address.value.href : undefined));
 const showing = new Map<string, Notification>();
+let subscribing: Promise<unknown> | undefined;
 
 function setting(): Setting {
   if (!isSecureContext) return "insecure";
-  if (!("Notification" in window && "locks" in navigator)) return "unsupported";
+  if (!("Notification" in window && "locks" in navigator)) {
+    // Safari on an iPhone or iPad has them only for a page on the Home Screen.
+    return "standalone" in navigator && !navigator.standalone ? "uninstalled" : "unsupported";
+  }
   if (Notification.permission === "denied") return "blocked";
   return Notification.permission === "granted" && recall("notify") ? "on" : "off";
 }
 
-export async function turnOn() {
-  if ((await Notification.requestPermission()) === "granted") {
-    const body = "You are told when a chat needs you, and when a turn or a watched session ends.";
-    try {
-      show({ tag: "on", title: "Notifications are on", body, path: "/needs-you" });
-    } catch {
-      notifying.value = "unsupported"; // A phone's browser gives leave, and then refuses.
-      return;
-    }
-    remember("notify", "1");
-  }
+/** Say whether they are on. */
+export async function turnOn(): Promise<boolean> {
+  if ((await Notification.requestPermission()) === "granted") remember("notify", "1");
   notifying.value = setting();
+  await subscribing;
+  return notifying.value === "on";
 }
 
 export function turnOff() {
@@ -42,22 +49,43 @@ export function turnOff() {
   notifying.value = setting();
 }
 
+export async function sendTest() {
+  const { endpoint } = push.value;
+  if (!endpoint) {
+    const body = "This is how you are told, while a tab of this page is open.";
+    return show({ tag: "test", title: "Notifications are on", body, path: INBOX });
+  }
+  const failure = await call("push.test", { endpoint }).then(
+    () => undefined,
+    (error: Error) => error,
+  );
+  await startPush(); // It learns how push fares now, and replaces a subscription that has ended.
+  const renewed = push.value.endpoint;
+  if (failure && renewed && renewed !== endpoint) await call("push.test", { endpoint: renewed });
+  else if (failure) throw failure;
+}
+
+export function markHeard(tag: string) {
+  if (may("write")) call("notifications.heard", { tag }).catch(() => {}); // Then it is told again.
+}
+
 export function followNotifications(): () => void {
   const stop = new AbortController();
-  const watched = signal(false);
   const look = () => {
     watched.value = !document.hidden && document.hasFocus();
     notifying.value = setting();
   };
   for (const event of ["focus", "blur", "storage"]) addEventListener(event, look, stop);
   document.addEventListener("visibilitychange", look, stop);
+  navigator.serviceWorker?.addEventListener("message", hearWorker, stop);
   look();
-  const withdraw = ({ id }: { id: string }) => showing.get(id)?.close();
   return together(
     effect(() => {
-      if (notifying.value === "on" && watched.value) return hold(LOOKING_AT + address.value.href);
+      if (notifying.value === "on" && inView.value) return hold(LOOKING_AT + inView.value);
     }),
-    on("notification", (news) => void (setting() === "on" && tell(news))),
+    followPush(),
+    followUnheard(),
+    on("notification", tell),
     on("plugin.approval.requested", tellApprover),
     on("question.requested", tellApprover),
     on("plugin.approval.resolved", withdraw),
@@ -66,12 +94,67 @@ export function followNotifications(): () => void {
   );
 }
 
+/** Each new connection checks the subscription, which the browser may have renewed meanwhile. */
+function followPush(): () => void {
+  if (!("locks" in navigator)) return () => {};
+  return together(
+    effect(() => {
+      if (notifying.value !== "on") void endPush();
+      else if (status.value === "online") subscribing = startPush();
+    }),
+    () => void (status.peek() === "logged-out" && endPush()),
+  );
+}
+
+function followUnheard(): () => void {
+  const refresh = coalesced(async () => {
+    if (!may("write")) return;
+    const answer = await call("notifications.unheard").catch(() => undefined);
+    if (answer) unheard.value = answer.notifications;
+  });
+  return together(
+    reconcile(refresh),
+    on("sessions.catalog.watches.changed", refresh),
+    effect(() => {
+      for (const news of unheard.value) {
+        if (inView.value && sameView(inView.value, news.path)) markHeard(news.tag);
+        else untracked(() => tell(news));
+      }
+    }),
+    () => (unheard.value = []),
+  );
+}
+
+function hearWorker({ data }: MessageEvent<{ told?: string; open?: string }>) {
+  if (data.told) void claim(data.told, async () => {});
+  if (data.open) go(data.open);
+}
+
 /** The gateway's news goes only to a device that may read sessions. */
 function tellApprover({ type, id, hostLabel }: Approval | Question) {
-  if (!denied("write") || setting() !== "on") return;
+  if (!denied("write")) return;
   const title = type === "approval" ? "Approval needed" : "Codex has a question";
-  void tell({ tag: id, title, body: hostLabel ?? "", path: "/needs-you" });
+  void tell({ tag: id, title, body: hostLabel ?? "", path: INBOX, isRequest: true });
 }
+
+/** A tab leaves it to a push, and steps in if that is late. The push then shows nothing more. */
+async function tell(news: Notice) {
+  if (setting() !== "on") return;
+  const isSeen = await isInView(news);
+  if (!isSeen && push.peek().endpoint) await pause(PUSH_DUE_MS);
+  await claim(news.tag, async () => {
+    if (!isSeen) await show(news);
+    markHeard(news.tag);
+  }).catch(() => {}); // It stays unheard, and a test says what is wrong.
+}
+
+function claim(tag: string, work: () => Promise<void>) {
+  return navigator.locks.request(`told ${tag}`, { ifAvailable: true }, async (lock) => {
+    if (lock) await work().then(() => pause(CLAIMED_MS));
+  });
+}
+
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function hold(name: string): () => void {
   let release: () => void;
@@ -80,35 +163,38 @@ function hold(name: string): () => void {
   return () => release();
 }
 
-function tell(news: Notice) {
-  return navigator.locks.request(`told ${news.tag}`, { ifAvailable: true }, async (claim) => {
-    if (!claim) return;
-    if (!(await isInView(news))) show(news);
-    await new Promise((resolve) => setTimeout(resolve, CLAIMED_MS));
-  });
-}
-
-async function isInView({ tag, path }: Notice): Promise<boolean> {
+async function isInView({ path, isRequest }: Notice): Promise<boolean> {
   const { held = [] } = await navigator.locks.query();
-  const watched = held.flatMap(({ name }) =>
-    name?.startsWith(LOOKING_AT) ? name.slice(LOOKING_AT.length) : [],
-  );
-  const shows = (view: string) => watched.some((href) => sameView(href, view));
-  if (shows(path)) return true;
-  if (!shows("/needs-you")) return false;
-  return Promise.all([call("plugin.approval.list"), call("question.list")]).then(
-    ([approvals, { questions }]) => [...approvals, ...questions].some(({ id }) => id === tag),
-    () => false,
-  );
+  const shows = (view: string) =>
+    held.some(
+      ({ name = "" }) =>
+        name.startsWith(LOOKING_AT) && sameView(name.slice(LOOKING_AT.length), view),
+    );
+  return shows(path) || (!!isRequest && shows(INBOX));
 }
 
-function show({ tag, title, body, path }: Notice) {
-  const notification = new Notification(title, { tag, body, icon: "/icon.png" });
+/** A late push replaces only what the service worker showed, and a phone has no other kind. */
+async function show(news: Notice) {
+  const { tag, title, body, path, isRequest } = news;
+  const options = { tag, body, icon: "/icon.png", data: news };
+  const worker = await registration();
+  if (worker && (push.peek().endpoint || !canShowInTab())) {
+    return worker.showNotification(title, options);
+  }
+  const notification = new Notification(title, options);
   showing.set(tag, notification);
   notification.addEventListener("close", () => showing.delete(tag));
   notification.addEventListener("click", () => {
     focus();
-    go(path);
+    go(isRequest ? `${path}?request=${encodeURIComponent(tag)}` : path);
     notification.close();
   });
+}
+
+const canShowInTab = () => !/Android|Mobile/.test(navigator.userAgent);
+
+async function withdraw({ id }: { id: string }) {
+  showing.get(id)?.close();
+  const pushed = await (await registration())?.getNotifications?.({ tag: id });
+  for (const notification of pushed ?? []) notification.close();
 }

@@ -2,8 +2,9 @@ import { useEffect, useState } from "preact/hooks";
 import { call, denied, on } from "../../gateway/connection";
 import type { Locator } from "../../gateway/locator";
 import type { Approval, Question } from "../../gateway/protocol";
+import { unheard } from "../../state/notifications";
 import { chats, requests, terminalOf } from "../../state/shell";
-import { chatPath, threadPath } from "../../state/route";
+import { chatPath, filter, threadPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useAnswer } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
@@ -11,6 +12,7 @@ import { age, titleOf } from "../../ui/words";
 import { AwaySwitches } from "./AwaySwitches";
 import { NotificationSwitch } from "./NotificationSwitch";
 import { awaitingConfirmation, RequestCard } from "./RequestCard";
+import { Unheard } from "./Unheard";
 
 export function Inbox() {
   const waiting = requests.value;
@@ -20,7 +22,9 @@ export function Inbox() {
       <div class="scroller">
         <div class="scrolled">
           {!waiting && <Waiting text="Loading…" />}
-          {waiting?.length === 0 && (
+          <Settled />
+          <Unheard />
+          {waiting?.length === 0 && unheard.value.length === 0 && (
             <Empty title="Nothing is waiting">
               When a chat wants an approval or has a question, you can answer it here.
             </Empty>
@@ -30,11 +34,21 @@ export function Inbox() {
           ))}
           <TooLate />
           <AwaySwitches />
-          <NotificationSwitch />
+          <section class="part" aria-label="Notifications">
+            <h2>Notifications</h2>
+            <NotificationSwitch />
+          </section>
         </div>
       </div>
     </section>
   );
+}
+
+/** Else a tap on an old notification would seem to lead to another request. */
+function Settled() {
+  const wanted = filter("request");
+  const isGone = wanted && requests.value?.every(({ id }) => id !== wanted);
+  return isGone ? <p role="status">The request that you were told of no longer waits.</p> : null;
 }
 
 /** Else a card that is withdrawn after it was answered would seem to have been obeyed. */
@@ -69,7 +83,7 @@ function FromTerminal({ request, locator }: { request: Approval | Question; loca
     <RequestCard request={request}>
       {!denied("write") && (
         <a href={threadPath(locator)} dir="auto">
-          {row ? titleOf(row) : "Open the thread"}
+          {row ? titleOf(row) : "Open the session"}
         </a>
       )}
       <time>{age(request.createdAtMs)}</time>
@@ -79,7 +93,7 @@ function FromTerminal({ request, locator }: { request: Approval | Question; loca
 
 function FromChat({ request }: { request: Approval | Question }) {
   const key = request.request.sessionKey!;
-  // A hidden chat, or an old one, is not among the recent ones.
+  // An archived chat, or an old one, is not among the recent ones.
   const found = useAnswer(() => call("sessions.get", { key }), "node.changed").answer;
   const chat = chats.value?.sessions.find((recent) => recent.key === key) ?? found;
   return (

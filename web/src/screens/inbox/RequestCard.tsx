@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Diff, Patch } from "../../content/Diff";
 import { Revealed } from "../../content/Revealed";
 import { call } from "../../gateway/connection";
@@ -12,12 +12,14 @@ import type {
   ResolveQuestion,
 } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
+import { filter } from "../../state/route";
 import { requestsMoved, terminalOf } from "../../state/shell";
 import { rescueFocus } from "../../ui/focus";
 import { useAction, type Action } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Problem, Waiting } from "../../ui/Notice";
 import { ChatHost, Named, OnHost } from "../../ui/OnHost";
+import "./notifications.css";
 
 type Decision = ResolveApproval["decision"];
 
@@ -41,9 +43,18 @@ interface Props {
 export function RequestCard({ request, chat, children }: Props) {
   useLayoutEffect(() => rescueFocus, []);
   const terminal = terminalOf(request);
+  const card = useRef<HTMLElement>(null);
+  const isSought = filter("request") === request.id; // A notification leads here.
+  useEffect(() => {
+    if (!isSought) return;
+    card.current?.focus({ preventScroll: true });
+    card.current?.scrollIntoView({ block: "nearest" });
+  }, [isSought]);
   return (
     <article
+      ref={card}
       class="card"
+      aria-current={isSought || undefined}
       tabIndex={-1}
       aria-label={request.type === "approval" ? "Approval" : "Question"}
     >
