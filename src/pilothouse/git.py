@@ -1,4 +1,4 @@
-"""The little that we ask of Git: a worktree for a branch, and whether a revision exists."""
+"""The little that we ask of Git: worktrees, whether a revision exists, and a folder's project."""
 
 import asyncio
 import os
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol import projects
+from pilothouse.protocol.catalog import Project
 from pilothouse.text import one_line
 
 _SECONDS = 300
@@ -54,6 +56,23 @@ async def require_reviewable(cwd: str, revision: str | None) -> None:
         raise RefusedError(Reason.BAD_PARAMS, words)
 
 
+async def project_of(cwd: str) -> Project | None:
+    """Know a repository by its remote, else by its first commit, else by its main folder."""
+
+    async def ask(*arguments: str) -> str:
+        # With no transport, a partial clone cannot run the command that it names for fetching.
+        found = await _git(cwd, *arguments, GIT_ALLOW_PROTOCOL="none")
+        return "" if found.returncode else found.stdout.removesuffix("\n")
+
+    if not (common := await ask("rev-parse", "--git-common-dir")):
+        return None
+    if project := projects.of_remote(await ask("remote", "get-url", "origin")):
+        return project
+    folder = os.path.normpath(Path(cwd, common)).removesuffix(".git").rstrip(os.sep)
+    first = await ask("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+    return projects.of_history(first, folder) if first else projects.of_folder(folder)
+
+
 async def _repository(cwd: str, reason: Reason) -> Path:
     found = await _git(cwd, "rev-parse", "--show-toplevel")
     if "not a git repository (or any" in found.stderr:
@@ -71,7 +90,7 @@ async def _has_commit(cwd: str, revision: str, reason: Reason) -> bool:
     return found.returncode == 0
 
 
-async def _git(cwd: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+async def _git(cwd: str, *arguments: str, **variables: str) -> subprocess.CompletedProcess[str]:
     # This runs outside any sandbox, and a turn may have written the repository's hooks.
     command = ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
@@ -80,7 +99,7 @@ async def _git(cwd: str, *arguments: str) -> subprocess.CompletedProcess[str]:
             subprocess.run,
             [*command, *arguments],
             cwd=cwd,
-            env=env | {"LANGUAGE": "en"},  # Only Git's words tell its failures apart.
+            env=env | variables | {"LANGUAGE": "en"},  # Only Git's words tell its failures apart.
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -50,6 +50,7 @@ async def open_local_host(
         cursors=cursors,
         tasks=tasks,
         finder=finder,
+        projects=runner.projects,
     )
 
     async def reconfigure() -> None:

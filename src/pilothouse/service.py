@@ -16,6 +16,7 @@ from pilothouse.agents.codex.home.items import view_of
 from pilothouse.agents.codex.plugin import HostOptions
 from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.marks import MarkBook
 from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
@@ -40,11 +41,15 @@ from pilothouse.gateway.methods.devices import DeviceMethods
 from pilothouse.gateway.methods.hosts import HostMethods
 from pilothouse.gateway.methods.nodes import NodeMethods
 from pilothouse.gateway.methods.notifications import NotificationMethods
+from pilothouse.gateway.methods.overview import OverviewMethods
 from pilothouse.gateway.socket import SocketHandler
+from pilothouse.host.cursors import Cursors
 from pilothouse.host.registry import Hosts
 from pilothouse.local_host import open_local_host
 from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.pairing import Pairing
+from pilothouse.overview.marking import Marker
+from pilothouse.overview.service import OverviewService
 from pilothouse.ownership import sole_owner
 from pilothouse.state import GatewayNote, StateFolder, token_in_environment, write_atomically
 from pilothouse.store.backlog import Backlog
@@ -124,10 +129,16 @@ async def running_gateway(
             database, revocations, partial(connections.publish, "device.changed", {})
         )
         problems = partial(_storage_problems, state, database, live)
+        marks = MarkBook(database, backlog, tasks)
+        await marks.load(hosts)
+        cursors = Cursors(await database.secret("cursors"))
+        overview = OverviewService(live, hosts, viewers, chats, marks, cursors, tasks)
+        connections.on_event(overview.heard)
         chat_names = ChatNames(database, live)
-        fleet, token_reports = Fleet(hosts, chat_names), TokenReports(hosts, chat_names)
+        fleet, token_reports = Fleet(hosts, chat_names, marks), TokenReports(hosts, chat_names)
         methods = [
-            CatalogMethods(hosts, fleet, viewers, channels.watcher, control, token_reports),
+            CatalogMethods(hosts, fleet, viewers, channels.watcher, control, token_reports, marks),
+            OverviewMethods(overview, Marker(overview, marks, chats, control), marks, viewers),
             ChatMethods(live, chats, control, messenger),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),

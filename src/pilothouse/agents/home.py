@@ -8,10 +8,12 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from pilothouse.agents.driver import TurnDriver
 from pilothouse.agents.index import Index, Position, Summary
 from pilothouse.agents.records import Records
-from pilothouse.protocol.catalog import Activity, Cause, Item, SubAgent, Turn, UsageLimit
+from pilothouse.protocol.catalog import Activity, Cause, Ending, Item, SubAgent, Turn, UsageLimit
 from pilothouse.protocol.refusals import UnreadableError
 
 SortOrder: TypeAlias = Literal["desc", "asc"]
+Detail: TypeAlias = Literal["activity", "ending", "reply"]
+"""How much must be learnt of a thread's last turn."""
 Step: TypeAlias = Item | Turn
 
 TURNS_PER_PAGE = 20
@@ -26,6 +28,7 @@ class Listed(NamedTuple):
     waits_in_terminal: bool = False
     is_hidden: bool = False
     """Some process may hold it that cannot be inspected."""
+    ending: Ending | None = None
     is_source: bool = True
 
 
@@ -38,6 +41,7 @@ class Selection(NamedTuple):
     needle: str
     running: bool
     keep: Callable[[Summary], bool]
+    detail: Detail = "activity"
 
 
 class Listing(NamedTuple):
@@ -122,6 +126,9 @@ class Home(Protocol):
         """Bring the newest part of the index up to date."""
 
     async def select(self, selection: Selection) -> Listing: ...
+
+    async def summaries(self) -> list[Summary]:
+        """Give all that it lists, newest first."""
 
     async def records(self) -> Records:
         """Refuse if the home's files are not on this machine."""

@@ -11,6 +11,8 @@ from typing import TypeAlias
 
 import msgspec
 
+from pilothouse.protocol.catalog import Project
+
 STATUSES = ("idle", "active", "notLoaded", "systemError")
 Position: TypeAlias = tuple[int, str]
 
@@ -37,6 +39,9 @@ class Summary(msgspec.Struct, gc=False):
     git_branch: str | None
     fingerprint: int
     """It is the same for as long as the agent says the same of the thread."""
+    pinned: bool = False
+    project: Project | None = None
+    """It is there if the agent noted the remote of the thread's repository."""
 
     @property
     def position(self) -> Position:

@@ -5,6 +5,7 @@ import re
 from pilothouse.text import one_line
 
 PROMPT_TITLE_CHARACTERS = 80
+REPLY_CHARACTERS = 200
 # Codex's editors and its desktop app put open files, selections and comments above this heading.
 _WRAPPER = re.compile(r".*^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
 
@@ -14,6 +15,10 @@ def prompt_title(prompt: str) -> str:
     wrapper = "## My request" in prompt and _WRAPPER.match(prompt)
     request = prompt[wrapper.end() :].strip() if wrapper else ""
     return excerpt(request or prompt, PROMPT_TITLE_CHARACTERS)
+
+
+def reply_start(reply: str) -> str:
+    return excerpt(reply, REPLY_CHARACTERS)
 
 
 def excerpt(text: str, characters: int) -> str:

@@ -30,6 +30,14 @@ class ChatNames:
 
         return await self.database.run(read) if keys else {}
 
+    async def threads_of(self, keys: Collection[str]) -> set[str]:
+        def read(sql: Connection) -> set[str]:
+            return {
+                chat.thread_id for key in keys if (chat := chats.get(sql, key)) and chat.thread_id
+            }
+
+        return await self.database.run(read) if keys else set()
+
     async def put_in(self, host_id: str, rows: list[Row]) -> None:
         """A source has its branch's key too, but keeps its own name."""
         named: list[Row | Folded] = [*rows, *(fork for row in rows for fork in row.folded)]

@@ -15,9 +15,14 @@ _MOST_AT_ONCE = 1024
 
 
 class Coalescer(Generic[T]):
-    """Those who ask what is being asked already share the next answer, so none gets an old one."""
+    """Those who ask what is being asked already share the next answer, so none gets an old one.
 
-    def __init__(self) -> None:
+    With a `pause`, no question is asked more often than that.
+    """
+
+    def __init__(self, pause: float = 0) -> None:
+        self._pause = pause
+        self._pauses: dict[Hashable, asyncio.Task[None]] = {}
         self._begun: dict[Hashable, asyncio.Task[T]] = {}
         self._next: dict[Hashable, asyncio.Task[T]] = {}
 
@@ -29,11 +34,16 @@ class Coalescer(Generic[T]):
 
     async def _ask_next(self, question: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
         try:
+            if question in self._pauses:
+                await asyncio.shield(self._pauses[question])
             if question in self._begun:
                 await asyncio.wait([self._begun[question]], timeout=_PATIENCE_SECONDS)
         finally:
             this = self._next.pop(question)
         self._begun[question] = this
+        if self._pause:
+            self._pauses[question] = pause = asyncio.create_task(asyncio.sleep(self._pause))
+            pause.add_done_callback(lambda _: self._pauses.pop(question))
         try:
             return await ask()
         finally:

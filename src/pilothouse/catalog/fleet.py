@@ -8,6 +8,7 @@ import msgspec
 
 from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.concurrency import Coalescer, Limiter
+from pilothouse.catalog.marks import MarkBook
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
@@ -28,9 +29,10 @@ _CODES = (
 
 
 class Fleet:
-    def __init__(self, hosts: Hosts, chat_names: ChatNames) -> None:
+    def __init__(self, hosts: Hosts, chat_names: ChatNames, marks: MarkBook) -> None:
         self._hosts = hosts
         self._chat_names = chat_names
+        self._marks = marks
         self._coalescer = Coalescer[Host]()
         self._limiter = Limiter()
 
@@ -43,17 +45,20 @@ class Fleet:
     ) -> Catalog:
         hosts = self._hosts.catalogs(host_ids)
         if isinstance(query, FindQuery):
-            hosts = self._fitting(hosts, parse(query.text))
+            hosts = self._fitting(hosts, parsed := parse(query.text))
+            query.tagged = await self._tagged(parsed.tags)
         alone = len(hosts) == 1
 
         async def ask(host: CatalogHost) -> Host:
             own_query = msgspec.structs.replace(query, cursor=cursors.get(host.host_id))
             # A bad cursor is the caller's fault, but must not cost them the other hosts' rows.
-            fetch = partial(_page, host, own_query, blame_caller=alone)
+            fetch = partial(page_of, host, own_query, blame_caller=alone)
             question = (host.host_id, repr(own_query), alone)
             page = await self._coalescer.answer(question, fetch)
             if isinstance(query, FindQuery):
                 await self._chat_names.put_in(host.host_id, page.sessions)
+            for row in page.sessions:
+                self._marks.put_in(host.host_id, row)
             answered(_catalog([page]))
             return page
 
@@ -69,6 +74,13 @@ class Fleet:
         answers = await asyncio.gather(*asked, return_exceptions=True)
         return [match for matches in answers if isinstance(matches, list) for match in matches]
 
+    async def _tagged(self, tags: Collection[str]) -> frozenset[str]:
+        places = self._marks.where(lambda marks: set(marks.tags) & set(tags)) if tags else []
+        keys = [place.id for place in places if not place.home_id]
+        return frozenset(
+            place.id for place in places if place.home_id
+        ) | await self._chat_names.threads_of(keys)
+
     def _fitting(self, hosts: list[CatalogHost], query: Query) -> list[CatalogHost]:
         """Apply the two filters that no host can apply to itself."""
         if query.agents and CATALOG_ID not in query.agents:
@@ -77,7 +89,7 @@ class Fleet:
         return [host for host in hosts if host.host_id in named or not query.hosts]
 
 
-async def _page(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller: bool) -> Host:
+async def page_of(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller: bool) -> Host:
     page = Host(host.host_id, host.label, host.kind, connected=True, sessions=[])
     unavailable = Reason.APP_SERVER_UNAVAILABLE
     if host.kind == "node":

@@ -15,12 +15,22 @@ _SECONDS_A_SUBSCRIBER = 0.003  # About what its answer to one notice costs the g
 class Viewers:
     def __init__(self, hosts: Hosts) -> None:
         self._hosts = hosts
+        self.of_overview: dict[Hashable, Callable[[], None]] = {}
+        self._listeners: list[tuple[Callable[[str], None], Callable[[], None]]] = []
         self._subscribers: dict[Hashable, Callable[[str], None]] = {}
         self._listers: dict[Hashable, asyncio.TimerHandle] = {}
         self._following: dict[str, ExitStack] = {}
         self._untold: dict[str, None] = {}
         self._resting = False
         hosts.on_change(self._came_or_went)
+
+    def on_change(self, host_changed: Callable[[str], None], unheard: Callable[[], None]) -> None:
+        """Hear of each change at once, and of the start and end of each time in which none is."""
+        self._listeners.append((host_changed, unheard))
+
+    def followed_overview(self, viewer: Hashable, changed: Callable[[], None]) -> None:
+        self.of_overview[viewer] = changed
+        self._update()
 
     def subscribed(self, viewer: Hashable, host_changed: Callable[[str], None]) -> None:
         self._subscribers[viewer] = host_changed
@@ -35,6 +45,7 @@ class Viewers:
 
     def left(self, viewer: Hashable) -> None:
         self._subscribers.pop(viewer, None)
+        self.of_overview.pop(viewer, None)
         self._stopped_listing(viewer)
 
     def _stopped_listing(self, viewer: Hashable) -> None:
@@ -43,10 +54,12 @@ class Viewers:
         self._update()
 
     def _update(self) -> None:
-        anyone = bool(self._subscribers or self._listers)
+        anyone = bool(self._subscribers or self._listers or self.of_overview)
         if anyone != bool(self._following):
             for host in self._hosts.catalogs():
                 self._set_followed(host.host_id, anyone)
+            for _, unheard in self._listeners:
+                unheard()
 
     def _came_or_went(self, host_id: str) -> None:
         self._set_followed(host_id, bool(self._following) and host_id in self._hosts)
@@ -61,6 +74,8 @@ class Viewers:
 
     def _changed(self, host_id: str) -> None:
         """Every subscriber lists a host that changed, so nodes' changes are told in turn."""
+        for host_changed, _ in self._listeners:
+            host_changed(host_id)
         if host_id == LOCAL_HOST_ID:
             self._tell(host_id)
         else:

@@ -24,7 +24,6 @@ from pilothouse.text import one_line
 T = TypeVar("T")
 
 _TITLE_SECONDS = 2
-_MAKES_A_CHAT = op.Branch | op.ForkChat | op.Create
 
 
 class Sender(NamedTuple):
@@ -87,9 +86,9 @@ class Control:
             record.thread_id = record.thread_id or as_id(request.thread_id)
         async with self._audit.recording(record, essential=operation.only_stops()):
             doing = self._carry_out(sender, host_id, operation, chat)
-            if isinstance(operation, _MAKES_A_CHAT):
+            if isinstance(operation, op.MAKES_A_CHAT):
                 result = await doing
-                record.session_key = key = _key_in(result)
+                record.session_key = key = op.key_in(result)
                 await self._chats.catch_up()  # The log takes its title from the new chat.
                 with suppress(RefusedError):
                     _name_home(record, (await self._chats.get(key)).source_home_id)
@@ -124,8 +123,17 @@ class Control:
     async def _carry_out(
         self, sender: Sender, host_id: str, operation: Operation[T], chat: Chat | None
     ) -> T:
-        if host_id == LOCAL_HOST_ID:
-            return await self._hosts.runner(host_id).perform(operation)
+        try:
+            if host_id == LOCAL_HOST_ID:
+                return await self._hosts.runner(host_id).perform(operation)
+            return await self._carry_out_on_node(sender, host_id, operation, chat)
+        finally:
+            if operation.kind == "action" and not chat:
+                self._hosts.acted_on(host_id)
+
+    async def _carry_out_on_node(
+        self, sender: Sender, host_id: str, operation: Operation[T], chat: Chat | None
+    ) -> T:
         if operation.kind == "action":
             self.require_rights(sender, host_id)
         refusal = self._switched_off(_is_supervised(operation, chat))
@@ -151,15 +159,11 @@ class Control:
         """Put what we know in place of what a node says."""
         if isinstance(result, Released) and chat:
             result.host_label = chat.host_label
-        if isinstance(operation, _MAKES_A_CHAT):
-            if await self._chats.host_of(key := _key_in(result)) != host_id:
+        if isinstance(operation, op.MAKES_A_CHAT):
+            if await self._chats.host_of(key := op.key_in(result)) != host_id:
                 raise node_failed("named a chat that has not arrived here as its own")
             if isinstance(result, Branched):
                 result.cwd = (await self._chats.get(key)).cwd
-
-
-def _key_in(result: object) -> str:
-    return result.session_key if isinstance(result, Branched) else str(result)
 
 
 def _is_supervised(operation: Operation[Any], chat: Chat | None) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import TypeAlias
 
+from pilothouse.agents.titles import reply_start
 from pilothouse.chat import agreement
 from pilothouse.protocol import journal
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN, as_id
+from pilothouse.protocol.catalog import Ending, EndState
 from pilothouse.protocol.chat import ItemUpdate, Message, Role, RunUpdate, now_ms
 from pilothouse.protocol.events import AwayChange, ChatChange, ThreadChange
 from pilothouse.protocol.journal import Entry
@@ -18,6 +20,7 @@ from pilothouse.text import one_line
 Announcement: TypeAlias = tuple[str, object]
 
 _KEY = re.compile(r"[a-z0-9:_-]{1,128}")
+_ENDINGS: dict[str, EndState] = {"final": "finished", "aborted": "stopped", "error": "failed"}
 
 
 def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:
@@ -179,6 +182,8 @@ def _end_run(sql: Connection, entry: Entry, ended: journal.RunEnded) -> Iterator
     elif ended.state == "final":
         silence = Message(run_id, "assistant", [], entry.at_ms, run_id)
         ending.message = messages.last_reply(sql, key, run_id) or silence
+    words = reply_start(ended.error_message or (ending.message.text if ending.message else ""))
+    chats.set_ending(sql, key, Ending(_ENDINGS[ended.state], entry.at_ms, words))
     yield "chat", ending
     yield chat_changed(key)
 

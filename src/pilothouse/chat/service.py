@@ -1,6 +1,7 @@
 """The gateway's chats: read from its own tables, and changed by the host that runs them."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from sqlite3 import Connection
@@ -68,8 +69,16 @@ class ChatService:
         found = await self._query(lambda sql: chats.page(sql, query))
         return Chats(list(map(self._placed, found.sessions)), found.has_more)
 
-    async def get(self, key: str) -> Chat:
-        return self._placed(await self._query(lambda sql: _require(sql, key)))
+    async def every(self, *, prompt_titles: bool) -> list[Chat]:
+        query = chats.Query(
+            sys.maxsize - 1, 0, "", include_hidden=True, prompt_titles=prompt_titles
+        )
+        return list(
+            map(self._placed, (await self._query(lambda sql: chats.page(sql, query))).sessions)
+        )
+
+    async def get(self, key: str, *, prompt_titles: bool = False) -> Chat:
+        return self._placed(await self._query(lambda sql: _require(sql, key, prompt_titles)))
 
     async def host_of(self, key: str) -> str | None:
         return await self._query(lambda sql: chats.host_of(sql, key))

@@ -46,6 +46,7 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
 """
+_FAILURE = "The connection to the model was lost before it had answered."
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Exchange:
-    """One turn. `ending` is `completed`, `interrupted`, or None for a turn that never ended."""
+    """One turn. `ending` is `completed`, `failed`, `interrupted`, or None if it never ended."""
 
     prompt: str
     reply: str
@@ -100,6 +101,7 @@ class ScratchHome:
         source: str | JsonObject = "cli",
         provider: str = "scripted",
         branch: str = "main",
+        remote: str | None = "https://git.example.invalid/sample.git",
     ) -> StoredThread:
         """Write a thread, which Codex indexes when it first starts.
 
@@ -121,7 +123,7 @@ class ScratchHome:
             "git": {
                 "branch": branch,
                 "commit_hash": "5eed" * 10,
-                "repository_url": "https://git.example.invalid/sample.git",
+                "repository_url": remote,
             },
         }
         if paginated:
@@ -159,6 +161,9 @@ def _turn(turn_id: str, body: Iterator[_Record], ending: str | None, at: int) ->
     ended = {"completed_at": at, "turn_id": turn_id}
     if ending == "completed":
         yield "event_msg", {"type": "task_complete", "last_agent_message": None, **ended}
+    elif ending == "failed":
+        failure = {"message": _FAILURE, "codex_error_info": "other"}
+        yield "event_msg", {"type": "task_complete", "error": failure, **ended}
     elif ending == "interrupted":
         yield "event_msg", {"type": "turn_aborted", "reason": "interrupted", **ended}
 

@@ -5,12 +5,12 @@ import heapq
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from pilothouse.agents.home import Home, Listed, Listing, Selection, Thread
+from pilothouse.agents.home import Detail, Home, Listed, Listing, Selection, Thread
 from pilothouse.agents.homes import Homes, answer_within, of_home
 from pilothouse.agents.index import Position, Summary
 from pilothouse.config.live import LiveConfig
@@ -42,11 +42,14 @@ from pilothouse.protocol.catalog import (
     UsageLimit,
 )
 from pilothouse.protocol.ids import has_part
+from pilothouse.protocol.overview import ProjectUse
+from pilothouse.protocol.projects import one_use, totals
 from pilothouse.protocol.refusals import closed_to_agents, no_such_thread, no_such_turn
 from pilothouse.protocol.search import Hit
 from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
+from pilothouse.runner.projects import Projects
 from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.tasks import Tasks
@@ -78,6 +81,7 @@ class LocalCatalog:
     cursors: Cursors
     tasks: Tasks
     finder: Finder
+    projects: Projects
     host_id: str = LOCAL_HOST_ID
     kind: str = "gateway"
 
@@ -86,22 +90,31 @@ class LocalCatalog:
 
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
-        scope = (needle, query.cwd, query.running)
+        ids = None if query.thread_ids is None else sorted(query.thread_ids)
+        scope = (needle, query.cwd, query.running, query.project, query.pinned, ids)
         place = self.cursors.open(query.cursor, scope, _ListPlace) if query.cursor else None
         below = dict(place.below) if place else {}
         as_of = place.as_of if place else None
         prompt_titles = self.config.current.codex.session_catalog.prompt_titles
+        detail: Detail = "activity"
+        if query.detailed:
+            detail = "reply" if self.finder.is_allowed else "ending"
 
         async def select(home: Home) -> Listing:
             def keep(summary: Summary) -> bool:
                 return (
                     (not needle or bool(summary.shown_title(prompt_titles)))
                     and query.cwd in (None, summary.cwd)
+                    and (summary.pinned or not query.pinned)
+                    and (query.thread_ids is None or summary.id in query.thread_ids)
+                    and (not query.project or self.projects.as_known(summary).id == query.project)
                     and not self.bindings.made(home.id, summary.id)
                 )
 
+            if query.project:
+                await self.projects.of(await home.summaries())
             wanted = Selection(query.limit, below.get(home.id), as_of, needle, query.running, keep)
-            listing = await home.select(wanted)
+            listing = await home.select(wanted._replace(detail=detail))
             await self.drift.check(home)
             return listing
 
@@ -111,13 +124,27 @@ class LocalCatalog:
         below |= {home.id: position for position, _, home in shown}
         has_more = len(found) > len(shown) or any(each.has_more for each in listings.values())
         onward = _ListPlace(min(each.as_of for each in listings.values()), below)
+        page = [self._row(home, listed) for _, listed, home in shown]
+        if query.detailed:
+            await self._add_details(page, [listed for _, listed, _ in shown])
         return RowPage(
-            rows=[self._row(home, listed) for _, listed, home in shown],
+            rows=page,
             next_cursor=self.cursors.make(onward, scope) if has_more else None,
             indexing=not all(each.is_fresh for each in listings.values()),
             folders=self._folders() if query.with_folders else [],
             homes=statuses,
         )
+
+    async def list_projects(self, search: str, limit: int) -> list[ProjectUse]:
+        async def uses(home: Home) -> list[ProjectUse]:
+            found = [s for s in await home.summaries() if not self.bindings.made(home.id, s.id)]
+            return [
+                one_use(project, 1000 * summary.recency_at, summary.cwd)
+                for summary, project in zip(found, await self.projects.of(found), strict=True)
+            ]
+
+        answers, _ = await self._ask_each(uses, _SEARCHING_SECONDS)
+        return totals(chain.from_iterable(answers.values()), search)[:limit]
 
     async def find(self, query: FindQuery) -> RowPage:
         self._admit(query)
@@ -127,7 +154,8 @@ class LocalCatalog:
         return await self.finder.matches(thread, text)
 
     async def row(self, thread: ThreadRef) -> Row:
-        row = self._row(*await self._listed(thread))
+        home, listed = await self._listed(thread)
+        await self._add_details([row := self._row(home, listed)], [listed])
         if thread.home_id != AGENT_HOME_ID:
             return row
         return replace(rows.only_to_read(row), source_home_id=AGENT_HOME_ID)
@@ -258,6 +286,14 @@ class LocalCatalog:
         listed = await home.listed(thread.thread_id)
         await self.drift.check(home)
         return home, listed
+
+    async def _add_details(self, page: list[Row], threads: list[Listed]) -> None:
+        projects = await self.projects.of([listed.summary for listed in threads])
+        for row, listed, project in zip(page, threads, projects, strict=True):
+            row.project = project
+            if (ending := listed.ending) and not row.is_running:
+                reply = ending.reply if self.finder.is_allowed else None
+                row.ending = replace(ending, reply=reply or None)
 
     def _folders(self) -> list[str]:
         walks = (home.index.walk() for home in self.homes)

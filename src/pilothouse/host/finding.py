@@ -93,7 +93,7 @@ class Finder:
     async def find(self, query: FindQuery) -> RowPage:
         scope = "find", query.text
         offset = self._cursors.open(query.cursor, scope, int) if query.cursor else 0
-        parsed = parse(query.text)
+        parsed = parse(query.text, query.tagged)
         progress, by_words = await self.searcher.find(parsed, offset, query.limit)
         page = Page(*by_words)
         if (by_meaning := self._by_meaning) and (progress is None or progress.done):

@@ -18,6 +18,7 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.methods.base import Operation
+from pilothouse.protocol.overview import ProjectUse
 from pilothouse.protocol.search import Hit, IndexProgress
 from pilothouse.protocol.shape import Shape
 from pilothouse.protocol.tokens import Counts, Period
@@ -32,6 +33,11 @@ class ListQuery(Shape):
     cursor: str | None = None
     with_folders: bool = False
     running: bool = False
+    project: str | None = None
+    pinned: bool = False
+    thread_ids: frozenset[str] | None = None
+    detailed: bool = False
+    """Each row then has its `project` and its `ending`."""
 
 
 class FindQuery(Shape):
@@ -39,6 +45,8 @@ class FindQuery(Shape):
     limit: int
     cursor: str | None = None
     for_agent: bool = False
+    tagged: frozenset[str] = frozenset()
+    """The ids of the threads that have a tag of the query. Only the gateway knows tags."""
 
 
 class RowPage(Shape):
@@ -103,8 +111,11 @@ class CatalogHost(Protocol):
 
     async def list_rows(self, query: ListQuery) -> RowPage: ...
 
+    async def list_projects(self, search: str, limit: int) -> list[ProjectUse]:
+        """Give those of the listed threads, last used first."""
+
     async def row(self, thread: ThreadRef) -> Row:
-        """Give one thread as it is now, unless it is archived or a chat's own."""
+        """Give one thread as it is now, with details, unless it is archived or a chat's own."""
 
     async def run_state(self, thread: ThreadRef) -> RunState: ...
 

@@ -13,6 +13,7 @@ class Hosts:
         self._catalogs = {catalog.host_id: catalog}
         self._runners = {runner.host_id: runner}
         self._listeners: list[Callable[[str], None]] = []
+        self._action_listeners: list[Callable[[str], None]] = []
 
     def __contains__(self, host_id: str) -> bool:
         return host_id in self._catalogs
@@ -20,6 +21,14 @@ class Hosts:
     def on_change(self, listener: Callable[[str], None]) -> None:
         """Hear the id of each host that is added or removed, or gains or loses control."""
         self._listeners.append(listener)
+
+    def on_action(self, listener: Callable[[str], None]) -> None:
+        """Hear of each host whose threads we may just have changed, before it says so itself."""
+        self._action_listeners.append(listener)
+
+    def acted_on(self, host_id: str) -> None:
+        for listener in self._action_listeners:
+            listener(host_id)
 
     def add(self, host: CatalogHost) -> None:
         self._catalogs[host.host_id] = host

@@ -13,6 +13,7 @@ AGENT_HOME_ID = ":agent"
 """It names the home of ordinary chats, in the calls that only read a thread."""
 MOST_SUB_AGENTS = 200
 
+EndState: TypeAlias = Literal["finished", "failed", "stopped"]
 Activity: TypeAlias = Literal["running", "open", "unfinished"]
 Cause: TypeAlias = Literal[
     "listed",
@@ -47,7 +48,7 @@ class Project(Shape):
 class Ending(Shape):
     """How a last turn ended. `at_ms` is by its host's clock, and rises with each turn."""
 
-    state: Literal["finished", "failed", "stopped"]
+    state: EndState
     at_ms: int
     reply: str | None = None
     """The start of its reply or of its error, if the host allows content search."""

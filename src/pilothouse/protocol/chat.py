@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
+from pilothouse.protocol.catalog import Ending, Project
 from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.shape import JsonObject, Shape
 
@@ -107,6 +108,7 @@ class ChatFacts(Shape, kw_only=True):
     variant: str | None = None
     """What tells it from other branches. It ends the `display_name`, unless there is a `label`."""
     in_worktree: bool = False
+    project: Project | None = None
     source_home_id: str | None = None
     """The home that a supervised chat runs in."""
     home_removed: bool = False
@@ -135,6 +137,7 @@ class Chat(ChatFacts, kw_only=True):
     label: str | None = None
     hidden: bool = False
     run_id: str | None = None
+    ending: Ending | None = None
     host_label: str = ""
     unreachable: str | None = None
     """Why it can only be read for now: `NODE_OFFLINE`, `HOST_READ_ONLY` or, if its home was

@@ -8,15 +8,19 @@ from pilothouse.protocol.catalog import (
     MOST_SUB_AGENTS,
     Activity,
     Cause,
+    Ending,
     ExportFormat,
     HomeStatus,
+    Project,
     SubAgentState,
     ThreadRef,
 )
+from pilothouse.protocol.overview import ProjectUse
 from pilothouse.protocol.shape import Id, Shape
 
 WORDS = 500
 LONG = 4096
+_MOST_PROJECTS = 1001  # One more than a client may ask for.
 
 Words: TypeAlias = Annotated[str, Meta(max_length=WORDS)]
 Long: TypeAlias = Annotated[str, Meta(max_length=LONG)]
@@ -29,6 +33,19 @@ class ListParams(Shape):
     search_term: Words | None = None
     cwd: Long | None = None
     running: bool = False
+    project: Id | None = None
+    pinned: bool = False
+    thread_ids: frozenset[Id] | None = None
+    detailed: bool = False
+
+
+class ProjectsParams(Shape):
+    search: Words
+    limit: Annotated[int, Meta(ge=1, le=_MOST_PROJECTS)]
+
+
+class NodeProjects(Shape):
+    projects: Annotated[list[ProjectUse], Meta(max_length=_MOST_PROJECTS)]
 
 
 class ThreadParams(Shape):
@@ -116,6 +133,9 @@ class NodeRow(Shape):
     activity: Activity | None = None
     snippet: Long | None = None
     control: Allowed | None = None
+    pinned: bool = False
+    project: Project | None = None
+    ending: Ending | None = None
     source_home_id: Id | None = None
 
 

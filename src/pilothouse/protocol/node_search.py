@@ -22,6 +22,7 @@ class FindParams(Shape):
     limit: Annotated[int, Meta(ge=1, le=100)]
     cursor: Long | None = None
     for_agent: bool = False
+    tagged: frozenset[Id] = frozenset()
 
 
 class MatchesParams(Shape):

@@ -21,6 +21,9 @@ class Command(StrEnum):
 
     LIST = "codex.appServer.threads.list.v1"
     TURNS = "codex.appServer.thread.turns.list.v1"
+    LIST_V2 = "pilothouse.threads.list.v2"
+    """It heeds `project`, `pinned`, `threadIds` and `detailed`, which an older node would drop."""
+    PROJECTS = "pilothouse.projects.v1"
     GET = "pilothouse.thread.get.v1"
     READ = "pilothouse.transcript.read.v1"
     READ_V2 = "pilothouse.transcript.read.v2"
@@ -48,6 +51,7 @@ _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.READ_V2: _READING,
     Command.AGENTS: _READING,
     Command.FIND: _READING,
+    Command.LIST_V2: _SEARCHING,
     Command.FIND_V2: _SEARCHING,
     Command.MATCHES: _SEARCHING,
     Command.USAGE: "See how much of its account's usage limits is used",

@@ -4,12 +4,17 @@ from typing import Literal, TypeAlias
 
 from pilothouse.protocol.catalog import HostError, Project
 from pilothouse.protocol.shape import Shape
+from pilothouse.text import fold, one_line
 
 State: TypeAlias = Literal["needsYou", "running", "failed", "stopped", "finished", "unknown"]
 
 MOST_TAGS = 20
 LONGEST_TAG = 50
 LONGEST_NAME = 500
+
+
+def as_tag(typed: str) -> str:
+    return fold(one_line(typed)).lstrip("# ")
 
 
 class Session(Shape, kw_only=True):
@@ -41,7 +46,7 @@ class Session(Shape, kw_only=True):
 
 
 class HostState(Shape):
-    """A host that has an `error` keeps its last rows only if it is offline or silent."""
+    """A host that has an `error` keeps its last rows only if it is offline."""
 
     host_id: str
     label: str

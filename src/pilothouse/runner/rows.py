@@ -88,5 +88,6 @@ def row(
         blocked=blocked,
         activity=activity,
         branches=len(branches),
+        pinned=summary.pinned,
         can_reply=supervision and listed.is_source and not runs_here and is_open_elsewhere(listed),
     )

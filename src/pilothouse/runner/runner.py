@@ -17,6 +17,7 @@ from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.journal import ChatOpened, Entry, notice
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import Operation
+from pilothouse.protocol.methods.overview import MarkInAgent
 from pilothouse.runner import own_thread
 from pilothouse.runner.archive import Archiver
 from pilothouse.runner.background import HeldThreads
@@ -25,6 +26,7 @@ from pilothouse.runner.chat_branches import ChatBranches
 from pilothouse.runner.chats import Chats
 from pilothouse.runner.drift import Drift
 from pilothouse.runner.policy import Rules
+from pilothouse.runner.projects import Projects
 from pilothouse.runner.queue import Queue
 from pilothouse.runner.replies import Replies
 from pilothouse.runner.requests import Requests
@@ -69,6 +71,7 @@ class Runner:
         self.journal = journal
         self.bindings = bindings
         self.drift = Drift(bindings)
+        self.projects = Projects(tasks)
         self.settings = Settings(homes, bindings, rules)
         self.archiver = Archiver(config, homes, bindings, UndoLog(database))
         self.terminals = Terminals(config, database, journal, tasks, is_attended=not is_node)
@@ -120,6 +123,8 @@ class Runner:
                 await self.bindings.update(binding.chat_key, durable=False, number=number)
         await self._runs.recover()
         await self.terminals.load()
+        lacking = [binding.chat_key for binding in self.bindings.all() if not binding.project]
+        self._tasks.spawn(self._note_projects(*lacking))
 
     async def stop_forbidden(self) -> None:
         self.terminals.reconsider()
@@ -138,6 +143,10 @@ class Runner:
 
     async def perform(self, operation: Operation[T]) -> T:
         result: T = await self._handlers[type(operation)](operation)
+        if isinstance(operation, op.Rebind | op.Relocate):
+            await self._note_projects(operation.chat_key)
+        elif isinstance(operation, op.MAKES_A_CHAT):
+            await self._note_projects(op.key_in(result))
         return result
 
     async def events(self, after_seq: int) -> list[Entry]:
@@ -188,6 +197,14 @@ class Runner:
         await asyncio.gather(*(look(home) for home in self._homes if home.is_up))
 
     @handler
+    async def mark(self, mark: MarkInAgent) -> None:
+        driver = (await self._homes.holding(mark.thread)).driver
+        if mark.name:
+            await driver.rename(mark.thread_id, mark.name)
+        if mark.pinned is not None:
+            await driver.pin(mark.thread_id, mark.pinned)
+
+    @handler
     async def steer_thread(self, steer: op.SteerThread) -> None:
         switches.require_turns(self._config.current, supervised=True)
         home = await self._homes.holding(steer.thread)
@@ -211,6 +228,12 @@ class Runner:
         await (self.terminals if decide.request_id in self.terminals else self._requests).decide(
             decide
         )
+
+    async def _note_projects(self, *keys: str) -> None:
+        for key in keys:
+            with suppress(RefusedError):  # The chat has just gone, or the disk is full.
+                project = await self.projects.of_folder(self.bindings.get(key).cwd)
+                await self.bindings.update(key, durable=False, project=project)
 
     async def _refresh_chat(self, key: str) -> None:
         """Merely reading a chat starts no agent, unless its thread is known to be elsewhere."""

@@ -45,6 +45,8 @@ class Query:
     agents: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    tagged: frozenset[str] = frozenset()
+    """The ids of the threads that have one of those."""
     before: float | None = None
     after: float | None = None
     only_archived: bool = False
@@ -57,7 +59,7 @@ class Query:
         )
 
 
-def parse(text: str) -> Query:
+def parse(text: str, tagged: frozenset[str] = frozenset()) -> Query:
     """What looks like a filter but has a value that it cannot take is searched for as text."""
     phrases: list[Phrase] = []
     filters: defaultdict[str, list[str]] = defaultdict(list)
@@ -78,7 +80,8 @@ def parse(text: str) -> Query:
         hosts=tuple(filters["host"]),
         agents=tuple(filters["agent"]),
         models=tuple(filters["model"]),
-        tags=tuple(filters["tag"]),
+        tags=tuple(tag.removeprefix("#") for tag in filters["tag"]),
+        tagged=tagged,
         before=max(filter(None, map(_midnight, filters["before"])), default=None),
         after=min(filter(None, map(_midnight, filters["after"])), default=None),
         only_archived=bool(filters["is"]),

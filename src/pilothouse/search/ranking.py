@@ -109,7 +109,7 @@ def _folded(results: list[Ranked], with_own: Collection[Session]) -> list[Ranked
 def passes_filters(query: Query, session: Session) -> bool:
     thread = session.thread
     return not (
-        query.tags
+        (query.tags and thread.thread_id not in query.tagged)
         or (query.only_archived and not thread.file.is_archived)
         or (query.before and thread.about.created_at >= query.before)
         or (query.after and session.active_at < query.after)

@@ -1,10 +1,16 @@
 """The `sessions.catalog.*` methods, and the report of tokens."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from pilothouse.catalog.causes import explained
+from pilothouse.catalog.concurrency import Coalescer
 from pilothouse.catalog.fleet import Fleet
+from pilothouse.catalog.marks import MarkBook
 from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.watcher import Watcher
@@ -29,6 +35,10 @@ from pilothouse.protocol.methods import catalog as m
 from pilothouse.protocol.methods.operations import Archive
 from pilothouse.protocol.search import LONGEST_QUERY, Hit, TokenReport
 
+T = TypeVar("T")
+
+_FOLLOWING_SECONDS = 1
+
 
 @dataclass(frozen=True)
 class CatalogMethods:
@@ -38,6 +48,8 @@ class CatalogMethods:
     watcher: Watcher
     control: Control
     token_reports: TokenReports
+    marks: MarkBook
+    shared: Coalescer[Any] = field(default_factory=lambda: Coalescer(_FOLLOWING_SECONDS))
 
     @handler
     async def list_rows(self, asked: m.ListRows, caller: Connection) -> list[Catalog]:
@@ -45,6 +57,7 @@ class CatalogMethods:
             self.viewers.listed(caller)
         query = ListQuery(asked.limit_per_host, asked.search, asked.cwd)
         query.with_folders, query.running = asked.with_folders, asked.running
+        query.project = asked.project
         return [await self._ask_hosts(asked, caller, query)]
 
     @handler
@@ -70,7 +83,10 @@ class CatalogMethods:
 
     @handler
     async def get(self, asked: m.GetRow, caller: Connection) -> Row:
-        return await self.hosts.catalog(asked.host_id).row(asked.thread)
+        row = await self._answer(
+            asked, partial(self.hosts.catalog(asked.host_id).row, asked.thread)
+        )
+        return self.marks.put_in(asked.host_id, replace(row, project=None, ending=None))
 
     @handler
     async def read(self, asked: m.Read, caller: Connection) -> Transcript:
@@ -79,7 +95,7 @@ class CatalogMethods:
         query.through_turn_id, query.archived = asked.through_turn_id, asked.archived
         query.at_item_id, query.at_turn_id = asked.at_item_id, asked.at_turn_id
         query.for_agent = asked.for_agent
-        return await self.hosts.catalog(asked.host_id).read(query)
+        return await self._answer(asked, partial(self.hosts.catalog(asked.host_id).read, query))
 
     @handler
     async def sub_agents(self, asked: m.ListSubAgents, caller: Connection) -> list[SubAgent]:
@@ -126,6 +142,10 @@ class CatalogMethods:
             descendants=shown or None,
         )
         await self.control.perform(caller.sender, archive)
+
+    async def _answer(self, asked: m.GetRow | m.Read, ask: Callable[[], Awaitable[T]]) -> T:
+        """However many follow a thread, its host is asked as if one did."""
+        return await (self.shared.answer(repr(asked), ask) if asked.following else ask())
 
     async def _ask_hosts(
         self, asked: m.OfHosts[Any], caller: Connection, query: ListQuery | FindQuery

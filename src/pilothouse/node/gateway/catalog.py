@@ -12,6 +12,7 @@ from pilothouse.agents.codex.home import items
 from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder, Turns
 from pilothouse.agents.index import STATUSES
 from pilothouse.agents.items import clipped
+from pilothouse.agents.titles import reply_start
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import (
@@ -29,9 +30,11 @@ from pilothouse.node.gateway import results
 from pilothouse.protocol import node_catalog, node_search
 from pilothouse.protocol.catalog import (
     CATALOG_ID,
+    Ending,
     ExportPart,
     HomeStatus,
     HostError,
+    Project,
     Row,
     SubAgent,
     ThreadRef,
@@ -40,6 +43,8 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.nodes import Command
+from pilothouse.protocol.overview import ProjectUse
+from pilothouse.protocol.projects import of_folder, one_use, totals
 from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed, node_silent
 from pilothouse.protocol.search import Hit
 from pilothouse.protocol.shape import Done
@@ -79,7 +84,13 @@ class NodeCatalog:
         search = one_line(query.search or "")
         params = node_catalog.ListParams(query.limit, query.cursor, search or None, query.cwd)
         params.running = query.running and Command.FIND in self._machine.commands  # It is ours.
-        page = await self._machine.invoke(Command.LIST, params, node_catalog.NodePage)
+        command: str = Command.LIST
+        if Command.LIST_V2 in self._machine.commands:
+            command, params.project, params.pinned = Command.LIST_V2, query.project, query.pinned
+            params.thread_ids, params.detailed = query.thread_ids, query.detailed
+        elif query.pinned:  # It tells of no pins.
+            return RowPage([])
+        page = await self._machine.invoke(command, params, node_catalog.NodePage)
         if len(page.sessions) > query.limit:
             raise node_failed("sent more than was asked for")
         found = {
@@ -88,13 +99,33 @@ class NodeCatalog:
             if fold(search) in fold(row.name or "")
             and query.cwd in (None, row.cwd)
             and (row.is_running or not query.running)
+            and (query.thread_ids is None or row.thread_id in query.thread_ids)
+            and (command == Command.LIST_V2 or query.project in (None, of_folder(row.cwd).id))
         }
         is_all = query.running and not params.running  # What runs is among the newest.
         next_cursor = None if is_all else page.next_cursor or None
         return RowPage(list(found.values()), next_cursor, page.indexing, homes=_homes(page.homes))
 
+    async def list_projects(self, search: str, limit: int) -> list[ProjectUse]:
+        if Command.PROJECTS in self._machine.commands:
+            params = node_catalog.ProjectsParams(search, limit)
+            sent = await self._machine.invoke(Command.PROJECTS, params, node_catalog.NodeProjects)
+            return [
+                replace(
+                    use,
+                    id=_label(use.id),
+                    label=_label(use.label),
+                    folder=use.folder[: node_catalog.LONG],
+                )
+                for use in sent.projects
+            ]
+        rows = await self._newest_rows()
+        uses = (one_use(of_folder(r.cwd), 1000 * (r.recency_at or 0), r.cwd) for r in rows)
+        return totals(uses, search)[:limit]
+
     async def find(self, query: FindQuery) -> RowPage:
         params = node_search.FindParams(query.text, query.limit, query.cursor, query.for_agent)
+        params.tagged = query.tagged
         try:
             page = await self._machine.invoke(Command.FIND_V2, params, node_search.Results)
         except RefusedError as error:
@@ -362,7 +393,14 @@ def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
         can_reply=allowed.can_reply,
         activity=row.activity,
         source_home_id=words(row.source_home_id),
+        pinned=row.pinned,
+        project=row.project and Project(_label(row.project.id), _label(row.project.label)),
+        ending=row.ending and _ending(row.ending),
     )
+
+
+def _ending(sent: Ending) -> Ending:
+    return Ending(sent.state, min(max(sent.at_ms, 0), 2**53), reply_start(sent.reply or "") or None)
 
 
 def _homes(homes: list[HomeStatus]) -> list[HomeStatus]:

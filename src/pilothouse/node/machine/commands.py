@@ -47,6 +47,8 @@ class CatalogCommands:
         self._reported = ""
         self._handlers: dict[str, tuple[type, Callable[[Any], Awaitable[object]]]] = {
             Command.LIST: (node_catalog.ListParams, self._list),
+            Command.LIST_V2: (node_catalog.ListParams, self._list),
+            Command.PROJECTS: (node_catalog.ProjectsParams, self._projects),
             Command.TURNS: (node_catalog.ThreadParams, self._turns),
             Command.GET: (node_catalog.ThreadParams, self._get),
             Command.READ: (node_catalog.ThreadParams, self._read),
@@ -90,7 +92,14 @@ class CatalogCommands:
     async def _list(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
         limit, search = params.limit or _USUAL_LIMIT, params.search_term
         query = ListQuery(limit, search, params.cwd, params.cursor, running=params.running)
+        query.project, query.pinned = params.project, params.pinned
+        query.thread_ids, query.detailed = params.thread_ids, params.detailed
         return self._node_page(await self._catalog.list_rows(query))
+
+    async def _projects(self, params: node_catalog.ProjectsParams) -> node_catalog.NodeProjects:
+        return node_catalog.NodeProjects(
+            await self._catalog.list_projects(params.search, params.limit)
+        )
 
     async def _find_text(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
         query = FindQuery(params.search_term or "", params.limit or _USUAL_LIMIT, params.cursor)
@@ -99,7 +108,9 @@ class CatalogCommands:
         return self._node_page(page)
 
     async def _find(self, params: node_search.FindParams) -> node_search.Results:
-        query = FindQuery(params.query, params.limit, params.cursor, params.for_agent)
+        query = FindQuery(
+            params.query, params.limit, params.cursor, params.for_agent, params.tagged
+        )
         page = await self._catalog.find(query)
         found = [results.result(row, self._node_row(row)) for row in page.rows]
         progress = results.progress(page.progress)

@@ -69,7 +69,9 @@ class Subscribe(InCatalog[None]):
 
 @method("sessions.catalog.get", Scope.WRITE)
 class GetRow(OfThread[Row]):
-    """Give one thread's row as it is now."""
+    """Give one thread's row as it is now. `following` is as in `sessions.catalog.read`."""
+
+    following: bool = False
 
 
 @method("sessions.catalog.read", Scope.WRITE)
@@ -79,6 +81,7 @@ class Read(OfThread[Transcript]):
     With `throughTurnId` the first page ends with that turn. With `archived` the thread may be.
     With a hit's `atItemId` and `atTurnId` the page has that item, and `matchId` names it.
     With `forAgent` the host refuses, unless it sets `supervision.allowRawTranscripts`.
+    With `following` the answer may wait a second, to be shared with others who ask the same.
     """
 
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
@@ -90,6 +93,7 @@ class Read(OfThread[Transcript]):
     at_item_id: Id | None = None
     at_turn_id: Id | None = None
     for_agent: bool = False
+    following: bool = False
 
 
 @method("sessions.catalog.agents", Scope.WRITE, under="agents")

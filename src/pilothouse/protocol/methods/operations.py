@@ -448,3 +448,11 @@ class Answer(OnRequest):
 
     def only_stops(self) -> bool:
         return self.answers is None
+
+
+MAKES_A_CHAT = Branch | ForkChat | Create
+
+
+def key_in(result: object) -> str:
+    """Give the key of the chat that one of those made."""
+    return result.session_key if isinstance(result, Branched) else str(result)

@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 from msgspec import Meta
 
 from pilothouse.protocol.catalog import ThreadRef
-from pilothouse.protocol.methods.base import Count, Request, Search, method
+from pilothouse.protocol.methods.base import Count, OnThread, Request, Search, method, operation
 from pilothouse.protocol.methods.catalog import InCatalog
 from pilothouse.protocol.overview import (
     LONGEST_NAME,
@@ -69,9 +69,10 @@ class FollowOverview(Request[None]):
 
 @method("sessions.mark", Scope.WRITE)
 class Mark(AtPlace[None]):
-    """Mark a session or a chat. A field that is absent stays, and an empty `name` clears one.
+    """Mark a session or a chat. A field that is absent stays.
 
-    A thread's name and pin are set in Codex. The gateway keeps them if the host is read-only.
+    A thread's name and pin are set in Codex. The gateway keeps them if the host is read-only. An
+    empty `name` clears one that the gateway keeps, but Codex cannot clear its own.
     `tags` replaces all tags. They are stored in lower case, and without a leading `#`.
     """
 
@@ -98,3 +99,11 @@ class ListProjects(Request[Projects]):
     search: Search | None = None
     host_id: Id | None = None
     limit: Count = 100
+
+
+@operation()
+class MarkInAgent(OnThread[None]):
+    """Set a thread's name or pin where the agent's other clients see it."""
+
+    pinned: bool | None = None
+    name: Annotated[str, Meta(min_length=1, max_length=LONGEST_NAME)] | None = None

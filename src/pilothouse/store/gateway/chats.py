@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.json import decode, encode
 
+from pilothouse.protocol.catalog import Ending
 from pilothouse.protocol.chat import KEY_DIGITS, Chat, ChatFacts, Chats, TokenUse
 from pilothouse.protocol.journal import ChatOpened
 from pilothouse.text import fold
@@ -13,9 +14,8 @@ from pilothouse.text import fold
 _FACT = "json_extract(CAST(facts AS TEXT), '$.{}')".format
 _NAME = f"""coalesce(label, coalesce(iif(:prompt_titles, prompt_title, NULL), title)
     || coalesce(' (' || {_FACT("variant")} || ')', ''))"""
-_SELECT = (
-    f"SELECT key, host_id, {_NAME}, label, hidden, facts, tokens, run_id, updated_at FROM chats"
-)
+_SELECT = f"""SELECT key, host_id, {_NAME}, label, hidden, facts, tokens, run_id, updated_at, ending
+    FROM chats"""
 
 
 class Query(NamedTuple):
@@ -65,13 +65,16 @@ def inherit_titles(sql: Connection, key: str, parent_key: str) -> None:
 
 def remove(sql: Connection, key: str) -> None:
     sql.execute("DELETE FROM chats WHERE key = ?", (key,))
+    sql.execute("DELETE FROM marks WHERE home_id = '' AND id = ?", (key,))
 
 
 def clear(sql: Connection, key: str) -> None:
     sql.execute("DELETE FROM messages WHERE chat_key = ?", (key,))
     sql.execute("DELETE FROM images WHERE chat_key = ?", (key,))
     sql.execute(
-        "UPDATE chats SET bytes = 0, tokens = NULL, prompt_title = NULL WHERE key = ?", (key,)
+        """UPDATE chats SET bytes = 0, tokens = NULL, prompt_title = NULL, ending = NULL
+        WHERE key = ?""",
+        (key,),
     )
 
 
@@ -104,6 +107,10 @@ def set_tokens(sql: Connection, key: str, tokens: TokenUse) -> None:
 
 def set_run(sql: Connection, key: str, run_id: str | None, at_ms: int) -> None:
     sql.execute("UPDATE chats SET run_id = ?, updated_at = ? WHERE key = ?", (run_id, at_ms, key))
+
+
+def set_ending(sql: Connection, key: str, ending: Ending) -> None:
+    sql.execute("UPDATE chats SET ending = ? WHERE key = ?", (encode(ending), key))
 
 
 def set_label(sql: Connection, key: str, label: str | None) -> None:
@@ -161,7 +168,7 @@ def footprints(sql: Connection) -> list[Footprint]:
 
 
 def _chat(row: tuple[Any, ...]) -> Chat:
-    key, host_id, name, label, hidden, facts, tokens, run_id, updated_at = row
+    key, host_id, name, label, hidden, facts, tokens, run_id, updated_at, ending = row
     return Chat(
         **msgspec.structs.asdict(decode(facts, type=ChatFacts)),
         key=key,
@@ -172,6 +179,7 @@ def _chat(row: tuple[Any, ...]) -> Chat:
         tokens=decode(tokens, type=TokenUse) if tokens else TokenUse(0, 0, 0, 0, 0),
         run_id=run_id,
         updated_at=updated_at,
+        ending=decode(ending, type=Ending) if ending else None,
     )
 
 

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 import msgspec
 
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, Project
 from pilothouse.protocol.chat import KEY_DIGITS, Background, ChatFacts
 
 
@@ -101,6 +101,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     traits: tuple[str, ...] = ()
     """With its number in its `family`, they tell it from the others."""
     in_worktree: bool = False
+    project: Project | None = None
     used_at: float = 0
     home_removed: bool = False
     adopted: bool = False
@@ -178,6 +179,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             parent_key=self.parent_key,
             variant=", ".join([str(self.number)] * (self.number > 1) + [*self.traits]) or None,
             in_worktree=self.in_worktree,
+            project=self.project,
             source_home_id=None if self.home_id == DEFAULT_HOME_ID else self.home_id,
             home_removed=self.home_removed,
             thread_id=self.thread_id if self.committed else None,
@@ -201,6 +203,7 @@ class Changes(TypedDict, total=False):
     parent: Source | None
     number: int
     in_worktree: bool
+    project: Project
     used_at: float
     forking_at: float | None
     lacks_tools: bool

@@ -40,6 +40,7 @@ CLIENT_NAME = "pilothouse"
 OUR_MESSAGES = CLIENT_NAME  # Codex keeps it with a prompt, which tells our turns from others.
 TOOL_SERVER = "pilothouse_chat"  # The user may have `pilothouse mcp` under the plain name.
 THREAD_SOURCE = "appServer"
+PINNED_SECTION = "01984de2-8f74-7c91-a3b2-5c5e937cf318"  # It is built in, and the same everywhere.
 THREADS_PER_PAGE = 100  # The most that Codex gives.
 
 EVERY_SOURCE_KIND = ("cli", "vscode", "exec", "appServer", "subAgent", "unknown")
@@ -207,6 +208,13 @@ class Codex:
             "itemsView": "full" if items else "notLoaded",
         }
         return await self.peer.call("thread/turns/list", params, Page[Turn])
+
+    async def last_turn(self, thread_id: str, *, with_reply: bool) -> Turn | None:
+        """A turn's summary is its prompt and its last reply, without the work between them."""
+        view = "summary" if with_reply else "notLoaded"
+        params = {"threadId": thread_id, "limit": 1, "sortDirection": "desc", "itemsView": view}
+        page = await self.peer.call("thread/turns/list", params, Page[Turn])
+        return page.data[0] if page.data else None
 
     async def fork(
         self,
@@ -385,6 +393,12 @@ class Codex:
 
     async def rename(self, thread_id: str, name: str) -> None:
         await self._do("thread/name/set", threadId=thread_id, name=name)
+
+    async def pin(self, thread_id: str, pinned: bool) -> None:
+        section = PINNED_SECTION if pinned else None
+        await self.peer.call(
+            "thread/section/move", {"threadId": thread_id, "sectionId": section}, JsonObject
+        )
 
     async def archive(self, thread_id: str) -> None:
         await self._do("thread/archive", threadId=thread_id)

@@ -18,6 +18,11 @@ class Status(Shape):
 
 class GitInfo(Shape):
     branch: str | None = None
+    origin_url: str | None = None
+
+
+class Section(Shape):
+    id: str
 
 
 class Thread(Shape):
@@ -41,6 +46,7 @@ class Thread(Shape):
     model_provider: str | None = None
     cli_version: str | None = None
     git_info: GitInfo | None = None
+    section: Section | None = None
 
     @property
     def archived(self) -> bool:
@@ -60,6 +66,7 @@ class Turn(Shape):
     started_at: Int64 | None = None
     completed_at: Int64 | None = None
     error: TurnError | None = None
+    duration_ms: Int64 | None = None
 
     @property
     def finished(self) -> bool:

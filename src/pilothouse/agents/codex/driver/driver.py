@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Literal
 
 from pilothouse.agents.codex.appserver import binary
-from pilothouse.agents.codex.appserver.api import ThreadSetup
+from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.driver import (
     completion,
@@ -192,6 +192,24 @@ class CodexDriver:
     async def descendants(self, thread_id: str) -> list[Summary]:
         found = await lookup.descendants(await self._connect(), thread_id)
         return list(map(summaries.summarize, found))
+
+    async def rename(self, thread_id: str, name: str) -> None:
+        codex = await self._connect()
+        await threads.read_thread(codex, thread_id)
+        await codex.rename(thread_id, name)
+        await self._read_again(codex, thread_id)
+
+    async def pin(self, thread_id: str, pinned: bool) -> None:
+        codex = await self._connect()
+        # To unpin one that is not pinned would take it out of a section of the user's own.
+        if summaries.is_pinned(await threads.read_thread(codex, thread_id)) != pinned:
+            await codex.pin(thread_id, pinned)
+        await self._read_again(codex, thread_id)
+
+    async def _read_again(self, codex: Codex, thread_id: str) -> None:
+        """An old thread would otherwise wait for the next sweep."""
+        if self._indexer.index.get(thread_id):
+            await self._indexer.restore(await codex.read_thread(thread_id))
 
     async def archive(self, thread_id: str) -> None:
         codex = await self._connect()

@@ -9,18 +9,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pilothouse.agents.codex.appserver.api import Codex
-from pilothouse.agents.codex.appserver.errors import CodexError
-from pilothouse.agents.codex.appserver.native import Thread
+from pilothouse.agents.codex.appserver.errors import CodexError, ReplyTooLargeError
+from pilothouse.agents.codex.appserver.native import Thread, Turn
 from pilothouse.agents.codex.appserver.server import AppServer
+from pilothouse.agents.codex.home.endings import ending_of
 from pilothouse.agents.codex.home.holders import Holder, Holders, Sighting, has_lock_file
 from pilothouse.agents.home import Listed
 from pilothouse.agents.index import Index, Summary
-from pilothouse.protocol.catalog import Activity
+from pilothouse.protocol.catalog import Activity, Ending
 from pilothouse.tasks import Tasks
 
 _GOOD_FOR_SECONDS = 0.6
 _SETTLED_SECONDS = 1  # Codex's database follows a rollout, and may lag a moment behind it.
 _PATIENCE_SECONDS = 0.5  # Then a list goes without, and a change is reported when it is known.
+_LONG_PATIENCE_SECONDS = 2
 _FLUSH_SECONDS = 0.5  # Codex may store a call just after it has asked about it.
 _MOST_WAITING = 1000
 _ASKED_AT_ONCE = 4
@@ -37,6 +39,11 @@ class LastTurn:
     times: tuple[int, int | None] | None = None
     rollout: Path | None = None
     written: float | None = None
+    ending: Ending | None = None
+
+    @property
+    def lacks_reply(self) -> bool:
+        return not self.unfinished and self.ending is not None and self.ending.reply is None
 
 
 def activity_of(holder: Holder | None, last: LastTurn | None, *, hidden: bool) -> Activity | None:
@@ -52,6 +59,8 @@ def activity_of(holder: Holder | None, last: LastTurn | None, *, hidden: bool) -
 class ActivityMonitor:
     def __init__(self, servers: Collection[AppServer], index: Index, tasks: Tasks) -> None:
         self.revision = 0
+        self.reads_replies = False
+        """They cost Codex more, so it is off until someone wants one."""
         self._servers = servers
         self._index = index
         self._tasks = tasks
@@ -72,7 +81,7 @@ class ActivityMonitor:
 
     def listed(self, summary: Summary) -> Listed:
         waits, is_hidden = summary.id in self._waiting_since, summary.id in self._seen.hidden
-        return Listed(summary, self.of(summary.id), waits, is_hidden)
+        return Listed(summary, self.of(summary.id), waits, is_hidden, self._ending(summary.id))
 
     def is_held(self, thread_id: str) -> bool:
         return thread_id in self._seen.held
@@ -99,13 +108,15 @@ class ActivityMonitor:
         await self._look(codex, good_for=0)
         return self._seen
 
-    async def learn(self, codex: Codex, shown: Iterable[Summary] = ()) -> None:
+    async def learn(self, codex: Codex, shown: Iterable[Summary], *, patient: bool) -> None:
         """Bring the held threads up to date, and those that are about to be shown."""
         await self._look(codex, _GOOD_FOR_SECONDS)
         held = filter(None, map(self._index.get, self._seen.held))
         doubtful = {each.id: each for each in (*held, *shown) if self._in_doubt(each)}
         if asking := [self._start_asking(codex, each) for each in doubtful.values()]:
-            await asyncio.wait(asking, timeout=_PATIENCE_SECONDS)
+            await asyncio.wait(
+                asking, timeout=_LONG_PATIENCE_SECONDS if patient else _PATIENCE_SECONDS
+            )
         self._forget_those_that_moved_on()
 
     def defer(self, codex: Codex, shown: Sequence[Summary]) -> list[Summary]:
@@ -121,6 +132,12 @@ class ActivityMonitor:
         if self._in_doubt(summary):
             await asyncio.wait([self._start_asking(codex, summary)])
         self._forget_those_that_moved_on()
+
+    def _ending(self, thread_id: str) -> Ending | None:
+        """An unfinished turn has ended only if it is known that nobody runs it."""
+        last = self._last_turns.get(thread_id)
+        may_run = last and last.unfinished and self.of(thread_id) in ("running", None)
+        return last.ending if last and not may_run else None
 
     async def _ask_about_deferred(self, codex: Codex) -> None:
         """The last search comes first, and one at a time leaves room for the held threads."""
@@ -155,10 +172,12 @@ class ActivityMonitor:
                 self._start_asking(codex, summary)
 
     def _in_doubt(self, summary: Summary) -> bool:
-        if summary.status != "notLoaded":
+        if summary.status == "active":
             return False
         last = self._last_turns.get(summary.id)
         if last is None or last.times != (summary.recency_at, summary.updated_at):
+            return True
+        if self.reads_replies and last.lacks_reply:
             return True
         # A turn can end with no change to its thread's times.
         can_change = last.rollout and (last.unfinished or summary.id in self._seen.held)
@@ -174,18 +193,30 @@ class ActivityMonitor:
         times, known = (summary.recency_at, summary.updated_at), self._last_turns.get(summary.id)
         rollout = known.rollout if known else None
         last = replace(known, times=times) if known else LastTurn(False, times=times)
+        with_reply = self.reads_replies and not last.unfinished  # A running one is asked often.
         async with self._slots:
             written = _written(rollout)
-            with suppress(CodexError):  # Then no more is known than before.
-                turns = (await codex.list_turns(summary.id, limit=1, items=False)).data
-                unfinished = bool(turns) and not turns[0].finished
+            try:
+                turn = await _last_turn(codex, summary.id, with_reply)
+                unfinished = turn is not None and not turn.finished
                 if not rollout and (unfinished or self.is_held(summary.id)):
                     rollout = _rollout(await codex.read_thread(summary.id))
-                started_at = turns[0].started_at if turns else None
-                last = LastTurn(unfinished, started_at, times, rollout, written)
-        before = self.of(summary.id)
+                ending = ending_of(turn, with_reply=with_reply) if turn else None
+                started_at = turn.started_at if turn else None
+                last = LastTurn(unfinished, started_at, times, rollout, written, ending)
+            except CodexError:  # No more is known than before, and asking again would not help.
+                if last.ending and last.lacks_reply:
+                    last = replace(last, ending=Ending(last.ending.state, last.ending.at_ms, ""))
+        before = self.listed(summary)
         self._last_turns[summary.id] = last
-        self.revision += self.of(summary.id) != before
+        self.revision += self.listed(summary) != before
+
+
+async def _last_turn(codex: Codex, thread_id: str, with_reply: bool) -> Turn | None:
+    try:
+        return await codex.last_turn(thread_id, with_reply=with_reply)
+    except ReplyTooLargeError:
+        return await codex.last_turn(thread_id, with_reply=False)
 
 
 def _rollout(thread: Thread) -> Path | None:

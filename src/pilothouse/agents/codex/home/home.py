@@ -91,9 +91,18 @@ class CodexHome:
         has_more = len(found) > limit or not indexer.is_whole
         rows = [summary for _, summary in found[:limit]]
         # Each new search finds rows that were never shown, and Codex is slow to tell of each.
-        await self._learn(self.activity.defer(codex, rows) if selection.needle else rows)
+        wanted = self.activity.defer(codex, rows) if selection.needle else rows
+        self.activity.reads_replies |= selection.detail == "reply"
+        await self._learn(wanted, patient=selection.detail != "activity")
         shown = [(position, self.activity.listed(summary)) for position, summary in found[:limit]]
         return Listing(shown, has_more, is_fresh, as_of)
+
+    async def summaries(self) -> list[Summary]:
+        await self._connect()
+        if not await self.indexer.catch_up():
+            await self.indexer.freshen_head()
+            await self.indexer.freshen_all(_SWEEP_PATIENCE_SECONDS)
+        return [summary for _, summary in self.index.walk()]
 
     async def records(self) -> CodexRecords:
         if self.connection.endpoint.managed:
@@ -179,9 +188,9 @@ class CodexHome:
     async def _connect(self) -> Codex:
         return await self.connection.connect()
 
-    async def _learn(self, shown: Iterable[Summary] = ()) -> None:
+    async def _learn(self, shown: Iterable[Summary] = (), *, patient: bool = False) -> None:
         if codex := self.connection.server.current:
-            await self.activity.learn(codex, shown)
+            await self.activity.learn(codex, shown, patient=patient)
 
     def _matches(self, selection: Selection) -> Iterator[tuple[Position, Summary]]:
         for position, summary in self.index.walk(

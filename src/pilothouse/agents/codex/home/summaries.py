@@ -4,10 +4,11 @@ import sys
 
 import msgspec
 
-from pilothouse.agents.codex.appserver.api import CLIENT_NAME, THREAD_SOURCE
+from pilothouse.agents.codex.appserver.api import CLIENT_NAME, PINNED_SECTION, THREAD_SOURCE
 from pilothouse.agents.codex.appserver.native import Status, Thread
 from pilothouse.agents.index import STATUSES, Summary
 from pilothouse.agents.titles import excerpt, prompt_title
+from pilothouse.protocol import projects
 from pilothouse.text import fold
 
 _LONGEST_NAME = 500
@@ -17,6 +18,7 @@ INTERACTIVE_SOURCES = ("cli", "vscode", "atlas", "chatgpt")
 def summarize(thread: Thread) -> Summary:
     name = excerpt(thread.name or "", _LONGEST_NAME)
     title = name or prompt_title(thread.preview)
+    remote = thread.git_info and thread.git_info.origin_url
     return Summary(
         id=thread.id,
         status=status_of(thread.status),
@@ -33,7 +35,13 @@ def summarize(thread: Thread) -> Summary:
         cli_version=_shared(thread.cli_version),
         git_branch=_shared(thread.git_info.branch if thread.git_info else None),
         fingerprint=fingerprint(thread),
+        pinned=is_pinned(thread),
+        project=projects.of_remote(remote) if remote else None,
     )
+
+
+def is_pinned(thread: Thread) -> bool:
+    return thread.section is not None and thread.section.id == PINNED_SECTION
 
 
 def fingerprint(thread: Thread) -> int:

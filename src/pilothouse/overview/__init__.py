@@ -1,0 +1,1 @@
+"""One list of the sessions and chats of all hosts."""
