@@ -92,4 +92,16 @@ from .protocol.search import (
     TokenGroup as TokenGroup,
     TokenReport as TokenReport,
 )
+from .protocol.tidy import (
+    Amounts as Amounts,
+    Batch as Batch,
+    BatchAction as BatchAction,
+    Disk as Disk,
+    Place as Place,
+    Rule as Rule,
+    Step as Step,
+    StepState as StepState,
+    Stored as Stored,
+    Total as Total,
+)
 from .version import __version__ as __version__

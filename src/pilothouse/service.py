@@ -42,6 +42,7 @@ from pilothouse.gateway.methods.hosts import HostMethods
 from pilothouse.gateway.methods.nodes import NodeMethods
 from pilothouse.gateway.methods.notifications import NotificationMethods
 from pilothouse.gateway.methods.overview import OverviewMethods
+from pilothouse.gateway.methods.tidy import TidyMethods
 from pilothouse.gateway.socket import SocketHandler
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.registry import Hosts
@@ -57,6 +58,8 @@ from pilothouse.store.database import Database, open_database
 from pilothouse.store.gateway.audit import AuditLog
 from pilothouse.store.gateway.revocations import Revocations
 from pilothouse.tasks import Tasks
+from pilothouse.tidy.batches import Batches
+from pilothouse.tidy.survey import Survey
 
 DEMO_LABEL = "Demo laptop"
 
@@ -136,10 +139,13 @@ async def running_gateway(
         connections.on_event(overview.heard)
         chat_names = ChatNames(database, live)
         fleet, token_reports = Fleet(hosts, chat_names, marks), TokenReports(hosts, chat_names)
+        survey = Survey(live, hosts, control, marks, database, require_catalog)
+        batches = Batches(control, chats, audit, database, connections.publish, tasks)
         methods = [
-            CatalogMethods(hosts, fleet, viewers, channels.watcher, control, token_reports, marks),
+            CatalogMethods(hosts, fleet, viewers, channels.watcher, token_reports, marks),
             OverviewMethods(overview, Marker(overview, marks, chats, control), marks, viewers),
-            ChatMethods(live, chats, control, messenger),
+            ChatMethods(live, chats, control, messenger, batches),
+            TidyMethods(survey, batches),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),
             NotificationMethods(channels.push, channels.unheard),

@@ -1,7 +1,5 @@
 import asyncio
 import itertools
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -44,17 +42,14 @@ async def test_an_archived_thread_is_gone_from_the_next_list_until_that_is_undon
     assert await listed(client, search="deep") == [oldest.id]
 
 
-async def test_undo_is_only_for_our_own_archives_and_for_ten_minutes(gateway, store, open_codex):
-    ours, theirs = store(), store()
-    client = await gateway.start()
-    await archive(client, ours.id)
-    await (await open_codex()).call("thread/archive", threadId=theirs.id)
-    with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql, sql:
-        sql.execute("UPDATE archives SET undo_until = undo_until - 601")
+async def test_what_another_codex_archived_can_be_restored(client, other, source):
+    await other.call("thread/archive", threadId=source.id)
 
-    for archived in (ours, theirs):
-        with refused("UNDO_EXPIRED", "codex unarchive"):
-            await client.unarchive_thread(archived.id)
+    await client.unarchive_thread(source.id[-8:])
+
+    assert await listed(client) == [source.id]
+    with refused("NOT_FOUND", "not archived"):
+        await client.unarchive_thread(source.id)
 
 
 async def test_archive_needs_the_confirmation(client, source, tap):

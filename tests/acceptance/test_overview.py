@@ -127,7 +127,11 @@ async def test_machines_are_one_list_with_one_project_and_a_branch_by_its_source
         await client.mark_thread(oldest.id, name=" ")
 
     async def found_by_tag():
-        return [row.thread_id for host in await client.search_threads("tag:Urgent") for row in host.sessions]
+        return [
+            row.thread_id
+            for host in await client.search_threads("tag:Urgent")
+            for row in host.sessions
+        ]
 
     assert await eventually(found_by_tag) == [oldest.id]
 

@@ -163,9 +163,7 @@ class User:
         self._moving.notify()
         # A repeat of what was done already is refused.
         if archived.get(spare):
-            await self.call(
-                "unarchive_thread", spare, fine={"UNDO_EXPIRED", "NOT_FOUND"}, **self._there
-            )
+            await self.call("unarchive_thread", spare, fine={"NOT_FOUND"}, **self._there)
             archived[spare] = not await self.call(
                 "get_thread", spare, fine={"NOT_FOUND"}, **self._there
             )

@@ -145,21 +145,6 @@ async def test_an_invitation(gateway, client):
             await redeem_after(seconds)
 
 
-async def test_undoing_an_archive(gateway, store):
-    async def undo_after(seconds, thread):
-        await client.archive_thread(thread.id, confirm_no_other_runner=True)
-        age(gateway, "archives", "undo_until", seconds)
-        await client.unarchive_thread(thread.id)
-
-    limit, (saved, late, ancient) = STATED["Undoing an archive"], [store() for _ in range(3)]
-    client = await gateway.start()
-    await undo_after(limit - SLACK_SECONDS, saved)
-    for seconds, thread in ((limit + 1, late), (limit * 1000, ancient)):
-        with refused("UNDO_EXPIRED"):
-            await undo_after(seconds, thread)
-    assert await listed(client) == [saved.id]
-
-
 @pytest.mark.timeout(700)
 async def test_git_making_a_worktree(gateway, source, project, tmp_path):
     limit, git = STATED["Git, making a worktree"], shutil.which("git")

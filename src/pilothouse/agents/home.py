@@ -63,6 +63,13 @@ class Turns(NamedTuple):
     backwards_cursor: str | None = None
 
 
+class Unlisted(NamedTuple):
+    """The archived threads of the kinds that are listed, and the parent of each sub-agent."""
+
+    archived: dict[str, Summary]
+    parents: dict[str, str]
+
+
 Fetch: TypeAlias = Callable[[str | None, SortOrder], Awaitable[Turns]]
 
 
@@ -75,6 +82,13 @@ class Thread(Protocol):
     @property
     def is_source(self) -> bool:
         """Say whether it is of a kind that the catalog lists."""
+
+    @property
+    def is_archived(self) -> bool: ...
+
+    @property
+    def revision(self) -> str:
+        """Give a value that changes when it is used, and not when it is archived or restored."""
 
     @property
     def best_page_size(self) -> int:
@@ -138,6 +152,8 @@ class Home(Protocol):
 
     async def resolve(self, matches: Callable[[str], bool]) -> set[str]:
         """Give the ids of the listed threads that match."""
+
+    async def unlisted(self) -> Unlisted: ...
 
     def recent(self) -> AsyncIterator[Summary]:
         """Give the newest threads, ours among them, without the index."""

@@ -3,6 +3,7 @@
 It needs no running agent, and only reads. It is pickled to the process that builds the index.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -76,6 +77,9 @@ Record: TypeAlias = About | Text | Tokens | Undone | Checkpoint
 class Records(Protocol):
     def scan(self) -> Iterator[ThreadFile]:
         """Give one file for each thread, without opening any. Raise `OSError` if it cannot tell."""
+
+    def sizes(self) -> Counter[str]:
+        """Give the bytes of all the files of each thread. Raise `OSError` if it cannot tell."""
 
     def names(self) -> Mapping[str, str]:
         """Give the name of each thread that has one."""

@@ -28,7 +28,7 @@ _PERMISSIONS = (
     "push_subscriptions",
     "push_seed",
 )
-_WORK_TO_DO = ("outbox", "watches", "unheard", "channel_notes", "archives")
+_WORK_TO_DO = ("outbox", "watches", "unheard", "channel_notes", "batches", "batch_steps")
 _JOURNAL_SEQ = "SELECT seq FROM {}.sqlite_sequence WHERE name = 'journal'"
 _HAS_BINDING = "chat_key IN (SELECT chat_key FROM main.bindings)"
 _HAS_CHAT = "chat_key IN (SELECT key FROM main.chats)"

@@ -54,6 +54,16 @@ class Control:
         host_id = chat.host_id if chat else getattr(operation, "host_id", LOCAL_HOST_ID)
         return await self._perform(sender, host_id, operation, chat)
 
+    async def perform_titled(
+        self, sender: Sender, operation: OnThread[None], title: str | None = None
+    ) -> str | None:
+        """Give the thread's title in the audit log. Its host is asked only if none is given."""
+        record = _record(sender, operation.host_id, operation, None)
+        assert record, "It is for operations that are audited."
+        record.title = title
+        await self._perform(sender, operation.host_id, operation, None, record=record)
+        return record.title
+
     async def answer(self, sender: Sender, operation: op.OnRequest) -> None:
         match (await self._chats.request(operation.request_id)).request:
             case ApprovalRequest(session_key=None, host_id=str(host_id)) as request:
@@ -75,9 +85,10 @@ class Control:
         operation: Operation[T],
         chat: Chat | None,
         request: ApprovalRequest | QuestionRequest | None = None,
+        record: Record | None = None,
     ) -> T:
         self._hosts.runner(host_id)
-        if (record := _record(sender, host_id, operation, chat)) is None:
+        if (record := record or _record(sender, host_id, operation, chat)) is None:
             return await self._carry_out(sender, host_id, operation, chat)
         if request:
             record.subject = subject_of(request)
@@ -113,7 +124,7 @@ class Control:
         return result
 
     async def _add_thread_title(self, host_id: str, record: Record, home_id: str | None) -> None:
-        if record.thread_id:
+        if record.thread_id and not record.title:
             with suppress(RefusedError, TimeoutError):
                 asking = self._hosts.catalog(host_id).row(ThreadRef(record.thread_id, home_id))
                 row = await wait_for(asking, _TITLE_SECONDS)

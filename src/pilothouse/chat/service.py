@@ -165,7 +165,9 @@ class ChatService:
             return found
         raise RefusedError(Reason.NOT_FOUND, "This chat has no such image.")
 
-    async def edit(self, key: str, label: str | UnsetType | None, hidden: bool | None) -> None:
+    async def edit(
+        self, key: str, label: str | UnsetType | None = UNSET, hidden: bool | None = None
+    ) -> None:
         def write(sql: Connection) -> None:
             _require(sql, key)
             if label is not UNSET:

@@ -256,7 +256,10 @@ class ThreadCalls(Connected):
     async def unarchive_thread(
         self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
     ) -> None:
-        """Undo an archive that was made through the gateway in the last ten minutes."""
+        """Restore an archived thread, with its archived sub-agents."""
+        if not is_whole(thread.strip().lower()):  # No list has it.
+            why = await self.why_unlisted(thread, host_id=host_id, home_id=home_id)
+            thread = why.thread_id
         await self._ask(op.Unarchive(**await self._locator(thread, host_id, home_id)))
 
     async def steer_thread(

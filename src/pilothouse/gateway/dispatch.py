@@ -45,7 +45,7 @@ class Dispatcher:
         request = _parsed(name, method.request, params)
         if reason := request.why_admin():
             caller.require(Scope.ADMIN, reason)
-        if isinstance(request, Operation):
+        if isinstance(request, Operation) and method.request not in self._handlers:
             return method.to_answer(await self._control.perform(caller.sender, request))
         return method.to_answer(await self._handlers[method.request](request, caller))
 

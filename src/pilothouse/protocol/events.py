@@ -7,6 +7,7 @@ from pilothouse.protocol.chat import ItemUpdate, Notification, RunUpdate
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Shape
+from pilothouse.protocol.tidy import Batch
 
 
 class ChatChange(Shape):
@@ -75,4 +76,5 @@ EVENTS = {
     "terminal.waiting": Event(
         Scope.WRITE, TerminalWaiting, "A session has waited 3 s at its own terminal's prompt."
     ),
+    "tidy.changed": Event(Scope.WRITE, Batch, "A batch has started, got further or ended."),
 }

@@ -154,6 +154,29 @@ def no_such_thread() -> RefusedError:
     )
 
 
+def needs_confirmation() -> RefusedError:
+    return RefusedError(
+        Reason.CONFIRMATION_REQUIRED,
+        "Pilothouse cannot see every Codex client, and one could start between its checks "
+        "and the archive. Make sure that none runs this session, then add "
+        "`--confirm-no-other-runner`.",
+    )
+
+
+def archived_already() -> RefusedError:
+    return RefusedError(Reason.NOT_FOUND, "This session is archived already.")
+
+
+def not_archived() -> RefusedError:
+    return RefusedError(Reason.NOT_FOUND, "This session is not archived.", {"notArchived": True})
+
+
+def used_since() -> RefusedError:
+    return RefusedError(
+        Reason.USED_SINCE, "This session was used after the preview, so it was left as it is."
+    )
+
+
 def no_such_turn() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,

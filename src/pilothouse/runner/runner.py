@@ -32,10 +32,10 @@ from pilothouse.runner.replies import Replies
 from pilothouse.runner.requests import Requests
 from pilothouse.runner.runs import Runs
 from pilothouse.runner.settings import Settings
+from pilothouse.runner.stock import Stocktaker
 from pilothouse.runner.terminals import Terminals
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
-from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.binding import State
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.journal import Journal
@@ -73,7 +73,7 @@ class Runner:
         self.drift = Drift(bindings)
         self.projects = Projects(tasks)
         self.settings = Settings(homes, bindings, rules)
-        self.archiver = Archiver(config, homes, bindings, UndoLog(database))
+        self.archiver = Archiver(config, homes, bindings)
         self.terminals = Terminals(config, database, journal, tasks, is_attended=not is_node)
         self._config = config
         self._homes = homes
@@ -104,6 +104,7 @@ class Runner:
             self._runs,
             self.held,
             self.replies,
+            Stocktaker(config, homes, bindings, self.archiver, self.projects),
             Branches(homes, bindings, self._runs, self.chats, rules),
             ChatBranches(homes, bindings, rules, self.refresh),
         )

@@ -234,5 +234,23 @@ MIGRATIONS = (
         secret TEXT NOT NULL
     );
     CREATE TABLE unheard (tag TEXT PRIMARY KEY, body BLOB NOT NULL);
+    CREATE TABLE batches (
+        position INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        action TEXT NOT NULL,
+        at_ms INTEGER NOT NULL,
+        actor TEXT NOT NULL,
+        name TEXT,
+        undoes TEXT
+    );
+    CREATE TABLE batch_steps (
+        batch_id TEXT NOT NULL REFERENCES batches (id) ON DELETE CASCADE,
+        place TEXT NOT NULL,
+        state TEXT NOT NULL,
+        bytes INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        PRIMARY KEY (batch_id, place)
+    );
+    CREATE INDEX batch_steps_by_place ON batch_steps (place);
     """,
 )

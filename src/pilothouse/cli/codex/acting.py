@@ -14,6 +14,7 @@ from pilothouse.cli.codex.locating import (
     acting_host_option,
     host_option,
     locate,
+    locate_any,
     locate_to_act,
     thread_argument,
 )
@@ -103,7 +104,7 @@ async def archive(
     undo = printable(
         f"{program()} codex unarchive {shlex.join([short_id(found['thread']), *place])}"
     )
-    print_done(f"Archived. To undo that within ten minutes: {undo}", as_json)
+    print_done(f"Archived. To undo that: {undo}", as_json)
 
 
 @click.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
@@ -115,8 +116,8 @@ async def archive(
 async def unarchive(
     client: Client, thread: str, host: str | None, home: str | None, as_json: bool
 ) -> None:
-    """Undo an archive made in the last ten minutes."""
-    found = await locate_to_act(client, thread, host, home)
+    """Restore an archived session."""
+    found = await locate_any(client, thread, host, home, to_act=True)
     await client.unarchive_thread(**found)
     print_done("Restored.", as_json)
 

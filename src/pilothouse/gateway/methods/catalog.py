@@ -14,7 +14,6 @@ from pilothouse.catalog.marks import MarkBook
 from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.watcher import Watcher
-from pilothouse.chat.control import Control
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.connection import Connection
 from pilothouse.handlers import handler
@@ -32,7 +31,6 @@ from pilothouse.protocol.catalog import (
 )
 from pilothouse.protocol.events import HostChange, Progress
 from pilothouse.protocol.methods import catalog as m
-from pilothouse.protocol.methods.operations import Archive
 from pilothouse.protocol.search import LONGEST_QUERY, Hit, TokenReport
 
 T = TypeVar("T")
@@ -46,7 +44,6 @@ class CatalogMethods:
     fleet: Fleet
     viewers: Viewers
     watcher: Watcher
-    control: Control
     token_reports: TokenReports
     marks: MarkBook
     shared: Coalescer[Any] = field(default_factory=lambda: Coalescer(_FOLLOWING_SECONDS))
@@ -123,25 +120,6 @@ class CatalogMethods:
     @handler
     async def resolve(self, asked: m.Resolve, caller: Connection) -> list[Match]:
         return await self.fleet.resolve(asked.id.strip().lower(), asked.host_id)
-
-    @handler
-    async def archive(self, asked: m.ArchiveThread, caller: Connection) -> None:
-        if not asked.confirm_no_other_runner:
-            raise RefusedError(
-                Reason.CONFIRMATION_REQUIRED,
-                "Pilothouse cannot see every Codex client, and one could start between its checks "
-                "and the archive. Make sure that none runs this thread, then add "
-                "`--confirm-no-other-runner`.",
-            )
-        shown = asked.descendants
-        archive = Archive(
-            host_id=asked.host_id,
-            thread_id=asked.thread_id,
-            source_home_id=asked.source_home_id,
-            include_descendants=asked.include_descendants if shown is None else bool(shown),
-            descendants=shown or None,
-        )
-        await self.control.perform(caller.sender, archive)
 
     async def _answer(self, asked: m.GetRow | m.Read, ask: Callable[[], Awaitable[T]]) -> T:
         """However many follow a thread, its host is asked as if one did."""

@@ -29,6 +29,7 @@ from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.requests import Approval, Question
 from pilothouse.protocol.scopes import Scope, allows
 from pilothouse.store.gateway.chats import Query
+from pilothouse.tidy.batches import Batches
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class ChatMethods:
     chats: ChatService
     control: Control
     messenger: Messenger
+    batches: Batches
 
     @handler
     async def list_chats(self, asked: m.ListChats, caller: Connection) -> Chats:
@@ -92,7 +94,9 @@ class ChatMethods:
             await self.control.perform(caller.sender, change)
         if asked.cwd:
             await self.control.perform(caller.sender, op.Relocate(asked.cwd, chat_key=asked.key))
-        await self.chats.edit(asked.key, asked.label, asked.hidden)
+        await self.chats.edit(asked.key, asked.label)
+        if asked.hidden is not None:
+            await self.batches.set_chat(caller.sender, asked.key, archived=asked.hidden)
 
     @handler
     async def reset(self, asked: m.ResetChat, caller: Connection) -> None:

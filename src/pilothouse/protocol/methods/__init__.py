@@ -4,7 +4,15 @@ The gateway's table, its scope checks, a node's commands, the audit log's wordin
 and the reference tables in the docs all come from these declarations.
 """
 
-from pilothouse.protocol.methods import catalog, chats, gateway, notifications, operations, overview
+from pilothouse.protocol.methods import (
+    catalog,
+    chats,
+    gateway,
+    notifications,
+    operations,
+    overview,
+    tidy,
+)
 from pilothouse.protocol.methods.base import AUDIT_WORDING, METHODS, OPERATIONS
 
 __all__ = [
@@ -17,4 +25,5 @@ __all__ = [
     "notifications",
     "operations",
     "overview",
+    "tidy",
 ]

@@ -125,6 +125,8 @@ class Archive(OnThread[None]):
 
     include_descendants: bool = False
     descendants: list[str] | None = None
+    revision: str | None = None
+    """A preview gave it. If the thread has another by now, it is refused."""
 
     def audited(self) -> Audited:
         return Audited("archive", "with its descendants" * self.include_descendants)
@@ -133,7 +135,7 @@ class Archive(OnThread[None]):
 @method("sessions.catalog.unarchive", Scope.WRITE)
 @operation(audit={"unarchive": "Restored an archived thread"})
 class Unarchive(OnThread[None]):
-    """Undo an archive that was made here in the last ten minutes."""
+    """Restore an archived thread, with its archived descendants."""
 
 
 @method("sessions.catalog.steer", Scope.WRITE)

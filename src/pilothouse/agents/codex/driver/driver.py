@@ -189,8 +189,8 @@ class CodexDriver:
             if not error.thread_is_gone:
                 raise
 
-    async def descendants(self, thread_id: str) -> list[Summary]:
-        found = await lookup.descendants(await self._connect(), thread_id)
+    async def descendants(self, thread_id: str, *, archived: bool = False) -> list[Summary]:
+        found = await lookup.descendants(await self._connect(), thread_id, archived=archived)
         return list(map(summaries.summarize, found))
 
     async def rename(self, thread_id: str, name: str) -> None:

@@ -34,12 +34,12 @@ async def thread_named(codex: Codex, fragment: str) -> Thread:
     return thread
 
 
-async def descendants(codex: Codex, thread_id: str) -> list[Thread]:
+async def descendants(codex: Codex, thread_id: str, *, archived: bool = False) -> list[Thread]:
     found: dict[str, Thread] = {}
     cursor, cursors = None, set[str]()
     for _ in range(MAX_DESCENDANT_PAGES):
         try:
-            page = await codex.list_threads(cursor, ancestor=thread_id)
+            page = await codex.list_threads(cursor, ancestor=thread_id, archived=archived)
         except RefusedError as error:
             raise _unverified() from error
         for thread in page.data:

@@ -11,7 +11,16 @@ from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.driver.driver import CodexDriver
 from pilothouse.agents.codex.driver.toolcalls import Tools
-from pilothouse.agents.codex.home import items, moved, sub_agents, summaries, threads, usage, why
+from pilothouse.agents.codex.home import (
+    items,
+    moved,
+    sub_agents,
+    summaries,
+    threads,
+    unlisted,
+    usage,
+    why,
+)
 from pilothouse.agents.codex.home.activity import ActivityMonitor
 from pilothouse.agents.codex.home.indexer import Indexer
 from pilothouse.agents.codex.home.stored import CodexThread
@@ -23,6 +32,7 @@ from pilothouse.agents.home import (
     SortOrder,
     StoredTurn,
     Turns,
+    Unlisted,
     newest_first,
 )
 from pilothouse.agents.index import Position, Summary
@@ -131,6 +141,9 @@ class CodexHome:
                 "The threads are still being indexed. Give the whole id, or try again shortly.",
             )
         return set(filter(matches, self.index.ids()))
+
+    async def unlisted(self) -> Unlisted:
+        return await unlisted.read(await self._connect())
 
     async def recent(self) -> AsyncIterator[Summary]:
         async for thread in threads.recent(await self._connect()):

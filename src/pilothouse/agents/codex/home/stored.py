@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -55,6 +56,18 @@ class CodexThread:
     @property
     def is_source(self) -> bool:
         return summaries.is_source(self.native)
+
+    @property
+    def is_archived(self) -> bool:
+        return self.native.archived
+
+    @property
+    def revision(self) -> str:
+        """The time moves when a turn starts, and the file grows while one runs."""
+        size = 0
+        with suppress(OSError):  # It may be packed, or on another machine.
+            size = Path(self.native.path or "").stat().st_size
+        return f"{self.native.recency_at}:{size}"
 
     @property
     def best_page_size(self) -> int:

@@ -7,6 +7,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.agents.codex.home import summaries
 from pilothouse.agents.codex.home.threads import TurnReader, failed_read, recent
+from pilothouse.agents.codex.home.unlisted import every
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Cause
 from pilothouse.protocol.ids import has_part, is_whole
@@ -18,12 +19,12 @@ async def whole_id(codex: Codex, fragment: str, listed: Callable[[], Awaitable[s
     if is_whole(fragment):
         return fragment
     found = await listed()
-    for archived, kinds in ((True, None), (True, EVERY_SOURCE_KIND), (False, EVERY_SOURCE_KIND)):
-        found |= {
-            thread.id
-            async for thread in recent(codex, archived=archived, kinds=kinds)
-            if has_part(thread.id, fragment)
-        }
+    for threads in (
+        every(codex, archived=True),
+        recent(codex, archived=True, kinds=EVERY_SOURCE_KIND),
+        recent(codex, kinds=EVERY_SOURCE_KIND),
+    ):
+        found |= {thread.id async for thread in threads if has_part(thread.id, fragment)}
     if len(found) > 1:
         raise RefusedError(
             Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id."

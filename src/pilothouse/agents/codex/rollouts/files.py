@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -69,6 +70,14 @@ def scan(home: str) -> Iterator[ThreadFile]:
         if (other := newest.setdefault(file.thread_id, file)) is not file:
             newest[file.thread_id] = max(file, other, key=_rank)
     return iter(newest.values())
+
+
+def sizes(home: str) -> Counter[str]:
+    found = Counter[str]()
+    for entry, name, _ in _walk(home):
+        with suppress(FileNotFoundError):
+            found[name[1]] += entry.stat().st_size
+    return found
 
 
 def find(home: str, rollout_id: str, hint: str | None = None) -> str:

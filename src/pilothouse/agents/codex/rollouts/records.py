@@ -1,5 +1,6 @@
 """A Codex home's threads as records to search and to count tokens by."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,6 +49,9 @@ class CodexRecords:
 
     def scan(self) -> Iterator[ThreadFile]:
         return files.scan(str(self.folder))
+
+    def sizes(self) -> Counter[str]:
+        return files.sizes(str(self.folder))
 
     def names(self) -> Mapping[str, str]:
         path = self.folder / "session_index.jsonl"

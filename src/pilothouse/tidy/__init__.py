@@ -1,0 +1,1 @@
+"""What takes the disk on all hosts, and archiving or restoring many sessions together."""
