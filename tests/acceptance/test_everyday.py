@@ -52,6 +52,7 @@ async def test_no_everyday_control_changes_a_supervised_chats_model(
     assert (await asked("/plan off", "/effort LOW", "Do it"))[0] == "low"
     effort, sent = await asked("/effort default", "Use $tidy")
     assert (effort, "Sweep the floor." in sent) == ("high", True)
+    assert (await client.get_chat(key)).effort is None
     assert "main" in (await asked("/review --base main"))[1]
     assert (await say(client, key, "/review --commit nonesuch")).reason == "BAD_PARAMS"
     assert "low, medium" in (await say(client, key, "/effort heroic")).message.text

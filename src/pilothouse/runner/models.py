@@ -8,7 +8,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Model
 from pilothouse.protocol.methods.operations import DEFAULT
 from pilothouse.protocol.refusals import unknown_model
-from pilothouse.store.host.binding import Binding
+from pilothouse.store.host.binding import Binding, Choices
 from pilothouse.text import one_line
 
 _MIDDLING_EFFORT = "medium"
@@ -55,15 +55,17 @@ def efforts(offer: Offer, name: str | None) -> list[str]:
     return list(dict.fromkeys(effort for model in like_it for effort in model.efforts))
 
 
-def effort(typed: str | None, current: str | None, offer: Offer, model: str | None) -> str:
-    """A thread keeps its last effort, so even the usual one has to be named."""
+def with_effort(choices: Choices, typed: str | None, offer: Offer, model: str | None) -> Choices:
+    """With nothing `typed`, only the model has changed, and it may lack the chosen effort."""
     name = model or offer.usual_model
     allowed = efforts(offer, name)
-    usual = offer.configured_effort or offer.usual_efforts.get(name or "") or _MIDDLING_EFFORT
-    if typed is None:  # Only the model has changed.
-        return current if current in allowed else usual
+    if typed is None:
+        if choices.effort in allowed and not choices.effort_is_default:
+            return choices
+        typed = DEFAULT
     if (wanted := typed.strip().lower()) == DEFAULT:
-        return usual
+        usual = offer.configured_effort or offer.usual_efforts.get(name or "") or _MIDDLING_EFFORT
+        return replace(choices, effort=usual, effort_is_default=True)
     if wanted not in allowed:
         raise RefusedError(
             Reason.UNKNOWN_EFFORT,
@@ -71,7 +73,7 @@ def effort(typed: str | None, current: str | None, offer: Offer, model: str | No
             f"Choose one of: {', '.join(allowed)}.",
             {"efforts": allowed},
         )
-    return wanted
+    return replace(choices, effort=wanted, effort_is_default=False)
 
 
 def _bare(name: str) -> str:

@@ -120,9 +120,7 @@ class Settings:
         if change.effort or (change.model and choices.effort):
             offer = await (await self.homes.connect(binding)).driver.offer(binding.cwd)
             model = changes.get("model", binding.model)
-            choices = replace(
-                choices, effort=models.effort(change.effort, choices.effort, offer, model)
-            )
+            choices = models.with_effort(choices, change.effort, offer, model)
         changes["choices"] = replace(
             choices,
             fast=choices.fast if change.fast is None else change.fast,

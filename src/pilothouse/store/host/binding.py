@@ -24,6 +24,8 @@ class Choices(msgspec.Struct, frozen=True, omit_defaults=True):
     model: str | None = None
     fast: bool | None = None
     effort: str | None = None
+    effort_is_default: bool = False
+    """The operator chose none. A thread keeps its last effort, so the usual one is still named."""
     plan: bool | None = None
     sandbox: str | None = None
     approval_policy: str | None = None
@@ -166,7 +168,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             approval_policy=self.permissions.approval_policy,
             widened=self.permissions.widened,
             handed_back=self.handed_back,
-            effort=self.choices.effort,
+            effort=None if self.choices.effort_is_default else self.choices.effort,
             plan=bool(self.choices.plan),
             queued=self.queued,
             queue_paused=self.queue_paused,
