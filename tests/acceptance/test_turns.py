@@ -186,8 +186,11 @@ async def test_an_image_reaches_the_model_and_is_kept(client, key, model):
     (part,) = [p for m in (await client.history(key)).messages for p in m.content if p.image_id]
     kept = await client.call("chat.image", {"sessionKey": key, "imageId": part.image_id})
     assert base64.b64decode(kept["content"]) == PIXEL
-    with refused("BAD_PARAMS"):
-        await client.send(key, "A script", images=[Image("image/svg+xml", b"<svg/>")])
+    false = {"mimeType": "image/png", "content": base64.b64encode(b"<svg/>").decode()}
+    for attachments, words in ([false], "Attachment 1 is not a PNG"), ([kept] * 21, "20 images"):
+        sending = {"sessionKey": key, "idempotencyKey": "a", "message": "Look"}
+        with refused("BAD_PARAMS", words):
+            await client.call("chat.send", sending | {"attachments": attachments})
     with refused("BAD_PARAMS", "empty"):
         await client.send(key, " \n")
 

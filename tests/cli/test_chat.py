@@ -100,7 +100,10 @@ async def test_input_without_end_is_refused_unread(gateway, client, key, tmp_pat
     gateway.prefix = ("sh", "-c", f'{capped}; exec "$@" < /dev/zero', "sh")
 
     for arguments, words in [
-        (["chat", key, "Look", "--image", str(tmp_path / "endless.png")], "18.75 MiB"),
+        (
+            ["chat", key, "Look", "--image", str(tmp_path / "endless.png")],
+            "is not a PNG",
+        ),
         (["chat", key], "over 1,000,000 characters"),
         (["chat", key, "!approve true"], "over 1,000,000 characters"),
         (["mcp"], "over 10,000,000 characters"),

@@ -39,7 +39,9 @@ async def test_an_operation_sent_to_a_node(gateway, client, key, tap):
 
         for size in (room, room * 3 // 2):  # More would not fit a frame.
             with refused("BAD_PARAMS", f"{room // MIB} MiB"):
-                await client.send(key, "Again", images=[Image("image/png", bytes(size))])
+                await client.send(
+                    key, "Again", images=[Image("image/png", PIXEL.ljust(size, b"\0"))]
+                )
         assert (await said(client, key, "user"))[-1] == "Look"
 
 

@@ -29,6 +29,7 @@ from pilothouse.protocol.chat import (
 )
 from pilothouse.protocol.events import EVENTS
 from pilothouse.protocol.frames import Event
+from pilothouse.protocol.images import checked
 from pilothouse.protocol.methods import chats as m
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.requests import Approval, Decision, Question, Settled
@@ -258,7 +259,8 @@ class ChatCalls(Connected):
 
 
 def _attached(images: Sequence[Image]) -> list[m.Attachment]:
-    return cast(list[m.Attachment], list(images))  # The gateway checks their types.
+    contents = [image.content for image in images]
+    return [m.Attachment(image.mime_type, image.content) for image in checked(contents)]
 
 
 class _Updates:

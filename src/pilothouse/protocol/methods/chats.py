@@ -20,6 +20,7 @@ from pilothouse.protocol.chat import (
     Sent,
     SlashCommand,
 )
+from pilothouse.protocol.images import checked
 from pilothouse.protocol.methods.base import (
     PLACING_A_WORKTREE,
     Count,
@@ -52,18 +53,20 @@ class InHome(Request[T], kw_only=True):
 
 
 class Attachment(Shape):
-    mime_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
-    content: Annotated[bytes, Meta(min_length=1)]
+    """A PNG, JPEG, GIF or WebP image. Its content decides which, and not its `mimeType`."""
+
+    mime_type: str
+    content: bytes
 
 
 class WithPrompt(InChat[T], kw_only=True):
     message: Annotated[str, Meta(max_length=1_000_000)]  # Codex takes little more.
-    attachments: Annotated[list[Attachment], Meta(max_length=20)] = []
+    attachments: list[Attachment] = []
 
     def prompt(self) -> Prompt:
         if not (self.attachments or self.message.strip()):
             raise RefusedError(Reason.BAD_PARAMS, "The message is empty. Write something to send.")
-        return Prompt(self.message, [Image(a.mime_type, a.content) for a in self.attachments])
+        return Prompt(self.message, checked([each.content for each in self.attachments]))
 
 
 @method("sessions.list", Scope.READ)
