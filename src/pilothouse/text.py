@@ -8,6 +8,14 @@ CLIPPED = "\n[… clipped]"
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f"
 _DIRECTION_OVERRIDES = "\u202a-\u202e\u2066-\u2069"
 _UNSAFE = re.compile(f"[{_CONTROLS}{_DIRECTION_OVERRIDES}]")
+_PICTURE = "[\u2190-\u2bff\U0001f000-\U0001faff]"
+_JOINING_LETTER = "[\u0620-\u0dff]"
+# An invisible character hides nothing inside an emoji, or as a joiner in Arabic or Indic writing.
+_MEANT = (
+    f"{_PICTURE}(?:\ufe0f?\u200d{_PICTURE})+"
+    "|\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
+    f"|{_JOINING_LETTER}[\u200c\u200d](?={_JOINING_LETTER})"
+)
 _MAX_UTF8_BYTES_PER_CHARACTER = 4
 
 
@@ -27,7 +35,21 @@ def printable(text: str) -> str:
 
 def revealed(text: str) -> str:
     """Spell out invisible characters too, for text that someone is about to approve."""
-    return "".join(c if c.isprintable() or c in "\n\t" else _spelled(c) for c in text)
+
+    def shown(found: re.Match[str]) -> str:
+        return found[0] if found[1] or found[0].isprintable() else _spelled(found[0])
+
+    return re.sub(f"({_MEANT})|[^ -~\n\t]", shown, text)
+
+
+def with_plain_endings(diff: str) -> str:
+    """A diff with CRLF throughout says so once. With mixed endings, each one may be the change."""
+    lines = re.findall(r"(?m)^(?!--- |\+\+\+ )[-+ ].*$(?!\n\\)", diff)
+    if len(lines) > 1 and len({line[0] for line in lines}) == 1:
+        lines.pop()  # A whole file, whose last line may have no ending.
+    if lines and all(line.endswith("\r") for line in lines):
+        return "(Lines end with CRLF.)\n" + re.sub(r"(?m)\r$", "", diff)
+    return re.sub(r"(?m)\r$", "␍", diff)
 
 
 def exceeds(text: str, max_bytes: int) -> bool:

@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
 import { Step } from "../src/content/Step";
 import type { ItemView } from "../src/gateway/protocol";
-import { draw, settle, texts } from "./kit";
+import { Items } from "../src/screens/transcript/Items";
+import type { Page } from "../src/screens/transcript/pages";
+import { Reading } from "../src/screens/transcript/reading";
+import { draw, serve, settle, texts } from "./kit";
 
 const LS = { kind: "command", command: "/bin/bash -lc 'ls -l'" } as const;
 const MOVE = { path: "/p/a.py", movePath: "/q/b.py", kind: "update", diff: "-a\n+b\n+c\n" };
@@ -36,3 +39,23 @@ test("images are found by their paths in the raw item, and only plain pictures a
   expect(shown).toEqual(["data:image/gif;base64,R0", "data:image/png;base64,iV"]);
   expect(texts(step, "[role=alert]")).toEqual([expect.stringContaining("Only PNG")]);
 });
+
+test.each<ItemView>([LS, { kind: "reasoning" }, { kind: "agent" }, { kind: "other" }])(
+  "the clipped part of a closed step is shown once it is loaded: %j",
+  async (view) => {
+    const text = `$ ${LS.command}\nThe start`;
+    const whole = { id: "a", view, text: `${text}, the end`, raw: { all: "the end" } };
+    serve({ "sessions.catalog.read": () => ({ items: [whole] }) });
+    const clipped = { id: "a", view, text: `${text}\n[… clipped]`, truncated: true };
+    const image = { id: "b", view: { kind: "image" }, truncated: true };
+    const page = { items: [clipped, image], endings: new Map() } as Page;
+    const reading = new Reading({ hostId: "h", threadId: "t" });
+    const shown = await draw(<Items page={page} reading={reading} />);
+    expect(texts(shown, "button")).toEqual(["Load the clipped part"]);
+
+    shown.querySelector("button")!.click();
+    await settle();
+
+    expect(shown.textContent).toContain("the end");
+  },
+);

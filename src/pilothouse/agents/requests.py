@@ -16,6 +16,7 @@ from pilothouse.protocol.requests import (
     QuestionRequest,
 )
 from pilothouse.protocol.shape import JsonObject
+from pilothouse.text import with_plain_endings
 
 Answers: TypeAlias = dict[str, list[str]]
 
@@ -46,7 +47,10 @@ class Permission:
         parts = [
             self.command,
             f"In {self.cwd}" if self.cwd else None,
-            *(f"{change.kind} {change.path}\n{change.diff}" for change in self.changes),
+            *(
+                f"{change.kind} {change.path}\n{with_plain_endings(change.diff)}"
+                for change in self.changes
+            ),
             *self.notes,
         ]
         return ApprovalRequest(

@@ -4,6 +4,7 @@ import { Revealed } from "./Revealed";
 const KINDS: Record<string, string> = { add: "New", delete: "Deleted", update: "Edited" };
 const LINES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 const PATCH_LINES = { ...LINES, "*": "file" };
+const ENDED_LINE = /(?<=^|\n)(?!--- |\+\+\+ )[-+ ][^\n]*(?=$|\n(?!\\))/g;
 
 interface Run {
   kind: string;
@@ -21,11 +22,24 @@ function runsOf(diff: string, kinds: Record<string, string>): Run[] {
   return runs;
 }
 
+/** A diff with CRLF throughout says so once. With mixed endings, each one may be the change. */
+function withPlainEndings(diff: string): { text: string; crlf: boolean } {
+  const lines = diff.match(ENDED_LINE) ?? [];
+  // The last line of a whole file may have no ending.
+  const whole = lines.length > 1 && new Set(lines.map((line) => line[0])).size === 1;
+  const ended = whole ? lines.slice(0, -1) : lines;
+  const crlf = ended.length > 0 && ended.every((line) => line.endsWith("\r"));
+  return { text: diff.replace(/\r(?=\n|$)/g, crlf ? "" : "␍"), crlf };
+}
+
+const CRLF = <span title="Its lines end with CR LF, as on Windows">CRLF</span>;
+
 export function Diff({ change, cwd }: { change: FileChange; cwd?: string }) {
   const paths = change.movePath ? [change.path, change.movePath] : [change.path];
   const short = (path: string) =>
     cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
-  const runs = runsOf(change.diff, LINES);
+  const { text, crlf } = withPlainEndings(change.diff);
+  const runs = runsOf(text, LINES);
   const total = (kind: string) =>
     runs.reduce((sum, run) => sum + (run.kind === kind ? run.lines.length : 0), 0);
   return (
@@ -35,6 +49,7 @@ export function Diff({ change, cwd }: { change: FileChange; cwd?: string }) {
         <code title={paths.join(" → ")}>
           <Revealed text={paths.map(short).join(" → ")} />
         </code>
+        {crlf && CRLF}
         <span class="plus">+{total("added")}</span>
         <span class="minus">−{total("removed")}</span>
       </figcaption>
@@ -44,9 +59,11 @@ export function Diff({ change, cwd }: { change: FileChange; cwd?: string }) {
 }
 
 /** A patch in Codex's own format. It is not taken apart, so that no line of it can go unseen. */
-export function Patch({ text }: { text: string }) {
+export function Patch(patch: { text: string }) {
+  const { text, crlf } = withPlainEndings(patch.text);
   return (
     <figure class="diff">
+      {crlf && <figcaption>{CRLF}</figcaption>}
       <Lines runs={runsOf(text, PATCH_LINES)} />
     </figure>
   );

@@ -1,9 +1,21 @@
 // Control, invisible and direction-changing characters, and every space but the plain one.
-const HIDDEN = /((?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
+const HIDDEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/u;
+// Such a character hides nothing as part of an emoji, or as a joiner in Arabic or Indic writing.
+const MEANT =
+  /\p{RGI_Emoji}|\p{Extended_Pictographic}[\ufe0e\ufe0f]|[\u0620-\u0dff][\u200c\u200d](?=[\u0620-\u0dff])/v;
+const EITHER = new RegExp(`${MEANT.source}|(${HIDDEN.source})`, "gv");
 
 /** Text in which nothing can hide, for someone who is about to approve it. */
 export function Revealed({ text }: { text: string }) {
-  return <>{text.split(HIDDEN).map((part, at) => (at % 2 ? <mark>{name(part)}</mark> : part))}</>;
+  const parts = [];
+  let from = 0;
+  // Looking for emoji is slow, and most text has no need of it.
+  for (const { 1: hidden, index } of HIDDEN.test(text) ? text.matchAll(EITHER) : []) {
+    if (!hidden) continue;
+    parts.push(text.slice(from, index), <mark>{name(hidden)}</mark>);
+    from = index + hidden.length;
+  }
+  return <>{[...parts, text.slice(from)]}</>;
 }
 
 const name = (character: string) =>

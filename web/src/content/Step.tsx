@@ -30,7 +30,9 @@ export function Step(props: Props) {
   const { view = { kind: "other" }, raw, text, cwd, streaming, unfolded, wholeRaw } = props;
   switch (view.kind) {
     case "reasoning":
-      return text ? <Fold summary="Reasoning" body={() => <Markdown text={text} />} /> : null;
+      return text ? (
+        <Fold summary="Reasoning" startsOpen={unfolded} body={() => <Markdown text={text} />} />
+      ) : null;
     case "plan":
       return (
         <div class="plan">
@@ -53,7 +55,7 @@ export function Step(props: Props) {
       );
     }
     case "agent":
-      return <AgentStep view={view} text={text} />;
+      return <AgentStep view={view} text={text} unfolded={unfolded} />;
     case "image":
       return <Pictures view={view} loadRaw={wholeRaw ?? (async () => raw)} />;
     default:

@@ -44,7 +44,15 @@ function Level({ all, parentId, label }: { all: SubAgent[]; parentId?: string; l
   ) : null;
 }
 
-export function AgentStep({ view, text }: { view: ItemView; text: string }) {
+export function AgentStep({
+  view,
+  text,
+  unfolded,
+}: {
+  view: ItemView;
+  text: string;
+  unfolded?: boolean;
+}) {
   const { label, summary, outcome, agentIds = [] } = view;
   const agents = useContext(AgentsInView);
   // Such a step is the only word that a sub-agent has begun, or has been given more to do.
@@ -58,6 +66,7 @@ export function AgentStep({ view, text }: { view: ItemView; text: string }) {
         ))}
       </p>
       <Fold
+        startsOpen={unfolded}
         summary={summary || "Details"}
         body={() => (
           <p class="task" dir="auto">

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pilothouse.cli.terminal.conversation import diff_lines
 from pilothouse.cli.terminal.style import age, program, short_id, styled
 from pilothouse.protocol.requests import Approval, ApprovalRequest, Question, QuestionField
-from pilothouse.text import one_line, revealed
+from pilothouse.text import one_line, revealed, with_plain_endings
 
 
 def boxed(title: str, lines: list[str]) -> str:
@@ -18,14 +18,16 @@ def approval_lines(request: ApprovalRequest, machine: str | None = None) -> list
     """Give all that is being approved, with nothing folded or invisible."""
     lines = []
     if request.command:
-        lines += [styled(line, bold=True) for line in f"$ {revealed(request.command)}".split("\n")]
+        is_patch = request.kind == "patch"
+        command = with_plain_endings(request.command) if is_patch else request.command
+        lines += [styled(line, bold=True) for line in f"$ {revealed(command)}".split("\n")]
     if request.cwd:
         lines.append(f"in {revealed(request.cwd)}")
     if machine:
         lines.append(f"on {machine}")
     for change in request.changes:
         lines.append(styled(revealed(f"{change.kind} {change.path}"), bold=True))
-        lines += diff_lines(revealed(change.diff))
+        lines += diff_lines(revealed(with_plain_endings(change.diff)))
     return lines + revealed("\n".join(request.notes)).splitlines()
 
 

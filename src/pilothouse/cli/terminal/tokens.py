@@ -17,7 +17,7 @@ _COUNT_WIDTH = 8
 _GAP = "  "
 _NARROWEST_BAR, _WIDEST_BAR = 8, 30
 _EIGHTHS = "▏▎▍▌▋▊▉█"
-_UNITS = (("T", 10**12), ("B", 10**9), ("M", 10**6), ("k", 10**3))
+_UNITS = "kMBT"
 
 
 def table(groups: Sequence[TokenGroup], by: Grouping, limit: int) -> Iterator[str]:
@@ -73,11 +73,18 @@ def _total(group: TokenGroup) -> int:
 
 def _sums(groups: Sequence[TokenGroup]) -> list[str]:
     counts = ((each.input, each.cached_input, each.output, _total(each)) for each in groups)
-    return [_rounded(sum(column)) for column in zip(*counts, strict=True)]
+    return [rounded(sum(column)) for column in zip(*counts, strict=True)]
 
 
-def _rounded(count: int) -> str:
-    return next((f"{count / n:.1f}{unit}" for unit, n in _UNITS if count >= n), str(count))
+def rounded(count: int) -> str:
+    """As the page writes it: 999, 1.0k, 251.2k, 1.0M."""
+    if count < 1000:
+        return str(count)
+    for power, unit in enumerate(_UNITS):
+        tenths = (count + 50 * 1000**power) // (100 * 1000**power)
+        if tenths < 10_000 or unit == _UNITS[-1]:
+            break
+    return f"{tenths / 10:.1f}{unit}"
 
 
 def _bar(cells: float) -> str:

@@ -6,7 +6,7 @@ import { useAnswer } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Detail } from "../../ui/Menu";
 import { ChatHost, InHome } from "../../ui/OnHost";
-import { count, folderName } from "../../ui/words";
+import { folderName } from "../../ui/words";
 import { Alive, MessagesOnly } from "../chats/ChatTags";
 import { defaultName } from "../chats/ModelPicker";
 
@@ -51,7 +51,7 @@ export function ChatDetails({ chat }: { chat: Chat }) {
         <Model chat={chat} />
       </Detail>
       <Detail name="Tokens">
-        {count(total)}
+        {total.toLocaleString("en")}
         {!!contextWindow && `, context ${Math.round((100 * context) / contextWindow)}% full`}
       </Detail>
       <Detail name="Sandbox">{chat.sandbox}</Detail>

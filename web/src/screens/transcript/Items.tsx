@@ -19,6 +19,8 @@ const ENDINGS: Record<string, string> = {
   unfinished: "This turn has not finished.",
 };
 
+const CLIPPED = "[… clipped]";
+
 interface Props {
   page: Page;
   reading: Reading;
@@ -78,7 +80,10 @@ function Entry(props: EntryProps) {
   const action = useAction();
   const { view, raw, text = "", truncated } = whole ?? props.item;
   const wholeRaw = async () => (truncated ? (await props.loadWhole()).raw : raw);
-  const onlyImagesClipped = view?.kind === "prompt" && !text.endsWith("clipped]");
+  // Only an unknown step shows its raw form, and an image has a button of its own.
+  const showsClipped =
+    truncated &&
+    ((view?.kind ?? "other") === "other" || JSON.stringify([text, view]).includes(CLIPPED));
   return (
     <>
       {view?.kind === "prompt" ? (
@@ -89,15 +94,16 @@ function Entry(props: EntryProps) {
         <Reply text={text} />
       ) : (
         <Step
+          key={whole ? "whole" : "clipped"} // So that it opens on what was asked for.
           view={view}
           raw={raw}
           text={text}
           cwd={props.cwd}
-          unfolded={props.unfolded}
+          unfolded={props.unfolded || !!whole}
           wholeRaw={wholeRaw}
         />
       )}
-      {truncated && !onlyImagesClipped && (
+      {showsClipped && (
         <button class="reveal" onClick={() => action.run(() => props.loadWhole().then(setWhole))}>
           Load the clipped part
         </button>

@@ -1,8 +1,7 @@
 // Stacked bars: upright for days, and level for the largest of any other groups.
 
 import type { TokenGroup } from "../../gateway/protocol";
-import { count } from "../../ui/words";
-import { total } from "./tokens";
+import { rounded, total } from "./tokens";
 import "./usage.css";
 
 const MOST_BARS = 10;
@@ -25,7 +24,7 @@ export function Chart({ name, overTime, groups }: Props) {
     <figure class="chart" role="img" aria-label={label}>
       {overTime ? (
         <>
-          <div class="scale">{count(most)}</div>
+          <div class="scale">{rounded(most)}</div>
           <div class="upright">
             {groups.map((group) => (
               <Bar key={group.key} group={group} most={most} />
@@ -42,7 +41,7 @@ export function Chart({ name, overTime, groups }: Props) {
             <>
               <bdi>{group.label}</bdi>
               <Bar group={group} most={most} />
-              <span>{count(total(group))}</span>
+              <span>{rounded(total(group))}</span>
             </>
           ))}
         </div>

@@ -7,9 +7,8 @@ import { filter, setFilters } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useAnswerFor } from "../../ui/hooks";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
-import { count } from "../../ui/words";
 import { Chart } from "./Chart";
-import { daysAgo, everyDay, sum, total } from "./tokens";
+import { rounded, daysAgo, everyDay, sum, total } from "./tokens";
 
 const GROUPINGS = [
   ["day", "Day"],
@@ -124,7 +123,7 @@ function Line({ group }: { group: TokenGroup }) {
         <bdi>{group.label}</bdi>
       </th>
       {[group.input, group.cachedInput, group.output, total(group)].map((tokens) => (
-        <td title={tokens.toLocaleString("en")}>{count(tokens)}</td>
+        <td title={tokens.toLocaleString("en")}>{rounded(tokens)}</td>
       ))}
     </tr>
   );

@@ -1,11 +1,20 @@
 import type { TokenGroup } from "../../gateway/protocol";
 
 const DAY_MS = 86_400_000;
+const UNITS = ["k", "M", "B", "T"];
 const NONE = { input: 0, cachedInput: 0, output: 0 };
 
 const dayAt = (utcMs: number) => new Date(utcMs).toISOString().slice(0, 10);
 
 export const total = ({ input, output }: TokenGroup) => input + output;
+
+/** As `pilothouse usage` writes it: 999, 1.0k, 251.2k, 1.0M. */
+export function rounded(count: number): string {
+  if (count < 1000) return String(count);
+  const tenths = (at: number) => Math.floor((count + 50 * 1000 ** at) / (100 * 1000 ** at));
+  const at = UNITS.findIndex((_, each) => tenths(each) < 10_000 || each === UNITS.length - 1);
+  return `${(tenths(at) / 10).toFixed(1)}${UNITS[at]}`;
+}
 
 export function sum(groups: TokenGroup[]): TokenGroup {
   const of = (part: keyof typeof NONE) => groups.reduce((all, group) => all + group[part], 0);
