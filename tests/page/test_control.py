@@ -140,9 +140,9 @@ async def test_a_chat_is_handed_back_and_the_audit_page_tells_of_it(
     await expect(entries).to_have_count(50)
     await page.get_by_role("link", name="Older").click()
     await expect(entries).to_have_count(7)
-    await page.get_by_label("Host").select_option(label="Server")
+    await page.get_by_role("combobox", name="Machine").select_option(label="Server")
     await expect(entries).to_have_count(6)
-    await page.get_by_label("Thread").fill(source.id[-8:])
+    await page.get_by_role("textbox", name="Session").fill(source.id[-8:])
     story = [
         "Took a chat back Done",
         "Took a chat back Refused: OPEN_ELSEWHERE",

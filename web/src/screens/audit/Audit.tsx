@@ -98,7 +98,7 @@ function Entry({ entry }: { entry: AuditEntry }) {
             Folder <Revealed text={cwd} />
           </span>
         )}
-        {thread && <a href={auditPath({ thread })}>Thread {thread.slice(-8)}</a>}
+        {thread && <a href={auditPath({ thread })}>Session {thread.slice(-8)}</a>}
       </div>
     </li>
   );

@@ -36,12 +36,12 @@ export function AuditFilters() {
   return (
     <div class="audit-filters" role="search">
       <label class="field">
-        Host
+        Machine
         <select
           value={host ?? ""}
           onChange={({ currentTarget }) => go(auditPath({ host: currentTarget.value }))}
         >
-          <option value="">All hosts</option>
+          <option value="">All machines</option>
           {[...hostIds].map((id) => (
             <option key={id} value={id}>
               {hostLabel(id)}
@@ -49,7 +49,7 @@ export function AuditFilters() {
           ))}
         </select>
       </label>
-      <Field name="thread" label="Thread" placeholder="Either end of its id" />
+      <Field name="thread" label="Session" placeholder="Either end of its id" />
       <Field name="since" label="From" type="datetime-local" />
       <Field name="until" label="Until" type="datetime-local" />
     </div>

@@ -2,7 +2,7 @@ import { newest } from "../../state/shell";
 import { Icon } from "../../ui/Icon";
 import { Sentence } from "../../ui/Notice";
 
-const HINT = "For another login's threads, run `pilothouse homes add PATH` on its machine.";
+const HINT = "For another login's sessions, run `pilothouse homes add PATH` on its machine.";
 
 export function Homes() {
   const hosts = newest.value?.hosts.value?.filter(({ connected }) => connected);
@@ -24,7 +24,7 @@ export function Homes() {
               {home.error && <span class="tag urgent">Unavailable</span>}
             </p>
           ))}
-          {!homes && <p class="facts">{error ? "Unknown just now" : "Only the default home"}</p>}
+          {!homes && <p class="facts">{error ? "Unknown just now" : "Only the default one"}</p>}
         </div>
       ))}
     </section>

@@ -38,7 +38,7 @@ export function Machines() {
           ))}
           {machines?.length === 0 && (
             <Empty title="Only this machine so far">
-              Invite another, to see its threads in the same list.
+              Invite another, to see its sessions in the same list.
             </Empty>
           )}
           <ul class="members machines">
@@ -89,7 +89,7 @@ function Facts({ machine }: { machine: Node }) {
       <div class="facts">
         <span>Last seen {age(machine.lastSeenAt)}</span>
         <span>
-          Node {machine.version} on {machine.platform}
+          Pilothouse {machine.version} on {machine.platform}
         </span>
         {machine.codexVersion && <span>Codex {machine.codexVersion}</span>}
         <span>ID {machine.nodeId.slice(0, 8)}</span>
@@ -121,7 +121,7 @@ function Actions({ machine, declined }: { machine: Node; declined?: PairRequest 
             running are interrupted, and Away is turned off there
             {connected ? "." : ", as soon as it is back online."}
           </p>
-          <p>Its threads and chats can still be read, and an admin can allow control again.</p>
+          <p>Its sessions and chats can still be read, and an admin can allow control again.</p>
         </ConfirmButton>
       )}
       {!denied("pairing") && <RevokeMachine {...machine} text="Revoke" label={`Revoke ${name}`} />}
@@ -137,7 +137,7 @@ function Invite({ command, warning, close }: NodeInvitation & { close: () => voi
         <CopyButton text={command} what="command" />
       </div>
       <p>
-        It works once, within ten minutes, and lets this gateway list and read the threads there.
+        It works once, within ten minutes, and lets this gateway list and read the sessions there.
       </p>
       <Problem text={warning} />
       <div class="buttons">

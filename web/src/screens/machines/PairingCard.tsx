@@ -19,7 +19,7 @@ export function PairingCard({ request }: { request: PairRequest }) {
       </h2>
       <p>
         Check that its terminal shows the ID <code>{nodeId.slice(0, 8)}</code>.{" "}
-        {abilities.length ? "This gateway could then:" : "It shares no threads."}
+        {abilities.length ? "This gateway could then:" : "It shares no sessions."}
       </p>
       <ul>
         {abilities.map((ability) => (
@@ -60,7 +60,8 @@ export function RevokeMachine({ nodeId, displayName, text, label }: RevokeProps)
     <ConfirmButton text={text} label={label} title="Revoke this machine?" verb="Revoke" work={work}>
       <p>
         <strong dir="auto">{displayName}</strong> (ID {nodeId.slice(0, 8)}) is cut off at once, and
-        its threads leave the list. To bring it back, you must run a new invitation on it.
+        its sessions leave the list, though they stay in its Codex. To bring it back, you must run a
+        new invitation on it.
       </p>
     </ConfirmButton>
   );
@@ -88,8 +89,8 @@ function ControlDialog({ request, close }: { request: PairRequest; close: () => 
         <strong>
           <bdi>{request.displayName}</bdi>
         </strong>
-        , as the user who runs its node. Any device that may approve could let a command there out
-        of its sandbox.
+        , as the user who runs Pilothouse there. Any device that may approve could let a command
+        there out of its sandbox.
       </p>
       <p>You can end this at any time, in Machines.</p>
       <label class="option">
