@@ -1,5 +1,6 @@
 import { render } from "preact";
 import { start } from "./gateway/connection";
+import { forgetStaleDrafts } from "./screens/chat/composer/draft";
 import { followLinks, go } from "./state/route";
 import "./styles/base.css";
 import "./styles/layout.css";
@@ -16,4 +17,5 @@ import { App } from "./app/App";
 start(); // First, as it takes the token out of the address.
 if (location.pathname === "/") go("/sessions", { replace: true });
 followLinks();
+forgetStaleDrafts();
 render(<App />, document.getElementById("app")!);

@@ -50,7 +50,13 @@ test("the Enter that confirms an input method's word neither sends nor completes
   const notes = new Notes(() => undefined);
   const props = { sessionKey: "k", running: false, locked: false, reachable: true, notes };
   const page = await draw([
-    <Composer cwd="/p" onChangeFolder={() => {}} {...props} onSent={() => {}} />,
+    <Composer
+      hostId="gateway:local"
+      cwd="/p"
+      onChangeFolder={() => {}}
+      {...props}
+      onSent={() => {}}
+    />,
     <Keys />,
   ]);
   const box = page.querySelector("textarea")!;

@@ -1,5 +1,7 @@
 // What this browser remembers. With storage blocked or full, it lasts until the tab closes.
 
+import { forgetImages } from "./imageStore";
+
 const PREFIX = "pilothouse.";
 const unsaved = new Map<string, string>();
 
@@ -21,14 +23,21 @@ export function remember(key: string, value: string | undefined) {
   }
 }
 
-export function forgetAll() {
-  unsaved.clear();
+/** The rest of each key that begins so. */
+export function remembered(start: string): string[] {
+  const keys = [...unsaved.keys()];
   try {
     const ours = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
-    for (const key of ours) localStorage.removeItem(key);
+    keys.push(...ours.map((key) => key.slice(PREFIX.length)));
   } catch {
     // Then nothing was stored either.
   }
+  return keys.filter((key) => key.startsWith(start)).map((key) => key.slice(start.length));
+}
+
+export function forgetAll() {
+  for (const key of remembered("")) remember(key, undefined);
+  forgetImages();
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP. */

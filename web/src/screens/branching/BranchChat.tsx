@@ -71,7 +71,7 @@ export function EditMessage({ chat, message, close }: Props & { message: Message
 
 async function attachment(sessionKey: string, imageId: string): Promise<Attachment> {
   const { mimeType, content } = await call("chat.image", { sessionKey, imageId });
-  return { mimeType: mimeType as Attachment["mimeType"], content };
+  return { mimeType, content };
 }
 
 function useTerms(chat: Chat) {

@@ -18,6 +18,7 @@ import { ChatFacts } from "./ChatFacts";
 import { ChatMenu } from "./ChatMenu";
 import { Archived, ChatNotice } from "./ChatNotice";
 import { Composer } from "./composer/Composer";
+import { KeptAnswer } from "./composer/KeptAnswer";
 import { Conversation } from "./conversation";
 import { ChangeFolder } from "./dialogs";
 import { History, type Block } from "./History";
@@ -69,7 +70,9 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
         onEdit={reachable && mayActOn(chat.hostId) ? setEditing : undefined}
       >
         {waiting.map((request) => (
-          <RequestCard key={request.id} request={request} chat={chat} />
+          <KeptAnswer key={request.id} id={request.id}>
+            <RequestCard request={request} chat={chat} />
+          </KeptAnswer>
         ))}
         {running && !waiting.length && reachable && <Waiting text="Codex is working…" />}
         {!running && reachable && (
@@ -87,6 +90,7 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
       <ChatNotice chat={chat} />
       <Composer
         sessionKey={chat.key}
+        hostId={chat.hostId}
         cwd={chat.cwd}
         running={running}
         locked={chat.modelLocked}

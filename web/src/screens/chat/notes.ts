@@ -17,20 +17,20 @@ export interface Note {
 
 export class Notes {
   readonly all = signal<Note[]>([]);
-  #awaited = new Map<string, { typed: string; onRefused: () => void }>();
+  #awaited = new Map<string, { typed: string; onAnswer: (refused: boolean) => void }>();
 
   constructor(private readonly lastMessageId: () => string | undefined) {}
 
-  /** `onTaken` always comes before `onRefused`, whichever frame the gateway sends first. */
-  async send(command: SendMessage, onTaken: () => void, onRefused: () => void) {
+  /** `onTaken` always comes before `onAnswer`, whichever frame the gateway sends first. */
+  async send(command: SendMessage, onTaken: () => void, onAnswer: (refused: boolean) => void) {
     const { idempotencyKey: runId, message: typed } = command;
-    const refusal = new Promise<void>((resolve) => {
-      this.#awaited.set(runId, { typed, onRefused: resolve });
+    const answer = new Promise<boolean>((resolve) => {
+      this.#awaited.set(runId, { typed, onAnswer: resolve });
     });
     const { status, finished } = await call("chat.send", command);
     if (status === "in_flight" && finished) this.#add(runId, ANSWER_LOST, false);
     onTaken();
-    void refusal.then(onRefused);
+    void answer.then(onAnswer);
   }
 
   receive({ runId, message, reason, openedKey }: RunUpdate) {
@@ -45,6 +45,6 @@ export class Notes {
     this.#awaited.delete(runId);
     const note = { typed: sent.typed.trim(), text, refused, after: this.lastMessageId() };
     this.all.value = [...this.all.peek(), note];
-    if (refused) sent.onRefused();
+    sent.onAnswer(refused);
   }
 }

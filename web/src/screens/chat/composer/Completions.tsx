@@ -30,10 +30,9 @@ export function useCompletions(
     : completions(commands, text);
   const found = here?.closed ? [] : offered;
   const options = found.length === 1 && found[0]!.text === text ? [] : found;
-  // Enter must send what is whole as it stands, and guess nothing from a bare sign.
-  const whole = token
-    ? token.typed.length === 1 || mentions.some((mention) => mention.text === token.typed)
-    : /[ /]$/.test(text) || options.some((o) => o.text.trim() === text.toLowerCase());
+  // Enter sends what may be meant as it stands, like `$i` or `@ada`. It completes only a command.
+  const whole =
+    token || /[ /]$/.test(text) || options.some((o) => o.text.trim() === text.toLowerCase());
   const active = here?.at ?? (whole ? -1 : 0);
   const open = options.length > 0;
   const name = token ? (token.typed[0] === "@" ? "Files" : "Skills") : "Commands";

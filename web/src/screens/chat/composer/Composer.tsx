@@ -1,6 +1,6 @@
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../../gateway/connection";
-import type { Attachment } from "../../../gateway/protocol";
+import { recallImage } from "../../../gateway/imageStore";
 import type { Refusal } from "../../../gateway/socket";
 import { useAction } from "../../../ui/hooks";
 import { Icon } from "../../../ui/Icon";
@@ -10,13 +10,13 @@ import type { Notes } from "../notes";
 import { looksLikeCommand } from "./commands";
 import { Completions, useCompletions } from "./Completions";
 import { useDraft, type Way } from "./draft";
+import { attach, attachment, IMAGE_TYPES } from "./images";
 
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const MAX_IMAGE_MIB = 18.75; // They travel in base64, in a frame of 25 MiB.
 const VERBS = { send: "Send", steer: "Steer", queue: "Queue" };
 
 interface Props {
   sessionKey: string;
+  hostId: string;
   cwd: string;
   running: boolean;
   locked: boolean;
@@ -27,7 +27,7 @@ interface Props {
 }
 
 export function Composer(props: Props) {
-  const { sessionKey, cwd, running, locked, reachable, notes, onSent } = props;
+  const { sessionKey, hostId, cwd, running, locked, reachable, notes, onSent } = props;
   const { draft, edit, clear, markUnheard } = useDraft(sessionKey);
   const sending = useAction();
   const other = useAction();
@@ -44,20 +44,23 @@ export function Composer(props: Props) {
   useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
   useFittedHeight(field, [draft.text, running]);
 
-  const giveBack = () => edit((now) => (now.text ? {} : draft));
-  const outgoing = () => ({
+  // A command's images stay until it is answered, since it may be refused.
+  const afterCommand = (refused: boolean) =>
+    refused ? edit((now) => ({ text: now.text || draft.text })) : clear({ ...draft, text: "" });
+  const outgoing = async () => ({
     sessionKey,
     message: draft.text,
     idempotencyKey: draft.key,
-    attachments: draft.images.map(attachment),
+    attachments: await Promise.all(draft.images.map(attachment)),
   });
   const send = async (queue: boolean) => {
-    if (isCommand) await notes.send(outgoing(), () => clear(draft), giveBack);
-    else await call("chat.send", { ...outgoing(), queue }).then(() => clear(draft));
+    const message = await outgoing();
+    if (isCommand) await notes.send(message, () => clear({ ...draft, images: [] }), afterCommand);
+    else await call("chat.send", { ...message, queue }).then(() => clear(draft));
     onSent();
   };
   const steer = async () => {
-    await call("chat.steer", outgoing());
+    await call("chat.steer", await outgoing());
     clear(draft);
     onSent();
   };
@@ -66,6 +69,7 @@ export function Composer(props: Props) {
     isCommand && error.reason === "RUN_IN_PROGRESS" ? steer() : Promise.reject(error);
   const deliver = (chosen: Way) =>
     sending.run(async () => {
+      other.forgetError();
       try {
         await (chosen === "steer" ? steer() : send(chosen === "queue").catch(steerInstead));
       } catch (error) {
@@ -77,11 +81,13 @@ export function Composer(props: Props) {
     event.preventDefault();
     if (ready) deliver(way);
   };
-  const attach = (files: File[]) =>
+  const addImages = (files: File[]) => {
+    sending.forgetError(); // It would stand in the place of this one's.
     other.run(async () => {
-      const urls = await Promise.all(files.map(dataUrl));
-      edit((old) => ({ images: [...old.images, ...urls] }));
+      const added = await attach(files, draft.images, hostId);
+      edit((old) => ({ images: [...old.images, ...added] }));
     });
+  };
 
   return (
     <form class="composer" onSubmit={submit}>
@@ -102,13 +108,14 @@ export function Composer(props: Props) {
       )}
       {draft.images.length > 0 && (
         <div class="attached">
-          {draft.images.map((url, at) => (
+          {draft.images.map(({ id }, at) => (
             <button
+              key={id}
               type="button"
               aria-label={`Remove image ${at + 1}`}
               onClick={() => edit((old) => ({ images: old.images.toSpliced(at, 1) }))}
             >
-              <img src={url} alt="" />
+              <Thumbnail id={id} />
               <Icon name="close" />
             </button>
           ))}
@@ -131,7 +138,7 @@ export function Composer(props: Props) {
           multiple
           accept={IMAGE_TYPES.join()}
           onChange={({ currentTarget }) => {
-            attach([...(currentTarget.files ?? [])]);
+            addImages([...(currentTarget.files ?? [])]);
             currentTarget.value = "";
           }}
         />
@@ -146,7 +153,7 @@ export function Composer(props: Props) {
           value={draft.text}
           onInput={({ currentTarget: { value } }) => edit(() => ({ text: value }))}
           onPaste={({ clipboardData }) =>
-            clipboardData?.files.length && attach([...clipboardData.files])
+            clipboardData?.files.length && addImages([...clipboardData.files])
           }
           onKeyDown={(event) => {
             if (completing.takes(event)) {
@@ -165,7 +172,7 @@ export function Composer(props: Props) {
           <button
             type="button"
             title="Send it when this turn has ended"
-            disabled={!ready && !draft.images.length}
+            disabled={!ready}
             onClick={() => deliver("queue")}
           >
             Queue
@@ -179,24 +186,8 @@ export function Composer(props: Props) {
   );
 }
 
-function attachment(url: string): Attachment {
-  return {
-    mimeType: url.slice("data:".length, url.indexOf(";")) as Attachment["mimeType"],
-    content: url.slice(url.indexOf(",") + 1),
-  };
-}
-
-function dataUrl(file: File): Promise<string> {
-  return new Promise((resolve, reject) => {
-    if (!IMAGE_TYPES.includes(file.type)) {
-      throw new Error(`${file.name} cannot be attached. Choose a PNG, JPEG, GIF or WebP image.`);
-    }
-    if (file.size > MAX_IMAGE_MIB * 2 ** 20) {
-      throw new Error(`${file.name} is over ${MAX_IMAGE_MIB} MiB. Choose a smaller image.`);
-    }
-    const reader = new FileReader();
-    reader.addEventListener("load", () => resolve(reader.result as string));
-    reader.addEventListener("error", () => reject(new Error(`${file.name} could not be read.`)));
-    reader.readAsDataURL(file);
-  });
+function Thumbnail({ id }: { id: string }) {
+  const [url, setUrl] = useState<string>();
+  useLayoutEffect(() => void recallImage(id).then(setUrl), [id]);
+  return url ? <img src={url} alt="" /> : <Icon name="image" />;
 }
