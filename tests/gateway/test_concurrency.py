@@ -47,6 +47,18 @@ async def test_those_who_come_during_a_question_share_the_next_answer(patient):
     assert await asyncio.gather(first, *later) == [1, 3, 3, 3]
 
 
+async def test_during_a_pause_nobody_is_given_an_old_answer_and_all_share_the_next():
+    sharing, numbers = concurrency.Coalescer(pause=0.01), itertools.count(1)
+
+    async def ask():
+        return next(numbers)
+
+    assert await sharing.answer("tail", ask) == 1
+    early = sharing.answer("tail", ask)
+    await asyncio.sleep(0)  # With no pause, it would have been asked by now.
+    assert await asyncio.gather(early, sharing.answer("tail", ask)) == [2, 2]
+
+
 @pytest.mark.parametrize("kind", ["gateway", "node"])
 async def test_a_crowd_that_lists_a_host_together_asks_it_once(kind):
     asked = []
@@ -56,7 +68,10 @@ async def test_a_crowd_that_lists_a_host_together_asks_it_once(kind):
         return RowPage([], "more")
 
     host = SimpleNamespace(host_id=LOCAL_HOST_ID, label="Here", kind=kind, list_rows=list_rows)
-    fleet, queries = Fleet(Hosts(host, host), None), 50 * [ListQuery(limit=5), ListQuery(limit=50)]
+    fleet, queries = (
+        Fleet(Hosts(host, host), None, None),
+        50 * [ListQuery(limit=5), ListQuery(limit=50)],
+    )
 
     lists = await asyncio.gather(*(fleet.pages(each, None, {}, lambda _: None) for each in queries))
 

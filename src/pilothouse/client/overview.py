@@ -1,11 +1,12 @@
 """The calls on the one list of sessions and chats."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
 from pilothouse.client.threads import ThreadCalls
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.methods import overview as m
-from pilothouse.protocol.overview import Overview, Projects
+from pilothouse.protocol.overview import Overview, Projects, Session
 
 
 class OverviewCalls(ThreadCalls):
@@ -22,6 +23,27 @@ class OverviewCalls(ThreadCalls):
     ) -> Overview:
         """Give the sessions and chats of all hosts as one list, newest first."""
         return await self._ask(m.ListSessions(inbox, pinned, project, host_id, tag, limit, cursor))
+
+    @asynccontextmanager
+    async def overview_changes(self) -> AsyncIterator[AsyncIterator[None]]:
+        """Collect a None for each time that the overview changes, from when this is entered."""
+        async with self.events() as events:
+            await self._ask(m.FollowOverview())
+            yield (None async for name, _ in events if name == "sessions.overview.changed")
+
+    async def thread_session(
+        self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
+    ) -> Session:
+        """Give one thread as the overview shows it."""
+        return await self._ask(m.GetSession(**await self._locator(thread, host_id, home_id)))
+
+    async def chat_session(self, key: str) -> Session:
+        """Give one chat as the overview shows it."""
+        return await self._ask(m.GetSession(session_key=key))
+
+    async def list_tags(self) -> list[str]:
+        """Give the tags that are in use."""
+        return await self._ask(m.ListTags())
 
     async def list_projects(
         self, search: str | None = None, *, host_id: str | None = None, limit: int = 100

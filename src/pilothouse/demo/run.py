@@ -1,5 +1,6 @@
 """The whole product on the real Codex, in a temporary folder that goes when it ends."""
 
+import asyncio
 import json
 import shutil
 import tempfile
@@ -12,19 +13,19 @@ from typing import NamedTuple
 from pilothouse.agents.codex.appserver import binary
 from pilothouse.client.client import Client
 from pilothouse.config import load
-from pilothouse.demo import busy_chat, other_codex, samples, terminal
+from pilothouse.demo import busy_chat, marks, other_codex, repositories, samples, terminal
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.gateway.listener import PortInUseError
 from pilothouse.node.machine.run import Joining, open_node
 from pilothouse.ownership import sole_owner
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.service import Address, running_gateway
 from pilothouse.state import DEMO_PREFIX, StateFolder, demo_folders
 from pilothouse.tasks import Tasks, wait_for
 
-_SERVERS_PROJECT = "dockyard-infra"
 _BUSY_PROJECT = "logbook-web"
 _JOINING_SECONDS = 30
 
@@ -36,6 +37,7 @@ class Demo(NamedTuple):
 
 
 class _Laptop(NamedTuple):
+    stored: list[tuple[str, JsonObject]]
     open_thread_id: str
     start_approval: Callable[[Address], Awaitable[None]]
     """It makes a thread wait for an approval, once there is a gateway to ask."""
@@ -49,7 +51,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
         root = Path(stack.enter_context(folder)).resolve()
         model = stack.enter_context(ScriptedModel(samples.reply_to))
         state = _configured(root, homeScope="agent")
-        on_laptop = [t for t in samples.threads() if t["project"] != _SERVERS_PROJECT]
+        on_laptop = [t for t in samples.threads() if not t.get("on_server")]
         home = _scratch_home(state.agent_codex_home, model.url)
         laptop = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
         start = partial(running_gateway, state, load.load(state.config), demo=True)
@@ -65,7 +67,9 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
         await laptop.start_approval(address)
-        with suppress(RefusedError):  # The rest works without it.
+        with suppress(RefusedError):  # The rest works without them.
+            async with Client(address.url, address.token) as client:
+                await marks.apply(client, LOCAL_HOST_ID, laptop.stored)
             await busy_chat.start(address, model, root / "projects" / _BUSY_PROJECT)
         yield Demo(address, laptop.open_thread_id)
 
@@ -77,6 +81,7 @@ async def _laptop(
     """Fill a home, and keep one of its threads running in another Codex, and one open."""
     projects = root / "projects"
     stored = list(zip(await samples.populate(home, projects, threads), threads, strict=True))
+    await asyncio.to_thread(repositories.make, projects)
 
     def sample(state: str) -> tuple[str, Path, JsonObject]:
         thread_id, thread = next((id_, each) for id_, each in stored if state in each)
@@ -94,7 +99,7 @@ async def _laptop(
         await other_codex.begin_turn(codex, thread_id, folder, turn["prompt"])
         thread_id, folder, _ = sample("open")
         await terminal.leave_open(codex, thread_id, folder)
-        yield _Laptop(thread_id, start_approval)
+        yield _Laptop(stored, thread_id, start_approval)
 
 
 @asynccontextmanager
@@ -109,7 +114,8 @@ async def _node(
     state = _configured(gateway.state.path / name.replace(" ", "-").lower())
     home = _scratch_home(state.path / "codex-home", model.url)
     _scratch_home(state.agent_codex_home, model.url)  # For new chats there.
-    await samples.populate(home, state.path / "projects", threads)
+    ids = await samples.populate(home, state.path / "projects", threads)
+    await asyncio.to_thread(repositories.make, state.path / "projects")
     async with Client(gateway.url, gateway.token) as client:
         joining = Joining(
             gateway.url, (await client.invite_node()).code, name=name, allow_control=control
@@ -120,15 +126,14 @@ async def _node(
             tasks.spawn(uplink.run())
             await wait_for(uplink.connected.wait(), _JOINING_SECONDS)
             if control:
-                await _approve(gateway, name)
+                async with Client(gateway.url, gateway.token) as client:
+                    host_id = await client.resolve_host(name)
+                    await client.approve_node(host_id.removeprefix("node:"))
+                    with suppress(RefusedError):
+                        await marks.apply(client, host_id, zip(ids, threads, strict=True))
             yield
         finally:
             await tasks.close()
-
-
-async def _approve(gateway: Address, name: str) -> None:
-    async with Client(gateway.url, gateway.token) as client:
-        await client.approve_node((await client.resolve_host(name)).removeprefix("node:"))
 
 
 def _scratch_home(path: Path, model_url: str) -> ScratchHome:

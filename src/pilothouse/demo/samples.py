@@ -61,6 +61,7 @@ async def populate(
             at=time.time() - thread["hours_ago"] * _HOUR,
             source=thread["source"],
             branch=thread["branch"],
+            remote=remote_of(folder),
         )
         ids.append(stored.id)
         if "name" in thread:
@@ -69,14 +70,19 @@ async def populate(
     return ids
 
 
+def remote_of(folder: Path) -> str:
+    return f"https://git.example.invalid/harbour/{folder.name}.git"
+
+
 def open_turn() -> JsonObject:
     """Give a `prompt` that suits the session which takes replies, and the model's `reply`."""
     return next(dict(thread["open"]) for thread in threads() if "open" in thread)
 
 
 def reply_to(prompt: str) -> str:
-    if prompt == (turn := open_turn())["prompt"]:
-        return str(turn["reply"])
+    for turn in (open_turn(), *(each["continued"] for each in threads() if "continued" in each)):
+        if prompt == turn["prompt"]:
+            return str(turn["reply"])
     return (
         "This is the demo's scripted model, so I cannot act on that. The rest is real Codex: "
         "send `!approve touch hello.txt` to see an approval, or `!ask` for a question. For work "

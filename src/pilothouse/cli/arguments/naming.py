@@ -10,6 +10,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import AGENT_HOME_ID, DEFAULT_HOME_ID, LOCAL_HOST_ID
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import has_part
+from pilothouse.text import fold, one_line
 
 _MOST_CHATS = 1000
 
@@ -71,6 +72,23 @@ def _home_of(chat: Chat) -> str:
 
 async def host_named(client: Client, host: str | None) -> str:
     return await client.resolve_host(host) if host else LOCAL_HOST_ID
+
+
+async def project_named(client: Client, name: str) -> str:
+    """Give the id of the project with a name, a part of one, a folder or an id."""
+    found = (await client.list_projects(name)).projects
+    typed = fold(name.strip())
+    found = [
+        each for each in found if typed in (each.id, fold(each.label), fold(each.folder))
+    ] or found
+    if len(found) == 1:
+        return found[0].id
+    if not found:
+        words = f"No project matches {name!r}. `{program()} sessions` shows each session's project."
+        raise RefusedError(Reason.NOT_FOUND, words)
+    some = ", ".join(f"{each.label} in {each.folder} ({each.id})" for each in found[:5])
+    words = f"More than one project matches {name!r}: {some}. Give its folder or its id."
+    raise RefusedError(Reason.AMBIGUOUS_ID, one_line(words))
 
 
 async def require_home(client: Client, host_id: str, home: str | None) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import click
 
@@ -68,3 +68,9 @@ async def _view(client: Client, chat: Chat, as_json: bool) -> AsyncIterator[Turn
         print_heading(chat)
         with client.updates(chat.key) as updates:
             yield TurnView(client, open_keyboard(), chat.key, updates)
+        await mark_read(client, chat.key)
+
+
+async def mark_read(client: Client, key: str) -> None:
+    with suppress(RefusedError):  # A command may have deleted the chat.
+        await client.mark_chat(key, unread=False)

@@ -84,6 +84,23 @@ async def locate_any(
         raise
 
 
+async def chat_or_thread(
+    client: Client, name: str, host: str | None, home: str | None
+) -> str | Located:
+    """Give the whole key of the chat that has such a key, or else the thread."""
+    try:
+        return (await client.get_chat(name)).key
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND:
+            raise
+    try:
+        return await locate_any(client, name, host, home)
+    except RefusedError as error:
+        if error.reason != Reason.NOT_FOUND or host or home:
+            raise
+    raise RefusedError(Reason.NOT_FOUND, f"No session matches {name!r}. See `pilothouse sessions`.")
+
+
 def place_options(found: Located) -> list[str]:
     """Give the options with which another command finds the same host and home."""
     host_id, home_id = found["host_id"], found["home_id"]

@@ -113,6 +113,8 @@ async def show(
     sub_agents.print_tree(found, agents)
     if not item:
         with suppress(RefusedError):  # An archived thread has no row.
+            await client.mark_thread(**found, unread=False)
+        with suppress(RefusedError):
             await _print_ways_on(client, found)
 
 

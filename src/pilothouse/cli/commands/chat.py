@@ -18,7 +18,7 @@ from pilothouse.cli.chatting.chat_host import (
 )
 from pilothouse.cli.chatting.event_lines import EventLines
 from pilothouse.cli.chatting.heading import print_heading
-from pilothouse.cli.chatting.one_turn import new_run_id, require_success, take_one_turn
+from pilothouse.cli.chatting.one_turn import mark_read, new_run_id, require_success, take_one_turn
 from pilothouse.cli.chatting.turn import TurnView
 from pilothouse.cli.terminal.keyboard import Keyboard, Pipe, at_terminal, open_keyboard
 from pilothouse.cli.terminal.style import aside, complain, program, short_id
@@ -220,6 +220,7 @@ class _OpenChat:
         """Give None if there is news to show first. What was typed is then kept as the draft."""
         tasks = Tasks()
         chat = await self.client.get_chat(self.key)
+        await mark_read(self.client, self.key)
         self.keyboard.fit_to_chat(self.client, chat, self.commands)
         tasks.spawn(self._follow_machine(chat))
         typing = asyncio.create_task(self.keyboard.message(self.draft))

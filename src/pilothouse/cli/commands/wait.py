@@ -9,7 +9,7 @@ from pilothouse import exits
 from pilothouse.cli.arguments.moments import duration
 from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
-from pilothouse.cli.codex.locating import Located, host_option, locate_any
+from pilothouse.cli.codex.locating import Located, chat_or_thread, host_option
 from pilothouse.cli.terminal.requests import card
 from pilothouse.cli.waiting.sessions import (
     ChatSession,
@@ -21,7 +21,7 @@ from pilothouse.cli.waiting.sessions import (
     standings,
 )
 from pilothouse.client.client import Client
-from pilothouse.errors import Reason, RefusedError
+from pilothouse.errors import RefusedError
 
 _OUTCOMES: dict[State, tuple[int, str]] = {
     "finished": (0, "It has finished."),
@@ -75,18 +75,9 @@ async def wait(
 
 
 async def _session_named(client: Client, name: str, host: str | None, home: str | None) -> Session:
-    try:
-        return ChatSession(client, (await client.get_chat(name)).key)
-    except RefusedError as error:
-        if error.reason != Reason.NOT_FOUND:
-            raise
-    try:
-        return await _thread_or_its_chat(client, await locate_any(client, name, host, home))
-    except RefusedError as error:
-        if error.reason != Reason.NOT_FOUND or host or home:
-            raise
-    lists = "`pilothouse chats list` and `pilothouse codex sessions`"
-    raise RefusedError(Reason.NOT_FOUND, f"No chat or thread matches {name!r}. See {lists}.")
+    if isinstance(found := await chat_or_thread(client, name, host, home), str):
+        return ChatSession(client, found)
+    return await _thread_or_its_chat(client, found)
 
 
 async def _thread_or_its_chat(client: Client, found: Located) -> Session:

@@ -13,9 +13,12 @@ from pilothouse.errors import Reason
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID, Host, Row
 from pilothouse.protocol.chat import Chat, Message
 from pilothouse.protocol.ids import short_host_id
+from pilothouse.protocol.overview import Overview
 from pilothouse.text import one_line
 
 _ACTIVITY = {"notLoaded": "unknown", "idle": "idle", "active": "running", "systemError": "error"}
+_STATES = {"needsYou": "needs you", "unknown": ""}
+_COLOURS = {"needsYou": "yellow", "running": "green", "failed": "red"}
 _WIDEST_CELL = 16
 _NARROWEST_CELL = 8
 _GAP = "  "
@@ -43,6 +46,27 @@ def table(host: Host) -> Iterator[str]:
     yield styled(f"{heading}TITLE", dim=True)
     for line, row in zip(lines, host.sessions, strict=True):
         yield line + _title(row, room)
+
+
+def session_table(page: Overview) -> Iterator[str]:
+    sessions, machines = page.sessions, {host.host_id: host.label for host in page.hosts}
+    columns = {
+        "ID": [short_id(each.thread_id or each.session_key or "") for each in sessions],
+        "UPDATED": [age(each.active_at / 1000) for each in sessions],
+        "STATE": [_STATES.get(each.state, each.state) for each in sessions],
+        "MACHINE": [machines.get(each.host_id, short_host_id(each.host_id)) for each in sessions],
+        "PROJECT": [each.project.label for each in sessions],
+    }
+    if len({each.host_id for each in sessions}) == 1:
+        del columns["MACHINE"]
+    heading, lines, room = _grid(columns)
+    yield styled(f"  {heading}NAME", dim=True)
+    for line, session, above in zip(lines, sessions, [None, *sessions], strict=False):
+        under = "↳ " * (above is not None and above.family == session.family)
+        marks = " [pinned]" * session.pinned + "".join(f" #{tag}" for tag in session.tags)
+        name = fitted(one_line(f"{under}{session.name or '(untitled)'}{marks}"), max(room - 2, 8))
+        dot = "● " if session.unread else "  "
+        yield dot + line + styled(name, _COLOURS.get(session.state), bold=session.unread)
 
 
 def chat_table(chats: Sequence[Chat]) -> Iterator[str]:

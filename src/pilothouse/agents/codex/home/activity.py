@@ -129,7 +129,9 @@ class ActivityMonitor:
     async def study(self, codex: Codex, summary: Summary) -> None:
         """Bring one thread up to date, however long that takes."""
         await self._look(codex, good_for=0)
-        if self._in_doubt(summary):
+        last = self._last_turns.get(summary.id)
+        # One that was copied from another home has no turns until it has been read.
+        if self._in_doubt(summary) or (last and not last.ending):
             await asyncio.wait([self._start_asking(codex, summary)])
         self._forget_those_that_moved_on()
 

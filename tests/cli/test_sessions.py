@@ -1,0 +1,37 @@
+from tests.kit.gateway import eventually
+
+
+async def test_the_morning_is_triaged_in_a_terminal(gateway, store):
+    older, newer = store(name="Older"), store(name="Newer\x1b[31m")
+    client = await gateway.start()
+    key = await client.continue_thread(older.id)
+    await client.send(key, "!fail")
+
+    async def inbox():
+        return (await client.overview(inbox=True)).sessions
+
+    async def has_failed():
+        return [each.state for each in await inbox()] == ["failed"]
+
+    await eventually(has_failed)
+    marked = await gateway.cli(
+        "mark", newer.id[-8:], "--pin", "--tag", "A", "--tag", "b", "--unread"
+    )
+    assert marked.out == "Newer [31m: unread, pinned, #a, #b\n"
+    _, source, branch, other = (
+        await gateway.cli("sessions", "--project", " SAMPLE")
+    ).out.splitlines()
+    assert (source[0], branch[0], other[0]) == (" ", "●", "●")
+    assert ("finished" in source, "failed" in branch, "↳ Older" in branch) == (True, True, True)
+    assert other.endswith("[pinned] #a #b")
+
+    await gateway.cli("codex", "show", newer.id, "--json")
+    assert len(await inbox()) == 2
+    await gateway.cli("codex", "show", newer.id)
+    await gateway.cli("chat", key, "Try again")
+    assert (
+        await gateway.cli("sessions", "--inbox")
+    ).out == "Nothing needs you, runs or is unread.\n"
+    assert (await gateway.cli("mark", newer.id, "--untag", "#A", "--json")).json["tags"] == ["b"]
+    missing = await gateway.cli("sessions", "--project", "nothing")
+    assert (missing.status, "No project matches" in missing.err) == (3, True)
