@@ -55,7 +55,7 @@ async def send(to: Subscription, message: bytes, ttl: int, seed: bytes, page_url
     try:
         async with (
             asyncio.timeout(_SECONDS),
-            httpx2.AsyncClient(follow_redirects=False, timeout=None) as client,
+            _client() as client,
             # The answer's body is never read, so it can neither be huge nor be passed on.
             client.stream("POST", url, headers=headers, content=body) as answer,
         ):
@@ -66,6 +66,16 @@ async def send(to: Subscription, message: bytes, ttl: int, seed: bytes, page_url
         else:
             advice = "cannot be reached. Check that the gateway can reach the internet."
         raise ChannelDownError(f"{service} {advice}") from None
+
+
+def _client() -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(follow_redirects=False, timeout=None)
+    except (ImportError, ValueError, httpx2.InvalidURL):
+        raise ChannelDownError(
+            "Push cannot use the proxy in the gateway's environment. "
+            "Name an HTTP proxy in HTTPS_PROXY, and unset ALL_PROXY."
+        ) from None
 
 
 def _parse(endpoint: str) -> httpx2.URL:

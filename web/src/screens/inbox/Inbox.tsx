@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { call, denied, on } from "../../gateway/connection";
+import { call, denied, on, status } from "../../gateway/connection";
 import type { Locator } from "../../gateway/locator";
 import type { Approval, Question } from "../../gateway/protocol";
 import { unheard } from "../../state/notifications";
@@ -47,7 +47,7 @@ export function Inbox() {
 /** Else a tap on an old notification would seem to lead to another request. */
 function Settled() {
   const wanted = filter("request");
-  const isGone = wanted && requests.value?.every(({ id }) => id !== wanted);
+  const isGone = wanted && status.value === "online" && requests.value?.every(({ id }) => id !== wanted);
   return isGone ? <p role="status">The request that you were told of no longer waits.</p> : null;
 }
 
