@@ -36,6 +36,14 @@ CONSTANTS = {
     "An operation sent to a node": "node.gateway.runner:MAX_OPERATION_BYTES",
     "Requests that a node serves at once": "node.machine.uplink:_MOST_AT_ONCE",
     "Notifications that wait for one destination": "store.gateway.outbox:MOST_WAITING",
+    "Ends of watched sessions that nobody has heard of": "store.gateway.unheard:MOST_KEPT",
+    "A push's wait, here and at its service": "channels.push.channel:KEPT_SECONDS",
+    "A push service's time to answer": "channels.push.sending:_SECONDS",
+    "A push endpoint": "protocol.push:LONGEST_ENDPOINT",
+    "Browsers that get push with the gateway's token": (
+        "store.gateway.subscriptions:MOST_FOR_THE_TOKEN"
+    ),
+    "Test pushes from one login, in a minute": "channels.push.channel:MOST_TESTS",
     "A connection's first HTTP request": "gateway.stream:FIRST_REQUEST_SECONDS",
     "Downloading a file of the page": "gateway.routes:DOWNLOAD_SECONDS",
     "Logging in": "gateway.socket:_LOGIN_SECONDS",

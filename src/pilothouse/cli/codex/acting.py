@@ -135,5 +135,5 @@ async def watch(
     """Have the gateway notify you when a running thread finishes."""
     found = await locate(client, thread, host, home)
     await client.watch_thread(**found, watching=not undo)
-    promise = "When it finishes, the gateway tells its notification channels and open pages."
+    promise = "When it finishes you are notified, or else the page tells you under Needs you."
     print_done("No longer watching." if undo else f"Watching. {promise}", as_json)

@@ -89,11 +89,14 @@ async def list_(client: Client, as_json: bool) -> None:
     elif not found:
         click.echo(f"No devices yet. Add one with: {program()} devices invite")
     else:
-        click.echo(styled(f"{'ID':10}{'JOINED':10}{'SEEN':11}{'ACCESS':24}NAME", dim=True))
+        click.echo(
+            styled(f"{'ID':10}{'JOINED':10}{'SEEN':11}{'PUSH':6}{'ACCESS':24}NAME", dim=True)
+        )
         for device in found:
             seen = "connected" if device.connected else age(device.last_seen_at / 1000)
             times = f"{age(device.created_at / 1000):10}{seen:11}"
-            click.echo(f"{device.id:10}{times}{device.access:23} {one_line(device.name)}")
+            push = "on" if device.push else "off"
+            click.echo(f"{device.id:10}{times}{push:6}{device.access:23} {one_line(device.name)}")
 
 
 @devices.command(epilog=example('pilothouse devices rename 9f3c51aa "Work phone"'))

@@ -47,7 +47,8 @@ export function Inbox() {
 /** Else a tap on an old notification would seem to lead to another request. */
 function Settled() {
   const wanted = filter("request");
-  const isGone = wanted && status.value === "online" && requests.value?.every(({ id }) => id !== wanted);
+  const isGone =
+    wanted && status.value === "online" && requests.value?.every(({ id }) => id !== wanted);
   return isGone ? <p role="status">The request that you were told of no longer waits.</p> : null;
 }
 

@@ -37,7 +37,9 @@ export function NotificationSwitch() {
     <div class="notifications">
       <p role="status">
         <Sentence
-          text={isSettingUp ? "Setting up…" : WORDS[isOn && endpoint && !problem ? "pushed" : setting]}
+          text={
+            isSettingUp ? "Setting up…" : WORDS[isOn && endpoint && !problem ? "pushed" : setting]
+          }
         />
         {isOn && isSent && " A test was sent. If none shows, check Do Not Disturb."}
       </p>
