@@ -2,7 +2,7 @@ from tests.kit.gateway import eventually
 
 
 async def test_the_morning_is_triaged_in_a_terminal(gateway, store):
-    older, newer = store(name="Older"), store(name="Newer\x1b[31m")
+    older, newer = (store(name=name, remote=None) for name in ("Older", "Newer\x1b[31m"))
     client = await gateway.start()
     key = await client.continue_thread(older.id)
     await client.send(key, "!fail")
@@ -19,7 +19,7 @@ async def test_the_morning_is_triaged_in_a_terminal(gateway, store):
     )
     assert marked.out == "Newer [31m: unread, pinned, #a, #b\n"
     _, source, branch, other = (
-        await gateway.cli("sessions", "--project", " SAMPLE")
+        await gateway.cli("sessions", "--project", " PROJECT")
     ).out.splitlines()
     assert (source[0], branch[0], other[0]) == (" ", "●", "●")
     assert ("finished" in source, "failed" in branch, "↳ Older" in branch) == (True, True, True)
