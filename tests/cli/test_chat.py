@@ -99,11 +99,9 @@ async def test_input_without_end_is_refused_unread(gateway, client, key, tmp_pat
     capped = "ulimit -v 1000000 2>/dev/null"  # macOS has no such cap.
     gateway.prefix = ("sh", "-c", f'{capped}; exec "$@" < /dev/zero', "sh")
 
+    pictured = await gateway.cli("chat", key, "Look", "--image", str(tmp_path / "endless.png"))
+    assert (pictured.status, "endless.png is not a PNG" in pictured.err) == (4, True)
     for arguments, words in [
-        (
-            ["chat", key, "Look", "--image", str(tmp_path / "endless.png")],
-            "is not a PNG",
-        ),
         (["chat", key], "over 1,000,000 characters"),
         (["chat", key, "!approve true"], "over 1,000,000 characters"),
         (["mcp"], "over 10,000,000 characters"),

@@ -1,3 +1,4 @@
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -98,7 +99,9 @@ async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway,
             async with in_terminal(gateway, "chat", busy["key"]) as terminal:
                 await terminal.expect("  sub-agent: Check the old entries")
         key = (await gateway.cli("codex", "continue", host["sessions"][0]["threadId"])).out.strip()
-        assert "42" in (await gateway.cli("chat", key, "!approve expr 6 \\* 7", stdin="y\n")).out
+        turn = await gateway.cli("chat", key, "!approve expr 6 \\* 7", stdin="y\n")
+        assert "42" in turn.out
+        assert not re.search("bubblewrap on PATH|Model metadata", turn.out + turn.err)
         await gateway.stop(kill)
 
     # Any Codex that sandboxes a command shares one empty lock, which is not the demo's to remove.

@@ -16,6 +16,7 @@ from pilothouse.config import load
 from pilothouse.demo import busy_chat, marks, other_codex, repositories, samples, terminal
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
+from pilothouse.demo.prerequisites import bubblewrap_on_path, describe_models
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.gateway.listener import PortInUseError
 from pilothouse.node.machine.run import Joining, open_node
@@ -49,6 +50,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
     async with AsyncExitStack() as stack:
         folder = tempfile.TemporaryDirectory(prefix=DEMO_PREFIX, ignore_cleanup_errors=True)
         root = Path(stack.enter_context(folder)).resolve()
+        stack.enter_context(bubblewrap_on_path())
         model = stack.enter_context(ScriptedModel(samples.reply_to))
         state = _configured(root, homeScope="agent")
         on_laptop = [t for t in samples.threads() if not t.get("on_server")]
@@ -138,7 +140,8 @@ async def _node(
 
 def _scratch_home(path: Path, model_url: str) -> ScratchHome:
     home = ScratchHome(path, model_url)
-    home.configure(settings="allow_login_shell = false")  # The user's profile would miss HOME.
+    no_profile = "allow_login_shell = false"  # The user's would miss HOME.
+    home.configure(settings=f"{no_profile}\n{describe_models(path)}")
     return home
 
 
