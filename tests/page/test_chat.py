@@ -115,6 +115,12 @@ async def test_a_pasted_image_reaches_the_model_and_loads_on_request(chat, model
     }"""
     await message_box(chat).evaluate(paste, base64.b64encode(PIXEL).decode())
     await expect(button(chat, "Remove image 1")).to_be_visible()
+    await chat.reload()
+    await expect(chat.locator(".attached img")).to_have_js_property("naturalWidth", 1)
+    await chat.locator("[type=file]").set_input_files(
+        {"name": "cut.png", "mimeType": "image/png", "buffer": PIXEL[:20]}
+    )
+    await expect(chat.get_by_role("alert")).to_contain_text("cut.png is damaged")
     await send(chat, "\n\n".join(f"Paragraph {n}." for n in range(60)))
     await expect(replies(chat).get_by_text("Paragraph 59.")).to_be_in_viewport()
 
@@ -129,6 +135,8 @@ async def test_a_question_is_answered_and_a_secret_is_masked_and_not_kept(
 ):
     await send(chat, "!ask")
     await chat.get_by_role("radio", name="Spaces").check()
+    await chat.reload()
+    await expect(chat.get_by_role("radio", name="Spaces")).to_be_checked()
     await button(chat, "Answer").click()
     await expect(replies(chat).last).to_contain_text("Spaces")
     await expect(button(chat, "Send")).to_be_visible()

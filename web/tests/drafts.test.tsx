@@ -10,6 +10,8 @@ import { Notes } from "../src/screens/chat/notes";
 import { RequestCard } from "../src/screens/inbox/RequestCard";
 import { draw, emit, range, ScriptedSocket, sent, serve, settle, texts } from "./kit";
 
+vi.stubGlobal("createImageBitmap", async () => ({ close() {} })); // Only a browser decodes.
+
 const gif = (size = 6) => new File(["GIF89a".padEnd(size)], "a.png", { type: "image/png" });
 
 async function composer(hostId = "gateway:local") {

@@ -58,6 +58,9 @@ async function asImage(file: File): Promise<File> {
   const text = String.fromCharCode(...new Uint8Array(start));
   const [type] = Object.entries(SIGNATURES).find(([, signature]) => signature.test(text)) ?? [];
   if (!type) throw new Error(`${file.name} is not a PNG, JPEG, GIF or WebP image.`);
+  const picture = await createImageBitmap(file).catch(() => undefined);
+  if (!picture) throw new Error(`${file.name} is damaged. Save it again, or choose another image.`);
+  picture.close();
   return new File([file], file.name, { type });
 }
 
