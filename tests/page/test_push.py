@@ -21,7 +21,11 @@ TAP = """() => new Promise((waitUntil) => {
   const notification = { ...shown.at(-1), close() {} };
   dispatchEvent(Object.assign(new Event("notificationclick"), { notification, waitUntil }));
 })"""
+# A tab's wait for a push ends when the test says so.
 RECORD_IN_TAB = """
+window.waits = [];
+const later = setTimeout;
+window.setTimeout = (work, ms) => (ms === 4000 ? waits.push(work) : later(work, ms));
 window.shown = [];
 ServiceWorkerRegistration.prototype.showNotification = async (title) => void shown.push(title);
 """
@@ -99,7 +103,11 @@ async def test_a_push_is_shown_once_and_a_tap_opens_the_very_request(
         await say(client, key, "!fail")
         await inbox.titles(4)
         await deliver(inbox.messages[3])
+        await eventually(lambda: page.evaluate(IS_TOLD, inbox.messages[3]["tag"]))
         await say(client, key, "This push is late")
+        await inbox.titles(5)
+        await eventually(lambda: page.evaluate("waits.length >= 2"))
+        await page.evaluate("waits.forEach((end) => end())")
         await eventually(lambda: page.evaluate("shown.length"))
         await deliver(inbox.messages[4])
         await deliver(inbox.messages[0])
