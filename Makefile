@@ -11,7 +11,7 @@ PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 PAGE := src/pilothouse/page/index.html
 SIDE_BY_SIDE := --no-print-directory -j 4
 
-.PHONY: run check test lint lint-python lint-types lint-page quick page fresh-page browser ntfy
+.PHONY: run check test lint lint-python lint-types lint-page quick page fresh-page browser ntfy caddy
 .PHONY: screenshot interop trials test-oldest bench format lock clean
 
 run: fresh-page  ## Set up and serve; starts the demo on a machine with no Codex home
@@ -21,7 +21,7 @@ check: $(VENV)/.dev  ## The linters, the type checkers and every test that start
 	@$(MAKE) $(SIDE_BY_SIDE) quick lint
 
 test:  ## Every check that CI runs
-	@$(MAKE) $(SIDE_BY_SIDE) ntfy browser lint
+	@$(MAKE) $(SIDE_BY_SIDE) ntfy caddy browser lint
 	@$(MAKE) --no-print-directory fresh-page
 	$(PYTEST)
 
@@ -55,15 +55,16 @@ $(PAGE): $(WEB)
 browser: $(VENV)/.dev
 	@$(BIN)/python -m tests.kit.browser
 
-# A real server for the notification tests, which are skipped if it cannot be had.
-ntfy: | $(BIN)/pip
-	@command -v ntfy >/dev/null || test -x $(VENV)/ntfy/bin/ntfy || \
-		micromamba create -y -p $(abspath $(VENV))/ntfy -c conda-forge ntfy >/dev/null 2>&1 || true
+# Real servers for the tests of notifications and of a proxy, which are skipped without them.
+caddy: ntfy  # Two micromambas at once would contend for their cache.
+ntfy caddy: | $(BIN)/pip
+	@command -v $@ >/dev/null || test -x $(VENV)/$@/bin/$@ || \
+		micromamba create -y -p $(abspath $(VENV))/$@ -c conda-forge $@ >/dev/null 2>&1 || true
 
 screenshot: browser fresh-page  ## Take the README's picture from the demo
 	$(BIN)/python -m docs.screenshot
 
-test-oldest: browser fresh-page ntfy  ## The tests, on the oldest supported Codex
+test-oldest: browser fresh-page ntfy caddy  ## The tests, on the oldest supported Codex
 	$(BIN)/pip install -q --upgrade --target $(VENV)/oldest openai-codex-cli-bin==$(OLDEST_CODEX)
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 

@@ -69,6 +69,12 @@ from .protocol.overview import (
     Session as Session,
     State as State,
 )
+from .protocol.phone import (
+    PhoneAddress as PhoneAddress,
+    PhoneStatus as PhoneStatus,
+    TailscaleOffer as TailscaleOffer,
+    Way as Way,
+)
 from .protocol.push import PushStatus as PushStatus
 from .protocol.requests import (
     Approval as Approval,

@@ -42,7 +42,9 @@ from pilothouse.gateway.methods.hosts import HostMethods
 from pilothouse.gateway.methods.nodes import NodeMethods
 from pilothouse.gateway.methods.notifications import NotificationMethods
 from pilothouse.gateway.methods.overview import OverviewMethods
+from pilothouse.gateway.methods.phone import PhoneMethods
 from pilothouse.gateway.methods.tidy import TidyMethods
+from pilothouse.gateway.phone.access import PhoneAccess
 from pilothouse.gateway.socket import SocketHandler
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.registry import Hosts
@@ -82,6 +84,7 @@ async def running_gateway(
         stack.callback(listener.close)
         token = _token(state, config)
         live = LiveConfig(config)
+        listener.addresses.follow(live)
         database = await stack.enter_async_context(open_database(state.database))
         backlog = Backlog(database)
         stack.push_async_callback(backlog.try_flush)
@@ -141,6 +144,7 @@ async def running_gateway(
         fleet, token_reports = Fleet(hosts, chat_names, marks), TokenReports(hosts, chat_names)
         survey = Survey(live, hosts, control, marks, database, require_catalog)
         batches = Batches(control, chats, audit, database, connections.publish, tasks)
+        phone = PhoneAccess(live, listener)
         methods = [
             CatalogMethods(hosts, fleet, viewers, channels.watcher, token_reports, marks),
             OverviewMethods(overview, Marker(overview, marks, chats, control), marks, viewers),
@@ -150,6 +154,7 @@ async def running_gateway(
             DeviceMethods(devices, connections, audit, addresses),
             NotificationMethods(channels.push, channels.unheard),
             NodeMethods(pairing, audit, addresses),
+            PhoneMethods(phone, audit),
         ]
         handler_for = partial(
             SocketHandler,
@@ -162,6 +167,7 @@ async def running_gateway(
             gateway_tasks=tasks,
         )
         await stack.enter_async_context(listener.serving(lambda each: handler_for(each).serve()))
+        await stack.enter_async_context(phone.serving(temporary=demo))
         note = GatewayNote(os.getpid(), addresses.local_url, token, addresses.fingerprint)
         write_atomically(state.note, msgspec.json.encode(note))
         stack.callback(state.note.unlink, missing_ok=True)

@@ -13,9 +13,16 @@ import "./styles/everyday.css";
 import "./styles/branches.css";
 import "./styles/narrow.css";
 import { App } from "./app/App";
+import { Arrival } from "./screens/devices/Arrival";
 
 start(); // First, as it takes the token out of the address.
 if (location.pathname === "/") go("/sessions", { replace: true });
 followLinks();
 forgetStaleDrafts();
-render(<App />, document.getElementById("app")!);
+render(
+  <>
+    <App />
+    <Arrival />
+  </>,
+  document.getElementById("app")!,
+);

@@ -4,12 +4,13 @@ from pilothouse.client.chats import ChatCalls, Update
 from pilothouse.client.members import MemberCalls
 from pilothouse.client.notifications import NotificationCalls
 from pilothouse.client.overview import OverviewCalls
+from pilothouse.client.phone import PhoneCalls
 from pilothouse.client.tidy import TidyCalls
 
 __all__ = ["Client", "Update"]
 
 
-class Client(OverviewCalls, ChatCalls, MemberCalls, NotificationCalls, TidyCalls):
+class Client(OverviewCalls, ChatCalls, MemberCalls, PhoneCalls, NotificationCalls, TidyCalls):
     """A connection to a gateway, to use with `async with`.
 
     With no `url` or `token` it uses `PILOTHOUSE_URL` and `PILOTHOUSE_TOKEN`, or else the gateway

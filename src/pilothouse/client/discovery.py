@@ -11,6 +11,10 @@ DEFAULT_URL = "ws://127.0.0.1:18889"
 _SCHEMES = {"ws": "ws", "wss": "wss", "http": "ws", "https": "wss"}
 
 
+class NoGatewayError(ConnectionFailedError):
+    """None was named, and none runs on this machine."""
+
+
 class Target(NamedTuple):
     url: str
     token: str
@@ -27,7 +31,7 @@ def find_gateway(url: str | None, token: str | None) -> Target:
             "This machine is a node. Run that on its gateway, or give `--url` and `--token`."
         )
     if not (url or local or token):
-        raise ConnectionFailedError(
+        raise NoGatewayError(
             "No gateway is running. Start one with `pilothouse`, or give `--url` and `--token`."
         )
     url, token_in_link = socket_url(url or (local.url if local else DEFAULT_URL))

@@ -49,9 +49,13 @@ class LiveConfig:
             if seen == previous and seen != applied:
                 applied = seen
                 try:
-                    self._apply(await asyncio.to_thread(load.reload, self.current))
+                    await self.reload()
                 except load.ConfigError as error:
                     self._error = f"Keeping the last good configuration. {error}"
+
+    async def reload(self) -> None:
+        """Apply the file now, as after an edit of our own."""
+        self._apply(await asyncio.to_thread(load.reload, self.current))
 
     def _fingerprint(self) -> tuple[int, ...]:
         try:
@@ -77,4 +81,6 @@ def ignored_keys_warning(config: Config) -> str | None:
 def _read_only_at_start(config: Config) -> object:
     connection = msgspec.structs.asdict(config.codex.app_server)
     del connection["sandbox"], connection["approval_policy"], connection["default_workspace_dir"]
-    return config.gateway, connection
+    gateway = msgspec.structs.asdict(config.gateway)
+    del gateway["public_url"], gateway["phone"]
+    return gateway, connection

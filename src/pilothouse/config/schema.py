@@ -46,6 +46,16 @@ class Tls(Section, frozen=True):
     key_path: Text | None = None
 
 
+class Phone(Section, frozen=True):
+    """What `pilothouse phone` has set up."""
+
+    url: WebUrl | None = None
+    tailscale_target: Text | None = None
+    bind: Text | None = None
+    cert_path: Text | None = None
+    key_path: Text | None = None
+
+
 class Gateway(Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 18889
     bind: Text = "loopback"
@@ -53,6 +63,7 @@ class Gateway(Section, frozen=True):
     tls: Tls = Tls()
     allow_insecure: bool = False
     public_url: WebUrl | None = None
+    phone: Phone = Phone()
 
 
 class SessionCatalog(Section, frozen=True):

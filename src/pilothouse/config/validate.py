@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import inspect
@@ -19,6 +20,11 @@ S = TypeVar("S", bound=Section)
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _SIMILAR_ENOUGH = 0.75
 _CODEX_KEYS = {field.encode_name for field in msgspec.structs.fields(Codex)}
+
+
+def escaped(text: str) -> str:
+    """Give what to write in the file so that it reads as this text, with no variable in it."""
+    return _VARIABLE.sub(r"$\g<0>", text)
 
 
 class Validator:
@@ -78,8 +84,8 @@ class Validator:
         return value
 
     def _variable(self, match: re.Match[str]) -> str:
-        escaped, name = match.groups()
-        if escaped:
+        is_escaped, name = match.groups()
+        if is_escaped:
             return match[0][1:]
         if not self._environ.get(name):
             raise ValueError(f"uses ${{{name}}}, which is not set; set it, or write the value")
@@ -157,6 +163,11 @@ def _contradictions(document: Document) -> Iterator[str]:
             yield 'gateway.bind must be "loopback", "lan" or an IP address'
     if bool(gateway.tls.cert_path) != bool(gateway.tls.key_path):
         yield "gateway.tls needs both certPath and keyPath"
+    for name, address in (("publicUrl", gateway.public_url), ("phone.url", gateway.phone.url)):
+        try:
+            _ = urlsplit(address or "").port
+        except ValueError as error:
+            yield f"gateway.{name} must be a URL that a browser can open ({error})"
 
     server = document.plugins.entries.codex.config.app_server
     url, key = server.url or "", f"{openclaw.CODEX}.appServer.url"

@@ -5,14 +5,14 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import psutil
 from websockets import CloseCode, State
-from websockets.asyncio.server import serve
+from websockets.asyncio.server import ServerConnection, serve
 
 from pilothouse.config import schema
 from pilothouse.config.load import ConfigError
@@ -39,8 +39,7 @@ class Listener:
         self._settings = settings
         address = ipaddress.ip_address(_NAMED_ADDRESSES.get(settings.bind.lower(), settings.bind))
         self.certificate = _path(settings.tls.cert_path)
-        self._loopback = address.is_loopback
-        if not (self._loopback or self.certificate or settings.allow_insecure):
+        if not (address.is_loopback or self.certificate or settings.allow_insecure):
             raise ConfigError(
                 f"gateway.bind is {settings.bind}, which would send the token in the clear. Set "
                 "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
@@ -52,24 +51,44 @@ class Listener:
             return f"{scheme}://{f'[{host}]' if ':' in str(host) else host}:{port}"
 
         loopback = "::1" if address.version == 6 else "127.0.0.1"
-        outside_url = settings.public_url and settings.public_url.rstrip("/")
-        if not (outside_url or self._loopback):
-            outside_url = url_of(_own_address() if address.is_unspecified else address)
+        bound_url = None
+        if not address.is_loopback:
+            bound_url = url_of(_own_address() if address.is_unspecified else address)
         local_url = url_of(loopback if address.is_unspecified else address)
-        self.addresses = Addresses(local_url, outside_url, *inspect(self.certificate))
+        self.addresses = Addresses(settings, local_url, bound_url, *inspect(self.certificate))
 
     def close(self) -> None:
         self._socket.close()
 
     @asynccontextmanager
     async def serving(self, converse: Callable[[Stream], Awaitable[None]]) -> AsyncIterator[None]:
+        self._converse = converse
+        async with self._serving(self._socket, self._tls()):
+            yield
+
+    @asynccontextmanager
+    async def also_serving(self, bind: str, port: int, tls: ssl.SSLContext) -> AsyncIterator[None]:
+        """While serving, do so at a further address too. Raise `OSError` if it cannot be had."""
+        with closing(SparingSocket(_listen(bind, port))) as listening:
+            async with self._serving(listening, tls):
+                yield
+
+    async def _greet(self, stream: ServerConnection) -> None:
+        if stream.request:
+            self.addresses.note_arrival(stream.request.path)
+        await self._converse(cast(Stream, stream))
+
+    @asynccontextmanager
+    async def _serving(
+        self, listening: socket.socket, tls: ssl.SSLContext | None
+    ) -> AsyncIterator[None]:
         streams: set[Stream] = set()
         server = await serve(
-            lambda stream: converse(cast(Stream, stream)),
-            sock=self._socket,
+            self._greet,
+            sock=listening,
             backlog=_BACKLOG,
             create_connection=cast(type[Stream], partial(Stream, open_streams=streams)),
-            process_request=partial(route, OwnOrigins(self._settings.public_url, self._loopback)),
+            process_request=partial(route, OwnOrigins(self.addresses)),
             server_header=None,
             compression=None,
             open_timeout=None,
@@ -78,7 +97,9 @@ class Listener:
             max_queue=1,
             # Never reached. A ping that waited for room to be sent in would never time out.
             write_limit=2 * MAX_BUFFERED_BYTES,
-            **self._tls(),
+            ssl=tls,
+            ssl_handshake_timeout=FIRST_REQUEST_SECONDS if tls else None,
+            ssl_shutdown_timeout=DOWNLOAD_SECONDS if tls else None,
         )
         try:
             yield
@@ -93,9 +114,9 @@ class Listener:
             with suppress(TimeoutError):
                 await wait_for(server.wait_closed(), _SHUTDOWN_SECONDS)
 
-    def _tls(self) -> dict[str, Any]:
+    def _tls(self) -> ssl.SSLContext | None:
         if not self.certificate:
-            return {}
+            return None
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:
             context.load_cert_chain(self.certificate, _path(self._settings.tls.key_path))
@@ -104,17 +125,12 @@ class Listener:
                 f"The TLS certificate and key cannot be loaded ({error.strerror}). "
                 "Check gateway.tls.certPath and keyPath."
             ) from error
-        return {
-            "ssl": context,
-            "ssl_handshake_timeout": FIRST_REQUEST_SECONDS,
-            "ssl_shutdown_timeout": DOWNLOAD_SECONDS,
-        }
+        return context
 
 
 def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> socket.socket:
-    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:
-        listening = socket.create_server((str(address), port), family=family, backlog=_BACKLOG)
+        return _listen(str(address), port)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise PortInUseError(
@@ -125,6 +141,11 @@ def _bind(address: ipaddress.IPv4Address | ipaddress.IPv6Address, port: int) -> 
             f"Cannot listen on {address}, port {port} ({error.strerror}). "
             "Check gateway.bind and gateway.port."
         ) from error
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    listening = socket.create_server((address, port), family=family, backlog=_BACKLOG)
     # Accepted sockets inherit this. Without it, a small frame can wait 40 ms for the one before.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listening

@@ -10,12 +10,15 @@ from pilothouse.gateway.origins import OwnOrigins
 
 DOWNLOAD_SECONDS = 120
 _FOREIGN = "This Host or Origin is not the gateway's. If it should be, set gateway.publicUrl.\n"
+_FUNNEL = "This is not served to the open internet. Use Tailscale without Funnel.\n"
 
 
 def route(origins: OwnOrigins, stream: ServerConnection, request: Request) -> Response | None:
     """Give the response, or None to open a WebSocket."""
     path = request.path.partition("?")[0]
-    if not origins.admit(request.headers, stream.local_address[0]):
+    if "Tailscale-Funnel-Request" in request.headers:
+        response = stream.respond(HTTPStatus.FORBIDDEN, _FUNNEL)
+    elif not origins.admit(request.headers, stream.local_address[0]):
         response = stream.respond(HTTPStatus.FORBIDDEN, _FOREIGN)
     elif request.method not in ("GET", "HEAD"):
         response = stream.respond(HTTPStatus.METHOD_NOT_ALLOWED, "Use GET.\n")

@@ -5,9 +5,15 @@ import click
 from pilothouse.cli.arguments.options import example, json_option
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.terminal.confirming import confirm, yes_option
-from pilothouse.cli.terminal.style import age, aside, program, styled
+from pilothouse.cli.terminal.invitation import (
+    invitation_json,
+    level_option,
+    name_option,
+    show_invitation,
+)
+from pilothouse.cli.terminal.style import age, program, styled
 from pilothouse.client.client import Client
-from pilothouse.protocol.levels import LEVELS, LevelId, level_of
+from pilothouse.protocol.levels import LevelId
 from pilothouse.protocol.scopes import Scope
 from pilothouse.text import one_line
 
@@ -33,12 +39,8 @@ def _scope(context: click.Context, option: click.Parameter, given: tuple[str, ..
 
 
 @devices.command(epilog=example("pilothouse devices invite --name Phone --level work"))
-@click.option("--name", help="What to call the device; by default it names itself.")
-@click.option(
-    "--level",
-    type=click.Choice(list(LEVELS), case_sensitive=False),
-    help=" ".join(f"{level.id}: {level.description}" for level in LEVELS.values()),
-)
+@name_option
+@level_option
 @click.option(
     "--scope",
     "scopes",
@@ -59,21 +61,9 @@ async def invite(
         raise click.UsageError("Give --level or --scope, not both.")
     invitation = await client.invite_device(name=name, level=level, scopes=scopes)
     if as_json:
-        print_json(
-            {
-                "link": invitation.link,
-                "scopes": invitation.scopes,
-                "access": invitation.access,
-                "expiresAt": invitation.expires_at,
-            }
-        )
+        print_json(invitation_json(invitation))
     else:
-        _draw(invitation.link)
-        click.echo(one_line(invitation.link))
-        given = level_of(invitation.scopes)
-        aside(f"It works once, within ten minutes, and gives: {one_line(invitation.access)}.")
-        if given:
-            aside(given.description + ("" if level or scopes else " For less, add `--level`."))
+        show_invitation(invitation, access_was_chosen=bool(level or scopes))
     if invitation.warning:
         click.echo(styled(one_line(invitation.warning), "yellow"), err=True)
 
@@ -123,15 +113,3 @@ async def revoke(client: Client, device: str, yes: bool, as_json: bool) -> None:
     await confirm(f"Revoke {found.full_name}?", effect, yes=yes)
     await client.revoke_device(found.id)
     print_done(f"Revoked {one_line(found.full_name)}.", as_json)
-
-
-def _draw(link: str) -> None:
-    import io
-
-    import segno
-
-    drawing = io.StringIO()
-    segno.make_qr(link).terminal(drawing, compact=True, border=2)
-    for line in drawing.getvalue().splitlines():
-        # A camera needs dark on light, whatever the terminal's own colours are.
-        click.echo(click.style(line, fg="bright_white", bg="black"))

@@ -7,7 +7,8 @@ import shlex
 import sys
 import threading
 import webbrowser
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import click
@@ -31,13 +32,19 @@ async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
         _say(f"There is no configuration and no Codex home ({user_home()}), so here is the demo.")
         await demo(port)
         return
-    async with until_stopped():
-        config = configuration(state, config_path)
-        if first_run.is_needed(config):
-            with sole_owner(state):
-                await first_run.set_up(state, config, _say)
-        async with running_gateway(state, load.reload(config), port=port) as address:
-            await _invite_and_wait(address, "Pilothouse is running.")
+    async with until_stopped(), set_up_and_running(config_path, port) as address:
+        await _invite_and_wait(address, "Pilothouse is running.")
+
+
+@asynccontextmanager
+async def set_up_and_running(config_path: Path | None, port: int | None) -> AsyncIterator[Address]:
+    state = StateFolder.default()
+    config = configuration(state, config_path)
+    if first_run.is_needed(config):
+        with sole_owner(state):
+            await first_run.set_up(state, config, _say)
+    async with running_gateway(state, load.reload(config), port=port) as address:
+        yield address
 
 
 async def serve(config_path: Path | None, port: int | None) -> None:

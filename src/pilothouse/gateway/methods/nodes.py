@@ -54,7 +54,7 @@ class NodeMethods:
         async with self.audit.recording(caller.pairing("invited a node")):
             code, expires_at = await self.pairing.invite(caller.device_id)
         code = f"{code}.{self.addresses.pin}" if self.addresses.pin else code
-        url = self.addresses.shared_url.replace("http", "ws", 1)
+        url = self.addresses.node_url.replace("http", "ws", 1)
         command = shlex.join(["pilothouse", "node", "run", "--url", url, "--code", code])
         return NodeInvitation(code, command, expires_at, self.addresses.warning)
 

@@ -11,6 +11,7 @@ from pilothouse.protocol.methods import (
     notifications,
     operations,
     overview,
+    phone,
     tidy,
 )
 from pilothouse.protocol.methods.base import AUDIT_WORDING, METHODS, OPERATIONS
@@ -25,5 +26,6 @@ __all__ = [
     "notifications",
     "operations",
     "overview",
+    "phone",
     "tidy",
 ]

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
-import { call, denied, logOut } from "../../gateway/connection";
-import type { Device, Invitation, InviteDevice, Level } from "../../gateway/protocol";
+import { call, denied, logOut, may } from "../../gateway/connection";
+import type { Device, Invitation, InviteDevice, Level, PhoneAddress } from "../../gateway/protocol";
 import { ConfirmButton } from "../../ui/Confirm";
 import { CopyButton } from "../../ui/CopyButton";
 import { Dialog } from "../../ui/Dialog";
@@ -9,8 +9,12 @@ import { Heading } from "../../ui/Heading";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import { age } from "../../ui/words";
+import { PhoneSetup, Warnings } from "./PhoneSetup";
 
 const LONGEST_NAME = 64;
+
+/** `address` is there if it has just been checked. */
+type Invited = Invitation & { address?: PhoneAddress };
 
 const leave = () =>
   call("device.logout").then(
@@ -57,7 +61,7 @@ function DeviceList() {
       {!devices && !problem && <Waiting text="Loading…" />}
       {devices?.length === 0 && (
         <Empty title="No other devices">
-          Invite your phone, to approve work when you are away.
+          Set up your phone, to approve work when you are away.
         </Empty>
       )}
       <ul class="members">
@@ -129,11 +133,15 @@ function Rename({ device, close }: { device: Device; close: () => void }) {
 
 function Inviting({ levels, newestId }: { levels: Level[]; newestId?: string }) {
   const [level, setLevel] = useState(levels[0]?.id);
-  const [invitation, setInvitation] = useState<Invitation>();
+  const [invitation, setInvitation] = useState<Invited>();
+  const [settingUp, setSettingUp] = useState(false);
   const action = useAction();
   useEffect(() => setInvitation(undefined), [newestId]); // It has been used.
-  const invite = () =>
-    call("device.invite", { level: level as InviteDevice["level"] }).then(setInvitation);
+  const invite = async (address?: PhoneAddress) => {
+    const made = await call("device.invite", { level: level as InviteDevice["level"] });
+    setSettingUp(false);
+    setInvitation({ ...made, address });
+  };
   return (
     <>
       {levels.length > 0 && (
@@ -156,16 +164,20 @@ function Inviting({ levels, newestId }: { levels: Level[]; newestId?: string }) 
       )}
       <Problem text={action.error?.message} />
       <div class="options">
-        <button class="primary" onClick={() => action.run(invite)}>
-          Invite a device
-        </button>
+        {may("admin") && (
+          <button class="primary" onClick={() => setSettingUp(true)}>
+            Set up a phone
+          </button>
+        )}
+        <button onClick={() => action.run(invite)}>Invite a device</button>
       </div>
+      {settingUp && <PhoneSetup reached={invite} close={() => setSettingUp(false)} />}
       {invitation && <Invite {...invitation} close={() => setInvitation(undefined)} />}
     </>
   );
 }
 
-function Invite({ link, qr, access, warning, close }: Invitation & { close: () => void }) {
+function Invite({ link, qr, access, warning, address, close }: Invited & { close: () => void }) {
   return (
     <Dialog title="Scan this with the device" onClose={close}>
       <img class="qr" src={qr} alt="The link below, as a QR code" />
@@ -176,6 +188,13 @@ function Invite({ link, qr, access, warning, close }: Invitation & { close: () =
       <p>
         It works once, within ten minutes, and gives: <strong>{access}</strong>.
       </p>
+      {address && (
+        <p>
+          The address reaches this gateway. Use a phone on the same VPN or network, then turn on
+          notifications there.
+        </p>
+      )}
+      <Warnings texts={address?.warnings} />
       <Problem text={warning} />
       <div class="buttons">
         <button onClick={close}>Done</button>

@@ -1,0 +1,1 @@
+"""Giving the gateway an HTTPS address that a phone can reach, and the open internet cannot."""
