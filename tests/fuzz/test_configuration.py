@@ -13,6 +13,7 @@ from tests.fuzz.mutation import fuzz, mutated, sample_of, spliced, written
 
 URLS = dict.fromkeys(("publicUrl", "apiRoot"), "https://host.invalid") | {"url": "unix://a"}
 WHOLE = sample_of(Document, **URLS, bind="lan", path="/codex", pruneAfter="30d", maxDiskBytes="5mb")
+WHOLE["gateway"]["phone"]["url"] = URLS["publicUrl"]
 SECTIONS = st.one_of(mutated({name: section}) for name, section in WHOLE.items())
 BY_HAND = """// Mine.
 {gateway: {port: 0x10, 'bind': "lan", /* why */ auth: {token: 'a\\'b'},}, other: [+1, .5, NaN, {}]}

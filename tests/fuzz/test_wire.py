@@ -42,6 +42,8 @@ KNOWN = {
     **dict.fromkeys(("cursor", "cursors", "atTurn", "model", "effort", "itemId", "sourceHomeId")),
 }
 PARAMS = {name: sample_of(method.request, **KNOWN) for name, method in METHODS.items()}
+# These would change this machine's own Tailscale, and visit made-up addresses.
+HARMLESS = {name: params for name, params in PARAMS.items() if not name.startswith("phone.")}
 TOOL_ARGUMENTS = [
     ("codex_endpoint_probe", {}),
     ("codex_sessions_list", {"include_stored": True, "max_stored_sessions": 5}),
@@ -94,12 +96,12 @@ def with_odd_text(draw):
 
 TEXT_FIELDS = [
     (method, name)
-    for method, params in PARAMS.items()
+    for method, params in HARMLESS.items()
     for name, value in params.items()
     if isinstance(value, str | None)
 ]
 CALLS = [
-    any_mutated(PARAMS),
+    any_mutated(HARMLESS),
     with_odd_text(),
     any_mutated(dict(enumerate(given for _, given in TOOL_ARGUMENTS))).map(
         lambda tool: ("tools.invoke", {"name": TOOL_ARGUMENTS[tool[0]][0], "args": tool[1]})

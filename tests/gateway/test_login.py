@@ -116,9 +116,11 @@ async def test_each_method_needs_its_scope(gateway, client):
     }
     pairing = {name for name in METHODS if name.startswith(("device.", "node."))} - {"node.list"}
     replying = {"sessions.catalog.reply", "sessions.catalog.reply.withdraw"}  # They need two.
+    admin = {"audit.list", *(name for name in METHODS if name.startswith("phone."))}
+    anyone = {"device.logout", *(name for name in METHODS if name.startswith("push."))}
     allowed = {
         "operator.read": {"health", "sessions.list", "sessions.get", "node.list"},
-        "operator.write": METHODS.keys() - approvals - pairing - replying - {"audit.list"},
+        "operator.write": METHODS.keys() - approvals - pairing - replying - admin,
         "operator.approvals": approvals,
         "operator.pairing": pairing,
         "operator.admin": set(METHODS),
@@ -126,9 +128,7 @@ async def test_each_method_needs_its_scope(gateway, client):
     for scope, expected in allowed.items():
         async with open_wire(gateway, [scope]) as wire:
             errors = {name: (await wire.call(name, nonsense=1))["error"] for name in METHODS}
-        assert {name for name, e in errors.items() if e["code"] != "FORBIDDEN"} == expected | {
-            "device.logout"
-        }
+        assert {name for name, e in errors.items() if e["code"] != "FORBIDDEN"} == expected | anyone
 
 
 async def test_an_event_goes_only_to_clients_with_its_scope(gateway, client, key):
