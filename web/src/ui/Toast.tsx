@@ -1,46 +1,64 @@
+// The bar that offers to undo the last archive. The gateway says which that is, so it outlasts a
+// reload, and when one is undone the one before it is offered.
+
 import { signal } from "@preact/signals";
-import { useAction } from "./hooks";
+import { useEffect } from "preact/hooks";
+import type { Batch } from "../gateway/protocol";
+import { recall, remember } from "../gateway/storage";
+import { followBatches, opened, recent } from "../screens/tidy/batches";
+import { UndoButton } from "../screens/tidy/UndoButton";
+import { headline } from "../screens/tidy/words";
 import { Icon } from "./Icon";
-import { Problem } from "./Notice";
+import { lazy } from "./lazy";
 
-const UNDO_MS = 10 * 60 * 1000; // As long as the gateway allows it.
+const BatchDialog = lazy(async () => (await import("../screens/tidy/BatchDialog")).BatchDialog);
 
-const toast = signal<{ text: string; undo: () => Promise<unknown> } | undefined>(undefined);
-let expiry: number | undefined;
+const OFFERED_MS = 10 * 60 * 1000; // After that, Tidy still has it.
 
-export function offerUndo(text: string, undo: () => Promise<unknown>) {
-  toast.value = { text, undo };
-  clearTimeout(expiry);
-  expiry = setTimeout(dismiss, UNDO_MS);
+const dismissedUpTo = signal(Number(recall("dismissed-batch") ?? 0));
+
+function dismiss({ atMs }: Batch) {
+  dismissedUpTo.value = atMs;
+  remember("dismissed-batch", String(atMs));
 }
 
-const dismiss = () => (toast.value = undefined);
-
-export function Toast() {
-  const shown = toast.value;
+function isOffered({ atMs, action, state, canUndo, undoes }: Batch): boolean {
+  if (undoes || atMs <= dismissedUpTo.value) return false;
   return (
-    <div class="toasts" role="status">
-      {shown && <Offer key={shown.text} {...shown} />}
-    </div>
+    state === "running" || (!!canUndo && action === "archive" && Date.now() - atMs < OFFERED_MS)
   );
 }
 
-function Offer({ text, undo }: { text: string; undo: () => Promise<unknown> }) {
-  const action = useAction();
+export function Toast() {
+  useEffect(followBatches, []);
+  const batch = recent.value?.find(isOffered);
+  const undoing = recent.value?.find((each) => each.undoes && each.undoes === batch?.id);
+  const told = undoing?.state === "running" ? undoing : batch;
   return (
-    <div class="toast">
-      <span dir="auto">{text}</span>
-      <button
-        aria-keyshortcuts="z"
-        aria-busy={action.busy}
-        onClick={() => action.run(() => undo().then(dismiss))}
-      >
-        Undo
-      </button>
-      <button class="quiet" aria-label="Dismiss" onClick={dismiss}>
-        <Icon name="close" />
-      </button>
-      <Problem text={action.error?.message} />
-    </div>
+    <>
+      <div class="toasts">
+        {batch && told && (
+          <div class="toast">
+            <span dir="auto">
+              {headline(told)}
+              {told.skipped.sessions > 0 && ` (${told.skipped.sessions} skipped)`}
+            </span>
+            <UndoButton batch={batch} shortcut="z" />
+            <button class="quiet" onClick={() => (opened.value = { id: told.id })}>
+              Details
+            </button>
+            <button class="quiet" aria-label="Dismiss" onClick={() => dismiss(batch)}>
+              <Icon name="close" />
+            </button>
+          </div>
+        )}
+      </div>
+      <span class="spoken" role="status">
+        {told && told.state !== "running" && `${headline(told)}. Press z to undo.`}
+      </span>
+      {opened.value && (
+        <BatchDialog shown={opened.value} close={() => (opened.value = undefined)} />
+      )}
+    </>
   );
 }

@@ -4,14 +4,12 @@ import type { Locator } from "../../gateway/locator";
 import type { Results, Row } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { dropRow } from "../../state/catalog";
-import { hostLabel } from "../../state/hosts";
-import { go, listFilters, threadPath } from "../../state/route";
+import { listFilters } from "../../state/route";
 import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
-import { offerUndo } from "../../ui/Toast";
-import { titleOf } from "../../ui/words";
 import { Target } from "../sessions/TurnControls";
+import { leaveArchived } from "../tidy/batches";
 
 interface Props {
   locator: Locator;
@@ -36,17 +34,13 @@ export function Archive({ locator, row, close }: Props) {
     } catch (error) {
       if (!(error instanceof Refusal && error.reason === "HAS_DESCENDANTS")) throw error;
       await look();
-      throw new Error("It has spawned more threads, so nothing was archived. Look them over.");
+      throw new Error("It has started more sub-agents, so nothing was archived. Look them over.");
     }
     dropRow(locator);
-    go(`/sessions${listFilters()}`, { replace: true });
-    offerUndo(`Archived “${titleOf(row)}” on ${hostLabel(locator.hostId)}`, async () => {
-      await call("sessions.catalog.unarchive", locator);
-      go(threadPath(locator));
-    });
+    leaveArchived(locator, `/sessions${listFilters()}`);
   };
   return (
-    <Dialog title="Archive this thread?" onClose={close}>
+    <Dialog title="Archive this session?" onClose={close}>
       <Target locator={locator} row={row} />
       <p>
         Make sure that no other Codex client is running it. Pilothouse cannot see an older Codex,
@@ -54,7 +48,7 @@ export function Archive({ locator, row, close }: Props) {
       </p>
       {descendants.length > 0 && (
         <>
-          <p>The threads that it spawned go with it:</p>
+          <p>Its sub-agents go with it:</p>
           <ul class="descendants" tabIndex={0}>
             {descendants.map(({ threadId, name }) => (
               <li>
@@ -64,8 +58,8 @@ export function Archive({ locator, row, close }: Props) {
           </ul>
         </>
       )}
-      <p>You can undo this for ten minutes.</p>
-      {!found && !action.error && <Waiting text="Looking for threads that it spawned…" />}
+      <p>It frees no space, and you can restore it at any time.</p>
+      {!found && !action.error && <Waiting text="Looking for its sub-agents…" />}
       <Problem text={action.error?.message} />
       <div class="buttons">
         <button onClick={close}>Cancel</button>
