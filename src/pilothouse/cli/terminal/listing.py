@@ -42,7 +42,7 @@ def table(host: Host) -> Iterator[str]:
     }
     if not host.homes:
         del columns["HOME"]
-    heading, lines, room = _grid(columns)
+    heading, lines, room = grid(columns)
     yield styled(f"{heading}TITLE", dim=True)
     for line, row in zip(lines, host.sessions, strict=True):
         yield line + _title(row, room)
@@ -59,7 +59,7 @@ def session_table(page: Overview) -> Iterator[str]:
     }
     if len({each.host_id for each in sessions}) == 1:
         del columns["MACHINE"]
-    heading, lines, room = _grid(columns)
+    heading, lines, room = grid(columns)
     yield styled(f"  {heading}NAME", dim=True)
     for line, session, above in zip(lines, sessions, [None, *sessions], strict=False):
         under = "↳ " * (above is not None and above.family == session.family)
@@ -82,7 +82,7 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
         del columns["HOST"]
     if not any(map(is_in_further_home, chats)):
         del columns["HOME"]
-    heading, lines, room = _grid(columns)
+    heading, lines, room = grid(columns)
     yield styled(f"{heading}NAME", dim=True)
     for line, chat in zip(lines, chats, strict=True):
         yield line + _name(chat, room)
@@ -94,7 +94,7 @@ def prompt_table(prompts: Sequence[Message]) -> Iterator[str]:
         "RUN": [short_id(prompt.run_id or "") for prompt in prompts],
         "SENT": [age(prompt.timestamp / 1000) for prompt in prompts],
     }
-    heading, lines, room = _grid(columns)
+    heading, lines, room = grid(columns)
     yield styled(f"{heading}MESSAGE", dim=True)
     for line, prompt in zip(lines, prompts, strict=True):
         void = f"({prompt.void}) " * bool(prompt.void)
@@ -105,7 +105,7 @@ def line_width() -> int:
     return max(shutil.get_terminal_size().columns, 60)
 
 
-def _grid(columns: dict[str, list[str]]) -> tuple[str, list[str], int]:
+def grid(columns: dict[str, list[str]]) -> tuple[str, list[str], int]:
     """Lay out all but the last column: the heading, each line, and the room that is left."""
     cells = [
         [one_line(cell) for cell in row] for row in (columns, *zip(*columns.values(), strict=True))
