@@ -22,6 +22,7 @@ from benchmarks import (
     hook,
     live,
     openclaw,
+    overview,
     page,
     scale,
     soak,
@@ -50,6 +51,7 @@ AREAS = {
     "live": live.measure,
     "hook": hook.measure,
     "full-branches": full_branches.measure,
+    "overview": overview.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     # These come last, since they add many threads to the home.

@@ -25,7 +25,7 @@ _MEMORY_EVERY_SECONDS = 0.02
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
     async with open_crowd(rig) as crowd, _sampling_memory(crowd) as memory:
         taken = await seconds(crowd.open_pages)
-        yield Figure(f"{PAGES} pages, opened at once, show {NODES} nodes", taken, "s")
+        yield Figure(f"{PAGES} pages, opened at once, show Home for {NODES} nodes", taken, "s")
         yield await _fleet_list(crowd)
         async for figure in _streaming(crowd):
             yield figure

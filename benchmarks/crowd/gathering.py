@@ -1,15 +1,18 @@
 """Putting the crowd together around a rig's gateway."""
 
 import asyncio
+import shutil
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from urllib.parse import urlsplit
 
 import psutil
 
-from benchmarks.crowd import launcher, nodes, pages
+from benchmarks.crowd import homes, launcher, nodes
 from benchmarks.crowd.turns import SteadyModel
 from benchmarks.crowd.worker import Worker, open_worker
 from benchmarks.rig import ROWS, Rig, until_indexed
@@ -57,18 +60,28 @@ class Crowd:
 
 
 @asynccontextmanager
-async def open_crowd(rig: Rig) -> AsyncIterator[Crowd]:
-    """All nodes have joined, and no page is open yet."""
+async def open_crowd(
+    rig: Rig, kind_of_page: ModuleType = homes, source: Path | None = None
+) -> AsyncIterator[Crowd]:
+    """All nodes have joined, and no page is open yet. `source` has another release to serve."""
     async with AsyncExitStack() as stack:
         model, gateway = stack.enter_context(SteadyModel()), rig.gateway
-        ScratchHome(StateFolder(gateway.state).agent_codex_home, model.url)
         gateway.prefix = (sys.executable, "-P", launcher.__file__)
         await gateway.stop()
+        if source:
+            shutil.rmtree(gateway.state)  # It cannot open a newer format.
+            gateway.env["PYTHONPATH"] = str(source)
+        ScratchHome(StateFolder(gateway.state).agent_codex_home, model.url)
         gateway.configure({"gateway": {"port": urlsplit(gateway.url).port}})  # Nodes dial it again.
         client = await gateway.start()
         await until_indexed(client, rig.corpus)
         crowd = Crowd(
-            gateway, client, model, [], [], await stack.enter_async_context(open_worker(pages))
+            gateway,
+            client,
+            model,
+            [],
+            [],
+            await stack.enter_async_context(open_worker(kind_of_page)),
         )
         await asyncio.gather(*(_add_real_node(crowd, stack, n) for n in range(REAL_NODES)))
         for first in range(REAL_NODES, NODES, NODES_A_WORKER):

@@ -9,26 +9,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from benchmarks.crowd.worker import obey
+from pilothouse.agents.titles import REPLY_CHARACTERS
 from pilothouse.client.discovery import socket_url
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.node.machine.identity import Membership
 from pilothouse.node.machine.uplink import Uplink
-from pilothouse.protocol.catalog import Item, Transcript
+from pilothouse.protocol.catalog import Ending, Item, Project, Transcript
 from pilothouse.protocol.frames import Credentials
 from pilothouse.protocol.node_catalog import (
     FollowParams,
     ListParams,
     NodePage,
+    NodeProjects,
     NodeRow,
     ThreadParams,
 )
 from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
+from pilothouse.protocol.overview import ProjectUse
 from pilothouse.protocol.shape import Done
 from pilothouse.state import StateFolder
 
 THREADS = 100
 _REPLY = "I changed the parser, ran its tests, and they pass. " * 10
+_PROJECT = Project("0123456789abcdef", "harbour")
 
 
 class CannedCatalog:
@@ -51,6 +57,13 @@ class CannedCatalog:
         match command:
             case Command.LIST:
                 return NodePage(self._rows[: parsed(params_json, ListParams).limit])
+            case Command.LIST_V2:
+                asked = parsed(params_json, ListParams)
+                rows = [] if asked.pinned or asked.thread_ids else self._rows[: asked.limit]
+                return NodePage(list(map(_detailed, rows)) if asked.detailed else rows)
+            case Command.PROJECTS:
+                use = ProjectUse(_PROJECT.id, _PROJECT.label, THREADS, 0, self._rows[0].cwd)
+                return NodeProjects([use])
             case Command.READ:
                 params = parsed(params_json, ThreadParams)
                 return Transcript(
@@ -120,6 +133,11 @@ def _row(number: int) -> NodeRow:
         cli_version="0.154.0",
         git_branch="main",
     )
+
+
+def _detailed(row: NodeRow) -> NodeRow:
+    ending = Ending("finished", 1000 * row.recency_at, _REPLY[:REPLY_CHARACTERS])
+    return replace(row, project=_PROJECT, ending=ending)
 
 
 def _item(number: int) -> Item:

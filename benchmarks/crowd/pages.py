@@ -1,4 +1,4 @@
-"""Many clients in one process. Each asks what the control page does, open on its list."""
+"""Many clients in one process. Each asks what the last release's page does when it opens."""
 
 import asyncio
 import random
@@ -57,21 +57,27 @@ class Page:
             async with asyncio.TaskGroup() as self._tasks:
                 await self._call("sessions.catalog.subscribe")
                 self._hear(Event("node.changed"))
-                for limit in _LIMITS:
-                    self._refresh(limit, partial(self._list, limit, progressId=uuid.uuid4().hex))
+                await self._open()
                 while event := await events.get():
                     self._hear(event)
                 raise ConnectionFailedError("The link has ended.")
 
+    async def _open(self) -> None:
+        for limit in _LIMITS:
+            self._refresh(limit, partial(self._list, limit, progressId=uuid.uuid4().hex))
+
     def _hear(self, event: Event) -> None:
         for method in _ASKED_AGAIN.get(event.event, ()):
             self._refresh(method, partial(self._call, method))
+        if event.event == "chat":
+            self.characters_streamed += len(event.payload.get("deltaText", ""))
+        self._hear_of_rows(event)
+
+    def _hear_of_rows(self, event: Event) -> None:
         if event.event == "sessions.catalog.changed":
             host_id = event.payload["hostId"]
             for limit in _LIMITS:
                 self._refresh((host_id, limit), partial(self._list, limit, hostIds=[host_id]))
-        elif event.event == "chat":
-            self.characters_streamed += len(event.payload.get("deltaText", ""))
 
     def _refresh(self, what: object, ask: Callable[[], Awaitable[object]]) -> None:
         async def ask_until_fresh() -> None:
@@ -98,12 +104,17 @@ class Page:
 
 
 class Pages:
-    def __init__(self) -> None:
+    def __init__(self, kind: type[Page]) -> None:
+        self._kind = kind
         self._pages = deque[Page]()
 
     async def open(self, url: str, token: str, count: int) -> None:
-        self._new_page = partial(Page, url, token)
+        self._new_page = partial(self._kind, url, token)
         self._pages += (self._new_page() for _ in range(count))
+
+    async def close_all(self) -> None:
+        while self._pages:
+            await self._pages.pop().close()
 
     async def reopen_one(self) -> None:
         await self._pages.popleft().close()
@@ -120,4 +131,4 @@ class Pages:
 
 
 if __name__ == "__main__":
-    asyncio.run(obey(Pages()))
+    asyncio.run(obey(Pages(Page)))

@@ -47,16 +47,16 @@ async def test_those_who_come_during_a_question_share_the_next_answer(patient):
     assert await asyncio.gather(first, *later) == [1, 3, 3, 3]
 
 
-async def test_during_a_pause_nobody_is_given_an_old_answer_and_all_share_the_next():
-    sharing, numbers = concurrency.Coalescer(pause=0.01), itertools.count(1)
+async def test_during_a_rest_nobody_is_given_an_old_answer_and_all_share_the_next():
+    sharing, numbers = concurrency.Pacer(), itertools.count(1)
 
     async def ask():
         return next(numbers)
 
-    assert await sharing.answer("tail", ask) == 1
-    early = sharing.answer("tail", ask)
-    await asyncio.sleep(0)  # With no pause, it would have been asked by now.
-    assert await asyncio.gather(early, sharing.answer("tail", ask)) == [2, 2]
+    assert await sharing.answer("tail", ask, 0.05) == 1
+    early = sharing.answer("tail", ask, 0.05)
+    await asyncio.sleep(0)  # With no rest, it would have been asked by now.
+    assert await asyncio.gather(early, sharing.answer("tail", ask, 0.05)) == [2, 2]
 
 
 @pytest.mark.parametrize("kind", ["gateway", "node"])

@@ -12,17 +12,14 @@ Item = TypeVar("Item")
 
 _PATIENCE_SECONDS = 0.5  # What takes longer is waiting for its host, and holds up nothing else.
 _MOST_AT_ONCE = 1024
+_RESTS_PER_WORK = 3
+_LONGEST_REST_SECONDS = 10
 
 
 class Coalescer(Generic[T]):
-    """Those who ask what is being asked already share the next answer, so none gets an old one.
+    """Those who ask what is being asked already share the next answer, so none gets an old one."""
 
-    With a `pause`, no question is asked more often than that.
-    """
-
-    def __init__(self, pause: float = 0) -> None:
-        self._pause = pause
-        self._pauses: dict[Hashable, asyncio.Task[None]] = {}
+    def __init__(self) -> None:
         self._begun: dict[Hashable, asyncio.Task[T]] = {}
         self._next: dict[Hashable, asyncio.Task[T]] = {}
 
@@ -34,21 +31,48 @@ class Coalescer(Generic[T]):
 
     async def _ask_next(self, question: Hashable, ask: Callable[[], Awaitable[T]]) -> T:
         try:
-            if question in self._pauses:
-                await asyncio.shield(self._pauses[question])
             if question in self._begun:
                 await asyncio.wait([self._begun[question]], timeout=_PATIENCE_SECONDS)
         finally:
             this = self._next.pop(question)
         self._begun[question] = this
-        if self._pause:
-            self._pauses[question] = pause = asyncio.create_task(asyncio.sleep(self._pause))
-            pause.add_done_callback(lambda _: self._pauses.pop(question))
         try:
             return await ask()
         finally:
             if self._begun.get(question) is this:
                 del self._begun[question]
+
+
+class Pacer(Generic[T]):
+    """Like `Coalescer`, but a question is asked only so often, and less often if it is slow."""
+
+    def __init__(self) -> None:
+        self._rests: dict[Hashable, asyncio.Event] = {}
+        self._next: dict[Hashable, asyncio.Task[T]] = {}
+
+    def answer(
+        self, question: Hashable, ask: Callable[[], Awaitable[T]], every: float
+    ) -> Awaitable[T]:
+        if question not in self._next:
+            self._next[question] = asyncio.create_task(self._ask_next(question, ask, every))
+        return self._next[question]
+
+    async def _ask_next(
+        self, question: Hashable, ask: Callable[[], Awaitable[T]], every: float
+    ) -> T:
+        try:
+            if question in self._rests:
+                await self._rests[question].wait()
+        finally:
+            del self._next[question]
+        loop, self._rests[question] = asyncio.get_running_loop(), asyncio.Event()
+        began = loop.time()
+        try:
+            return await ask()
+        finally:
+            taken = loop.time() - began
+            rest = max(every - taken, min(_RESTS_PER_WORK * taken, _LONGEST_REST_SECONDS))
+            loop.call_later(rest, lambda: self._rests.pop(question).set())
 
 
 class Limiter:

@@ -2,9 +2,7 @@
 
 import asyncio
 from collections.abc import Hashable
-from contextlib import suppress
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -22,15 +20,15 @@ from pilothouse.host.registry import Hosts
 from pilothouse.overview.feeds import Feeds, Filter, refresh_all
 from pilothouse.overview.listing import ListedChat, Listing
 from pilothouse.overview.paging import Bookmark, position_of
+from pilothouse.overview.projects import ProjectLists
 from pilothouse.overview.sessions import Rules, source_of, waiting_ids
 from pilothouse.protocol.catalog import Ending, Row
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.events import ChatChange
 from pilothouse.protocol.methods.overview import AtPlace, ListProjects, ListSessions
-from pilothouse.protocol.overview import Overview, Projects, ProjectUse, Session, as_tag
-from pilothouse.protocol.projects import one_use, totals
+from pilothouse.protocol.overview import Overview, Projects, Session, as_tag
 from pilothouse.store.gateway.marks import Place
-from pilothouse.tasks import Tasks, wait_for
+from pilothouse.tasks import Tasks
 
 _FOLLOWERS_PATIENCE_SECONDS = 1  # It is told when a slower host has answered.
 _PATIENCE_SECONDS = 10
@@ -71,6 +69,7 @@ class OverviewService:
         self._cursors = cursors
         self._tasks = tasks
         self._feeds = Feeds(self._announce, tasks)
+        self._projects = ProjectLists(tasks)
         self._answers = Coalescer[Overview]()
         self._known_chats: asyncio.Task[_Chats] | None = None
         self._is_untold = False
@@ -120,23 +119,11 @@ class OverviewService:
         )
         return dict(sorted((host_id, ending.at_ms) for host_id, ending in endings if ending))
 
-    async def projects(self, asked: ListProjects) -> Projects:
-        async def ask(host: CatalogHost) -> list[ProjectUse]:
-            with suppress(RefusedError, TimeoutError):  # The overview says what is wrong with it.
-                return await wait_for(
-                    host.list_projects(search, asked.limit + 1), _PATIENCE_SECONDS
-                )
-            return []
-
-        search = asked.search or ""
-        of_hosts = await asyncio.gather(*map(ask, self._listed_hosts(asked.host_id)))
-        of_chats = (
-            one_use(chat.project, chat.active_at, chat.cwd)
-            for chat, _, _ in (await self._current_chats()).listed
-            if asked.host_id in (None, chat.host_id)
-        )
-        found = totals(chain(totals(of_chats, search), *of_hosts))
-        return Projects(found[: asked.limit], has_more=len(found) > asked.limit)
+    async def projects(self, asked: ListProjects, viewer: Hashable) -> Projects:
+        listed = (chat.session for chat in (await self._current_chats()).listed)
+        chats = (chat for chat in listed if asked.host_id in (None, chat.host_id))
+        hosts, follows = self._listed_hosts(asked.host_id), viewer in self._viewers.of_overview
+        return await self._projects.merged(asked, hosts, chats, fresh=not follows)
 
     async def _page(self, asked: ListSessions, patience: float) -> Overview:
         scope = "overview", replace(asked, cursor=None, limit=1)
@@ -193,11 +180,13 @@ class OverviewService:
     def _host_changed(self, host_id: str) -> None:
         if host_id not in self._hosts:
             self._feeds.forget(host_id)
+            self._projects.forget(host_id)
         self._feeds.outdate(host_id)
         self._announce()
 
     def _acted_on(self, host_id: str) -> None:
         self._feeds.outdate(host_id, with_tail=True)
+        self._projects.forget(host_id)
         self._announce()
 
     def _announce(self) -> None:

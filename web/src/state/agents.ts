@@ -23,7 +23,7 @@ export class Agents {
     const isWanted = () => this.parent.sourceHomeId !== AGENT_HOME || this.#changingUntil > 0;
     return together(
       reconcile(() => isWanted() && this.#refresh()),
-      poll(async () => mayChange() && this.#load(), FOLLOW_MS),
+      poll(async () => mayChange() && this.#keepUp(), FOLLOW_MS),
     );
   }
 
@@ -33,11 +33,13 @@ export class Agents {
     this.#refresh();
   }
 
-  #load = async () => {
+  #load = async (following = false) => {
     const { threadId } = this.parent;
     if (!threadId) return;
     try {
-      this.all.value = (await call("sessions.catalog.agents", { ...this.parent, threadId })).agents;
+      this.all.value = (
+        await call("sessions.catalog.agents", { ...this.parent, threadId, following })
+      ).agents;
     } catch {
       // The view says why its host does not answer. What ran there may have ended since.
       this.all.value = this.all
@@ -47,4 +49,5 @@ export class Agents {
   };
 
   #refresh = coalesced(this.#load);
+  #keepUp = coalesced(() => this.#load(true));
 }

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from pilothouse.catalog.causes import explained
-from pilothouse.catalog.concurrency import Coalescer
+from pilothouse.catalog.concurrency import Pacer
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.catalog.marks import MarkBook
 from pilothouse.catalog.tokens import TokenReports
@@ -35,7 +35,7 @@ from pilothouse.protocol.search import LONGEST_QUERY, Hit, TokenReport
 
 T = TypeVar("T")
 
-_FOLLOWING_SECONDS = 1
+_FOLLOWED_EVERY_SECONDS = {m.GetRow: 1, m.Read: 1, m.ListSubAgents: 2}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class CatalogMethods:
     watcher: Watcher
     token_reports: TokenReports
     marks: MarkBook
-    shared: Coalescer[Any] = field(default_factory=lambda: Coalescer(_FOLLOWING_SECONDS))
+    pacer: Pacer[Any] = field(default_factory=Pacer)
 
     @handler
     async def list_rows(self, asked: m.ListRows, caller: Connection) -> list[Catalog]:
@@ -96,7 +96,8 @@ class CatalogMethods:
 
     @handler
     async def sub_agents(self, asked: m.ListSubAgents, caller: Connection) -> list[SubAgent]:
-        return await self.hosts.catalog(asked.host_id).sub_agents(asked.thread)
+        host = self.hosts.catalog(asked.host_id)
+        return await self._answer(asked, partial(host.sub_agents, asked.thread))
 
     @handler
     async def export(self, asked: m.Export, caller: Connection) -> ExportPart:
@@ -121,9 +122,12 @@ class CatalogMethods:
     async def resolve(self, asked: m.Resolve, caller: Connection) -> list[Match]:
         return await self.fleet.resolve(asked.id.strip().lower(), asked.host_id)
 
-    async def _answer(self, asked: m.GetRow | m.Read, ask: Callable[[], Awaitable[T]]) -> T:
+    async def _answer(
+        self, asked: m.GetRow | m.Read | m.ListSubAgents, ask: Callable[[], Awaitable[T]]
+    ) -> T:
         """However many follow a thread, its host is asked as if one did."""
-        return await (self.shared.answer(repr(asked), ask) if asked.following else ask())
+        every = _FOLLOWED_EVERY_SECONDS[type(asked)]
+        return await (self.pacer.answer(repr(asked), ask, every) if asked.following else ask())
 
     async def _ask_hosts(
         self, asked: m.OfHosts[Any], caller: Connection, query: ListQuery | FindQuery

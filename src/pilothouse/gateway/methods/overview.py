@@ -52,4 +52,4 @@ class OverviewMethods:
 
     @handler
     async def projects(self, asked: m.ListProjects, caller: Connection) -> Projects:
-        return await self.overview.projects(asked)
+        return await self.overview.projects(asked, caller)

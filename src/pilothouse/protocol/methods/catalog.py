@@ -81,7 +81,7 @@ class Read(OfThread[Transcript]):
     With `throughTurnId` the first page ends with that turn. With `archived` the thread may be.
     With a hit's `atItemId` and `atTurnId` the page has that item, and `matchId` names it.
     With `forAgent` the host refuses, unless it sets `supervision.allowRawTranscripts`.
-    With `following` the answer may wait a second, to be shared with others who ask the same.
+    With `following` the answer may wait a moment, to be shared with others who ask the same.
     """
 
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
@@ -98,7 +98,12 @@ class Read(OfThread[Transcript]):
 
 @method("sessions.catalog.agents", Scope.WRITE, under="agents")
 class ListSubAgents(OfThread[list[SubAgent]]):
-    """Give a thread's sub-agents at every depth, oldest first. Each can be read by its id."""
+    """Give a thread's sub-agents at every depth, oldest first. Each can be read by its id.
+
+    `following` is as in `sessions.catalog.read`.
+    """
+
+    following: bool = False
 
 
 @method("sessions.catalog.find", Scope.WRITE, under="hosts")

@@ -45,7 +45,7 @@ export class Thread extends Reading {
         "sessions.catalog.replies.changed",
         (thread) => sameThread(this.locator, thread) && this.#refresh(),
       ),
-      poll(this.#keepUp, FOLLOW_MS),
+      poll(async () => this.#keepUp(), FOLLOW_MS),
     );
   }
 
@@ -68,20 +68,27 @@ export class Thread extends Reading {
     });
   }
 
-  #keepUp = async () => {
+  /** The gateway paces these reads, and shares each among the pages that follow the thread. */
+  #keepUp = coalesced(async () => {
     const row = this.row.peek();
     if (!row || !isRunning(row)) return;
-    if (!isListed(row)) await this.#refreshRow(); // No event tells of a row that is in no list.
-    await this.#advance(this.#catchUp);
-  };
+    // No event tells of a row that is in no list.
+    await Promise.all([isListed(row) || this.#refreshRow(), this.#advance(this.#catchUp)]);
+  });
 
   #refresh = coalesced(async () => {
     await Promise.all([this.#refreshRow(), this.#advance(this.#catchUp)]);
   });
 
+  #isRunning() {
+    const row = this.row.peek();
+    return !!row && isRunning(row);
+  }
+
   async #refreshRow() {
     try {
-      this.row.value = await call("sessions.catalog.get", this.locator);
+      const following = this.#isRunning();
+      this.row.value = await call("sessions.catalog.get", { ...this.locator, following });
       this.absence.value = this.candidates.value = undefined;
     } catch (error) {
       const { reason, details } = error as Refusal;
@@ -110,7 +117,7 @@ export class Thread extends Reading {
     const lastId = this.pages.peek()?.at(-1)?.items.at(-1)?.id;
     if (!lastId || this.#sought !== this.found.peek()?.hit) return this.#open();
     if (this.newer.peek()) return;
-    const reads = [await this.read({ limit: TAIL_ITEMS })];
+    const reads = [await this.read({ limit: TAIL_ITEMS, following: this.#isRunning() })];
     while (!reads[0]!.items.some(({ id }) => id === lastId)) {
       const cursor = reads[0]!.nextCursor;
       if (!cursor || reads.length > WIDEST_GAP_PAGES) return this.#open();

@@ -1,0 +1,108 @@
+"""Home for a crowd, beside the last release, and many pages that follow one transcript."""
+
+import asyncio
+import subprocess
+import tarfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
+from pathlib import Path
+from types import ModuleType
+
+from benchmarks.crowd import homes, pages
+from benchmarks.crowd.gathering import NODES, PAGES, open_crowd
+from benchmarks.figures import Figure, ratio, seconds, share
+from benchmarks.footprint import until_quiet
+from benchmarks.rig import Rig, open_rig
+from tests.kit.gateway import Gateway, eventually
+from tests.kit.tap import Tap
+from tests.kit.wire import open_wire
+
+RELEASE = "afc5c95"
+SAMPLES = 3
+FOLLOWERS = 20
+FOLLOWED_SECONDS = 20
+_POLL_SECONDS = 1
+
+
+async def measure(rig: Rig) -> AsyncIterator[Figure]:
+    await rig.gateway.stop()
+    yield await _following(rig)
+    ours, failed = await _first_screens(rig, "today", homes, None)
+    theirs, they_failed = await _first_screens(rig, "release", pages, _released(rig.gateway.state))
+    name = f"{PAGES} first screens on {NODES} nodes, against the last release"
+    yield ratio(name, ours, theirs, goal=0.2)
+    yield Figure("Healthy hosts shown as failed", failed, "hosts", 0, f"the release: {they_failed}")
+
+
+async def _first_screens(
+    rig: Rig, name: str, kind: ModuleType, source: Path | None
+) -> tuple[list[float], int]:
+    """When its last page closes, a gateway trusts none of its rows, so each sample asks all."""
+    taken, failed = [], 0
+    async with (
+        open_rig(rig.corpus, rig.gateway.state.with_name(f"overview-{name}")) as own,
+        open_crowd(own, kind, source) as crowd,
+    ):
+        await crowd.gateway.disconnect_clients()
+        for _ in range(SAMPLES):
+            await until_quiet(crowd.process.pid)
+            taken.append(await seconds(crowd.open_pages))
+            failed += await crowd.pages.ask("failed_hosts")
+            await crowd.pages.ask("close_all")
+    return taken, failed
+
+
+def _released(beside: Path) -> Path:
+    archive, folder = beside.with_name("release.tar"), beside.with_name("release")
+    checkout = Path(__file__).parents[1]
+    subprocess.run(["git", "archive", "-o", archive, RELEASE, "src"], cwd=checkout, check=True)
+    with tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+    return folder / "src"
+
+
+async def _following(rig: Rig) -> Figure:
+    """Count what Codex is asked about a thread that runs in another Codex."""
+    async with AsyncExitStack() as stack:
+        await (tap := Tap()).start(rig.gateway.state.with_name("tapped-codex"))
+        stack.push_async_callback(tap.close)
+        gateway = Gateway(rig.gateway.state.with_name("followed"), rig.corpus.home, tap.command)
+        stack.push_async_callback(gateway.stop)
+        client = await gateway.start()
+        thread_id = await rig.codex.open(rig.corpus.project)
+        await rig.codex.hear(
+            "item/agentMessage/delta", await rig.codex.begin(thread_id, "!hold On")
+        )
+        turn_id = (await rig.codex.hear("turn/started", threadId=thread_id))["params"]["turn"]["id"]
+
+        async def is_running() -> bool:
+            return (await client.get_thread(thread_id)).is_running
+
+        await eventually(is_running)
+        calls = []
+        for count in (1, FOLLOWERS):
+            before = _calls_about(tap, thread_id)
+            await asyncio.gather(*(_follow(gateway, thread_id, n / count) for n in range(count)))
+            calls.append(_calls_about(tap, thread_id) - before)
+        await rig.codex.call("turn/interrupt", threadId=thread_id, turnId=turn_id)
+    name = f"Calls to Codex with {FOLLOWERS} pages on a running transcript, against one"
+    return share(name, *reversed(calls), "calls", goal=1)
+
+
+def _calls_about(tap: Tap, thread_id: str) -> int:
+    return sum((call.get("params") or {}).get("threadId") == thread_id for call in tap.to_codex)
+
+
+async def _follow(gateway: Gateway, thread_id: str, phase: float) -> None:
+    """Ask as the page does, out of step with the others."""
+    place = {"catalogId": "codex", "hostId": "gateway:local", "threadId": thread_id}
+    async with open_wire(gateway, ["operator.write"]) as wire:
+        await wire.call("sessions.overview.subscribe")
+        until = time.monotonic() + FOLLOWED_SECONDS
+        await asyncio.sleep(phase * _POLL_SECONDS)
+        while (began := time.monotonic()) < until:
+            await wire.send("sessions.catalog.get", **place, following=True)
+            await wire.send("sessions.catalog.read", **place, limit=10, following=True)
+            assert all([(await wire.response())["ok"] for _ in range(2)])
+            await asyncio.sleep(began + _POLL_SECONDS - time.monotonic())
