@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from pilothouse import Place
 from tests.kit.steps import ending, hold, refused, said, say
 
 RELEASE = "afc5c95"
@@ -59,6 +60,9 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
     await client.archive_thread(spare.id, confirm_no_other_runner=True, descendants=[], **there)
     with refused("NODE_OUTDATED"):
         await client.read_thread(spare.id, archived=True, **there)
-    await client.unarchive_thread(spare.id, **there)
+    preview = await client.preview_batch([Place(thread_id=spare.id, **there)], action="restore")
+    assert preview.steps[0].reason == "NODE_OUTDATED"
+    undoing = await client.undo_batch((await client.list_batches())[0].id)
+    assert (await client.wait_for_batch(undoing.id)).done.sessions == 1
     with refused("NODE_OUTDATED"):
         await client.continue_thread(thread.id, fresh=True, provider="scripted", **there)

@@ -143,7 +143,9 @@ async def running_gateway(
         chat_names = ChatNames(database, live)
         fleet, token_reports = Fleet(hosts, chat_names, marks), TokenReports(hosts, chat_names)
         survey = Survey(live, hosts, control, marks, database, require_catalog)
-        batches = Batches(control, chats, audit, database, connections.publish, tasks)
+        batches = Batches(
+            control, chats, audit, database, connections.publish, require_catalog, tasks
+        )
         phone = PhoneAccess(live, listener)
         methods = [
             CatalogMethods(hosts, fleet, viewers, channels.watcher, token_reports, marks),

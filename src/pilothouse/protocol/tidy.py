@@ -75,8 +75,8 @@ class Rule(Shape, forbid_unknown_fields=True):
 
 
 class Amounts(Shape):
-    sessions: Amount
-    bytes: Amount
+    sessions: int
+    bytes: int
 
     def add(self, size: int, sessions: int = 1) -> None:
         self.sessions += sessions

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 
 from pilothouse.agents.home import Home, Thread
-from pilothouse.agents.homes import Homes, has_stored
+from pilothouse.agents.homes import Homes
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
@@ -46,7 +45,7 @@ class Archiver:
 
     async def find(self, thread: ThreadRef) -> tuple[Home, Thread]:
         """Give a thread, archived or not."""
-        home = await self.homes.holding(thread, partial(has_stored, or_archived=True))
+        home = await self.homes.to_read(thread, or_archived=True)
         return home, await home.thread(thread.thread_id, or_archived=True)
 
     async def archive(

@@ -40,6 +40,7 @@ class Batches:
         audit: AuditLog,
         database: Database,
         publish: Callable[[str, object], None],
+        require_catalog: Callable[[], None],
         tasks: Tasks,
     ) -> None:
         self._control = control
@@ -47,6 +48,7 @@ class Batches:
         self._audit = audit
         self._database = database
         self._publish = publish
+        self._require_catalog = require_catalog
         self._tasks = tasks
         self._previews: dict[str, Batch] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
@@ -133,9 +135,10 @@ class Batches:
             await self._tell(batch_id)
 
     async def _start(self, sender: Sender, batch: Batch, confirmed: bool) -> None:
-        has_threads = any(step.session.thread_id for step in batch.steps)
-        if batch.action == "archive" and has_threads and not confirmed:
-            raise needs_confirmation()
+        if any(step.session.thread_id and step.state == "waiting" for step in batch.steps):
+            self._require_catalog()
+            if batch.action == "archive" and not confirmed:
+                raise needs_confirmation()
         batch.at_ms, batch.by = now_ms(), sender.name
         await self._database.run(lambda sql: batches.add(sql, batch))
         self._running[batch.id] = self._tasks.spawn(self._run(sender, batch))

@@ -32,9 +32,11 @@ from pilothouse.protocol.tidy import (
 )
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import chats, marks
+from pilothouse.text import one_line
 from pilothouse.tidy import chat_steps
 
 _REHEARSED_AT_ONCE = 200  # A node must answer each call within its time.
+_LONGEST_TEXT = 1000
 
 
 @dataclass(frozen=True)
@@ -167,10 +169,12 @@ class Survey:
                     step.session.bytes = answer.session.bytes
                     continue
                 if answer.session.project:  # Otherwise it was not found.
-                    step.session = replace(answer.session, host_id=host_id)
+                    step.session = replace(
+                        answer.session, host_id=host_id, name=_bounded(answer.session.name)
+                    )
                 step.descendants, step.revision = answer.descendants, answer.revision
                 if answer.reason:
-                    step.skip(RefusedError(answer.reason, answer.message or ""))
+                    step.skip(RefusedError(answer.reason, _bounded(answer.message) or ""))
 
     def _complete(self, sql: Connection, sessions: Iterable[Stored]) -> None:
         """Add what only the gateway knows."""
@@ -189,6 +193,11 @@ class Survey:
                 session.name = own.name or session.name
                 session.pinned = session.pinned if own.pinned is None else own.pinned
             session.host_label = self.hosts.label(session.host_id)
+
+
+def _bounded(text: str | None) -> str | None:
+    """What a node says here is stored, and goes into the audit log."""
+    return text and one_line(text[:_LONGEST_TEXT])
 
 
 def _id_of(step: Step) -> tuple[str | None, str | None]:
