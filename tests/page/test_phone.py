@@ -63,10 +63,11 @@ async def test_a_phone_is_logged_in_through_caddy_and_offered_notifications(
         phone = await browser.new_page(**PHONE, ignore_https_errors=True)
         await phone.goto(link)
         welcome = phone.get_by_role("dialog", name="You are logged in")
-        await expect(welcome).to_contain_text("otifications")
+        await expect(welcome.get_by_role("status")).to_contain_text("Notifications are")
         await assert_accessible(phone)
         await button(welcome, "Done").click()
         assert [device.connected for device in await client.list_devices()] == [True]
+        await expect(welcome).to_have_count(0)
 
         # Though Caddy connects from loopback, what it brings needs a token and our own origin.
         unknown = await browser.new_page(ignore_https_errors=True)

@@ -24,7 +24,8 @@ async def reach(client: Client, chosen: SetUpPhone | None, *, yes: bool) -> Phon
         try:
             return await client.check_phone()
         except RefusedError as error:
-            if not (at_terminal() or status.way == "tailscale"):
+            # Our own entry in Tailscale may be mended unasked, but no other way is replaced so.
+            if status.way != "tailscale" and (yes or not at_terminal()):
                 raise
             complain(one_line(str(error)))
     chosen = chosen or await _choose(status, yes=yes)

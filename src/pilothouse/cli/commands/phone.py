@@ -59,6 +59,7 @@ def phone(
     It uses the address that the gateway has, or else Tailscale, or else a proxy or a certificate
     of yours. It asks first, and never opens the gateway to the internet.
     """
+    certificate, key = phone_steps.whole_path(certificate), phone_steps.whole_path(key)
     if tailscale + undo + (proxy is not None) + (certificate is not None) > 1:
         raise click.UsageError("Give only one of --tailscale, --proxy, --certificate and --undo.")
     if (certificate is None) != (address is None) or (key and not certificate):
@@ -67,9 +68,7 @@ def phone(
     if proxy is not None:
         chosen = SetUpPhone("proxy", proxy)
     elif certificate is not None:
-        chosen = SetUpPhone(
-            "certificate", address, *map(phone_steps.whole_path, (certificate, key))
-        )
+        chosen = SetUpPhone("certificate", address, certificate, key)
     steps = _undo if undo else partial(_set_up, chosen, name, level)
     asyncio.run(_with_gateway(partial(steps, yes, as_json), yes=yes, keep_serving=not undo))
 

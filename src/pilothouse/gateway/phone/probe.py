@@ -46,7 +46,7 @@ async def probe(own: Addresses, url: str, addresses: list[str]) -> list[str]:
     if not trial.arrived:
         raise _unreachable(f"{url} leads to something other than this gateway. {forward}")
     if ip_address(address).is_loopback:
-        warnings.append(f"Here, {url} leads to loopback. A phone must find another address for it.")
+        warnings.append(f"{url} leads to loopback here. On a phone, it must lead to this machine.")
     return warnings
 
 

@@ -103,8 +103,9 @@ class Tailnet:
 
     def is_ours_or_free(self, url: str, our_target: str) -> bool:
         port = _port(url) or 443
-        is_free = url == self._url(port) and port not in self._taken()
-        return is_free or self.target_of(url) == our_target
+        if url != self._url(port):  # The machine or the tailnet was renamed.
+            return False
+        return port not in self._taken() or self.target_of(url) == our_target
 
     def url_for(self, target: str) -> str:
         """Give the address that leads to the target already, or else one that nothing uses.
