@@ -96,7 +96,7 @@ async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway,
             async with in_terminal(gateway, "codex", "show", thread, "--follow") as terminal:
                 await terminal.expect("The tool said: README.md")
             chats = (await gateway.cli("chats", "list", "--json")).json["sessions"]
-            (busy,) = [chat for chat in chats if chat.get("background")]
+            (busy,) = [chat for chat in chats if "logbook" in chat["displayName"]]
             async with in_terminal(gateway, "chat", busy["key"]) as terminal:
                 await terminal.expect("  sub-agent: Check the old entries")
         key = (await gateway.cli("codex", "continue", host["sessions"][0]["threadId"])).out.strip()
