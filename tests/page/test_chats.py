@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from tests.kit.codex import QuickHome
 from tests.kit.page import PHONE, button, from_menu, message_box, open_menu, replies, send
-from tests.kit.steps import said
+from tests.kit.steps import said, say
 from tests.page.test_accessibility import AXE
 
 
@@ -127,6 +127,24 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
     await page.get_by_role("link", name="Hidden").tap()
     await button(page, "Restore").tap()
     await expect(page.get_by_text("This chat is archived")).to_have_count(0)
+
+
+@pytest.mark.exhaustive
+async def test_a_chat_whose_session_left_codex_can_be_deleted(client, key, other, tap, visit):
+    await say(client, key, "Hello")
+    thread_id = (await client.get_chat(key)).thread_id
+    await tap.notified("thread/closed", threadId=thread_id)
+    await other.call("thread/archive", threadId=thread_id)
+    page = await visit(f"/chats/{key}")
+
+    await message_box(page).fill("Anyone there?")
+    await button(page, "Send").click()
+    await button(page, "Delete this chat").click()
+    await button(page, "Delete").click()
+
+    await expect(page.get_by_role("region", name="Transcript")).to_be_visible()
+    assert (await client.list_chats()).sessions == []
+    await page.wait_for_function("() => !JSON.stringify(localStorage).includes('Anyone')")
 
 
 @pytest.mark.exhaustive

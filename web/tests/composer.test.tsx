@@ -54,6 +54,7 @@ test("the Enter that confirms an input method's word neither sends nor completes
       hostId="gateway:local"
       cwd="/p"
       onChangeFolder={() => {}}
+      onDelete={() => {}}
       {...props}
       onSent={() => {}}
     />,

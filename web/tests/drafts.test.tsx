@@ -16,7 +16,12 @@ const gif = (size = 6) => new File(["GIF89a".padEnd(size)], "a.png", { type: "im
 
 async function composer(hostId = "gateway:local") {
   const props = { sessionKey: "k", cwd: "/p", running: false, locked: false, reachable: true };
-  const rest = { notes: new Notes(() => undefined), onSent() {}, onChangeFolder() {} };
+  const rest = {
+    notes: new Notes(() => undefined),
+    onSent() {},
+    onChangeFolder() {},
+    onDelete() {},
+  };
   const root = await draw(<Composer hostId={hostId} {...props} {...rest} />);
   const box = root.querySelector("textarea")!;
   const fire = async (event: Event) => {

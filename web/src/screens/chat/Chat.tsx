@@ -20,7 +20,7 @@ import { Archived, ChatNotice } from "./ChatNotice";
 import { Composer } from "./composer/Composer";
 import { KeptAnswer } from "./composer/KeptAnswer";
 import { Conversation } from "./conversation";
-import { ChangeFolder } from "./dialogs";
+import { ChangeFolder, DeleteChat } from "./dialogs";
 import { History, type Block } from "./History";
 import { DeleteUnused, FreshBranch } from "./Origin";
 import { Queue } from "./Queue";
@@ -35,9 +35,7 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
       <Heading
         title={chat ? <ChatName chat={chat} /> : "Chat"}
         back="/chats"
-        controls={
-          chat && <ChatMenu chat={chat} lost={conversation.failure.value === "BINDING_LOST"} />
-        }
+        controls={chat && <ChatMenu chat={chat} />}
       >
         {chat && <ChatFacts chat={chat} />}
       </Heading>
@@ -53,6 +51,7 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
   const scroller = useRef<Windowed<Block>>(null);
   const [editing, setEditing] = useState<Message>();
   const [moving, setMoving] = useState(false);
+  const [deleting, setDeleting] = useState(false);
   const { notes, failure } = conversation;
   const running = conversation.runId.value !== undefined;
   const reachable = !chat.unreachable;
@@ -98,9 +97,11 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
         notes={notes}
         onSent={showEnd}
         onChangeFolder={() => setMoving(true)}
+        onDelete={() => setDeleting(true)}
       />
       {reachable && <ChatControls chat={chat} running={running} notes={notes} onSent={showEnd} />}
       {editing && <EditMessage chat={chat} message={editing} close={() => setEditing(undefined)} />}
+      {deleting && <DeleteChat chat={chat} close={() => setDeleting(false)} />}
       {moving && <ChangeFolder chat={chat} close={() => setMoving(false)} />}
     </AgentsInView.Provider>
   );

@@ -12,8 +12,7 @@ import {
   ResetChat,
 } from "./dialogs";
 
-/** `lost` says that Codex no longer has the chat's session, so nothing is left to protect. */
-export function ChatMenu({ chat, lost }: { chat: Chat; lost: boolean }) {
+export function ChatMenu({ chat }: { chat: Chat }) {
   const [open, setOpen] = useState<{ Dialog: typeof ChatSettings }>();
   const item = (label: string, Dialog: typeof ChatSettings) => (
     <button onClick={() => setOpen({ Dialog })}>{label}</button>
@@ -27,7 +26,7 @@ export function ChatMenu({ chat, lost }: { chat: Chat; lost: boolean }) {
         {chat.threadId && mayActOn(chat.hostId) && item("Hand back to a terminal…", HandBack)}
         {!inCodex && item("Reset…", ResetChat)}
         {!chat.hidden && item("Archive…", ArchiveChat)}
-        {(!inCodex || chat.state === "pending" || lost) && item("Delete…", DeleteChat)}
+        {(!inCodex || chat.state === "pending") && item("Delete…", DeleteChat)}
         <ChatDetails chat={chat} />
       </Menu>
       {open && <open.Dialog chat={chat} close={() => setOpen(undefined)} />}

@@ -24,6 +24,7 @@ interface Props {
   notes: Notes;
   onSent: () => void;
   onChangeFolder: () => void;
+  onDelete: () => void;
 }
 
 export function Composer(props: Props) {
@@ -34,6 +35,7 @@ export function Composer(props: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const ready = draft.text.trim() !== "" || draft.images.length > 0;
+  const reason = (sending.error as Refusal | undefined)?.reason;
   const isCommand = looksLikeCommand(draft.text);
   const way = draft.unheard ?? (running && !isCommand ? "steer" : "send");
   const completing = useCompletions(sessionKey, field, draft.text, (text) =>
@@ -91,7 +93,7 @@ export function Composer(props: Props) {
 
   return (
     <form class="composer" onSubmit={submit}>
-      {(sending.error as Refusal | undefined)?.reason === "CWD_MISSING" ? (
+      {reason === "CWD_MISSING" ? (
         <div class="offer problem" role="alert">
           <p>
             This chat's folder is gone: <code>{cwd}</code>
@@ -102,6 +104,13 @@ export function Composer(props: Props) {
         </div>
       ) : (
         <Problem text={(sending.error ?? other.error)?.message} />
+      )}
+      {reason === "BINDING_LOST" && (
+        <p class="offer">
+          <button type="button" onClick={props.onDelete}>
+            Delete this chat
+          </button>
+        </p>
       )}
       {draft.unheard && (
         <p class="remark">This may have arrived. Sent again unchanged, it still runs only once.</p>
