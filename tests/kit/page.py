@@ -1,5 +1,7 @@
 """Steps that many tests of the page take."""
 
+import re
+
 from playwright.async_api import expect
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
@@ -18,7 +20,17 @@ def replies(page):
 
 
 def rows(page):
-    return page.get_by_role("region", name="Sessions").locator("a.row")
+    return page.locator("main a.row")
+
+
+async def go(page, screen):
+    """On a phone, most screens are behind the last tab."""
+    sidebar = page.get_by_role("navigation")
+    link = sidebar.get_by_role("link", name=re.compile(f"^{screen}"))
+    await expect(sidebar.get_by_role("link").first).to_be_visible()
+    if not await link.count():
+        await button(sidebar, "More").click()
+    await link.first.click()
 
 
 def thread_path(thread):

@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from pilothouse.demo import samples
 from tests.kit.codex import CODEX
-from tests.kit.page import PHONE, button, rows, send
+from tests.kit.page import PHONE, button, go, rows, send
 
 AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 
@@ -29,10 +29,18 @@ async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, t
             if violation["impact"] in ("serious", "critical")
         )
 
-    async def go(name):
-        await page.get_by_role("navigation").get_by_role("link", name=name).first.click()
-
     await check(rows(page).first)
+    await page.get_by_role("checkbox").first.check()
+    await page.get_by_role("button", name="Actions for").first.click()
+    await check(button(page, "Pin"))
+    await button(page, "Tags…").click()
+    await check(button(page, "Save"))
+    await button(page, "Cancel").click()
+    await page.keyboard.press("ControlOrMeta+k")
+    await check(page.get_by_role("listbox"))
+    await page.keyboard.press("Escape")
+    await go(page, "By machine")
+    await check(page.get_by_role("group", name="By machine").get_by_role("link").first)
     await rows(page).first.click()
     await check(page.locator("[class^=hljs]").first)
     await button(page, "Archive").click()
@@ -44,18 +52,18 @@ async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, t
     await check(button(page, "Decline"))
     await button(page, "Decline").click()
     await send(page, f"!write {tmp_path}/outside")
-    await go("Needs you")
+    await go(page, "Needs you")
     await check(button(page, "Allow once"))
-    await go("Chats")
+    await go(page, "Chats")
     await check(page.locator(".row"))
     await page.keyboard.press("?")
     await check(button(page, "Close"))
     await button(page, "Close").click()
-    await go("Machines")
+    await go(page, "Machines")
     await check(button(page, "Invite a machine"))
-    await go("Audit")
+    await go(page, "Audit")
     await check(page.get_by_role("listitem").first)
-    await go("Devices")
+    await go(page, "Devices")
     await check(page.get_by_text("No other devices"))
     await button(page, "Invite a device").click()
     await check(button(page, "Done"))

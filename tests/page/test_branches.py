@@ -145,7 +145,7 @@ async def test_a_message_is_edited_and_a_chat_branched_and_moved(
     await dialog.get_by_label("Model", exact=True).fill("scripted-2")
     await assert_accessible(page)
     await button(dialog, "Branch").tap()
-    await expect(page.get_by_title(str(tmp_path), exact=True)).to_be_visible()
+    await expect(page.locator(".heading").get_by_title(str(tmp_path), exact=True)).to_be_visible()
     await send(page, "Four")
     await expect(replies(page).last).to_have_text("You said: Four")
     assert model.requests[-1]["model"] == "scripted-2"

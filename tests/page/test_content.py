@@ -127,7 +127,7 @@ async def test_the_list_pages_as_it_scrolls_and_the_dom_stays_small(gateway, sto
     for n in range(400):
         store(f"Thread {n}")
     await gateway.start()
-    page = await visit()
+    page = await visit("/sessions")
     await expect(rows(page).first).to_contain_text("Thread 399")
 
-    assert await scroll_until(page, "Threads", 1000, "Thread 0") < 2000
+    assert await scroll_until(page, "By machine", 1000, "Thread 0") < 2000

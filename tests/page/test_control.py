@@ -12,6 +12,7 @@ from tests.kit.page import (
     PHONE,
     button,
     from_menu,
+    go,
     message_box,
     replies,
     rows,
@@ -20,10 +21,6 @@ from tests.kit.page import (
 )
 from tests.kit.proxy import open_proxy
 from tests.kit.steps import said, say
-
-
-async def go(page, place):
-    await page.get_by_role("navigation").get_by_role("link", name=place).first.click()
 
 
 @pytest.mark.exhaustive
@@ -162,7 +159,7 @@ async def test_an_active_row_is_watched_steered_and_interrupted(gateway, shared,
     other, client = await shared(), await gateway.start()
     since = await other.begin(await other.open(project), "!approve true")
     request = await other.hear("item/commandExecution/requestApproval", since)
-    page = await visit("/sessions?view=running")
+    page = await visit("/sessions")
     dialog, transcript = page.get_by_role("dialog"), page.get_by_role("region", name="Transcript")
 
     await button(page, "Steer").click()

@@ -63,15 +63,15 @@ async def test_each_level_works_from_its_invitation_on(client, key, visit):
         return page
 
     async def has_places(page, names):
-        links = page.locator(".places a")
-        await expect(links.locator("span:not(.count)")).to_have_text(names)
+        links = page.locator(".places > a")
+        await expect(links.locator("> span:not(.count)")).to_have_text(names)
         for link in await links.all():
             await link.click()
             await expect(page.locator("main .waiting")).to_have_count(0)
             await expect(page.get_by_role("alert")).to_have_count(0)
 
     worker = await invited("Work and approve")
-    await rows(worker).click()
+    await rows(worker).first.click()
     await button(worker, "Continue").click()
     approver = await invited("Approve only")
     code = (await client.invite_device(scopes=["operator.approvals"])).link.rpartition("=")[2]
@@ -86,8 +86,10 @@ async def test_each_level_works_from_its_invitation_on(client, key, visit):
     await viewer.locator("main .row").click()
     await expect(viewer.get_by_text("Its messages are not shown")).to_be_visible()
 
-    await has_places(worker, ["Sessions", "Chats", "Needs you", "Machines", "Devices", "Usage"])
-    await has_places(approver, ["Chats", "Needs you", "Machines", "Devices"])
+    await has_places(
+        worker, ["Home", "Needs you", "Chats", "By machine", "Tidy", "Usage", "Machines", "Devices"]
+    )
+    await has_places(approver, ["Needs you", "Chats", "Machines", "Devices"])
     await has_places(viewer, ["Chats", "Machines", "Devices"])
 
 

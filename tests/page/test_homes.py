@@ -6,9 +6,8 @@ from playwright.async_api import expect
 
 from pilothouse.demo.model import ScriptedModel
 from tests.kit.codex import QuickHome
-from tests.kit.page import button, replies, rows, send, thread_path
+from tests.kit.page import button, go, replies, rows, send, thread_path
 from tests.page.test_chats import assert_accessible
-from tests.page.test_control import go
 
 
 @pytest.mark.exhaustive
@@ -23,12 +22,13 @@ async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source
             ]
         )
         client = await gateway.start()
-        page = await visit(thread_path(source))
+        page = await visit("/sessions")
+        await expect(page.get_by_role("alert")).to_contain_text("the Codex home “lost”")
+        await page.goto(gateway.url + thread_path(source))
         heading, dialog = page.locator(".heading"), page.get_by_role("dialog")
         at_work = rows(page).filter(has_text="<b>Work</b>")
 
         await expect(rows(page)).to_have_count(2)
-        await expect(page.get_by_role("alert")).to_contain_text("the home “lost”")
         await page.get_by_role("link", name="<b>Work</b>", exact=True).click()
         await expect(page).to_have_url(f"{gateway.url}{thread_path(source)}?home=work")
         await expect(heading).to_contain_text("<b>Work</b>")
@@ -47,7 +47,6 @@ async def test_each_home_has_its_own_rows_and_chats(gateway, home, model, source
         await expect(heading).to_contain_text("<b>Work</b>")
         assert (len(model.requests), len(work_model.requests)) == (0, 1)
         await page.get_by_role("link", name="the original session").click()
-        await expect(rows(page).filter(has_text="Has a chat")).to_have_text([re.compile("Work")])
         await expect(at_work).to_have_attribute("aria-current", "page")
 
         await button(page, "New chat").click()

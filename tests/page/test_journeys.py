@@ -3,7 +3,17 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.kit.page import PHONE, button, message_box, open_menu, replies, rows, send, thread_path
+from tests.kit.page import (
+    PHONE,
+    button,
+    go,
+    message_box,
+    open_menu,
+    replies,
+    rows,
+    send,
+    thread_path,
+)
 
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
@@ -13,9 +23,9 @@ async def test_the_main_job_by_mouse(device, gateway, store, visit, tmp_path):
     await gateway.start()
     page = await visit(**device)
     transcript = page.get_by_role("region", name="Transcript")
-    assert page.url == f"{gateway.url}/sessions"
+    assert page.url == f"{gateway.url}/"
 
-    await expect(rows(page).last).to_have_text(re.compile("parser.*ago.*project.*main.*CLI"))
+    await expect(rows(page).last).to_have_text(re.compile("parser.*sample.*main"))
     await page.get_by_role("searchbox", name="Search sessions").fill("PARSER")
     await expect(rows(page)).to_have_text([re.compile("Rename the parser.*ago.*project.*matches")])
     await rows(page).click()
@@ -35,12 +45,12 @@ async def test_the_main_job_by_mouse(device, gateway, store, visit, tmp_path):
     assert (tmp_path / "proof").exists()
     assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
-    await page.get_by_role("link", name="Sessions", exact=True).click()
+    await go(page, "Home")
     await rows(page).filter(has_text="Old news").click()
     await button(transcript, "Archive").click()
     await expect(page.get_by_role("dialog")).to_contain_text("between its checks and the archive")
     await button(page.get_by_role("dialog"), "Archive").click()
-    await expect(rows(page)).to_have_count(1)
+    await expect(rows(page).filter(has_text="Old news")).to_have_count(0)
     await button(page, "Undo").click()
     await expect(transcript).to_contain_text("Done: Old news")
 
@@ -77,7 +87,7 @@ async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
 
     await expect(message_box(page)).to_be_focused()
     await press("Escape")
-    await press("1")
+    await press("4")
     await expect(rows(page)).to_have_count(2)
     await type_("jj\n")
     await expect(page.get_by_role("heading", name="Old news")).to_be_visible()
@@ -91,16 +101,16 @@ async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
     await expect(page.get_by_role("dialog", name="Keys")).to_be_visible()
 
 
-async def test_the_folder_filter_knows_folders_whose_rows_are_not_loaded(
+async def test_the_project_filter_knows_projects_whose_rows_are_not_loaded(
     gateway, store, visit, tmp_path
 ):
     store("Long ago", cwd=tmp_path)
     for _ in range(60):
         store()
     await gateway.start()
-    page = await visit()
+    page = await visit("/sessions")
 
-    await page.get_by_label("Project").select_option(str(tmp_path))
+    await page.get_by_label("Project").select_option(label=tmp_path.name)
 
     await expect(rows(page)).to_have_text([re.compile("Long ago")])
 
@@ -126,7 +136,7 @@ async def test_a_folder_that_is_gone_is_asked_for(client, visit, source, project
     await page.get_by_label("The full path").fill(f" {elsewhere} ")
     await button(page, "Branch there").click()
 
-    await expect(page.get_by_title(str(elsewhere))).to_be_visible()
+    await expect(page.locator(".heading").get_by_title(str(elsewhere))).to_be_visible()
 
 
 async def test_the_confirmation_lists_descendants(gateway, open_codex, project, visit, home):
@@ -151,7 +161,7 @@ async def test_the_confirmation_lists_descendants(gateway, open_codex, project, 
     await expect(dialog.get_by_role("listitem")).to_have_count(2)
     await button(dialog, "Archive").click()
 
-    await expect(page.get_by_text("No threads yet")).to_be_visible()
+    await expect(page.get_by_text("No sessions yet")).to_be_visible()
     assert len(list(home.path.glob("archived_sessions/*"))) == 3
 
 
@@ -187,10 +197,10 @@ async def test_the_page_follows_what_another_codex_does(client, other, source, p
 async def test_a_host_that_indexes_or_fails_says_so_in_its_place(gateway, source, tap, visit):
     stall = tap.stall("initialize")
     await gateway.start()
-    page = await visit()
-    threads = page.get_by_role("group", name="Threads")
+    page = await visit("/sessions")
+    threads = page.get_by_role("group", name="By machine")
 
-    await expect(threads).to_contain_text("Indexing threads")
+    await expect(threads).to_contain_text("Indexing sessions")
     tap.fail("thread/list", "no")
     stall.release.set()
     await expect(threads.get_by_role("alert")).to_contain_text("Codex refused thread/list")

@@ -10,7 +10,7 @@ from tests.hook.steps import request, run_hook, trust_all
 from tests.kit.codex import QuickHome
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
-from tests.kit.page import button, from_menu, message_box, replies, rows, send, thread_path
+from tests.kit.page import button, from_menu, go, message_box, replies, rows, send, thread_path
 from tests.kit.proxy import open_proxy
 from tests.kit.remote import caught_up
 from tests.kit.steps import hold, say
@@ -44,13 +44,13 @@ async def told(*pages):
 
 
 async def test_a_terminal_session_is_followed_and_never_resumed(
-    client, home, project, model, tap, visit
+    client, gateway, home, project, model, tap, visit
 ):
-    page = await visit()
+    page = await visit("/sessions")
     transcript = page.get_by_role("region", name="Transcript")
     status, prompts = transcript.locator(".status"), page.get_by_role("article", name="You")
     conversation = page.get_by_role("group", name="Conversation")
-    await expect(rows(page)).to_contain_text("Activity unknown")
+    await expect(rows(page)).to_have_text(re.compile("CLI$"))
 
     async with codex_terminal(home, project, "Hello") as terminal:
         await rows(page).filter(has_text="Open elsewhere").click()
@@ -77,8 +77,8 @@ async def test_a_terminal_session_is_followed_and_never_resumed(
         assert await conversation.evaluate("view => view.scrollTop") == 40
 
         model.release.clear()
-        await link(page, "Running now").click()
-        await expect(page.get_by_text("No session is seen running")).to_be_visible()
+        await page.goto(f"{gateway.url}/sessions?view=running")
+        await expect(page.get_by_text("No session matches")).to_be_visible()
         await terminal.say("!hold Again")
         await rows(page).click()
         await expect(status).to_have_text("Running elsewhere")
@@ -134,11 +134,11 @@ async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, mo
     await send(second, "In view")
     await expect(replies(second)).to_have_text("You said: In view")
 
-    await first.get_by_role("link", name="Sessions").click()
+    await go(first, "Home")
     await link(first, "Running now").click()
     with client.updates(key) as updates:
         await hold(client, key, updates)
-        await expect(rows(first)).to_contain_text("Working")
+        await expect(rows(first)).to_contain_text("Running")
         model.release.set()
     await expect(rows(first)).to_have_count(0)
     await say(client, key, "!fail")

@@ -4,7 +4,7 @@ import signal
 
 from playwright.async_api import expect
 
-from tests.kit.page import PHONE, button, open_menu, rows
+from tests.kit.page import PHONE, button, go, open_menu, rows
 
 
 async def test_machines_are_invited_approved_read_and_revoked(gateway, client, new_node, visit):
@@ -27,18 +27,18 @@ async def test_machines_are_invited_approved_read_and_revoked(gateway, client, n
         [re.compile(r"<b>Server</b> Online.*Codex \d"), re.compile("Desktop Offline.*Last seen")]
     )
 
-    await page.get_by_role("link", name="Sessions", exact=True).click()
-    await expect(page.get_by_role("group", name="Threads")).to_contain_text("machine is offline")
+    await go(page, "By machine")
+    await expect(page.get_by_role("group", name="By machine")).to_contain_text("machine is offline")
     await page.get_by_role("searchbox").fill("logs")
     await expect(rows(page)).to_have_count(1)
     await rows(page).click()
     transcript = page.get_by_role("region", name="Transcript")
     await expect(transcript).to_contain_text(re.compile("Done: Rotate the logs.*can only be read"))
     await expect(transcript.locator("footer button")).to_have_count(0)
-    await expect((await open_menu(page)).get_by_role("button")).to_have_text(["Export…"])
+    await expect((await open_menu(page)).get_by_role("button")).to_contain_text(["Export…"])
     await page.keyboard.press("Escape")
 
-    await page.get_by_role("link", name="Machines").click()
+    await go(page, "Machines")
     await button(page, "Revoke <b>Server</b>").click()
     await button(page.get_by_role("dialog"), "Revoke").click()
     await expect(machines).to_have_count(1)
@@ -51,9 +51,11 @@ async def test_hosts_appear_as_each_answers(gateway, client, new_node, visit):
     await node.join(gateway, client)
     node.process.send_signal(signal.SIGSTOP)
     try:
-        page = await visit()
+        page = await visit("/sessions")
         await expect(rows(page)).to_have_count(1)
-        assert await page.get_by_role("group", name="Threads").get_by_role("heading").count() == 1
+        assert (
+            await page.get_by_role("group", name="By machine").get_by_role("heading").count() == 1
+        )
     finally:
         node.process.send_signal(signal.SIGCONT)
 

@@ -9,7 +9,7 @@ from playwright.async_api import expect
 from pilothouse.demo.home import Exchange
 from pilothouse.demo.work import Command
 from tests.kit.gateway import eventually
-from tests.kit.page import PHONE, button, message_box, rows
+from tests.kit.page import PHONE, button, go, message_box, rows
 from tests.kit.steps import say
 from tests.page.test_chats import assert_accessible
 
@@ -106,7 +106,7 @@ async def test_a_phone_finds_what_is_not_listed_and_counts_tokens(
     await page.get_by_role("link", name="Open the chat").tap()
     await expect(message_box(page)).to_be_visible()
 
-    await page.get_by_role("link", name="Machines").tap()
+    await go(page, "Machines")
     await page.get_by_role("link", name="See where the tokens went").tap()
     table = page.get_by_role("table")
     await expect(table).to_contain_text(str(datetime.now(ZoneInfo(zone)).date()))

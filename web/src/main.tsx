@@ -1,7 +1,7 @@
 import { render } from "preact";
 import { start } from "./gateway/connection";
 import { forgetStaleDrafts } from "./screens/chat/composer/draft";
-import { followLinks, go } from "./state/route";
+import { followLinks } from "./state/route";
 import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/content.css";
@@ -11,12 +11,12 @@ import "./styles/search.css";
 import "./styles/control.css";
 import "./styles/everyday.css";
 import "./styles/branches.css";
+import "./styles/home.css";
 import "./styles/narrow.css";
 import { App } from "./app/App";
 import { Arrival } from "./screens/devices/Arrival";
 
 start(); // First, as it takes the token out of the address.
-if (location.pathname === "/") go("/sessions", { replace: true });
 followLinks();
 forgetStaleDrafts();
 render(

@@ -52,7 +52,7 @@ test("an index that grows fills in, and a late answer does not replace a newer o
   serve({ "sessions.catalog.find": async () => ({ hosts: [await answers.shift()!()] }) });
   const search = await following(new Search("x"));
   const root = await draw(<Results search={search} />);
-  expect(root.textContent).toBe("Desk is indexing, at 1 of 9 threads. Results fill in.");
+  expect(root.textContent).toBe("Desk is indexing, at 1 of 9 sessions. Results fill in.");
 
   await settle(600);
   dispatchEvent(new Event("focus"));
@@ -71,7 +71,7 @@ test("a host whose index has stopped says why, and is not asked over and over", 
   await settle(5000);
 
   expect(texts(root, ".problem")).toEqual([
-    "Desk stopped indexing at 1 of 9 threads. The disk is full.",
+    "Desk stopped indexing at 1 of 9 sessions. The disk is full.",
   ]);
   expect(sent("sessions.catalog.find").filter(({ query }) => query === "full")).toHaveLength(1);
 });

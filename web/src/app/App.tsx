@@ -1,29 +1,31 @@
+import type { Signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { denied, loginNotice, status } from "../gateway/connection";
-import { Chat } from "../screens/chat/Chat";
-import { ChatOutline } from "../screens/chat/ChatOutline";
-import { Chats } from "../screens/chats/Chats";
 import { NewChat } from "../screens/chats/NewChat";
-import { Inbox } from "../screens/inbox/Inbox";
-import { Sessions } from "../screens/sessions/Sessions";
+import { EditDialog } from "../screens/home/Actions";
+import { failure } from "../screens/home/commands";
+import { Summary } from "../screens/home/Summary";
 import { TurnDialog } from "../screens/sessions/TurnControls";
-import { Transcript } from "../screens/transcript/Transcript";
+import { followHomes } from "../state/hosts";
 import { followNotifications } from "../state/notifications";
+import { followOpened } from "../state/opened";
+import { go, list, openPlace, placePath, segments } from "../state/route";
+import { followSessions } from "../state/sessions";
 import { followShell, health, requests } from "../state/shell";
-import { filter, go, segments, threadPath } from "../state/route";
 import { ignoreStrayClicks } from "../ui/clicks";
 import { lazy } from "../ui/lazy";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
+import { showingPalette } from "./commands";
 import { Keys } from "./Keys";
 import { LoggedOut } from "./LoggedOut";
-import { startPath, isOpen, SCREENS } from "./screens";
+import { Palette } from "./Palette";
+import { isOpen, SCREENS, startPath } from "./screens";
 import { Sidebar } from "./Sidebar";
 
-const Audit = lazy(async () => (await import("../screens/audit/Audit")).Audit);
-const Devices = lazy(async () => (await import("../screens/devices/Devices")).Devices);
-const Machines = lazy(async () => (await import("../screens/machines/Machines")).Machines);
-const Usage = lazy(async () => (await import("../screens/usage/Usage")).Usage);
+const Chat = lazy(async () => (await import("../screens/chat/Chat")).Chat);
+const ChatOutline = lazy(async () => (await import("../screens/chat/ChatOutline")).ChatOutline);
+const Transcript = lazy(async () => (await import("../screens/transcript/Transcript")).Transcript);
 
 export function App() {
   const waiting = requests.value?.length;
@@ -33,19 +35,26 @@ export function App() {
 
 function Shell() {
   useEffect(followShell, []);
+  useEffect(followSessions, []);
+  useEffect(followOpened, []);
+  useEffect(followHomes, []);
   useEffect(followNotifications, []);
   useEffect(ignoreStrayClicks, []);
   return (
     <div class="shell">
       <Banners />
       <Sidebar />
-      <main>{status.value === "connecting" ? <Waiting text="Connecting…" /> : <View />}</main>
+      <main class={openPlace.value && "has-open"}>
+        {status.value === "connecting" ? <Waiting text="Connecting…" /> : <View />}
+      </main>
       <Toast />
       <span class="spoken" role="status">
         {!!requests.value?.length && `Waiting for you: ${requests.value.length}`}
       </span>
       <NewChat />
       <TurnDialog />
+      <EditDialog />
+      {showingPalette.value && <Palette close={() => (showingPalette.value = false)} />}
       <Keys />
     </div>
   );
@@ -56,17 +65,11 @@ function Banners() {
     <div class="banners">
       {health.value.demo && (
         <p role="note">
-          <Sentence text="Demo, with a scripted model. Continue a thread, then try `!approve ls` or `!ask`." />
+          <Sentence text="Demo, with a scripted model. Continue a session, then try `!approve ls` or `!ask`." />
         </p>
       )}
-      {loginNotice.value && (
-        <p role="alert">
-          {loginNotice.value}{" "}
-          <button class="quiet" onClick={() => (loginNotice.value = "")}>
-            Dismiss
-          </button>
-        </p>
-      )}
+      <Dismissable notice={loginNotice} />
+      <Dismissable notice={failure} />
       {status.value === "offline" && (
         <p class="urgent" role="alert">
           The connection to the gateway is lost. Reconnecting… If this lasts, check that it runs.
@@ -76,52 +79,59 @@ function Banners() {
   );
 }
 
+function Dismissable({ notice }: { notice: Signal<string> }) {
+  return notice.value ? (
+    <p role="alert">
+      <Sentence text={notice.value} />{" "}
+      <button class="quiet" onClick={() => (notice.value = "")}>
+        Dismiss
+      </button>
+    </p>
+  ) : null;
+}
+
+const screenAt = (path?: string) => SCREENS.find((screen) => screen.path === path);
+
 function View() {
-  const [screen = "sessions", first, second] = segments();
-  const closed = SCREENS.find((each) => each.path === screen && !isOpen(each));
-  if (closed && screen === "sessions" && !first) return <GoToStart />;
-  if (closed) {
+  const [name = ""] = segments();
+  const screen = screenAt(name);
+  if (!screen) {
     return (
-      <Empty title="Not allowed">
-        {closed.refusal} Go to <a href={startPath()}>what it can see</a>.
+      <Empty title="There is no such page">
+        Go to <a href={startPath()}>the start</a>.
       </Empty>
     );
   }
-  if (screen === "sessions") {
-    const sourceHomeId = filter("home");
-    const open = first && second ? { hostId: first, threadId: second, sourceHomeId } : undefined;
-    return (
-      <>
-        <Sessions open={open} />
-        {open ? (
-          <Transcript key={threadPath(open)} session={open} />
-        ) : (
-          <div class="detail unchosen">
-            <Empty title="Choose a thread">
-              Reading one changes nothing, and Codex is not disturbed.
-            </Empty>
-          </div>
-        )}
-      </>
-    );
-  }
-  if (screen === "chats") {
-    const Shown = denied("write") ? ChatOutline : Chat;
-    return first ? <Shown key={first} sessionKey={first} /> : <Chats />;
-  }
-  if (screen === "machines") return <Machines />;
-  if (screen === "devices") return <Devices />;
-  if (screen === "audit") return <Audit />;
-  if (screen === "usage") return <Usage />;
-  if (screen === "needs-you") return <Inbox />;
+  if (isOpen(screen)) return list.value ? <Panes listed={list.value} /> : <screen.View />;
+  if (list.value && list.value !== "/chats" && !openPlace.value) return <GoToStart />;
   return (
-    <Empty title="There is no such page">
-      Go to <a href={startPath()}>the start</a>.
+    <Empty title="Not allowed">
+      This device was invited without the right to {screen.right}. Go to{" "}
+      <a href={startPath()}>what it can see</a>.
     </Empty>
   );
 }
 
-/** Every link that logs in leads to the sessions, which not every device may read. */
+/** A list, and beside it the session that is open. */
+function Panes({ listed }: { listed: string }) {
+  const place = openPlace.value;
+  const { View: List } = screenAt(denied("write") ? "chats" : listed.slice(1))!;
+  const Talk = denied("write") ? ChatOutline : Chat;
+  return (
+    <>
+      <List />
+      {!place ? (
+        <Summary />
+      ) : "sessionKey" in place ? (
+        <Talk key={place.sessionKey} sessionKey={place.sessionKey} />
+      ) : (
+        <Transcript key={placePath(place)} session={place} />
+      )}
+    </>
+  );
+}
+
+/** Every link that logs in leads to Home, which not every device may read. */
 function GoToStart() {
   useEffect(() => go(startPath(), { replace: true }), []);
   return null;

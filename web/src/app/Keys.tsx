@@ -1,28 +1,31 @@
 // Keyboard shortcuts. A control names its own in `aria-keyshortcuts`, and has it while it is shown.
+// Any other key may be that of a command.
 
-import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { Dialog } from "../ui/Dialog";
 import { shown } from "../ui/focus";
+import { moveAmongRows } from "../ui/roving";
+import { commands, IS_MAC, MODIFIER, showingKeys, showingPalette } from "./commands";
 
 const INPUT_METHOD_KEY_CODE = 229;
 const KEYS = [
-  ["/", "Search sessions or chats"],
-  ["j  k", "Next and previous row; the arrows do too"],
-  [".  ,", "Next and previous match in the open result"],
+  [`${MODIFIER} K`, "Run a command, or go to a screen or a session"],
+  ["/", "Search"],
+  ["j k", "Next and previous row; the arrows do too"],
+  ["← →", "Reach the buttons of a row"],
   ["Enter", "Open the row, or send the message"],
+  ["u", "Open the next unread session"],
+  ["x", "Choose the row, to act on many"],
+  ["U p r t", "Mark as unread or read, pin, rename, tag"],
+  ["e z", "Archive, and undo that"],
+  ["c", "Continue the open session"],
+  [". ,", "Next and previous match in the open result"],
+  ["n m", "Start a new chat, write a message"],
   ["Shift Enter", "A new line in the message"],
-  ["c", "Continue the open thread"],
-  ["e", "Archive the open thread"],
-  ["z", "Undo the archive"],
-  ["n", "Start a new chat"],
-  ["m", "Write a message"],
-  ["1 2 3 4 5 6 7", "Sessions, Chats, Needs you, Machines, Devices, Audit, Usage"],
-  ["Esc", "Leave a text field, or close a dialog"],
+  ["1 … 9", "The screens, in the sidebar's order"],
+  ["Esc", "Leave a text field, close a dialog, or choose nothing"],
   ["?", "This list"],
 ];
-
-export const showingKeys = signal(false);
 
 export function Keys() {
   useEffect(() => {
@@ -64,16 +67,24 @@ function leaveToInputMethod(event: KeyboardEvent) {
 function onKey(event: KeyboardEvent) {
   const { key } = event;
   const target = event.target as HTMLElement;
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (document.querySelector("dialog")) return;
-  if (target.matches("input, textarea, select")) {
+  if (document.querySelector("dialog") || event.altKey) return;
+  if (key === "Escape" && document.querySelector(".menu [popover] > *")) return;
+  if (event.ctrlKey || event.metaKey) {
+    // On a Mac, Control K deletes the rest of a line.
+    if (key.toLowerCase() !== "k" || (IS_MAC && !event.metaKey)) return;
+    showingPalette.value = true;
+  } else if (target.matches("input:not([type=checkbox]), textarea, select")) {
     if (key !== "Escape") return;
     target.blur();
-  } else if (key === "j" || (key === "ArrowDown" && target.matches(".row"))) move(1);
-  else if (key === "k" || (key === "ArrowUp" && target.matches(".row"))) move(-1);
-  else if (key === "?") showingKeys.value = true;
-  else if (!press(key)) return;
+  } else if (key === "j" || key === "k") moveAmongRows(key === "j" ? 1 : -1);
+  else if (!press(key) && !runCommand(key)) return;
   event.preventDefault();
+}
+
+function runCommand(key: string): boolean {
+  const command = commands().find((each) => each.key === key);
+  command?.run();
+  return command !== undefined;
 }
 
 function press(key: string): boolean {
@@ -81,11 +92,4 @@ function press(key: string): boolean {
   if (control?.matches("input, textarea")) control.focus();
   else control?.click();
   return control !== undefined;
-}
-
-function move(step: number) {
-  const rows = shown("main .row");
-  const focused = rows.indexOf(document.activeElement as HTMLElement);
-  const from = focused >= 0 ? focused : rows.findIndex((row) => row.ariaCurrent);
-  rows[Math.max(from + step, 0)]?.focus();
 }

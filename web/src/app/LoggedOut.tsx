@@ -12,8 +12,8 @@ export function LoggedOut() {
       <h1>Log in to Pilothouse</h1>
       <Problem text={logoutCause.value} />
       <p>
-        On the gateway's machine, run <code>pilothouse devices invite</code> for a new link. Open it
-        here, or scan its QR code.
+        On the gateway, run <code>pilothouse devices invite</code> for a new link. Open it here, or
+        scan its QR code.
       </p>
       <form onSubmit={submit}>
         <label class="field">

@@ -1,23 +1,22 @@
-import type { ComponentChildren } from "preact";
-import { LOCAL_HOST, locate } from "../gateway/locator";
-import { ChatName } from "../screens/chats/ChatName";
-import { ChatTags } from "../screens/chats/ChatTags";
+import { denied } from "../gateway/connection";
 import { NewChatButton } from "../screens/chats/NewChat";
-import { isIndexing } from "../state/catalog";
-import { chats, newest, requests } from "../state/shell";
-import { address, chatPath, sameView, segments, threadPath } from "../state/route";
+import { unheard } from "../state/notifications";
+import { list, segments } from "../state/route";
+import { unread } from "../state/sessions";
+import { requests } from "../state/shell";
 import { Icon } from "../ui/Icon";
-import { ChatHost, InHome } from "../ui/OnHost";
-import { titleOf } from "../ui/words";
-import { showingKeys } from "./Keys";
-import { isOpen, SCREENS } from "./screens";
+import { Menu } from "../ui/Menu";
+import { MODIFIER, showingKeys, showingPalette } from "./commands";
+import { openScreens } from "./screens";
+import { Folders, NewestByMachine, RecentChats } from "./Shortcuts";
 
-const CHATS_SHOWN = 8;
+/** A phone's fourth tab has all the other screens. */
+const TABS = 3;
 
 export function Sidebar() {
-  const [screen = "sessions"] = segments();
-  const waiting = requests.value?.length;
-  const recentChats = chats.value?.sessions.slice(0, CHATS_SHOWN) ?? [];
+  const current = list.value?.slice(1) ?? segments()[0];
+  const screens = openScreens();
+  const others = screens.slice(TABS);
   return (
     <nav class="sidebar" aria-label="Main">
       <div class="brand">
@@ -25,70 +24,60 @@ export function Sidebar() {
       </div>
       <NewChatButton />
       <div class="places">
-        {SCREENS.filter(isOpen).map(({ path, name, icon, wideOnly }) => (
+        {screens.map(({ path, name, icon }, at) => (
           <a
             key={path}
-            class={wideOnly ? "if-wide" : undefined}
+            class={at < TABS ? undefined : "if-wide"}
             href={`/${path}`}
-            aria-keyshortcuts={String(SCREENS.findIndex((each) => each.path === path) + 1)}
-            aria-current={screen === path || undefined}
+            aria-current={current === path || undefined}
           >
             <Icon name={icon} />
-            <span>{name}</span>{" "}
-            {path === "needs-you" && !!waiting && <span class="count">{waiting}</span>}
+            <span>{name}</span> <Count path={path} />
           </a>
         ))}
+        {others.length > 0 && (
+          <Menu label="More" caption="More">
+            {others.map(({ path, name, icon }) => (
+              <a key={path} href={`/${path}`} aria-current={current === path || undefined}>
+                <Icon name={icon} /> {name}
+              </a>
+            ))}
+          </Menu>
+        )}
       </div>
       <div class="recent">
-        {recentChats.length > 0 && <h2>Recent chats</h2>}
-        {recentChats.map((chat) => (
-          <Shortcut
-            key={chat.key}
-            to={chatPath(chat.key)}
-            title={chat.displayName}
-            name={<ChatName chat={chat} />}
-          >
-            <ChatTags chat={chat} />
-            {chat.hostId !== LOCAL_HOST && <ChatHost chat={chat} />}
-          </Shortcut>
-        ))}
-        {newest.value?.hosts.value?.map((host) => (
+        {list.value === "/sessions" ? (
+          <RecentChats />
+        ) : list.value === "/chats" ? (
+          !denied("write") && <NewestByMachine />
+        ) : list.value === "/" ? (
+          <Folders />
+        ) : (
           <>
-            <h2 dir="auto">{host.label}</h2>
-            {host.sessions.map((row) => (
-              <Shortcut to={threadPath(locate(host.hostId, row))} title={titleOf(row)}>
-                <InHome hostId={host.hostId} sourceHomeId={row.sourceHomeId} />
-              </Shortcut>
-            ))}
-            {host.error && (
-              <p title={host.error.message}>
-                {isIndexing(host) ? "Indexing…" : host.connected ? "Unavailable" : "Offline"}
-              </p>
-            )}
+            <RecentChats />
+            {!denied("write") && <NewestByMachine />}
           </>
-        ))}
+        )}
       </div>
-      <button class="quiet" onClick={() => (showingKeys.value = true)}>
-        <kbd>?</kbd> Keys
-      </button>
+      <div class="helps">
+        <button class="quiet" onClick={() => (showingPalette.value = true)}>
+          Commands <kbd>{MODIFIER} K</kbd>
+        </button>
+        <button class="quiet" onClick={() => (showingKeys.value = true)}>
+          Keys <kbd>?</kbd>
+        </button>
+      </div>
     </nav>
   );
 }
 
-function Shortcut(props: {
-  to: string;
-  title: string;
-  name?: ComponentChildren;
-  children?: ComponentChildren;
-}) {
-  return (
-    <a
-      href={props.to}
-      title={props.title}
-      aria-current={sameView(address.value.href, props.to) ? "page" : undefined}
-    >
-      <span dir="auto">{props.name ?? props.title}</span>
-      {props.children}
-    </a>
-  );
+function Count({ path }: { path: string }) {
+  const fresh = unread.value.length;
+  const waiting = (requests.value?.length ?? 0) + unheard.value.length;
+  if (path === "needs-you" && waiting) return <span class="count">{waiting}</span>;
+  return path === "" && fresh ? (
+    <span class="count calm">
+      {fresh} <span class="unseen">unread</span>
+    </span>
+  ) : null;
 }

@@ -1,67 +1,90 @@
-// The page's screens, and which of them this device may see.
+// The page's screens, and which of them this device may see. A phone has tabs for the first three.
 
+import type { ComponentType } from "preact";
 import { denied } from "../gateway/connection";
+import { Home } from "../screens/home/Home";
 import type { IconName } from "../ui/Icon";
+import { lazy } from "../ui/lazy";
 
-interface Screen {
+export interface Screen {
   path: string;
   name: string;
   icon: IconName;
+  View: ComponentType;
   scope?: string;
-  /** What to tell a device that lacks the scope. */
-  refusal?: string;
-  /** A phone has no room for its tab, and reaches it by a link. */
-  wideOnly?: boolean;
+  /** What a device that lacks the scope has no right to do. */
+  right?: string;
 }
 
-const without = (right: string) => `This device was invited without the right to ${right}.`;
-
 export const SCREENS: Screen[] = [
-  {
-    path: "sessions",
-    name: "Sessions",
-    icon: "list",
-    scope: "write",
-    refusal: without("read sessions"),
-  },
-  { path: "chats", name: "Chats", icon: "chat", scope: "read", refusal: without("list chats") },
+  { path: "", name: "Home", icon: "inbox", View: Home, scope: "write", right: "read sessions" },
   {
     path: "needs-you",
     name: "Needs you",
     icon: "bell",
+    View: lazy(async () => (await import("../screens/inbox/Inbox")).Inbox),
     scope: "approvals",
-    refusal: without("approve"),
+    right: "approve",
   },
   {
-    path: "machines",
-    name: "Machines",
-    icon: "machine",
+    path: "chats",
+    name: "Chats",
+    icon: "chat",
+    View: lazy(async () => (await import("../screens/chats/Chats")).Chats),
     scope: "read",
-    refusal: without("list machines"),
+    right: "list chats",
   },
-  { path: "devices", name: "Devices", icon: "phone" },
   {
-    path: "audit",
-    name: "Audit",
-    icon: "clock",
-    scope: "admin",
-    refusal: without("read the audit log"),
+    path: "sessions",
+    name: "By machine",
+    icon: "list",
+    View: lazy(async () => (await import("../screens/sessions/Sessions")).Sessions),
+    scope: "write",
+    right: "read sessions",
+  },
+  {
+    path: "tidy",
+    name: "Tidy",
+    icon: "archive",
+    View: lazy(async () => (await import("../screens/tidy/Tidy")).Tidy),
+    scope: "write",
+    right: "archive sessions",
   },
   {
     path: "usage",
     name: "Usage",
     icon: "chart",
+    View: lazy(async () => (await import("../screens/usage/Usage")).Usage),
     scope: "write",
-    refusal: without("read sessions"),
-    wideOnly: true,
+    right: "read sessions",
+  },
+  {
+    path: "machines",
+    name: "Machines",
+    icon: "machine",
+    View: lazy(async () => (await import("../screens/machines/Machines")).Machines),
+    scope: "read",
+    right: "list machines",
+  },
+  {
+    path: "devices",
+    name: "Devices",
+    icon: "phone",
+    View: lazy(async () => (await import("../screens/devices/Devices")).Devices),
+  },
+  {
+    path: "audit",
+    name: "Audit",
+    icon: "clock",
+    View: lazy(async () => (await import("../screens/audit/Audit")).Audit),
+    scope: "admin",
+    right: "read the audit log",
   },
 ];
 
 export const isOpen = ({ scope }: Screen) => !scope || !denied(scope);
 
-/** Where a device starts: the screen that is of most use to it. */
-export function startPath(): string {
-  if (!denied("write")) return "/sessions";
-  if (!denied("approvals")) return "/needs-you";
-  return denied("read") ? "/devices" : "/chats";
-}
+export const openScreens = () => SCREENS.filter(isOpen);
+
+/** A device starts on the first screen that it may see. */
+export const startPath = () => `/${openScreens()[0]!.path}`;

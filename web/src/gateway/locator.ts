@@ -1,6 +1,6 @@
 // Where a thread is: on a host and, if that has several, in one of its homes.
 
-import type { Match } from "./protocol";
+import type { Match, Session } from "./protocol";
 
 export const LOCAL_HOST = "gateway:local";
 export const DEFAULT_HOME = "default";
@@ -25,3 +25,15 @@ export const homesAgree = (a?: string | null, b?: string | null) => !a || !b || 
 
 export const sameThread = (a: Locator, b?: Locator) =>
   a.hostId === b?.hostId && a.threadId === b.threadId && homesAgree(a.sourceHomeId, b.sourceHomeId);
+
+/** Where a session is: a chat has a key, and any other has a locator. */
+export type Place = Locator | { sessionKey: string };
+
+export const placeOf = ({ sessionKey, hostId, threadId = "", sourceHomeId }: Session): Place =>
+  sessionKey ? { sessionKey } : { hostId, threadId, sourceHomeId };
+
+export function samePlace(a: Place, b?: Place): boolean {
+  if (!b) return false;
+  if ("sessionKey" in a) return "sessionKey" in b && a.sessionKey === b.sessionKey;
+  return !("sessionKey" in b) && sameThread(a, b);
+}

@@ -5,13 +5,15 @@ import { call, on } from "../gateway/connection";
 import { LOCAL_HOST, locate, rowKey, sameThread, type Locator } from "../gateway/locator";
 import type { HomeStatus, Host, ListRows, Row } from "../gateway/protocol";
 import { randomId } from "../gateway/storage";
+import { noteHomes } from "./hosts";
 import { coalesced, problemOf, reconcile, together } from "./reconcile";
+import { dropSession } from "./sessions";
 
 const DEEPEST_REFRESH = 400; // Rows further down than this are left as they were loaded.
 const UNSETTLED_RETRY_MS = 1500;
 
 export interface Query {
-  running?: boolean;
+  project?: string;
   cwd?: string;
   hostIds?: string[];
   limitPerHost: number;
@@ -22,6 +24,7 @@ const live = new Set<Listing>();
 /** Our own archive shows at once, however far down its row was. */
 export function dropRow(locator: Locator) {
   for (const listing of live) listing.drop(locator);
+  dropSession(locator);
 }
 
 /** A host that names no folders has those of its newest rows. */
@@ -136,6 +139,7 @@ export class Listing {
   }
 
   #put(host: Host) {
+    noteHomes(host);
     const hosts = this.hosts.peek() ?? [];
     const at = hosts.findIndex(({ hostId }) => hostId === host.hostId);
     const added = host.kind === "gateway" ? [host, ...hosts] : [...hosts, host];

@@ -53,6 +53,10 @@ export function coalesced(work: () => Promise<void>): () => void {
   return run;
 }
 
+/** The same, with a rest after each run, for work that a busy fleet asks for without a pause. */
+export const paced = (work: () => Promise<unknown>, restMs: number) =>
+  coalesced(() => work().then(() => new Promise((resolve) => setTimeout(resolve, restMs))));
+
 export const together =
   (...stops: (() => void)[]) =>
   () =>

@@ -1,10 +1,9 @@
-// What every view shows around itself: the chats, the newest rows, and what needs the operator.
+// What every view shows around itself: the chats, the machines, and what needs the operator.
 
 import { signal } from "@preact/signals";
 import { call, may, on } from "../gateway/connection";
 import type { Locator } from "../gateway/locator";
 import type { Approval, Chats, Node, Question } from "../gateway/protocol";
-import { Listing } from "./catalog";
 import { coalesced, reconcile, together } from "./reconcile";
 
 const RECENT_CHATS = 100;
@@ -15,7 +14,6 @@ export const requests = signal<(Approval | Question)[] | undefined>(undefined);
 export const watches = signal<Locator[]>([]);
 export const machines = signal<Node[] | undefined>(undefined);
 export const health = signal({ demo: false, supervision: false });
-export const newest = signal<Listing | undefined>(undefined);
 
 /** A card has just slid into another's place, where a second tap would approve it unread. */
 export const requestsMoved = signal(false);
@@ -66,9 +64,7 @@ const refreshRest = quietly(async () => {
 });
 
 export function followShell(): () => void {
-  const listing = (newest.value = new Listing({ limitPerHost: 5 }));
   return together(
-    listing.follow(),
     ...[refreshChats, refreshRequests, refreshWatches, refreshMachines, refreshRest].map(reconcile),
     on("sessions.changed", refreshChats),
     on("node.changed", refreshChats),
@@ -79,6 +75,6 @@ export function followShell(): () => void {
     on("plugin.approval.resolved", refreshRequests),
     on("question.requested", refreshRequests),
     on("question.resolved", refreshRequests),
-    () => (chats.value = requests.value = machines.value = newest.value = undefined),
+    () => (chats.value = requests.value = machines.value = undefined),
   );
 }

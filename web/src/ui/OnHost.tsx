@@ -5,7 +5,7 @@ import { Icon } from "./Icon";
 const UNREACHABLE: Record<string, string> = {
   NODE_OFFLINE: "offline",
   HOST_READ_ONLY: "read-only",
-  CONNECTION_MISMATCH: "home removed",
+  CONNECTION_MISMATCH: "Codex home removed",
 };
 
 /** The machine that will act. */
@@ -21,7 +21,7 @@ export function ChatHost({ chat }: { chat: Chat }) {
 export function InHome({ hostId, sourceHomeId }: { hostId: string; sourceHomeId?: string }) {
   const label = homeLabel(hostId, sourceHomeId);
   return label ? (
-    <span class="home" title={`In the home ${label}`}>
+    <span class="home" title={`In the Codex home ${label}`}>
       <Icon name="home" /> <bdi>{label}</bdi>
     </span>
   ) : null;

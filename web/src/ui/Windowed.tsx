@@ -2,6 +2,7 @@
 // what is in view stays put when blocks above it come or change their size.
 
 import { Component, createRef, type ComponentChildren } from "preact";
+import { rove } from "./roving";
 
 const KEPT_PX = 1200;
 const NEAR_EDGE_PX = 700;
@@ -11,6 +12,10 @@ interface Props<B> {
   blocks: B[];
   draw: (block: B, at: number) => ComponentChildren;
   label: string;
+  /** The blocks hold rows, which are one stop for Tab between them. */
+  ofRows?: boolean;
+  /** The blocks are the items of a list of this name. */
+  listName?: string;
   /** Start at the end, and stay there for as long as the reader does. */
   fromEnd?: boolean;
   /** Start with this in view instead. */
@@ -30,12 +35,15 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   #atEnd = this.props.fromEnd === true;
   #scrollTop = 0;
   #viewHeight = 0;
+  #wasHidden = false;
+  #stopRoving: (() => void) | undefined;
   #resizes = new ResizeObserver(() => this.#settle());
 
   override componentDidMount() {
     const view = this.#view.current!;
     this.#resizes.observe(view);
     this.#resizes.observe(view.firstElementChild!);
+    if (this.props.ofRows) this.#stopRoving = rove(view);
     const start = this.props.startAt?.(view)?.getBoundingClientRect();
     if (start) {
       view.scrollTop += start.top - view.getBoundingClientRect().top - view.clientHeight / 3;
@@ -50,6 +58,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
 
   override componentWillUnmount() {
     this.#resizes.disconnect();
+    this.#stopRoving?.();
   }
 
   scrollToEnd() {
@@ -75,7 +84,9 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
 
   #settle() {
     const view = this.#view.current;
-    if (!view?.clientHeight) return;
+    if (!view?.clientHeight) return void (this.#wasHidden = this.#viewHeight > 0);
+    if (this.#wasHidden) view.scrollTop = this.#scrollTop; // Not every browser keeps it.
+    this.#wasHidden = false;
     this.#noteScroll(view);
     for (const element of this.#drawn()) {
       this.#heights.set(element.dataset.key!, element.getBoundingClientRect().height);
@@ -114,7 +125,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     });
   }
 
-  override render({ blocks, draw, label, before, after }: Props<B>) {
+  override render({ blocks, draw, label, ofRows, listName, before, after }: Props<B>) {
     const children: ComponentChildren[] = [];
     let gap = 0;
     const fillGap = (key: string) => {
@@ -126,7 +137,12 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
       if (height !== undefined && !this.#near.has(block.key)) return void (gap += height);
       fillGap(block.key);
       children.push(
-        <div key={block.key} class="block" data-key={block.key}>
+        <div
+          key={block.key}
+          class="block"
+          role={listName ? "listitem" : undefined}
+          data-key={block.key}
+        >
           {draw(block, at)}
         </div>,
       );
@@ -138,13 +154,15 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
         ref={this.#view}
         role="group"
         aria-label={label}
-        tabIndex={0}
+        tabIndex={ofRows ? undefined : 0}
         onScroll={this.#scrolled}
         onClick={this.#clicked}
       >
         <div class="scrolled">
           {before}
-          <div ref={this.#column}>{children}</div>
+          <div ref={this.#column} role={listName ? "list" : undefined} aria-label={listName}>
+            {children}
+          </div>
           {after}
         </div>
       </div>

@@ -1,7 +1,12 @@
 import { hasKeyboard } from "./messageBox";
 
 // A transcript's box is left out: it would take the keys that work on the transcript.
-const BEST_FIRST = ["main .card", "main form.composer textarea", "main .detail h1", "main .row"];
+const BEST_FIRST = [
+  "main .detail:not(.unchosen) .card",
+  "main form.composer textarea",
+  "main .detail:not(.unchosen) h1",
+  'main .row[tabindex="0"]',
+];
 
 /** When the focused control has gone, move on to what is next instead of to the page's start. */
 export function rescueFocus() {
@@ -16,3 +21,7 @@ export function rescueFocus() {
 
 export const shown = (selector: string) =>
   [...document.querySelectorAll<HTMLElement>(selector)].filter((e) => e.getClientRects().length);
+
+/** The open session's row has the keyboard, whose next key is meant for the list. */
+export const isInTriage = () =>
+  !!document.activeElement?.matches(".row[aria-current]:focus-visible");

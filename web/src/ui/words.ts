@@ -1,6 +1,6 @@
 // How the page spells what the gateway tells it.
 
-import type { Row } from "../gateway/protocol";
+import type { Row, Session } from "../gateway/protocol";
 
 const UNITS: [string, number][] = [
   ["y", 365 * 86400],
@@ -35,18 +35,29 @@ const BLOCKS: Record<string, string> = {
   THREAD_ACTIVE: "it is running a turn",
   OPEN_ELSEWHERE: "another Codex has it open",
   THREAD_ERROR: "it is in an error state in Codex",
-  BRANCH_PENDING: "its branch has not started. Send that chat a message, or discard it",
-  BINDING_ACTIVE: "one of your chats runs on it. Hide or delete that chat first",
+  BRANCH_PENDING: "its branch has not started. Send that chat a message, or delete it",
+  BINDING_ACTIVE: "one of your chats runs on it. Archive or delete that chat first",
   HOST_READ_ONLY: "its machine does not allow control",
-  NOT_FOUND: "it is a script's or a sub-agent's thread, which is not listed",
+  NOT_FOUND: "it is a script's or a sub-agent's session, which is not listed",
   SUPERVISION_DISABLED: "supervision is off. Run `pilothouse setup`",
 };
 
-export function age(epochMs: number): string {
+export const STATES: Record<Session["state"], string> = {
+  needsYou: "Needs you",
+  running: "Running",
+  failed: "Failed",
+  stopped: "Stopped",
+  finished: "Finished",
+  unknown: "Activity unknown",
+};
+
+export function shortAge(epochMs: number): string {
   const seconds = (Date.now() - epochMs) / 1000;
   const unit = UNITS.find(([, length]) => seconds >= length);
-  return unit ? `${Math.floor(seconds / unit[1])}${unit[0]} ago` : "now";
+  return unit ? `${Math.floor(seconds / unit[1])}${unit[0]}` : "now";
 }
+
+export const age = (epochMs: number) => shortAge(epochMs).replace(/^\d.*/, "$& ago");
 
 export const moment = (epochMs: number) =>
   new Date(epochMs).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -57,6 +68,9 @@ export const shortPath = (path = "") => path.replace(/^.{12,}?((?:[\\/][^\\/]+){
 
 export const titleOf = (row: Row) =>
   row.name ?? `${folderName(row.cwd) || "Untitled"}, ${moment((row.createdAt ?? 0) * 1000)}`;
+
+export const nameOf = ({ name, project, activeAt }: Session) =>
+  name ?? `${project.label || "Untitled"}, ${moment(activeAt)}`;
 
 /** A row's state in a word or two, and what that rests on. */
 export function statusOf(row: Row, asksHere: boolean): string[] {

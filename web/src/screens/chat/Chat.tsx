@@ -4,6 +4,7 @@ import { AGENT_HOME } from "../../gateway/locator";
 import type { Chat as ChatShape, Message } from "../../gateway/protocol";
 import { Agents } from "../../state/agents";
 import { mayActOn } from "../../state/hosts";
+import { listPath } from "../../state/route";
 import { requests } from "../../state/shell";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
@@ -34,7 +35,7 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
     <section class="detail" aria-label="Chat">
       <Heading
         title={chat ? <ChatName chat={chat} /> : "Chat"}
-        back="/chats"
+        back={listPath()}
         controls={chat && <ChatMenu chat={chat} />}
       >
         {chat && <ChatFacts chat={chat} />}
@@ -116,7 +117,7 @@ const threadOf = ({ hostId, threadId, sourceHomeId, modelLocked }: ChatShape) =>
 function Gone() {
   return (
     <section class="detail" aria-label="Chat">
-      <Heading title="Chat" back="/chats" />
+      <Heading title="Chat" back={listPath()} />
       <Empty title="There is no such chat">
         It may have been deleted. See your <a href="/chats">chats</a>.
       </Empty>

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Chat } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { Menu } from "../../ui/Menu";
+import { SessionActions } from "../home/Actions";
 import { ChatDetails } from "./ChatFacts";
 import {
   ArchiveChat,
@@ -21,6 +22,7 @@ export function ChatMenu({ chat }: { chat: Chat }) {
   return (
     <>
       <Menu label="More about this chat">
+        <SessionActions />
         {item("Settings…", ChatSettings)}
         {item("Change folder…", ChangeFolder)}
         {chat.threadId && mayActOn(chat.hostId) && item("Hand back to a terminal…", HandBack)}

@@ -1,4 +1,5 @@
 import { call } from "../../gateway/connection";
+import { listPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useAnswer } from "../../ui/hooks";
 import { Empty, Problem } from "../../ui/Notice";
@@ -15,7 +16,7 @@ export function ChatOutline({ sessionKey }: { sessionKey: string }) {
   );
   return (
     <section class="detail" aria-label="Chat">
-      <Heading title={chat?.displayName ?? "Chat"} back="/chats">
+      <Heading title={chat?.displayName ?? "Chat"} back={listPath()}>
         {chat && (
           <>
             <ChatHost chat={chat} />

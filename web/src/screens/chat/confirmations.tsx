@@ -2,7 +2,7 @@
 
 import { call } from "../../gateway/connection";
 import type { Chat } from "../../gateway/protocol";
-import { chatPath, go, threadPath } from "../../state/route";
+import { chatPath, go, listPath, threadPath } from "../../state/route";
 import { Confirm } from "../../ui/Confirm";
 import { ChatHost } from "../../ui/OnHost";
 import { sourceOf } from "./source";
@@ -32,7 +32,7 @@ export function DeleteChat({ chat, close }: Props) {
     if (!inCodex) await call("sessions.delete", { key });
     else if (!sourceThreadId) await call("sessions.discard", { key });
     else await call("sessions.catalog.discard", { ...sourceOf(chat), sessionKey: key });
-    const origin = sourceThreadId ? threadPath(sourceOf(chat)) : "/chats";
+    const origin = sourceThreadId ? threadPath(sourceOf(chat)) : listPath();
     go(parentKey ? chatPath(parentKey) : origin, { replace: true });
   };
   return (

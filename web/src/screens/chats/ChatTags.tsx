@@ -10,10 +10,10 @@ export function ChatTags({ chat }: { chat: Chat }) {
           Widened
         </span>
       )}
-      {chat.hidden && <span class="tag">Hidden</span>}
+      {chat.hidden && <span class="tag">Archived</span>}
       {chat.handedBack && <span class="tag">Handed back</span>}
-      {waiting && <span class="tag urgent">Waiting</span>}
-      {!waiting && !chat.unreachable && chat.runId && <span class="tag good">Working</span>}
+      {waiting && <span class="tag urgent">Needs you</span>}
+      {!waiting && !chat.unreachable && chat.runId && <span class="tag good">Running</span>}
       {!waiting && !chat.runId && <Alive chat={chat} />}
     </>
   );
@@ -21,7 +21,7 @@ export function ChatTags({ chat }: { chat: Chat }) {
 
 export function MessagesOnly({ chat }: { chat: Chat }) {
   return chat.history === "messages" ? (
-    <span class="tag" title="Its model has none of the source's commands, output or images">
+    <span class="tag" title="Its model has none of the first session's commands, output or images">
       Messages only
     </span>
   ) : null;

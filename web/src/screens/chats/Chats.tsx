@@ -1,7 +1,8 @@
 import { useRef } from "preact/hooks";
+import { samePlace } from "../../gateway/locator";
 import type { Chat } from "../../gateway/protocol";
-import { address, chatPath, setFilters } from "../../state/route";
-import { Heading } from "../../ui/Heading";
+import { address, listFilters, openPlace, placePath, setFilters } from "../../state/route";
+import { Option } from "../../ui/fields";
 import { useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
@@ -29,23 +30,20 @@ export function Chats() {
   const shown = answered.current;
   const listed = shown.loaded.value?.sessions;
   return (
-    <section class="detail" aria-label="Chats">
-      <Heading title="Chats" controls={<NewChatButton />} />
-      <div class="chat-filters" role="search">
-        <SearchBox
-          label="Search chats"
-          placeholder="Search names"
-          search={search}
-          answered={shown === listing && !!listed}
-        />
-        <label>
-          <input
-            type="checkbox"
-            checked={includeHidden}
-            onChange={() => setFilters({ hidden: includeHidden ? "" : "1" })}
+    <section class="list" aria-label="Chats">
+      <div class="filters" role="search">
+        <div class="search-line">
+          <SearchBox
+            label="Search chats"
+            placeholder="Search the names of chats"
+            search={search}
+            answered={shown === listing && !!listed}
           />
-          Show hidden
-        </label>
+          <NewChatButton compact />
+        </div>
+        <Option checked={includeHidden} onChange={(on) => setFilters({ hidden: on ? "1" : "" })}>
+          Show archived
+        </Option>
       </div>
       <Problem text={shown.problem.value} />
       {!listed && !shown.problem.value && <Waiting text="Loading your chats…" />}
@@ -53,6 +51,7 @@ export function Chats() {
         <Windowed
           key={JSON.stringify(shown.query)}
           label="Chat list"
+          ofRows
           blocks={blocksOf(listed)}
           onNearEnd={() => void shown.more()}
           draw={({ chats }) => chats.map((chat) => <ChatRow key={chat.key} chat={chat} />)}
@@ -69,9 +68,14 @@ const blocksOf = (chats: Chat[]) =>
     chats: chats.slice(at * ROWS_PER_BLOCK, (at + 1) * ROWS_PER_BLOCK),
   }));
 
-export function ChatRow({ chat }: { chat: Chat }) {
+function ChatRow({ chat }: { chat: Chat }) {
+  const place = { sessionKey: chat.key };
   return (
-    <a class="row of-chat" href={chatPath(chat.key)}>
+    <a
+      class="row of-chat"
+      href={placePath(place, listFilters())}
+      aria-current={samePlace(place, openPlace.value) ? "page" : undefined}
+    >
       <strong dir="auto">
         <ChatName chat={chat} />
       </strong>
@@ -82,9 +86,7 @@ export function ChatRow({ chat }: { chat: Chat }) {
         <span title={chat.cwd}>
           <Icon name="folder" /> {folderName(chat.cwd)}
         </span>
-        <span>
-          {chat.modelLocked && <Icon name="lock" />} {chat.model ?? "Not started"}
-        </span>
+        <span>{chat.model ?? "Not started"}</span>
         <ChatTags chat={chat} />
       </span>
     </a>
@@ -96,7 +98,7 @@ function NoChats({ searched }: { searched: boolean }) {
     <Empty title="Nothing matches">Search looks at names only. Try fewer words.</Empty>
   ) : (
     <Empty title="No chats yet">
-      Start a new chat, or open one of your <a href="/sessions">sessions</a> and continue it.
+      Start a new chat, or open one of your <a href="/">sessions</a> and continue it.
     </Empty>
   );
 }

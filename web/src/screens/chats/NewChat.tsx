@@ -24,8 +24,8 @@ interface Home {
 
 const AGENT_HOME: Home = {
   home: "agent",
-  label: "The agent's home",
-  detail: "Apart from your own Codex. You choose the model.",
+  label: "A separate Codex",
+  detail: "Its own login and settings. You choose the model.",
 };
 
 const keyOf = ({ home, sourceHomeId = DEFAULT_HOME }: Home) => `${home} ${sourceHomeId}`;
@@ -36,9 +36,9 @@ function userHomes(hostId: string): Home[] {
     homesOn(hostId)?.map(({ id, label }) => ({
       home: "user",
       sourceHomeId: id,
-      label: `Your home “${label}”`,
+      label: `Your Codex home “${label}”`,
       detail,
-    })) ?? [{ home: "user", label: "Your Codex home", detail }]
+    })) ?? [{ home: "user", label: "Your own Codex", detail }]
   );
 }
 
@@ -48,15 +48,20 @@ const close = () => (chosenHost.value = undefined);
 
 export const askForNewChat = (hostId: string) => (chosenHost.value = hostId);
 
-function hostInView(): string {
+export function hostInView(): string {
   const filtered = address.value.searchParams.get("host");
   return controlled().find(({ hostId }) => hostId === filtered)?.hostId ?? LOCAL_HOST;
 }
 
-export function NewChatButton() {
+export function NewChatButton({ compact }: { compact?: boolean }) {
   return denied("write") ? null : (
-    <button class="new-chat" aria-keyshortcuts="n" onClick={() => askForNewChat(hostInView())}>
-      <Icon name="plus" /> New chat
+    <button
+      class={compact ? "new-chat square if-narrow" : "new-chat"}
+      aria-label="New chat"
+      aria-keyshortcuts="n"
+      onClick={() => askForNewChat(hostInView())}
+    >
+      <Icon name="plus" /> {!compact && "New chat"}
     </button>
   );
 }

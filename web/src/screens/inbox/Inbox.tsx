@@ -69,7 +69,7 @@ function TooLate() {
   return <Problem text={isLate ? words : undefined} />;
 }
 
-function Asking({ request }: { request: Approval | Question }) {
+export function Asking({ request }: { request: Approval | Question }) {
   const terminal = terminalOf(request);
   return terminal ? (
     <FromTerminal request={request} locator={terminal} />

@@ -1,11 +1,13 @@
-import { newest } from "../../state/shell";
+import { Listing } from "../../state/catalog";
+import { useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Sentence } from "../../ui/Notice";
 
 const HINT = "For another login's sessions, run `pilothouse homes add PATH` on its machine.";
 
 export function Homes() {
-  const hosts = newest.value?.hosts.value?.filter(({ connected }) => connected);
+  const listing = useStore(() => new Listing({ limitPerHost: 1 }), []);
+  const hosts = listing.hosts.value?.filter(({ connected }) => connected);
   return hosts?.length ? (
     <section class="part" aria-label="Codex homes">
       <h2>Codex homes</h2>

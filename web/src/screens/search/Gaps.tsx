@@ -32,7 +32,7 @@ export function Gaps({ hosts }: { hosts: Searched[] }) {
 function Indexing({ host }: { host: Searched }) {
   const { done = 0, total = 0, fault } = host.progress ?? {};
   const share = total
-    ? ` at ${done.toLocaleString("en")} of ${total.toLocaleString("en")} threads`
+    ? ` at ${done.toLocaleString("en")} of ${total.toLocaleString("en")} sessions`
     : "";
   if (fault) return <Problem text={`${host.label} stopped indexing${share}. ${fault}`} />;
   return isGrowing(host) ? (

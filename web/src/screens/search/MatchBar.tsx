@@ -50,7 +50,7 @@ export function MatchBar({ session, sought, missing }: Props) {
         </button>
         <a href={threadPath(session, listFilters())}>Go to the end</a>
       </div>
-      <Problem text={missing ? "This thread no longer has that match." : problem} />
+      <Problem text={missing ? "This session no longer has that match." : problem} />
     </>
   );
 }

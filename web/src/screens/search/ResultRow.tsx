@@ -1,6 +1,7 @@
 import { Marked } from "../../content/Marked";
-import { locate, sameThread, type Locator } from "../../gateway/locator";
+import { locate, samePlace } from "../../gateway/locator";
 import type { Hit } from "../../gateway/protocol";
+import { openPlace } from "../../state/route";
 import { Fold } from "../../ui/Fold";
 import { Icon } from "../../ui/Icon";
 import { InHome } from "../../ui/OnHost";
@@ -11,11 +12,10 @@ import { forksOf, isChat, type Result } from "./search";
 
 interface Props extends Result {
   query: string;
-  open?: Locator;
 }
 
 /** The row opens its best match. Each further snippet is a link to its own. */
-export function ResultRow({ host, row, query, open }: Props) {
+export function ResultRow({ host, row, query }: Props) {
   const locator = locate(host.hostId, row);
   const { hits = [], matches, snippet } = row;
   const [best, ...others] = hits.filter((hit) => hit.itemId);
@@ -29,7 +29,7 @@ export function ResultRow({ host, row, query, open }: Props) {
       <a
         class="row"
         href={hitPath(locator, query, best)}
-        aria-current={sameThread(locator, open) ? "page" : undefined}
+        aria-current={samePlace(locator, openPlace.value) ? "page" : undefined}
       >
         <strong dir="auto">
           <Marked text={titleOf(row)} words={inTitle} />
@@ -62,12 +62,12 @@ export function ResultRow({ host, row, query, open }: Props) {
       ))}
       {forks.length > 0 && (
         <Fold
-          summary={forks.length === 1 ? "Also in 1 fork" : `Also in ${forks.length} forks`}
+          summary={forks.length === 1 ? "Also in 1 branch" : `Also in ${forks.length} branches`}
           body={() =>
             forks.map((fork) => (
               <p key={fork.threadId}>
                 <a href={hitPath(locate(host.hostId, fork), query, best)} dir="auto">
-                  {fork.name ?? `Fork ${fork.threadId.slice(-8)}`}
+                  {fork.name ?? `Branch ${fork.threadId.slice(-8)}`}
                 </a>{" "}
                 {isChat(fork) && <span class="tag">Chat</span>}
               </p>

@@ -1,11 +1,10 @@
-import type { Locator } from "../../gateway/locator";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import { Windowed } from "../../ui/Windowed";
 import { Gaps } from "./Gaps";
 import { ResultRow } from "./ResultRow";
 import { resultKey, type Search } from "./search";
 
-export function Results({ search, open }: { search: Search; open?: Locator }) {
+export function Results({ search }: { search: Search }) {
   const [hosts, results] = [search.hosts.value, search.results.value];
   const hasMore = hosts.some((host) => host.nextCursor);
   const problem = search.problem.value;
@@ -15,13 +14,14 @@ export function Results({ search, open }: { search: Search; open?: Locator }) {
       <Windowed
         key={search.query}
         label="Results"
+        ofRows
         blocks={results.map((result) => ({ ...result, key: resultKey(result) }))}
-        draw={(result) => <ResultRow {...result} query={search.query} open={open} />}
+        draw={(result) => <ResultRow {...result} query={search.query} />}
         before={<Gaps hosts={hosts} />}
         onNearEnd={hasMore && !problem ? () => void search.more() : undefined}
         after={
           hasMore ? (
-            <button class="quiet wide" onClick={() => search.more()}>
+            <button class="quiet wide more" onClick={() => search.more()}>
               Show more
             </button>
           ) : search.pending.value ? (

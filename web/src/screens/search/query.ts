@@ -1,5 +1,10 @@
 // The filters in a query's text. The hosts give them their meaning; the page only edits them.
 
+import { hostLabel } from "../../state/hosts";
+import { projectLabel } from "../../state/projects";
+import { filter } from "../../state/route";
+import { folderName } from "../../ui/words";
+
 const NAMES = ["in", "project", "host", "agent", "model", "tag", "before", "after", "is"] as const;
 const TERM = /(?:[^\s"]|"[^"]*"?)+/g;
 
@@ -27,3 +32,18 @@ export const filtersOf = (query: string) => NAMES.filter((name) => filterIn(quer
 /** What is left without the filters and the quotes. */
 export const plainText = (query: string) =>
   unquoted(NAMES.reduce((rest, name) => withFilter(rest, name, ""), query));
+
+/** What is typed, within the machine, the project and the tag that the list was narrowed to. */
+export function wholeQuery(): string {
+  const [hostId, project, folder] = [filter("host"), filter("project"), filter("folder")];
+  const narrowed = [
+    ["host", hostId && hostLabel(hostId)],
+    ["project", project ? projectLabel(project) : folderName(folder)],
+    ["tag", filter("tag")],
+  ] as const;
+  return narrowed.reduce(
+    (query, [name, value]) =>
+      value && !filterIn(query, name) ? withFilter(query, name, value) : query,
+    filter("q") ?? "",
+  );
+}

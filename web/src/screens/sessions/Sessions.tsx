@@ -1,19 +1,17 @@
-import { useEffect, useRef } from "preact/hooks";
-import { locate, rowKey, sameThread, type Locator } from "../../gateway/locator";
+import { locate, rowKey, samePlace } from "../../gateway/locator";
 import type { Host, Row } from "../../gateway/protocol";
 import { isIndexing, isRunning, Listing, type Query } from "../../state/catalog";
-import { filter, go, listFilters, threadPath } from "../../state/route";
-import { useStore } from "../../ui/hooks";
+import { findProjects } from "../../state/projects";
+import { filter, go, listFilters, openPlace, threadPath } from "../../state/route";
+import { useAnswer, useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
 import { InHome } from "../../ui/OnHost";
 import { Windowed } from "../../ui/Windowed";
 import { age, folderName, moment, sourceOf, titleOf } from "../../ui/words";
-import { Results } from "../search/Results";
-import { Search, searchInView } from "../search/search";
-import { Filters, wholeQuery } from "./Filters";
+import { Searchable } from "../search/Searchable";
+import { MachineSelect, ProjectSelect } from "./Filters";
 import { HomeState } from "./HomeState";
-import { RunningChats } from "./RunningChats";
 import { Status } from "./Status";
 import { TurnControls } from "./TurnControls";
 import { WatchButton } from "./WatchButton";
@@ -28,67 +26,53 @@ interface Block {
   last: boolean;
 }
 
-function queryOf(view: string): Query | string {
-  const [host, limitPerHost] = [filter("host"), 50];
-  if (view) return { running: true, limitPerHost };
-  if (filter("q")?.trim()) return wholeQuery().trim();
-  return { cwd: filter("folder"), hostIds: host ? [host] : undefined, limitPerHost };
-}
-
-const hasAnswer = (store: Listing | Search) =>
-  store instanceof Search ? store.hasAnswer : !!(store.hosts.value ?? store.problem.value);
-
-export function Sessions({ open }: { open?: Locator }) {
-  const view = filter("view") === "running" ? "running" : "";
-  const query = queryOf(view);
-  const store = useStore(
-    () => (typeof query === "string" ? new Search(query) : new Listing(query)),
-    [JSON.stringify(query)],
-  );
-  // The last answer stays in view until the next has come, so that typing does not flicker.
-  const answered = useRef(store);
-  if (hasAnswer(store) || view) answered.current = store;
-  const shown = answered.current;
-  const search = shown instanceof Search ? shown : undefined;
-  useEffect(() => void (searchInView.value = search), [search]);
-
+export function Sessions() {
+  useAnswer(findProjects); // For the filter, as these rows name no project.
+  const host = filter("host");
+  const query: Query = {
+    project: filter("project"),
+    cwd: filter("folder"),
+    hostIds: host ? [host] : undefined,
+    limitPerHost: 50,
+  };
   return (
     <section class="list" aria-label="Sessions">
-      <Filters
-        view={view}
-        rows={shown.hosts.value?.flatMap((host) => host.sessions) ?? []}
-        answered={shown === store && hasAnswer(store) && !search?.mayYetFind}
-      />
-      {shown instanceof Search ? (
-        <Results search={shown} open={open} />
-      ) : (
-        <Rows shown={shown} open={open} />
-      )}
+      <Searchable
+        choices={
+          <>
+            <MachineSelect />
+            <ProjectSelect />
+          </>
+        }
+      >
+        <Rows query={query} />
+      </Searchable>
     </section>
   );
 }
 
-function Rows({ shown, open }: { shown: Listing; open?: Locator }) {
+function Rows({ query }: { query: Query }) {
+  const shown = useStore(() => new Listing(query), [JSON.stringify(query)]);
   const hosts = shown.hosts.value;
   const lastHost = hosts?.at(-1);
   return (
     <>
       <Problem text={shown.problem.value} />
-      {!hosts && !shown.problem.value && <Waiting text="Loading your threads…" />}
+      {!hosts && !shown.problem.value && <Waiting text="Loading your sessions…" />}
       {hosts && (
         <Windowed
           key={JSON.stringify(shown.query)}
-          label="Threads"
+          label="By machine"
+          ofRows
           blocks={hosts.flatMap(blocksOf)}
           onNearEnd={() => lastHost && void shown.more(lastHost.hostId)}
-          before={shown.query.running && <RunningChats />}
           draw={(block) => (
             <>
               {block.first && <h2 dir="auto">{block.host.label}</h2>}
               {block.first &&
                 block.host.homes?.map((home) => <HomeState key={home.id} home={home} />)}
               {block.rows.map((row) => (
-                <RowLink key={rowKey(row)} row={row} hostId={block.host.hostId} open={open} />
+                <RowLink key={rowKey(row)} row={row} hostId={block.host.hostId} />
               ))}
               {block.last && <HostState host={block.host} listing={shown} />}
             </>
@@ -113,10 +97,9 @@ function blocksOf(host: Host): Block[] {
 interface RowProps {
   row: Row;
   hostId: string;
-  open?: Locator;
 }
 
-function RowLink({ row, hostId, open }: RowProps) {
+function RowLink({ row, hostId }: RowProps) {
   const locator = locate(hostId, row);
   const at = (row.recencyAt ?? 0) * 1000;
   return (
@@ -124,7 +107,7 @@ function RowLink({ row, hostId, open }: RowProps) {
       <a
         class="row"
         href={threadPath(locator, listFilters())}
-        aria-current={sameThread(locator, open) ? "page" : undefined}
+        aria-current={samePlace(locator, openPlace.value) ? "page" : undefined}
       >
         <strong dir="auto">{titleOf(row)}</strong>
         <time title={moment(at)}>{age(at)}</time>
@@ -141,7 +124,7 @@ function RowLink({ row, hostId, open }: RowProps) {
         </span>
         <span class="facts">
           <span>{sourceOf(row)}</span>
-          <Status locator={locator} row={row} />
+          <Status locator={locator} row={row} ifKnown />
           {!!(row.sessionKey || row.branches) && (
             <span class="tag">
               {row.newerThanBranch
@@ -167,7 +150,7 @@ function RowLink({ row, hostId, open }: RowProps) {
 function HostState({ host, listing }: { host: Host; listing: Listing }) {
   if (isIndexing(host)) {
     return (
-      <Waiting text="Indexing threads, about half a minute for 10,000. They appear by themselves." />
+      <Waiting text="Indexing sessions, about half a minute for 10,000. They appear by themselves." />
     );
   }
   if (!host.connected) {
@@ -180,18 +163,17 @@ function HostState({ host, listing }: { host: Host; listing: Listing }) {
   if (host.error) return <Problem text={host.error.message} />;
   if (host.nextCursor) {
     return (
-      <button class="quiet wide" onClick={() => listing.more(host.hostId)}>
+      <button class="quiet wide more" onClick={() => listing.more(host.hostId)}>
         Show more
       </button>
     );
   }
   if (host.sessions.length) return null;
-  if (listing.query.running) return <p class="remark">No session is seen running.</p>;
-  return listing.query.cwd ? (
-    <p class="remark">No thread here is in that folder.</p>
+  return listing.query.project || listing.query.cwd ? (
+    <p class="remark">No session here is in that project.</p>
   ) : (
-    <Empty title="No threads yet">
-      Run <code>codex</code> on this machine, and its threads appear here.
+    <Empty title="No sessions yet">
+      Run <code>codex</code> on this machine, and its sessions appear here.
     </Empty>
   );
 }

@@ -4,7 +4,7 @@ import type { Locator } from "../../gateway/locator";
 import type { Results, Row } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { dropRow } from "../../state/catalog";
-import { listFilters } from "../../state/route";
+import { listPath } from "../../state/route";
 import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
@@ -37,7 +37,7 @@ export function Archive({ locator, row, close }: Props) {
       throw new Error("It has started more sub-agents, so nothing was archived. Look them over.");
     }
     dropRow(locator);
-    leaveArchived(locator, `/sessions${listFilters()}`);
+    leaveArchived(locator, listPath());
   };
   return (
     <Dialog title="Archive this session?" onClose={close}>

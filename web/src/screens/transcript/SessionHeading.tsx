@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { homeLabel } from "../../state/hosts";
-import { chatPath, listFilters } from "../../state/route";
+import { chatPath, listPath } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { Icon } from "../../ui/Icon";
 import { lazy } from "../../ui/lazy";
@@ -10,6 +10,7 @@ import { Detail, Menu } from "../../ui/Menu";
 import { InHome } from "../../ui/OnHost";
 import { folderName, moment, sourceOf, titleOf } from "../../ui/words";
 import { BranchThread } from "../branching/dialogs";
+import { SessionActions } from "../home/Actions";
 import { Status } from "../sessions/Status";
 
 const Export = lazy(async () => (await import("./Export")).Export);
@@ -30,7 +31,7 @@ export function SessionHeading(props: Props) {
   return (
     <Heading
       title={row ? titleOf(row) : "Session"}
-      back={`/sessions${listFilters()}`}
+      back={listPath()}
       controls={row && <SessionMenu {...props} row={row} />}
     >
       {row && (
@@ -63,6 +64,7 @@ function SessionMenu({ locator, row, machine, mayBranch }: Props & { row: Row })
   return (
     <>
       <Menu label="More about this session">
+        <SessionActions />
         {mayBranch && <button onClick={() => setOpen("branch")}>Branch…</button>}
         <button onClick={() => setOpen("export")}>Export…</button>
         <dl>

@@ -7,7 +7,7 @@ import { Agents } from "../../state/agents";
 import { isRunning } from "../../state/catalog";
 import { homeLabel, mayActOn } from "../../state/hosts";
 import { requests, terminalOf } from "../../state/shell";
-import { address, listFilters, threadPath } from "../../state/route";
+import { address, listPath, threadPath } from "../../state/route";
 import { Fold } from "../../ui/Fold";
 import { Heading } from "../../ui/Heading";
 import { useStore } from "../../ui/hooks";
@@ -150,7 +150,7 @@ function useResult(session: Locator): Row | undefined {
 function ChooseHome({ locator, homeIds }: { locator: Locator; homeIds: string[] }) {
   return (
     <section class="detail" aria-label="Transcript">
-      <Heading title="Session" back={`/sessions${listFilters()}`} />
+      <Heading title="Session" back={listPath()} />
       <Empty title="More than one Codex home has this session">
         Choose the one to read.
         <span class="options">

@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call } from "../../../gateway/connection";
 import { recallImage } from "../../../gateway/imageStore";
 import type { Refusal } from "../../../gateway/socket";
+import { isInTriage } from "../../../ui/focus";
 import { useAction } from "../../../ui/hooks";
 import { Icon } from "../../../ui/Icon";
 import { hasKeyboard, sends, useFittedHeight } from "../../../ui/messageBox";
@@ -43,7 +44,7 @@ export function Composer(props: Props) {
   );
 
   useEffect(() => void (reachable && sending.forgetError()), [reachable, cwd]);
-  useLayoutEffect(() => void (hasKeyboard.matches && field.current?.focus()), []);
+  useLayoutEffect(() => void (hasKeyboard.matches && !isInTriage() && field.current?.focus()), []);
   useFittedHeight(field, [draft.text, running]);
 
   // A command's images stay until it is answered, since it may be refused.

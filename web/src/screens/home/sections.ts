@@ -1,0 +1,74 @@
+// The order of Home: what needs you, what runs, what is unread, what is pinned, then the rest.
+
+import type { Session } from "../../gateway/protocol";
+import { hostLabel } from "../../state/hosts";
+import { keyOf } from "../../state/sessions";
+
+const DAY_MS = 86_400_000;
+
+export type Grouping = "time" | "project" | "machine";
+
+export interface Section {
+  id: string;
+  title: string;
+  lines: Line[];
+}
+
+export interface Line {
+  session: Session;
+  /** It is a branch, and what it was made from stands above it. */
+  isUnder: boolean;
+}
+
+const TOP = { needsYou: "Needs you", running: "Running", unread: "Unread", pinned: "Pinned" };
+
+/** `reading` is the key of a session that stays among the unread for as long as it is open. */
+export function sectionsOf(sessions: Session[], grouping: Grouping, reading?: string): Section[] {
+  const topOf = (session: Session) => {
+    if (session.state === "needsYou" || session.state === "running") return session.state;
+    if (session.unread || keyOf(session) === reading) return "unread";
+    return session.pinned ? "pinned" : "rest";
+  };
+  const sorted = Map.groupBy(sessions, topOf);
+  const top = Object.entries(TOP).map(([id, title]) => ({
+    id,
+    title,
+    lines: familiesOf(sorted.get(id as keyof typeof TOP) ?? []).flatMap(linesOf),
+  }));
+  const rest = new Map<string, Section>();
+  for (const family of familiesOf(sorted.get("rest") ?? [])) {
+    const [id, title] = GROUPS[grouping](family[0]!);
+    if (!rest.has(id)) rest.set(id, { id: `${grouping} ${id}`, title, lines: [] });
+    rest.get(id)!.lines.push(...linesOf(family));
+  }
+  return [...top.filter(({ lines }) => lines.length), ...rest.values()];
+}
+
+const GROUPS: Record<Grouping, (newest: Session) => [id: string, title: string]> = {
+  time: ({ activeAt }) => [periodOf(activeAt), periodOf(activeAt)],
+  project: ({ project }) => [project.id, project.label],
+  machine: ({ hostId }) => [hostId, hostLabel(hostId)],
+};
+
+const MONTH = new Intl.DateTimeFormat("en", { month: "long", year: "numeric" });
+
+function periodOf(epochMs: number): string {
+  const midnight = (ms: number) => new Date(ms).setHours(0, 0, 0, 0);
+  const days = Math.round((midnight(Date.now()) - midnight(epochMs)) / DAY_MS);
+  if (days <= 0) return "Today";
+  if (days === 1) return "Yesterday";
+  return days <= 7 ? "Last 7 days" : MONTH.format(epochMs);
+}
+
+/** Each family has its newest first, and so have the families. */
+function familiesOf(sessions: Session[]): Session[][] {
+  const newestFirst = sessions.toSorted((a, b) => b.activeAt - a.activeAt);
+  return [...Map.groupBy(newestFirst, ({ family }) => family).values()];
+}
+
+function linesOf(family: Session[]): Line[] {
+  const source = family.find(({ sessionKey }) => !sessionKey);
+  const branches = family.filter((session) => session !== source);
+  const lines = branches.map((session) => ({ session, isUnder: !!source }));
+  return source ? [{ session: source, isUnder: false }, ...lines] : lines;
+}
