@@ -23,6 +23,7 @@ SAMPLES = 3
 FOLLOWERS = 20
 FOLLOWED_SECONDS = 20
 _POLL_SECONDS = 1
+_SETTLING_SECONDS = 2.5
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
@@ -80,18 +81,24 @@ async def _following(rig: Rig) -> Figure:
             return (await client.get_thread(thread_id)).is_running
 
         await eventually(is_running)
-        calls = []
-        for count in (1, FOLLOWERS):
-            before = _calls_about(tap, thread_id)
-            await asyncio.gather(*(_follow(gateway, thread_id, n / count) for n in range(count)))
-            calls.append(_calls_about(tap, thread_id) - before)
+        calls = [await _calls_while_followed(gateway, tap, thread_id, n) for n in (1, FOLLOWERS)]
         await rig.codex.call("turn/interrupt", threadId=thread_id, turnId=turn_id)
     name = f"Calls to Codex with {FOLLOWERS} pages on a running transcript, against one"
     return share(name, *reversed(calls), "calls", goal=1)
 
 
-def _calls_about(tap: Tap, thread_id: str) -> int:
-    return sum((call.get("params") or {}).get("threadId") == thread_id for call in tap.to_codex)
+async def _calls_while_followed(gateway: Gateway, tap: Tap, thread_id: str, pages: int) -> int:
+    async with asyncio.TaskGroup() as group:
+        following = [
+            group.create_task(_follow(gateway, thread_id, n / pages)) for n in range(pages)
+        ]
+        await asyncio.sleep(_SETTLING_SECONDS)
+        before = len(tap.to_codex)
+        await asyncio.sleep(FOLLOWED_SECONDS)
+        calls = tap.to_codex[before:]
+        for page in following:
+            page.cancel()
+    return sum((call.get("params") or {}).get("threadId") == thread_id for call in calls)
 
 
 async def _follow(gateway: Gateway, thread_id: str, phase: float) -> None:
@@ -99,9 +106,9 @@ async def _follow(gateway: Gateway, thread_id: str, phase: float) -> None:
     place = {"catalogId": "codex", "hostId": "gateway:local", "threadId": thread_id}
     async with open_wire(gateway, ["operator.write"]) as wire:
         await wire.call("sessions.overview.subscribe")
-        until = time.monotonic() + FOLLOWED_SECONDS
         await asyncio.sleep(phase * _POLL_SECONDS)
-        while (began := time.monotonic()) < until:
+        while True:
+            began = time.monotonic()
             await wire.send("sessions.catalog.get", **place, following=True)
             await wire.send("sessions.catalog.read", **place, limit=10, following=True)
             assert all([(await wire.response())["ok"] for _ in range(2)])

@@ -103,6 +103,7 @@ def _session(host: Host, row: Row, masker: Masker) -> JsonObject:
         lastActive=f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%MZ}" if at else None,
         archived=row.archived or None,
         matches=row.matches,
+        matchesOnlyInMeaning=(bool(row.hits) and not row.matches) or None,
         hits=[_hit(hit, masker) for hit in row.hits[:_HITS_SHOWN]],
     )
 

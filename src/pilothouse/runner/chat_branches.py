@@ -142,5 +142,5 @@ async def _cut(home: Home, thread_id: str, before: str | None) -> Source:
 def _origin(wanted: ForkChat) -> str:
     words = "This chat was branched from another here."
     if wanted.before_message_id and not wanted.worktree:
-        words += " Files are as that chat left them, also where it changed them after this point."
+        words += " Only the conversation went back: the files still have that chat's later changes."
     return words

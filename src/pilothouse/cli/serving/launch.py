@@ -96,7 +96,7 @@ async def _invite_and_wait(
     usual = StateFolder.default()
     found_unaided = address.state.path == usual.path or not usual.database.exists()
     setting = "" if found_unaided else f"PILOTHOUSE_HOME={shlex.quote(str(address.state.path))} "
-    click.echo(f"In another terminal, try: {setting}{program()} codex sessions")
+    click.echo(f"In another terminal, try: {setting}{program()} sessions")
     for purpose, words in hints.items():
         click.echo(f"{purpose}: {setting}{program()} {shlex.join(words)}")
     aside("Ctrl-C stops it.")
