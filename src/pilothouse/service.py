@@ -123,7 +123,7 @@ async def running_gateway(
             messenger,
             connections.publish,
             connections.on_event,
-            listener.addresses.shared_url,
+            lambda: listener.addresses.shared_url,
             tasks,
             token,
             revocations.covers,

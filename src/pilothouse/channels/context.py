@@ -24,7 +24,7 @@ class ChannelContext:
     messenger: Messenger
     publish: Callable[[str, object], None]
     on_event: Callable[[Callable[[str, object], None]], None]
-    page_url: str
+    page_url: Callable[[], str]
     tasks: Tasks
     token: str
     is_revoked: Callable[[str], bool]

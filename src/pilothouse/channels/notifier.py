@@ -34,7 +34,7 @@ class Notifier:
         database: Database,
         deliveries: Outbox,
         publish: Callable[[str, object], None],
-        page_url: str,
+        page_url: Callable[[], str],
         label_of: Callable[[str], str],
         push: Callable[[Connection, Notification], None],
     ) -> None:
@@ -45,7 +45,7 @@ class Notifier:
         self._database = database
         self._deliveries = deliveries
         self._publish = publish
-        self._page_url = page_url.rstrip("/")
+        self._page_url = page_url
 
     def relay(self, sql: Connection, payload: object) -> None:
         if notification := news.of_event(sql, payload, self._label_of):
@@ -101,7 +101,7 @@ class Notifier:
     async def _deliver(self, url: str, _queue: str, body: bytes) -> None:
         """What only some targets took waits for the rest in a queue of theirs, holding up none."""
         delivery = msgspec.json.decode(body, type=_Delivery)
-        text = f"{delivery.body}\n{self._page_url}{delivery.path}"
+        text = f"{delivery.body}\n{self._page_url().rstrip('/')}{delivery.path}"
         send = partial(targets.send, url, delivery.title, text, delivery.reached)
         delivery.reached, is_complete = await in_daemon_thread(send)
         await self._unheard.heard(delivery.tag)

@@ -8,6 +8,7 @@ from pathlib import Path
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.config import homes, load, syntax
 from pilothouse.config.schema import Home
+from pilothouse.config.validate import escaped
 from pilothouse.errors import PilothouseError
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.state import StateFolder, require_utf8
@@ -44,7 +45,7 @@ class HomesFile:
         for key, fault in homes.faults(home, self._further):
             raise PilothouseError(f"The home's {key} {fault}. Give it with --{key}.")
         entry = {"id": home.id, "path": _from_tilde(path), "label": home.label}
-        written = {key: value.replace("${", "$${") for key, value in entry.items() if value}
+        written = {key: escaped(value) for key, value in entry.items() if value}
         text = syntax.with_item(load.read(self.path), _STEPS, written)
         if load.interpret(self.path, text).codex.homes[-1].folder != home.folder:
             raise PilothouseError(

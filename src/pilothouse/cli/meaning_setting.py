@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pilothouse.config import load, openclaw, syntax
 from pilothouse.config.schema import Config
+from pilothouse.config.validate import escaped
 from pilothouse.errors import PilothouseError
 from pilothouse.state import StateFolder
 
@@ -41,5 +42,5 @@ class MeaningSetting:
         text = load.read(self._path)
         load.interpret(self._path, text)  # It may have been edited while we asked.
         if model:
-            text = syntax.with_key(text, _MODEL.split("."), str(model).replace("${", "$${"))
+            text = syntax.with_key(text, _MODEL.split("."), escaped(str(model)))
         return syntax.with_key(text, _SWITCH.split("."), True)

@@ -137,7 +137,7 @@ class PushChannel:
 
         message = msgspec.json.encode(notification)
         try:
-            await sending.send(to, message, ttl, self._seed, self._context.page_url)
+            await sending.send(to, message, ttl, self._seed, self._context.page_url())
         except GoneError:
             await self._end(to)
             raise

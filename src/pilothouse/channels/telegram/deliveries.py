@@ -111,7 +111,7 @@ class Deliveries:
             self.post(sql, conversation, messages)
 
     def _link(self, key: str | None) -> str:
-        return self._context.page_url.rstrip("/") + (news.chat_path(key) if key else news.INBOX)
+        return self._context.page_url().rstrip("/") + (news.chat_path(key) if key else news.INBOX)
 
     def _place(self, sql: Connection, key: str | None) -> str:
         titles = self._context.config.current.codex.session_catalog.prompt_titles
