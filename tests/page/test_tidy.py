@@ -1,13 +1,15 @@
 from playwright.async_api import expect
 
-from tests.kit.page import button, rows
+from tests.kit.page import button
 from tests.page.test_accessibility import AXE
 
 
 async def serious_problems(page):
     await page.evaluate(AXE.read_text())
     found = (await page.evaluate("axe.run()"))["violations"]
-    return [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+    return [
+        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+    ]
 
 
 async def test_many_are_archived_and_each_undo_outlasts_a_reload(gateway, store, home, visit):

@@ -10,6 +10,7 @@ import { UndoButton } from "../screens/tidy/UndoButton";
 import { headline } from "../screens/tidy/words";
 import { Icon } from "./Icon";
 import { lazy } from "./lazy";
+import "./toast.css";
 
 const BatchDialog = lazy(async () => (await import("../screens/tidy/BatchDialog")).BatchDialog);
 
@@ -39,14 +40,17 @@ export function Toast() {
       <div class="toasts">
         {batch && told && (
           <div class="toast">
-            <span dir="auto">
-              {headline(told)}
-              {told.skipped.sessions > 0 && ` (${told.skipped.sessions} skipped)`}
+            <span>
+              <button
+                class="quiet"
+                title="Show the details"
+                onClick={() => (opened.value = { id: told.id })}
+              >
+                <bdi>{headline(told)}</bdi>
+                {told.skipped.sessions > 0 && ` (${told.skipped.sessions} skipped)`}
+              </button>
             </span>
             <UndoButton batch={batch} shortcut="z" />
-            <button class="quiet" onClick={() => (opened.value = { id: told.id })}>
-              Details
-            </button>
             <button class="quiet" aria-label="Dismiss" onClick={() => dismiss(batch)}>
               <Icon name="close" />
             </button>

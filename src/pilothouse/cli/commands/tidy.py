@@ -145,7 +145,10 @@ async def restore(client: Client, **options: Any) -> None:
 @json_option
 @with_client(_TIMEOUT_MS)
 async def undo(client: Client, batch: str | None, yes: bool, as_json: bool) -> None:
-    """Take back the last archive or restore, or a BATCH from `tidy history`."""
+    """Take back the last archive or restore.
+
+    BATCH names an earlier one, by its ID in `pilothouse tidy history`.
+    """
     known = {each.id: each for each in await client.list_batches(limit=_ALL_BATCHES)}
     if batch is not None:
         hint = f"See `{program()} tidy history`."

@@ -6,6 +6,8 @@ import { age, moment } from "../../ui/words";
 import { archiveMany, preview, restoreMany } from "./batches";
 import { amounts, nameOf, size, VERBS } from "./words";
 
+const ROWS_AT_FIRST = 15; // On a phone, the totals come after them.
+
 interface Props {
   disk: Disk;
   /** It answers an earlier rule. */
@@ -20,6 +22,7 @@ const pathOf = ({ sessionKey, hostId, threadId = "", sourceHomeId }: Stored) =>
 /** The largest sessions that fit the rule. Some can be chosen by hand, or else the rule takes all. */
 export function Largest({ disk: { sessions, fitting }, stale, archived, rule }: Props) {
   const [ticked, setTicked] = useState<string[]>([]);
+  const [limit, setLimit] = useState(ROWS_AT_FIRST);
   const chosen = sessions.filter((each) => ticked.includes(pathOf(each)));
   const action = archived ? "restore" : "archive";
   const act = async () => {
@@ -38,7 +41,7 @@ export function Largest({ disk: { sessions, fitting }, stale, archived, rule }: 
       </header>
       {!sessions.length && <Empty title="No session fits">Widen the choices above.</Empty>}
       <ul>
-        {sessions.map((session) => {
+        {sessions.slice(0, limit).map((session) => {
           const [path, name, at] = [pathOf(session), nameOf(session), session.activeAt ?? 0];
           return (
             <li key={path}>
@@ -65,7 +68,12 @@ export function Largest({ disk: { sessions, fitting }, stale, archived, rule }: 
           );
         })}
       </ul>
-      {fitting.sessions > sessions.length && (
+      {sessions.length > limit && (
+        <button class="quiet wide" onClick={() => setLimit(Infinity)}>
+          Show more
+        </button>
+      )}
+      {sessions.length <= limit && fitting.sessions > sessions.length && (
         <p class="remark">These are the {sessions.length} largest. “All” takes the rest too.</p>
       )}
     </section>
