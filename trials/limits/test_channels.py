@@ -28,7 +28,7 @@ on_a_node = pytest.mark.parametrize("place", ["remote"])
 
 @on_a_node
 async def test_an_operation_sent_to_a_node(gateway, client, key, tap):
-    room = STATED["An operation sent to a node"] * 3 // 4  # Images travel in base64.
+    room = STATED["An operation sent to a machine"] * 3 // 4  # Images travel in base64.
     fitting = PIXEL.ljust(room - KIB, b"\0")
     async with capped(gateway), capped(gateway.front):
         with client.updates(key) as updates:
@@ -47,7 +47,7 @@ async def test_an_operation_sent_to_a_node(gateway, client, key, tap):
 
 @on_a_node
 async def test_requests_that_a_node_serves_at_once(gateway, client, source, tap):
-    limit = STATED["Requests that a node serves at once"]
+    limit = STATED["Requests that a paired machine serves at once"]
     stalls, reads = [], []
 
     async def occupy():
@@ -75,7 +75,7 @@ async def test_requests_that_a_node_serves_at_once(gateway, client, source, tap)
 
 
 async def test_a_nodes_name(gateway, client, new_node):
-    limit = STATED["A node's name"]
+    limit = STATED["A machine's name"]
     # Much more would pass the limit on all that is sent before login.
     names = ["x" * limit, "y" * (limit + 1), "z" * (limit * 900)]
     async with capped(gateway):

@@ -52,7 +52,7 @@ async def test_all_that_is_sent_before_login(gateway, client):
 
 
 async def test_values_from_a_node(gateway, client):
-    limit, code = STATED["Values in a node's frame or answer"], (await client.invite_node()).code
+    limit, code = STATED["Values in a machine's frame or answer"], (await client.invite_node()).code
     lists = "[" * 49 + "]" * 49 + ","  # Fifty values, of the kind that takes the most memory.
     async with capped(gateway), Impostor().connected(gateway, code) as node:
         for values in (limit - 100, limit, limit * 4):
@@ -157,7 +157,7 @@ async def test_open_files(gateway, source):
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize("times", [1, 2])
 async def test_hosts_that_are_being_listed_at_once(times, gateway, client):
-    count = STATED["Hosts that are being listed at once"] * times
+    count = STATED["Machines that are being listed at once"] * times
     allow_open_files(count * 2)
 
     async with AsyncExitStack() as links:

@@ -46,8 +46,8 @@ def parameters(key, thread_id):
         ("An id", listing, lambda n: {"progressId": "x" * n}),
         ("A cursor or a folder", listing, lambda n: {"cwd": "x" * n}),
         ("A device's name", "device.invite", lambda n: {"name": "x" * n}),
-        ("Hosts named in a list", listing, lambda n: {"hostIds": ["gateway:local"] * n}),
-        ("Rows for each host", listing, lambda n: {"limitPerHost": n}),
+        ("Machines named in a list", listing, lambda n: {"hostIds": ["gateway:local"] * n}),
+        ("Rows for each machine", listing, lambda n: {"limitPerHost": n}),
         ("Items in a transcript page", "sessions.catalog.read", lambda n: thread | {"limit": n}),
         (pages, "sessions.list", lambda n: {"limit": n}),
         (pages, "chat.history", lambda n: chat | {"limit": n}),
@@ -125,7 +125,7 @@ async def try_hook(gateway, client, key, source):
 
 
 async def try_node(gateway, client, key, source):
-    size, levels = STATED["A node's answer"], STATED["Nesting of a node's answer"]
+    size, levels = STATED["A machine's answer"], STATED["Nesting of a machine's answer"]
     cases = [
         (f'"{"x" * (size - KIB)}"', None),
         (f'"{"x" * (size + 4 * MIB)}"', "NODE_INVOKE_FAILED"),  # More would not fit a frame.

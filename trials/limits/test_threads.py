@@ -54,7 +54,7 @@ async def test_folders_offered_as_filters(times, gateway, store, project):
 
 
 async def test_sub_agents_of_a_thread_to_archive(gateway, source, tap):
-    limit = STATED["Sub-agents of a thread to archive"]
+    limit = STATED["Sub-agents of a session to archive"]
 
     async def archive(count):
         """Codex would take minutes to index so many real ones."""

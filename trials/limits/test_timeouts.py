@@ -87,7 +87,7 @@ async def answer_just_in_time(node, limit, payload):
     await after(limit - SLACK_SECONDS, node.reply(await node.request(), payload))
 
 
-@pytest.mark.parametrize("name", ["A host's list", "A host's search of contents"])
+@pytest.mark.parametrize("name", ["A machine's list", "A machine's search of contents"])
 async def test_a_slow_host(name, gateway, client, node):
     limit = STATED[name]
     ask = partial(client.search_threads, "parser") if "search" in name else client.list_threads
@@ -102,7 +102,7 @@ async def test_a_slow_host(name, gateway, client, node):
 
 
 async def test_a_nodes_time_to_answer(gateway, client, node, source):
-    limit = STATED["A node's time to answer"]
+    limit = STATED["A machine's time to answer"]
     read = partial(client.read_thread, source.id, host_id=node.host_id)
     async with capped(gateway, seconds=2 * (limit + SLACK_SECONDS)):
         page, _ = await asyncio.gather(read(), answer_just_in_time(node, limit, {"data": []}))

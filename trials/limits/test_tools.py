@@ -62,7 +62,7 @@ async def test_a_text_in_a_read(gateway, store):
 
 
 async def test_stored_threads_in_a_list(gateway, store):
-    limit = STATED["Stored threads in a tool's list"]
+    limit = STATED["Stored sessions in a tool's list"]
     newest_first = [store().id for _ in range(limit * 2)][::-1]
 
     async def list_stored(most):
