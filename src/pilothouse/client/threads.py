@@ -257,9 +257,12 @@ class ThreadCalls(Connected):
         self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
     ) -> None:
         """Restore an archived thread, with its archived sub-agents."""
-        if not is_whole(thread.strip().lower()):  # No list has it.
-            why = await self.why_unlisted(thread, host_id=host_id, home_id=home_id)
-            thread = why.thread_id
+        try:
+            thread = await self.resolve_thread(thread, host_id=host_id)
+        except RefusedError as error:
+            if error.reason != Reason.NOT_FOUND:
+                raise
+            thread = (await self.why_unlisted(thread, host_id=host_id, home_id=home_id)).thread_id
         await self._ask(op.Unarchive(**await self._locator(thread, host_id, home_id)))
 
     async def steer_thread(

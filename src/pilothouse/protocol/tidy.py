@@ -16,7 +16,7 @@ StepState: TypeAlias = Literal["waiting", "unsure", "done", "skipped", "undone"]
 
 
 class Place(Shape, kw_only=True):
-    """A chat's `session_key`, or else a thread's `thread_id` and `host_id`."""
+    """A thread's `thread_id` and `host_id` or, if there is none, a chat's `session_key`."""
 
     host_id: Id = LOCAL_HOST_ID
     thread_id: Id | None = None
@@ -24,9 +24,10 @@ class Place(Shape, kw_only=True):
     session_key: Id | None = None
 
     def __post_init__(self) -> None:
-        if bool(self.session_key) == bool(self.thread_id):
-            raise ValueError("Give either `sessionKey` or `threadId`")
-        self.thread_id = self.thread_id and self.thread_id.strip().lower()
+        if thread_id := (self.thread_id or "").strip().lower():
+            self.thread_id, self.session_key = thread_id, None
+        elif self.thread_id or not self.session_key:
+            raise ValueError("Give `threadId` or `sessionKey`")
 
     @property
     def identity(self) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from pilothouse.agents.home import Home, Thread
-from pilothouse.agents.homes import Homes
+from pilothouse.agents.homes import Homes, has_stored
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
-from pilothouse.protocol.catalog import Descendant, ThreadRef
+from pilothouse.protocol.catalog import AGENT_HOME_ID, Descendant, ThreadRef
 from pilothouse.protocol.methods.operations import Archive, ListDescendants, Unarchive
 from pilothouse.protocol.refusals import no_such_thread, not_archived, refusal, used_since
 from pilothouse.runner import rows
@@ -35,7 +35,7 @@ class Archiver:
 
     @handler
     async def unarchive(self, unarchive: Unarchive) -> None:
-        home, thread = await self.find(unarchive.thread)
+        home, thread = await self.find(unarchive.thread, archived=True)
         if not thread.is_archived:  # Its sub-agents may be, and then they are meant to be.
             raise not_archived()
         # They come first, so that a restore which is cut short can be repeated.
@@ -43,9 +43,15 @@ class Archiver:
             await home.driver.unarchive(descendant.id)
         await self.restore(home, unarchive.thread_id)
 
-    async def find(self, thread: ThreadRef) -> tuple[Home, Thread]:
-        """Give a thread, archived or not."""
-        home = await self.homes.to_read(thread, or_archived=True)
+    async def find(self, thread: ThreadRef, *, archived: bool) -> tuple[Home, Thread]:
+        """Give a thread, archived or not. Of several homes, `archived` says which is meant."""
+
+        async def has(home: Home, thread_id: str) -> bool:
+            is_there = await has_stored(home, thread_id, or_archived=True)
+            return is_there and archived != await has_stored(home, thread_id)
+
+        is_agents = archived and thread.home_id == AGENT_HOME_ID
+        home = self.homes.agent if is_agents else await self.homes.holding(thread, has)
         return home, await home.thread(thread.thread_id, or_archived=True)
 
     async def archive(

@@ -81,7 +81,9 @@ class Stocktaker:
 
     async def _rehearse(self, action: BatchAction, step: Step, sizes: _Sizes) -> None:
         """Fill a step in. A session is described first, so that one that is refused has a name."""
-        home, thread = await self.archiver.find(_thread_at(step.session))
+        home, thread = await self.archiver.find(
+            _thread_at(step.session), archived=action == "restore"
+        )
         summary, size = thread.summary, sizes.get(home, Counter())
         (session,) = await self._described(home, [summary], size)
         step.session, step.revision, session.archived = session, thread.revision, thread.is_archived
