@@ -5,7 +5,6 @@ import type { Question } from "../src/gateway/protocol";
 import { recall, remembered } from "../src/gateway/storage";
 import { Composer } from "../src/screens/chat/composer/Composer";
 import { addToDraft, forgetStaleDrafts } from "../src/screens/chat/composer/draft";
-import { KeptAnswer } from "../src/screens/chat/composer/KeptAnswer";
 import { Notes } from "../src/screens/chat/notes";
 import { RequestCard } from "../src/screens/inbox/RequestCard";
 import { draw, emit, range, ScriptedSocket, sent, serve, settle, texts } from "./kit";
@@ -107,11 +106,7 @@ test("half an answer is kept until its question is settled, but no secret is", a
   const questions = [{ options }, { options, freeText: true }, { freeText: true, secret: true }];
   const request = { type: "question", id: "q", request: { title: "", questions } } as Question;
   const show = async () => {
-    const root = await draw(
-      <KeptAnswer id="q">
-        <RequestCard request={request} />
-      </KeptAnswer>,
-    );
+    const root = await draw(<RequestCard request={request} />);
     return { root, fields: [...root.querySelectorAll("input")] };
   };
   const { root, fields } = await show();

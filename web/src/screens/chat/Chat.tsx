@@ -19,7 +19,6 @@ import { ChatFacts } from "./ChatFacts";
 import { ChatMenu } from "./ChatMenu";
 import { Archived, ChatNotice } from "./ChatNotice";
 import { Composer } from "./composer/Composer";
-import { KeptAnswer } from "./composer/KeptAnswer";
 import { Conversation } from "./conversation";
 import { ChangeFolder, DeleteChat } from "./dialogs";
 import { History, type Block } from "./History";
@@ -70,9 +69,7 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
         onEdit={reachable && mayActOn(chat.hostId) ? setEditing : undefined}
       >
         {waiting.map((request) => (
-          <KeptAnswer key={request.id} id={request.id}>
-            <RequestCard request={request} chat={chat} />
-          </KeptAnswer>
+          <RequestCard key={request.id} request={request} chat={chat} />
         ))}
         {running && !waiting.length && reachable && <Waiting text="Codex is working…" />}
         {!running && reachable && (

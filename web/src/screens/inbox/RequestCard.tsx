@@ -19,6 +19,7 @@ import { useAction, type Action } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Problem, Waiting } from "../../ui/Notice";
 import { ChatHost, Named, OnHost } from "../../ui/OnHost";
+import { KeptAnswer } from "../chat/composer/KeptAnswer";
 import "./notifications.css";
 
 type Decision = ResolveApproval["decision"];
@@ -73,7 +74,13 @@ export function RequestCard({ request, chat, children }: Props) {
       <h2>
         <Revealed text={request.request.title} />
       </h2>
-      {request.type === "approval" ? <ApprovalBody {...request} /> : <QuestionForm {...request} />}
+      {request.type === "approval" ? (
+        <ApprovalBody {...request} />
+      ) : (
+        <KeptAnswer id={request.id}>
+          <QuestionForm {...request} />
+        </KeptAnswer>
+      )}
     </article>
   );
 }
@@ -137,7 +144,6 @@ function ApprovalBody({ id, request, unconfirmed }: Approval) {
   );
 }
 
-/** The answers live only in the form's own fields, and go when the card does. */
 function QuestionForm({ id, request, unconfirmed }: Question) {
   const action = useAction();
   const resolve = (reply: Omit<ResolveQuestion, "id">) =>
