@@ -122,7 +122,8 @@ async def test_chats_and_sub_agents_go_by_hand(gateway, source, home, project, o
     assert (archived_in(home), (await client.get_chat(idle)).hidden) == (set(), False)
 
 
-async def test_a_batch_that_a_kill_cuts_short_can_be_undone(gateway, store, home, tap):
+@on_both_hosts
+async def test_a_batch_that_a_kill_cuts_short_can_be_undone(place, gateway, store, home, tap):
     threads = [store() for _ in range(3)]
     client = await gateway.start()
     await listed(client)
@@ -137,8 +138,9 @@ async def test_a_batch_that_a_kill_cuts_short_can_be_undone(gateway, store, home
     client = await gateway.restart(kill=True)
 
     (batch,) = await client.list_batches()
-    counts = batch.done.sessions, batch.unsure.sessions, batch.waiting.sessions
-    assert (batch.state, counts) == ("stopped", (1, 1, 1))
+    steps = (await client.wait_for_batch(batch.id)).steps
+    last = {"local": "waiting", "remote": "skipped"}[place]  # A gateway outlives its node.
+    assert [step.state for step in steps] == ["done", "unsure", last]
     assert len(archived_in(home)) == 2
     await undo(client, batch)
     assert set(await listed(client)) == {each.id for each in threads}
