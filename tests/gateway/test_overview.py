@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pilothouse.agents.titles import reply_start
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import RowPage
 from pilothouse.overview import paging
@@ -122,3 +123,7 @@ async def test_a_slow_host_is_announced_later_and_only_an_offline_one_keeps_its_
     node.refusal = Reason.POLICY_BLOCKED
     await changed(node)
     assert (node.feed.rows, node.feed.state.error.code) == ([], "POLICY_BLOCKED")
+
+
+def test_the_start_of_a_reply_is_one_plain_line():
+    assert reply_start("## Done\n\nUse **`a_b`**:\n```py\n2 * 3\n```") == "Done Use a_b: 2 * 3"

@@ -8,6 +8,7 @@ PROMPT_TITLE_CHARACTERS = 80
 REPLY_CHARACTERS = 200
 # Codex's editors and its desktop app put open files, selections and comments above this heading.
 _WRAPPER = re.compile(r".*^## My request(?: for Codex)?:", re.DOTALL | re.MULTILINE)
+_MARKUP = re.compile(r"^```\w*|^#+ |`|\*\*", re.MULTILINE)
 
 
 def prompt_title(prompt: str) -> str:
@@ -18,7 +19,8 @@ def prompt_title(prompt: str) -> str:
 
 
 def reply_start(reply: str) -> str:
-    return excerpt(reply, REPLY_CHARACTERS)
+    """A row shows plain text, where the commonest marks of Markdown would only be noise."""
+    return excerpt(_MARKUP.sub("", reply.lstrip()[: 50 * REPLY_CHARACTERS]), REPLY_CHARACTERS)
 
 
 def excerpt(text: str, characters: int) -> str:
