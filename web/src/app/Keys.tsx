@@ -2,6 +2,7 @@
 // Any other key may be that of a command.
 
 import { useEffect } from "preact/hooks";
+import { chosen } from "../screens/home/choosing";
 import { Dialog } from "../ui/Dialog";
 import { shown } from "../ui/focus";
 import { moveAmongRows } from "../ui/roving";
@@ -77,9 +78,15 @@ function onKey(event: KeyboardEvent) {
     if (key !== "Escape") return;
     target.blur();
   } else if (key === "j" || key === "k") moveAmongRows(key === "j" ? 1 : -1);
-  else if (!press(key) && !runCommand(key)) return;
+  else if (!(isAboutAnotherRow(key) && runCommand(key)) && !press(key) && !runCommand(key)) return;
   event.preventDefault();
 }
+
+/** The open session's Archive must not take the key from another row that has the focus. */
+const isAboutAnotherRow = (key: string) =>
+  key === "e" &&
+  !chosen.peek().size &&
+  !!document.activeElement?.closest("[data-session]:not(:has([aria-current]))");
 
 function runCommand(key: string): boolean {
   const command = commands().find((each) => each.key === key);

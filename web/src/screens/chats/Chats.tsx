@@ -72,7 +72,7 @@ function ChatRow({ chat }: { chat: Chat }) {
   const place = { sessionKey: chat.key };
   return (
     <a
-      class="row of-chat"
+      class="row"
       href={placePath(place, listFilters())}
       aria-current={samePlace(place, openPlace.value) ? "page" : undefined}
     >

@@ -130,12 +130,12 @@ function Rows() {
         before={<MachineNotes hostId={query.hostId} />}
         // In any other order, a further page would add rows above the reader.
         onNearEnd={hasMore && grouping.value === "time" ? () => void rest.more() : undefined}
-        draw={({ session, isUnder, heads }) => (
+        draw={({ session, branch, heads }) => (
           <>
             {heads && <SectionHead section={heads} />}
             <SessionRow
               session={session}
-              isUnder={isUnder}
+              branch={branch}
               choose={(asRange) => toggle(keyOf(session), asRange ? sessions.map(keyOf) : [])}
             />
           </>

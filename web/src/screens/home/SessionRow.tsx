@@ -2,12 +2,14 @@ import { placeOf, samePlace } from "../../gateway/locator";
 import type { Session } from "../../gateway/protocol";
 import { listFilters, openPlace, placePath } from "../../state/route";
 import { hostStates, keyOf } from "../../state/sessions";
+import { requests, terminalOf } from "../../state/shell";
 import { Icon, type IconName } from "../../ui/Icon";
 import { Menu } from "../../ui/Menu";
 import { InHome } from "../../ui/OnHost";
 import { moment, nameOf, shortAge, STATES } from "../../ui/words";
 import { RowActions } from "./Actions";
 import { chosen } from "./choosing";
+import type { Line } from "./sections";
 
 const ICONS: Partial<Record<Session["state"], IconName>> = {
   needsYou: "bell",
@@ -19,14 +21,12 @@ const ICONS: Partial<Record<Session["state"], IconName>> = {
 export const iconOf = ({ state, sessionKey }: Session): IconName =>
   ICONS[state] ?? (sessionKey ? "chat" : "terminal");
 
-interface Props {
-  session: Session;
-  isUnder: boolean;
+interface Props extends Line {
   choose: (asRange: boolean) => void;
 }
 
-export function SessionRow({ session, isUnder, choose }: Props) {
-  const { state, unread, project, gitBranch, lastReply, background, activeAt } = session;
+export function SessionRow({ session, branch, choose }: Props) {
+  const { state, unread, project, gitBranch, activeAt } = session;
   const [place, name] = [placeOf(session), nameOf(session)];
   const hosts = hostStates.value;
   const host = hosts.length > 1 ? hosts.find(({ hostId }) => hostId === session.hostId) : undefined;
@@ -35,7 +35,7 @@ export function SessionRow({ session, isUnder, choose }: Props) {
     event.preventDefault();
     choose(true);
   };
-  const classes = ["listed session", state, unread && "unread", isUnder && "under"];
+  const classes = ["listed session", state, unread && "unread", branch];
   return (
     <div class={classes.filter(Boolean).join(" ")} data-session={keyOf(session)}>
       <label class="choice">
@@ -72,20 +72,7 @@ export function SessionRow({ session, isUnder, choose }: Props) {
         </span>
         <span class="line second">
           <span class="said">
-            {state !== "unknown" && (
-              <span class={state === "failed" || state === "stopped" ? "state" : "unseen"}>
-                {STATES[state]}
-              </span>
-            )}
-            <span class="unseen">
-              {[unread && "Unread", session.pinned && "Pinned", isUnder && "Branch"]
-                .filter(Boolean)
-                .join(", ")}
-            </span>
-            {!!background && <span class="state alive">{background} in background</span>}
-            <span class="reply" dir="auto">
-              {lastReply}
-            </span>
+            <Said session={session} branch={branch} />
             {"hostId" in place && <InHome {...place} />}
           </span>
           {gitBranch && (
@@ -106,4 +93,32 @@ export function SessionRow({ session, isUnder, choose }: Props) {
       </Menu>
     </div>
   );
+}
+
+/** Its state in words, and what it last said or now asks. */
+function Said({ session, branch }: Line) {
+  const { state, unread, pinned, background } = session;
+  // Markdown's marks for emphasis and code are only litter in one line of plain text.
+  const text = askedBy(session) ?? session.lastReply?.replace(/\*\*|`|^#+ /g, "");
+  const needsWords = state === "failed" || state === "stopped" || !text;
+  const marks = [unread && "Unread", pinned && "Pinned", branch === "under" && "Branch"];
+  return (
+    <>
+      {state !== "unknown" && <span class={needsWords ? "state" : "unseen"}>{STATES[state]}</span>}
+      <span class="unseen">{marks.filter(Boolean).join(", ")}</span>
+      {branch === "apart" && <span class="state">Branch</span>}
+      {!!background && <span class="state alive">{background} in background</span>}
+      <span class="reply" dir="auto">
+        {text}
+      </span>
+    </>
+  );
+}
+
+function askedBy(session: Session): string | undefined {
+  if (session.state !== "needsYou") return undefined;
+  return requests.value?.find((asking) => {
+    const { sessionKey = "" } = asking.request;
+    return samePlace(placeOf(session), terminalOf(asking) ?? { sessionKey });
+  })?.request.title;
 }

@@ -16,8 +16,8 @@ export interface Section {
 
 export interface Line {
   session: Session;
-  /** It is a branch, and what it was made from stands above it. */
-  isUnder: boolean;
+  /** If it is a branch: whether the session that it was made from is just above it. */
+  branch?: "under" | "apart";
 }
 
 const TOP = { needsYou: "Needs you", running: "Running", unread: "Unread", pinned: "Pinned" };
@@ -28,6 +28,14 @@ export function sectionsOf(sessions: Session[], grouping: Grouping, reading?: st
     if (session.state === "needsYou" || session.state === "running") return session.state;
     if (session.unread || keyOf(session) === reading) return "unread";
     return session.pinned ? "pinned" : "rest";
+  };
+  const sources = new Set(sessions.filter(isSource).map(({ family }) => family));
+  const linesOf = (family: Session[]): Line[] => {
+    const source = family.find(isSource);
+    const branch = source ? "under" : sources.has(family[0]!.family) ? "apart" : undefined;
+    const branches = family.filter((session) => session !== source);
+    const lines = branches.map((session): Line => ({ session, branch }));
+    return source ? [{ session: source }, ...lines] : lines;
   };
   const sorted = Map.groupBy(sessions, topOf);
   const top = Object.entries(TOP).map(([id, title]) => ({
@@ -66,9 +74,4 @@ function familiesOf(sessions: Session[]): Session[][] {
   return [...Map.groupBy(newestFirst, ({ family }) => family).values()];
 }
 
-function linesOf(family: Session[]): Line[] {
-  const source = family.find(({ sessionKey }) => !sessionKey);
-  const branches = family.filter((session) => session !== source);
-  const lines = branches.map((session) => ({ session, isUnder: !!source }));
-  return source ? [{ session: source, isUnder: false }, ...lines] : lines;
-}
+const isSource = ({ sessionKey }: Session) => !sessionKey;

@@ -121,8 +121,6 @@ function RowLink({ row, hostId }: RowProps) {
               <Icon name="branch" /> {row.gitBranch}
             </span>
           )}
-        </span>
-        <span class="facts">
           <span>{sourceOf(row)}</span>
           <Status locator={locator} row={row} ifKnown />
           {!!(row.sessionKey || row.branches) && (
