@@ -13,6 +13,7 @@ import { go, list, openPlace, placePath, segments } from "../state/route";
 import { followSessions } from "../state/sessions";
 import { followShell, health, requests } from "../state/shell";
 import { ignoreStrayClicks } from "../ui/clicks";
+import { focusMain } from "../ui/focus";
 import { lazy } from "../ui/lazy";
 import { Empty, Sentence, Waiting } from "../ui/Notice";
 import { Toast } from "../ui/Toast";
@@ -42,6 +43,9 @@ function Shell() {
   useEffect(ignoreStrayClicks, []);
   return (
     <div class="shell">
+      <button class="skip" onClick={focusMain}>
+        Skip the sidebar
+      </button>
       <Banners />
       <Sidebar />
       <main class={openPlace.value && "has-open"}>

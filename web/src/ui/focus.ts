@@ -19,6 +19,8 @@ export function rescueFocus() {
   });
 }
 
+export const focusMain = () => BEST_FIRST.toReversed().flatMap(shown)[0]?.focus();
+
 export const shown = (selector: string) =>
   [...document.querySelectorAll<HTMLElement>(selector)].filter((e) => e.getClientRects().length);
 

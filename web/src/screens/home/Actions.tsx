@@ -1,10 +1,8 @@
 import type { Session } from "../../gateway/protocol";
 import { opened } from "../../state/opened";
 import type { Command } from "../../ui/Command";
-import { lazy } from "../../ui/lazy";
 import { archiving, commandsFor, editing } from "./commands";
-
-const Edit = lazy(async () => (await import("./Edit")).Edit);
+import { Edit } from "./Edit";
 
 /** A menu's lines to mark, pin, rename and tag the open session. */
 export const SessionActions = () => (

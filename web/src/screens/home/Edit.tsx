@@ -52,6 +52,8 @@ const spelled = (list: string[]) => list.map((tag) => `${tag}, `).join("");
 function Tags({ session, close }: Props) {
   const [text, setText] = useState(spelled(session.tags));
   const given = tagsIn(text);
+  const field = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => field.current?.setSelectionRange(text.length, text.length), []);
   const work = async () => {
     if (given.length > MOST_TAGS || given.some((tag) => [...tag].length > LONGEST_TAG)) {
       throw new Error(`Give at most ${MOST_TAGS} tags, each of at most ${LONGEST_TAG} characters.`);
@@ -68,6 +70,7 @@ function Tags({ session, close }: Props) {
         <label class="field">
           Tags, with commas between them
           <input
+            ref={field}
             dir="auto"
             autocapitalize="off"
             value={text}
