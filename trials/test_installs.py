@@ -68,7 +68,7 @@ async def test_an_install_runs_the_demo_with_its_page(way, built, browser, tmp_p
         link = await demo.launch("demo", "--port", "0", ready=r"http://\S+#token=\S+")
         page = await (await browser.new_context()).new_page()
         await page.goto(link[0])
-        await rows(page).filter(has_text="Tide chart cuts off").click()
+        await rows(page).filter(has_text="Tide chart cuts off").last.click()
         await button(page, "Continue").click()
         await send(page, "Does it work?")
         await expect(replies(page).last).to_contain_text("The rest is real Codex")

@@ -167,7 +167,7 @@ async def test_background_work_is_shown_and_stopped(kind, client, key, project, 
     await expect(button(chat, "Send")).to_be_visible()
     await expect(chat.locator(".fold .tag")).to_have_text("Not finished")
     await order("!spawn !hold Helping", "Sub-agent")
-    await expect(chat.get_by_role("navigation")).to_contain_text("2 in background")
+    await expect(chat.locator(".row[aria-current]")).to_contain_text("2 in background")
     await expect(chat.locator(".related")).to_have_text("Sub-agents (1, 1 running)")
     await chat.get_by_text("Sub-agents (").click()
     await assert_accessible(chat)

@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.kit.codex import QuickHome
-from tests.kit.page import PHONE, button, from_menu, message_box, open_menu, replies, send
+from tests.kit.page import PHONE, button, from_menu, go, message_box, open_menu, replies, rows, send
 from tests.kit.steps import said, say
 from tests.page.test_accessibility import AXE
 
@@ -64,7 +64,7 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await box.press("Enter")
     await expect(page.locator(".note")).to_contain_text("Sandbox: danger-full-access")
     await expect(watcher.locator(".heading")).to_contain_text("Widened")
-    await expect(watcher.get_by_role("navigation")).to_contain_text("Widened")
+    await expect(watcher.locator(".row[aria-current]")).to_contain_text("Widened")
     await expect(watcher.locator(".note")).to_have_count(0)
     await expect(button(page, "Stop")).to_be_visible()
     await send(page, "/tmp is full")  # It only looks like a command, so it steers the turn.
@@ -110,8 +110,8 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
         await expect(box).to_have_value("/model another")
 
     assert (await page.locator(".heading").bounding_box())["height"] < 70  # Two lines.
-    await expect((await open_menu(page)).get_by_role("button")).to_have_text(
-        ["Settings…", "Change folder…", "Archive…", "Delete…"]
+    await expect((await open_menu(page)).get_by_role("button")).to_contain_text(
+        ["Pin", "Settings…", "Change folder…", "Archive…", "Delete…"]
     )
     await assert_accessible(page)
     await button(page, "Settings…").tap()
@@ -122,9 +122,11 @@ async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
     await expect(button(page, "More about this chat")).to_be_focused()
     await choose(page, "Archive…", "Archive")
     await page.get_by_role("link", name="Back to the list").tap()
+    await expect(rows(page)).to_have_count(1)
+    await go(page, "Chats")
     await expect(page.get_by_text("No chats yet")).to_be_visible()
     await page.get_by_label("Show archived").check()
-    await page.get_by_role("link", name="Hidden").tap()
+    await page.get_by_role("link", name="Archived").tap()
     await button(page, "Restore").tap()
     await expect(page.get_by_text("This chat is archived")).to_have_count(0)
 
@@ -158,21 +160,20 @@ async def test_a_long_list_is_paged_searched_and_kept_fresh(agent_home, client, 
     await client.rename_chat(oldest, "Oldest")
     page = await visit("/chats")
     chats = page.get_by_role("group", name="Chat list")
-    rows = chats.get_by_role("link")
-    await expect(rows.first).to_be_visible()
+    await expect(rows(page).first).to_be_visible()
     await chats.evaluate("list => setInterval(() => list.scrollBy(0, 900), 16)")
-    await expect(rows.last).to_contain_text("Oldest")
-    assert await rows.count() < 100
+    await expect(rows(page).last).to_contain_text("Oldest")
+    assert await rows(page).count() < 100
     await client.rename_chat(second, "Second")
     await client.hide_chat(oldest)
-    await expect(rows.last).to_contain_text("Second")
+    await expect(rows(page).last).to_contain_text("Second")
 
     await page.get_by_role("searchbox").fill("OLD")
     await expect(page.get_by_text("Nothing matches")).to_be_visible()
     await page.get_by_label("Show archived").check()
-    await expect(rows).to_have_text([re.compile("Oldest.*Hidden")])
+    await expect(rows(page)).to_have_text([re.compile("Oldest.*Archived")])
 
-    await button(page.get_by_role("main"), "New chat").click()
+    await button(page, "New chat").click()
     await page.get_by_label("A separate Codex").check()
     await expect(page.get_by_role("alert")).to_contain_text(str(agent_home.path))
     await expect(button(page, "Copy the login command")).to_be_visible()

@@ -104,7 +104,7 @@ async def test_older_pages_come_without_a_jump_and_the_dom_stays_small(gateway, 
     thread = store(*(f"Step {n}" for n in range(300)))
     await gateway.start()
     page = await visit(thread_path(thread))
-    await expect(page.get_by_text("Done: Step 299")).to_be_in_viewport()
+    await expect(replies(page).filter(has_text="Done: Step 299")).to_be_in_viewport()
     stall = tap.stall("thread/turns/list")
     await page.get_by_role("group", name="Conversation").evaluate("view => view.scrollTop = 0")
     await stall.reached.wait()

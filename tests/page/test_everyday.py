@@ -162,6 +162,6 @@ async def test_a_chat_starts_at_a_turn_or_in_the_users_home(repository, gateway,
     await page.keyboard.press("Escape")
     await button(page, "Delete this chat").click()
     await button(page, "Delete").click()
-    await expect(page).to_have_url(f"{gateway.url}/chats")
+    await expect(page).to_have_url(f"{gateway.url}/")
     (branch,) = (await client.list_chats()).sessions
     assert (branch.source_thread_id, branch.cwd != str(repository)) == (source.id, True)

@@ -104,15 +104,19 @@ async def test_the_main_job_by_keyboard_alone(gateway, store, visit, tmp_path):
 async def test_the_project_filter_knows_projects_whose_rows_are_not_loaded(
     gateway, store, visit, tmp_path
 ):
-    store("Long ago", cwd=tmp_path)
+    store("Long ago", cwd=tmp_path, remote=None)
     for _ in range(60):
         store()
     await gateway.start()
     page = await visit("/sessions")
 
-    await page.get_by_label("Project").select_option(label=tmp_path.name)
+    await page.get_by_label("Project").select_option("Find a project…")
+    await page.keyboard.type(tmp_path.name.upper())
+    await page.get_by_role("dialog").get_by_text(tmp_path.name, exact=True).click()
+    await page.reload()
 
     await expect(rows(page)).to_have_text([re.compile("Long ago")])
+    await expect(page.get_by_label("Project").locator(":checked")).to_have_text(tmp_path.name)
 
 
 async def test_an_action_that_is_not_allowed_says_why(visit, key, source):

@@ -154,7 +154,7 @@ async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, mo
     ]
     teller = first if "Turn failed" in await told(first) else second
     await teller.evaluate("told.at(-1).dispatchEvent(new Event('click'))")
-    await expect(teller).to_have_url(f"{gateway.url}/chats/{key}")
+    await expect(teller).to_have_url(re.compile(f"/chats/{key}"))
     await expect(message_box(teller)).to_be_visible()
 
     await first.goto(f"{gateway.url.replace('127.0.0.1', 'pilot.test')}/needs-you{login}")

@@ -2,7 +2,7 @@ import { placeOf, samePlace } from "../../gateway/locator";
 import type { Session } from "../../gateway/protocol";
 import { listFilters, openPlace, placePath } from "../../state/route";
 import { hostStates, keyOf } from "../../state/sessions";
-import { requests, terminalOf } from "../../state/shell";
+import { chats, requests, terminalOf } from "../../state/shell";
 import { Icon, type IconName } from "../../ui/Icon";
 import { Menu } from "../../ui/Menu";
 import { InHome } from "../../ui/OnHost";
@@ -98,8 +98,8 @@ export function SessionRow({ session, branch, choose }: Props) {
 /** Its state in words, and what it last said or now asks. */
 function Said({ session, branch }: Line) {
   const { state, unread, pinned, background } = session;
-  // Markdown's marks for emphasis and code are only litter in one line of plain text.
-  const text = askedBy(session) ?? session.lastReply?.replace(/\*\*|`|^#+ /g, "");
+  const text = askedBy(session) ?? session.lastReply;
+  const chat = chats.value?.sessions.find(({ key }) => key === session.sessionKey);
   const needsWords = state === "failed" || state === "stopped" || !text;
   const marks = [unread && "Unread", pinned && "Pinned", branch === "under" && "Branch"];
   return (
@@ -107,6 +107,7 @@ function Said({ session, branch }: Line) {
       {state !== "unknown" && <span class={needsWords ? "state" : "unseen"}>{STATES[state]}</span>}
       <span class="unseen">{marks.filter(Boolean).join(", ")}</span>
       {branch === "apart" && <span class="state">Branch</span>}
+      {chat?.widened && <span class="tag bad">Widened</span>}
       {!!background && <span class="state alive">{background} in background</span>}
       <span class="reply" dir="auto">
         {text}
