@@ -65,7 +65,10 @@ function FindProject({ close }: { close: () => void }) {
   const search = typed.trim();
   const { answer, problem } = useAnswerFor(search, () => findProjects(search));
   const hasText = ({ label }: KnownProject) => label.toLowerCase().includes(search.toLowerCase());
-  const found = answer ?? projects.value.filter(hasText).slice(0, MOST_OFFERED);
+  // Matches by name come first, so that a line does not move when the gateway's answer comes.
+  const found =
+    answer?.toSorted((a, b) => Number(hasText(b)) - Number(hasText(a))) ??
+    projects.value.filter(hasText).slice(0, MOST_OFFERED);
   return (
     <Picker
       title="Find a project"
