@@ -208,5 +208,7 @@ async def test_a_host_that_indexes_or_fails_says_so_in_its_place(gateway, source
     tap.fail("thread/list", "no")
     stall.release.set()
     await expect(threads.get_by_role("alert")).to_contain_text("Codex refused thread/list")
+    await go(page, "Home")
+    await expect(page.get_by_role("alert")).to_contain_text("Codex refused thread/list")
     tap.mend()
     await expect(rows(page)).to_have_count(1)

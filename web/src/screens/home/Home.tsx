@@ -15,7 +15,7 @@ import { MachineSelect, ProjectSelect } from "../sessions/Filters";
 import { attempt } from "./commands";
 import { chooseNone, toggle } from "./choosing";
 import { ChosenBar } from "./ChosenBar";
-import { MachineNotes } from "./MachineNotes";
+import { isLoading, MachineNotes } from "./MachineNotes";
 import { sectionsOf, type Grouping, type Section } from "./sections";
 import { SessionRow } from "./SessionRow";
 
@@ -170,7 +170,10 @@ function SectionHead({ section: { id, title, lines } }: { section: Section }) {
 }
 
 function Nothing({ narrowed }: { narrowed: boolean }) {
-  if (hostStates.value.some(({ loading }) => loading)) return null;
+  const hosts = hostStates.value;
+  if (hosts.some(isLoading)) return null;
+  const failed = hosts.find(({ connected, error }) => connected && error);
+  if (failed && !narrowed) return <Problem text={`${failed.label}: ${failed.error!.message}`} />;
   return narrowed ? (
     <Empty title="Nothing here">
       No session matches these filters. <a href="/">Show all sessions</a>

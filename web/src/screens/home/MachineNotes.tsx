@@ -5,7 +5,7 @@ import { hostStates } from "../../state/sessions";
 import { Fold } from "../../ui/Fold";
 import { Sentence, Waiting } from "../../ui/Notice";
 
-const isLoading = ({ loading, error }: HostState) =>
+export const isLoading = ({ loading, error }: HostState) =>
   error ? error.code === "APP_SERVER_STARTING" : loading;
 
 export function MachineNotes({ hostId }: { hostId?: string }) {
