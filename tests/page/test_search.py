@@ -96,7 +96,7 @@ async def test_a_phone_finds_what_is_not_listed_and_counts_tokens(
     await assert_accessible(page)
     await page.get_by_role("link", name="Go to the end").tap()
     await expect(transcript).to_contain_text(
-        re.compile(r"This turn failed\. \w.*This thread is archived")
+        re.compile(r"This turn failed\. \w.*This session is archived")
     )
 
     await page.get_by_role("link", name="Back to the list").tap()

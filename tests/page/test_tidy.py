@@ -1,6 +1,6 @@
 from playwright.async_api import expect
 
-from tests.kit.page import button
+from tests.kit.page import button, rows
 from tests.page.test_accessibility import AXE
 
 
@@ -45,4 +45,26 @@ async def test_many_are_archived_and_each_undo_outlasts_a_reload(gateway, store,
     await button(page, "Undo: Archived “Small”").click()
     await expect(toast).to_have_count(0)
     await expect(page).to_have_url(f"{gateway.url}/tidy?kib=100")
+    assert not list(home.path.glob("archived_sessions/*"))
+
+
+async def test_a_search_outlasts_an_undo_and_restores_what_it_finds(gateway, store, home, visit):
+    threads = [store("Count the okapis", name=name) for name in ("One", "Two")]
+    client = await gateway.start()
+    page = await visit("/?q=okapis")
+    transcript = page.get_by_role("region", name="Transcript")
+    await rows(page).filter(has_text="One").click()
+    await button(transcript, "Archive").click()
+    await button(page.get_by_role("dialog"), "Archive").click()
+    await button(page, "Undo").click()
+    await expect(button(transcript, "Archive")).to_be_enabled()
+    await expect(page.get_by_role("searchbox")).to_have_value("okapis")
+
+    for thread in threads:
+        await client.archive_thread(thread.id, confirm_no_other_runner=True)
+    await button(page, "Restore Two").click()
+    await button(transcript, "Restore").click()
+
+    await expect(button(transcript, "Continue")).to_be_enabled()
+    await expect(rows(page).filter(has_text="Archived")).to_have_count(0)
     assert not list(home.path.glob("archived_sessions/*"))

@@ -6,6 +6,7 @@ import { Fold } from "../../ui/Fold";
 import { Icon } from "../../ui/Icon";
 import { InHome } from "../../ui/OnHost";
 import { age, folderName, moment, titleOf } from "../../ui/words";
+import { Restore } from "../tidy";
 import { hitPath, KINDS } from "./hits";
 import { plainText } from "./query";
 import { forksOf, isChat, type Result } from "./search";
@@ -60,6 +61,7 @@ export function ResultRow({ host, row, query }: Props) {
           <Snippet hit={hit} />
         </a>
       ))}
+      {row.archived && <Restore locator={locator} name={titleOf(row)} />}
       {forks.length > 0 && (
         <Fold
           summary={forks.length === 1 ? "Also in 1 branch" : `Also in ${forks.length} branches`}

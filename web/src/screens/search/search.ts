@@ -12,7 +12,7 @@ import { filtersOf, plainText } from "./query";
 const PAGE = 20;
 const LARGEST_PAGE = 100;
 const FOLLOW_MS = 500;
-const INDEX_RESTS_MS = 2000; // A host looks for new work no more often than this.
+const INDEX_RESTS_MS = 2600; // Until then, a host answers from its last look at the files.
 const UNSCORED = 0.5;
 
 type Paging = Pick<Find, "hostIds" | "limitPerHost" | "cursors" | "progressId">;

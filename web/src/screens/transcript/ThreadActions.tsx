@@ -12,6 +12,7 @@ import { BranchThread } from "../branching/dialogs";
 import { useBranching } from "../branching/useBranching";
 import { TurnControls } from "../sessions/TurnControls";
 import { WatchButton, WatchHint } from "../sessions/WatchButton";
+import { Restore } from "../tidy";
 
 const Archive = lazy(async () => (await import("./Archive")).Archive);
 
@@ -32,12 +33,13 @@ function blocks(row: Row) {
 }
 
 /** Under a session that can be read, though it is not listed. */
-export function UnlistedActions({ why }: { why: string }) {
+export function UnlistedActions({ why, archived }: { why: string; archived?: Locator }) {
   return (
     <footer class="actions">
       <p class="hint">
-        <Sentence text={why} />
+        <Sentence text={archived ? "This session is archived." : why} />
       </p>
+      {archived && <Restore locator={archived} />}
     </footer>
   );
 }

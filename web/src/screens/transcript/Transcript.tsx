@@ -127,7 +127,9 @@ export function Transcript({ session }: { session: Locator }) {
           <Replies locator={locator} row={row} lastTurnId={pages?.at(-1)?.items.at(-1)?.turnId} />
         )}
         {row && <ThreadActions locator={locator} row={row} />}
-        {absence && pages && !chatKey && <UnlistedActions why={absence} />}
+        {absence && pages && !chatKey && (
+          <UnlistedActions why={absence} archived={thread.archived.value ? session : undefined} />
+        )}
         {row && atTurn && (
           <BranchThread
             locator={locator}

@@ -24,6 +24,7 @@ export class Thread extends Reading {
   readonly found = signal<{ hit: Sought; item?: Item } | undefined>(undefined);
   /** Why the catalog does not have this thread. */
   readonly absence = signal<string | undefined>(undefined);
+  readonly archived = signal(false);
   /** The homes that have the thread, if there are several and the locator names none. */
   readonly candidates = signal<string[] | undefined>(undefined);
   #advancing: Promise<unknown> = Promise.resolve();
@@ -100,6 +101,7 @@ export class Thread extends Reading {
       this.row.value = row && reason !== "NOT_FOUND" ? { ...row, ...unknown } : undefined;
       if (this.row.peek()) return;
       const why = await call("sessions.catalog.why", this.locator).catch(() => undefined);
+      this.archived.value = why?.cause === "archived";
       this.absence.value = why?.cause === "listed" ? undefined : why?.explanation;
     }
   }
