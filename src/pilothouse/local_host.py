@@ -11,7 +11,6 @@ from pilothouse.host.finding import Finder
 from pilothouse.runner.runner import Runner
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
-from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.journal import Journal
 from pilothouse.tasks import Tasks
@@ -46,7 +45,6 @@ async def open_local_host(
         homes=codex.homes,
         bindings=bindings,
         drift=runner.drift,
-        undo_log=UndoLog(database),
         cursors=cursors,
         tasks=tasks,
         finder=finder,

@@ -50,7 +50,6 @@ from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.runner import rows
 from pilothouse.runner.drift import Drift
 from pilothouse.runner.projects import Projects
-from pilothouse.store.host.archives import UndoLog
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.tasks import Tasks
 from pilothouse.text import fold, one_line
@@ -77,7 +76,6 @@ class LocalCatalog:
     homes: Homes
     bindings: Bindings
     drift: Drift
-    undo_log: UndoLog
     cursors: Cursors
     tasks: Tasks
     finder: Finder
@@ -207,13 +205,12 @@ class LocalCatalog:
         return Finding(thread_id, "ours" if self.bindings.made(home.id, thread_id) else cause)
 
     async def resolve(self, fragment: str) -> list[str]:
-        """Archived threads match too, while there is a branch to discard or an archive to undo."""
+        """Archived threads match too, while there is a branch to discard."""
 
         def matches(thread_id: str) -> bool:
             return has_part(thread_id, fragment)
 
-        archived = [thread.thread_id for thread in await self.undo_log.undoable()]
-        known = set(filter(matches, [*archived, *self.bindings.sources()]))
+        known = set(filter(matches, self.bindings.sources()))
         answers, _ = await self._ask_each(lambda home: home.resolve(matches), _SEARCHING_SECONDS)
         for home, ids in answers.items():
             known.update(each for each in ids if not self.bindings.made(home.id, each))

@@ -234,6 +234,7 @@ MIGRATIONS = (
         secret TEXT NOT NULL
     );
     CREATE TABLE unheard (tag TEXT PRIMARY KEY, body BLOB NOT NULL);
+    DROP TABLE archives;
     CREATE TABLE batches (
         position INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,
