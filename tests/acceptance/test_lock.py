@@ -57,6 +57,8 @@ FORK = {"name": "codex_threads", "args": {"action": "fork", "thread_id": "any"}}
 CALLS = {
     "sessions.get": ({}, None),
     "sessions.patch": ({}, None),
+    "sessions.mark": ({"pinned": True}, None),
+    "sessions.overview.get": ({}, None),
     "sessions.reset": ({}, LOCKED),
     "sessions.delete": ({}, LOCKED),
     "models.list": ({}, None),

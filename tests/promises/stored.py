@@ -63,7 +63,14 @@ async def answers(client):
         for image_id in filter(None, (part.get("imageId") for part in parts)):
             asked = {"sessionKey": key, "imageId": image_id}
             chat[image_id] = await client.call("chat.image", asked)
-    for method in ("audit.list", "away.list", "device.list", "node.list"):
+    for method in (
+        "audit.list",
+        "away.list",
+        "device.list",
+        "node.list",
+        "sessions.tags",
+        "tidy.list",
+    ):
         found[method] = await client.call(method)
     return found
 
@@ -102,6 +109,7 @@ async def _work(made, project):
     await telegram.next(TELEGRAM_USER, "Attached to")
     ordinary = await client.create_chat(cwd=project)
     await client.rename_chat(ordinary, "Ordinary")
+    await client.mark_chat(ordinary, pinned=True, tags=["kept"])
     await say(client, ordinary, "/fast on")
     async for _ in client.converse(ordinary, "Look", images=[Image("image/png", PIXEL)]):
         pass
