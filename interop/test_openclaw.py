@@ -109,7 +109,7 @@ async def test_our_node_is_listed_and_read_on_its_gateway(openclaw, new_node, pr
         assert len((await host_of(client, host_id)).sessions) == 2
 
         await client.call("device.pair.remove", {"deviceId": host_id.removeprefix("node:")})
-        await node.printed("no longer accepts this node")
+        await node.printed("no longer accepts this machine")
 
 
 async def list_and_read(openclaw, client, host_id, long, short):

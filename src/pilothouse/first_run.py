@@ -25,7 +25,7 @@ async def set_up(state: StateFolder, config: Config, say: Callable[[str], None])
     if not switches.plugin_refusal(config):
         config = _turn_on_prompt_titles(config, say)
     if obstacle := _obstacle(config):
-        say(f"Supervision is left off. {obstacle}")
+        say(f"Chats in your own Codex are left off. {obstacle}")
         return True
     secrets = (config.secrets | {token_in_environment()}) - {""}
     try:
@@ -33,14 +33,21 @@ async def set_up(state: StateFolder, config: Config, say: Callable[[str], None])
             Endpoint.for_supervision(config.codex.app_server, state, secrets), say
         )
     except RefusedError as error:
-        outcome = "Turns will fail" if _SUPERVISION in config.given else "Supervision is left off"
+        outcome = (
+            "Turns will fail"
+            if _SUPERVISION in config.given
+            else "Chats in your own Codex are left off"
+        )
         say(f"{outcome} for now. {error} Then run `pilothouse setup`.")
         return False
     config = load.reload(config)  # The check takes a while, and the user may have edited it.
     if _SUPERVISION not in config.given:
         config = _add(config, _SUPERVISION)
     if config.codex.supervision.enabled:
-        say(f"Supervision is on: you can continue threads as branches. Settings: {config.path}")
+        say(
+            "Chats in your own Codex are on: you can continue sessions as branches. Settings: "
+            f"{config.path}"
+        )
     return True
 
 
@@ -56,11 +63,11 @@ def _turn_on_prompt_titles(config: Config, say: Callable[[str], None]) -> Config
     if _PROMPT_TITLES in config.given:
         return config
     if config.path.name == "openclaw.json":
-        say("Unnamed threads stay untitled, as OpenClaw would reject sessionCatalog.promptTitles.")
+        say("Unnamed sessions stay untitled, as OpenClaw would reject sessionCatalog.promptTitles.")
         return config
     say(
-        "Unnamed threads will be titled by the start of their first prompt. "
-        "To stop that, set sessionCatalog.promptTitles to false."
+        "Unnamed sessions will be titled by the start of their first prompt. To stop that, set "
+        "sessionCatalog.promptTitles to false."
     )
     return _add(config, _PROMPT_TITLES)
 

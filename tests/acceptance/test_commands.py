@@ -22,15 +22,15 @@ async def test_only_what_is_no_command_reaches_the_model(client, ordinary, agent
         "/codex continue 1": ("UNKNOWN_COMMAND", "/codex help"),
         "/codex archive": ("UNKNOWN_COMMAND", "/codex help"),
         "/codex fast please": ("BAD_PARAMS", "Usage: /codex fast [on|off|status]"),
-        "/codex sessions": ("BAD_PARAMS", "Usage: /codex sessions --host HOST"),
-        "/codex sessions --host mars": ("NOT_FOUND", "gateway:local"),
+        "/codex sessions": ("BAD_PARAMS", "Usage: /codex sessions --machine MACHINE"),
+        "/codex sessions --machine mars": ("NOT_FOUND", "gateway:local"),
         "/codex bind --cwd '/half": ("BAD_PARAMS", "Usage: /codex bind"),
         "/codex bind --cwd /no/such": ("CWD_MISSING", "/no/such"),
         "/new thread": ("BAD_PARAMS", "Usage: /new"),
         "/model nonesuch": ("UNKNOWN_MODEL", "agent-default"),
         "/codex steer left": ("NO_ACTIVE_RUN", "no running turn"),
         "/codex compact": ("NOT_FOUND", "nothing to compact"),
-        f"/codex resume {source.id}": ("NOT_FOUND", "no such thread"),
+        f"/codex resume {source.id}": ("NOT_FOUND", "no such session"),
         f"/codex resume {source.id} --host node:1 --bind here": ("HOST_READ_ONLY", "control"),
     }
     for command, (reason, words) in refusals.items():
@@ -43,7 +43,7 @@ async def test_only_what_is_no_command_reaches_the_model(client, ordinary, agent
     helped = await answer(client, ordinary, "\ufeff /Codex  HELP\r\n")
     assert all(command.help in helped for command in await client.list_slash_commands())
     assert source.id in await answer(client, ordinary, "/codex sessions --host local")
-    assert "agent's home" in await answer(client, ordinary, "/codex status")
+    assert "a separate login" in await answer(client, ordinary, "/codex status")
     assert await client.get_chat(ordinary) == before
     assert ((await client.history(ordinary)).messages, agent_model.requests) == ([], [])
 

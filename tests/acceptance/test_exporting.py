@@ -28,7 +28,7 @@ def fences(markdown):
     tokens = MarkdownIt().parse(markdown)
     assert {token.type for token in tokens} == {"heading_open", "inline", "heading_close", "fence"}
     headings = {token.content for token in tokens if token.type == "inline"}
-    assert headings <= {"Codex thread", "You", "Codex", "Command (exit code 0)", "Turn completed"}
+    assert headings <= {"Codex session", "You", "Codex", "Command (exit code 0)", "Turn completed"}
     return [token.content.removesuffix("\n") for token in tokens if token.type == "fence"][1:]
 
 

@@ -129,7 +129,7 @@ async def test_homes_come_go_and_fail_without_disturbing_the_others(
         await client.send(key, "Hello")
     assert (await client.get_chat(key)).unreachable == "CONNECTION_MISMATCH"
     assert "was removed" in (await gateway.cli("chat", key, stdin="")).err
-    assert "Continued a thread in the home work" in (await gateway.cli("audit")).out
+    assert "Continued a session in the Codex home work" in (await gateway.cli("audit")).out
 
     await gateway.reconfigure(homes=[{"id": "work", "path": str(work.path)}])
     await ready(client, "default", "work")

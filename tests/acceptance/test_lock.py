@@ -83,13 +83,15 @@ DISCARDS = {"sessions.discard", "sessions.catalog.discard"}
 CLI = {
     "rename": (["Again"], 0),
     "hide": (["--undo"], 0),
-    "delete": (["--yes"], 4),
+    "archive": ([], 0),
+    "unarchive": ([], 0),
     "release": ([], (0, 3)),
     "turns": ([], 0),
     "branch": ([], 0),
     "move": (["/nowhere"], 4),
     "background": (["--stop", "all"], 0),
 }
+CLI_DISCARDS = {"delete", "discard"}
 CLI_WITH_NO_KEY = {"list", "new"}
 
 
@@ -120,7 +122,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     assert {command.name for command in await client.list_slash_commands()} == COMMANDS.keys()
     assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | DISCARDS
     assert set(PatchChat.__struct_fields__) == {"key", *PATCHES}
-    assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY | {"discard"}
+    assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY | CLI_DISCARDS
     committed = await client.continue_thread(source.id)
     await say(client, committed, "Hello")
     keys = committed, await client.continue_thread(source.id, fresh=True)
@@ -153,7 +155,8 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     ):
         with refused(LOCKED):
             await action
-    assert (await gateway.cli("chats", "discard", committed)).status == 4
+    for name in CLI_DISCARDS:
+        assert (await gateway.cli("chats", name, committed)).status == 4
     bait = await client.create_chat()
     limits = {"pruneAfter": "1ms", "maxEntries": 1, "maxDiskBytes": 1}
     await gateway.front.reconfigure({"session": {"maintenance": limits}})

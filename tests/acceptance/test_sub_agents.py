@@ -48,7 +48,7 @@ async def test_another_codexs_sub_agents_are_a_tree_that_opens(
     (view,) = [i.view for i in (await client.read_thread(child.thread_id)).items if i.view.label]
     assert (view.kind, view.agent_ids) == ("agent", [deep.thread_id])
     assert view.summary == "!hold Deep" if kind == "older" else f"({view.summary})" in deep.name
-    told = f"Started a sub-agent: {view.summary}\nThread {deep.thread_id}\n"
+    told = f"Started a sub-agent: {view.summary}\nSub-agent {deep.thread_id}\n"
     assert f"### Sub-agent\n\n```text\n{told}" in await exported(client, child.thread_id)
 
     await other.close()

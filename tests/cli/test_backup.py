@@ -279,6 +279,6 @@ async def test_what_cannot_be_backed_up_or_restored_changes_nothing(gateway, tmp
     assert "not a backup" in await refusal("restore", copy, "--yes")
     shutil.copytree(FORMATS / "1" / "node", copy)
     assert "exists already" in await refusal("backup", copy)
-    assert "a node's backup" in await refusal("restore", copy, "--yes")
+    assert "is of a machine that joined" in await refusal("restore", copy, "--yes")
     shutil.copy(database, copy)
     assert "cannot be used" in await refusal("restore", copy, "--yes")

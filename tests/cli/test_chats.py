@@ -23,20 +23,26 @@ async def test_a_script_manages_chats_and_gives_commands(
     compacted = await gateway.cli("chat", made, "/codex compact")
     assert (compacted.status, compacted.out.count("Compacted.")) == (0, 1)
     assert "Compacted." not in compacted.err
-    assert "(locked)" not in compacted.err
+    assert "stored in Pilothouse" in compacted.err
     refused = await gateway.cli("chat", key, "/new")
     assert (refused.status, refused.out) == (4, "")
-    assert "(locked)" in refused.err
+    assert "· stored in Codex" in refused.err
     assert "cannot use /new" in refused.err
 
     await gateway.cli("chats", "rename", made[-8:], "Tidy\x1b[2J", "up")
-    await gateway.cli("chats", "hide", made[-8:])
+    await gateway.cli("chats", "archive", made[-8:])
     visible = (await gateway.cli("chats", "list", "--json")).json["sessions"]
     assert {chat["key"] for chat in visible} == {key, other}
-    _, row = (await gateway.cli("chats", "list", "--hidden", "--search", "TIDY")).out.splitlines()
-    assert (row[:8], row[-11:], "\x1b" in row) == (made[-8:], "up [hidden]", False)
-    await gateway.cli("chats", "hide", made, "--undo")
+    _, row = (await gateway.cli("chats", "list", "--archived", "--search", "TIDY")).out.splitlines()
+    assert (row[:8], row[-13:], "\x1b" in row) == (made[-8:], "up [archived]", False)
+    await gateway.cli("chats", "unarchive", made)
+    for undo, is_archived in (((), True), (("--undo",), False)):
+        await gateway.cli("chats", "hide", key, *undo)
+        assert (await client.get_chat(key)).hidden == is_archived
     assert (await gateway.cli("chats", "delete", other)).status == 0
+    await say(client, key, "Now it has a session in Codex")
+    unused = (await gateway.cli("chats", "new", "--home", "user")).out.strip()
+    assert (await gateway.cli("chats", "delete", unused)).status == 0
     kept = await gateway.cli("chats", "delete", key, "--json")
     assert (kept.status, kept.json["error"]["reason"]) == (4, "MODEL_LOCKED")
     assert {chat.key for chat in (await client.list_chats()).sessions} == {key, made}
@@ -72,10 +78,10 @@ async def test_a_terminal_starts_a_chat_and_completes_its_commands(
         terminal.type("/codex perm")
         await terminal.expect("Show or set the sandbox")
         terminal.type(f"\x15/codex resume {source.id} --host gateway:local --bind here\r")
-        await terminal.expect("(locked)")
+        await terminal.expect("stored in Codex")
         await terminal.expect("Ctrl-D leaves")
         terminal.type("/res")
-        await terminal.expect("(not in a supervised chat)")
+        await terminal.expect("(not in this chat)")
         terminal.type("\x15/quit\r")
         assert await terminal.process.wait() == 0
     assert "permissions are widened" in (await gateway.cli("chat", chat.key)).err

@@ -61,7 +61,7 @@ async def test_a_terminal_is_asked_before_history_or_spawned_threads_go(
     named = await gateway.cli("codex", "continue", private.id, "--provider", "scripted")
     assert "provider `scripted`" in named.err
 
-    for answer, words, archived in (("\r", "Nothing was", 0), ("y\r", "To undo", 2)):
+    for answer, words, archived in (("\r", "Nothing was", 0), ("y\r", "To restore", 2)):
         async with in_terminal(gateway, *archive) as terminal:
             await terminal.expect("[y/N]:")
             terminal.type(answer)
@@ -124,13 +124,13 @@ async def test_a_failure_is_one_line_that_says_what_to_do(gateway, source):
     await gateway.start()
     cases = {
         (4, "codex", "sessions", "--token", "wrong"): "not the gateway's token",
-        (2, "codex", "sessions", "--cursor", "x"): "--host",
+        (2, "codex", "sessions", "--cursor", "x"): "--machine",
         (5, "codex", "sessions", "--url", "ftp://x"): "must look like",
         (5, "codex", "sessions", "--url", gateway.url + "/elsewhere"): "needs its token",
         (4, "codex", "sessions", "--search", "\udcff"): "UTF-8",
-        (3, "codex", "show", "nothing"): "pilothouse codex sessions",
+        (3, "codex", "show", "nothing"): "pilothouse sessions",
         (4, "codex", "archive", source.id): "--confirm-no-other-runner",
-        (3, "chat", "nothing", "Hello"): "pilothouse chats list",
+        (3, "chat", "nothing", "Hello"): "pilothouse sessions",
         (2, "gateway", "call", "health", "--params", "{"): "JSON object",
     }
     for arguments, words in cases.items():
@@ -154,7 +154,7 @@ async def test_a_list_shows_progress_until_the_first_index_is_done(gateway, sour
     await gateway.start()
 
     async with in_terminal(gateway, "codex", "sessions") as terminal:
-        await terminal.expect("Indexing threads")
+        await terminal.expect("Indexing sessions")
         stall.release.set()
         await terminal.expect(source.id[-8:])
 

@@ -14,7 +14,7 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     kept, spare = (node.store(words).id[-8:] for words in ("Keep this", "Spare"))
     await node.join(gateway, client, control=True)
 
-    assert "add: --host Server" in (await cli("codex", "continue", kept)).err
+    assert "add: --machine Server" in (await cli("codex", "continue", kept)).err
     assert "read-only" not in (await cli("codex", "sessions")).out
     assert " control " in (await cli("nodes", "list")).out
     assert f"codex continue {spare}" in (await cli("chat", spare, "Hello")).err
@@ -46,8 +46,8 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     story = await cli("audit", *there, "--thread", kept, "--since", "2h", "--until", "2999-01-01")
     lines = story.out.splitlines()
     summaries = [line.partition("  ")[2] for line in lines[::2]]
-    assert summaries == ["Continued a thread", "Handed a chat back", "Handed a chat back"]
-    assert all(line.endswith(f'on Server, in "Keep this" (thread {kept})') for line in lines[1::2])
+    assert summaries == ["Continued a session", "Handed a chat back", "Handed a chat back"]
+    assert all(line.endswith(f'on Server, in "Keep this" (session {kept})') for line in lines[1::2])
     (newest,) = (await cli("audit", "--limit", "1", "--json")).json["entries"]
     assert newest["detail"] == "revoked control"
     assert (await cli("audit", "--until", "3d")).out == "Nothing matches.\n"

@@ -91,7 +91,7 @@ async def test_each_fault_has_its_fix_and_no_secret_shows(gateway, home, dead_po
     assert "cannot enforce tools.exec.mode" in report["configuration"]
     assert "note Ignoring keys" in report["configuration"]
     assert " login`" in report["login"]
-    assert "note For ordinary chats only: Codex is not logged in" in report["login"]
+    assert "note For the separate Codex only: Codex is not logged in" in report["login"]
     assert [line[:4] for line in report["endpoint"].splitlines()] == ["ok o", "fail", "fail"]
     assert "Restore it" in report["database"]
     assert "gateway.tls" in report["gateway"]

@@ -66,7 +66,7 @@ async def test_a_terminal_in_the_users_home_completes_and_follows_the_queue(
         for prompt in ("[user]", "Folder ["):
             await terminal.expect(prompt)
             terminal.type("\r")
-        await terminal.expect("(locked)")
+        await terminal.expect("stored in Codex")
         await terminal.expect(">")
         key = (await client.list_chats()).sessions[0].key
         terminal.type("Use $tid")
@@ -95,4 +95,4 @@ async def test_a_terminal_in_the_users_home_completes_and_follows_the_queue(
 
     assert (await said(client, key, "user"))[-2:] == ['Use $tidy on "the parser.py"', "Fourth"]
     await gateway.reconfigure(supervision={"enabled": False})
-    assert "Supervision is off" in (await gateway.cli("chat", "--home", "user")).err
+    assert "Chats in your own Codex are off" in (await gateway.cli("chat", "--home", "user")).err

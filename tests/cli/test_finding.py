@@ -105,9 +105,9 @@ def test_forks_an_older_node_and_an_unfinished_index_are_told_of():
     *_, snippet, forks, opening = results.lines(Result(host, row), "Once")
 
     assert ("«Once» more" in snippet, "a fork: bbbbbbbb" in forks) == (True, True)
-    assert "codex show aaaaaaaa --host node:1 --match Once" in opening
+    assert "codex show aaaaaaaa --machine node:1 --match Once" in opening
     assert list(results.gaps(host)) == [
-        "Server is still indexing (5 of 2,000 threads), so results may be missing.",
+        "Server is still indexing (5 of 2,000 sessions), so results may be missing.",
         "Server: It is older.",
     ]
 

@@ -30,8 +30,8 @@ async def test_homes_are_added_and_removed_in_a_file_that_keeps_its_text(
     added = file.read_bytes()
     refusals = {
         (tmp_path / "link",): 'already added, as "work"',
-        (home.path,): "is the default home",
-        (agents,): "is the agent's home",
+        (home.path,): "is the default Codex home",
+        (agents,): "is Pilothouse's own",
         (project,): f"CODEX_HOME={project} codex login",
         (tmp_path / "gone",): "does not exist",
         (work.config,): "is not a folder",
@@ -66,7 +66,7 @@ async def test_commands_tell_the_homes_apart(gateway, home, work, source, projec
     client = await gateway.start()
     assert "HOME" not in (await cli("codex", "sessions")).out
     for command in (("chats", "new"), ("codex", "continue", both)):
-        assert "has no home 'work'" in (await cli(*command, "--home", "work")).err
+        assert "has no Codex home 'work'" in (await cli(*command, "--home", "work")).err
 
     await cli("hook", "install")
     assert "hook install" in (await cli("homes", "add", work.path)).err

@@ -44,7 +44,7 @@ async def test_a_node_asks_what_to_share_and_can_change_its_mind(gateway, client
         await terminal.process.wait()
 
     assert node.config_file.read_text().startswith("// Mine.\n")
-    assert "not a node's" in (await gateway.cli("node", "share", "--search")).err
+    assert "has not joined" in (await gateway.cli("node", "share", "--search")).err
 
 
 async def test_a_script_is_asked_nothing_and_overrides_nothing(new_node, stand_in_gateway):

@@ -94,7 +94,7 @@ async def test_a_node_with_the_token_shows_nothing_until_it_is_approved(gateway,
     node.store("Hello")
     await node.run("--url", gateway.url, "--token", gateway.token)
     assert len(await client.list_threads()) == 1
-    assert "Read those threads' whole transcripts" in (await gateway.cli("nodes", "list")).out
+    assert "Read those sessions' whole transcripts" in (await gateway.cli("nodes", "list")).out
     advice = await node.printed("run: pilothouse (.*)")
 
     await gateway.cli(*advice[1].split())
@@ -188,7 +188,7 @@ async def test_two_processes_with_one_identity_do_not_take_turns(gateway, client
         shutil.copy(node.state / name, twin.state)
 
     assert "already running" in (await node.cli("node", "run")).err
-    await twin.launch("node", "run", ready="Another process is connected with this node's key")
+    await twin.launch("node", "run", ready="Another process is connected with this machine's key")
 
     assert (await host_of(client, node.host_id)).error is None
     assert node.output.count("Connected to") == 1
@@ -207,7 +207,7 @@ async def test_only_the_users_home_through_our_own_child_is_shared(
 
     assert (host.sessions, host.error.code) == ([], "NODE_INVOKE_FAILED")
     assert (await client.list_nodes())[0].commands == []
-    assert "shares no threads" in node.output
+    assert "shares no sessions" in node.output
     assert node.descendants() == []
 
 

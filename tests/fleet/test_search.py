@@ -70,7 +70,7 @@ async def test_a_node_is_searched_read_and_counted(gateway, home, new_node, open
 
     await node.reconfigure(sessionCatalog={"contentSearch": False})
     (notice,) = (await client.report_tokens()).notices
-    assert notice.startswith("Big Server is not counted. This machine has not opted in")
+    assert notice.startswith("Big Server is not counted. It has not opted in")
     with refused("NOT_FOUND"):
         await client.read_thread(script, **there)
 

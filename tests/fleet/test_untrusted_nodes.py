@@ -81,7 +81,7 @@ async def test_whole_turns_from_an_openclaw_node_are_paged_and_clipped_here(clie
     ]
     assert len((await read(item_id="m0")).items[0].text) == 70_000
     assert (await read(archived=True)).items == newer.items
-    with refused("NODE_INVOKE_FAILED", "Only a Pilothouse node"):
+    with refused("NODE_INVOKE_FAILED", "Only a machine that runs Pilothouse"):
         await read(through_turn="turn")
 
 

@@ -184,7 +184,7 @@ async def test_a_terminal_on_a_node(gateway, client, new_node, project):
     node = new_node()
     await install_hook(node)
     await node.join(gateway, client, control=True)
-    assert "pilothouse away off --host Server" in (await node.cli("away", "off")).err
+    assert "pilothouse away off --machine Server" in (await node.cli("away", "off")).err
     assert (await gateway.cli("away", "on", "--host", "Server")).err == ""
     hosts = (await gateway.cli("away", "--json")).json["hosts"]
     assert {h["hostId"]: h["away"] for h in hosts} == {"gateway:local": False, node.host_id: True}

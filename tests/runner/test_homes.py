@@ -46,7 +46,7 @@ async def test_a_host_fails_only_when_every_home_does(host, catalog):
     for home in host.homes:
         home.fail("select")
 
-    with refused("CODEX_REFUSED", "In the home Default"):
+    with refused("CODEX_REFUSED", "In the Codex home Default"):
         await catalog.list_rows(ListQuery(10))
 
 
@@ -57,7 +57,7 @@ async def test_a_home_that_is_down_or_removed_is_never_taken_for_another(host, c
 
     with refused("AMBIGUOUS_ID"):
         await homes.holding(ThreadRef("source"))
-    with refused("CODEX_REFUSED", "In the home Work"):
+    with refused("CODEX_REFUSED", "In the Codex home Work"):
         await homes.holding(ThreadRef("unlisted"))
 
     await homes.set_further([])

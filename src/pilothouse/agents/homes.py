@@ -56,7 +56,7 @@ class Homes:
         if home := self.find(home_id or DEFAULT_HOME_ID):
             return home
         ids = ", ".join(home.id for home in self)
-        raise RefusedError(Reason.NOT_FOUND, f"This machine has no such home. It has: {ids}.")
+        raise RefusedError(Reason.NOT_FOUND, f"This machine has no such Codex home. It has: {ids}.")
 
     def find(self, home_id: str) -> Home | None:
         return next((home for home in self if home.id == home_id), None)
@@ -66,7 +66,7 @@ class Homes:
             return home
         raise RefusedError(
             Reason.CONNECTION_MISMATCH,
-            f"This chat's home was removed from its machine. To go on, add it again there: "
+            "This chat's Codex home was removed from its machine. To go on, add it again there: "
             f"`pilothouse homes add PATH --id {chat.home_id}`.",
         )
 
@@ -118,4 +118,4 @@ async def answer_within(asking: Awaitable[T], seconds: float) -> T:
 
 
 def of_home(home: Home, error: RefusedError) -> RefusedError:
-    return RefusedError(error.reason, f"In the home {home.label}: {error}", error.details)
+    return RefusedError(error.reason, f"In the Codex home {home.label}: {error}", error.details)

@@ -31,7 +31,7 @@ class LaunchdAgent(ManagedService):
         if _describe(self._domain) is None:
             raise ManagerError(
                 "launchd has no desktop session for this user. Log in at the Mac's screen and "
-                f"retry, or have another supervisor run `{self.role.by_hand}`."
+                f"retry, or have another service manager run `{self.role.by_hand}`."
             )
 
     def status(self) -> Status:

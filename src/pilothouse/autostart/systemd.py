@@ -30,8 +30,8 @@ class SystemdUnit(ManagedService):
             _systemctl("show", "--property=Version")
         except ManagerError:
             raise ManagerError(
-                "No systemd user session answers here. Log in directly as this user (not by su "
-                f"or sudo) and retry, or have another supervisor run `{self.role.by_hand}`."
+                "No systemd user session answers here. Log in directly as this user (not by su or "
+                f"sudo) and retry, or have another service manager run `{self.role.by_hand}`."
             ) from None
 
     def status(self) -> Status:

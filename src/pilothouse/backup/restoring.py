@@ -163,9 +163,10 @@ def _is_a_nodes(backup: StateFolder, sql: sqlite3.Connection) -> bool:
 
 def _require_same_role(state: StateFolder, is_node: bool) -> None:
     if is_node != state.membership.exists() and (state.membership.exists() or state.token.exists()):
-        theirs, ours = ("node", "gateway") if is_node else ("gateway", "node")
+        joined, gateway = "a machine that joined a gateway", "a gateway"
+        theirs, ours = (joined, gateway) if is_node else (gateway, joined)
         raise PilothouseError(
-            f"That is a {theirs}'s backup, and {state.path} is a {ours}'s state folder. "
+            f"That backup is of {theirs}, and {state.path} is the state folder of {ours}. "
             "Set PILOTHOUSE_HOME to the right one."
         )
 

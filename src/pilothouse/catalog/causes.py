@@ -5,19 +5,20 @@ from pilothouse.protocol.catalog import Cause
 from pilothouse.protocol.refusals import UNREADABLE
 
 _WORDS: dict[Cause, str] = {
-    "listed": "This thread is listed. If you do not see it, clear the search and the filters.",
-    "archived": "This thread is archived. Restore it with `codex unarchive {id}` on its machine.",
+    "listed": "This session is listed. If you do not see it, clear the search and the filters.",
+    "archived": "This session is archived. Restore it with `codex unarchive {id}` on its machine.",
     "sourceKind": (
-        "This thread was made by `codex exec`, a sub-agent or another program. Only those of "
+        "This session was made by `codex exec`, a sub-agent or another program. Only those of "
         "Codex's interactive clients are listed. You can read or continue it by its whole id."
     ),
     "ours": (
-        "This is a Pilothouse chat's own thread. See Chats in the page, or `pilothouse chats list`."
+        "This session is a chat, and is listed under the chat's key. See Home in the page, or "
+        "`pilothouse sessions`."
     ),
-    "empty": "This thread has no turns: none was taken yet, or all were undone.",
+    "empty": "This session has no turns: none was taken yet, or all were undone.",
     **UNREADABLE,
     "unknown": (
-        "Codex knows no such thread here. It may have been deleted, or be in another Codex home "
+        "Codex knows no such session here. It may have been deleted, or be in another Codex home "
         "or on another machine."
     ),
 }

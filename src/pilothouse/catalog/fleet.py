@@ -13,6 +13,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Match
+from pilothouse.protocol.refusals import after_its_name
 from pilothouse.search.query import Query, parse
 from pilothouse.tasks import log_bug, wait_for
 
@@ -103,15 +104,18 @@ async def page_of(host: CatalogHost, query: ListQuery | FindQuery, *, blame_call
         page.indexing, page.folders, page.homes = found.indexing, found.folders, found.homes
         page.progress, page.notice = found.progress, found.notice
     except TimeoutError:
-        page.error = HostError(unavailable, "This host did not answer in time. Try again.")
+        page.error = HostError(unavailable, "It did not answer in time. Try again.")
     except RefusedError as error:
         if error.reason == Reason.BAD_CURSOR and query.cursor and blame_caller:
             raise
         page.connected = error.reason != Reason.NODE_OFFLINE
-        page.error = HostError(error.reason if error.reason in _CODES else unavailable, str(error))
+        code = error.reason if error.reason in _CODES else unavailable
+        page.error = HostError(code, after_its_name(error))
     except Exception as error:
         log_bug(error)
-        page.error = HostError(unavailable, "Listing this host failed. See the gateway's log.")
+        page.error = HostError(
+            unavailable, "Its sessions could not be listed. See the gateway's log."
+        )
     return page
 
 

@@ -11,6 +11,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.methods.catalog import ReportTokens
+from pilothouse.protocol.refusals import after_its_name
 from pilothouse.protocol.search import TokenReport
 from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.search import usage
@@ -47,7 +48,7 @@ class TokenReports:
         except TimeoutError:
             return "It did not answer in time. Try again."
         except RefusedError as error:
-            return str(error)
+            return after_its_name(error)
         keys = {session.session_key for session in counts.sessions if session.session_key}
         names = await self.chat_names.by_thread(host.host_id, keys)
         for session in counts.sessions:
@@ -65,7 +66,7 @@ def _gaps(label: str, counts: Counts, zone: tzinfo | None) -> Iterator[str]:
         yield f"{label} is counted in full only after {day}. For earlier days, ask for fewer."
     if counts.failed_homes:
         homes = one_line(", ".join(counts.failed_homes))[:200]
-        yield f"{label} has homes that cannot be read, and are not counted: {homes}."
+        yield f"{label} has Codex homes that cannot be read, and are not counted: {homes}."
 
 
 def _zone(name: str | None) -> tzinfo | None:

@@ -204,6 +204,6 @@ def _record(
 
 
 def _name_home(record: Record, home_id: str | None) -> None:
-    place = f"in the home {one_line(home_id or '')[:64]}"
+    place = f"in the Codex home {one_line(home_id or '')[:64]}"
     if home_id not in (None, DEFAULT_HOME_ID) and not (record.detail or "").endswith(place):
         record.detail = ", ".join(filter(None, [record.detail, place]))

@@ -263,6 +263,5 @@ def _require(sql: Connection, key: str, prompt_titles: bool = False) -> Chat:
         return chat
     raise RefusedError(
         Reason.NOT_FOUND,
-        f"There is no such chat as {key[:80]!r}. "
-        "See Chats in the page, or `pilothouse chats list`.",
+        f"There is no such chat as {key[:80]!r}. See Home in the page, or `pilothouse sessions`.",
     )

@@ -65,7 +65,7 @@ def _refused(error: RefusedError) -> int:
     message = str(error)
     if error.reason == Reason.AMBIGUOUS_ID and (homes := error.details.get("homes")):
         choices = " or ".join(f"--home {home}" for home in homes)
-        message = f"More than one Codex home has that thread. Add {choices}."
+        message = f"More than one Codex home has that session. Add {choices}."
     return _fail(message, status_for(error.reason), error.reason)
 
 

@@ -57,7 +57,9 @@ class HomesFile:
 
     def removable(self, home_id: str) -> Home:
         if home_id.strip().lower() == DEFAULT_HOME_ID:
-            raise PilothouseError("The default home cannot be removed. CODEX_HOME chooses it.")
+            raise PilothouseError(
+                "The default Codex home cannot be removed. CODEX_HOME chooses it."
+            )
         return homes.named(self.homes, home_id)
 
     def remove(self, home_id: str) -> None:
@@ -71,24 +73,24 @@ class HomesFile:
             if os.path.lexists(folder):
                 raise PilothouseError(f"{folder} is not a folder. Give the Codex home's folder.")
             make = f"mkdir -p {shlex.quote(str(folder))} && {log_in}"
-            raise PilothouseError(f"{folder} does not exist. To make a new home there: {make}")
-        if homes.is_same_folder(folder, self._state.agent_codex_home):
             raise PilothouseError(
-                f"{folder} is the agent's home, which ordinary chats use. Add one of your own."
+                f"{folder} does not exist. To make a new Codex home there: {make}"
             )
+        if homes.is_same_folder(folder, self._state.agent_codex_home):
+            raise PilothouseError(f"{folder} is Pilothouse's own Codex home. Add one of your own.")
         if twin := homes.home_in(self.homes, folder):
             if twin.id != DEFAULT_HOME_ID:
                 raise PilothouseError(f'{folder} is already added, as "{twin.id}".')
             fix = "If only this shell's CODEX_HOME makes it so, unset that and try again."
             raise PilothouseError(
-                f"{folder} is the default home, which needs no adding. "
+                f"{folder} is the default Codex home, which needs no adding. "
                 + fix * ("CODEX_HOME" in os.environ)
             )
         if not _is_codex_home(folder):
             inner = folder / ".codex"
             fix = f"Did you mean {inner}?" if _is_codex_home(inner) else f"To make it one: {log_in}"
             raise PilothouseError(
-                f"{folder} is not a Codex home: it has no login, settings or threads. {fix}"
+                f"{folder} is not a Codex home: it has no login, settings or sessions. {fix}"
             )
 
 

@@ -27,7 +27,7 @@ Shell completion (or zsh_source, fish_source):
     sources=one_a_module(commands),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog=example("pilothouse", "pilothouse codex sessions", "pilothouse find alembic error")
+    epilog=example("pilothouse", "pilothouse sessions", "pilothouse find alembic error")
     + _COMPLETION,
 )
 @config_option
@@ -35,7 +35,7 @@ Shell completion (or zsh_source, fish_source):
 @click.version_option(__version__, prog_name="pilothouse")
 @click.pass_context
 def pilothouse(context: click.Context, config: Path | None, port: int | None) -> None:
-    """Find, read, safely branch and archive your Codex threads.
+    """Find, read, safely branch and archive your Codex sessions.
 
     With no command it sets up if need be, starts the gateway and opens it in a browser.
     """
@@ -82,7 +82,7 @@ async def call(client: Client, method: str, params: JsonObject, as_json: bool) -
 @pilothouse.command(epilog=example("pilothouse setup"))
 @config_option
 def setup(config: Path | None) -> None:
-    """Check that Codex works, and turn supervision on."""
+    """Check that Codex works, and allow chats in your own Codex."""
     from pilothouse.cli.serving import launch
 
     if not asyncio.run(launch.set_up(config)):
@@ -92,7 +92,7 @@ def setup(config: Path | None) -> None:
 @pilothouse.command(epilog=example("pilothouse demo"))
 @port_option
 def demo(port: int | None) -> None:
-    """Try it on sample threads, with no login."""
+    """Try it on sample sessions, with no login."""
     from pilothouse.cli.serving import launch
 
     asyncio.run(launch.demo(port))

@@ -30,14 +30,14 @@ TITLES = Choice(
     "titles",
     "promptTitles",
     "titles made from prompts",
-    "Most threads have no name. The gateway can list them by the start of their first prompt.",
+    "Most sessions have no name. The gateway can list them by the start of their first prompt.",
 )
 SEARCH = Choice(
     "search",
     "contentSearch",
     "search of its contents",
     "The gateway can search this machine's prompts, replies, commands and output. The index stays "
-    "here. It can then read archived threads and those of `codex exec` too.",
+    "here. It can then read archived sessions and those of `codex exec` too.",
 )
 
 Answers: TypeAlias = Mapping[Choice, bool | None]

@@ -28,7 +28,8 @@ def find_gateway(url: str | None, token: str | None) -> Target:
     local = _local_gateway()
     if not (url or local or token) and StateFolder.default().membership.exists():
         raise ConnectionFailedError(
-            "This machine is a node. Run that on its gateway, or give `--url` and `--token`."
+            "This machine is not the gateway. Run that on the gateway, or give `--url` and "
+            "`--token`."
         )
     if not (url or local or token):
         raise NoGatewayError(

@@ -190,7 +190,7 @@ async def _dial(target: Target, timeout: float) -> ClientConnection:
         await socket.close()
         raise ConnectionFailedError(
             f"{target.url} has another certificate than the one that was pinned. If you replaced "
-            "it, restart the gateway and give each node a new invitation."
+            "it, restart the gateway and give each other machine a new invitation."
         )
     return socket
 

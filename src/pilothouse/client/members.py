@@ -85,8 +85,8 @@ class MemberCalls(Connected):
         # A node chooses its own name, so a name never wins over another node's id.
         named = [n.host_id for n in nodes.values() if n.display_name.casefold() == part]
         ids = {name: n.host_id for n in nodes.values() for name in (n.node_id, n.host_id)}
-        hint = "Use gateway:local, or see `pilothouse nodes list`."
-        return nodes[only(sorted({*named, *matching(ids, part)}), "node", node, hint)]
+        hint = "Use `local` for the gateway, or see `pilothouse nodes list`."
+        return nodes[only(sorted({*named, *matching(ids, part)}), "machine", node, hint)]
 
     async def revoke_node(self, node: str, *, control_only: bool = False) -> None:
         """Cut a node off. To end only its control stops its turns, and turns Away off there."""

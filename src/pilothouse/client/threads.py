@@ -144,8 +144,8 @@ class ThreadCalls(Connected):
         if is_whole(thread):
             return thread
         ids = [match.thread_id for match in await self._ask(m.Resolve(thread, host_id))]
-        hint = "Give an ID as `pilothouse codex sessions` shows it, or the start of a whole id."
-        return only(ids, "thread", thread, hint)
+        hint = "Give an ID as `pilothouse sessions` shows it, or the start of a whole id."
+        return only(ids, "session", thread, hint)
 
     async def locate_thread(self, thread: str, *, home_id: str | None = None) -> tuple[str, str]:
         """Give a thread's host and whole id, looking on this machine first and then on all."""
@@ -158,7 +158,7 @@ class ThreadCalls(Connected):
         places = {f"{f.thread_id} on {f.host_id}": (f.host_id, f.thread_id) for f in found}
         if not places:  # Reading it here then tells why not, or reads one that is not listed.
             return LOCAL_HOST_ID, await self.resolve_thread(thread)
-        return places[only(list(places), "thread", thread, "")]
+        return places[only(list(places), "session", thread, "")]
 
     async def get_thread(
         self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None
@@ -321,7 +321,7 @@ class ThreadCalls(Connected):
         if host_id:
             request.host_ids, request.cursors = [host_id], {host_id: cursor} if cursor else None
         elif cursor:
-            raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one host. Name that too.")
+            raise RefusedError(Reason.BAD_PARAMS, "A cursor belongs to one machine. Name that too.")
         request.progress_id = os.urandom(8).hex() if on_host else None
         with self._link.listening() as events:
             asking = asyncio.create_task(self._ask(request))

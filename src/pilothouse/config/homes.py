@@ -30,13 +30,15 @@ def named(known: Sequence[Home], home_id: str) -> Home:
         if home.id == home_id.strip().lower():
             return home
     ids = ", ".join(home.id for home in known)
-    raise RefusedError(Reason.NOT_FOUND, f"No home has the id {home_id!r}. The ids are: {ids}.")
+    raise RefusedError(
+        Reason.NOT_FOUND, f"No Codex home has the id {home_id!r}. The ids are: {ids}."
+    )
 
 
 def missing_folder(home: Home) -> str:
     return (
-        f'The folder of the home "{home.id}" is missing. '
-        f"Put it back, correct {KEY}, or run `pilothouse homes remove {home.id}`."
+        f'The folder of the Codex home "{home.id}" is missing. Put it back, correct {KEY}, or '
+        f"run `pilothouse homes remove {home.id}`."
     )
 
 

@@ -25,7 +25,7 @@ def catalog_refusal(config: Config) -> RefusedError | None:
     if config.codex.session_catalog.enabled:
         return plugin_refusal(config)
     return plugin_refusal(config) or _refusal(
-        Reason.CATALOG_DISABLED, "The catalog is off. Set sessionCatalog.enabled to true"
+        Reason.CATALOG_DISABLED, "Listing sessions is off. Set sessionCatalog.enabled to true"
     )
 
 
@@ -45,7 +45,8 @@ def supervision_refusal(config: Config) -> RefusedError | None:
         return plugin_refusal(config)
     return plugin_refusal(config) or _refusal(
         Reason.SUPERVISION_DISABLED,
-        "Supervision is off. Run `pilothouse setup`, or set supervision.enabled to true",
+        "Chats in your own Codex are off. "
+        "Run `pilothouse setup`, or set supervision.enabled to true",
     )
 
 

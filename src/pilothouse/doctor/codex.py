@@ -70,7 +70,7 @@ async def check_supervision(installation: Installation) -> AsyncIterator[Finding
         return
     endpoint = _supervision(installation, config)
     if _is_unused(endpoint):
-        yield Finding("connection", "note", "The agent's Codex home has not been used yet.")
+        yield Finding("connection", "note", "Pilothouse's own Codex home has not been used yet.")
         yield Finding("login", "note", "Not checked before Pilothouse has made that home.")
         return
     async for finding in _examined(endpoint, installation):
@@ -90,7 +90,9 @@ async def check_homes(installation: Installation) -> AsyncIterator[Finding]:
             homes.is_same_folder(home.folder, taken)
             for taken in (default.home, installation.state.agent_codex_home)
         ):
-            words = f"{home.folder} is in use already, as the default home or the agent's."
+            words = (
+                f"{home.folder} is in use already, as the default Codex home or Pilothouse's own."
+            )
             fix = f"Check CODEX_HOME, or run `pilothouse homes remove {home.id}`."
             yield Finding("home", "fail", f"{home.id}: {words} {fix}")
         else:
@@ -116,7 +118,7 @@ async def _examined(endpoint: Endpoint, installation: Installation) -> AsyncIter
     if logged_in:
         yield Finding("login", "ok", "Codex is logged in, or its provider needs no login.")
     elif installation.is_node:
-        yield Finding("login", "note", "Codex is not logged in. Sharing threads needs no login.")
+        yield Finding("login", "note", "Codex is not logged in. Sharing sessions needs no login.")
     else:
         yield Finding("login", "fail", str(await login_required(endpoint)))
 
@@ -130,18 +132,18 @@ async def check_agent_login(installation: Installation) -> AsyncIterator[Finding
     if endpoint == Endpoint.for_supervision(*given) or not endpoint.managed:
         return
     if _is_unused(endpoint):
-        yield Finding("login", "note", "Ordinary chats have their own Codex home, not used yet.")
+        yield Finding("login", "note", "The separate Codex has not been used yet.")
         return
     try:
         async with _connected(endpoint) as codex:
             if move := await _advice_if_moved(codex):
-                yield Finding("connection", "note", f"For ordinary chats only: {move}")
+                yield Finding("connection", "note", f"For the separate Codex only: {move}")
             if not await codex.logged_in():
                 raise await login_required(endpoint)
     except RefusedError as error:
-        yield Finding("login", "note", f"For ordinary chats only: {_explained(error)}")
+        yield Finding("login", "note", f"For the separate Codex only: {_explained(error)}")
     else:
-        yield Finding("login", "ok", "The Codex home of ordinary chats is ready too.")
+        yield Finding("login", "ok", "The separate Codex is ready too.")
 
 
 async def check_endpoints(installation: Installation) -> AsyncIterator[Finding]:
@@ -178,7 +180,7 @@ async def _advice_if_moved(codex: Codex) -> str | None:
     else:
         room = "Run" if old.parent.is_dir() else f"Make the folder {old.parent}, then run"
     return (
-        f"Codex's home was moved from {old}, where Codex still looks for the older threads. "
+        f"Codex's home was moved from {old}, where Codex still looks for the older sessions. "
         f"{room}: {shlex.join(['ln', '-s', str(codex.home), str(old)])}"
     )
 
@@ -230,7 +232,7 @@ async def _patiently(connect: Callable[[], Awaitable[Codex]], timeout_ms: int) -
                 raise
         if asyncio.get_running_loop().time() > deadline:
             raise UnavailableError(
-                "Codex has not answered yet. It may be indexing its threads, and is left to "
+                "Codex has not answered yet. It may be indexing its sessions, and is left to "
                 "finish. Try again shortly; if it stays so, check its command and arguments."
             )
         await asyncio.sleep(_ASK_AGAIN_SECONDS)

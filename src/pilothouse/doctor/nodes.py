@@ -32,8 +32,8 @@ def _status(node: Node) -> tuple[Status, str]:
         return "note", "is connected, but shares nothing. Run `pilothouse doctor` there."
     if node.control and not set(OPERATIONS) <= set(node.commands):
         return "note", (
-            "is connected, but lacks newer operations. Upgrade Pilothouse there, restart its node, "
-            "and then run `pilothouse nodes approve` here."
+            "is connected, but lacks newer operations. Upgrade Pilothouse there, restart it, and "
+            "then run `pilothouse nodes approve` here."
         )
     return "ok", "is connected."
 
@@ -51,7 +51,9 @@ async def check_membership(installation: Installation) -> AsyncIterator[Finding]
         # It does not log in: that would contend with the running node for its place.
         link = await Link.dial(Target(url, "", membership.pin), _ANSWER_SECONDS)
     except PilothouseError as error:
-        yield Finding("node", "note", f"This machine is the node {membership.name}. {error}")
+        yield Finding(
+            "node", "note", f"This machine has joined a gateway as {membership.name}. {error}"
+        )
     else:
         await link.close()
         yield Finding("node", "ok", f"This machine, {membership.name}, reaches its gateway: {url}")

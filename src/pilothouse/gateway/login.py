@@ -102,7 +102,9 @@ class Authenticator:
 def _check_device(login: Connect, challenge: Challenge) -> None:
     if login.device is None:
         if login.role == "node":
-            raise RefusedError(Reason.DEVICE_IDENTITY_REQUIRED, "A node must sign the challenge.")
+            raise RefusedError(
+                Reason.DEVICE_IDENTITY_REQUIRED, "A machine that joins must sign the challenge."
+            )
         return
     from pilothouse.protocol.device import proves_identity  # Most clients sign nothing.
 

@@ -163,7 +163,7 @@ class LocalCatalog:
         if listed.is_hidden:  # It must not pass for finished.
             raise RefusedError(
                 Reason.APP_SERVER_UNAVAILABLE,
-                "The Codex that may hold this thread cannot be inspected.",
+                "The Codex that may hold this session cannot be inspected.",
             )
         return RunState.at(self._row(home, listed), listed.summary.shown_title(prompt_titles=False))
 

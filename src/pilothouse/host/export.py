@@ -129,7 +129,7 @@ def _json(step: Step, is_first: bool) -> str:
 
 def _markdown_opening(thread: Summary) -> str:
     lines = (f"{name}: {one_line(value)}" for name, value in _facts(thread).items())
-    return "# Codex thread\n\n" + _fenced("\n".join(lines))
+    return "# Codex session\n\n" + _fenced("\n".join(lines))
 
 
 def _markdown(item: Item) -> str:

@@ -42,8 +42,8 @@ class Hosts:
         if host_id not in self._catalogs:
             raise RefusedError(
                 Reason.NOT_FOUND,
-                f"There is no host {host_id}. Use gateway:local, or see Machines in the page or "
-                "`pilothouse nodes list`.",
+                f"There is no machine {host_id}. Use gateway:local for the gateway, or see "
+                "Machines in the page or `pilothouse nodes list`.",
             )
         return self._catalogs[host_id]
 

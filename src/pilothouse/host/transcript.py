@@ -204,7 +204,7 @@ async def _whole_item(fetch: Fetch, likely: list[Place], item_id: str) -> Page:
     async for stored in newest_first(fetch):
         if page := page_in(stored):
             return page
-    raise RefusedError(Reason.NOT_FOUND, "This thread has no such item. Read its pages again.")
+    raise RefusedError(Reason.NOT_FOUND, "This session has no such item. Read its pages again.")
 
 
 def _ahead(batch: _Batch, place: Place) -> list[_Slot]:

@@ -34,13 +34,13 @@ LEVELS = {
         Level(
             "approve",
             "Approve only",
-            "It can answer approvals and questions, and switch Away. It sees no conversation.",
+            "It can answer approvals and questions, and switch Away. It can read no session.",
             [Scope.READ, Scope.APPROVALS],
         ),
         Level(
             "view",
             "Status only",
-            "It can see the lists of chats and machines. It sees no conversation, and cannot act.",
+            "It can see the lists of chats and machines. It can read no session, and cannot act.",
             [Scope.READ],
         ),
     )

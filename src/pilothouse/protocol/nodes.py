@@ -42,8 +42,8 @@ class Command(StrEnum):
     FOLLOW = "pilothouse.catalog.watch.v1"
 
 
-_LISTING = "List its Codex threads: their titles, folders and Git branches"
-_READING = "Read those threads' whole transcripts"
+_LISTING = "List its Codex sessions: their titles, folders and Git branches"
+_READING = "Read those sessions' whole transcripts"
 _SEARCHING = "Search and read all of its sessions, archived ones too, if it opts in to that"
 _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.TURNS: _READING,
@@ -62,7 +62,7 @@ _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
 
 _CONTROL = "pilothouse.control."
 _CONTROLLING = (
-    "Control it: continue and archive its threads, start chats there, and approve the commands "
+    "Control it: continue and archive its sessions, start chats there, and approve the commands "
     "that they run"
 )
 

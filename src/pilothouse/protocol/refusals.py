@@ -1,33 +1,35 @@
 """The refusals that several parts give. Their words hold no path, so anyone may see them."""
 
+import re
+
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Cause
 from pilothouse.text import one_line
 
 WHERE_TO_APPROVE = "under Machines in the page, or with `pilothouse nodes approve`"
 
-_WHERE_TO_DISCARD = "in the page or with `pilothouse codex discard`"
+_WHERE_TO_DELETE = "in the page or with `pilothouse chats delete`"
 
 WORDS = {
-    Reason.THREAD_ACTIVE: "This thread is running a turn. Wait for it to end, then try again.",
-    Reason.THREAD_ERROR: "This thread is in an error state. Close it in Codex, then try again.",
+    Reason.THREAD_ACTIVE: "This session is running a turn. Wait for it to end, then try again.",
+    Reason.THREAD_ERROR: "This session is in an error state. Close it in Codex, then try again.",
     Reason.BRANCH_PENDING: (
-        "This thread has a branch that has not started yet. Send that chat a message, "
-        f"or discard it {_WHERE_TO_DISCARD}."
+        "This session has a branch that has not started yet. Send that chat a message, or delete "
+        f"it {_WHERE_TO_DELETE}."
     ),
     Reason.BINDING_ACTIVE: (
-        "A Pilothouse chat runs on this thread, or on one that it spawned, and would stop working "
-        "without it. To get that chat out of sight, hide it."
+        "A chat runs on this session, or on one that it spawned, and would stop working without "
+        "it. You can archive that chat instead, which leaves this session as it is."
     ),
     Reason.OPEN_ELSEWHERE: (
-        "This thread is open in another Codex. Close it there, then try again. "
-        "Codex's background server keeps it for about a minute after that."
+        "This session is open in another Codex. Close it there, then try again. Codex's "
+        "background server keeps it for about a minute after that."
     ),
     Reason.RUN_IN_PROGRESS: "This chat is in the middle of a turn. Wait, steer it, or stop it.",
     Reason.NO_ACTIVE_RUN: "This chat has no running turn to steer. Send the message instead.",
     Reason.HOME_FULL: "The disk that holds Codex's home is full. Make room there, then try again.",
     Reason.HOME_MOVED: (
-        "Codex's home folder was moved or renamed, and Codex still looks for this thread in the "
+        "Codex's home folder was moved or renamed, and Codex still looks for this session in the "
         "old one. Nothing is lost. Move the folder back, or leave a link to it in its old place: "
         "`pilothouse doctor` on that machine prints the command."
     ),
@@ -40,15 +42,15 @@ WORDS = {
 UNREADABLE: dict[Cause, str] = {
     "moved": WORDS[Reason.HOME_MOVED],
     "missing": (
-        "Codex cannot find this thread's file, or that of a thread that it was forked from. "
-        "Put the file back in the sessions folder of Codex's home."
+        "Codex cannot find this session's file, or that of a session that it was forked from. Put "
+        "the file back in the sessions folder of Codex's home."
     ),
     "damaged": (
-        "Codex cannot read this thread, as its file is damaged. "
-        "Keep a copy of that file, then restore it from a backup."
+        "Codex cannot read this session, as its file is damaged. Keep a copy of that file, then "
+        "restore it from a backup."
     ),
     "unreadable": (
-        "Codex knows this thread, but does not give its turns. Try again, or open it with "
+        "Codex knows this session, but does not give its turns. Try again, or open it with "
         "`codex resume` on its machine, which may say why."
     ),
 }
@@ -65,11 +67,16 @@ def refusal(reason: Reason) -> RefusedError:
     return RefusedError(reason, WORDS[reason])
 
 
+def after_its_name(error: RefusedError) -> str:
+    """Word a machine's refusal for a place where its name stands just before."""
+    return re.sub(r"^That machine (?=\w)", "It ", str(error))
+
+
 def model_locked(action: str) -> RefusedError:
     return RefusedError(
         Reason.MODEL_LOCKED,
-        f"A supervised chat is locked to its Codex thread and model, so it cannot {action}. "
-        "You can rename or hide it, or branch it.",
+        "This chat is stored in Codex and keeps its session and its model, so it cannot "
+        f"{action}. You can branch, rename or archive it.",
     )
 
 
@@ -103,16 +110,16 @@ def only_once() -> RefusedError:
 def content_search_disabled() -> RefusedError:
     return RefusedError(
         Reason.CONTENT_SEARCH_DISABLED,
-        "This machine has not opted in to searching inside its conversations. "
-        "If it is a node, run `pilothouse node share --search` there. "
-        "Or set sessionCatalog.contentSearch to true in its configuration.",
+        "That machine has not opted in to searching inside its sessions. Run "
+        "`pilothouse node share --search` there or, if it is the gateway, set "
+        "sessionCatalog.contentSearch to true in its configuration.",
     )
 
 
 def closed_to_agents() -> RefusedError:
     return RefusedError(
         Reason.POLICY_BLOCKED,
-        "The operator has not allowed agents to read this machine's sessions. They can, by "
+        "The operator has not allowed agents to read that machine's sessions. They can, by "
         "setting supervision.allowRawTranscripts to true in its configuration.",
     )
 
@@ -120,37 +127,37 @@ def closed_to_agents() -> RefusedError:
 def read_only() -> RefusedError:
     return RefusedError(
         Reason.HOST_READ_ONLY,
-        "That machine can only be read from here. To change that, run its node with "
-        f"`--allow-control`, and approve it {WHERE_TO_APPROVE}.",
+        "That machine can only be read from here. To change that, run "
+        f"`pilothouse node run --allow-control` there, and approve it {WHERE_TO_APPROVE}.",
     )
 
 
 def node_outdated(label: str = "That machine") -> RefusedError:
     return RefusedError(
         Reason.NODE_OUTDATED,
-        f"{label} runs an older Pilothouse, which cannot do that. "
-        "Upgrade Pilothouse there, and restart its node.",
+        f"{label} runs an older Pilothouse, which cannot do that. Upgrade Pilothouse there, and "
+        "restart it.",
     )
 
 
 def node_silent() -> RefusedError:
     return RefusedError(
         Reason.NODE_INVOKE_FAILED,
-        "This machine did not answer in time. It may be asleep or overloaded. Try again.",
+        "That machine did not answer in time. It may be asleep or overloaded. Try again.",
         {"timedOut": True},
     )
 
 
 def node_failed(what: str) -> RefusedError:
     advice = "Try again, and see that both ends are up to date."
-    return RefusedError(Reason.NODE_INVOKE_FAILED, f"This machine {what}. {advice}")
+    return RefusedError(Reason.NODE_INVOKE_FAILED, f"That machine {what}. {advice}")
 
 
 def no_such_thread() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
-        "No such thread is listed; it may be archived, or in another home. "
-        "See Sessions in the page, or `pilothouse codex sessions`.",
+        "No such session is listed; it may be archived, or in another Codex home. See Home in the "
+        "page, or `pilothouse sessions`.",
     )
 
 
@@ -180,7 +187,7 @@ def used_since() -> RefusedError:
 def no_such_turn() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
-        "This thread has no such turn. It may have been undone. Read the thread as it is now.",
+        "This session has no such turn. It may have been undone. Read the session as it is now.",
         {"missing": "turn"},
     )
 
@@ -188,7 +195,7 @@ def no_such_turn() -> RefusedError:
 def in_several_homes(home_ids: list[str]) -> RefusedError:
     return RefusedError(
         Reason.AMBIGUOUS_ID,
-        f"More than one home has that thread: {', '.join(home_ids)}. Name one.",
+        f"More than one Codex home has that session: {', '.join(home_ids)}. Name one.",
         {"homes": home_ids},
     )
 
@@ -203,20 +210,20 @@ def bad_cursor() -> RefusedError:
 
 def binding_lost(*, supervised: bool) -> RefusedError:
     way_out = (
-        f"discard the chat, with its messages, {_WHERE_TO_DISCARD}"
+        f"delete the chat, with its messages, {_WHERE_TO_DELETE}"
         if supervised
         else "send `/codex detach` to go on with a model that knows nothing of it"
     )
     return RefusedError(
         Reason.BINDING_LOST,
-        "This chat's Codex thread was archived or deleted. Restore it with `codex unarchive` on "
+        "This chat's Codex session was archived or deleted. Restore it with `codex unarchive` on "
         f"its machine, and the chat works again. Otherwise, {way_out}.",
     )
 
 
 def already_bound() -> RefusedError:
     return RefusedError(
-        Reason.BINDING_ACTIVE, "A chat is bound to that thread already. Use that chat."
+        Reason.BINDING_ACTIVE, "A chat runs on that session already. Use that chat."
     )
 
 

@@ -27,7 +27,7 @@ _OF_A_SECRET = string.ascii_letters + string.digits + "+/=._~-"
 _LINE_OF_A_KEY = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*\d)[A-Za-z0-9+/=]{64,76}(?!\S)")
 _QUERY = (
     'Words in any order, all in one session, or a "quoted phrase". Filters: '
-    "in:prompt|reply|command|output|file, project:NAME, host:NAME, model:NAME, "
+    "in:prompt|reply|command|output|file, project:NAME, machine:NAME, model:NAME, "
     "before:YYYY-MM-DD, after:YYYY-MM-DD, is:archived."
 )
 
@@ -45,7 +45,7 @@ async def search(call: Call, arguments: SearchArguments) -> JsonObject:
     start = int(arguments.cursor or 0)
     end = min(start + arguments.limit, _DEEPEST)
     hosts = await call.ask(Find(arguments.query, for_agent=True, limit_per_host=end))
-    gaps = _gaps(hosts) if hosts else ["No machine fits the `host:` or `agent:` filter."]
+    gaps = _gaps(hosts) if hosts else ["No machine fits the `machine:` or `agent:` filter."]
     searched = sum(not host.error for host in hosts)
     if hosts and not searched and (error := hosts[0].error):
         raise RefusedError(error.code, f"No machine was searched. {' '.join(gaps)}")
@@ -75,7 +75,9 @@ async def search(call: Call, arguments: SearchArguments) -> JsonObject:
 def _gaps(hosts: list[Host]) -> list[str]:
     labels = defaultdict[str, list[str]](list)
     for host in hosts:
-        faults = [f"Home {home.label}: {home.error.message}" for home in host.homes if home.error]
+        faults = [
+            f"Codex home {home.label}: {home.error.message}" for home in host.homes if home.error
+        ]
         if host.error:
             faults.append(host.error.message)
         if host.indexing:

@@ -25,11 +25,12 @@ from pilothouse.store.host.binding import Binding, Choices, Source
 from pilothouse.store.host.bindings import Bindings
 
 _EARLIER_TURN_NOTICE = (
-    "This branch starts at an earlier turn of the source, and has nothing after it."
+    "This branch starts at an earlier turn of the original session, and has nothing after it."
 )
 _SHARED_FOLDER_NOTICE = (
-    "The source is running in another Codex, in this same folder, so this branch starts read-only. "
-    "`/codex permissions default` lets it write, and a worktree would give it its own folder."
+    "The original session is running in another Codex, in this same folder, so this branch starts "
+    "read-only. `/codex permissions default` lets it write, and a worktree would give it its own "
+    "folder."
 )
 
 
@@ -62,7 +63,7 @@ class Branches:
         for binding in reversed(self.bindings.of_source(home.id, discard.thread_id)):
             if discard.chat_key in (None, binding.chat_key):
                 return await self.discard_chat(op.DiscardChat(binding.chat_key))
-        raise RefusedError(Reason.NOT_FOUND, "This thread has no such branch to discard.")
+        raise RefusedError(Reason.NOT_FOUND, "This session has no such branch to delete.")
 
     @handler
     async def discard_chat(self, discard: op.DiscardChat) -> None:
@@ -73,15 +74,17 @@ class Branches:
                 raise refusal(Reason.RUN_IN_PROGRESS)
             if not (binding := bindings.get(key)).supervised:
                 raise RefusedError(
-                    Reason.BAD_PARAMS, "This is an ordinary chat. Delete it instead."
+                    Reason.BAD_PARAMS,
+                    "This chat is stored in Pilothouse. Use `pilothouse chats delete`.",
                 )
             if binding.thread_id or binding.forking_at:
                 driver = (await self.homes.connect(binding)).driver
                 if binding.committed and not await driver.is_lost(str(binding.thread_id)):
                     raise RefusedError(
                         Reason.MODEL_LOCKED,
-                        "This branch has a Codex thread of its own, so it is kept. Hide its chat, "
-                        f"or first run `codex archive {binding.thread_id}`.",
+                        "This chat has a session of its own in Codex, so it cannot be deleted. "
+                        "Archive the chat instead, or first run "
+                        f"`codex archive {binding.thread_id}`.",
                     )
                 binding = await own_thread.delete_stray(driver, bindings, binding)
             await bindings.delete(binding)
@@ -101,7 +104,7 @@ class Branches:
             await self.chats.relocate(op.Relocate(cwd, chat_key=key))
             notices.append(f"This chat's folder, {chat.cwd}, is gone, so it has moved.")
         elif cwd and cwd != chat.cwd:
-            notices.append(f"This thread has a chat already, which works in {chat.cwd}.")
+            notices.append(f"This session has a chat already, which works in {chat.cwd}.")
         return Branched(key, self.bindings.get(key).cwd, notices)
 
     async def _create(self, home: Home, wanted: Branch) -> Branched:
@@ -169,7 +172,7 @@ def _is_full(home: Home, wanted: Branch, mirror: Mirror) -> bool:
     if wanted.history == "messages" or last is None:
         return False
     if last != mirror.newest_turn_id and not home.driver.can_fork_at(last):
-        raise no_full_history("this thread is so old that Codex can only fork all of it")
+        raise no_full_history("this session is so old that Codex can only fork all of it")
     return True
 
 

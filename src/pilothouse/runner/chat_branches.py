@@ -134,7 +134,8 @@ async def _cut(home: Home, thread_id: str, before: str | None) -> Source:
     if before not in (None, left_out):
         raise RefusedError(
             Reason.NOT_FOUND,
-            "That message is not in the thread that this chat is on now. Branch at a later one.",
+            "That message is not in the Codex session that this chat is on now. "
+            "Branch at a later one.",
         )
     return Source(thread_id, last, last, time.time(), is_full=True, before_turn_id=left_out)
 
@@ -142,5 +143,5 @@ async def _cut(home: Home, thread_id: str, before: str | None) -> Source:
 def _origin(wanted: ForkChat) -> str:
     words = "This chat was branched from another here."
     if wanted.before_message_id and not wanted.worktree:
-        words += " Only the conversation went back: the files still have that chat's later changes."
+        words += " Only the messages went back: the files still have that chat's later changes."
     return words

@@ -88,13 +88,13 @@ class Chats:
 
     @handler
     async def rebind(self, change: op.Rebind) -> None:
-        action = "be reset" if change.clear_history else "move to another thread"
+        action = "be reset" if change.clear_history else "move to another session"
         async with self.bindings.lock(change.chat_key):
             self.runs.require_idle(binding := self._ordinary(change.chat_key, action))
             if binding.queued:
                 raise RefusedError(
                     Reason.RUN_IN_PROGRESS,
-                    "Messages are queued for this thread. Send `/queue resume` or `/queue clear`.",
+                    "Messages are queued for this session. Send `/queue resume` or `/queue clear`.",
                 )
             await self.move(binding, change)
             self.runs.requests.followups.withdraw(change.chat_key)
@@ -154,7 +154,7 @@ class Chats:
             if not ((binding := self.bindings.get(key)).committed and binding.thread_id):
                 raise RefusedError(
                     Reason.NOT_FOUND,
-                    "This chat has no thread of its own yet. Send it a message first.",
+                    "This chat has no Codex session of its own yet. Send it a message first.",
                 )
             self.runs.requests.followups.withdraw(key)
             ended = []
@@ -200,7 +200,7 @@ class Chats:
             await self._attach(binding, change.thread, change.cwd, choices)
             return
         cwd = require_folder(change.cwd, NAME_ANOTHER) if change.cwd else binding.cwd
-        left = "This chat has left its thread. Codex knows nothing of the messages above."
+        left = "This chat has left its Codex session. Codex knows nothing of the messages above."
         news: list[HostEvent] = [notice(left)] if binding.committed else []
         changes = await self._moved(cwd, choices) | Changes(
             state=State.PENDING,
@@ -222,7 +222,7 @@ class Chats:
             if bindings.runs_on(home.id, thread_id) or bindings.of_source(home.id, thread_id):
                 raise already_bound()
             thread = await home.thread(thread_id)
-            advice = "Name another with `/codex bind THREAD --cwd FOLDER`."
+            advice = "Name another with `/codex bind SESSION --cwd FOLDER`."
             cwd = require_folder(cwd or thread.summary.cwd, advice)
             # A fork of the chat's own thread has the turns that the chat already shows.
             mirror = await read_mirror(thread, after=binding.known_turn_id)
@@ -243,7 +243,7 @@ class Chats:
                 message.thread_id = thread_id
             shown = "whose newest messages follow" if mirror.full else "which follows"
             ending = f", {shown}." if mirror.messages else "."
-            arrival = notice(f"This chat now runs on the thread {thread_id}{ending}")
+            arrival = notice(f"This chat now runs on the Codex session {thread_id}{ending}")
             await bindings.update(
                 binding.chat_key, ChatUsed(), arrival, *map(MessagePut, mirror.messages), **changes
             )
@@ -260,7 +260,7 @@ class Chats:
                         await home.driver.identity(binding.connection)
                         await home.driver.delete(thread_id, only_ours=only_ours)
             except RefusedError as error:
-                log.warning("The thread %s outlives its chat. %s", thread_id, error)
+                log.warning("The session %s outlives its chat. %s", thread_id, error)
                 left.append(thread_id)
         return tuple(reversed(left))
 

@@ -13,13 +13,16 @@ from pilothouse.store.host.binding import Source
 from pilothouse.store.host.bindings import Bindings
 
 REWOUND = (
-    "The source thread was rewound since this branch was made. The branch keeps all that it "
-    "shows. Make a fresh branch to go on from the source as it is now."
+    "The original session was rewound since this branch was made. The branch keeps all that it "
+    "shows. Make a fresh branch to go on from the original as it is now."
 )
-NEWER = "The source has changed since this branch was made. A fresh branch would have all of it."
+NEWER = (
+    "The original session has changed since this branch was made. A fresh branch would have all "
+    "of it."
+)
 _GAINED = (
-    "The source thread has gained turns since this branch was made. "
-    "A fresh branch of it would have them."
+    "The original session has gained turns since this branch was made. A fresh branch of it would "
+    "have them."
 )
 # A turn can end with no change to its thread's times, so an unfinished one is asked about again.
 _UNFINISHED_WATCHED_SECONDS = 3600

@@ -77,10 +77,10 @@ class Mirror:
             if self._oldest_is_split:
                 parts.append(f"the first {_counted(self._without_room, 'message')} of one turn")
             yield (
-                f"This branch starts from the source's newest "
+                "This branch starts from the original session's newest "
                 f"{_counted(len(self._newest_first), 'message')}. It leaves out "
-                f"{'at least ' * (not earlier.is_exact)}{' and '.join(parts)}, "
-                "with any instructions in them."
+                f"{'at least ' * (not earlier.is_exact)}{' and '.join(parts)}, with any "
+                "instructions in them."
             )
         if self._clipped:
             yield (
@@ -98,8 +98,10 @@ class Mirror:
         if self._unfinished_turns > 1:
             cause = f"{self._unfinished_turns} turns never finished, so this branch leaves them"
         return (
-            f"The source's last {cause} out ({_counted(self._unfinished_messages, 'message')})"
-            f"{' and starts empty' * (not self.has_begun)}. That work may have changed files.",
+            f"The original session's last {cause} out "
+            f"({_counted(self._unfinished_messages, 'message')})"
+            f"{' and starts empty' * (not self.has_begun)}. "
+            "That work may have changed files.",
         )
 
     def _take(self, role: Role, whole: str, turn_id: str, at_ms: int) -> None:
@@ -133,7 +135,7 @@ async def read_mirror(
             break
     if end_at and not mirror.has_begun:
         raise RefusedError(
-            Reason.NOT_FOUND, "This thread has no such turn. `pilothouse codex show` names them."
+            Reason.NOT_FOUND, "This session has no such turn. `pilothouse codex show` names them."
         )
     return mirror
 

@@ -34,7 +34,9 @@ class NewBranch:
         if wanted.provider:
             self.notices.append(f"This branch runs on the model provider `{self.route.provider}`.")
         if wanted.model and fields["supervised"]:
-            self.notices.append(f"This branch is locked to the model `{choices.model}`.")
+            self.notices.append(
+                f"This branch uses the model `{choices.model}`. To change it, branch again."
+            )
         if wanted.worktree:
             worktree = await git.add_worktree(cwd, wanted.cwd, self.rules.state.worktrees)
             cwd = str(worktree.cwd)

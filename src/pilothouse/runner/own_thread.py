@@ -15,7 +15,9 @@ from pilothouse.runner.queue import Queue
 from pilothouse.store.host.binding import Binding, State
 from pilothouse.store.host.bindings import Bindings
 
-_ONLY_MESSAGES = "This branch has only the newest messages of its source, and no tool output."
+_ONLY_MESSAGES = (
+    "This branch has only the newest messages of the original session, and no tool output."
+)
 
 
 async def establish(
@@ -126,8 +128,8 @@ async def _offer_messages(bindings: Bindings, binding: Binding, cause: str) -> R
         source = replace(binding.source, is_full=False, omissions=omissions)
         await bindings.update(binding.chat_key, source=source, lacks_tools=False)
         way_on = (
-            "Send again to go on with only the messages above, and no tool output or images. "
-            "Or make a fresh branch, which has all of the source as it is now."
+            "Send again to go on with only the messages above, and no tool output or images. Or "
+            "make a fresh branch, which has all of the original session as it is now."
         )
     words = f"Nothing was sent, since a full branch cannot be made: {cause}. {way_on}"
     return RefusedError(Reason.FULL_HISTORY_UNAVAILABLE, words)

@@ -12,7 +12,7 @@ from pilothouse.text import fold
 
 _QUOTES = '"“”„«»'
 _PART = re.compile(
-    rf"""(?:(?P<name>in|project|host|agent|model|tag|before|after|is):)?
+    rf"""(?:(?P<name>in|project|machine|host|agent|model|tag|before|after|is):)?
     (?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]?|(?P<bare>\S+))""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -77,7 +77,7 @@ def parse(text: str, tagged: frozenset[str] = frozenset()) -> Query:
         phrases=tuple(dict.fromkeys(phrases)),
         kinds=tuple(kind for value in filters["in"] for kind in _KINDS[value]),
         projects=tuple(filters["project"]),
-        hosts=tuple(filters["host"]),
+        hosts=(*filters["machine"], *filters["host"]),
         agents=tuple(filters["agent"]),
         models=tuple(filters["model"]),
         tags=tuple(tag.removeprefix("#") for tag in filters["tag"]),

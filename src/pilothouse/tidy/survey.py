@@ -17,7 +17,7 @@ from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import HostError
 from pilothouse.protocol.methods.tidy import Measure, MeasureDisk, Rehearse
 from pilothouse.protocol.projects import of_folder
-from pilothouse.protocol.refusals import node_failed
+from pilothouse.protocol.refusals import after_its_name, node_failed
 from pilothouse.protocol.tidy import (
     MOST_IN_A_BATCH,
     Amounts,
@@ -59,7 +59,7 @@ class Survey:
             try:
                 stock = await self._stock(sender, host.id, asked)
             except RefusedError as error:
-                host.error = HostError(error.reason, str(error))
+                host.error = HostError(error.reason, after_its_name(error))
                 return
             for part in stock.projects:
                 projects.setdefault(part.id, Total.empty(part.id, part.label)).add(part)

@@ -53,7 +53,7 @@ async def check(endpoint: Endpoint, say: Callable[[str], None]) -> None:
         except RefusedError as error:
             if error.reason != Reason.APP_SERVER_STARTING:
                 raise
-            say("Codex is indexing your threads, about half a minute for 10,000. It does so once.")
+            say("Codex is indexing your sessions, about half a minute for 10,000. It does so once.")
             codex = await server.wait_for_start()
         say(f"Found Codex {codex.version}. Trying one small turn ...")
         if not await codex.logged_in():

@@ -117,7 +117,7 @@ class CodexPlugin:
         closing = [held.close() for held in home.driver.held.values()]
         with suppress(TimeoutError):
             await wait_for(asyncio.gather(*closing), _STOP_SECONDS)
-        home.connection.forbid(UnavailableError("That home has just been removed."))
+        home.connection.forbid(UnavailableError("That Codex home has just been removed."))
         await self._tasks.pop(home).close()
 
     def _connection_of(self, chat_key: str) -> Connection | None:
@@ -163,8 +163,8 @@ class CodexPlugin:
         built_in = self._default, self._agent
         if home not in built_in and home.folder in {each.folder for each in built_in}:
             return UnavailableError(
-                "That folder is in use as the default home, or as the agent's. "
-                f"Remove it with `pilothouse homes remove {home.id}`."
+                "That folder is in use as the default Codex home, or as Pilothouse's own. Remove "
+                f"it with `pilothouse homes remove {home.id}`."
             )
         return self._options.refusal(self._config.current)
 

@@ -23,14 +23,14 @@ async def bind(call: Call, arguments: Arguments) -> Answer:
 
 
 async def resume(call: Call, arguments: Arguments) -> Answer:
-    if "host" not in arguments.options:
+    if "machine" not in arguments.options:
         if "provider" in arguments.options:
             raise RefusedError(
-                Reason.BAD_PARAMS, "A resumed thread keeps its provider. Leave `--provider` out."
+                Reason.BAD_PARAMS, "A resumed session keeps its provider. Leave `--provider` out."
             )
         return await _move(call, Rebind(chat_key=call.key, thread=arguments.first))
     # To resume a thread of the catalog would make us its second writer.
-    name, fragment = arguments.options["host"], arguments.words[0].lower()
+    name, fragment = arguments.options["machine"], arguments.words[0].lower()
     if not call.hosts.named(name):
         raise RefusedError(
             Reason.HOST_READ_ONLY,
@@ -46,24 +46,26 @@ async def resume(call: Call, arguments: Arguments) -> Answer:
                 provider=arguments.options.get("provider"),
             )
             key = (await call.control.perform(call.sender, branch)).session_key
-            return Answer(f"That thread goes on as a branch on {host.label}: {key}.", key)
+            return Answer(f"That session goes on as a branch on {host.label}: {key}.", key)
         case []:
-            raise RefusedError(Reason.NOT_FOUND, "There is no such thread. See `/codex sessions`.")
-    raise RefusedError(Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id.")
+            raise RefusedError(Reason.NOT_FOUND, "There is no such session. See `/codex sessions`.")
+    raise RefusedError(Reason.AMBIGUOUS_ID, "More than one session matches. Give more of its id.")
 
 
 async def release(call: Call, arguments: Arguments) -> Answer:
     released = await call.perform(Release(chat_key=call.key))
     cost = f" That ended {in_words(released.ended)}." if released.ended else ""
-    return Answer(f"The thread is free.{cost} On {released.host_label}, run:\n{released.command}")
+    return Answer(
+        f"The session is handed back.{cost} On {released.host_label}, run:\n{released.command}"
+    )
 
 
 async def _move(call: Call, change: Rebind) -> Answer:
     await call.perform(change)
     chat, left = await call.chat_now(), call.chat.thread_id
     arrived = (
-        f"This chat is on the thread {chat.thread_id}, in {chat.cwd}."
+        f"This chat is on the Codex session {chat.thread_id}, in {chat.cwd}."
         if chat.thread_id
-        else f"Your next message starts a new thread, in {chat.cwd}."
+        else f"Your next message starts a new Codex session, in {chat.cwd}."
     )
     return Answer(f"{arrived} To go back: /codex resume {left}" if left else arrived)

@@ -14,6 +14,7 @@ from pilothouse.chat.commands.call import Arguments
 _PART = re.compile(r"(?P<optional>\[)?(?:--(?P<option>\w+) )?(?P<value>[\w|.-]+)\]?")
 _LIKE_A_COMMAND = re.compile(r"/([^\W\d_][^\s/\\.]*\.?)?(?!\S)|/[a-zA-Z]+[=:]")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
+_OTHER_NAMES = {"host": "machine"}
 _LONGEST_ARGUMENTS = 10_000
 _LONGEST_PATH = 4096
 # A phone turns two hyphens into a dash, and straight quotes into curved ones.
@@ -71,9 +72,10 @@ class Usage:
                 words.append(token)
                 continue
             name, _, value = token[2:].partition("=")
-            if name.lower() not in self._options:
+            option = _OTHER_NAMES.get(name.lower(), name.lower())
+            if option not in self._options:
                 raise ValueError(f"there is no option --{name[:40]}")
-            options[name.lower()] = value or next(tokens, "")
+            options[option] = value or next(tokens, "")
         return words, options
 
     def _placed(self, words: list[str]) -> list[str]:

@@ -23,7 +23,8 @@ async def status(call: Call, arguments: Arguments) -> Answer:
     try:
         offer = await call.perform(ListModels(chat_key=call.key))
         login = f" It needs a login: {offer.login_command}" if offer.login_command else ""
-        codex = f"Codex {offer.codex_version}, in the {offer.home}'s home.{login}"
+        whose = "your own" if offer.home == "user" else "a separate"
+        codex = f"Codex {offer.codex_version}, with {whose} login and settings.{login}"
     except RefusedError as error:
         codex = str(error)
     lines = [
@@ -55,12 +56,12 @@ async def threads(call: Call, arguments: Arguments) -> Answer:
     found = await call.perform(
         ListThreads(chat_key=call.key, search=one_line(arguments.first or ""))
     )
-    empty = "No title matches." if arguments.first else "This chat's Codex home has no threads."
+    empty = "No title matches." if arguments.first else "This chat's Codex has no sessions."
     return Answer("\n".join(_line(row, call.chat) for row in found) or empty)
 
 
 async def sessions(call: Call, arguments: Arguments) -> Answer:
-    host, query = host_named(call, arguments.options["host"]), ListQuery(limit=100)
+    host, query = host_named(call, arguments.options["machine"]), ListQuery(limit=100)
     found: list[Row] = []
     for _ in range(_MOST_PAGES):
         page = await host.list_rows(query)
@@ -87,10 +88,14 @@ def host_named(call: Call, name: str) -> CatalogHost:
 
 
 def _binding(chat: Chat) -> str:
-    kind = "A supervised chat" if chat.model_locked else "An ordinary chat"
+    store = "Codex" if chat.model_locked else "Pilothouse"
     source = f", branched from {chat.source_thread_id}" if chat.source_thread_id else ""
-    thread = f"Its thread is {chat.thread_id}" if chat.thread_id else "It has no thread yet"
-    return f"{kind} on {chat.host_label}, in {chat.cwd}{source}. {thread}."
+    thread = (
+        f"Its Codex session is {chat.thread_id}"
+        if chat.thread_id
+        else "It has no Codex session yet"
+    )
+    return f"A chat on {chat.host_label}, in {chat.cwd}{source}. It is stored in {store}. {thread}."
 
 
 def _line(row: Row, chat: Chat) -> str:

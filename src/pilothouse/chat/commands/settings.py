@@ -66,7 +66,7 @@ async def permissions(call: Call, arguments: Arguments) -> Answer:
 
 def describe_model(chat: Chat) -> str:
     name = chat.model or "Codex's choice"
-    return f"Model: {name}{', locked' * chat.model_locked}."
+    return f"Model: {name}{', which this chat keeps' * chat.model_locked}."
 
 
 def describe_fast(chat: Chat) -> str:

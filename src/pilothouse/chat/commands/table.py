@@ -56,7 +56,7 @@ class Command:
 
 
 async def _help(call: Call, arguments: Arguments) -> Answer:
-    marks = {"always": "", "query": " (here it only shows)", "never": " (not in a supervised chat)"}
+    marks = {"always": "", "query": " (here it only shows)", "never": " (not in this chat)"}
     lines = [
         f"{command.usage}\n    {command.help}{marks[command.when_locked] * call.chat.model_locked}"
         for command in COMMANDS
@@ -65,7 +65,7 @@ async def _help(call: Call, arguments: Arguments) -> Answer:
 
 
 COMMANDS = (
-    Command("/new", "", "Clear this chat and start a new thread", "never", binding.reset),
+    Command("/new", "", "Clear this chat and start a new Codex session", "never", binding.reset),
     Command("/reset", "", "The same as /new", "never", binding.reset),
     Command("/model", "[MODEL]", "The same as /codex model", "query", settings.model),
     Command(
@@ -127,41 +127,43 @@ COMMANDS = (
     Command(
         "/codex threads",
         "[WORDS...]",
-        "List the newest threads of this chat's Codex home",
+        "List the newest sessions of this chat's Codex",
         "always",
         reports.threads,
     ),
     Command(
         "/codex sessions",
-        "--host HOST",
+        "--machine MACHINE",
         "List a machine's newest terminal sessions",
         "always",
         reports.sessions,
     ),
     Command(
         "/codex resume",
-        "THREAD [--host HOST] [--bind here] [--provider PROVIDER]",
-        "Move this chat to a stored thread; with --host, open a branch of it",
+        "SESSION [--machine MACHINE] [--bind here] [--provider PROVIDER]",
+        "Move this chat to a stored session; with --machine, open a branch of it",
         "never",
         binding.resume,
     ),
     Command(
         "/codex bind",
-        "[THREAD] [--cwd FOLDER] [--model MODEL]",
-        "Move this chat to a stored thread, or to a new one",
+        "[SESSION] [--cwd FOLDER] [--model MODEL]",
+        "Move this chat to a stored session, or to a new one",
         "never",
         binding.bind,
     ),
-    Command("/codex binding", "", "Show which thread this chat is on", "always", reports.binding),
+    Command(
+        "/codex binding", "", "Show which Codex session this chat is on", "always", reports.binding
+    ),
     Command(
         "/codex detach",
         "",
-        "Leave the thread; the next message starts a new one",
+        "Leave the Codex session; the next message starts a new one",
         "never",
         binding.detach,
     ),
     Command("/codex unbind", "", "The same as /codex detach", "never", binding.detach),
-    Command("/codex release", "", "Hand the thread back to a terminal", "always", binding.release),
+    Command("/codex release", "", "Hand this chat back to a terminal", "always", binding.release),
     Command("/codex stop", "", "Stop the running turn", "always", turns.stop),
     Command(
         "/codex steer",

@@ -40,7 +40,7 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
         command, thread = f"{program()} codex", short_id(row.thread_id) + place
         raise RefusedError(
             Reason.NOT_FOUND,
-            "Each branch of that thread ends at an earlier turn or has lost its worktree. Choose "
+            "Each branch of that session ends at an earlier turn or has lost its worktree. Choose "
             f"one from `{command} branches {thread}`, or make one: {command} continue {thread}",
         )
     # Its machine may be offline or read-only, or its home removed, and its chats are still here.
@@ -50,12 +50,12 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
     branches = [chat for chat in branches if home in (None, _home_of(chat))]
     if part and len({chat.source_thread_id for chat in branches}) == 1:
         if len(homes := sorted(set(map(_home_of, branches)))) > 1:
-            words = "That thread has chats in more than one home."
+            words = "That session has chats in more than one Codex home."
             raise RefusedError(Reason.AMBIGUOUS_ID, words, {"homes": homes})
         return branches[0].key
     if row:
         command = f"{program()} codex continue {short_id(row.thread_id)}{place}"
-        raise RefusedError(Reason.NOT_FOUND, f"That thread has no chat yet. Make one: {command}")
+        raise RefusedError(Reason.NOT_FOUND, f"That session has no chat yet. Make one: {command}")
     if refusal and "homes" in refusal.details:
         raise refusal
     return None
@@ -97,7 +97,10 @@ async def require_home(client: Client, host_id: str, home: str | None) -> None:
         return
     for host in await client.list_threads(host_id=host_id, limit=1):
         if not (host.homes or host.error):
-            words = f"{host.label} has no home {home!r}. Add it there with `pilothouse homes add`."
+            words = (
+                f"{host.label} has no Codex home {home!r}. Add it there with "
+                "`pilothouse homes add`."
+            )
             raise RefusedError(Reason.NOT_FOUND, words)
 
 

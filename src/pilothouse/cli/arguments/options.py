@@ -20,6 +20,17 @@ class TypedPath(click.Path):
         return super().convert(trimmed(os.fspath(value)), param, ctx)
 
 
+class Renamed(click.Option):
+    """Help shows the first name. The second is a former one, which scripts still use."""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        record = super().get_help_record(ctx)
+        return record and (record[0].replace(f", {self.opts[1]}", ""), record[1])
+
+    def get_error_hint(self, ctx: click.Context | None) -> str:
+        return repr(self.opts[0])
+
+
 def _or_as_given_first(context: click.Context, option: click.Parameter, value: object) -> object:
     """These options mean the same before a command as after it."""
     return context.find_root().params.get(option.name or "") if value is None else value
@@ -55,8 +66,9 @@ home_option = click.option(
     "--home",
     metavar="ID",
     type=lambda typed: typed.strip().lower(),
-    help="The thread's Codex home, if several have it.",
+    help="The session's Codex home, if several have it.",
 )
+machine_option = partial(click.option, "--machine", "--host", "host", cls=Renamed, metavar="NAME")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -35,7 +35,7 @@ def reachability_text(chat: Chat) -> str:
         return f"{machine} is offline. This chat can be read, and goes on when it is back."
     if chat.unreachable == Reason.CONNECTION_MISMATCH:
         add = f"homes add PATH --id {one_line(chat.source_home_id or '')}"
-        return f"Its home was removed from {machine}. To go on, run `pilothouse {add}` there."
+        return f"Its Codex home was removed from {machine}. To go on, run `pilothouse {add}` there."
     return f"{machine} no longer allows control, so this chat can only be read."
 
 

@@ -9,7 +9,7 @@ from pilothouse.text import one_line
 
 
 def print_heading(chat: Chat) -> None:
-    model = (chat.model or "Codex's choice of model") + " (locked)" * chat.model_locked
+    model = chat.model or "Codex's choice of model"
     click.echo(styled(one_line(chat.display_name), bold=True), err=True)
     options = f" · {chat.effort} effort" * bool(chat.effort) + " · plan mode" * chat.plan
     aside(one_line(f"{model}{options} · {chat.sandbox} · approvals {chat.approval_policy}"))
@@ -19,6 +19,8 @@ def print_heading(chat: Chat) -> None:
         complain("Its permissions are widened. `/codex permissions default` undoes that.")
     if chat.unreachable:
         complain(reachability_text(chat))
-    home = f" · home {chat.source_home_id}" * is_in_further_home(chat)
+    home = f" · Codex home {chat.source_home_id}" * is_in_further_home(chat)
     aside(one_line(f"On {chat.host_label}{home} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
-    aside(one_line(f"Codex thread {chat.thread_id or 'not started yet'}") + "\n")
+    session = f"Codex session {chat.thread_id}" if chat.thread_id else "Not started yet"
+    store = "Codex" if chat.model_locked else "Pilothouse"
+    aside(one_line(f"{session} · stored in {store}") + "\n")

@@ -69,15 +69,15 @@ async def _home(client: Client, keyboard: Keyboard, host_id: str) -> str:
     with suppress(RefusedError):  # The catalog may be off.
         for host in await client.list_threads(host_id=host_id, limit=1):
             further = (each for each in host.homes if each.id != DEFAULT_HOME_ID)
-            choices |= {each.id: f'The same, in your home "{each.label}"' for each in further}
-    choices[AGENT] = "A separate Codex home; you choose the model"
+            choices |= {each.id: f'The same, in your Codex home "{each.label}"' for each in further}
+    choices[AGENT] = "A separate Codex, with its own login; you choose the model"
     names, width = {"": _USER, DEFAULT_HOME_ID: _USER}, max(map(len, choices))
     for number, (home, described) in enumerate(choices.items(), start=1):
         names |= {str(number): home, home: home}
         line = f"{number:3}. {one_line(home):{width}}  {styled(one_line(described), dim=True)}"
         click.echo(line, err=True)
     while True:
-        said = await keyboard.answer("Codex home, by number or name [user]: ")
+        said = await keyboard.answer("Which Codex, by number or name [user]: ")
         if chosen := names.get(said.strip().lower()):
             return chosen
         complain(f"Type a number from 1 to {len(choices)}, or press Ctrl-C to leave.")

@@ -27,7 +27,7 @@ from pilothouse.protocol.chat import Chat
 from pilothouse.text import printable
 
 
-@click.command(epilog=example("pilothouse codex discard 5e1f09ac"))
+@click.command(hidden=True, epilog=example("pilothouse codex discard 5e1f09ac"))
 @thread_argument
 @acting_host_option
 @home_option
@@ -37,19 +37,19 @@ from pilothouse.text import printable
 async def discard(
     client: Client, thread: str, host: str | None, home: str | None, yes: bool, as_json: bool
 ) -> None:
-    """Drop a branch that never started or lost its thread.
+    """Delete a branch that never started or lost its Codex session.
 
-    This is the thread's newest branch. For an older one, use `pilothouse chats discard`.
+    This is the session's newest branch. For an older one, use `pilothouse chats delete`.
     """
     found = await locate_to_act(client, thread, host, home)
     chat = await _only_branch(client, found) if at_terminal() else None
-    name = f'"{chat.display_name}"' if chat else "this thread's newest branch"
-    await confirm(f"Discard {name} and its messages for good?", yes=yes)
+    name = f'"{chat.display_name}"' if chat else "this session's newest branch"
+    await confirm(f"Delete {name} and its messages for good?", yes=yes)
     if chat:
         await client.discard_chat(chat.key)  # That one, even if a newer one was made meanwhile.
     else:
         await client.discard_branch(**found)
-    print_done("Discarded the branch. Its source is as it was.", as_json)
+    print_done("Deleted the branch. The original session is as it was.", as_json)
 
 
 async def _only_branch(client: Client, found: Located) -> Chat | None:
@@ -65,11 +65,11 @@ async def _only_branch(client: Client, found: Located) -> Chat | None:
 @click.option(
     "--confirm-no-other-runner",
     is_flag=True,
-    help="You have made sure that no other Codex client runs this thread. Pilothouse cannot see "
+    help="You have made sure that no other Codex client runs this session. Pilothouse cannot see "
     "them all, and one could start between its checks and the archive.",
 )
 @click.option(
-    "--include-descendants", is_flag=True, help="Archive the threads it spawned too, unasked."
+    "--include-descendants", is_flag=True, help="Archive the sessions it spawned too, unasked."
 )
 @json_option
 @with_client()
@@ -82,7 +82,7 @@ async def archive(
     include_descendants: bool,
     as_json: bool,
 ) -> None:
-    """Archive a thread in Codex."""
+    """Archive a session in Codex."""
     found = await locate_to_act(client, thread, host, home)
     archive_with = partial(
         client.archive_thread,
@@ -100,11 +100,11 @@ async def archive(
         if not (include_descendants or await asking.agrees("Archive them all?")):
             raise PilothouseError("Nothing was archived.") from None
         await archive_with(descendants=[each.thread_id for each in shown])
-    place = [*(["--host", host] if host else []), *(["--home", home] if home else [])]
+    place = [*(["--machine", host] if host else []), *(["--home", home] if home else [])]
     undo = printable(
         f"{program()} codex unarchive {shlex.join([short_id(found['thread']), *place])}"
     )
-    print_done(f"Archived. To undo that: {undo}", as_json)
+    print_done(f"Archived. To restore it: {undo}", as_json)
 
 
 @click.command(epilog=example("pilothouse codex unarchive 5e1f09ac"))
@@ -132,7 +132,7 @@ async def unarchive(
 async def watch(
     client: Client, thread: str, host: str | None, home: str | None, undo: bool, as_json: bool
 ) -> None:
-    """Have the gateway notify you when a running thread finishes."""
+    """Have the gateway notify you when a running session finishes."""
     found = await locate(client, thread, host, home)
     await client.watch_thread(**found, watching=not undo)
     promise = "When it finishes you are notified, or else the page tells you under Needs you."

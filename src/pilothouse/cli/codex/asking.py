@@ -14,7 +14,7 @@ from pilothouse.text import one_line
 async def provider(refusal: RefusedError) -> str:
     """Ask where a thread's history may go. There is no default, so Enter alone sends nothing."""
     its_own, usual = refusal.details["sourceProvider"], refusal.details["defaultProvider"]
-    _say(f"This thread ran on the model provider {its_own}, but Codex's default is {usual}.")
+    _say(f"This session ran on the model provider {its_own}, but Codex's default is {usual}.")
     if its_own not in refusal.details["providers"]:
         _say(f"To stay on {its_own}, first put it back in Codex's config.toml.")
     names: dict[str, str] = {}
@@ -34,7 +34,7 @@ async def require_messages_only(refusal: RefusedError) -> None:
 
 
 def show_descendants(descendants: Sequence[Descendant]) -> None:
-    _say("The threads that it spawned go with it:")
+    _say("The sessions that it spawned go with it:")
     for each in descendants:
         _say(f"- {short_id(each.thread_id)} {each.name or ''}")
 

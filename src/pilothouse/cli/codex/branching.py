@@ -18,7 +18,7 @@ _OPTIONS = (
         "--provider",
         metavar="NAME",
         help="The model provider that gets the history. It is needed when Codex's default is not "
-        "the thread's own.",
+        "the session's own.",
     ),
     click.option(
         "--history",

@@ -42,9 +42,9 @@ from pilothouse.text import one_line, printable
 @click.option(
     "--cwd",
     type=TypedPath(readable=False),
-    help="Work here, not in the thread's own folder. With --worktree, make it here.",
+    help="Work here, not in the session's own folder. With --worktree, make it here.",
 )
-@click.option("--fresh", is_flag=True, help="Make a new branch even if the thread has one.")
+@click.option("--fresh", is_flag=True, help="Make a new branch even if the session has one.")
 @click.option(
     "--at-turn",
     metavar="TURN",
@@ -68,9 +68,9 @@ async def continue_(
     history: HistoryKind | None,
     as_json: bool,
 ) -> None:
-    """Branch a thread, and print its chat's key.
+    """Branch a session, and print its chat's key.
 
-    The thread itself is never resumed or changed. If it has branches that have all of it, this
+    The session itself is never resumed or changed. If it has branches that have all of it, this
     gives the one that was used last.
     """
     found = await locate_any(client, thread, host, home, to_act=True)
@@ -102,7 +102,7 @@ async def continue_(
         words = shlex.join(["chats", "move", short_id(chat.key), str(named)])
         aside(one_line(f"To take it there, with its turns: {program()} {words}"))
     elif chat.newer_than_branch:
-        aside("Add `--fresh` for a branch of the thread as it is now.")
+        aside("Add `--fresh` for a branch of the session as it is now.")
     if await _is_read_only_beside_source(client, found, chat):
         aside("Add `--worktree` for a branch that can write, in a folder of its own.")
     aside(f"Talk to it with: {program()} chat {short_id(chat.key)}")
@@ -117,7 +117,7 @@ async def continue_(
 async def branches(
     client: Client, thread: str, host: str | None, home: str | None, as_json: bool
 ) -> None:
-    """List a thread's branches, the last used first."""
+    """List a session's branches, the last used first."""
     found = await locate_any(client, thread, host, home)
     chats, usual = await branches_of(client, found["host_id"], found["thread"], home), None
     try:

@@ -23,11 +23,11 @@ from pilothouse.text import one_line
         "pilothouse codex sessions --running",
     )
 )
-@click.option("--search", metavar="TEXT", help="Only threads with this in their title.")
-@click.option("--running", is_flag=True, help="Only threads that are seen to be running.")
+@click.option("--search", metavar="TEXT", help="Only sessions with this in their title.")
+@click.option("--running", is_flag=True, help="Only sessions that are seen to be running.")
 @hosts.only_option
 @click.option(
-    "--limit", type=click.IntRange(1, 100), default=50, help="Rows a host; 50 by default."
+    "--limit", type=click.IntRange(1, 100), default=50, help="Rows for each machine; 50 by default."
 )
 @hosts.cursor_option
 @json_option
@@ -41,13 +41,13 @@ async def sessions(
     cursor: str | None,
     as_json: bool,
 ) -> None:
-    """List threads, newest activity first."""
+    """List Codex's sessions by machine, newest activity first."""
     ask = partial(client.list_threads, search=search, running=running, limit=limit, cursor=cursor)
     ask = partial(ask, host_id=await hosts.chosen(client, host, cursor))
     if as_json:
         await hosts.print_as_json(ask)
         return
-    command, if_empty = ["sessions", "--limit", str(limit)], "No threads yet."
+    command, if_empty = ["sessions", "--limit", str(limit)], "No sessions yet."
     if search:
         command, if_empty = [*command, "--search", search], "No title matches."
     if running:
@@ -64,9 +64,9 @@ async def sessions(
 async def why(
     client: Client, thread: str, host: str | None, home: str | None, as_json: bool
 ) -> None:
-    """Say why a thread is not listed."""
+    """Say why a session is not listed."""
     if not thread.strip():
-        raise click.UsageError("THREAD is empty. Give a thread's id, or a start or end of it.")
+        raise click.UsageError("SESSION is empty. Give a session's id, or a start or end of it.")
     host_id = await client.resolve_host(host) if host else LOCAL_HOST_ID
     found = await client.why_unlisted(thread, host_id=host_id, home_id=home)
     if found.cause == "unknown" and not host:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import click
 
+from pilothouse.cli.arguments.options import machine_option
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex.progress import progress
 from pilothouse.cli.terminal.listing import table
@@ -23,13 +24,13 @@ _IN_ORDER_SECONDS = 0.3  # If all hosts answer this soon, they come in their usu
 
 Query: TypeAlias = Callable[..., Awaitable[list[Host]]]
 
-only_option = click.option("--host", metavar="ID", help="Only this host, by its id or its name.")
-cursor_option = click.option("--cursor", help="Go on from an earlier page. Needs --host.")
+only_option = machine_option(help="Only this machine, by its name or its id.")
+cursor_option = click.option("--cursor", help="Go on from an earlier page. Needs --machine.")
 
 
 async def chosen(client: Client, host: str | None, cursor: str | None) -> str | None:
     if cursor and not host:
-        raise click.UsageError("--cursor needs --host, since a cursor belongs to one host.")
+        raise click.UsageError("--cursor needs --machine, since a cursor belongs to one machine.")
     return await client.resolve_host(host) if host else None
 
 
@@ -54,7 +55,7 @@ async def print_each(query: Query, *, if_empty: str, command: Sequence[str]) -> 
         shown.add(host.host_id)
         _explain(host, if_empty)
         if host.next_cursor:
-            place = ["--host", short_host_id(host.host_id), "--cursor", host.next_cursor]
+            place = ["--machine", short_host_id(host.host_id), "--cursor", host.next_cursor]
             aside(printable(f"More: {program()} codex {shlex.join([*command, *place])}"))
 
     def arrived(host: Host) -> None:
@@ -75,10 +76,12 @@ def _explain(host: Host, if_empty: str) -> None:
     for home in host.homes:
         if home.error:
             complain(
-                one_line(f'The threads of the home "{home.id}" are left out. {home.error.message}')
+                one_line(
+                    f'The sessions of the Codex home "{home.id}" are left out. {home.error.message}'
+                )
             )
     if host.indexing:
-        aside("Still indexing, so older threads may be missing. Try again shortly.")
+        aside("Still indexing, so older sessions may be missing. Try again shortly.")
 
 
 async def _once_indexed(hosts: list[Host], query: Query) -> list[Host]:
@@ -86,7 +89,7 @@ async def _once_indexed(hosts: list[Host], query: Query) -> list[Host]:
     if not any(map(is_indexing, hosts)):
         return hosts
     deadline = time.monotonic() + click.get_current_context().params["timeout"] / 1000
-    with progress("Indexing threads, about half a minute for 10,000 ..."):
+    with progress("Indexing sessions, about half a minute for 10,000 ..."):
         while any(map(is_indexing, hosts)) and time.monotonic() < deadline:
             await asyncio.sleep(INDEXING_POLL_SECONDS)
             hosts = [(await query(host_id=h.host_id))[0] if is_indexing(h) else h for h in hosts]

@@ -8,6 +8,7 @@ from typing import TypedDict
 import click
 
 from pilothouse.cli.arguments.naming import host_named, require_home
+from pilothouse.cli.arguments.options import machine_option
 from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
@@ -25,15 +26,13 @@ TEMPORARY = (
 
 _ITEMS_PER_PAGE = 200
 
-thread_argument = click.argument("thread")
-host_option = click.option(
-    "--host", metavar="ID", help="The thread's host, if not any that has it."
-)
-acting_host_option = click.option(
-    "--host", metavar="ID", help="Act on this machine, by its id or name, not on the gateway's."
+thread_argument = click.argument("thread", metavar="SESSION")
+host_option = machine_option(help="The session's machine, if not any that has it.")
+acting_host_option = machine_option(
+    help="Act on this machine, by its name or id, not on the gateway."
 )
 archived_option = click.option(
-    "--archived", is_flag=True, help="The thread may be an archived one."
+    "--archived", is_flag=True, help="The session may be an archived one."
 )
 
 
@@ -104,7 +103,7 @@ async def chat_or_thread(
 def place_options(found: Located) -> list[str]:
     """Give the options with which another command finds the same host and home."""
     host_id, home_id = found["host_id"], found["home_id"]
-    host = ["--host", short_host_id(host_id)] if host_id != LOCAL_HOST_ID else []
+    host = ["--machine", short_host_id(host_id)] if host_id != LOCAL_HOST_ID else []
     return [*host, *(["--home", home_id] if home_id else [])]
 
 
@@ -137,5 +136,6 @@ async def locate_to_act(client: Client, thread: str, host: str | None, home: str
         (n.display_name for n in await client.list_nodes() if n.host_id == host_id), host_id
     )
     raise RefusedError(
-        Reason.NOT_FOUND, f"That thread is on {name}. To act there, add: --host {shlex.quote(name)}"
+        Reason.NOT_FOUND,
+        f"That session is on {name}. To act there, add: --machine {shlex.quote(name)}",
     )

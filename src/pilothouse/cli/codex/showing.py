@@ -76,9 +76,9 @@ async def show(
     archived: bool,
     as_json: bool,
 ) -> None:
-    """Print a thread's transcript, oldest first.
+    """Print a session's transcript, oldest first.
 
-    THREAD may also be a sub-agent, or a thread of `codex exec`, though neither is listed.
+    SESSION may also be a sub-agent, or a session of `codex exec`, though neither is listed.
     """
     if follow and item:
         raise click.UsageError("--follow cannot go with --item, since one item gains no more.")
@@ -108,7 +108,7 @@ async def show(
         print_json({**place, "items": items[::-1], "agents": agents})
         return
     if not items:
-        aside("This thread has no messages.")
+        aside("This session has no messages.")
     print_turns(items, reader.turns.values(), folded)
     sub_agents.print_tree(found, agents)
     if not item:

@@ -25,7 +25,7 @@ async def steer(
 ) -> None:
     """Add a message to a turn on a shared App Server.
 
-    It never starts a turn, and approvals stay with the thread's own client.
+    It never starts a turn, and approvals stay with the session's own client.
     """
     if not (message := " ".join(words)).strip():
         raise click.UsageError("The MESSAGE is empty. Write something to add.")

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from pilothouse.cli.arguments.moments import epoch_ms
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import Renamed, example, json_option, machine_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.terminal.style import aside, short_id, styled
 from pilothouse.client.client import Client
@@ -22,11 +22,18 @@ _ENTRIES_PER_PAGE = 1000
 @click.command(
     epilog=example(
         "pilothouse audit --since 2h",
-        "pilothouse audit --host Server --thread 5e1f09ac --until 2026-03-01",
+        "pilothouse audit --machine Server --session 5e1f09ac --until 2026-03-01",
     )
 )
-@click.option("--host", metavar="ID", help="Only this host, by its id or its name.")
-@click.option("--thread", metavar="THREAD", help="Only this thread and its branches.")
+@machine_option(help="Only this machine, by its name or its id.")
+@click.option(
+    "--session",
+    "--thread",
+    "thread",
+    cls=Renamed,
+    metavar="SESSION",
+    help="Only this session and its branches.",
+)
 @click.option("--since", metavar="TIME", help="Nothing before this.")
 @click.option("--until", metavar="TIME", help="Nothing after this. A date includes its day.")
 @click.option(
@@ -46,7 +53,7 @@ async def audit(
     """Show who did what, where and when, oldest first.
 
     TIME is a local date or time, such as 2026-03-01 or '2026-03-01 14:30', or how long ago, such
-    as 30m, 2h or 3d. THREAD is a thread's id, or any start or end of it.
+    as 30m, 2h or 3d. SESSION is a session's id, or any start or end of it.
     """
     start, end = epoch_ms(since), epoch_ms(until, end_of_day=True)
     if start is not None and end is not None and start > end:
@@ -87,9 +94,9 @@ def _lines(entry: AuditEntry) -> Iterator[str]:
         facts.append(f"on {entry.host_label or short_host_id(entry.host_id)}")
     thread = short_id(entry.source_thread_id or entry.thread_id or "")
     if entry.title:
-        facts.append(f'in "{entry.title}"' + (f" (thread {thread})" if thread else ""))
+        facts.append(f'in "{entry.title}"' + (f" (session {thread})" if thread else ""))
     elif thread:
-        facts.append(f"in thread {thread}")
+        facts.append(f"in session {thread}")
     yield f"  {one_line(', '.join(facts))}"
     if entry.cwd:
         yield f"  Folder: {one_line(revealed(entry.cwd))}"

@@ -6,7 +6,7 @@ import shlex
 
 import click
 
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import example, json_option, machine_option
 from pilothouse.cli.arguments.remote import Command, print_done, print_json, with_client
 from pilothouse.cli.terminal.style import aside
 from pilothouse.client.client import Client
@@ -27,26 +27,26 @@ def _redirected_on_a_node(command: Command) -> Command:
             from pilothouse.node.machine import identity
 
             if membership := identity.recall(state):
-                words = filter(None, ["away", arguments["switch"], "--host", membership.name])
+                words = filter(None, ["away", arguments["switch"], "--machine", membership.name])
                 raise ConnectionFailedError(
-                    "This machine is a node. Use the switch in its gateway's page, or run this on "
-                    f"the gateway's machine: pilothouse {shlex.join(words)}"
+                    "This machine is not the gateway. Use the switch in the page, or run this on "
+                    f"the gateway: pilothouse {shlex.join(words)}"
                 )
         command(**arguments)
 
     return run
 
 
-@click.command(epilog=example("pilothouse away on", "pilothouse away off --host Server"))
+@click.command(epilog=example("pilothouse away on", "pilothouse away off --machine Server"))
 @click.argument("switch", type=click.Choice(["on", "off"]), required=False)
-@click.option("--host", metavar="ID", help="A node, by its id or its name.")
+@machine_option(help="Another machine, by its name or its id.")
 @json_option
 @_redirected_on_a_node
 @with_client()
 async def away(client: Client, switch: str | None, host: str | None, as_json: bool) -> None:
     """Have terminals' approvals come here, or hand them back.
 
-    It needs the hook: see `pilothouse hook`. With neither on nor off, show each host.
+    It needs the hook: see `pilothouse hook`. With neither on nor off, show each machine.
     """
     host_id = await client.resolve_host(host) if host else None
     if switch is None:
@@ -70,7 +70,7 @@ async def _hosts(client: Client, only: str | None) -> list[Away]:
     if only and not hosts:
         raise RefusedError(
             Reason.NODE_OFFLINE,
-            "That host is offline, or does not allow control. See `pilothouse nodes list`.",
+            "That machine is offline, or does not allow control. See `pilothouse nodes list`.",
         )
     return hosts
 

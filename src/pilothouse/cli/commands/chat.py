@@ -10,7 +10,7 @@ import click
 
 from pilothouse.cli.arguments.images import read_images
 from pilothouse.cli.arguments.naming import chat_named, host_named
-from pilothouse.cli.arguments.options import TypedPath, example
+from pilothouse.cli.arguments.options import TypedPath, example, machine_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import new_chat
 from pilothouse.cli.chatting.chat_host import (
@@ -35,7 +35,7 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
 @click.command(
     epilog=example(
         "pilothouse chat",
-        "pilothouse chat --host Server",
+        "pilothouse chat --machine Server",
         "pilothouse chat 7c41d2be",
         'pilothouse chat 7c41d2be "Now add a test"',
         'pilothouse chat 7c41d2be "Then the docs" --queue',
@@ -55,13 +55,13 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
 @click.option("--steer", is_flag=True, help="Add MESSAGE to the turn that is running.")
 @click.option("--queue", is_flag=True, help="If a turn is running, leave MESSAGE to run after it.")
 @click.option("--stop", is_flag=True, help="Stop the turn that is running.")
-@click.option("--host", metavar="ID", help="Start the new chat on this machine, not the gateway's.")
+@machine_option(help="Start the new chat on this machine, not on the gateway.")
 @click.option(
     "--home",
     metavar="HOME",
     type=lambda typed: typed.strip().lower(),
-    help="For a new chat: `agent` makes an ordinary one, and `user`, or a home's id, a supervised "
-    "one there. With a source thread as KEY: its home, if several have it.",
+    help="For a new chat: `user` for your own Codex, a Codex home's id, or `agent` for a separate "
+    "Codex. With a session as KEY: its Codex home, if several have it.",
 )
 @click.option(
     "--run-id", metavar="ID", help="MESSAGE runs only once, however often it has this id."
@@ -87,8 +87,8 @@ async def chat(
     turn that is running, and goes on until Ctrl-D. Ctrl-C stops a turn. The message
     `/codex help` lists the slash commands.
 
-    KEY is the chat's key or its source thread's id, or a unique start or end of either.
-    With no KEY it starts a new chat, and asks for its home, folder and model.
+    KEY is the chat's key or the id of the session that it was made from, or a unique start or end
+    of either. With no KEY it starts a new chat, and asks which Codex, folder and model to use.
     """
     message = " ".join(words) if words else None
     has_message, is_new = message is not None, key is None
@@ -98,7 +98,7 @@ async def chat(
         "--stop takes no MESSAGE.": stop and has_message,
         "--steer cannot go with --queue.": steer and queue,
         "--stop needs a KEY.": stop and is_new,
-        "--host is for a new chat, with no KEY.": host and not is_new,
+        "--machine is for a new chat, with no KEY.": host and not is_new,
         "--run-id needs a MESSAGE, and cannot go with --steer.": run_id
         and (steer or not has_message),
     }

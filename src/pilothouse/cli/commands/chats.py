@@ -5,7 +5,14 @@ from functools import partial
 import click
 
 from pilothouse.cli.arguments.naming import chat_named, folder_on, host_named
-from pilothouse.cli.arguments.options import TypedPath, example, home_option, json_option
+from pilothouse.cli.arguments.options import (
+    Renamed,
+    TypedPath,
+    example,
+    home_option,
+    json_option,
+    machine_option,
+)
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting import background, runs
 from pilothouse.cli.chatting.new_chat import AGENT, home_named
@@ -15,7 +22,7 @@ from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
-from pilothouse.protocol.chat import HistoryKind
+from pilothouse.protocol.chat import Chat, HistoryKind
 from pilothouse.text import one_line, printable
 
 _key_argument = click.argument("key")
@@ -23,23 +30,24 @@ _key_argument = click.argument("key")
 
 @click.group(epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."))
 def chats() -> None:
-    """List, make, branch, move, hand back and tidy chats.
+    """List, make, branch, hand back, archive and delete chats.
 
-    KEY is a chat's key or its source thread's id, or a unique start or end of either.
+    KEY is a chat's key or the id of the session that it was made from, or a unique start or end of
+    either.
     """
 
 
 @chats.command(name="list", epilog=example("pilothouse chats list --search parser"))
 @click.option("--search", metavar="TEXT", help="Only chats with this in their name.")
-@click.option("--hidden", is_flag=True, help="Include the hidden chats.")
+@click.option("--archived", "--hidden", cls=Renamed, is_flag=True, help="Include archived chats.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=50, help="Rows; 50 by default.")
 @json_option
 @with_client()
 async def list_(
-    client: Client, search: str | None, hidden: bool, limit: int, as_json: bool
+    client: Client, search: str | None, archived: bool, limit: int, as_json: bool
 ) -> None:
     """List chats, newest activity first."""
-    found = await client.list_chats(search=search, limit=limit, include_hidden=hidden)
+    found = await client.list_chats(search=search, limit=limit, include_hidden=archived)
     if as_json:
         print_json(found)
     elif found.sessions:
@@ -48,8 +56,8 @@ async def list_(
             aside("There are more. Raise `--limit`, or use `--search`.")
     else:
         click.echo("No name matches." if search else f"No chats. Start one with: {program()} chat")
-        if not hidden and (await client.list_chats(search=search, include_hidden=True)).sessions:
-            aside("Add `--hidden` to see the hidden ones.")
+        if not archived and (await client.list_chats(search=search, include_hidden=True)).sessions:
+            aside("Add `--archived` to see the archived ones.")
 
 
 @chats.command(
@@ -61,12 +69,13 @@ async def list_(
     metavar="FOLDER",
     help="Work here, not in the machine's default folder.",
 )
-@click.option("--host", metavar="ID", help="Run it on this machine, not on the gateway's.")
+@machine_option(help="Run it on this machine, not on the gateway.")
 @click.option("--model", metavar="MODEL", help="One of the models that Codex lists.")
 @click.option(
     "--home",
     metavar="HOME",
-    help="`agent` makes an ordinary chat. `user`, or a home's id, makes a supervised one there.",
+    help="`user` for your own Codex, a Codex home's id, or `agent` for a separate Codex, which is "
+    "the default.",
 )
 @json_option
 @with_client()
@@ -78,7 +87,7 @@ async def new(
     home: str | None,
     as_json: bool,
 ) -> None:
-    """Make a chat, by default an ordinary one, and print its key."""
+    """Make a chat, and print its key."""
     host_id = await host_named(client, host)
     folder = folder_on(host_id, cwd) if cwd else None
     place = await home_named(client, host_id, home or AGENT)
@@ -105,18 +114,47 @@ async def rename(
     print_done(f"Its name is now: {one_line((await client.get_chat(key)).display_name)}", as_json)
 
 
-@chats.command(epilog=example("pilothouse chats hide 7c41d2be"))
+@chats.command(epilog=example("pilothouse chats archive 7c41d2be"))
 @_key_argument
 @home_option
-@click.option("--undo", is_flag=True, help="Put it back in the list.")
+@json_option
+@with_client()
+async def archive(client: Client, key: str, home: str | None, as_json: bool) -> None:
+    """Take a chat out of the lists, until you restore it.
+
+    Its work is not stopped, and its session in Codex is not archived.
+    """
+    await _set_archived(client, key, home, as_json, archived=True)
+
+
+@chats.command(epilog=example("pilothouse chats unarchive 7c41d2be"))
+@_key_argument
+@home_option
+@json_option
+@with_client()
+async def unarchive(client: Client, key: str, home: str | None, as_json: bool) -> None:
+    """Restore an archived chat."""
+    await _set_archived(client, key, home, as_json, archived=False)
+
+
+@chats.command(hidden=True, epilog=example("pilothouse chats hide 7c41d2be"))
+@_key_argument
+@home_option
+@click.option("--undo", is_flag=True, help="Restore it.")
 @json_option
 @with_client()
 async def hide(client: Client, key: str, home: str | None, undo: bool, as_json: bool) -> None:
-    """Take a chat out of the list, and keep it."""
+    """The former name of `archive` and, with --undo, of `unarchive`."""
+    await _set_archived(client, key, home, as_json, archived=not undo)
+
+
+async def _set_archived(
+    client: Client, key: str, home: str | None, as_json: bool, *, archived: bool
+) -> None:
     key = (await chat_named(client, key, home)).key
-    await client.hide_chat(key, hidden=not undo)
-    hidden = f"Hidden. To undo that: {program()} chats hide {short_id(key)} --undo"
-    print_done("It is back in the list." if undo else hidden, as_json)
+    await client.hide_chat(key, hidden=archived)
+    undo = f"{program()} chats unarchive {short_id(key)}"
+    print_done(f"Archived. To restore it: {undo}" if archived else "Restored.", as_json)
 
 
 @chats.command(epilog=example("pilothouse chats turns 7c41d2be"))
@@ -262,7 +300,7 @@ async def background_(
 @json_option
 @with_client()
 async def release(client: Client, key: str, home: str | None, yes: bool, as_json: bool) -> None:
-    """Hand a chat's thread back, and print its `codex resume` command.
+    """Hand a chat back, and print its `codex resume` command.
 
     That ends its background commands, sub-agents and goal. Turns that you take there appear in
     the chat. Quit that Codex to go on here.
@@ -276,22 +314,8 @@ async def release(client: Client, key: str, home: str | None, yes: bool, as_json
         print_json(released)
     else:
         background.show("Ended:", released.ended)
-        aside(f"The thread is free. On {one_line(released.host_label)}, run:")
+        aside(f"The session is handed back. On {one_line(released.host_label)}, run:")
         click.echo(printable(released.command))
-
-
-@chats.command(epilog=example("pilothouse chats discard 7c41d2be"))
-@_key_argument
-@home_option
-@yes_option
-@json_option
-@with_client()
-async def discard(client: Client, key: str, home: str | None, yes: bool, as_json: bool) -> None:
-    """Drop a supervised chat that never started or lost its thread."""
-    chat = await chat_named(client, key, home)
-    await confirm(f'Discard "{chat.display_name}" and its messages for good?', yes=yes)
-    await client.discard_chat(chat.key)
-    print_done("Discarded.", as_json)
 
 
 @chats.command(epilog=example("pilothouse chats delete 7c41d2be"))
@@ -301,10 +325,35 @@ async def discard(client: Client, key: str, home: str | None, yes: bool, as_json
 @json_option
 @with_client()
 async def delete(client: Client, key: str, home: str | None, yes: bool, as_json: bool) -> None:
-    """Delete an ordinary chat and its messages, for good."""
+    """Delete a chat and its messages, for good.
+
+    Your sessions in Codex stay as they are. So a chat that is stored in Codex can be deleted only
+    if it never started, or once its session there is archived or gone.
+    """
     chat = await chat_named(client, key, home)
-    if not chat.model_locked:  # The gateway refuses that, so there is nothing to ask.
-        also = "A thread that it made in the agent's home goes too, with turns taken in a terminal."
-        await confirm(f'Delete "{chat.display_name}" and its messages for good?', also, yes=yes)
-    await client.delete_chat(chat.key)
+    if chat.model_locked:
+        await _confirm_deletion(chat, "Your sessions in Codex stay as they are.", yes=yes)
+        await client.discard_chat(chat.key)
+    else:
+        also = "All that Pilothouse stores of it goes, even turns taken in a terminal."
+        await _confirm_deletion(chat, also, yes=yes)
+        await client.delete_chat(chat.key)
     print_done("Deleted.", as_json)
+
+
+@chats.command(hidden=True, epilog=example("pilothouse chats discard 7c41d2be"))
+@_key_argument
+@home_option
+@yes_option
+@json_option
+@with_client()
+async def discard(client: Client, key: str, home: str | None, yes: bool, as_json: bool) -> None:
+    """As `delete`, but only for a chat that is stored in Codex."""
+    chat = await chat_named(client, key, home)
+    await _confirm_deletion(chat, yes=yes)
+    await client.discard_chat(chat.key)
+    print_done("Deleted.", as_json)
+
+
+async def _confirm_deletion(chat: Chat, effect: str = "", *, yes: bool) -> None:
+    await confirm(f'Delete "{chat.display_name}" and its messages for good?', effect, yes=yes)

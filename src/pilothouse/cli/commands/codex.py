@@ -27,7 +27,7 @@ _MODULES = {
     epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"),
 )
 def codex() -> None:
-    """Find, read, answer, branch and archive Codex threads.
+    """Find, read, answer, branch and archive Codex's sessions.
 
-    THREAD is a thread's id, or any unique start or end of it.
+    SESSION is a session's id, or any unique start or end of it.
     """

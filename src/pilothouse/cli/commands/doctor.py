@@ -22,11 +22,13 @@ _COLOURS = {"ok": "green", "note": "yellow", "fail": "red", "+": "green", "-": "
 
 
 @click.command(epilog=example("pilothouse doctor", "pilothouse doctor --fix"))
-@click.option("--fix", is_flag=True, help="First move the old supervisor plugin's settings.")
+@click.option(
+    "--fix", is_flag=True, help="First move the settings of OpenClaw's old codex-supervisor plugin."
+)
 @json_option
 @unchecked_config_option
 def doctor(fix: bool, as_json: bool, config: Path | None) -> None:
-    """Check the configuration, Codex, the database and the nodes.
+    """Check the configuration, Codex, the database and the machines.
 
     It exits with 1 if a check fails. What --json prints holds no secret.
     """

@@ -31,11 +31,12 @@ _FOR_A_READER, _FOR_A_SCRIPT = 10, 20
     "--limit",
     type=click.IntRange(1, MOST_AT_ONCE),
     metavar="N",
-    help=f"Results a page; {_FOR_A_READER} by default. With --json, {_FOR_A_SCRIPT} of each host.",
+    help=f"Results a page; {_FOR_A_READER} by default. With --json, {_FOR_A_SCRIPT} of each "
+    "machine.",
 )
 @click.option("--page", type=click.IntRange(1), default=1, metavar="N", help="A later page.")
 @hosts.cursor_option
-@click.option("--no-wait", is_flag=True, help="Do not wait for a host that is still indexing.")
+@click.option("--no-wait", is_flag=True, help="Do not wait for a machine that is still indexing.")
 @json_option
 @with_client(timeout_ms=75_000)
 async def find(
@@ -56,7 +57,7 @@ async def find(
 
     \b
       in:prompt  in:reply  in:command  in:output  in:file  is:archived
-      project:NAME  host:NAME  model:NAME  before:2026-03-01  after:2026-03-01
+      project:NAME  machine:NAME  model:NAME  before:2026-03-01  after:2026-03-01
     """
     text = checked(" ".join(query))
     size = limit or (_FOR_A_SCRIPT if as_json else _FOR_A_READER)
@@ -66,7 +67,7 @@ async def find(
     if as_json:
         print_json({"hosts": [replace(each, sessions=each.sessions[start:]) for each in answers]})
     else:
-        given = {"--host": host, "--cursor": cursor, "--limit": limit, "--page": page + 1}
+        given = {"--machine": host, "--cursor": cursor, "--limit": limit, "--page": page + 1}
         onward = [str(word) for option in given.items() if option[1] for word in option]
         _print_page(answers, text, slice(start, end), onward)
     if search.is_interrupted:
@@ -78,7 +79,7 @@ def _print_page(answers: list[Host], query: str, page: slice, onward: list[str])
     if shown := found[page]:
         click.echo("\n\n".join("\n".join(results.lines(each, query)) for each in shown))
     elif not answers:
-        click.echo(f"No machine fits that host: filter. `{program()} nodes list` names them.")
+        click.echo(f"No machine fits that filter. `{program()} nodes list` names them.")
     else:
         hosts.require_an_answer(answers)
         click.echo("There are no more results." if found else "No session has that.")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def homes() -> None:
     """Use more Codex homes, such as one for each login.
 
-    These commands work on this machine's configuration, which a running gateway or node follows.
+    These commands work on this machine's configuration, which a running Pilothouse follows.
     """
 
 
@@ -32,7 +32,7 @@ def homes() -> None:
 @json_option
 @config_option
 def list_(as_json: bool, config: Path | None) -> None:
-    """List the homes, and say whether their folders are there."""
+    """List the Codex homes, and say whether their folders are there."""
     from pilothouse.cli.homes_file import HomesFile
 
     found = HomesFile(config).homes
@@ -76,13 +76,16 @@ def add(
         return
     click.echo(one_line(f'Added {home.folder} as "{home.id}", in {file.path}.'))
     if StateFolder.default().membership.exists():
-        aside("It needs no restart. This node shares its threads with the gateway.")
+        aside("It needs no restart. This machine shares its sessions with the gateway.")
     elif is_demo_running():
         aside(f"The demo does not use it. Stop that, and run `{program()} serve`.")
     else:
         aside(f"It needs no restart. Start a chat there with: {program()} chat --home {home.id}")
     if _has_hook(file.homes[0]) and not _has_hook(home):
-        aside(f"The approval hook is not in this home yet. Add it with: {program()} hook install")
+        aside(
+            f"The approval hook is not in this Codex home yet. "
+            f"Add it with: {program()} hook install"
+        )
 
 
 @homes.command(epilog=example("pilothouse homes remove work"))
@@ -91,15 +94,15 @@ def add(
 @json_option
 @config_option
 def remove(home_id: str, yes: bool, as_json: bool, config: Path | None) -> None:
-    """Stop using a home. Nothing in its folder is changed."""
+    """Stop using a Codex home. Nothing in its folder is changed."""
     from pilothouse.cli.homes_file import HomesFile
 
     home = HomesFile(config).removable(home_id)
     effect = (
-        f"Nothing in {home.folder} is changed. Its threads leave the list, and its chats stop: "
+        f"Nothing in {home.folder} is changed. Its sessions leave the list, and its chats stop: "
         "they can only be read until it is back."
     )
-    asyncio.run(confirm(f'Remove the home "{home.id}"?', effect, yes=yes))
+    asyncio.run(confirm(f'Remove the Codex home "{home.id}"?', effect, yes=yes))
     file = HomesFile(config)  # It may have been edited while we asked.
     file.remove(home.id)
     if as_json:

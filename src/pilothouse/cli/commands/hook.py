@@ -99,7 +99,7 @@ def _usable(path: Path | None) -> "Config | None":
     try:
         return _loaded(path)
     except PilothouseError as error:
-        complain(one_line(f"Only the default home is known. {error}"))
+        complain(one_line(f"Only the default Codex home is known. {error}"))
         return None
 
 
@@ -144,7 +144,7 @@ def _changed(change: "Change", done: str, same: str) -> JsonObject:
 
 def _print(report: JsonObject, *, heading: bool) -> None:
     if heading:
-        click.echo(styled(f"Home {report['id']}", bold=True))
+        click.echo(styled(f"Codex home {report['id']}", bold=True))
     for line in (diff := report.get("diff", ())):
         click.echo(styled(revealed(line), _COLOURS.get(line[:1])))
     click.echo(revealed("\n" * bool(diff) + report["message"] + "\n" * heading))

@@ -15,7 +15,7 @@ from pilothouse.client.client import Client
 async def inbox(client: Client, as_json: bool) -> None:
     """List the approvals and questions that wait.
 
-    They are from every host, oldest first. A terminal session's are here while Away is on.
+    They are from every machine, oldest first. A terminal session's are here while Away is on.
     """
     requests = await waiting_requests(client)
     if as_json:

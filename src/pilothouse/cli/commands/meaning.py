@@ -26,7 +26,7 @@ def meaning() -> None:
     """Also find sessions that say it in other words.
 
     A small model does that on this machine, and no text leaves it. Turn it on at each machine that
-    should have it. A running gateway or node follows without a restart.
+    should have it. A running Pilothouse follows without a restart.
     """
 
 
@@ -59,7 +59,7 @@ def on(model: Path | None, yes: bool, config: Path | None) -> None:
         raise PilothouseError(f"{fault} Name another folder with --model.")
     setting.turn_on(model)
     click.echo(one_line(f"Search by meaning is on, with the model in {folder}."))
-    aside(f"Threads are read in the background. See how far with: {program()} meaning status")
+    aside(f"Sessions are read in the background. See how far with: {program()} meaning status")
 
 
 @meaning.command(epilog=example("pilothouse meaning off"))
@@ -80,7 +80,7 @@ def off(config: Path | None) -> None:
 @json_option
 @config_option
 def status(as_json: bool, config: Path | None) -> None:
-    """Say whether it is on, whether the model works, and how many threads it has read."""
+    """Say whether it is on, whether the model works, and how many sessions it has read."""
     from pilothouse.cli.meaning_setting import MeaningSetting
     from pilothouse.search.meaning import hub
 
@@ -97,7 +97,7 @@ def status(as_json: bool, config: Path | None) -> None:
         print_json({"on": True, "model": str(folder), "done": done, "total": total, "fault": fault})
     else:
         click.echo(one_line(f"Search by meaning is on, with the model in {folder}."))
-        click.echo(f"It has read {done:,} of the {total:,} threads that are indexed.")
+        click.echo(f"It has read {done:,} of the {total:,} sessions that are indexed.")
         if fault:
             raise PilothouseError(fault)
     if fault:

@@ -9,13 +9,13 @@ from pilothouse.cli.arguments.options import config_option, example
 from pilothouse.errors import PilothouseError
 from pilothouse.state import StateFolder
 
-_TITLES = "Title unnamed threads by the start of their first prompt."
+_TITLES = "Title unnamed sessions by the start of their first prompt."
 _SEARCH = "Let the gateway search all sessions here, and read those that it finds."
 
 
 @click.group(epilog=example("pilothouse node run"))
 def node() -> None:
-    """Share this machine's threads with a gateway."""
+    """Share this machine's sessions with a gateway."""
 
 
 @node.command(
@@ -24,7 +24,9 @@ def node() -> None:
 @click.option("--url", metavar="URL", help="The gateway. It is remembered, as the name is.")
 @click.option("--code", metavar="CODE", help="From `pilothouse nodes invite`, for the first run.")
 @click.option("--token", metavar="TOKEN", help="Instead, the gateway's token. It is not kept.")
-@click.option("--name", help="What the gateway calls this machine; by default its host name.")
+@click.option(
+    "--name", help="What the gateway calls this machine; by default its name on the network."
+)
 @click.option(
     "--allow-control",
     is_flag=True,
@@ -67,7 +69,7 @@ def run(
 def share(titles: bool | None, search: bool | None, config: Path | None) -> None:
     """Show or change what this machine shares.
 
-    A node that is running follows the change at once.
+    A running Pilothouse follows the change at once.
     """
     from pilothouse.cli import sharing
     from pilothouse.cli.serving.lifetime import configuration
@@ -75,7 +77,7 @@ def share(titles: bool | None, search: bool | None, config: Path | None) -> None
     state, flags = StateFolder.default(), {sharing.TITLES: titles, sharing.SEARCH: search}
     if state.database.exists() and not state.node_key.exists():
         raise PilothouseError(
-            "This is not a node's state folder. Run that on the machine that has joined or, for "
-            "a gateway, edit sessionCatalog in its configuration."
+            "This machine has not joined a gateway. Run that on one that has or, for a gateway, "
+            "edit sessionCatalog in its configuration."
         )
     sharing.change(state, configuration(state, config), flags)

@@ -14,7 +14,7 @@ from pilothouse.text import one_line
 def nodes() -> None:
     """Pair other machines with this gateway.
 
-    NODE is a node's id, or any unique start or end of it.
+    MACHINE is a machine's name, or any unique start or end of its id.
     """
 
 
@@ -58,7 +58,7 @@ async def list_(client: Client, as_json: bool) -> None:
         click.echo(f"{node.node_id[:8]:10}{seen:11}{versions} {access:9}{name}{note}")
     for request in pending:
         click.echo(styled(f"\n{one_line(request.display_name)} asks to let us:", "yellow"))
-        for ability in request.abilities or ["Know of it. It shares no threads."]:
+        for ability in request.abilities or ["Know of it. It shares no sessions."]:
             click.echo(f"  - {one_line(ability)}")
         click.echo(f"To agree: {program()} nodes approve {request.node_id[:8]}")
         if request.offers_control:
@@ -75,7 +75,7 @@ async def list_(client: Client, as_json: bool) -> None:
 async def approve(client: Client, request: str, as_json: bool) -> None:
     """Approve a machine and the commands that it offers.
 
-    REQUEST is the id of the request or of its node, or any unique start or end of either.
+    REQUEST is the id of the request or of its machine, or any unique start or end of either.
     """
     await client.approve_node(request)
     print_done("Approved.", as_json)
@@ -88,7 +88,7 @@ async def approve(client: Client, request: str, as_json: bool) -> None:
 async def decline(client: Client, request: str, as_json: bool) -> None:
     """Turn a machine's offer of control down, and keep the machine.
 
-    REQUEST is the id of the request or of its node, or any unique start or end of either.
+    REQUEST is the id of the request or of its machine, or any unique start or end of either.
     """
     await client.decline_control(request)
     print_done("Declined control. All else stays as it was.", as_json)
@@ -99,7 +99,7 @@ async def decline(client: Client, request: str, as_json: bool) -> None:
         "pilothouse nodes revoke 4be07c19", "pilothouse nodes revoke Server --control-only"
     )
 )
-@click.argument("node")
+@click.argument("node", metavar="MACHINE")
 @click.option(
     "--control-only",
     is_flag=True,
@@ -117,7 +117,7 @@ async def revoke(client: Client, node: str, control_only: bool, yes: bool, as_js
         effect = f"Its chats' turns stop and Away is turned off there{when}. It can still be read."
         question, done = f"End control of {name}?", f"Ended control of {name}. {effect}"
     else:
-        effect = "Its threads leave the list, and only a new invitation brings it back."
+        effect = "Its sessions leave the list, and only a new invitation brings it back."
         question, done = f"Revoke {name}?", f"Revoked {name}."
     await confirm(question, effect, yes=yes)
     await client.revoke_node(found.host_id, control_only=control_only)

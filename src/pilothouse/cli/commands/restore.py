@@ -52,7 +52,7 @@ def _consequences(ready: "Restore") -> Iterator[str]:
     made = time.localtime(ready.backup.database.stat().st_mtime)
     yield f"This puts the backup of {time.strftime('%Y-%m-%d %H:%M', made)} in {ready.state.path}."
     if going := ready.chats_that_go:
-        yield "These chats are not in it, and go. Their threads stay in Codex:"
+        yield "These chats are not in it, and go. Their sessions stay in Codex:"
         yield from (f"  {one_line(name)}" for name in going[:_MOST_CHATS_NAMED])
         if len(going) > _MOST_CHATS_NAMED:
             yield f"  and {len(going) - _MOST_CHATS_NAMED} more"
@@ -61,13 +61,13 @@ def _consequences(ready: "Restore") -> Iterator[str]:
     else:
         yield "There is no usable record of what was revoked or done since the backup, so:"
         if not ready.is_node:
-            yield "  Its devices must be invited again, and its nodes approved again."
+            yield "  Its devices must be invited again, and its machines approved again."
             yield "  Telegram conversations are detached, and waiting notifications are dropped."
         yield "  Chats lose their queued messages, their grants and any widened permissions."
     if not (ready.is_node or ready.state.token.exists()):
         yield "The backup's token is not used again. The gateway gets a new one."
     if ready.replaces_node_key:
-        yield "This node takes back the key that it had, and with it its identity."
+        yield "This machine takes back the key that it had, and with it its identity."
     if ready.backup.config.exists():
         stays = f"The configuration stays as it is. The backup's is {ready.backup.config}."
         yield stays if ready.keeps_configuration else "The configuration is the backup's."

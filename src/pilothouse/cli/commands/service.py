@@ -13,12 +13,14 @@ from pilothouse.text import revealed
 if TYPE_CHECKING:
     from pilothouse.autostart.managed import ManagedService
 
-_node_option = click.option("--node", is_flag=True, help="The node's service, not the gateway's.")
+_node_option = click.option(
+    "--node", is_flag=True, help="The service of `pilothouse node run`, not the gateway's."
+)
 
 
 @click.group(epilog=example("pilothouse service install"))
 def service() -> None:
-    """Keep a gateway or a node running in the background."""
+    """Keep Pilothouse running in the background."""
 
 
 @service.command(epilog=example("pilothouse service install", "pilothouse service install --node"))
@@ -38,7 +40,7 @@ def install(node: bool, allow_control: bool, config: Path | None) -> None:
     from pilothouse.autostart.job import Job
 
     if allow_control and not node:
-        raise click.UsageError("--allow-control is for a node. Add --node.")
+        raise click.UsageError("--allow-control is for a machine that joins a gateway. Add --node.")
     managed, state = _find(node), StateFolder.default()
     job = Job.as_now(managed.role, state, config, allow_control=allow_control)
     managed.require_usable(config.expanduser() if config else state.config, job)
@@ -69,7 +71,7 @@ def status(node: bool) -> None:
         _say(f"{subject} is not installed. Install it with: {_command('install', node)}")
         raise click.exceptions.Exit(1)
     elif found.gave_up:
-        or_revoked = ", or the gateway revoked or refused this node" * node
+        or_revoked = ", or the gateway revoked or refused this machine" * node
         _say(
             f"{subject} has stopped, because its configuration is wrong{or_revoked}. "
             f"Do what the end of its log says, then: {_command('install', node)}"

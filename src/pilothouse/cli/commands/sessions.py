@@ -3,7 +3,7 @@
 import click
 
 from pilothouse.cli.arguments.naming import project_named
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import example, json_option, machine_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.terminal.listing import session_table
 from pilothouse.cli.terminal.style import aside, warn
@@ -21,7 +21,7 @@ from pilothouse.text import one_line
 @click.option("--inbox", is_flag=True, help="Only those that need you, run or are unread.")
 @click.option("--pinned", is_flag=True, help="Only the pinned ones.")
 @click.option("--project", metavar="NAME", help="Only those of this project.")
-@click.option("--host", metavar="NAME", help="Only those on this machine.")
+@machine_option(help="Only those on this machine.")
 @click.option("--tag", metavar="TAG", help="Only those with this tag.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=30, show_default=True)
 @click.option("--cursor", metavar="CURSOR", help="Go on from the `nextCursor` of --json.")

@@ -13,7 +13,7 @@ from click.core import ParameterSource
 
 from pilothouse import exits
 from pilothouse.cli.arguments.naming import project_named
-from pilothouse.cli.arguments.options import example, home_option, json_option
+from pilothouse.cli.arguments.options import example, home_option, json_option, machine_option
 from pilothouse.cli.arguments.remote import Command, print_json, with_client
 from pilothouse.cli.codex.locating import chat_or_thread
 from pilothouse.cli.codex.progress import progress
@@ -65,7 +65,7 @@ _OPTIONS = (
         "--older-than", metavar="AGE", type=_moment, help="Unused for 30d, 6mo or since 2026-03-01."
     ),
     click.option("--larger-than", metavar="SIZE", type=_bytes, help="Over this size: 500KB, 10MB."),
-    click.option("--host", metavar="ID", help="Only this machine, by its name or its id."),
+    machine_option(help="Only this machine, by its name or its id."),
     click.option("--session", "named", multiple=True, metavar="ID", help="Just this; repeatable."),
     home_option,
     click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing."),

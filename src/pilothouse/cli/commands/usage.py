@@ -6,7 +6,7 @@ from typing import cast
 import click
 
 from pilothouse.cli.arguments.moments import day
-from pilothouse.cli.arguments.options import example, json_option
+from pilothouse.cli.arguments.options import example, json_option, machine_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.terminal import tokens
 from pilothouse.cli.terminal.style import aside, program, styled, warn
@@ -18,7 +18,9 @@ from pilothouse.text import one_line
 _UNITS = (("d", 24 * 60), ("h", 60), ("m", 1))
 _NEARLY_SPENT = 90
 _ROWS = 31
-_NONE = "No limits are known. Codex gives them only with a ChatGPT login, on a host that answers."
+_NONE = (
+    "No limits are known. Codex gives them only with a ChatGPT login, on a machine that answers."
+)
 
 
 @click.command(
@@ -37,7 +39,7 @@ _NONE = "No limits are known. Codex gives them only with a ChatGPT login, on a h
 @click.option("--until", metavar="DAY", help="Tokens up to the end of this day.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Rows a table; 31 by default.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print tokens as CSV.")
-@click.option("--host", metavar="ID", help="Only this host's limits, by its id or its name.")
+@machine_option(help="Only this machine's limits, by its name or its id.")
 @json_option
 @with_client()
 async def usage(
@@ -58,7 +60,7 @@ async def usage(
         await _print_limits(client, host, as_json)
         return
     if host:
-        raise click.UsageError("--host goes only with limits. For tokens, use --by machine.")
+        raise click.UsageError("--machine goes only with limits. For tokens, use --by machine.")
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
     grouping = cast(Grouping, "host" if by == "machine" else by or "day")

@@ -57,8 +57,8 @@ async def wait(
 ) -> None:
     """Block until a session ends or needs you.
 
-    SESSION is a chat's key, or the id of a thread that runs in another Codex, or a unique start
-    or end of either. If only a thread's chat is at work, the thread stands for that chat.
+    SESSION is a chat's key, or the id of a session that runs in another Codex, or a unique start or
+    end of either. If only its branch is at work, a session stands for that branch.
 
     The exit status is 0 if it finished, 1 if it failed or was stopped, 6 if it needs you, and
     124 if the time ran out.

@@ -47,7 +47,7 @@ async def matches_in(
     if not (hits or row):
         raise RefusedError(
             Reason.NOT_FOUND,
-            f"Nothing in that thread matches. `{program()} find` tells which sessions do.",
+            f"Nothing in that session matches. `{program()} find` tells which sessions do.",
         )
     shown = [_place(hit) for hit in row.hits] if row else []
     places = [_place(hit) for hit in hits]
@@ -114,7 +114,7 @@ def _among(results: list[Result], thread: str, home: str | None) -> tuple[Locate
     ]
     if not named:
         return None
-    only(sorted({found["thread"] for found, _ in named}), "thread", thread, "")
+    only(sorted({found["thread"] for found, _ in named}), "session", thread, "")
     return named[0]
 
 

@@ -49,7 +49,8 @@ def gaps(host: Host) -> Iterator[str]:
         yield f"{host.label}: {host.notice}"
     for home in host.homes:
         if home.error:
-            yield f'The home "{home.id}" of {host.label} was not searched. {home.error.message}'
+            place = f'The Codex home "{home.id}" of {host.label}'
+            yield f"{place} was not searched. {home.error.message}"
 
 
 def quoted(query: str) -> str:
@@ -111,7 +112,7 @@ def _forks(row: Row) -> str:
 def _opening(host: Host, row: Row, query: str) -> str:
     words = ["codex", "show", short_id(row.thread_id)]
     if host.host_id != LOCAL_HOST_ID:
-        words += ["--host", short_host_id(host.host_id)]
+        words += ["--machine", short_host_id(host.host_id)]
     if row.source_home_id not in (None, DEFAULT_HOME_ID, AGENT_HOME_ID):
         words += ["--home", row.source_home_id]
     match = quoted(query) if len(query) <= _LONGEST_REPEATED_QUERY else "QUERY"

@@ -46,7 +46,7 @@ def merged(hosts: list[Host]) -> list[Result]:
 
 def indexed_share(host: Host) -> str:
     done = host.progress
-    return f" ({done.done:,} of {done.total:,} threads)" if done and done.total else ""
+    return f" ({done.done:,} of {done.total:,} sessions)" if done and done.total else ""
 
 
 @dataclass

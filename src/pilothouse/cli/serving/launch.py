@@ -71,7 +71,7 @@ async def demo(port: int | None) -> None:
     async with until_stopped(), running_demo(port) as (address, open_thread_id):
         await _invite_and_wait(
             address,
-            "This is a DEMO: real Codex, sample threads and a scripted model.\n"
+            "This is a DEMO: real Codex, sample sessions and a scripted model.\n"
             "It touches nothing of yours, and leaves nothing behind.",
             {
                 "Find a command and its error": ["find", "psql", "transaction"],

@@ -14,7 +14,7 @@ from pilothouse.text import one_line
 
 _MENTION = re.compile(r"(?<!\S)[@$]\S{0,400}\Z")
 _WIDEST_ARGUMENTS = 16  # Any more would leave no room for the help.
-_WHEN_LOCKED = {"never": "(not in a supervised chat) ", "query": "(here it only shows) "}
+_WHEN_LOCKED = {"never": "(not in this chat) ", "query": "(here it only shows) "}
 
 
 def wants_menu(document: Document) -> bool:

@@ -94,7 +94,7 @@ def diff_lines(text: str) -> Iterator[str]:
 def _agent_text(view: ItemView, text: str) -> str:
     """Its text repeats its label, and has the whole id of each sub-agent."""
     for thread_id in view.agent_ids:
-        text = text.replace(f"Thread {thread_id}", f"Sub-agent {short_id(thread_id)}")
+        text = text.replace(f"Sub-agent {thread_id}", f"Sub-agent {short_id(thread_id)}")
     return text.removeprefix(view.label).removeprefix(": ")
 
 

@@ -73,13 +73,13 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
     columns = {
         "KEY": [short_id(chat.key) for chat in chats],
         "UPDATED": [age(chat.updated_at / 1000) for chat in chats],
-        "HOST": [chat.host_label if is_remote(chat) else "local" for chat in chats],
+        "MACHINE": [chat.host_label if is_remote(chat) else "local" for chat in chats],
         "HOME": [chat.source_home_id or _usual_home(chat) for chat in chats],
         "MODEL": [chat.model or "" for chat in chats],
         "FOLDER": [folder_name(chat.cwd) for chat in chats],
     }
     if not any(map(is_remote, chats)):
-        del columns["HOST"]
+        del columns["MACHINE"]
     if not any(map(is_in_further_home, chats)):
         del columns["HOME"]
     heading, lines, room = grid(columns)
@@ -141,9 +141,8 @@ def _name(chat: Chat, width: int) -> str:
         "running": chat.run_id,
         f"{chat.background} alive": chat.background,
         "handed back": chat.handed_back,
-        "locked": chat.model_locked,
         "widened": chat.widened,
-        "hidden": chat.hidden,
+        "archived": chat.hidden,
     }
     marks = "".join(f" [{word}]" for word, holds in states.items() if holds)
     name, variant = one_line(chat.display_name), one_line(f"({chat.variant})")

@@ -59,8 +59,8 @@ _MOST_PAGES_SCANNED = 20
 _ALL_ANSWERS_SECONDS = 28
 _DEEP_POLL_EVERY = 16  # Which is within 30 s.
 _ONLY_MESSAGES = (
-    "This machine runs an older Pilothouse, so only the prompts and replies of its listed threads "
-    "were searched. Upgrade Pilothouse there to search the rest."
+    "It runs an older Pilothouse, so only the prompts and replies of its listed sessions were "
+    "searched. Upgrade Pilothouse there to search the rest."
 )
 _READ_ONLY = node_catalog.Allowed(
     dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)

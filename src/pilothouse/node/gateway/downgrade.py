@@ -11,8 +11,8 @@ from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import OnThread, Operation
 
 _ONLY_MESSAGES = (
-    "That machine runs an older Pilothouse, so this branch has only the source's newest messages, "
-    "and no tool output or images. Upgrade Pilothouse there to make full branches."
+    "That machine runs an older Pilothouse, so this branch has only the original session's newest "
+    "messages, and no tool output or images. Upgrade Pilothouse there to make full branches."
 )
 
 
@@ -31,7 +31,7 @@ async def equivalent(
             if not set(found) <= set(agreed):
                 raise RefusedError(
                     Reason.HAS_DESCENDANTS,
-                    "This thread has spawned threads that you were not shown. Archive it again.",
+                    "This session has sub-agents that you were not shown. Archive it again.",
                     {"descendants": found},
                 )
             return replace(operation, descendants=None)

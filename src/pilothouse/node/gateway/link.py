@@ -29,17 +29,19 @@ _REPLY_SECONDS = 25
 
 # A node's own words may hold anything, so only its code is heard, and these are said instead.
 _REFUSALS: dict[str, str] = {
-    Reason.APP_SERVER_STARTING: "Codex is indexing that machine's threads. Try again shortly.",
-    Reason.APP_SERVER_UNAVAILABLE: "Codex does not work on that machine. See the node's log.",
-    Reason.CODEX_REFUSED: "Codex refused that on its machine. See the node's log.",
-    Reason.AMBIGUOUS_ID: "More than one of its threads matches. Give more of the id.",
+    Reason.APP_SERVER_STARTING: "Codex is indexing that machine's sessions. Try again shortly.",
+    Reason.APP_SERVER_UNAVAILABLE: (
+        "Codex does not work on that machine. See Pilothouse's log there."
+    ),
+    Reason.CODEX_REFUSED: "Codex refused that on its machine. See Pilothouse's log there.",
+    Reason.AMBIGUOUS_ID: "More than one of its sessions matches. Give more of the id.",
     Reason.CONTENT_SEARCH_DISABLED: str(content_search_disabled()),
     Reason.POLICY_BLOCKED: str(refusals.closed_to_agents()),
     Reason.BAD_CURSOR: "That cursor does not continue this request. Start again without it.",
-    Reason.NOT_FOUND: "That machine lists no such thread; it may be archived.",
+    Reason.NOT_FOUND: "That machine lists no such session; it may be archived.",
     Reason.PAGE_TOO_LARGE: "That is over 20 MiB, too large to send. Read it on that machine.",
     Reason.TRANSCRIPT_UNREADABLE: (
-        "Codex on that machine cannot read this thread. `pilothouse codex why` names the cause."
+        "Codex on that machine cannot read this session. `pilothouse codex why` names the cause."
     ),
     **{reason.value: words for reason, words in refusals.WORDS.items()},
 }
@@ -51,7 +53,8 @@ class _Homes(Shape):
 
 def offline() -> RefusedError:
     return RefusedError(
-        Reason.NODE_OFFLINE, "This machine is offline. It comes back when its node runs again."
+        Reason.NODE_OFFLINE,
+        "That machine is offline. It comes back when Pilothouse runs there again.",
     )
 
 
@@ -107,7 +110,7 @@ class NodeLink:
     def answered(self, result: InvocationResult) -> bool:
         """Say whether anyone waited for it. Only this link's own requests are looked at."""
         if result.node_id != self.node_id:
-            raise RefusedError(Reason.BAD_PARAMS, "A node answers only its own requests.")
+            raise RefusedError(Reason.BAD_PARAMS, "A machine answers only its own requests.")
         waiting = self._waiting.get(result.id)
         if waiting is None or waiting.done():
             return False

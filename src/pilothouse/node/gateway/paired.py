@@ -64,11 +64,11 @@ class Machine:
         if command in offered:
             words = f"{self.label} can do that once its request is approved {WHERE_TO_APPROVE}."
         elif not (is_control(command) or Command.LIST in offered):
-            words = "This machine does not share its threads. See the node's log."
+            words = "That machine does not share its sessions. See Pilothouse's log there."
         elif Command.STATUS in offered or LEASE in offered:
             raise node_outdated(self.label)
         else:
-            words = "Only a Pilothouse node can do that."
+            words = "Only a machine that runs Pilothouse can do that."
         raise RefusedError(Reason.NODE_INVOKE_FAILED, words)
 
     def described(self) -> Node:

@@ -72,7 +72,7 @@ class Pairing:
     def machine(self, node_id: str) -> Machine:
         if not self.knows(node_id):
             raise RefusedError(
-                Reason.NOT_FOUND, "There is no such node. See `pilothouse nodes list`."
+                Reason.NOT_FOUND, "There is no such machine. See `pilothouse nodes list`."
             )
         return self._machines[node_id]
 
@@ -120,7 +120,8 @@ class Pairing:
         else:
             raise RefusedError(
                 Reason.PAIRING_REQUIRED,
-                "This node is not paired. Run the command that `pilothouse nodes invite` prints.",
+                "This machine is not paired. Run the command that `pilothouse nodes invite` "
+                "prints.",
             )
 
     async def make_way(self, node_id: str) -> None:
@@ -129,7 +130,7 @@ class Pairing:
         if link and await _answers(link):
             raise RefusedError(
                 Reason.NODE_ALREADY_CONNECTED,
-                "Another process is connected with this node's key. Stop it or, if the state "
+                "Another process is connected with this machine's key. Stop it or, if the state "
                 "folder was copied, delete node.key here and pair again.",
             )
         if not self.knows(node_id):
@@ -150,7 +151,7 @@ class Pairing:
         record.last_seen_at = now_ms()
         self._tasks.spawn(self._save(machine))
         if machine.request():
-            log.info("Node %s waits for approval. See `pilothouse nodes list`.", record.id[:8])
+            log.info("Machine %s waits for approval. See `pilothouse nodes list`.", record.id[:8])
         if record.paired and not machine.allows_control:  # It may have lost that while offline.
             self._tasks.spawn(stop_turns(machine))
         self._tasks.spawn(self._ask_version(machine))
@@ -270,5 +271,5 @@ async def _answers(link: NodeLink) -> bool:
 def _revoked() -> RefusedError:
     return RefusedError(
         Reason.DEVICE_REVOKED,
-        "This node was revoked. To pair it again, run `pilothouse nodes invite` on the gateway.",
+        "This machine was revoked. To pair it again, run `pilothouse nodes invite` on the gateway.",
     )

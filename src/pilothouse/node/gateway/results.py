@@ -10,7 +10,7 @@ from pilothouse.protocol.search import Folded, Hit, IndexProgress
 from pilothouse.search.query import parse
 from pilothouse.text import one_line
 
-_STOPPED = "That machine has stopped indexing. Its disk may be full; see the node's log."
+_STOPPED = "That machine has stopped indexing. Its disk may be full; see Pilothouse's log there."
 
 
 def row(sent: Result, listed: Row, *, with_chats: bool) -> Row:
@@ -61,8 +61,8 @@ def exact_text(typed: str) -> str:
         return query.phrases[0].text
     raise RefusedError(
         Reason.NODE_OUTDATED,
-        "This machine runs an older Pilothouse, which finds only one word or one quoted phrase, "
-        "with no filters. Search for that, or upgrade Pilothouse there.",
+        "It runs an older Pilothouse, which finds only one word or one quoted phrase, with no "
+        "filters. Search for that, or upgrade Pilothouse there.",
     )
 
 

@@ -69,7 +69,7 @@ class CatalogCommands:
     def offered(self) -> list[str]:
         refusal = self.refusal()
         if refusal and str(refusal) != self._reported:
-            log.warning("This node shares no threads. %s", refusal)
+            log.warning("This machine shares no sessions. %s", refusal)
         self._reported = str(refusal)
         return [] if refusal else list(Command)
 
@@ -82,7 +82,7 @@ class CatalogCommands:
     async def run(self, command: str, params_json: str) -> object:
         switches.require(self.refusal())
         if command not in self._handlers:
-            raise RefusedError(Reason.UNKNOWN_METHOD, "This node has no such command.")
+            raise RefusedError(Reason.UNKNOWN_METHOD, "That machine has no such command.")
         shape, handler = self._handlers[command]
         return await handler(parsed(params_json, shape))
 

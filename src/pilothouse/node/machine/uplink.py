@@ -90,7 +90,7 @@ class Uplink:
             self._attempt,
             ConnectionFailedError,
             wait=_pause,
-            warn=lambda error: log.warning("%s This node keeps trying.", error),
+            warn=lambda error: log.warning("%s This machine keeps trying.", error),
             endings=_LinkEndedError,
         )
 
@@ -104,14 +104,14 @@ class Uplink:
     def _explain(self, refusal: RefusedError) -> str:
         if refusal.reason == _REMOVED_BY_OPENCLAW:
             raise TurnedAwayError(
-                "The gateway no longer accepts this node. To pair it again, run it with --token."
+                "The gateway no longer accepts this machine. To pair it again, run it with --token."
             )
         unpaired = refusal.reason == Reason.PAIRING_REQUIRED
         if refusal.reason in _FOR_GOOD or (unpaired and not self._offer.token):
             raise TurnedAwayError(str(refusal))
         if unpaired:  # OpenClaw turns a device away until its operator has approved it.
             return "The gateway has yet to approve this device. Approve it there."
-        return f"The gateway refused this node: {refusal}"
+        return f"The gateway refused this machine: {refusal}"
 
     async def _serve_one_link(self) -> None:
         membership = self._membership
@@ -167,7 +167,7 @@ class Uplink:
                 membership.device_token = token
         self._offer = Credentials()
         identity.remember(self._state, membership)
-        log.info("Connected to %s as node %s", membership.url, login.device.id[:8])
+        log.info("Connected to %s as machine %s", membership.url, login.device.id[:8])
         match hello:
             case {"pendingRequestId": str()}:
                 approve = f"pilothouse nodes approve {login.device.id[:8]}"

@@ -38,7 +38,7 @@ DEFAULT = "default"
 
 
 @method("sessions.catalog.continue", Scope.WRITE)
-@operation(audit={"branch": "Continued a thread"})
+@operation(audit={"branch": "Continued a session"})
 class Branch(OnThread[Branched]):
     """Give a thread's chat, and make one if it has none.
 
@@ -98,7 +98,7 @@ def _terms_of(branch: Branch | ForkChat) -> str:
 
 
 @method("sessions.catalog.discard", Scope.WRITE)
-@operation(audit={"discard": "Discarded a chat"})
+@operation(audit={"discard": "Deleted a chat"})
 class Discard(OnThread[None]):
     """Drop a thread's newest branch, or the one named, if it is pending or has lost its thread."""
 
@@ -106,7 +106,7 @@ class Discard(OnThread[None]):
 
 
 @method("sessions.discard", Scope.WRITE)
-@operation(audit={"discard": "Discarded a chat"})
+@operation(audit={"discard": "Deleted a chat"})
 class DiscardChat(OnChat[None]):
     """Drop a supervised chat, if it is pending or has lost its thread."""
 
@@ -119,7 +119,7 @@ class ListDescendants(OnThread[list[Descendant]]):
     """Give the threads that an archive of this one would take along."""
 
 
-@operation(audit={"archive": "Archived a thread"})
+@operation(audit={"archive": "Archived a session"})
 class Archive(OnThread[None]):
     """Archive a thread. No descendants may go with it but those named, if any are."""
 
@@ -133,7 +133,7 @@ class Archive(OnThread[None]):
 
 
 @method("sessions.catalog.unarchive", Scope.WRITE)
-@operation(audit={"unarchive": "Restored an archived thread"})
+@operation(audit={"unarchive": "Restored an archived session"})
 class Unarchive(OnThread[None]):
     """Restore an archived thread, with its archived descendants."""
 
@@ -246,7 +246,7 @@ class Adjust(OnChat[None]):
         return Audited("permissions", policy) if policy else None
 
 
-@operation(audit={"rebind": "Moved a chat to another thread", "reset": "Reset a chat"})
+@operation(audit={"rebind": "Moved a chat to another Codex session", "reset": "Reset a chat"})
 class Rebind(OnChat[None]):
     """Move a chat to a stored thread, named by any unique part of its id, or else to a new one."""
 
@@ -389,7 +389,7 @@ class Release(OnChat[Released]):
 
 
 @method("tools.invoke", Scope.WRITE)
-@operation(audit={"fork": "Forked a thread", "rename": "Renamed a thread"})
+@operation(audit={"fork": "Forked a session", "rename": "Renamed a session"})
 class InvokeTool(Operation[JsonObject]):
     """Call one of the tools for agents, on the host of the chat that is named.
 

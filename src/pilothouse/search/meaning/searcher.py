@@ -85,7 +85,7 @@ class MeaningSearcher:
         if self._has_stopped:
             return _STOPPED
         if done < total:
-            return f"Search by meaning has read {done:,} of {total:,} threads so far."
+            return f"Search by meaning has read {done:,} of {total:,} sessions so far."
         return None
 
     async def _keep_current(self) -> None:

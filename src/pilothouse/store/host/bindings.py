@@ -162,4 +162,4 @@ def _stored(sql: sqlite3.Connection, chat_key: str, expect: State | None) -> Bin
 
 
 def _gone() -> RefusedError:
-    return RefusedError(Reason.NOT_FOUND, "This chat was deleted or discarded. Start another.")
+    return RefusedError(Reason.NOT_FOUND, "This chat was deleted. Start another.")

@@ -90,5 +90,6 @@ class CodexError(AgentError):
 class ReplyTooLargeError(RefusedError):
     def __init__(self) -> None:
         super().__init__(
-            Reason.PAGE_TOO_LARGE, "One turn of this thread is too large to load. Read it in Codex."
+            Reason.PAGE_TOO_LARGE,
+            "One turn of this session is too large to load. Read it in Codex.",
         )

@@ -84,8 +84,8 @@ class AppServer:
             raise UnavailableError("The App Server is slow to answer. Check it, and try again.")
         raise RefusedError(
             Reason.APP_SERVER_STARTING,
-            "Codex is indexing its threads. On a first start that takes about half a minute "
-            "for 10,000. Try again shortly.",
+            "Codex is indexing its sessions. On a first start that takes about half a minute for "
+            "10,000. Try again shortly.",
         )
 
     async def wait_for_start(self) -> Codex:

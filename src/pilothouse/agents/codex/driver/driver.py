@@ -69,9 +69,9 @@ class CodexDriver:
         if known and known != codex.identity and not moved.is_former_identity(codex, known):
             raise RefusedError(
                 Reason.CONNECTION_MISMATCH,
-                "This chat belongs to another Codex home or server. If it is in an added home, "
-                "give that id its first folder again with `pilothouse homes`. Otherwise restore "
-                "CODEX_HOME and the appServer settings that it was made with, and restart "
+                "This chat belongs to another Codex home or server. If it is in one that you "
+                "added, give that id its first folder again with `pilothouse homes`. Otherwise "
+                "restore CODEX_HOME and the appServer settings that it was made with, and restart "
                 "Pilothouse. If the home was moved, a link to it in its old place is enough.",
             )
         return codex.identity
@@ -132,7 +132,7 @@ class CodexDriver:
             raise already_bound()
         if thread.parent_thread_id:
             raise RefusedError(
-                Reason.BAD_PARAMS, "That is a sub-agent's thread. Resume its parent."
+                Reason.BAD_PARAMS, "That is a sub-agent's session. Resume its parent."
             )
         if not codex.managed and thread.status.type != "notLoaded":
             raise refusal(Reason.OPEN_ELSEWHERE)
@@ -181,7 +181,7 @@ class CodexDriver:
     async def delete(self, thread_id: str, *, only_ours: bool = False) -> None:
         codex = await self._connect()
         if only_ours and await reconcile.has_outside_work(codex, thread_id):
-            log.info("The thread %s is kept: it has work done elsewhere.", thread_id)
+            log.info("The session %s is kept: it has work done elsewhere.", thread_id)
             return
         try:
             await loading.retried_while("is closing", "active writer")(codex.delete, thread_id)

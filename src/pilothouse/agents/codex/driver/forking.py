@@ -63,8 +63,8 @@ async def fork(
         if error.thread_is_gone:
             raise RefusedError(
                 Reason.NOT_FOUND,
-                "This branch's source was archived or deleted before its first turn. Restore it "
-                "with `codex unarchive`, or discard the branch.",
+                "The session that this branch was made from was archived or deleted before the "
+                "branch's first turn. Restore it with `codex unarchive`, or delete the branch.",
             ) from error
         raise
 
@@ -76,7 +76,7 @@ async def _stored(
     last = None if before else source.end_turn_id
     if last and not is_stored_id(last):
         if last != await newest_turn_id(codex, source.id):
-            raise no_full_history("its source has gained turns, and is too old to be cut")
+            raise no_full_history("the original session has gained turns, and is too old to be cut")
         last = None
     try:
         return await codex.fork_for_chat(
@@ -89,9 +89,13 @@ async def _stored(
         )
     except CodexError as error:
         if error.says("turn not found"):
-            raise no_full_history("turns that it was to have were undone in its source") from error
+            raise no_full_history(
+                "turns that it was to have were undone in the original session"
+            ) from error
         if error.source_is_missing:
-            raise no_full_history("a thread that its source was forked from is missing") from error
+            raise no_full_history(
+                "a session that the original was forked from is missing"
+            ) from error
         raise
 
 

@@ -49,7 +49,7 @@ async def resume(codex: Codex, thread_id: str, setup: ThreadSetup) -> Loaded:
         if error.source_is_missing:
             raise RefusedError(
                 Reason.BINDING_LOST,
-                "Codex keeps this chat's earlier turns in the file of the thread that it was "
+                "Codex keeps this chat's earlier turns in the file of the session that it was "
                 "branched from, and that file is missing. Put it back in the sessions folder of "
                 "Codex's home, and the chat works again.",
             ) from error
@@ -63,8 +63,8 @@ async def resume(codex: Codex, thread_id: str, setup: ThreadSetup) -> Loaded:
 def needed(cause: str) -> RefusedError:
     return RefusedError(
         Reason.POLICY_BLOCKED,
-        f"{cause}, and Codex cannot allow for that while background work keeps the thread loaded. "
-        "Send `/background stop all`, and then try again.",
+        f"{cause}, and Codex cannot allow for that while background work keeps the session "
+        "loaded. Send `/background stop all`, and then try again.",
     )
 
 

@@ -18,7 +18,7 @@ async def thread_named(codex: Codex, fragment: str) -> Thread:
         matches = [each.id async for each in threads.recent(codex) if has_part(each.id, fragment)]
         if len(matches) > 1:
             raise RefusedError(
-                Reason.AMBIGUOUS_ID, f"More than one thread matches {fragment!r}. Give more of it."
+                Reason.AMBIGUOUS_ID, f"More than one session matches {fragment!r}. Give more of it."
             )
         thread_id = next(iter(matches), fragment)
     try:
@@ -29,7 +29,7 @@ async def thread_named(codex: Codex, fragment: str) -> Thread:
         raise _not_found()
     if thread.archived:
         raise RefusedError(
-            Reason.NOT_FOUND, "That thread is archived. Restore it with `codex unarchive` first."
+            Reason.NOT_FOUND, "That session is archived. Restore it with `codex unarchive` first."
         )
     return thread
 
@@ -57,7 +57,7 @@ async def descendants(codex: Codex, thread_id: str, *, archived: bool = False) -
 def _unverified() -> RefusedError:
     return RefusedError(
         Reason.DESCENDANTS_UNVERIFIED,
-        "Codex did not give a full list of the threads that this one spawned, so nothing was "
+        "Codex did not give a full list of the sessions that this one spawned, so nothing was "
         "archived. Try again, or archive it in Codex.",
     )
 
@@ -65,5 +65,5 @@ def _unverified() -> RefusedError:
 def _not_found() -> RefusedError:
     return RefusedError(
         Reason.NOT_FOUND,
-        "This chat's Codex home has no such thread, or it is archived. See `/codex threads`.",
+        "This chat's Codex has no such session, or it is archived. See `/codex threads`.",
     )

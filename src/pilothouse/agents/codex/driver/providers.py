@@ -89,8 +89,8 @@ def differs(its_own: str, usual: str, *, can_stay: bool = True) -> RefusedError:
     stay = f"add `--provider {here}`" if can_stay else f"put `{here}` back in Codex's config.toml"
     return RefusedError(
         Reason.PROVIDER_DIFFERS,
-        f"This thread ran on the model provider `{here}`, and Codex would now send its history to "
-        f"`{there}`. To allow that, continue it with `--provider {there}`. To stay, {stay}.",
+        f"This session ran on the model provider `{here}`, and Codex would now send its history "
+        f"to `{there}`. To allow that, continue it with `--provider {there}`. To stay, {stay}.",
         {
             "sourceProvider": its_own,
             "defaultProvider": usual,

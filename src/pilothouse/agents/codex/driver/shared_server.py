@@ -7,7 +7,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.errors import Reason, RefusedError
 
-USE_THE_CATALOG = "To go on with it, continue it from the catalog: `pilothouse codex continue`."
+USE_THE_CATALOG = "To go on with it, make a branch with `pilothouse codex continue`."
 
 
 async def steer(codex: Codex, thread: Thread, text: str) -> str:
@@ -35,12 +35,12 @@ async def interrupt(codex: Codex, thread: Thread, only_turn: str = "") -> str:
 
 async def _running_turn(codex: Codex, thread: Thread) -> str:
     if thread.status.type != "active":
-        raise _no_turn("That thread runs no turn on this App Server.")
+        raise _no_turn("That session runs no turn on this App Server.")
     with suppress(CodexError):
         for turn in (await codex.list_turns(thread.id, limit=1, items=False)).data:
             if turn.status == "inProgress":
                 return turn.id
-    raise _no_turn("Codex names no running turn of that thread, which may have just ended.")
+    raise _no_turn("Codex names no running turn of that session, which may have just ended.")
 
 
 def _no_turn(cause: str) -> RefusedError:

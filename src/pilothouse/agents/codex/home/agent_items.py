@@ -33,7 +33,7 @@ class AgentStep(NamedTuple):
 
     @property
     def text(self) -> str:
-        agents = (_joined(f"Thread {id_}", answer) for id_, answer in self.answers.items())
+        agents = (_joined(f"Sub-agent {id_}", answer) for id_, answer in self.answers.items())
         return "\n".join([_joined(self.label, self.task), *agents])
 
 

@@ -120,8 +120,8 @@ class CodexHome:
         if not (folder := (await self._connect()).home).is_dir():
             raise RefusedError(
                 Reason.CONTENT_SEARCH_DISABLED,
-                "Search reads Codex's files, and this App Server has them on another machine. "
-                "Run a Pilothouse node there.",
+                "Search reads Codex's files, and this App Server has them on another machine. Add "
+                "that machine with `pilothouse nodes invite`.",
             )
         return CodexRecords(folder)
 
@@ -138,7 +138,7 @@ class CodexHome:
         if not self.indexer.is_whole:
             raise RefusedError(
                 Reason.APP_SERVER_STARTING,
-                "The threads are still being indexed. Give the whole id, or try again shortly.",
+                "The sessions are still being indexed. Give the whole id, or try again shortly.",
             )
         return set(filter(matches, self.index.ids()))
 

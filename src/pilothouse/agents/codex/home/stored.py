@@ -21,12 +21,12 @@ from pilothouse.protocol.refusals import UnreadableError
 
 _LARGEST_PAGE = 100  # The most that Codex gives.
 _NO_COMMANDS = (
-    "Any commands of this turn are missing. Codex gives none for a thread in its older format, "
-    "and the thread's file cannot be read on this machine."
+    "Any commands of this turn are missing. Codex gives none for a session in its older format, "
+    "and the session's file cannot be read on this machine."
 )
 _NO_INHERITANCE = (
-    "Some earlier turns are missing. This thread was copied from another Codex home, and Codex "
-    "gives neither those of an archived source nor those from before an undo."
+    "Some earlier turns are missing. This session was copied from another Codex home, and Codex "
+    "gives neither those that it shares with an archived session nor those from before an undo."
 )
 
 

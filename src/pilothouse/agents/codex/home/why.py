@@ -27,7 +27,7 @@ async def whole_id(codex: Codex, fragment: str, listed: Callable[[], Awaitable[s
         found |= {thread.id async for thread in threads if has_part(thread.id, fragment)}
     if len(found) > 1:
         raise RefusedError(
-            Reason.AMBIGUOUS_ID, "More than one thread matches. Give more of its id."
+            Reason.AMBIGUOUS_ID, "More than one session matches. Give more of its id."
         )
     return next(iter(found), fragment)
 

@@ -61,7 +61,7 @@ class HookHandler:
             except PilothouseError as error:  # Codex skips a hooks.json that we cannot read.
                 status = HookStatus("off", str(error))
             if status.state != "working":
-                where = f"In the home {home.label}: " * bool(self.homes.further)
+                where = f"In the Codex home {home.label}: " * bool(self.homes.further)
                 return HookStatus(
                     status.state, where + advice_for(home.id, home.folder, status.message)
                 )

@@ -146,7 +146,7 @@ def _permit(call: Call, chat: Binding | None, arguments: ThreadArguments) -> Non
         if attaching:
             raise model_locked("move to a fork; set `attach` to false")
         if (arguments.action, arguments.thread_id) == ("archive", chat.thread_id):
-            raise model_locked("archive that thread")
+            raise model_locked("archive that session")
     if arguments.search or arguments.include_turns:
         call.require(Grant.RAW, "read or search transcripts")
     if arguments.action not in ("list", "read"):
@@ -184,9 +184,9 @@ async def _read(codex: Codex, thread_id: str) -> Thread:
 
 def _archive_approval(thread: Thread, descendants: list[str]) -> Permission:
     notes = [
-        one_line(f"Thread: {thread.name or 'unnamed'} ({thread.id}), in {thread.cwd}"),
-        *(f"With the thread that it spawned: {each}" for each in descendants),
+        one_line(f"Session: {thread.name or 'unnamed'} ({thread.id}), in {thread.cwd}"),
+        *(f"With the session that it spawned: {each}" for each in descendants),
         "Allow this only if no other Codex client runs it. Pilothouse cannot see them all, and one "
         "could start between its checks and the archive.",
     ]
-    return Permission("archive", "Archive this thread?", {"allowed": True}, {}, notes=notes)
+    return Permission("archive", "Archive this session?", {"allowed": True}, {}, notes=notes)
