@@ -81,7 +81,7 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await expect(replies(watcher)).to_have_count(1)
     await expect(button(page, "Stop")).to_have_count(0)
     await send(page, "/new")
-    await expect(page.locator(".note")).to_have_text([re.compile("starts a new thread")])
+    await expect(page.locator(".note")).to_have_text([re.compile("starts a new Codex session")])
     await expect(replies(page)).to_have_count(0)
     await choose(page, "Delete…", "Delete")
     await expect(page.get_by_text("No chats yet")).to_be_visible()

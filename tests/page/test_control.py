@@ -144,7 +144,7 @@ async def test_a_chat_is_handed_back_and_the_audit_page_tells_of_it(
         "Took a chat back Done",
         "Took a chat back Refused: OPEN_ELSEWHERE",
         "Handed a chat back Done",
-        "Continued a thread Done",
+        "Continued a session Done",
     ]
     await expect(entries).to_have_text(story)
     await expect(page.get_by_role("listitem").first).to_contain_text("On ServerIn “The source”")

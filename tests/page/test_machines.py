@@ -18,7 +18,7 @@ async def test_machines_are_invited_approved_read_and_revoked(gateway, client, n
     await server.run(*shlex.split(command)[3:], "--name", "<b>Server</b>")
     await desktop.run("--url", gateway.url, "--token", gateway.token, "--name", "Desktop")
     await expect(page.get_by_role("article")).to_contain_text(
-        "Read those threads' whole transcripts"
+        "Read those sessions' whole transcripts"
     )
     await button(page, "Approve").click()
     await expect(machines).to_have_count(2)
@@ -28,7 +28,7 @@ async def test_machines_are_invited_approved_read_and_revoked(gateway, client, n
     )
 
     await go(page, "By machine")
-    await expect(page.get_by_role("group", name="By machine")).to_contain_text("machine is offline")
+    await expect(page.get_by_role("group", name="By machine")).to_contain_text("It is offline")
     await page.get_by_role("searchbox").fill("logs")
     await expect(rows(page)).to_have_count(1)
     await rows(page).click()

@@ -36,10 +36,10 @@ const BLOCKS: Record<string, string> = {
   OPEN_ELSEWHERE: "another Codex has it open",
   THREAD_ERROR: "it is in an error state in Codex",
   BRANCH_PENDING: "its branch has not started. Send that chat a message, or delete it",
-  BINDING_ACTIVE: "one of your chats runs on it. Archive or delete that chat first",
+  BINDING_ACTIVE: "one of your chats runs on it, and would stop working",
   HOST_READ_ONLY: "its machine does not allow control",
   NOT_FOUND: "it is a script's or a sub-agent's session, which is not listed",
-  SUPERVISION_DISABLED: "supervision is off. Run `pilothouse setup`",
+  SUPERVISION_DISABLED: "chats in your own Codex are off. Run `pilothouse setup`",
 };
 
 export const STATES: Record<Session["state"], string> = {
