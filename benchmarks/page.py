@@ -25,8 +25,8 @@ DELTAS = 1024  # Of 1 KiB each.
 TENTH = DELTAS // 10
 LONGEST_PAUSE_SECONDS = 60
 
-_ROW = "[aria-label=Threads] a"
-_NO_ROWS = "[aria-label=Threads] .empty"
+_ROW = "[aria-label='Session list'] a.row"
+_NO_ROWS = "main .empty"
 
 # These run inside the page, so that no trip to Playwright is part of a figure. A timer that is
 # set during a frame fires once the frame has been drawn.
@@ -108,7 +108,7 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
                 yield await _first_rows(browser, rig.gateway, empty)
             yield await _first_view_size(browser, rig.gateway)
             async with _visit(browser, rig.gateway) as page:
-                yield await _scroll("the list", page, "Threads", 1, OLDEST_TITLE)
+                yield await _scroll("the list", page, "Session list", 1, OLDEST_TITLE)
             path = f"/sessions/gateway:local/{rig.corpus.long_ids['paginated']}"
             async with _visit(browser, rig.gateway, path) as page:
                 first_prompt = exchanges(1)[0].prompt
@@ -141,7 +141,7 @@ async def _small_gateway(
 
 @asynccontextmanager
 async def _visit(
-    browser: Browser, gateway: Gateway, path: str = "/sessions", script: str = ""
+    browser: Browser, gateway: Gateway, path: str = "/", script: str = ""
 ) -> AsyncIterator[Page]:
     """Each visit has a new profile, and so a cold cache."""
     async with await browser.new_context() as context:

@@ -16,8 +16,7 @@ class HomePage(Page):
     async def _open(self) -> None:
         await self._call("sessions.overview.subscribe")
         self._hear(Event("sessions.overview.changed"))
-        for method in ("sessions.projects", "sessions.tags"):
-            self._refresh(method, partial(self._call, method))
+        self._refresh("tags", partial(self._call, "sessions.tags"))
 
     def _hear_of_rows(self, event: Event) -> None:
         if event.event == "sessions.overview.changed":

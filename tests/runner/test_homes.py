@@ -15,9 +15,7 @@ from tests.kit.steps import refused
 async def catalog(host, tmp_path):
     await host.homes.set_further([Agent(name, tmp_path / name) for name in ("work", "old")])
     parts = host.config, host.homes, host.bindings, host.runner.drift
-    return LocalCatalog(
-        "Laptop", *parts, None, Cursors(b"key"), host.tasks, True, host.runner.projects
-    )
+    return LocalCatalog("Laptop", *parts, Cursors(b"key"), host.tasks, True, host.runner.projects)
 
 
 @pytest.mark.parametrize("limit", [1, 3, 7])
