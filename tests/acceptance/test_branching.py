@@ -371,7 +371,7 @@ async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, p
         "Undone",
         "Go on",
     ]
-    (notice,) = [text for text in await said(client, key, "system") if "source" in text]
+    (notice,) = [text for text in await said(client, key, "system") if "original" in text]
     assert "was rewound" in notice
     refusal = await say(client, full, "Go on")
     assert (refusal.reason, len(model.requests)) == ("FULL_HISTORY_UNAVAILABLE", 3)
@@ -479,7 +479,7 @@ async def test_a_source_archived_before_the_first_turn_says_what_to_do(client, k
     failed = await say(client, key, "Hello")
 
     assert failed.reason == "NOT_FOUND"
-    assert "discard" in failed.error_message
+    assert "delete the" in failed.error_message
     await client.discard_branch(source.id[-8:])
 
 

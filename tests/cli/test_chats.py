@@ -20,6 +20,7 @@ async def test_a_script_manages_chats_and_gives_commands(
     assert (await client.get_chat(other)).cwd == (await client.list_models()).default_cwd
 
     await say(client, made, "Hello")
+    assert "You said: Hello" in (await gateway.cli("codex", "show", made[-8:])).out
     compacted = await gateway.cli("chat", made, "/codex compact")
     assert (compacted.status, compacted.out.count("Compacted.")) == (0, 1)
     assert "Compacted." not in compacted.err

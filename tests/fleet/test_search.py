@@ -43,7 +43,7 @@ async def test_a_node_is_searched_read_and_counted(gateway, home, new_node, open
         (shelved, True, None),
         (script, False, None),
     }
-    ((row,),) = [h.sessions for h in await found(client, 'in:output walrus42 host:"BIG server"')]
+    ((row,),) = [h.sessions for h in await found(client, 'in:output walrus42 machine:"BIG server"')]
     (hit,) = row.hits
     assert (hit.kind, hit.words, row.model) == ("output", ["walrus42"], "scripted-1")
     assert (0 < row.score <= 1, row.catalog_id, row.snippet) == (True, "codex", hit.snippet)

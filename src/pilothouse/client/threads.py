@@ -144,7 +144,7 @@ class ThreadCalls(Connected):
         if is_whole(thread):
             return thread
         ids = [match.thread_id for match in await self._ask(m.Resolve(thread, host_id))]
-        hint = "Give an ID as `pilothouse sessions` shows it, or the start of a whole id."
+        hint = "See `pilothouse sessions` for the IDs. For a chat, use `pilothouse chats`."
         return only(ids, "session", thread, hint)
 
     async def locate_thread(self, thread: str, *, home_id: str | None = None) -> tuple[str, str]:

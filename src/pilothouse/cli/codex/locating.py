@@ -63,7 +63,10 @@ async def locate(client: Client, thread: str, host: str | None, home: str | None
 async def locate_any(
     client: Client, thread: str, host: str | None, home: str | None, *, to_act: bool = False
 ) -> Located:
-    """Part of an id may also name a thread that is not listed, such as a sub-agent's."""
+    """Part of an id may also name a thread that is not listed, such as a sub-agent's.
+
+    For reading, a chat's key names its own thread, since that key is the ID that the lists show.
+    """
     try:
         return await (locate_to_act if to_act else locate)(client, thread, host, home)
     except RefusedError as error:
@@ -80,6 +83,11 @@ async def locate_any(
                 why = await client.why_unlisted(thread, host_id=host_id, home_id=home_id)
                 if why.cause != "unknown":
                     return Located(thread=why.thread_id, host_id=host_id, home_id=home_id)
+        if not to_act:
+            with suppress(RefusedError):
+                own = own_thread(await client.get_chat(thread))
+                if own and own["host_id"] in host_ids and home in (None, own["home_id"]):
+                    return own
         raise
 
 
