@@ -33,6 +33,8 @@ class About(msgspec.Struct, frozen=True):
     parent_id: str | None = None
     """The thread whose sub-agent it is."""
     forked_from_id: str | None = None
+    repository: str | None = None
+    """The name of its project, which the folder of a clone or a worktree need not have."""
 
 
 class Text(msgspec.Struct, gc=False):

@@ -12,6 +12,7 @@ from functools import partial
 from itertools import islice
 from pathlib import PureWindowsPath
 
+from pilothouse.agents.records import About
 from pilothouse.search.matching import Matcher
 from pilothouse.search.query import Query
 from pilothouse.search.snapshot import Session, Snapshot
@@ -114,13 +115,15 @@ def passes_filters(query: Query, session: Session) -> bool:
         or (query.before and thread.about.created_at >= query.before)
         or (query.after and session.active_at < query.after)
         or (query.models and not _has(query.models, " ".join(thread.models)))
-        or (query.projects and not any(_is_in(p, thread.about.cwd or "") for p in query.projects))
+        or (query.projects and not any(_is_in(p, thread.about) for p in query.projects))
     )
 
 
-def _is_in(project: str, cwd: str) -> bool:
-    """A name is looked for in the folder's own, and a path in all of its path."""
-    return project in fold(cwd if "/" in project else PureWindowsPath(cwd).name)
+def _is_in(project: str, about: About) -> bool:
+    """A name is looked for in the repository's and the folder's, and a path in all of its path."""
+    cwd = about.cwd or ""
+    names = [cwd] if "/" in project else [about.repository or "", PureWindowsPath(cwd).name]
+    return any(project in fold(name) for name in names)
 
 
 def _has(parts: Collection[str], text: str) -> bool:

@@ -13,6 +13,7 @@ from pilothouse.agents.codex.rollouts import files, lineage, shapes
 from pilothouse.agents.codex.rollouts.history import Entry, History
 from pilothouse.agents.codex.rollouts.words import Words, words_in
 from pilothouse.agents.records import About, Checkpoint, Record, Text, ThreadFile, Tokens
+from pilothouse.protocol import projects
 
 _CHECKPOINT_BYTES = 4 << 20
 _MOST_OPEN_CALLS = 256
@@ -186,6 +187,7 @@ def _about(meta: shapes.Meta) -> About:
             source = name
         case "mcp":
             source = "appServer"
+    project = projects.of_remote(meta.git.repository_url or "") if meta.git else None
     return About(
         created_at=shapes.seconds(meta.timestamp),
         source=source if isinstance(source, str) else "unknown",
@@ -194,6 +196,7 @@ def _about(meta: shapes.Meta) -> About:
         git_branch=meta.git.branch if meta.git else None,
         parent_id=parent_id,
         forked_from_id=meta.forked_from_id,
+        repository=project.label if project else None,
     )
 
 

@@ -26,6 +26,7 @@ class Base(_Plain):
 
 class Git(_Plain):
     branch: str | None = None
+    repository_url: str | None = None
 
 
 class Meta(_Plain):
