@@ -4,7 +4,7 @@ import re
 
 from playwright.async_api import expect
 
-from tests.kit.page import button, from_menu, message_box, rows
+from tests.kit.page import button, from_menu, go, message_box, rows
 from tests.kit.steps import hold, say
 from tests.page.test_chats import assert_accessible
 
@@ -121,11 +121,22 @@ async def test_a_long_list_is_worked_by_keyboard_and_keeps_its_place(gateway, st
     await expect(row(page, "Step 18")).to_be_focused()
     await expect(row(page, "Step 18")).to_be_in_viewport()
 
+    await go(page, "Usage")
+    await go(page, "Home")
+    await expect(row(page, "Step 18")).to_be_in_viewport()
+    await row(page, "Step 18").focus()
+
     await type_("xj")
     await row(page, "Step 15").click(modifiers=["Shift"])
     await expect(page.get_by_role("group", name="Chosen")).to_contain_text("4 chosen")
     await press("U")
     await expect(page.get_by_role("link", name="Home")).to_contain_text("4 unread")
+
+    await row(page, "Step 13").focus()
+    await type_("xe")
+    await button(dialog, "Archive").click()
+    await expect(row(page, "Step 13")).to_have_count(0)
+    await expect(page.locator("main a.row:focus")).to_be_in_viewport()
 
     await press("ControlOrMeta+k")
     await type_("step 77")
@@ -141,3 +152,39 @@ async def test_a_long_list_is_worked_by_keyboard_and_keeps_its_place(gateway, st
     await button(page, "Undo").last.click()
     await expect(button(transcript, "Archive")).to_be_enabled()
     await expect(page.get_by_role("searchbox")).to_have_value("step 77")
+
+
+async def test_a_search_within_a_project_covers_its_other_folders(gateway, store, tmp_path, visit):
+    store("Count the okapis", cwd=tmp_path / "worktree", remote="git@example.invalid:zoo.git")
+    store("Feed the okapis")
+    await gateway.start()
+    page = await visit(**DESK)
+    await page.get_by_role("navigation").get_by_role("link", name="zoo").click()
+    await page.get_by_role("searchbox").fill("okapis")
+    await expect(page.get_by_role("group", name="Results").locator("a.row")).to_contain_text(
+        ["Count the okapis"]
+    )
+    await expect(rows(page)).to_have_count(1)
+
+
+async def test_a_session_stays_unread_while_its_machine_is_offline(
+    gateway, client, new_node, visit
+):
+    node = new_node()
+    thread = node.store("Nightly build")
+    await node.join(gateway, client)
+    await client.mark_thread(thread.id, host_id=node.host_id, unread=True)
+    page = await visit(**DESK)
+    build = row(page, "Nightly build")
+    await expect(build).to_contain_text("Unread")
+    await node.stop()
+    await expect(build).to_contain_text("offline")
+
+    await build.click()
+    await expect(page.get_by_role("region", name="Transcript")).to_contain_text("offline")
+    await page.keyboard.press("t")
+    await page.get_by_role("dialog").get_by_role("textbox").fill("later")
+    await page.keyboard.press("Enter")
+    await expect(build).to_contain_text(re.compile("later.*Unread"))
+    await node.run()
+    await expect(build).not_to_contain_text("Unread")

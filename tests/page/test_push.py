@@ -141,7 +141,8 @@ async def test_a_watch_waits_to_be_heard_and_an_iphone_is_shown_the_way(
     client = await gateway.restart()
 
     login = (await client.invite_device(level="work")).link.rpartition("=")[2]
-    page = await visit("/needs-you", login, permissions=["clipboard-read", "clipboard-write"])
+    page = await visit("/", login, permissions=["clipboard-read", "clipboard-write"])
+    await expect(page).to_have_title("(1) Pilothouse")
     await page.get_by_role("link", name="Session finished").click()
     await expect(page.get_by_role("region", name="Transcript")).to_contain_text("Released")
     await page.add_init_script(AS_ON_AN_IPHONE)

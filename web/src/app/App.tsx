@@ -7,7 +7,7 @@ import { failure } from "../screens/home/commands";
 import { Summary } from "../screens/home/Summary";
 import { TurnDialog } from "../screens/sessions/TurnControls";
 import { followHomes } from "../state/hosts";
-import { followNotifications } from "../state/notifications";
+import { followNotifications, waitingCount } from "../state/notifications";
 import { followOpened } from "../state/opened";
 import { go, list, openPlace, placePath, segments } from "../state/route";
 import { followSessions } from "../state/sessions";
@@ -29,7 +29,7 @@ const ChatOutline = lazy(async () => (await import("../screens/chat/ChatOutline"
 const Transcript = lazy(async () => (await import("../screens/transcript/Transcript")).Transcript);
 
 export function App() {
-  const waiting = requests.value?.length;
+  const waiting = waitingCount.value;
   useEffect(() => void (document.title = `${waiting ? `(${waiting}) ` : ""}Pilothouse`), [waiting]);
   return status.value === "logged-out" ? <LoggedOut /> : <Shell />;
 }

@@ -1,9 +1,8 @@
 import { denied } from "../gateway/connection";
 import { NewChatButton } from "../screens/chats/NewChat";
-import { unheard } from "../state/notifications";
+import { waitingCount } from "../state/notifications";
 import { list, segments } from "../state/route";
 import { unread } from "../state/sessions";
-import { requests } from "../state/shell";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { MODIFIER, showingKeys, showingPalette } from "./commands";
@@ -73,7 +72,7 @@ export function Sidebar() {
 
 function Count({ path }: { path: string }) {
   const fresh = unread.value.length;
-  const waiting = (requests.value?.length ?? 0) + unheard.value.length;
+  const waiting = waitingCount.value;
   if (path === "needs-you" && waiting) return <span class="count">{waiting}</span>;
   return path === "" && fresh ? (
     <span class="count calm">

@@ -8,6 +8,7 @@ import { recall, remember } from "../gateway/storage";
 import { endPush, push, registration, startPush } from "./push";
 import { coalesced, reconcile, together } from "./reconcile";
 import { address, go, sameView } from "./route";
+import { requests } from "./shell";
 
 const CLAIMED_MS = 60_000;
 const PUSH_DUE_MS = 4000;
@@ -20,6 +21,9 @@ export const notifying = signal(setting());
 
 /** The ends of watched sessions that have reached nobody yet. */
 export const unheard = signal<Notice[]>([]);
+
+/** All that is in "Needs you". */
+export const waitingCount = computed(() => (requests.value?.length ?? 0) + unheard.value.length);
 
 const watched = signal(false);
 const inView = computed(() => (watched.value ? address.value.href : undefined));

@@ -36,6 +36,8 @@ export class Feed {
   constructor(
     readonly query: Query,
     readonly pageSize = PAGE,
+    /** How many to load at first, if that is more than a page. */
+    readonly firstDepth = 0,
   ) {}
 
   follow(): () => void {
@@ -66,7 +68,7 @@ export class Feed {
   };
 
   #refresh = paced(async () => {
-    const depth = this.#wantsAll ? (this.sessions.peek()?.length ?? 0) : 0;
+    const depth = this.#wantsAll ? (this.sessions.peek()?.length ?? this.firstDepth) : 0;
     this.#wantsAll = false;
     const fresh = await this.#ask(Math.min(Math.max(depth, this.pageSize), LARGEST_PAGE));
     if (!fresh) return;

@@ -10,12 +10,15 @@ interface Props {
   onType: (text: string) => void;
   /** What matches the typed text, best first. */
   commands: Command[];
+  /** More may yet come. */
+  looking?: boolean;
   problem?: string;
   close: () => void;
 }
 
 /** A dialog in which one types to narrow a list, and runs one of its lines. */
-export function Picker({ title, placeholder, typed, onType, commands, problem, close }: Props) {
+export function Picker(props: Props) {
+  const { title, placeholder, typed, onType, commands, looking, problem, close } = props;
   const dialog = useModal();
   const id = useId();
   const [moved, setMoved] = useState(0);
@@ -73,7 +76,7 @@ export function Picker({ title, placeholder, typed, onType, commands, problem, c
           </div>
         ))}
       </div>
-      {at < 0 && !problem && <p role="status">Nothing matches.</p>}
+      {at < 0 && !problem && <p role="status">{looking ? "Looking…" : "Nothing matches."}</p>}
       <Problem text={problem} />
     </dialog>
   );

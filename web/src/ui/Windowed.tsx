@@ -8,6 +8,12 @@ const KEPT_PX = 1200;
 const NEAR_EDGE_PX = 700;
 const AT_END_PX = 24;
 
+/** The first block in view, and how much of it is above the view. */
+export interface Bookmark {
+  key: string;
+  offset: number;
+}
+
 interface Props<B> {
   blocks: B[];
   draw: (block: B, at: number) => ComponentChildren;
@@ -20,6 +26,9 @@ interface Props<B> {
   fromEnd?: boolean;
   /** Start with this in view instead. */
   startAt?: (view: Element) => Element | Range | undefined;
+  /** Or start where an earlier column of these blocks was left. */
+  resumeAt?: Bookmark;
+  onLeave?: (at?: Bookmark) => void;
   onNearStart?: () => void;
   onNearEnd?: () => void;
   before?: ComponentChildren;
@@ -49,6 +58,11 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
       view.scrollTop += start.top - view.getBoundingClientRect().top - view.clientHeight / 3;
       this.#atEnd = this.props.fromEnd === true && view.scrollHeight <= view.clientHeight;
     }
+    const { key, offset = 0 } = this.props.resumeAt ?? {};
+    const left = this.#drawn().find((block) => block.dataset.key === key);
+    if (left) {
+      view.scrollTop = left.getBoundingClientRect().top - view.getBoundingClientRect().top + offset;
+    }
     this.#settle();
   }
 
@@ -59,6 +73,8 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   override componentWillUnmount() {
     this.#resizes.disconnect();
     this.#stopRoving?.();
+    const anchor = this.#scrollTop > 0 ? this.#anchor : undefined;
+    this.props.onLeave?.(anchor && { key: anchor.key, offset: this.#scrollTop - anchor.top });
   }
 
   scrollToEnd() {

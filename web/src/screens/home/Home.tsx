@@ -8,8 +8,9 @@ import { Feed, hostStates, inbox, keyOf, markAllRead, tags, unread } from "../..
 import { useStore } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import { Select } from "../../ui/Select";
-import { Windowed } from "../../ui/Windowed";
+import { Windowed, type Bookmark } from "../../ui/Windowed";
 import { NewChatButton } from "../chats/NewChat";
+import { Unheard } from "../inbox/Unheard";
 import { Searchable } from "../search/Searchable";
 import { MachineSelect, ProjectSelect } from "../sessions/Filters";
 import { attempt } from "./commands";
@@ -34,6 +35,9 @@ const VIEWS: Record<string, [name: string, keeps: (session: Session) => boolean]
 
 const grouping = signal<Grouping>(GROUPINGS.find(([id]) => id === recall("group"))?.[0] ?? "time");
 
+/** Where the list was last left, so that a search or another screen does not lose the place. */
+let left: { filters: string; depth: number; at: Bookmark } | undefined;
+
 export function groupBy(chosen: Grouping) {
   grouping.value = chosen;
   remember("group", chosen);
@@ -43,10 +47,11 @@ const reading = () => justRead.value && keyOf(justRead.value);
 const viewInAddress = () => Object.entries(VIEWS).find(([id]) => id === filter("view"))?.[1];
 
 export function Home() {
+  const filters = ["view", "project", "host", "tag"].map(filter).join();
   return (
     <section class="list" aria-label="Home">
       <Searchable choices={<Choices />}>
-        <Rows key={["view", "project", "host", "tag"].map(filter).join()} />
+        <Rows key={filters} filters={filters} />
       </Searchable>
     </section>
   );
@@ -84,10 +89,11 @@ function Choices() {
   );
 }
 
-function Rows() {
+function Rows({ filters }: { filters: string }) {
+  const resumed = left?.filters === filters ? left : undefined;
   const query = { project: filter("project"), hostId: filter("host"), tag: filter("tag") };
   const [, inView] = viewInAddress() ?? [];
-  const rest = useStore(() => new Feed(query), []);
+  const rest = useStore(() => new Feed(query, undefined, resumed?.depth), []);
   const pinned = useStore(() => new Feed({ ...query, pinned: true }, MOST_PINNED), []);
   useEffect(() => chooseNone, []);
 
@@ -127,7 +133,14 @@ function Rows() {
         listName="Sessions"
         ofRows
         blocks={blocks}
-        before={<MachineNotes hostId={query.hostId} />}
+        resumeAt={resumed?.at}
+        onLeave={(at) => (left = at && { filters, depth: blocks.length, at })}
+        before={
+          <>
+            <MachineNotes hostId={query.hostId} />
+            <Unheard />
+          </>
+        }
         // In any other order, a further page would add rows above the reader.
         onNearEnd={hasMore && grouping.value === "time" ? () => void rest.more() : undefined}
         draw={({ session, branch, heads }) => (

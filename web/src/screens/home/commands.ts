@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 import { placeOf, samePlace } from "../../gateway/locator";
 import type { Session } from "../../gateway/protocol";
-import { markUnread, opened } from "../../state/opened";
+import { canBeRead, markUnread, opened } from "../../state/opened";
 import { go, openPlace, placePath } from "../../state/route";
 import { keyOf, loaded, mark, unread } from "../../state/sessions";
 import { shown } from "../../ui/focus";
@@ -57,8 +57,10 @@ export function focusedSession(): Session | undefined {
 /** The session that a key acts on. */
 export const sessionInHand = () => focusedSession() ?? opened.peek();
 
-export const nextUnread = () =>
-  unread.peek().find((session) => !samePlace(placeOf(session), openPlace.peek()));
+export function nextUnread(): Session | undefined {
+  const others = unread.peek().filter((session) => !samePlace(placeOf(session), openPlace.peek()));
+  return others.find(canBeRead) ?? others[0];
+}
 
 export function openNextUnread() {
   const next = nextUnread();

@@ -1,6 +1,7 @@
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import { Windowed } from "../../ui/Windowed";
 import { Gaps } from "./Gaps";
+import { filterIn } from "./query";
 import { ResultRow } from "./ResultRow";
 import { resultKey, type Search } from "./search";
 
@@ -31,6 +32,13 @@ export function Results({ search }: { search: Search }) {
             !search.mayYetFind && (
               <Empty title="Nothing matches">
                 A session must have all the words. Try fewer words or filters.
+                {filterIn(search.query, "is") === "archived" && (
+                  <>
+                    {" "}
+                    <a href="/tidy?show=archived">Tidy</a> also has the archived sessions of a
+                    machine that allows control but not search.
+                  </>
+                )}
               </Empty>
             )
           )

@@ -1,6 +1,6 @@
 // The filters that Home and the list by machine share.
 
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { findProjects, learnProject, projects, type KnownProject } from "../../state/projects";
 import { filter, setFilters } from "../../state/route";
 import { hostStates } from "../../state/sessions";
@@ -63,7 +63,11 @@ function choicesOf(used: KnownProject[]): Choice[] {
 function FindProject({ close }: { close: () => void }) {
   const [typed, setTyped] = useState("");
   const search = typed.trim();
-  const { answer, problem } = useAnswerFor(search, () => findProjects(search));
+  // One question at a time, as each takes a machine through all of its sessions.
+  const [asked, setAsked] = useState(search);
+  const last = useAnswerFor(asked, () => findProjects(asked));
+  useEffect(() => void ((last.answer ?? last.problem) && setAsked(search)), [last, search]);
+  const { answer, problem } = asked === search ? last : {};
   const hasText = ({ label }: KnownProject) => label.toLowerCase().includes(search.toLowerCase());
   // Matches by name come first, so that a line does not move when the gateway's answer comes.
   const found =
@@ -75,6 +79,7 @@ function FindProject({ close }: { close: () => void }) {
       placeholder="A project's name or folder"
       typed={typed}
       onType={setTyped}
+      looking={!answer}
       problem={problem}
       close={close}
       commands={found.map((project) => ({

@@ -5,6 +5,7 @@ import { call } from "../../gateway/connection";
 import type { Batch, PreviewBatch, Step } from "../../gateway/protocol";
 import { dropRow } from "../../state/catalog";
 import { Dialog } from "../../ui/Dialog";
+import { rescueFocus } from "../../ui/focus";
 import { useAction } from "../../ui/hooks";
 import { Problem, Sentence, Waiting } from "../../ui/Notice";
 import { ending, opened, recent, sizeOf, type Opened } from "./batches";
@@ -41,7 +42,9 @@ function Preview({ asked, decided, close }: PreviewProps) {
     if (ended.action === "archive") stepsOf(ended, "done").forEach(dropFromLists);
     // With nothing new to read, the bar that offers the undo says enough.
     const isAsShown = ended.action === "archive" && ended.done.sessions === waiting.sessions;
-    if (opened.peek() === running && isAsShown) close();
+    if (opened.peek() !== running || !isAsShown) return;
+    close();
+    rescueFocus();
   };
   const verb = VERBS[asked.action ?? "archive"].now;
   const going = batch ? stepsOf(batch, "waiting") : [];
