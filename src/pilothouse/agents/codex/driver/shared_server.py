@@ -7,7 +7,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
 from pilothouse.errors import Reason, RefusedError
 
-USE_THE_CATALOG = "To go on with it, make a branch with `pilothouse codex continue`."
+USE_THE_CATALOG = "To go on with it, continue it from the catalog: `pilothouse codex continue`."
 
 
 async def steer(codex: Codex, thread: Thread, text: str) -> str:
