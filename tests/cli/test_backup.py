@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -57,6 +58,22 @@ async def prompts_of(client, key, model):
     known = [text for role, text in conversation(model.requests[-1]) if role == "user"]
     assert await said(client, key, "user") == known
     return known[:-1]
+
+
+async def test_a_restore_brings_tags_back_and_leaves_read_what_was_read(gateway, store, copy):
+    tagged, read = (store(at=int(time.time()) + 3600).id for _ in range(2))
+    client = await gateway.start()
+    await client.mark_thread(tagged, tags=["urgent"])
+    await run(gateway, "backup", copy)
+    await client.mark_thread(tagged, tags=[], unread=False)
+    await client.mark_thread(read, tags=["since"], unread=False)
+    await gateway.stop()
+
+    await run(gateway, "restore", copy, "--yes")
+
+    client = await gateway.start()
+    found = [await client.thread_session(each) for each in (tagged, read)]
+    assert [(each.tags, each.unread) for each in found] == [(["urgent"], False), (["since"], False)]
 
 
 async def test_a_restore_turns_back_chats_and_nothing_that_was_revoked_or_done(

@@ -15,7 +15,7 @@ from pilothouse.protocol.audit import DONE
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.chat import Prompt, now_ms
 from pilothouse.protocol.journal import ChatChanged, ChatOpened, notice
-from pilothouse.store.gateway import audit, chats, nodes
+from pilothouse.store.gateway import audit, chats, marks, nodes
 from pilothouse.store.host import runs
 from pilothouse.store.host.binding import Binding, State
 from pilothouse.store.host.journal import record
@@ -32,6 +32,7 @@ _WORK_TO_DO = ("outbox", "watches", "unheard", "channel_notes", "batches", "batc
 _JOURNAL_SEQ = "SELECT seq FROM {}.sqlite_sequence WHERE name = 'journal'"
 _HAS_BINDING = "chat_key IN (SELECT chat_key FROM main.bindings)"
 _HAS_CHAT = "chat_key IN (SELECT key FROM main.chats)"
+_OF_A_KEPT_SESSION = "(home_id != '' OR id IN (SELECT key FROM main.chats))"
 _ON_A_NODE = f"host_id != '{LOCAL_HOST_ID}'"
 _IN_A_NODES_CHAT = f"chat_key IN (SELECT key FROM latest.chats WHERE {_ON_A_NODE})"
 
@@ -57,6 +58,7 @@ def merge(sql: Connection, *, is_node: bool, continued: bool) -> None:
     # A folder may have served in both roles, so a gateway's tables are merged in a node's too.
     _merge_nodes(sql)
     _merge_node_chats(sql, continued=continued)
+    _merge_marks(sql)
     _merge_audit(sql, continued=continued)
     _replace_rows(sql, "conversations", where=_HAS_CHAT)
     _add_rows(sql, "commands", where=_HAS_CHAT)
@@ -90,6 +92,19 @@ def _merge_node_chats(sql: Connection, *, continued: bool) -> None:
     _add_rows(sql, "messages", where=_IN_A_NODES_CHAT, position=f"position + {shift}")
     streaming = f"message IN (SELECT position FROM latest.messages WHERE {_IN_A_NODES_CHAT})"
     _add_rows(sql, "deltas", where=streaming, position="NULL", message=f"message + {shift}")
+
+
+def _merge_marks(sql: Connection) -> None:
+    """Codex's sessions have not gone back in time, so what was read since stays read."""
+    saved = marks.every(sql)
+    _add_rows(sql, "marks", on_conflict="REPLACE", where=_OF_A_KEPT_SESSION)
+    for place, latest in marks.every(sql).items():
+        if old := saved.get(place):
+            marks.put(sql, place, replace(old, seen_ms=max(old.seen_ms, latest.seen_ms)))
+    sql.execute(
+        """REPLACE INTO main.read_until SELECT host_id, max(at_ms) FROM
+        (SELECT * FROM main.read_until UNION SELECT * FROM latest.read_until) GROUP BY host_id"""
+    )
 
 
 def _merge_audit(sql: Connection, *, continued: bool) -> None:
