@@ -1,7 +1,7 @@
 from tests.kit.gateway import eventually
 
 
-async def test_the_morning_is_triaged_in_a_terminal(gateway, store):
+async def test_the_morning_is_triaged_in_a_terminal(gateway, store, project):
     older, newer = (store(name=name, remote=None) for name in ("Older", "Newer\x1b[31m"))
     client = await gateway.start()
     key = await client.continue_thread(older.id)
@@ -33,5 +33,11 @@ async def test_the_morning_is_triaged_in_a_terminal(gateway, store):
         await gateway.cli("sessions", "--inbox")
     ).out == "Nothing needs you, runs or is unread.\n"
     assert (await gateway.cli("mark", newer.id, "--untag", "#A", "--json")).json["tags"] == ["b"]
+    by_folder = await gateway.cli(
+        "sessions", "--project", f"{project}/../{project.name}/", "--json"
+    )
+    assert len(by_folder.json["sessions"]) == 3
+    guess = await gateway.cli("tidy", "--project", "roj", "--yes")
+    assert (bool(guess.status), "'roj' may mean project" in guess.err) == (True, True)
     missing = await gateway.cli("sessions", "--project", "nothing")
     assert (missing.status, "No project matches" in missing.err) == (3, True)

@@ -1,9 +1,11 @@
 """Turning what was typed into the chat, the host or the folder that it names."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
+from pilothouse.cli.terminal.listing import folder_name
 from pilothouse.cli.terminal.style import program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
@@ -13,6 +15,7 @@ from pilothouse.protocol.ids import has_part
 from pilothouse.text import fold, one_line
 
 _MOST_CHATS = 1000
+_LIKE_A_PATH = re.compile(r"[/~]|\.\.?(/|$)")
 
 
 async def chat_named(client: Client, key: str, home: str | None) -> Chat:
@@ -74,20 +77,30 @@ async def host_named(client: Client, host: str | None) -> str:
     return await client.resolve_host(host) if host else LOCAL_HOST_ID
 
 
-async def project_named(client: Client, name: str) -> str:
-    """Give the id of the project with a name, a part of one, a folder or an id."""
-    found = (await client.list_projects(name)).projects
-    typed = fold(name.strip())
-    found = [
-        each for each in found if typed in (each.id, fold(each.label), fold(each.folder))
-    ] or found
-    if len(found) == 1:
+async def project_named(client: Client, name: str, *, to_tidy: bool = False) -> str:
+    """Give the id of the project with a name, a folder or an id.
+
+    Part of one will do, unless it is to be tidied: the wrong project would be archived.
+    """
+    if not (typed := name.strip()):
+        raise RefusedError(Reason.BAD_PARAMS, "--project needs a name or a folder.")
+    if _LIKE_A_PATH.match(typed):
+        typed = folder_on(LOCAL_HOST_ID, typed)
+    found, whole = (await client.list_projects(typed)).projects, fold(typed)
+    exact = [each for each in found if whole in (each.id, fold(each.label), fold(each.folder))]
+    if to_tidy and not exact:  # Only the disk knows one whose sessions are all archived.
+        stored = (await client.measure_disk(limit=1)).projects
+        if len(ids := [each.id for each in stored if whole in (each.id, fold(each.label))]) == 1:
+            return ids[0]
+    exact = exact or [each for each in found if whole == fold(folder_name(each.folder))]
+    found = exact or found
+    if len(found) == 1 and (exact or not to_tidy):
         return found[0].id
     if not found:
         words = f"No project matches {name!r}. `{program()} sessions` shows each session's project."
         raise RefusedError(Reason.NOT_FOUND, words)
     some = ", ".join(f"{each.label} in {each.folder} ({each.id})" for each in found[:5])
-    words = f"More than one project matches {name!r}: {some}. Give its folder or its id."
+    words = f"{name!r} may mean {some}. Give the project's whole folder or its id."
     raise RefusedError(Reason.AMBIGUOUS_ID, one_line(words))
 
 

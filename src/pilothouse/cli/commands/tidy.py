@@ -25,7 +25,7 @@ from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.tidy import MOST_IN_A_BATCH, Batch, BatchAction, Place, Rule
-from pilothouse.text import fold, one_line
+from pilothouse.text import one_line
 
 _SIZE = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(?:([kmg])(?:i?b)?|b)")
 _AGE = re.compile(r"(\d{1,4}) ?(h|d|w|mo|y)")
@@ -214,7 +214,9 @@ async def _chosen(client: Client, asked: _Asked) -> Rule | list[Place]:
         if asked.home:
             raise click.UsageError("--home goes only with --session.")
         return Rule(
-            None if asked.project is None else await _project_id(client, asked.project),
+            None
+            if asked.project is None
+            else await project_named(client, asked.project, to_tidy=True),
             None if asked.host is None else await client.resolve_host(asked.host),
             asked.older_than,
             asked.larger_than,
@@ -230,15 +232,6 @@ async def _chosen(client: Client, asked: _Asked) -> Rule | list[Place]:
         )
         for each in found
     ]
-
-
-async def _project_id(client: Client, name: str) -> str:
-    """Only the disk knows a project whose sessions are all archived."""
-    if not (typed := fold(name.strip())):
-        raise click.UsageError("--project needs a name.")
-    projects = (await client.measure_disk(limit=1)).projects
-    exact = [each.id for each in projects if typed in (each.id, fold(each.label))]
-    return exact[0] if len(exact) == 1 else await project_named(client, name)
 
 
 async def _show_disk(client: Client, action: BatchAction, asked: _Asked) -> None:
