@@ -17,6 +17,7 @@ from pilothouse.agents.codex.home.holders import Holder, Holders, Sighting, has_
 from pilothouse.agents.home import Listed
 from pilothouse.agents.index import Index, Summary
 from pilothouse.protocol.catalog import Activity, Ending
+from pilothouse.protocol.chat import now_ms
 from pilothouse.tasks import Tasks
 
 _GOOD_FOR_SECONDS = 0.6
@@ -68,6 +69,8 @@ class ActivityMonitor:
         self._seen = Sighting({}, set())
         self._looked_at = float("-inf")
         self._last_turns: dict[str, LastTurn] = {}
+        self._cut_off: dict[str, tuple[int | None, int]] = {}
+        """When a turn began, and when its holder was seen to have gone. Codex notes no end."""
         self._waiting_since: dict[str, float] = {}
         self._asking: dict[str, asyncio.Task[None]] = {}
         self._deferred: deque[Summary] = deque(maxlen=_MOST_DEFERRED)
@@ -139,7 +142,12 @@ class ActivityMonitor:
         """An unfinished turn has ended only if it is known that nobody runs it."""
         last = self._last_turns.get(thread_id)
         may_run = last and last.unfinished and self.of(thread_id) in ("running", None)
-        return last.ending if last and not may_run else None
+        if not (last and last.ending) or may_run:
+            return None
+        began, gone_ms = self._cut_off.get(thread_id, (None, 0))
+        if last.unfinished and gone_ms and began == last.started_at:
+            return Ending(last.ending.state, gone_ms, last.ending.reply)
+        return last.ending
 
     async def _ask_about_deferred(self, codex: Codex) -> None:
         """The last search comes first, and one at a time leaves room for the held threads."""
@@ -167,7 +175,9 @@ class ActivityMonitor:
             # A holder that has gone may have ended its turn since we last asked.
             left = self._seen.held.keys() - seen.held.keys()
             for thread_id in left:
-                self._last_turns.pop(thread_id, None)
+                was_running = self.of(thread_id) == "running"
+                if (last := self._last_turns.pop(thread_id, None)) and was_running:
+                    self._cut_off[thread_id] = last.started_at, now_ms()
             self.revision += seen != self._seen
             self._seen, self._looked_at = seen, began
             for summary in filter(None, map(self._index.get, left)):

@@ -9,7 +9,7 @@ from pilothouse.protocol.catalog import Ending
 
 
 def ending_of(turn: Turn, *, with_reply: bool) -> Ending:
-    """A turn that never ended counts as stopped when it began."""
+    """A turn that never ended counts as stopped when it began, for all that Codex tells."""
     at_ms = _ended_ms(turn)
     if turn.status == "failed":
         return Ending("failed", at_ms, reply_start(turn.error.message if turn.error else ""))
