@@ -37,6 +37,15 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
     with refused("NODE_OUTDATED"):
         await client.list_sub_agents(thread.id, **there)
 
+    await client.mark_thread(spare.id, name="Kept here", pinned=True, tags=["later"], **there)
+    first = await client.overview(limit=1, **there)
+    (last,) = (await client.overview(cursor=first.next_cursor, **there)).sessions
+    assert (first.sessions[0].thread_id, last.name) == (thread.id, "Kept here")
+    for query in ({"pinned": True}, {"tag": "later"}):
+        assert (await client.overview(**query)).sessions == [last]
+    (only,) = (await client.list_projects(**there)).projects
+    assert len((await client.overview(project=only.id)).sessions) == only.sessions == 2
+
     (host,) = await client.search_threads('"the parser" host:server')
     assert ([row.thread_id for row in host.sessions], bool(host.notice)) == ([thread.id], True)
     assert (await client.search_threads("parser rename", **there))[0].error.code == "NODE_OUTDATED"

@@ -1,9 +1,11 @@
 """The one list of sessions and chats, and what they are marked with."""
 
 import subprocess
+import time
 
 from pilothouse import Approval
 from pilothouse.demo.home import Exchange
+from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
 from tests.kit.node import until_connected
 from tests.kit.steps import next_of, refused, rows
@@ -79,6 +81,46 @@ async def test_each_session_has_one_state_and_is_unread_until_it_is_seen(
     assert {each.last_reply for each in await sessions(client)} == {None}
     await client.mark_all_read()
     assert await sessions(client, inbox=True) == []
+
+
+async def test_rows_far_down_are_marked_as_read_and_lose_their_replies_too(gateway, store):
+    soon = int(time.time()) + 3600
+    for number in range(52):
+        store(Exchange("Go", "Gone"), at=soon + number)
+    client = await gateway.start()
+
+    async def replies():
+        return {each.last_reply for each in await sessions(client, limit=100)}
+
+    async def has_every_reply():
+        return await replies() == {"Gone"}
+
+    await eventually(has_every_reply)
+    await gateway.reconfigure(sessionCatalog={"contentSearch": False})
+    assert await replies() == {None}
+    assert len(await sessions(client, inbox=True)) == 52
+    client = await gateway.restart()
+    await client.mark_all_read()
+    assert await sessions(client, inbox=True) == []
+
+
+async def test_a_turn_that_is_cut_off_is_unread_though_it_began_long_before(
+    client, home, project, source
+):
+    await client.list_threads()
+    async with codex_terminal(home, project, "Hello") as terminal:
+        await terminal.say("!hold So far")
+        thread = (await eventually(lambda: sessions(client, inbox=True)))[0].thread_id
+        await becomes(client, thread, "running", unread=False)
+        await client.send(key := await client.continue_thread(source.id), "!fail")
+        await becomes(client, key, "failed", unread=True)
+        await client.mark_all_read()
+
+        terminal.process.kill()
+
+        await becomes(client, thread, "stopped", unread=True)
+    await client.mark_thread(thread, unread=False)
+    await becomes(client, thread, "stopped", unread=False)
 
 
 async def reply_of(client, thread):

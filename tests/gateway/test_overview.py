@@ -1,6 +1,7 @@
 """The overview's own rules, on made-up hosts."""
 
 import asyncio
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -8,12 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pilothouse.agents.titles import reply_start
+from pilothouse.catalog.marks import MarkBook
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import RowPage
-from pilothouse.overview import paging
-from pilothouse.overview.feeds import Feed, Filter, refresh_all
+from pilothouse.overview import feeds, paging
+from pilothouse.overview.feeds import Feeds, Filter, refresh_all
+from pilothouse.overview.listing import Listing
+from pilothouse.overview.sessions import Rules
 from pilothouse.protocol import projects
 from pilothouse.protocol.catalog import Row
+from pilothouse.protocol.methods.overview import ListSessions
 from pilothouse.protocol.overview import Session
 from pilothouse.tasks import Tasks
 
@@ -77,7 +82,8 @@ async def node():
     node.rows, node.calls, node.refusal = [row(at) for at in range(300, 0, -1)], 0, None
     node.is_awake, node.announced, tasks = asyncio.Event(), asyncio.Event(), Tasks()
     node.is_awake.set()
-    node.feed = Feed(node, Filter(), node.announced.set, tasks)
+    node.feeds = Feeds(node.announced.set, tasks)
+    node.feed = node.feeds.of(node, Filter())
     yield node
     node.feed.rest()
     await tasks.close()
@@ -96,7 +102,7 @@ async def test_a_change_costs_one_call_however_many_look_and_however_deep(node):
     await changed(node)
     await refresh_all([node.feed], 10)
     assert node.calls == 1
-    await node.feed.deepen(100_000)
+    await node.feed.deepen(100_000, deadline=math.inf)
     node.rows.insert(0, row(301))
     calls = node.calls
 
@@ -106,6 +112,35 @@ async def test_a_change_costs_one_call_however_many_look_and_however_deep(node):
     del node.rows[200]
     await changed(node)
     assert node.feed.rows == node.rows[:50]
+
+
+async def test_an_older_row_that_changed_along_with_a_new_one_does_not_stay(node, monkeypatch):
+    monkeypatch.setattr(feeds, "_TAIL_GOOD_FOR_SECONDS", 0.2)
+    await changed(node)
+    await node.feed.deepen(100_000, deadline=math.inf)
+    node.rows.insert(0, row(301))
+    gone = node.rows.pop(200)
+
+    await changed(node)
+
+    if gone in node.feed.rows:
+        await asyncio.wait_for(node.announced.wait(), 10)
+    assert gone not in node.feed.rows
+
+
+async def test_a_host_whose_pages_never_end_is_given_up(node, monkeypatch):
+    async def list_rows(query):
+        return RowPage(node.rows[:1], "b" if query.cursor == "a" else "a")
+
+    node.list_rows = list_rows
+    monkeypatch.setattr("pilothouse.overview.listing._DEEPENING_SECONDS", 0.05)
+    rules = Rules(MarkBook(None, None, None), (), shows_replies=True)
+    listing = Listing(ListSessions(), [node], [], rules, node.feeds, patience=10)
+
+    sessions, (host,), onward = await asyncio.wait_for(listing.page(None), 10)
+
+    assert ([each.thread_id for each in sessions], onward) == (["300"], None)
+    assert "too long" in host.error.message
 
 
 async def test_a_slow_host_is_announced_later_and_only_an_offline_one_keeps_its_rows(node):

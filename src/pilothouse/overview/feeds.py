@@ -17,7 +17,6 @@ _HEAD_ROWS = 50
 _ROWS_A_PAGE = 100
 _TAIL_GOOD_FOR_SECONDS = 30
 _RETRY_SECONDS = 5
-_DEEPENING_SECONDS = 20
 _MOST_FILTERS = 16  # Of one host.
 _TOO_DEEP = HostError("APP_SERVER_UNAVAILABLE", "Its older sessions take too long to list.")
 
@@ -94,13 +93,14 @@ class Feed:
         """An answer has gone without the refresh, so its result must be announced."""
         self._is_awaited = False
 
-    async def deepen(self, below_ms: float) -> None:
+    async def deepen(self, below_ms: float, deadline: float) -> None:
         """Fetch at least a page more, and on to a row that is older than a moment."""
-        had, deadline = self._cursor, time.monotonic() + _DEEPENING_SECONDS
+        had = self._cursor
         async with self._one_call_at_a_time:
             while self.has_more and (self._cursor == had or self.oldest_ms >= below_ms):
                 page = await self._fetch(_ROWS_A_PAGE, self._cursor)
-                if page.next_cursor == self._cursor or time.monotonic() > deadline:
+                is_too_late = page.next_cursor and time.monotonic() > deadline
+                if is_too_late or page.next_cursor == self._cursor:
                     page.error = page.error or _TOO_DEEP
                 if len(self.rows) <= _HEAD_ROWS:
                     self._tail_until = time.monotonic() + _TAIL_GOOD_FOR_SECONDS
@@ -119,9 +119,13 @@ class Feed:
             self._take_head(page := await self._fetch(_HEAD_ROWS, None), was_told)
         if self._retry:
             self._retry.cancel()
+        later = asyncio.get_running_loop().call_later
         # A host that comes back says so, but one that gets well or ends its indexing may not.
         if page.connected and (self.state.error or page.indexing):
-            self._retry = asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._try_again)
+            self._retry = later(_RETRY_SECONDS, self._try_again)
+        elif page.connected and was_told and len(self.rows) > len(page.sessions):
+            # The tail was kept, and may have changed along with the head.
+            self._retry = later(self._tail_until - time.monotonic(), self._try_again)
         if not self._is_awaited and before != (self.state, self.rows):
             self._changed()
 

@@ -1,6 +1,7 @@
 """One answer of the overview: which feeds it draws on, and what it keeps of them."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from pilothouse.store.gateway.marks import Place
 # A host lists a thread by when its last turn began, and the turn may have ended much later.
 _LONGEST_TURN_MS = 86_400_000
 _MOST_INBOX_ROWS = 1000  # Of one host.
+_DEEPENING_SECONDS = 20  # For one answer, since a host's pages may never end.
 
 
 class ListedChat(NamedTuple):
@@ -45,6 +47,7 @@ class Listing:
     def __post_init__(self) -> None:
         self._chats = [chat for chat in self.all_chats if self._keeps(chat.session)]
         self._adopted = {chat.thread for chat in self.all_chats}
+        self._deadline = time.monotonic() + _DEEPENING_SECONDS
 
     async def page(self, after: Bookmark | None) -> Page:
         wide = [self.feeds.of(host, self._filter) for host in self.hosts if not self.asked.tag]
@@ -58,7 +61,7 @@ class Listing:
             if not merged.gaps:
                 break
             depth = after.position[0] if after else float("inf")
-            await asyncio.gather(*(feed.deepen(depth) for feed in merged.gaps))
+            await asyncio.gather(*(feed.deepen(depth, self._deadline) for feed in merged.gaps))
         members = await self._members(merged.firsts, feeds)
         sessions, onward = paging.cut(merged, members, self.asked.limit, after)
         return Page(sessions, self._states(feeds), onward)
@@ -127,7 +130,7 @@ class Listing:
         may_have = {feed.host.host_id for feed in feeds if feed.has_more}
         older = self._feeds_of(p for p in lacking - sources.keys() if p.host_id in may_have)
         await refresh_all(older, self.patience)
-        await asyncio.gather(*(feed.deepen(0) for feed in older if feed.has_more))
+        await asyncio.gather(*(feed.deepen(0, self._deadline) for feed in older if feed.has_more))
         for source in (self._found(lacking, older) | sources).values():
             if self._keeps(source) and (source.host_id, source.thread_id) not in self._adopted:
                 members[source.family].append(source)

@@ -17,12 +17,12 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import CatalogHost
 from pilothouse.host.registry import Hosts
-from pilothouse.overview.feeds import Feeds, Filter, refresh_all
+from pilothouse.overview.feeds import Feeds, Filter
 from pilothouse.overview.listing import ListedChat, Listing
 from pilothouse.overview.paging import Bookmark, position_of
 from pilothouse.overview.projects import ProjectLists
 from pilothouse.overview.sessions import Rules, source_of, waiting_ids
-from pilothouse.protocol.catalog import Ending, Row
+from pilothouse.protocol.catalog import LOCAL_HOST_ID, Ending, Row
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.events import ChatChange
 from pilothouse.protocol.methods.overview import AtPlace, ListProjects, ListSessions
@@ -32,6 +32,7 @@ from pilothouse.tasks import Tasks
 
 _FOLLOWERS_PATIENCE_SECONDS = 1  # It is told when a slower host has answered.
 _PATIENCE_SECONDS = 10
+_LARGEST_PAGE = 1000
 _BETWEEN_NOTICES_SECONDS = 0.2
 _SECONDS_A_FOLLOWER = 0.02  # Several times what its answers to one notice cost the gateway.
 _CHANGES_OF_CHATS = ("sessions.changed", "node.changed", "plugin.approval.", "question.")
@@ -76,7 +77,7 @@ class OverviewService:
         self._is_resting = False
         viewers.on_change(self._host_changed, self._feeds.rest)
         hosts.on_action(self._acted_on)
-        config.on_change(self.changed)
+        config.on_change(self._reconfigured)
 
     def heard(self, event: str, payload: object) -> None:
         if isinstance(payload, ChatChange) and payload.deleted:
@@ -111,8 +112,9 @@ class OverviewService:
 
     async def last_endings(self) -> dict[str, int]:
         """Give the newest ending that is known of each host, by its own clock."""
+        # This fills the feeds as far down as anything can be unread.
+        await self._page(ListSessions(inbox=True, limit=_LARGEST_PAGE), _PATIENCE_SECONDS)
         feeds = [self._feeds.of(host, Filter()) for host in self._listed_hosts(None)]
-        await refresh_all(feeds, _FOLLOWERS_PATIENCE_SECONDS)
         endings = [(feed.host.host_id, row.ending) for feed in feeds for row in feed.rows]
         endings += (
             (chat.host_id, chat.ending) for chat in (await self._current_chats()).by_key.values()
@@ -183,6 +185,11 @@ class OverviewService:
             self._projects.forget(host_id)
         self._feeds.outdate(host_id)
         self._announce()
+
+    def _reconfigured(self) -> None:
+        """The rows that are kept may hold replies or titles that are no longer allowed."""
+        self._feeds.outdate(LOCAL_HOST_ID, with_tail=True)
+        self.changed()
 
     def _acted_on(self, host_id: str) -> None:
         self._feeds.outdate(host_id, with_tail=True)
