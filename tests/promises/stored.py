@@ -29,6 +29,7 @@ TELEGRAM_USER = 7
 
 _FILES = ("pilothouse.json5", "token", "node.key", "node.json")
 _OF_THIS_MACHINE = ("hostLabel", "label")
+_WORDED_WHEN_READ = ("summary", "description")
 
 
 @asynccontextmanager
@@ -140,10 +141,11 @@ def _keep(state, target):
         sql.execute("VACUUM INTO ?", (str(target / "pilothouse.db"),))
 
 
-def _anywhere(value):
+def lasting(value):
     if isinstance(value, dict):
-        return {k: _anywhere(v) for k, v in value.items() if k not in _OF_THIS_MACHINE}
-    return [_anywhere(each) for each in value] if isinstance(value, list) else value
+        passing = (*_OF_THIS_MACHINE, *_WORDED_WHEN_READ)
+        return {k: lasting(v) for k, v in value.items() if k not in passing}
+    return [lasting(each) for each in value] if isinstance(value, list) else value
 
 
 async def _make(scratch, model_url):
@@ -159,7 +161,7 @@ async def _make(scratch, model_url):
     for name in ("once", "again"):  # What differs was made by the recovery, and was not stored.
         async with machines(scratch / name, model_url, kept) as opened:
             readings.append(await answers(await opened.gateway.start()))
-    remembered["answers"] = _anywhere(common(*readings))
+    remembered["answers"] = lasting(common(*readings))
     (kept / "remembered.json").write_text(json.dumps(remembered, indent=1) + "\n")
 
 

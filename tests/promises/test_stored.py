@@ -4,7 +4,7 @@ import pytest
 
 from pilothouse.store.migrations import MIGRATIONS
 from tests.kit.steps import say
-from tests.promises.stored import FORMATS, TELEGRAM_USER, answers, common, machines
+from tests.promises.stored import FORMATS, TELEGRAM_USER, answers, common, lasting, machines
 
 
 @pytest.mark.process
@@ -18,7 +18,8 @@ async def test_a_state_folder_of_each_format_opens_whole(version, tmp_path, mode
         gateway = opened.gateway
         client = await gateway.start()
 
-        assert common(remembered["answers"], await answers(client)) == remembered["answers"]
+        stored = lasting(remembered["answers"])
+        assert common(stored, await answers(client)) == stored
         answered = [e for e in (await client.list_audit()).entries if e.action == "approval"]
         assert [(e.summary, e.title, bool(e.host_label)) for e in answered] == [
             ("Allowed always in this chat", "Thread 0", True)
