@@ -42,8 +42,17 @@ class Updater:
         """Give the progress if the index is still behind. A first one is not waited for."""
         is_forced = now or anew or homes != self._order.homes
         is_stale = is_forced or time.monotonic() - self._answered_at > _GOOD_FOR_SECONDS
-        is_answered = self._report.order_number == self._order.number
-        if is_forced or (is_answered and time.monotonic() - self._ordered_at > _LOOK_AGAIN_SECONDS):
+        age, is_answered = (
+            time.monotonic() - self._ordered_at,
+            self._report.order_number == self._order.number,
+        )
+        # A look that is still under way may have begun too long ago to be worth waiting for.
+        is_due = (
+            age > _LOOK_AGAIN_SECONDS
+            if is_answered
+            else age > _GOOD_FOR_SECONDS and not self._is_building
+        )
+        if is_forced or is_due:
             self._give(Order(self._order.number + 1, homes, anew))
         if is_stale and (is_forced or not self._is_building):
             try:

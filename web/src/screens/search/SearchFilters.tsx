@@ -33,7 +33,7 @@ export function SearchFilters({ search }: { search?: Search }) {
   return (
     <>
       <div class="chips">
-        {machines.length > 1 && <InText name="host" label="Machine" values={machines} />}
+        {machines.length > 1 && <InText name="machine" label="Machine" values={machines} />}
         <InText name="project" label="Project" values={[...folders, ...used]} />
         <Select
           label="Kind"

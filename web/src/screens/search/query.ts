@@ -5,18 +5,32 @@ import { projectLabel } from "../../state/projects";
 import { filter } from "../../state/route";
 import { folderName } from "../../ui/words";
 
-const NAMES = ["in", "project", "host", "agent", "model", "tag", "before", "after", "is"] as const;
+const NAMES = [
+  "in",
+  "project",
+  "machine",
+  "agent",
+  "model",
+  "tag",
+  "before",
+  "after",
+  "is",
+] as const;
 const TERM = /(?:[^\s"]|"[^"]*"?)+/g;
 
 export type FilterName = (typeof NAMES)[number];
 
 const termsOf = (query: string): string[] => query.match(TERM) ?? [];
-const sets = (term: string, name: FilterName) => term.toLowerCase().startsWith(`${name}:`);
+const sets = (term: string, name: FilterName) =>
+  term
+    .toLowerCase()
+    .replace(/^host:/, "machine:")
+    .startsWith(`${name}:`);
 const unquoted = (text: string) => text.replaceAll('"', "");
 
 export function filterIn(query: string, name: FilterName): string {
   const term = termsOf(query).findLast((each) => sets(each, name));
-  return unquoted(term?.slice(name.length + 1) ?? "");
+  return unquoted(term?.slice(term.indexOf(":") + 1) ?? "");
 }
 
 /** Set a filter, or with no value take it out. It goes first, so that typing goes on at the end. */
@@ -37,7 +51,7 @@ export const plainText = (query: string) =>
 export function wholeQuery(): string {
   const [hostId, project, folder] = [filter("host"), filter("project"), filter("folder")];
   const narrowed = [
-    ["host", hostId && hostLabel(hostId)],
+    ["machine", hostId && hostLabel(hostId)],
     ["project", project ? projectLabel(project) : folderName(folder)],
     ["tag", filter("tag")],
   ] as const;

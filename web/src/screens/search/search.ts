@@ -125,7 +125,7 @@ export class Search {
 
   /** A list of titles knows no filter, so it could answer only a wider question than was asked. */
   async #orTitles(host: Host, limitPerHost: number): Promise<Searched> {
-    const isPlain = filtersOf(this.query).every((name) => name === "host");
+    const isPlain = filtersOf(this.query).every((name) => name === "machine");
     if (!host.error || !host.connected || !isPlain || isIndexing(host)) return host;
     const [titles] = await this.#titles({ hostIds: [host.hostId], limitPerHost }).catch(() => []);
     return titles && !titles.error
