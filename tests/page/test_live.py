@@ -117,7 +117,8 @@ async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway,
 
     await client.archive_thread(thread.id, confirm_no_other_runner=True)
     await page.reload()
-    await expect(page.get_by_role("main")).to_contain_text(f"codex unarchive {thread.id}")
+    await expect(page.get_by_role("region", name="Transcript")).to_contain_text("archived")
+    await expect(button(page, "Restore")).to_be_enabled()
 
 
 async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, model, browser):

@@ -9,6 +9,7 @@ from pilothouse.agents.records import About, Checkpoint, Text, ThreadFile
 from pilothouse.search.indexer import Indexer
 from pilothouse.search.query import parse
 from pilothouse.search.reader import Reader
+from pilothouse.search.searcher import Searcher
 
 DAY = 86400
 
@@ -83,6 +84,6 @@ def files():
 
 @pytest.fixture
 def index(tmp_path, files):
-    index = Index(tmp_path / "search" / "1", files)
+    index = Index(Searcher(tmp_path / "search", None, None).folder, files)
     yield index
     index.indexer.close()

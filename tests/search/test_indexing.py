@@ -11,6 +11,7 @@ from pilothouse.agents.records import Tokens, Undone
 from pilothouse.search import indexer, ledger, schema
 from pilothouse.search.orders import Order
 from pilothouse.search.reader import Reader
+from pilothouse.search.searcher import Searcher
 from pilothouse.search.worker import Worker
 
 
@@ -94,7 +95,10 @@ def test_a_home_that_cannot_be_listed_keeps_its_threads(files, index, monkeypatc
 
 
 def test_a_search_is_partial_while_a_home_may_not_be_listed(files, tmp_path, monkeypatch):
-    worker, order = Worker(tmp_path / "search" / "1"), Order(1, {"default": files})
+    worker, order = (
+        Worker(Searcher(tmp_path / "search", None, None).folder),
+        Order(1, {"default": files}),
+    )
 
     for number, is_complete in (errno.EACCES, False), (errno.ENOENT, True):
         monkeypatch.setattr(files, "scan", failing(number))
@@ -121,7 +125,12 @@ def test_a_path_that_is_not_unicode_costs_only_its_own_thread(files, index):
 @pytest.mark.exhaustive
 @pytest.mark.process
 def test_a_worker_that_cannot_read_its_order_fails_and_so_is_not_started_again(tmp_path):
-    command = sys.executable, "-m", "pilothouse.search.worker", tmp_path / "search" / "1"
+    command = (
+        sys.executable,
+        "-m",
+        "pilothouse.search.worker",
+        Searcher(tmp_path / "search", None, None).folder,
+    )
     of_another_release = b"cpilothouse.search.orders\nRenamed\n."
 
     ended = subprocess.run(command, input=of_another_release, capture_output=True, check=False)
@@ -146,7 +155,10 @@ def test_a_damaged_index_is_built_again(name, files, index):
 
 
 def test_a_full_disk_stops_the_indexer_until_there_is_room(files, tmp_path, monkeypatch):
-    worker, order = Worker(tmp_path / "search" / "1"), Order(1, {"default": files})
+    worker, order = (
+        Worker(Searcher(tmp_path / "search", None, None).folder),
+        Order(1, {"default": files}),
+    )
     files.add("a", "word")
     list(worker.obey(order))
     files.add("b", "word")

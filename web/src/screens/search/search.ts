@@ -40,7 +40,7 @@ export class Search {
   #askedAt = 0;
   /** Which ask each host's rows are from, so that a late answer cannot replace a newer one. */
   #shownAsk = new Map<string, number>();
-  #changed = new Set<string>();
+  #changedAt = new Map<string, number>();
   #paging = false;
 
   constructor(readonly query: string) {}
@@ -57,7 +57,7 @@ export class Search {
   follow(): () => void {
     return together(
       reconcile(coalesced(() => this.#ask())),
-      on("sessions.catalog.changed", ({ hostId }) => this.#changed.add(hostId)),
+      on("sessions.catalog.changed", ({ hostId }) => this.#changedAt.set(hostId, Date.now())),
       poll(this.#keepUp, FOLLOW_MS),
     );
   }
@@ -81,9 +81,13 @@ export class Search {
     const rested = Date.now() - this.#askedAt > INDEX_RESTS_MS;
     const hostIds = this.hosts
       .peek()
-      .filter((host) => isGrowing(host) || (rested && this.#changed.has(host.hostId)))
+      .filter((host) => isGrowing(host) || (rested && this.#changedAt.has(host.hostId)))
       .map(({ hostId }) => hostId);
-    for (const hostId of hostIds) this.#changed.delete(hostId);
+    // Someone else may have had a host look just before it changed, so it is asked once more.
+    for (const hostId of hostIds) {
+      if (Date.now() - (this.#changedAt.get(hostId) ?? 0) > INDEX_RESTS_MS)
+        this.#changedAt.delete(hostId);
+    }
     if (hostIds.length) await this.#ask(hostIds);
   };
 
