@@ -111,3 +111,12 @@ from .protocol.tidy import (
     Total as Total,
 )
 from .version import __version__ as __version__
+from .protocol.changes import (
+    ChangedFile as ChangedFile,
+    Changes as Changes,
+    ChangingTurn as ChangingTurn,
+    DiffLine as DiffLine,
+    FileDiff as FileDiff,
+    LeftOut as LeftOut,
+    Restored as Restored,
+)

@@ -33,6 +33,7 @@ class StateFolder:
         self.replaced = self.path / "replaced"
         self.search = self.path / "search"
         self.model = self.path / "model"
+        self.snapshots = self.path / "snapshots"
         self.worktrees = self.path / "worktrees"
         self.workspace = self.path / "agents" / "main" / "workspace"
 
@@ -56,17 +57,21 @@ class StateFolder:
         return cls(_usual_path())
 
     def private(self) -> list[Path]:
-        """Give what no turn may read: every file at the top, copies of those, and the index."""
+        """Give what no turn may read: each file at the top, its copies, index and snapshots."""
         with suppress(OSError):
             files = [path for path in self.path.iterdir() if path.is_file()]
-            return [*files, self.replaced, self.backups, self.search]
+            return [*files, self.replaced, self.backups, self.search, self.snapshots]
         return []
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A turn is kept only from what exists as it starts, and these may be filled later.
         is_demo = self.path.name.startswith(DEMO_PREFIX)  # That leaves nothing behind.
-        for folder in (self.search,) if is_demo else (self.search, self.replaced, self.backups):
+        for folder in (
+            self.search,
+            self.snapshots,
+            *(() if is_demo else (self.replaced, self.backups)),
+        ):
             with suppress(OSError):
                 folder.mkdir(mode=0o700)
 

@@ -1,5 +1,6 @@
 """The public client."""
 
+from pilothouse.client.changes import ChangeCalls
 from pilothouse.client.chats import ChatCalls, Update
 from pilothouse.client.members import MemberCalls
 from pilothouse.client.notifications import NotificationCalls
@@ -10,7 +11,9 @@ from pilothouse.client.tidy import TidyCalls
 __all__ = ["Client", "Update"]
 
 
-class Client(OverviewCalls, ChatCalls, MemberCalls, PhoneCalls, NotificationCalls, TidyCalls):
+class Client(
+    ChangeCalls, OverviewCalls, ChatCalls, MemberCalls, PhoneCalls, NotificationCalls, TidyCalls
+):
     """A connection to a gateway, to use with `async with`.
 
     With no `url` or `token` it uses `PILOTHOUSE_URL` and `PILOTHOUSE_TOKEN`, or else the gateway

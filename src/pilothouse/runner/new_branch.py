@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pilothouse import git
 from pilothouse.agents.driver import Route
 from pilothouse.agents.home import Home
+from pilothouse.git import worktrees
 from pilothouse.protocol.chat import Branched, Message
 from pilothouse.protocol.journal import ChatOpened, Inheritance, notice
 from pilothouse.protocol.methods.operations import Branch, ForkChat
@@ -38,7 +38,7 @@ class NewBranch:
                 f"This branch uses the model `{choices.model}`. To change it, branch again."
             )
         if wanted.worktree:
-            worktree = await git.add_worktree(cwd, wanted.cwd, self.rules.state.worktrees)
+            worktree = await worktrees.add(cwd, wanted.cwd, self.rules.state.worktrees)
             cwd = str(worktree.cwd)
             self.notices.append(
                 f"This branch works in a new Git worktree, {worktree.root}, on the branch "

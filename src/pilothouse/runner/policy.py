@@ -79,7 +79,7 @@ class Rules:
             sandbox=allowed.sandbox,
             approval=allowed.approval_policy,
             is_approval_explicit=bool(is_explicit),
-            hidden=self._secrets(),
+            hidden=self.secrets(),
             may_write_temporary=not self._guarded() & temporary,
         )
 
@@ -106,7 +106,7 @@ class Rules:
         named = self.config.path
         return _holders_of([self.state.path, named, named.resolve(), *self.homes])
 
-    def _secrets(self) -> list[str]:
+    def secrets(self) -> list[str]:
         """A node and a gateway may share a machine, so the usual state folder counts as well."""
         tls = self.config.gateway.tls
         paths = [*self.state.private(), *StateFolder.usual().private(), self.config.path]

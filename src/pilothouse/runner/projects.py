@@ -1,15 +1,13 @@
 """Which project each of this machine's threads and folders belongs to."""
 
 import asyncio
-import os
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from pathlib import Path
 
-from pilothouse import git
 from pilothouse.agents.index import Summary
 from pilothouse.errors import RefusedError
+from pilothouse.git import repository
 from pilothouse.protocol import projects
 from pilothouse.protocol.catalog import Project
 from pilothouse.tasks import Tasks
@@ -61,12 +59,7 @@ class Projects:
         try:
             async with self._slots:
                 with suppress(RefusedError):  # Without Git, every project is a folder.
-                    if await asyncio.to_thread(_may_be_in_a_repository, Path(folder)):
-                        self._by_folder[folder] = await git.project_of(folder)
+                    found = await repository.find(folder)
+                    self._by_folder[folder] = await found.project() if found else None
         finally:
             del self._asking[folder]
-
-
-def _may_be_in_a_repository(folder: Path) -> bool:
-    """It is much cheaper than to start Git."""
-    return any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))

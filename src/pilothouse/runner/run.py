@@ -54,6 +54,7 @@ class Run:
     rules: Callable[[], Rules]
     tasks: Tasks
     on_unfollowed_turn: Callable[[], object]
+    on_background: Callable[[], object]
     agent_run: AgentRun = field(init=False)
     steers: dict[str, Prompt] = field(default_factory=dict)
     """Those that the turn has yet to take, by key. Until it does, they are in the queue."""
@@ -135,6 +136,7 @@ class Run:
     def keeps(self, background: Sequence[Background], *, lost: Sequence[Background] = ()) -> None:
         if lost and not self._binding.background:  # We are stopping, and have said so.
             return
+        self.on_background()
         news = [BackgroundChanged(), *lost_work("Codex stopped", lost)]
         self.tasks.spawn(
             self.bindings.update(

@@ -25,6 +25,9 @@ from pilothouse.runner.branches import Branches
 from pilothouse.runner.chat_branches import ChatBranches
 from pilothouse.runner.chats import Chats
 from pilothouse.runner.drift import Drift
+from pilothouse.runner.files.recorder import Recorder
+from pilothouse.runner.files.review import Reviewer
+from pilothouse.runner.files.undo import Undoer
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.projects import Projects
 from pilothouse.runner.queue import Queue
@@ -38,6 +41,7 @@ from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
 from pilothouse.store.host.binding import State
 from pilothouse.store.host.bindings import Bindings
+from pilothouse.store.host.edits import EditLog
 from pilothouse.store.host.journal import Journal
 from pilothouse.store.host.replies import ReplyLog
 from pilothouse.store.host.runs import RunLog
@@ -82,6 +86,7 @@ class Runner:
         self._queue = Queue(database, bindings)
         self.replies = Replies(config, homes, bindings, ReplyLog(database, journal), tasks)
         self.held = HeldThreads(homes, bindings)
+        self.recorder = Recorder(homes, bindings, EditLog(database), rules, tasks)
         self._runs = Runs(
             homes,
             bindings,
@@ -91,6 +96,7 @@ class Runner:
             self._requests,
             self.settings,
             self.held,
+            self.recorder,
             rules,
             tasks,
         )
@@ -105,6 +111,8 @@ class Runner:
             self.held,
             self.replies,
             Stocktaker(config, homes, bindings, self.archiver, self.projects),
+            Reviewer(homes, bindings, self.recorder),
+            Undoer(bindings, self._runs, self.recorder, tasks),
             Branches(homes, bindings, self._runs, self.chats, rules),
             ChatBranches(homes, bindings, rules, self.refresh),
         )
@@ -123,6 +131,7 @@ class Runner:
             if number != binding.number:  # It was stored before branches had numbers.
                 await self.bindings.update(binding.chat_key, durable=False, number=number)
         await self._runs.recover()
+        await self.recorder.recover()
         await self.terminals.load()
         lacking = [binding.chat_key for binding in self.bindings.all() if not binding.project]
         self._tasks.spawn(self._note_projects(*lacking))
@@ -143,8 +152,13 @@ class Runner:
             await wait_for(self.replies.return_all(), _RETURNING_SECONDS)
 
     async def perform(self, operation: Operation[T]) -> T:
+        is_removal = isinstance(operation, op.Delete | op.Discard | op.DiscardChat)
+        chats_before = self.bindings.all() if is_removal else ()
         result: T = await self._handlers[type(operation)](operation)
-        if isinstance(operation, op.Rebind | op.Relocate):
+        if is_removal:
+            gone = {chat.cwd for chat in chats_before if not self.bindings.find(chat.chat_key)}
+            await self.recorder.clear_away(gone)
+        elif isinstance(operation, op.Rebind | op.Relocate):
             await self._note_projects(operation.chat_key)
         elif isinstance(operation, op.MAKES_A_CHAT):
             await self._note_projects(op.key_in(result))

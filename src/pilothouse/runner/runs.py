@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pilothouse import git
 from pilothouse.agents.driver import TurnDriver
 from pilothouse.agents.homes import Homes
 from pilothouse.agents.titles import prompt_title
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.git import repository
 from pilothouse.handlers import handler
 from pilothouse.protocol.chat import Prompt, Queued, Sent
 from pilothouse.protocol.journal import (
@@ -26,6 +26,7 @@ from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.operations import Answer, Send
 from pilothouse.protocol.refusals import refusal
 from pilothouse.runner.background import HeldThreads, in_time
+from pilothouse.runner.files.recorder import Recorder
 from pilothouse.runner.folders import require_chats_folder
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.queue import Queue
@@ -55,6 +56,7 @@ class Runs:
     requests: Requests
     settings: Settings
     held: HeldThreads
+    recorder: Recorder
     rules: Callable[[], Rules]
     tasks: Tasks
     _active: dict[str, Run] = field(default_factory=dict)
@@ -63,6 +65,10 @@ class Runs:
 
     def is_running(self, chat_key: str) -> bool:
         return chat_key in self._active
+
+    def is_at_work(self, chat_key: str) -> bool:
+        """Say whether a turn or a sub-agent may be changing files. A command may run for ever."""
+        return self.is_running(chat_key) or self._has_sub_agents(chat_key)
 
     def require_idle(self, binding: Binding) -> None:
         if binding.chat_key in self._active:
@@ -208,7 +214,13 @@ class Runs:
         try:
             driver = await self._ready(binding, prompt)
             run = Run(
-                run_id, key, prompt, driver, *parts, lambda: self.tasks.spawn(self._follow(key))
+                run_id,
+                key,
+                prompt,
+                driver,
+                *parts,
+                on_unfollowed_turn=lambda: self.tasks.spawn(self._follow(key)),
+                on_background=lambda: self._background_changed(key),
             )
             async with run.prepared():
                 await self.settings.show_ceiling(key, run.agent_run.ceiling)
@@ -271,13 +283,18 @@ class Runs:
                 Reason.RUN_IN_PROGRESS
             )  # They are no part of a goal's or a sub-agent's turn.
         if prompt.action == "review":
-            await git.require_reviewable(binding.cwd, prompt.base or prompt.commit)
+            await repository.require_reviewable(binding.cwd, prompt.base or prompt.commit)
         return home.driver
 
     async def _execute(self, run: Run) -> None:
         key = run.chat_key
         try:
+            await self.recorder.begin(key, run.id, prompt_title(run.prompt.text))
             ending = await run.execute()
+            # This precedes the news of the end, upon which the user may edit a file.
+            # What a sub-agent does later still belongs to this turn.
+            if not self._has_sub_agents(key):
+                await self.recorder.end(key)
         finally:
             del self._active[key]
         self._ending.add(key)  # The queue comes first, or a goal would never leave it a turn.
@@ -287,6 +304,18 @@ class Runs:
         finally:
             self._ending.discard(key)
         await self._follow(key)
+
+    def _has_sub_agents(self, key: str) -> bool:
+        held = self.held.of(key)
+        return held is not None and any(work.kind == "agent" for work in held.background)
+
+    def _background_changed(self, key: str) -> None:
+        async def end_record() -> None:
+            async with self.bindings.lock(key):
+                if not self.is_at_work(key):
+                    await self.recorder.end(key)
+
+        self.tasks.spawn(end_record())
 
     async def _record(self, run: Run, ending: RunEnded) -> None:
         if held := self.held.of(run.chat_key):

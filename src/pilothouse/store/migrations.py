@@ -253,5 +253,14 @@ MIGRATIONS = (
         PRIMARY KEY (batch_id, place)
     );
     CREATE INDEX batch_steps_by_place ON batch_steps (place);
+    CREATE TABLE edits (
+        position INTEGER PRIMARY KEY,
+        chat_key TEXT NOT NULL REFERENCES bindings (chat_key) ON DELETE CASCADE,
+        run_id TEXT NOT NULL,
+        folder TEXT NOT NULL,
+        is_open INTEGER NOT NULL,
+        body BLOB NOT NULL,
+        UNIQUE (chat_key, run_id)
+    );
     """,
 )

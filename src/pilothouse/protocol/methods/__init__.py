@@ -6,6 +6,7 @@ and the reference tables in the docs all come from these declarations.
 
 from pilothouse.protocol.methods import (
     catalog,
+    changes,
     chats,
     gateway,
     notifications,
@@ -21,6 +22,7 @@ __all__ = [
     "METHODS",
     "OPERATIONS",
     "catalog",
+    "changes",
     "chats",
     "gateway",
     "notifications",

@@ -1,0 +1,181 @@
+"""A user's repository, and running Git in it so that it runs no other program."""
+
+import asyncio
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.git import command
+from pilothouse.git.command import GitError, Result
+from pilothouse.protocol import projects
+from pilothouse.protocol.catalog import Project
+from pilothouse.text import one_line
+
+# A turn may have written the configuration, the hooks, or the scripts that those name.
+_NO_PROGRAMS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "submodule.recurse": "false",
+    "diff.ignoreSubmodules": "dirty",  # To look inside one is to run Git with its configuration.
+    "status.submoduleSummary": "false",
+    "log.showSignature": "false",
+    "commit.gpgSign": "false",
+    "merge.verifySignatures": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+_NO_CONNECTIONS = {
+    "GIT_ALLOW_PROTOCOL": "none",  # A partial clone would run the command that it has for SSH.
+    "GIT_OPTIONAL_LOCKS": "0",  # Else a mere look would write the user's index.
+    "GIT_LITERAL_PATHSPECS": "1",
+}
+_DRIVER = re.compile(
+    r"(filter|merge|diff|hook)\.(.*)\.(clean|smudge|process|driver|textconv|command)"
+)
+_INERT_DRIVERS = {
+    "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
+    "merge": {"driver": "false"},  # Its files then conflict.
+    "diff": {"textconv": "cat", "command": "false"},
+    "hook": {"enabled": "false"},
+}
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    """The top of the worktree."""
+    prefix: str
+    """The folder that it was found from, below `root`. It is empty, or ends with a slash."""
+    git_dir: Path
+    common_dir: Path
+    """What all its worktrees share."""
+    object_format: str
+
+    @property
+    def folder(self) -> Path:
+        return self.root / self.prefix
+
+    async def ask(self, *arguments: str | bytes, stdin: bytes = b"", check: bool = True) -> Result:
+        """Run a command that reads no file of the worktree, and so needs none of the drivers."""
+        return await _ask(self.root, *arguments, stdin=stdin, check=check)
+
+    async def git(
+        self,
+        *arguments: str | bytes,
+        stdin: bytes = b"",
+        check: bool = True,
+        variables: Mapping[str, str] = {},
+    ) -> Result:
+        """Run any command, with every filter and driver turned off.
+
+        One that compares the worktree also needs `--ignore-submodules=dirty`, since `.gitmodules`
+        outranks our setting.
+        """
+        drivers = filter(None, map(_DRIVER.fullmatch, await self.configuration()))
+        inert = {
+            f"{kind}.{name}.{key}": value
+            for kind, name, _ in (driver.groups() for driver in drivers)
+            for key, value in _INERT_DRIVERS[kind].items()
+        }
+        return await command.run(
+            self.root,
+            arguments,
+            settings=_NO_PROGRAMS | inert,
+            variables={**_NO_CONNECTIONS, **variables},
+            stdin=stdin,
+            check=check,
+        )
+
+    async def configuration(self) -> dict[str, str]:
+        """Give the user's own, with each key's last value."""
+        listed = await command.run(self.root, ["config", "-z", "--list"], settings={}, variables={})
+        return {
+            key: value for key, _, value in (os.fsdecode(f).partition("\n") for f in listed.fields)
+        }
+
+    async def ignores_its_folder(self) -> bool:
+        asked = "check-ignore", "-q", "--", f"./{self.prefix}"
+        return not (
+            await command.run(self.root, asked, settings=_NO_PROGRAMS, variables={}, check=False)
+        ).status
+
+    async def commit_of(self, revision: str) -> str | None:
+        commit = f"{revision}^{{commit}}"
+        found = await self.ask(
+            "rev-parse", "-q", "--verify", "--end-of-options", commit, check=False
+        )
+        if found.status and found.err:  # It is quiet only about a name that it does not know.
+            raise _unusable(found)
+        return found.text or None
+
+    async def project(self) -> Project:
+        """Know it by its remote, else by its first commit, else by its main folder."""
+        remote = await self.ask("remote", "get-url", "origin", check=False)
+        if project := projects.of_remote(remote.text):
+            return project
+        folder = str(self.common_dir).removesuffix(".git").rstrip(os.sep)
+        first = await self.ask(
+            "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--", check=False
+        )
+        return projects.of_history(first.text, folder) if first.text else projects.of_folder(folder)
+
+
+async def find(cwd: str | Path) -> Repository | None:
+    if not await asyncio.to_thread(_may_be_in_one, folder := Path(cwd)):
+        return None
+    places = "--show-toplevel", "--absolute-git-dir", "--git-common-dir"
+    found = await _ask(folder, "rev-parse", "--show-object-format", *places, check=False)
+    if b"not a git repository (or any" in found.err:
+        return None
+    if found.status:
+        raise _unusable(found)
+    object_format, *paths = found.text.split("\n")
+    if len(paths) != len(places):
+        raise GitError(f"The path of {cwd!r} has a line break. Rename that folder.")
+    root, git_dir, common_dir = await asyncio.to_thread(
+        lambda: [(folder / p).resolve() for p in paths]
+    )
+    if not (folder := await asyncio.to_thread(folder.resolve)).is_relative_to(root):
+        raise GitError(
+            f"The repository of {cwd} says that its files are in {root}. Check `core.worktree`."
+        )
+    prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+    return Repository(root, prefix, git_dir, common_dir, object_format)
+
+
+async def require(cwd: str | Path, reason: Reason = Reason.NOT_A_REPOSITORY) -> Repository:
+    if repository := await find(cwd):
+        return repository
+    raise RefusedError(reason, f"That needs a Git repository, and {cwd} is not in one.")
+
+
+async def require_reviewable(cwd: str, revision: str | None) -> None:
+    """Codex would spend a turn on finding out."""
+    repository = await require(cwd, Reason.BAD_PARAMS)
+    if revision and not await repository.commit_of(revision):
+        words = f"Git knows no branch or commit {one_line(revision)[:80]!r} here. Check its name."
+        raise RefusedError(Reason.BAD_PARAMS, words)
+
+
+async def _ask(folder: Path, *arguments: str | bytes, stdin: bytes = b"", check: bool) -> Result:
+    return await command.run(
+        folder,
+        arguments,
+        settings=_NO_PROGRAMS,
+        variables=_NO_CONNECTIONS,
+        stdin=stdin,
+        check=check,
+    )
+
+
+def _may_be_in_one(folder: Path) -> bool:
+    """It is much cheaper than to start Git."""
+    folder = folder.resolve()
+    return any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))
+
+
+def _unusable(result: Result) -> GitError:
+    return GitError(f"Git refuses to work in this repository: {result.cause}")

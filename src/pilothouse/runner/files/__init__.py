@@ -1,0 +1,1 @@
+"""What chats do to the files of their folders: recording, showing and undoing it."""

@@ -1,0 +1,64 @@
+"""This machine's stores of snapshots: one for each folder that a chat has worked in."""
+
+import asyncio
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.git import repository
+from pilothouse.git.diffs import Edits
+from pilothouse.git.snapshots import SnapshotStore
+from pilothouse.store.host.edits import EditLog, Record
+
+_decode = msgspec.msgpack.Decoder(Edits).decode
+
+
+def edits_of(record: Record) -> Edits:
+    return _decode(record.edits) if record.edits else {}
+
+
+class Stores:
+    def __init__(self, parent: Path, log: EditLog) -> None:
+        self._parent = parent
+        self._log = log
+        self._by_folder: dict[str, SnapshotStore] = {}
+
+    async def of(self, folder: str) -> SnapshotStore:
+        found = await repository.require(folder)
+        if found.prefix and await found.ignores_its_folder():
+            words = f"The Git repository at {found.root} ignores {folder}, so it has no changes."
+            raise RefusedError(Reason.NOT_A_REPOSITORY, words)
+        store = self._by_folder.get(folder)
+        if store is None or store.repository != found:
+            path = self._parent / f"{_digest(folder)}-{_digest(str(found.root))}"
+            store = self._by_folder[folder] = SnapshotStore(path, found)
+        return store
+
+    async def pack(self, folder: str, store: SnapshotStore) -> None:
+        """Remove what no chat needs. The caller holds the store's lock."""
+        records = await self._log.of_folder(folder)
+        blobs = {
+            version.blob: path
+            for record in records
+            for path, edit in edits_of(record).items()
+            for version in filter(None, edit)
+        }
+        await store.pack(blobs, [record.open_tree for record in records if record.open_tree])
+
+    async def remove_unused(self, in_use: set[str]) -> None:
+        """`in_use` are folders whose snapshots may not have been recorded yet."""
+        needed = await self._log.folders() | in_use
+        self._by_folder = {f: store for f, store in self._by_folder.items() if f in needed}
+        digests = set(map(_digest, needed))
+        for path in self._parent.glob("*"):
+            if path.name.partition("-")[0] not in digests:
+                doomed = path.rename(path.with_name(f"removed-{os.urandom(8).hex()}"))
+                await asyncio.to_thread(shutil.rmtree, doomed, ignore_errors=True)
+
+
+def _digest(path: str) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
