@@ -25,6 +25,7 @@ from benchmarks import (
     overview,
     page,
     scale,
+    snapshots,
     soak,
     tools,
     transcripts,
@@ -52,6 +53,7 @@ AREAS = {
     "hook": hook.measure,
     "full-branches": full_branches.measure,
     "overview": overview.measure,
+    "snapshots": snapshots.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     # These come last, since they add many threads to the home.

@@ -42,6 +42,11 @@ def revealed(text: str) -> str:
     return re.sub(f"({_MEANT})|[^ -~\n\t]", shown, text)
 
 
+def one_safe_line(text: str) -> str:
+    """Unlike `one_line`, this loses nothing, so two names of files never look alike."""
+    return revealed(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
 def with_plain_endings(diff: str) -> str:
     """A diff with CRLF throughout says so once. With mixed endings, each one may be the change."""
     lines = re.findall(r"(?m)^(?!--- |\+\+\+ )[-+ ].*$(?!\n\\)", diff)

@@ -25,6 +25,7 @@ COMMANDS = {
     "/effort": {"": None, "low": None},
     "/plan": {"": None, "off": None},
     "/review": {"": "BAD_PARAMS"},
+    "/diff": {"": "NOT_A_REPOSITORY"},
     "/queue": {"": None, "resume": None, "clear": None},
     "/background": {"": None, "stop all": None},
     "/codex help": {"": None},
@@ -65,6 +66,9 @@ CALLS = {
     "tools.invoke": (FORK, LOCKED),
     "chat.send": ({"message": "/new", "idempotencyKey": "1"}, None),
     "chat.steer": ({"message": "/reset"}, "BAD_PARAMS"),
+    "chat.changes": ({}, "NOT_A_REPOSITORY"),
+    "chat.diff": ({"path": "a"}, "NOT_FOUND"),
+    "chat.restore": ({"beforeRunId": "1"}, "NOT_A_REPOSITORY"),
     "chat.abort": ({}, None),
     "chat.branch": ({"model": "another"}, None),
     "chat.background.list": ({}, None),
@@ -87,6 +91,8 @@ CLI = {
     "unarchive": ([], 0),
     "release": ([], (0, 3)),
     "turns": ([], 0),
+    "diff": ([], 4),
+    "restore": ([], 4),
     "branch": ([], 0),
     "move": (["/nowhere"], 4),
     "background": (["--stop", "all"], 0),
@@ -122,7 +128,7 @@ async def test_no_way_to_change_a_chat_changes_a_supervised_one(
     assert {command.name for command in await client.list_slash_commands()} == COMMANDS.keys()
     assert {n for n, m in METHODS.items() if key_field(m)} == CALLS.keys() | DISCARDS
     assert set(PatchChat.__struct_fields__) == {"key", *PATCHES}
-    assert chats.chats.commands.keys() == CLI.keys() | CLI_WITH_NO_KEY | CLI_DISCARDS
+    assert set(chats.chats.list_commands(None)) == CLI.keys() | CLI_WITH_NO_KEY | CLI_DISCARDS
     committed = await client.continue_thread(source.id)
     await say(client, committed, "Hello")
     keys = committed, await client.continue_thread(source.id, fresh=True)

@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias
 
 from pilothouse.protocol.shape import MIB, Shape
+from pilothouse.text import one_safe_line
 
 LARGEST_FILE = 20 * MIB
 MOST_FILES_LISTED = 5000
@@ -13,6 +14,13 @@ FileStatus: TypeAlias = Literal["added", "modified", "deleted", "renamed"]
 FileMode: TypeAlias = Literal["file", "executable", "link", "repository"]
 LineKind: TypeAlias = Literal["hunk", "context", "added", "removed", "note"]
 Omission: TypeAlias = Literal["large", "repository", "unreadable"]
+
+_SIGNS = {"hunk": "", "context": " ", "added": "+", "removed": "-", "note": "\\ "}
+_WHY = {
+    "large": f"which has over {LARGEST_FILE // MIB} MiB",
+    "repository": "which is a repository of its own",
+    "unreadable": "which cannot be read",
+}
 
 
 class ChangedFile(Shape):
@@ -26,6 +34,13 @@ class ChangedFile(Shape):
     binary: bool = False
     mode: FileMode | None = None
     old_mode: FileMode | None = None
+
+    @property
+    def described(self) -> str:
+        name = f"{self.old_path} → {self.path}" if self.old_path else self.path
+        size = "binary" if self.binary else f"+{self.added} -{self.removed}"
+        mode = " → ".join(filter(None, [self.old_mode, self.mode]))
+        return one_safe_line(f"{self.status:<8}  {name}  {size}  {mode}".rstrip())
 
 
 class LeftOut(Shape):
@@ -56,6 +71,15 @@ class Changes(Shape):
     """All of the chat's, oldest first."""
     notices: list[str] = []
 
+    @property
+    def caveats(self) -> list[str]:
+        """Say all that the list lacks, or that may mislead."""
+        more = [f"{self.more:,} more files changed."] * bool(self.more)
+        left = (
+            one_safe_line(f"Left out: {each.path}, {_WHY[each.why]}.") for each in self.left_out
+        )
+        return [*self.notices, *more, *left]
+
 
 class DiffLine(Shape):
     """`old` and `new` are its numbers on each side. Its `text` keeps a carriage return."""
@@ -64,6 +88,10 @@ class DiffLine(Shape):
     text: str
     old: int | None = None
     new: int | None = None
+
+    @property
+    def unified(self) -> str:
+        return _SIGNS[self.kind] + self.text
 
 
 class FileDiff(Shape):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from pilothouse.chat.commands import binding, reports, settings, turns
+from pilothouse.chat.commands import binding, files, reports, settings, turns
 from pilothouse.chat.commands.call import Answer, Arguments, Call
 from pilothouse.chat.commands.grammar import Usage
 from pilothouse.errors import Reason, RefusedError
@@ -84,6 +84,13 @@ COMMANDS = (
         "Review the uncommitted changes, those since a branch, or one commit",
         "always",
         turns.review,
+    ),
+    Command(
+        "/diff",
+        "[FILE...]",
+        "List the files that this chat changed, or show one's diff",
+        "always",
+        files.diff,
     ),
     Command(
         "/queue",

@@ -17,6 +17,7 @@ from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting import background, runs
 from pilothouse.cli.chatting.new_chat import AGENT, home_named
 from pilothouse.cli.codex import branching
+from pilothouse.cli.group import LazyGroup
 from pilothouse.cli.terminal import listing
 from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.keyboard import at_terminal
@@ -28,9 +29,16 @@ from pilothouse.text import one_line, printable
 _key_argument = click.argument("key")
 
 
-@click.group(epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."))
+@click.group(
+    cls=LazyGroup,
+    sources={
+        "diff": "pilothouse.cli.files.changes:diff",
+        "restore": "pilothouse.cli.files.changes:restore",
+    },
+    epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."),
+)
 def chats() -> None:
-    """List, make, branch, hand back, archive and delete chats.
+    """List, make, review, branch, hand back, archive and delete chats.
 
     KEY is a chat's key or the id of the session that it was made from, or a unique start or end of
     either.
@@ -163,7 +171,7 @@ async def _set_archived(
 @json_option
 @with_client()
 async def turns(client: Client, key: str, home: str | None, as_json: bool) -> None:
-    """List a chat's turns, for `branch --before`."""
+    """List a chat's turns, for `branch`, `diff` and `restore`."""
     prompts = await runs.prompts_of(client, (await chat_named(client, key, home)).key)
     if as_json:
         numbered = enumerate(prompts, start=1)

@@ -23,7 +23,10 @@ _MODULES = {
         for module, names in _MODULES.items()
         for name in names
     }
-    | {"find": "pilothouse.cli.commands.find:find"},
+    | {
+        "find": "pilothouse.cli.commands.find:find",
+        "diff": "pilothouse.cli.files.changes:uncommitted",
+    },
     epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"),
 )
 def codex() -> None:

@@ -4,6 +4,7 @@ import asyncio
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from pilothouse.errors import Reason
 from pilothouse.git import diffs, restoring
@@ -63,17 +64,18 @@ class Undoer:
                 finally:
                     await recorder.close(key, record, store)
             paths = sorted(map(shown, edits.keys() - spared))
-            words = f"Restored {_in_words(paths)} to before an earlier turn. Codex was not told."
+            words = f"Restored {_in_words(paths)}. Codex does not know that, unless you tell it."
             await self.bindings.update(key, ChatUsed(), notice(words))
         kept = f"Kept {_in_words(sorted(map(shown, spared)))}, which Git ignored before that turn."
         return Restored(True, paths, record.run_id, [kept] * bool(spared))
 
 
 async def _only(store: SnapshotStore, series: list[Edits], paths: Sequence[str]) -> list[Edits]:
-    """Either name of a renamed file stands for both."""
+    """A folder stands for its files, and either name of a renamed file for both."""
     total = diffs.combined(series)
-    chosen = {path for path in total if shown(path) in paths}
-    if unknown := set(paths) - set(map(shown, chosen)):
+    names = {path: {shown(path), *map(str, PurePosixPath(shown(path)).parents)} for path in total}
+    chosen = {path for path in total if not names[path].isdisjoint(paths)}
+    if unknown := set(paths).difference(*names.values()):
         raise diffs.not_among_changes(min(unknown))
     found = await store.git("diff-tree", "-r", *diffs.COUNTED, *await store.trees_of(total))
     for file in diffs.counted_in(found.fields):

@@ -1,0 +1,1 @@
+"""The commands on what chats do to files."""
