@@ -17,6 +17,7 @@ class Repo:
         path.mkdir(parents=True, exist_ok=True)
         self.path = path
         self.git("init", "--initial-branch=main", *options)
+        self.git("config", "gc.auto", "0")
         self.git("config", "user.name", "Test")
         self.git("config", "user.email", "test@example.invalid")
         if files:
