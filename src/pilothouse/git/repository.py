@@ -3,7 +3,9 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,8 @@ _NO_PROGRAMS = {
     "log.showSignature": "false",
     "commit.gpgSign": "false",
     "merge.verifySignatures": "false",
+    "merge.default": "text",
+    "merge.renormalize": "false",
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
@@ -33,14 +37,20 @@ _NO_CONNECTIONS = {
     "GIT_LITERAL_PATHSPECS": "1",
 }
 _DRIVER = re.compile(
-    r"(filter|merge|diff|hook)\.(.*)\.(clean|smudge|process|driver|textconv|command)"
+    r"(filter|merge|diff|hook|branch)\.(.*)"
+    r"\.(clean|smudge|process|driver|textconv|command|mergeoptions)"
 )
 _INERT_DRIVERS = {
     "filter": {"clean": "", "smudge": "", "process": "", "required": "false"},
     "merge": {"driver": "false"},  # Its files then conflict.
     "diff": {"textconv": "cat", "command": "false"},
     "hook": {"enabled": "false"},
+    "branch": {"mergeoptions": ""},  # They may name a strategy, which is a program.
 }
+STANDARD_LFS = re.compile(r"git-lfs (filter-process( --skip)?|(clean|smudge( --skip)?) -- %f)")
+LFS_PROGRAM = re.compile(r"lfs\.(extension\..*|customtransfer\..*|(.*\.)?standalonetransferagent)")
+# A turn can name a server in `.lfsconfig`. A file that was never fetched stays a pointer.
+_LFS_OFFLINE = {"lfs.url": "file:///dev/null", "lfs.skipDownloadErrors": "true"}
 
 
 @dataclass(frozen=True)
@@ -69,25 +79,41 @@ class Repository:
         check: bool = True,
         variables: Mapping[str, str] = {},
     ) -> Result:
-        """Run any command, with every filter and driver turned off.
+        """Run any command, with every driver turned off, and every filter but that of Git LFS.
 
         One that compares the worktree also needs `--ignore-submodules=dirty`, since `.gitmodules`
         outranks our setting.
         """
-        drivers = filter(None, map(_DRIVER.fullmatch, await self.configuration()))
         inert = {
             f"{kind}.{name}.{key}": value
-            for kind, name, _ in (driver.groups() for driver in drivers)
+            for kind, name in _turned_off(await self.configuration())
             for key, value in _INERT_DRIVERS[kind].items()
         }
         return await command.run(
             self.root,
             arguments,
-            settings=_NO_PROGRAMS | inert,
+            settings=_NO_PROGRAMS | _LFS_OFFLINE | inert,
             variables={**_NO_CONNECTIONS, **variables},
             stdin=stdin,
             check=check,
         )
+
+    async def needing_filters(self, tree: str, paths: Sequence[bytes]) -> list[bytes]:
+        """Give those of a tree's files that `git` would write wrongly, for want of their filter."""
+        drivers = _turned_off(await self.configuration())
+        if not (names := {os.fsencode(name) for kind, name in drivers if kind == "filter"}):
+            return []
+        with tempfile.TemporaryDirectory(prefix="pilothouse-") as scratch:
+            index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+            await self.git("-c", "core.splitIndex=false", "read-tree", tree, variables=index)
+            asked = "check-attr", "--cached", "-z", "--stdin", "filter"
+            found = (await self.git(*asked, stdin=command.joined(paths), variables=index)).fields
+        return [path for path, name in zip(found[::3], found[2::3], strict=True) if name in names]
+
+    async def branch(self) -> str | None:
+        """Give the short name of the one that is checked out."""
+        found = await self.ask("symbolic-ref", "-q", "HEAD", check=False)
+        return found.text.removeprefix("refs/heads/") or None
 
     async def configuration(self) -> dict[str, str]:
         """Give the user's own, with each key's last value."""
@@ -168,6 +194,20 @@ async def _ask(folder: Path, *arguments: str | bytes, stdin: bytes = b"", check:
         variables=_NO_CONNECTIONS,
         stdin=stdin,
         check=check,
+    )
+
+
+def _turned_off(configuration: Mapping[str, str]) -> set[tuple[str, str]]:
+    """Give the kind and the name of each driver that may not run."""
+    drivers = list(filter(None, map(_DRIVER.fullmatch, configuration)))
+    lfs = [configuration[each[0]] for each in drivers if each.group(1, 2) == ("filter", "lfs")]
+    is_lfs_safe = (
+        all(map(STANDARD_LFS.fullmatch, lfs))
+        and not any(map(LFS_PROGRAM.fullmatch, configuration))
+        and shutil.which("git-lfs")
+    )
+    return {(each[1], each[2]) for each in drivers} - (
+        {("filter", "lfs")} if is_lfs_safe else set()
     )
 
 
