@@ -20,6 +20,7 @@ const KEYS = [
   ["U p r t", "Mark as unread or read, pin, rename, tag"],
   ["e z", "Archive, and undo that"],
   ["c", "Continue the open session"],
+  ["d [ ]", "Show or close its changes, previous and next file"],
   [". ,", "Next and previous match in the open result"],
   ["n m", "Start a new chat, write a message"],
   ["Shift Enter", "A new line in the message"],

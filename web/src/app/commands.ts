@@ -17,7 +17,7 @@ import { groupBy } from "../screens/home/Home";
 import { go, list } from "../state/route";
 import { keyOf, markAllRead, unread } from "../state/sessions";
 import { shown } from "../ui/focus";
-import type { Command } from "../ui/Command";
+import { commandsInView, type Command } from "../ui/Command";
 import { nameOf } from "../ui/words";
 import { openScreens, type Screen } from "./screens";
 
@@ -48,6 +48,7 @@ function onSessions(): Command[] {
     nextUnread() && { name: "Open the next unread", icon: "mail", key: "u", run: openNextUnread },
     { name: "New chat", icon: "plus", key: "n", run: () => askForNewChat(hostInView()) },
     { name: "Search", icon: "search", key: "/", run: search },
+    ...[...commandsInView].flat(),
     ...(inHand
       ? [...commandsFor(inHand), archiving(inHand)].map((each) => ({
           ...each,

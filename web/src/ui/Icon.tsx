@@ -10,6 +10,7 @@ const PATHS = {
   checks: "M2 13l4 4L16 7M12 16l1 1L23 7",
   clock: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18M12 7v5l3 2",
   close: "M6 6l12 12M18 6L6 18",
+  diff: "M12 4v10M7 9h10M7 19h10",
   down: "M5 9l7 7 7-7",
   edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   folder: "M3 6h6l2 2h10v11H3z",
@@ -31,6 +32,7 @@ const PATHS = {
   stop: "M7 7h10v10H7z",
   tag: "M9 4L7 20M17 4l-2 16M4 9h17M3 15h17",
   terminal: "M4 6l6 6-6 6M13 18h7",
+  undo: "M8 5l-4 4 4 4M4 9h11a5 5 0 0 1 0 10h-4",
   up: "M5 15l7-7 7 7",
 };
 

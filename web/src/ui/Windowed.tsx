@@ -22,6 +22,8 @@ interface Props<B> {
   ofRows?: boolean;
   /** The blocks are the items of a list of this name. */
   listName?: string;
+  /** Take a block to be this high until it has been drawn. Without it, each is drawn once. */
+  guessedHeight?: number;
   /** Start at the end, and stay there for as long as the reader does. */
   fromEnd?: boolean;
   /** Start with this in view instead. */
@@ -132,11 +134,13 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     return children.filter((child) => child.classList.contains("block"));
   }
 
+  #heightOf = (key: string) => this.#heights.get(key) ?? this.props.guessedHeight;
+
   #places() {
     let bottom = this.#column.current!.offsetTop;
     return this.props.blocks.map(({ key }) => {
       const top = bottom;
-      bottom += this.#heights.get(key) ?? 0;
+      bottom += this.#heightOf(key) ?? 0;
       return { key, top, bottom };
     });
   }
@@ -149,7 +153,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
       gap = 0;
     };
     blocks.forEach((block, at) => {
-      const height = this.#heights.get(block.key);
+      const height = this.#heightOf(block.key);
       if (height !== undefined && !this.#near.has(block.key)) return void (gap += height);
       fillGap(block.key);
       children.push(

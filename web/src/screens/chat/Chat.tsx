@@ -11,6 +11,8 @@ import { useStore } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import type { Windowed } from "../../ui/Windowed";
 import { EditMessage } from "../branching/dialogs";
+import { openChanges } from "../changes/address";
+import { ChangesLink, ChatPanel } from "../changes/links";
 import { ChatName } from "../chats/ChatName";
 import { RequestCard } from "../inbox/RequestCard";
 import { Background } from "./Background";
@@ -31,18 +33,30 @@ export function Chat({ sessionKey }: { sessionKey: string }) {
   const loaded = conversation.groups.value !== undefined;
   if (conversation.gone.value) return <Gone />;
   return (
-    <section class="detail" aria-label="Chat">
-      <Heading
-        title={chat ? <ChatName chat={chat} /> : "Chat"}
-        back={listPath()}
-        controls={chat && <ChatMenu chat={chat} />}
-      >
-        {chat && <ChatFacts chat={chat} />}
-      </Heading>
-      <Problem text={conversation.problem.value} />
-      {!loaded && !conversation.problem.value && <Waiting text="Loading the chat…" />}
-      {loaded && chat && <Body chat={chat} conversation={conversation} />}
-    </section>
+    <>
+      <section class="detail" aria-label="Chat">
+        <Heading
+          title={chat ? <ChatName chat={chat} /> : "Chat"}
+          back={listPath()}
+          controls={
+            chat && (
+              <>
+                <ChangesLink name="Changes" />
+                <ChatMenu chat={chat} />
+              </>
+            )
+          }
+        >
+          {chat && <ChatFacts chat={chat} />}
+        </Heading>
+        <Problem text={conversation.problem.value} />
+        {!loaded && !conversation.problem.value && <Waiting text="Loading the chat…" />}
+        {loaded && chat && <Body chat={chat} conversation={conversation} />}
+      </section>
+      {chat && openChanges() && (
+        <ChatPanel chat={chat} running={conversation.runId.value !== undefined} />
+      )}
+    </>
   );
 }
 

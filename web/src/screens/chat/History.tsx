@@ -5,6 +5,7 @@ import type { Chat, Message } from "../../gateway/protocol";
 import { useStore } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
 import { Windowed } from "../../ui/Windowed";
+import { TurnLink, useFileCounts } from "../changes/links";
 import { Items } from "../transcript/Items";
 import type { Page } from "../transcript/pages";
 import { CommandNotes } from "./CommandNotes";
@@ -35,6 +36,17 @@ export function History({ chat, conversation, scroller, onEdit, children }: Prop
   const earlier = pages?.map((page) => ({ key: `source ${page.key}`, page })) ?? mirror;
   const isBranch = chat.sourceThreadId && earlier.length > 0;
   const stuck = pages && source.problem.value;
+  const finished = own
+    .flatMap(({ messages }) => messages.map((message) => message.peek()))
+    .filter(({ runId }) => runId && runId !== conversation.runId.value);
+  const fileCounts = useFileCounts(
+    chat.key,
+    finished.findLast(({ role }) => role === "tool")?.runId,
+  );
+  const lastOfRun = new Map(finished.map(({ runId, id }) => [runId, id]));
+  const changesAfter = ({ id, runId = "" }: Message) =>
+    lastOfRun.get(runId) === id &&
+    fileCounts.has(runId) && <TurnLink runId={runId} files={fileCounts.get(runId)!} />;
 
   const draw = (block: Block) =>
     "messages" in block ? (
@@ -47,6 +59,7 @@ export function History({ chat, conversation, scroller, onEdit, children }: Prop
             alive={!!chat.background}
             onEdit={onEdit}
           />
+          {changesAfter(message.peek())}
           <CommandNotes notes={notes} after={message.peek().id} />
         </Fragment>
       ))

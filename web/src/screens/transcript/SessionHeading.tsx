@@ -10,6 +10,7 @@ import { Detail, Menu } from "../../ui/Menu";
 import { InHome } from "../../ui/OnHost";
 import { folderName, moment, sourceOf, titleOf } from "../../ui/words";
 import { BranchThread } from "../branching/dialogs";
+import { ChangesLink } from "../changes/links";
 import { SessionActions } from "../home/Actions";
 import { Status } from "../sessions/Status";
 
@@ -32,7 +33,14 @@ export function SessionHeading(props: Props) {
     <Heading
       title={row ? titleOf(row) : "Session"}
       back={listPath()}
-      controls={row && <SessionMenu {...props} row={row} />}
+      controls={
+        row && (
+          <>
+            {listed && <ChangesLink name="Uncommitted changes" short="Uncommitted" />}
+            <SessionMenu {...props} row={row} />
+          </>
+        )
+      }
     >
       {row && (
         <>

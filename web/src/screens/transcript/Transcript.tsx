@@ -14,6 +14,8 @@ import { useStore } from "../../ui/hooks";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
 import { Windowed } from "../../ui/Windowed";
 import { BranchThread } from "../branching/dialogs";
+import { openChanges } from "../changes/address";
+import { SessionPanel } from "../changes/links";
 import { RequestCard } from "../inbox/RequestCard";
 import { hitKey, soughtInAddress } from "../search/hits";
 import { MatchBar } from "../search/MatchBar";
@@ -139,6 +141,7 @@ export function Transcript({ session }: { session: Locator }) {
           />
         )}
       </section>
+      {row && openChanges() && <SessionPanel locator={locator} row={row} />}
     </AgentsInView.Provider>
   );
 }

@@ -22,6 +22,7 @@ interface Draft {
 
 const DRAFT = "draft.";
 export const ANSWER = "answer.";
+export const COMMENTS = "comments.";
 
 const changes = signal(0);
 
@@ -69,17 +70,22 @@ export function useDraft(place: string) {
 /** Keep nothing for a chat that is deleted or a question that is settled, even in our absence. */
 export function forgetStaleDrafts(): () => void {
   return together(
-    on("sessions.changed", ({ sessionKey, deleted }) => deleted && update(sessionKey, blank)),
+    on("sessions.changed", ({ sessionKey, deleted }) => deleted && forget(sessionKey)),
     on("question.resolved", ({ id }) => remember(ANSWER + id, undefined)),
     // What cannot be asked now is asked after the next connection.
     status.subscribe((now) => now === "online" && void sweep().catch(() => {})),
   );
 }
 
+function forget(sessionKey: string) {
+  update(sessionKey, blank);
+  remember(COMMENTS + sessionKey, undefined);
+}
+
 async function sweep() {
-  for (const key of remembered(DRAFT).filter((place) => !place.includes(" "))) {
+  for (const key of [DRAFT, COMMENTS].flatMap(remembered).filter((place) => !place.includes(" "))) {
     call("sessions.get", { key }).catch(
-      ({ reason }: Refusal) => reason === "NOT_FOUND" && update(key, blank),
+      ({ reason }: Refusal) => reason === "NOT_FOUND" && forget(key),
     );
   }
   const answered = remembered(ANSWER);
