@@ -7,7 +7,7 @@ from pilothouse.client.client import Client
 from pilothouse.demo.model import ScriptedModel
 from pilothouse.service import Address
 
-_NAME = "Keep an eye on the logbook"
+_NAME = "Keep an eye on the buoy's logbook"
 _WATCH = "Watch the project for changes while we work."
 _WATCHER = {
     "cmd": "while echo 'No changes.'; do sleep 30; done",

@@ -39,6 +39,8 @@ class ScriptedModel:
         self.broken_models: set[str] = set()
         self.endless: dict[str, str] = {}
         self.orders: dict[str, str] = {}
+        self.reports: dict[str, str] = {}
+        """What to say to a prompt once its order has been carried out."""
         self.release = threading.Event()
         self._reply_to = reply_to
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
@@ -71,7 +73,8 @@ class ScriptedModel:
         elif tool_output is None:
             yield from self._obey(request, prompt)
         else:
-            yield from self._say(_report(self.orders.get(prompt, prompt), tool_output))
+            report = _report(self.orders.get(prompt, prompt), tool_output)
+            yield from self._say(self.reports.get(prompt, report))
         usage = {"input_tokens": 100, "output_tokens": 20, "total_tokens": 120}
         yield {"type": "response.completed", "response": response | {"usage": usage}}
 

@@ -27,7 +27,7 @@ from pilothouse.service import Address, running_gateway
 from pilothouse.state import DEMO_PREFIX, StateFolder, demo_folders
 from pilothouse.tasks import Tasks, wait_for
 
-_BUSY_PROJECT = "logbook-web"
+_BUSY_PROJECT = "buoy-firmware"
 _JOINING_SECONDS = 30
 
 
@@ -71,7 +71,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
         await laptop.start_approval(address)
         with suppress(RefusedError):  # The rest works without them.
             async with Client(address.url, address.token) as client:
-                await marks.apply(client, LOCAL_HOST_ID, laptop.stored)
+                await marks.apply(client, model, LOCAL_HOST_ID, laptop.stored)
             await busy_chat.start(address, model, root / "projects" / _BUSY_PROJECT)
         yield Demo(address, laptop.open_thread_id)
 
@@ -132,7 +132,7 @@ async def _node(
                     host_id = await client.resolve_host(name)
                     await client.approve_node(host_id.removeprefix("node:"))
                     with suppress(RefusedError):
-                        await marks.apply(client, host_id, zip(ids, threads, strict=True))
+                        await marks.apply(client, model, host_id, zip(ids, threads, strict=True))
             yield
         finally:
             await tasks.close()

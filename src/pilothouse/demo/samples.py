@@ -54,7 +54,9 @@ async def populate(
         folder = projects / thread["project"]
         folder.mkdir(parents=True, exist_ok=True)
         readme = f"# {folder.name}\n\nA sample project.\n"
-        (folder / "README.md").write_text(readme, encoding="utf-8")
+        for name, text in {"README.md": readme, **thread.get("files", {})}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
         stored = home.store(
             exchanges(thread),
             cwd=folder,
@@ -80,13 +82,13 @@ def open_turn() -> JsonObject:
 
 
 def reply_to(prompt: str) -> str:
-    for turn in (open_turn(), *(each["continued"] for each in threads() if "continued" in each)):
-        if prompt == turn["prompt"]:
-            return str(turn["reply"])
+    if prompt == (turn := open_turn())["prompt"]:
+        return str(turn["reply"])
     return (
         "This is the demo's scripted model, so I cannot act on that. The rest is real Codex: "
-        "send `!approve touch hello.txt` to see an approval, or `!ask` for a question. For work "
-        "in the background, send `!serve sleep 600`, `!spawn !hold Counting` or `!goal Tidy`."
+        "send `!approve touch hello.txt` to see an approval, `!ask` for a question, or "
+        "`!write notes.txt` for a change to review. For work in the "
+        "background, send `!serve sleep 600`, `!spawn !hold Counting` or `!goal Tidy`."
     )
 
 
