@@ -1,3 +1,6 @@
+import pytest
+
+from tests.kit.gateway import eventually
 from tests.kit.repository import Repo
 from tests.kit.steps import on_both_hosts, refused, say
 
@@ -33,3 +36,25 @@ async def test_a_turns_edits_are_reviewed_and_undone_in_a_terminal(
         await writer.restore_files(key, "any")
     await say(client, key, f"!run ls {gateway.state}/snapshots/*/objects > seen")
     assert (project / "seen").read_text() == ""
+
+
+@pytest.mark.exhaustive
+async def test_a_late_sub_agent_counts_as_its_turn_and_a_terminal_is_named(
+    client, key, project, model, other
+):
+    repo = Repo(project, {"a.txt": "one\n"})
+    await say(client, key, "!spawn !hold Working")
+    repo.write({"late.txt": "As if by the sub-agent\n"})
+    thread = await other.open(project)
+    await other.hear("item/agentMessage/delta", await other.begin(thread, "!hold Elsewhere"))
+
+    async def notices():
+        return (await client.list_changes(key)).notices
+
+    assert "a session in another Codex" in (await eventually(notices))[0]
+    with refused("RUN_IN_PROGRESS"):
+        await client.restore_files(key, "any")
+    (agent,) = await client.list_background(key)
+    await client.stop_background(key, agent.id)
+    (turn,) = (await client.list_changes(key)).turns
+    assert (await client.restore_files(key, turn.run_id)).paths == ["late.txt"]

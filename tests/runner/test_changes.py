@@ -198,6 +198,14 @@ async def test_a_folder_needs_a_repository_but_no_commit_and_may_lie_deep_in_it(
     ]
     await restore(host, deep, run)
     assert (project / "deep/er").read_text() == "1\n"
+    (project / "deep/er").unlink()
+    await restore(host, deep, await turn(host, deep, repo, "touch deep/only"))
+    assert list((project / "deep").iterdir()) == []
+
+    Repo(project.parent)  # It holds the state folder, as a home folder would.
+    above = await host.perform(Create(str(project.parent)))
+    with refused("NO_SNAPSHOT", "own settings"):
+        await changes(host, above, await turn(host, above, repo, "true"))
 
 
 async def test_snapshots_outlast_a_kill_and_the_users_pruning_and_go_with_their_chat(

@@ -108,6 +108,7 @@ class SnapshotStore:
         """Git first checks that each file is as expected, and it never writes through a link."""
         trees, self._tree = await self.trees_of(edits), None
         await self.git("read-tree", "-m", "-u", *trees)
+        self.repository.folder.mkdir(parents=True, exist_ok=True)  # Git removes it if it is empty.
 
     async def ignored(self, paths: Sequence[bytes]) -> set[bytes]:
         """Give those that today's rules ignore, and that the user's Git does not track."""

@@ -13,7 +13,7 @@ from pilothouse.git.command import Result, joined
 from pilothouse.git.diffs import Counted
 from pilothouse.git.repository import Repository
 from pilothouse.git.survey import survey
-from pilothouse.protocol.changes import Omission
+from pilothouse.protocol.changes import LARGEST_FILE, Omission
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Uncommitted:
         return (await self._diff(*diffs.PATCH, "--submodule=short", "--", *file.paths)).out
 
     async def _diff(self, *arguments: str | bytes) -> Result:
-        asked = "diff", self.base, "--no-relative", *arguments
+        as_binary = f"core.bigFileThreshold={LARGEST_FILE}"  # A patch is held in memory.
+        asked = "-c", as_binary, "diff", self.base, "--no-relative", *arguments
         return await self.repository.git(*asked, variables=self.variables)
 
 

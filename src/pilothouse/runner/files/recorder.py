@@ -17,7 +17,7 @@ from pilothouse.runner.files.stores import Stores
 from pilothouse.runner.policy import Rules
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.edits import EditLog, Record
-from pilothouse.tasks import Tasks, wait_for
+from pilothouse.tasks import Tasks, log_bug, wait_for
 
 _ANOTHER_CHAT = "another chat"
 _A_TERMINAL = "a session in another Codex"
@@ -88,6 +88,12 @@ class Recorder:
             yield store
 
     async def open(self, key: str, record: Record, store: SnapshotStore, *, afresh: bool) -> None:
+        if self._rules().guards(
+            record.folder
+        ):  # It may be a whole home folder, under Git for its dotfiles.
+            raise RefusedError(
+                Reason.NO_SNAPSHOT, "Its folder holds Pilothouse's or Codex's own settings."
+            )
         if store.may_lack_objects:
             await self.stores.pack(record.folder, store)
         others = [each for each in self._open.values() if _overlap(each.folder, record.folder)]
@@ -154,8 +160,10 @@ class Recorder:
     async def _noting_failure(self, key: str, record: Record) -> AsyncIterator[None]:
         try:
             yield
-        except (RefusedError, OSError) as error:
+        except Exception as error:
             self._open.pop(key, None)
+            if not isinstance(error, RefusedError | OSError):
+                log_bug(error)
             is_no_repository = getattr(error, "reason", None) == Reason.NOT_A_REPOSITORY
             if record.open_tree or not is_no_repository:
                 with suppress(RefusedError):  # The disk is full.
