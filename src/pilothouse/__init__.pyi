@@ -110,6 +110,12 @@ from .protocol.tidy import (
     Stored as Stored,
     Total as Total,
 )
+from .protocol.worktrees import (
+    RemovedWorktree as RemovedWorktree,
+    Worktree as Worktree,
+    Worktrees as Worktrees,
+    WorktreeState as WorktreeState,
+)
 from .version import __version__ as __version__
 from .protocol.changes import (
     ChangedFile as ChangedFile,

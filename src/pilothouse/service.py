@@ -44,6 +44,7 @@ from pilothouse.gateway.methods.notifications import NotificationMethods
 from pilothouse.gateway.methods.overview import OverviewMethods
 from pilothouse.gateway.methods.phone import PhoneMethods
 from pilothouse.gateway.methods.tidy import TidyMethods
+from pilothouse.gateway.methods.worktrees import WorktreeMethods
 from pilothouse.gateway.phone.access import PhoneAccess
 from pilothouse.gateway.socket import SocketHandler
 from pilothouse.host.cursors import Cursors
@@ -152,6 +153,7 @@ async def running_gateway(
             OverviewMethods(overview, Marker(overview, marks, chats, control), marks, viewers),
             ChatMethods(live, chats, control, messenger, batches),
             TidyMethods(survey, batches),
+            WorktreeMethods(live, hosts, chats, control),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),
             NotificationMethods(channels.push, channels.unheard),

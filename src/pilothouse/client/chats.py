@@ -68,11 +68,21 @@ class ChatCalls(Connected):
         host_id: str | None = None,
         home: Literal["agent", "user"] = "agent",
         home_id: str | None = None,
+        worktree: bool = False,
+        with_changes: bool = False,
     ) -> str:
         """Make a chat, and give its key. One in a user's home is supervised."""
         folder, host_id = os.fspath(cwd or "") or None, host_id or LOCAL_HOST_ID
         return await self._ask(
-            m.CreateChat(folder, model, host_id=host_id, home=home, source_home_id=home_id)
+            m.CreateChat(
+                folder,
+                model,
+                worktree,
+                with_changes,
+                host_id=host_id,
+                home=home,
+                source_home_id=home_id,
+            )
         )
 
     async def branch_chat(
@@ -84,12 +94,15 @@ class ChatCalls(Connected):
         provider: str | None = None,
         cwd: str | os.PathLike[str] | None = None,
         worktree: bool = False,
+        with_changes: bool = False,
         history: HistoryKind = "full",
         on_notice: Callable[[str], object] | None = None,
     ) -> str:
         """Make a chat from all of another, or from what came before a run, and give its key."""
         folder = os.fspath(cwd or "") or None
-        branch = m.BranchChat(key, before_run, history, model, provider, folder, worktree)
+        branch = m.BranchChat(
+            key, before_run, history, model, provider, folder, worktree, with_changes
+        )
         return key_of(await self._ask(branch), on_notice)
 
     async def move_chat(self, key: str, cwd: str | os.PathLike[str]) -> None:

@@ -7,12 +7,20 @@ from pilothouse.client.notifications import NotificationCalls
 from pilothouse.client.overview import OverviewCalls
 from pilothouse.client.phone import PhoneCalls
 from pilothouse.client.tidy import TidyCalls
+from pilothouse.client.worktrees import WorktreeCalls
 
 __all__ = ["Client", "Update"]
 
 
 class Client(
-    ChangeCalls, OverviewCalls, ChatCalls, MemberCalls, PhoneCalls, NotificationCalls, TidyCalls
+    ChangeCalls,
+    OverviewCalls,
+    ChatCalls,
+    MemberCalls,
+    PhoneCalls,
+    NotificationCalls,
+    TidyCalls,
+    WorktreeCalls,
 ):
     """A connection to a gateway, to use with `async with`.
 

@@ -203,6 +203,7 @@ class ThreadCalls(Connected):
         fresh: bool = False,
         at_turn: str | None = None,
         worktree: bool = False,
+        with_changes: bool = False,
         provider: str | None = None,
         model: str | None = None,
         history: HistoryKind | None = None,
@@ -216,7 +217,15 @@ class ThreadCalls(Connected):
         """
         locator, folder = await self._locator(thread, host_id, home_id), os.fspath(cwd or "")
         branch = op.Branch(
-            folder or None, fresh, at_turn, worktree, provider, model, history, **locator
+            folder or None,
+            fresh,
+            at_turn,
+            worktree,
+            provider,
+            model,
+            history,
+            with_changes,
+            **locator,
         )
         return key_of(await self._ask(branch), on_notice)
 

@@ -53,7 +53,8 @@ class Branches:
                 # One that was made while we waited is as fresh as ours would be.
                 if _is_as(each, wanted) and not (wanted.fresh and each.chat_key in known)
             ]
-            if (chat := rows.chat_among(branches)) and not (wanted.at_turn or wanted.worktree):
+            is_new = wanted.at_turn or wanted.worktree or wanted.with_changes
+            if (chat := rows.chat_among(branches)) and not is_new:
                 return await self._reopen(chat, wanted.cwd)
             return await self._create(home, wanted)
 
@@ -140,21 +141,21 @@ class Branches:
             branch.notices.append(_EARLIER_TURN_NOTICE)
         is_shared = cwd == summary.cwd and not wanted.worktree
         is_shared = is_shared and await _is_running(home, thread_id, mirror)
-        binding = await branch.binding(
+        async with branch.binding(
             Choices(model=wanted.model and route.model, sandbox="read-only" if is_shared else None),
             supervised=True,
             connection=identity,
             source=source,
             lacks_tools=is_full,
-        )
-        if is_shared and not rules.why_read_only(binding.cwd, binding.ceiling):
-            branch.notices.append(_SHARED_FOLDER_NOTICE)
-        return await branch.open(
-            binding,
-            mirror.messages,
-            title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
-            prompt_title=summary.shown_title(rules.config.codex.session_catalog.prompt_titles),
-        )
+        ) as binding:
+            if is_shared and not rules.why_read_only(binding.cwd, binding.ceiling):
+                branch.notices.append(_SHARED_FOLDER_NOTICE)
+            return await branch.open(
+                binding,
+                mirror.messages,
+                title=summary.shown_title(prompt_titles=False) or PurePath(cwd).name or cwd,
+                prompt_title=summary.shown_title(rules.config.codex.session_catalog.prompt_titles),
+            )
 
 
 def _is_as(branch: Binding, wanted: Branch) -> bool:

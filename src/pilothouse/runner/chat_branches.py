@@ -60,7 +60,10 @@ class ChatBranches:
             is_of_source = source is not None and base.id == source.id
             if source and not base.is_full:
                 source = replace(source, is_full=False)
-            binding = await branch.binding(
+            inherits = Inheritance(
+                parent.chat_key, base.is_full, wanted.before_message_id, base.before_turn_id
+            )
+            async with branch.binding(
                 choices,
                 supervised=parent.supervised,
                 connection=parent.connection,
@@ -70,11 +73,8 @@ class ChatBranches:
                 parent_key=parent.chat_key,
                 first_key=parent.first_key or parent.chat_key,
                 lacks_tools=base.is_full and parent.lacks_tools,
-            )
-            inherits = Inheritance(
-                parent.chat_key, base.is_full, wanted.before_message_id, base.before_turn_id
-            )
-            return await branch.open(binding, mirror, inherits=inherits)
+            ) as binding:
+                return await branch.open(binding, mirror, inherits=inherits)
 
     async def _base(
         self, home: Home, parent: Binding, wanted: ForkChat

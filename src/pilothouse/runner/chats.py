@@ -31,6 +31,7 @@ from pilothouse.runner import models, rows
 from pilothouse.runner.background import in_time
 from pilothouse.runner.folders import NAME_ANOTHER, default_folder, require_folder
 from pilothouse.runner.mirror import read_mirror
+from pilothouse.runner.new_worktree import folder_for
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.runs import Runs
 from pilothouse.runner.settings import chosen_model
@@ -66,24 +67,26 @@ class Chats:
         choices = Choices(
             model=wanted.model and await chosen_model(home, wanted.model, rules.config)
         )
-        ceiling = Ceiling()
-        with suppress(RefusedError):  # The first turn insists on reading it.
-            ceiling = await home.driver.ceiling(cwd)
-        binding = Binding(
-            chat_key=new_key(),
-            supervised=supervised,
-            home_id=home.id,
-            connection=await home.driver.identity() if supervised else None,
-            cwd=cwd,
-            permissions=rules.permissions(cwd, choices, ceiling),
-            ceiling=ceiling,
-            choices=choices,
-            model=None if supervised else choices.model or models.primary(rules.config),
-        )
-        narrowed = rules.why_read_only(cwd, ceiling)
-        notices = [notice(narrowed).message] if narrowed else []
         title = f"New chat in {PurePath(cwd).name or cwd}" if wanted.cwd else "New chat"
-        await self.bindings.create(binding, ChatOpened(title, binding.facts, notices))
+        async with folder_for(wanted, cwd, rules, self.bindings) as (cwd, told):
+            ceiling = Ceiling()
+            with suppress(RefusedError):  # The first turn insists on reading it.
+                ceiling = await home.driver.ceiling(cwd)
+            binding = Binding(
+                chat_key=new_key(),
+                supervised=supervised,
+                home_id=home.id,
+                connection=await home.driver.identity() if supervised else None,
+                cwd=cwd,
+                in_worktree=wanted.worktree,
+                permissions=rules.permissions(cwd, choices, ceiling),
+                ceiling=ceiling,
+                choices=choices,
+                model=None if supervised else choices.model or models.primary(rules.config),
+            )
+            narrowed = rules.why_read_only(cwd, ceiling)
+            notices = [notice(text).message for text in (*told, narrowed) if text]
+            await self.bindings.create(binding, ChatOpened(title, binding.facts, notices))
         return binding.chat_key
 
     @handler

@@ -26,7 +26,7 @@ def require_folder(cwd: str | None, fix: str) -> str:
 
 def require_chats_folder(chat: Binding) -> str:
     move = f"`pilothouse chats move {chat.chat_key[-8:]} FOLDER`"
-    return require_folder(
-        chat.cwd,
-        f"If it has moved, move the chat too, in the page or with {move}. It keeps its turns.",
-    )
+    fix = "If it has moved, move the chat too"
+    if chat.in_worktree:
+        fix = "This chat's worktree is gone. To go on, move the chat to another folder"
+    return require_folder(chat.cwd, f"{fix}, in the page or with {move}. It keeps its turns.")

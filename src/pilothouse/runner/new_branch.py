@@ -1,6 +1,8 @@
 """What every new branch needs, whether of a source or of a chat: a folder, a policy and a name."""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,10 +10,10 @@ from msgspec.structs import replace
 
 from pilothouse.agents.driver import Route
 from pilothouse.agents.home import Home
-from pilothouse.git import worktrees
 from pilothouse.protocol.chat import Branched, Message
 from pilothouse.protocol.journal import ChatOpened, Inheritance, notice
 from pilothouse.protocol.methods.operations import Branch, ForkChat
+from pilothouse.runner.new_worktree import folder_for
 from pilothouse.runner.policy import Rules
 from pilothouse.store.host.binding import Binding, Choices, new_key
 from pilothouse.store.host.bindings import Bindings
@@ -28,37 +30,33 @@ class NewBranch:
     route: Route
     notices: list[str] = field(default_factory=list)
 
-    async def binding(self, choices: Choices, **fields: Any) -> Binding:
-        """Call this when nothing is left to refuse, since it makes the worktree."""
-        wanted, cwd = self.wanted, self.cwd
+    @asynccontextmanager
+    async def binding(self, choices: Choices, **fields: Any) -> AsyncIterator[Binding]:
+        """Enter this when nothing is left to refuse, since it makes the worktree. Then `open`."""
+        wanted = self.wanted
         if wanted.provider:
             self.notices.append(f"This branch runs on the model provider `{self.route.provider}`.")
         if wanted.model and fields["supervised"]:
             self.notices.append(
                 f"This branch uses the model `{choices.model}`. To change it, branch again."
             )
-        if wanted.worktree:
-            worktree = await worktrees.add(cwd, wanted.cwd, self.rules.state.worktrees)
-            cwd = str(worktree.cwd)
-            self.notices.append(
-                f"This branch works in a new Git worktree, {worktree.root}, on the branch "
-                f"{worktree.branch}. Uncommitted changes stayed behind. It is yours to delete."
+        async with folder_for(wanted, self.cwd, self.rules, self.bindings) as (cwd, notices):
+            self.notices += notices
+            ceiling = await self.home.driver.ceiling(cwd)
+            if narrowed := self.rules.why_read_only(cwd, ceiling):
+                self.notices.append(narrowed)
+            yield Binding(
+                chat_key=new_key(),
+                home_id=self.home.id,
+                cwd=cwd,
+                in_worktree=wanted.worktree,
+                choices=choices,
+                model=choices.model,
+                ceiling=ceiling,
+                permissions=self.rules.permissions(cwd, choices, ceiling),
+                used_at=time.time(),
+                **fields,
             )
-        ceiling = await self.home.driver.ceiling(cwd)
-        if narrowed := self.rules.why_read_only(cwd, ceiling):
-            self.notices.append(narrowed)
-        return Binding(
-            chat_key=new_key(),
-            home_id=self.home.id,
-            cwd=cwd,
-            in_worktree=wanted.worktree,
-            choices=choices,
-            model=choices.model,
-            ceiling=ceiling,
-            permissions=self.rules.permissions(cwd, choices, ceiling),
-            used_at=time.time(),
-            **fields,
-        )
 
     async def open(
         self,

@@ -37,6 +37,7 @@ from pilothouse.runner.runs import Runs
 from pilothouse.runner.settings import Settings
 from pilothouse.runner.stock import Stocktaker
 from pilothouse.runner.terminals import Terminals
+from pilothouse.runner.worktrees import WorktreeKeeper
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
 from pilothouse.store.host.binding import State
@@ -101,6 +102,7 @@ class Runner:
             tasks,
         )
         self.chats = Chats(homes, bindings, self._runs, rules, label)
+        self.worktrees = WorktreeKeeper(bindings, self._runs, rules, tasks)
         self._handlers = handlers_of(
             self,
             self.settings,
@@ -110,6 +112,7 @@ class Runner:
             self._runs,
             self.held,
             self.replies,
+            self.worktrees,
             Stocktaker(config, homes, bindings, self.archiver, self.projects),
             Reviewer(homes, bindings, self.recorder),
             Undoer(bindings, self._runs, self.recorder, tasks),
@@ -156,8 +159,9 @@ class Runner:
         chats_before = self.bindings.all() if is_removal else ()
         result: T = await self._handlers[type(operation)](operation)
         if is_removal:
-            gone = {chat.cwd for chat in chats_before if not self.bindings.find(chat.chat_key)}
-            await self.recorder.clear_away(gone)
+            gone = [chat for chat in chats_before if not self.bindings.find(chat.chat_key)]
+            await self.worktrees.clear_away(gone)
+            await self.recorder.clear_away({chat.cwd for chat in gone})
         elif isinstance(operation, op.Rebind | op.Relocate):
             await self._note_projects(operation.chat_key)
         elif isinstance(operation, op.MAKES_A_CHAT):

@@ -69,6 +69,11 @@ home_option = click.option(
     help="The session's Codex home, if several have it.",
 )
 machine_option = partial(click.option, "--machine", "--host", "host", cls=Renamed, metavar="NAME")
+with_changes_option = click.option(
+    "--with-changes",
+    is_flag=True,
+    help="As --worktree, and copy the uncommitted changes there.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

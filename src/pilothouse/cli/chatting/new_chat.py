@@ -1,9 +1,9 @@
 """Starting a chat, with the home, the folder and the model that the operator picks."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Literal, TypeAlias, TypedDict
 
 import click
 
@@ -17,6 +17,7 @@ from pilothouse.protocol.chat import Model
 from pilothouse.text import one_line
 
 AGENT, _USER = "agent", "user"
+_Create: TypeAlias = Callable[..., Awaitable[str]]
 
 
 class HomeArguments(TypedDict):
@@ -32,15 +33,19 @@ async def home_named(client: Client, host_id: str, typed: str) -> HomeArguments:
     return HomeArguments(home="agent" if name == AGENT else "user", home_id=home_id)
 
 
-async def start(client: Client, keyboard: Keyboard, host_id: str, name: str | None) -> str:
+async def start(
+    client: Client, keyboard: Keyboard, create: _Create, host_id: str, name: str | None
+) -> str:
     """Give the new chat's key. Piped input is all messages, so it is asked nothing."""
     try:
-        return await _start(client, keyboard, host_id, name)
+        return await _start(client, keyboard, create, host_id, name)
     except StopRequestedError:
         raise click.Abort from None
 
 
-async def _start(client: Client, keyboard: Keyboard, host_id: str, name: str | None) -> str:
+async def _start(
+    client: Client, keyboard: Keyboard, create: _Create, host_id: str, name: str | None
+) -> str:
     if not name:
         has_choice = at_terminal() and await _supervises(client, host_id)
         name = await _home(client, keyboard, host_id) if has_choice else AGENT
@@ -52,8 +57,8 @@ async def _start(client: Client, keyboard: Keyboard, host_id: str, name: str | N
         raise RefusedError(Reason.LOGIN_REQUIRED, words)
     usual = str(Path.cwd()) if host_id == LOCAL_HOST_ID else offer.default_cwd
     if not at_terminal():
-        return await client.create_chat(cwd=_folder_named(host_id, ""), host_id=host_id, **home)
-    return await _create_as_asked(client, keyboard, host_id, home, usual, offer.models)
+        return await create(cwd=_folder_named(host_id, ""), host_id=host_id, **home)
+    return await _create_as_asked(create, keyboard, host_id, home, usual, offer.models)
 
 
 async def _supervises(client: Client, host_id: str) -> bool:
@@ -84,7 +89,7 @@ async def _home(client: Client, keyboard: Keyboard, host_id: str) -> str:
 
 
 async def _create_as_asked(
-    client: Client,
+    create: _Create,
     keyboard: Keyboard,
     host_id: str,
     home: HomeArguments,
@@ -100,7 +105,7 @@ async def _create_as_asked(
         model = await _model(keyboard, models)
     while True:
         try:
-            return await client.create_chat(cwd=folder, model=model, host_id=host_id, **home)
+            return await create(cwd=folder, model=model, host_id=host_id, **home)
         except RefusedError as error:
             if error.reason not in (Reason.CWD_MISSING, Reason.UNKNOWN_MODEL):
                 raise

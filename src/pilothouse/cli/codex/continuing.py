@@ -8,7 +8,13 @@ from pathlib import PurePath
 import click
 
 from pilothouse.cli.arguments.naming import branches_of, folder_on
-from pilothouse.cli.arguments.options import TypedPath, example, home_option, json_option
+from pilothouse.cli.arguments.options import (
+    TypedPath,
+    example,
+    home_option,
+    json_option,
+    with_changes_option,
+)
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting.chat_host import is_remote
 from pilothouse.cli.codex import branching
@@ -51,6 +57,7 @@ from pilothouse.text import one_line, printable
     help="Make a new branch that ends with this turn, as `codex show` names it.",
 )
 @click.option("--worktree", is_flag=True, help="Make a new branch, in a new Git worktree.")
+@with_changes_option
 @branching.options
 @json_option
 @with_client()
@@ -63,6 +70,7 @@ async def continue_(
     fresh: bool,
     at_turn: str | None,
     worktree: bool,
+    with_changes: bool,
     model: str | None,
     provider: str | None,
     history: HistoryKind | None,
@@ -73,6 +81,7 @@ async def continue_(
     The session itself is never resumed or changed. If it has branches that have all of it, this
     gives the one that was used last.
     """
+    worktree |= with_changes
     found = await locate_any(client, thread, host, home, to_act=True)
     folder = folder_on(found["host_id"], cwd) if cwd else None
     turn_id = None if at_turn is None else await turn_named(client, found, at_turn)
@@ -83,6 +92,7 @@ async def continue_(
         fresh=fresh,
         at_turn=turn_id,
         worktree=worktree,
+        with_changes=with_changes,
         model=model or None,
     )
     chat, notices = await branching.make(

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import click
 
 from pilothouse.cli.arguments.images import read_images
 from pilothouse.cli.arguments.naming import chat_named, host_named
-from pilothouse.cli.arguments.options import TypedPath, example, machine_option
+from pilothouse.cli.arguments.options import TypedPath, example, machine_option, with_changes_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import new_chat
 from pilothouse.cli.chatting.chat_host import (
@@ -63,6 +64,8 @@ _QUIT = SlashCommand("/quit", "", "Leave; the chat stays", "", "always")
     help="For a new chat: `user` for your own Codex, a Codex home's id, or `agent` for a separate "
     "Codex. With a session as KEY: its Codex home, if several have it.",
 )
+@click.option("--worktree", is_flag=True, help="Start the new chat in a new Git worktree.")
+@with_changes_option
 @click.option(
     "--run-id", metavar="ID", help="MESSAGE runs only once, however often it has this id."
 )
@@ -78,6 +81,8 @@ async def chat(
     stop: bool,
     host: str | None,
     home: str | None,
+    worktree: bool,
+    with_changes: bool,
     run_id: str | None,
     as_json: bool,
 ) -> None:
@@ -99,13 +104,20 @@ async def chat(
         "--steer cannot go with --queue.": steer and queue,
         "--stop needs a KEY.": stop and is_new,
         "--machine is for a new chat, with no KEY.": host and not is_new,
+        "--worktree and --with-changes are for a new chat, with no KEY. Use `chats branch`.": (
+            (worktree or with_changes) and not is_new
+        ),
         "--run-id needs a MESSAGE, and cannot go with --steer.": run_id
         and (steer or not has_message),
     }
     if misuse := next((words for words, holds in misuses.items() if holds), None):
         raise click.UsageError(misuse)
     if key is None:
-        key = await new_chat.start(client, open_keyboard(), await host_named(client, host), home)
+        create = partial(
+            client.create_chat, worktree=worktree or with_changes, with_changes=with_changes
+        )
+        host_id = await host_named(client, host)
+        key = await new_chat.start(client, open_keyboard(), create, host_id, home)
         aside(f"To come back to it: {program()} chat {short_id(key)}\n")
     attached, found = read_images(images), await chat_named(client, key, home)
     if stop:

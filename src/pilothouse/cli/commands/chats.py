@@ -12,6 +12,7 @@ from pilothouse.cli.arguments.options import (
     home_option,
     json_option,
     machine_option,
+    with_changes_option,
 )
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting import background, runs
@@ -85,6 +86,12 @@ async def list_(
     help="`user` for your own Codex, a Codex home's id, or `agent` for a separate Codex, which is "
     "the default.",
 )
+@click.option(
+    "--worktree",
+    is_flag=True,
+    help="Work in a new Git worktree of the repository at --cwd, or in the current folder.",
+)
+@with_changes_option
 @json_option
 @with_client()
 async def new(
@@ -93,17 +100,29 @@ async def new(
     host: str | None,
     model: str | None,
     home: str | None,
+    worktree: bool,
+    with_changes: bool,
     as_json: bool,
 ) -> None:
     """Make a chat, and print its key."""
     host_id = await host_named(client, host)
-    folder = folder_on(host_id, cwd) if cwd else None
+    worktree |= with_changes
+    folder = (folder_on(host_id, cwd or "") or None) if cwd or worktree else None
     place = await home_named(client, host_id, home or AGENT)
-    key = await client.create_chat(cwd=folder, model=model or None, host_id=host_id, **place)
+    key = await client.create_chat(
+        cwd=folder,
+        model=model or None,
+        host_id=host_id,
+        worktree=worktree,
+        with_changes=with_changes,
+        **place,
+    )
     if as_json:
         print_json({"key": key})
     else:
         click.echo(printable(key))
+        for message in (await client.history(key)).messages if worktree else ():
+            aside(one_line(message.text))
         aside(f"Talk to it with: {program()} chat {short_id(key)}")
 
 
@@ -204,6 +223,7 @@ async def turns(client: Client, key: str, home: str | None, as_json: bool) -> No
     help="Work here, not in the chat's folder. With --worktree, make it here.",
 )
 @click.option("--worktree", is_flag=True, help="Work in a new Git worktree.")
+@with_changes_option
 @branching.options
 @home_option
 @json_option
@@ -215,6 +235,7 @@ async def branch(
     before: str | None,
     cwd: str | None,
     worktree: bool,
+    with_changes: bool,
     model: str | None,
     provider: str | None,
     history: HistoryKind | None,
@@ -235,7 +256,8 @@ async def branch(
         before_run=None if before is None else await runs.run_named(client, parent.key, before),
         model=model or None,
         cwd=folder_on(parent.host_id, cwd) if cwd else None,
-        worktree=worktree,
+        worktree=worktree or with_changes,
+        with_changes=with_changes,
     )
     chat, notices = await branching.make(
         client, fork, provider=provider, history=history, as_json=as_json
@@ -364,4 +386,5 @@ async def discard(client: Client, key: str, home: str | None, yes: bool, as_json
 
 
 async def _confirm_deletion(chat: Chat, effect: str = "", *, yes: bool) -> None:
+    effect += " Its worktree goes too, unless that holds work." * chat.in_worktree
     await confirm(f'Delete "{chat.display_name}" and its messages for good?', effect, yes=yes)

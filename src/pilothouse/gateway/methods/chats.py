@@ -61,6 +61,8 @@ class ChatMethods:
             asked.model,
             asked.home == "user",
             asked.source_home_id,
+            asked.worktree,
+            asked.with_changes,
             host_id=asked.host_id,
         )
         return await self.control.perform(caller.sender, create)
@@ -75,6 +77,7 @@ class ChatMethods:
             provider=asked.provider,
             cwd=asked.cwd,
             worktree=asked.worktree,
+            with_changes=asked.with_changes,
         )
         if run_id := asked.before_run_id or chat.run_id:
             fork.before_message_id, fork.before_turn_id = await self.chats.start_of_run(

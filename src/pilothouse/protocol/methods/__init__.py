@@ -14,6 +14,7 @@ from pilothouse.protocol.methods import (
     overview,
     phone,
     tidy,
+    worktrees,
 )
 from pilothouse.protocol.methods.base import AUDIT_WORDING, METHODS, OPERATIONS
 
@@ -30,4 +31,5 @@ __all__ = [
     "overview",
     "phone",
     "tidy",
+    "worktrees",
 ]

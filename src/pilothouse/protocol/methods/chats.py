@@ -91,10 +91,16 @@ class GetChat(ByKey[Chat]):
 
 @method("sessions.create", Scope.WRITE, under="key")
 class CreateChat(InHome[str]):
-    """Make a chat. One in a user's home is supervised, and `sourceHomeId` says in which."""
+    """Make a chat. One in a user's home is supervised, and `sourceHomeId` says in which.
+
+    With `worktree` it works in a new worktree of the repository at `cwd`, to which `withChanges`
+    copies the uncommitted changes.
+    """
 
     cwd: Folder | None = None
     model: Id | None = None
+    worktree: bool = False
+    with_changes: bool = False
 
 
 @method("sessions.patch", Scope.WRITE)
@@ -117,7 +123,8 @@ class BranchChat(InChat[Branched]):
     """Make a new chat from this one: from all of it, or from what came before a run.
 
     It keeps the chat's model and provider unless others are named. A chat that has a worktree
-    gives its branch another, unless `cwd` is given.
+    gives its branch another, unless `cwd` is given. `withChanges` copies the uncommitted changes
+    to the new one.
     """
 
     before_run_id: Id | None = None
@@ -126,6 +133,7 @@ class BranchChat(InChat[Branched]):
     provider: Id | None = None
     cwd: Folder | None = None
     worktree: bool = False
+    with_changes: bool = False
 
     def why_admin(self) -> str | None:
         return PLACING_A_WORKTREE if self.worktree and self.cwd else None

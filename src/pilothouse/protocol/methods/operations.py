@@ -45,8 +45,8 @@ class Branch(OnThread[Branched]):
     Its chat is the last used of the branches that have the whole thread, and the `history`,
     `model` and `provider` that are named. If that chat's folder is gone, it moves to `cwd`.
     `fresh`, `atTurn` (a whole turn id) and `worktree` each make a new branch, whose `history` is
-    `full` unless it is `messages`. With `worktree`, `cwd` is where to make that. `provider`
-    answers `PROVIDER_DIFFERS`.
+    `full` unless it is `messages`. With `worktree`, `cwd` is where to make that, and
+    `withChanges` copies the uncommitted changes there. `provider` answers `PROVIDER_DIFFERS`.
     """
 
     cwd: Folder | None = None
@@ -56,6 +56,7 @@ class Branch(OnThread[Branched]):
     provider: Id | None = None
     model: Id | None = None
     history: HistoryKind | None = None
+    with_changes: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,6 +84,7 @@ class ForkChat(OnChat[Branched]):
     provider: str | None = None
     cwd: str | None = None
     worktree: bool = False
+    with_changes: bool = False
 
     def audited(self) -> Audited:
         return Audited("branch-chat", _terms_of(self))
@@ -192,6 +194,12 @@ class Create(OnHost[str]):
     model: str | None = None
     supervised: bool = False
     source_home_id: str | None = None
+    worktree: bool = False
+    """It works in a new worktree of the repository at `cwd`."""
+    with_changes: bool = False
+
+    def audited(self) -> Audited:
+        return Audited("create", "in a new worktree" * self.worktree)
 
     def starts_work(self) -> bool:
         return True
