@@ -16,7 +16,8 @@ export function CommentField({ comment, comments, onLeave }: Props) {
   useLayoutEffect(() => {
     if (comments.fresh !== comment.id) return;
     comments.fresh = undefined;
-    field.current!.focus();
+    field.current!.focus({ preventScroll: true });
+    field.current!.parentElement!.scrollIntoView({ block: "nearest" });
   }, []);
   const remove = () => {
     onLeave?.();

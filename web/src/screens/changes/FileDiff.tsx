@@ -64,7 +64,7 @@ export function FileDiff({ changeset, file, comments, children }: Props) {
 
 function usePage(pages: Pages, offset: number) {
   const revision = pages.changeset.revision.value;
-  useLayoutEffect(() => void pages.need(offset, revision), [pages, offset, revision]);
+  useLayoutEffect(() => pages.want(offset), [pages, offset, revision]);
   return pages.at(offset);
 }
 

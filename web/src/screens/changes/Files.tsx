@@ -72,7 +72,6 @@ function Caveats({ changes }: { changes: Changes }) {
       {omissions.length > 0 && (
         <Fold
           summary={`Left out, so neither shown nor undone (${omissions.length})`}
-          startsOpen={omissions.length <= 2}
           body={() =>
             omissions.map((omission) => (
               <p>
@@ -89,6 +88,7 @@ function Caveats({ changes }: { changes: Changes }) {
 function Chooser(props: Props & { all: ChangedFile[] }) {
   const { changeset, all, path, choose, comments, controls, hasKeys } = props;
   const [typed, setTyped] = useState("");
+  const [folded, setFolded] = useState(false);
   const sought = typed.trim().toLowerCase();
   const files = all.filter((each) => each.path.toLowerCase().includes(sought));
   // A running turn may add a file above the one that is being read.
@@ -112,7 +112,9 @@ function Chooser(props: Props & { all: ChangedFile[] }) {
     <div class="chooser">
       <div class="files">
         <div class="totals">
-          <span>{counted(files.length, "file")}</span>
+          <button class="quiet" aria-expanded={!folded} onClick={() => setFolded(!folded)}>
+            <Icon name={folded ? "down" : "up"} /> {counted(files.length, "file")}
+          </button>
           <Counts files={files} />
           {(all.length > MOST_FILES_UNFILTERED || typed) && (
             <input
@@ -125,7 +127,7 @@ function Chooser(props: Props & { all: ChangedFile[] }) {
             />
           )}
         </div>
-        {files.length > 0 && <FileList chosen={file} {...{ files, choose, comments }} />}
+        {files.length > 0 && !folded && <FileList chosen={file} {...{ files, choose, comments }} />}
       </div>
       <div class="file">
         <div class="file-heading">

@@ -20,9 +20,9 @@ export function Panel({ title, controls, children }: Props) {
   return (
     <section class="changes-panel" aria-label={title}>
       <header>
-        <h2 ref={heading} tabIndex={-1}>
+        <h1 ref={heading} tabIndex={-1}>
           {title}
-        </h2>
+        </h1>
         {controls}
         <a href={changesPath()} aria-label="Close the changes">
           <Icon name="close" />

@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import type { ChangedFile, FileDiff } from "../../gateway/protocol";
-import { problemOf } from "../../state/reconcile";
+import { coalesced, problemOf } from "../../state/reconcile";
 import type { Changeset } from "./changeset";
 
 export const LINES_A_PAGE = 1000;
@@ -12,6 +12,7 @@ const MOST_LINES_AHEAD = 500_000;
 export class Pages {
   readonly #byOffset = signal<ReadonlyMap<number, FileDiff>>(new Map());
   readonly #askedAt = new Map<number, number>();
+  readonly #wishes = new Set<{ offset: number }>();
   readonly problem = signal<string | undefined>(undefined);
 
   constructor(
@@ -31,20 +32,34 @@ export class Pages {
     return least;
   }
 
-  /** A page of an earlier revision stays in view until its successor is there. */
-  async need(offset: number, revision: number) {
-    if (this.#askedAt.get(offset) === revision) return;
-    this.#askedAt.set(offset, revision);
+  /** Keep a page up to date, until the function that this gives is called. */
+  want(offset: number): () => void {
+    const wish = { offset };
+    this.#wishes.add(wish);
+    this.#fetchNext();
+    return () => void this.#wishes.delete(wish);
+  }
+
+  /** One at a time, so that the pages that were only scrolled past are never asked for. */
+  #fetchNext = coalesced(async () => {
+    const revision = this.changeset.revision.peek();
+    const wish = [...this.#wishes].find(({ offset }) => this.#askedAt.get(offset) !== revision);
+    if (!wish) return;
+    this.#askedAt.set(wish.offset, revision);
     try {
-      const page = await this.changeset.diff(this.path, offset);
-      if (this.#askedAt.get(offset) !== revision) return;
+      this.#keep(wish.offset, await this.changeset.diff(this.path, wish.offset), revision);
       this.problem.value = undefined;
-      const known = this.#byOffset.peek();
-      if (JSON.stringify(known.get(offset)) === JSON.stringify(page)) return;
-      const current = [...known].filter(([at]) => !at || this.#askedAt.get(at) === revision);
-      this.#byOffset.value = new Map(current).set(offset, page);
     } catch (error) {
       this.problem.value = problemOf(error);
     }
+    this.#fetchNext();
+  });
+
+  /** If the file has changed again, the pages of earlier revisions no longer fit. */
+  #keep(offset: number, page: FileDiff, revision: number) {
+    const known = this.#byOffset.peek();
+    if (JSON.stringify(known.get(offset)) === JSON.stringify(page)) return;
+    const fitting = [...known].filter(([at]) => !at || this.#askedAt.get(at) === revision);
+    this.#byOffset.value = new Map(fitting).set(offset, page);
   }
 }
