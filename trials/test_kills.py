@@ -14,7 +14,7 @@ from random import Random
 import pytest
 
 from tests.kit.gateway import eventually
-from trials.kills import verdict
+from trials.kills import commits, verdict
 from trials.kills.machines import start, two_machines
 from trials.kills.users import Ledger, User
 
@@ -90,6 +90,7 @@ async def faults_of_chats(machines, ledger, model):
     chats = await user.all_chats()
     for machine in machines:
         faults += verdict.of_commands(ledger, machine)
+        faults += commits.faults(ledger, machine)
         faults += verdict.of_threads(ledger, machine, chats)
     return faults
 

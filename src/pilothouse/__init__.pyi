@@ -76,6 +76,19 @@ from .protocol.phone import (
     Way as Way,
 )
 from .protocol.push import PushStatus as PushStatus
+from .protocol.publishing import (
+    ChangedProgram as ChangedProgram,
+    CommitPreview as CommitPreview,
+    Committable as Committable,
+    Committed as Committed,
+    Merged as Merged,
+    MergePreview as MergePreview,
+    Programs as Programs,
+    PullRequest as PullRequest,
+    Pushed as Pushed,
+    PushPreview as PushPreview,
+    Resolving as Resolving,
+)
 from .protocol.requests import (
     Approval as Approval,
     ApprovalRequest as ApprovalRequest,

@@ -9,6 +9,7 @@ import psutil
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.work import Command
 from tests.kit.codex import CODEX
+from trials.kills.commits import make_repository
 
 SOURCES = 8
 SPARES = 6
@@ -27,8 +28,10 @@ class Machine:
             home.store([_exchange(n)], cwd=self.project, at=1_780_000_000 + n)
             for n in range(SOURCES + SPARES)
         ]
+        self.repository = make_repository(program.state.with_name("repository"))
+        self.coded = home.store([_exchange(0)], cwd=self.repository.path, at=1_779_000_000)
         self.sources, self.spares = stored[:SOURCES], stored[SOURCES:]
-        self.rollouts = {thread.id: thread.rollout.read_bytes() for thread in stored}
+        self.rollouts = {thread.id: thread.rollout.read_bytes() for thread in [*stored, self.coded]}
         self._arguments = arguments
         self._ever_seen = set()
 

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from pilothouse import ConnectionFailedError, RefusedError
@@ -37,6 +38,9 @@ class Ledger:
     allowed: set[str] = field(default_factory=set)
     """The runs whose command somebody tried to allow."""
     archived: dict[str, bool] = field(default_factory=dict)
+    merged: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The files that were committed and merged on each machine."""
+    merging: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
     tally: Counter = field(default_factory=Counter)
     moved: dict[str, Signal] = field(default_factory=lambda: defaultdict(Signal))
     """Each machine's is notified just before a user asks something of it."""
@@ -49,7 +53,7 @@ class User:
         self._there = {"host_id": machine.program.host_id}
         self._moving = ledger.moved[machine.name]
         self._chats = []
-        self._client = None
+        self._client = self._worktree = None
 
     async def work(self, sources, spares, done):
         self._sources, self._spares = sources, spares
@@ -63,6 +67,7 @@ class User:
             self._approve: 3,
             self._interrupt: 2,
             self._archive: 2,
+            self._commit_and_merge: 4,
         }
         chore = self._make_full_branch
         while not done.is_set():
@@ -171,6 +176,36 @@ class User:
             sure = {"confirm_no_other_runner": True}
             await self.call("archive_thread", spare, fine={"NOT_FOUND"}, **sure, **self._there)
             archived[spare] = True
+
+    async def _commit_and_merge(self):
+        """Commit a file in a worktree or beside the user's staged work, and merge the worktree."""
+        if not self._worktree:
+            source, options = self._machine.coded.id, {"fresh": True, **self._there}
+            self._worktree = await self.call("continue_thread", source, worktree=True, **options)
+            self._beside = await self.call("continue_thread", source, **options)
+            self._ledger.chats |= {self._worktree, self._beside}
+        key = self._random.choice([self._worktree, self._worktree, self._beside])
+        name = f"f{next(self._ledger.numbers):06}"
+        Path((await self.call("get_chat", key)).cwd, name).write_text(name)
+        async with self._ledger.merging[self._machine.name]:
+            self._moving.notify()
+            await self._call_git("commit", key, name, [name], fine={"NOT_FOUND"})
+            if key == self._worktree:
+                self._moving.notify()
+                await self._call_git("merge", key)
+        self._ledger.merged[self._machine.name].append(name)
+
+    async def _call_git(self, *arguments, **options):
+        """The Git of a killed program carries on, and holds its locks until it is done."""
+        for _ in range(50):
+            try:
+                return await self.call(*arguments, **options)
+            except RefusedError as error:
+                if ".lock" not in f"{error} {error.details}":
+                    raise
+                self._ledger.tally["met the Git of a killed program"] += 1
+            await asyncio.sleep(_POLL_SECONDS)
+        raise AssertionError(f"{arguments} finds the repository locked for good")
 
     def _some_chat(self):
         return self._random.choice(self._chats[-4:])

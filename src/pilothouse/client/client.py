@@ -6,6 +6,7 @@ from pilothouse.client.members import MemberCalls
 from pilothouse.client.notifications import NotificationCalls
 from pilothouse.client.overview import OverviewCalls
 from pilothouse.client.phone import PhoneCalls
+from pilothouse.client.publishing import PublishingCalls
 from pilothouse.client.tidy import TidyCalls
 from pilothouse.client.worktrees import WorktreeCalls
 
@@ -14,6 +15,7 @@ __all__ = ["Client", "Update"]
 
 class Client(
     ChangeCalls,
+    PublishingCalls,
     OverviewCalls,
     ChatCalls,
     MemberCalls,

@@ -30,6 +30,9 @@ from pilothouse.runner.files.review import Reviewer
 from pilothouse.runner.files.undo import Undoer
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.projects import Projects
+from pilothouse.runner.publishing.jobs import Jobs
+from pilothouse.runner.publishing.publisher import Publisher
+from pilothouse.runner.publishing.trust import Trust
 from pilothouse.runner.queue import Queue
 from pilothouse.runner.replies import Replies
 from pilothouse.runner.requests import Requests
@@ -46,6 +49,7 @@ from pilothouse.store.host.edits import EditLog
 from pilothouse.store.host.journal import Journal
 from pilothouse.store.host.replies import ReplyLog
 from pilothouse.store.host.runs import RunLog
+from pilothouse.store.host.trust import TrustLog
 from pilothouse.tasks import Tasks, wait_for
 
 T = TypeVar("T")
@@ -88,6 +92,7 @@ class Runner:
         self.replies = Replies(config, homes, bindings, ReplyLog(database, journal), tasks)
         self.held = HeldThreads(homes, bindings)
         self.recorder = Recorder(homes, bindings, EditLog(database), rules, tasks)
+        reviewer, trust = Reviewer(homes, bindings, self.recorder), Trust(TrustLog(database), rules)
         self._runs = Runs(
             homes,
             bindings,
@@ -98,6 +103,7 @@ class Runner:
             self.settings,
             self.held,
             self.recorder,
+            trust,
             rules,
             tasks,
         )
@@ -114,7 +120,8 @@ class Runner:
             self.replies,
             self.worktrees,
             Stocktaker(config, homes, bindings, self.archiver, self.projects),
-            Reviewer(homes, bindings, self.recorder),
+            reviewer,
+            Publisher(bindings, self._runs, reviewer, trust, Jobs(tasks)),
             Undoer(bindings, self._runs, self.recorder, tasks),
             Branches(homes, bindings, self._runs, self.chats, rules),
             ChatBranches(homes, bindings, rules, self.refresh),

@@ -2,8 +2,8 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from pilothouse.agents.driver import TurnDriver
@@ -29,6 +29,7 @@ from pilothouse.runner.background import HeldThreads, in_time
 from pilothouse.runner.files.recorder import Recorder
 from pilothouse.runner.folders import require_chats_folder
 from pilothouse.runner.policy import Rules
+from pilothouse.runner.publishing.trust import Trust
 from pilothouse.runner.queue import Queue
 from pilothouse.runner.requests import Requests
 from pilothouse.runner.run import Run, user_message
@@ -57,20 +58,36 @@ class Runs:
     settings: Settings
     held: HeldThreads
     recorder: Recorder
+    trust: Trust
     rules: Callable[[], Rules]
     tasks: Tasks
     _active: dict[str, Run] = field(default_factory=dict)
     _starting: set[str] = field(default_factory=set)
     _ending: set[str] = field(default_factory=set)
+    _held_back: set[str] = field(default_factory=set)
 
     def is_running(self, chat_key: str) -> bool:
         return chat_key in self._active
 
     def is_at_work(self, chat_key: str) -> bool:
-        """Say whether a turn or a sub-agent may be changing files. A command may run for ever."""
-        return self.is_running(chat_key) or self._has_sub_agents(chat_key)
+        """Say whether a turn, a sub-agent or Git may change files. A command may run for ever."""
+        is_busy = self.is_running(chat_key) or chat_key in self._held_back
+        return is_busy or self._has_sub_agents(chat_key)
+
+    @asynccontextmanager
+    async def held_back(self, chat_key: str) -> AsyncIterator[None]:
+        """Refuse a chat's turns meanwhile. To hold its lock would leave a sender with no answer."""
+        async with self.bindings.lock(chat_key):
+            if self.is_at_work(chat_key):
+                raise refusal(Reason.RUN_IN_PROGRESS)
+            self._held_back.add(chat_key)
+        try:
+            yield
+        finally:
+            self._held_back.discard(chat_key)
 
     def require_idle(self, binding: Binding) -> None:
+        self._require_no_git(binding)
         if binding.chat_key in self._active:
             raise refusal(Reason.RUN_IN_PROGRESS)
         if self.held.of(binding.chat_key):
@@ -203,6 +220,11 @@ class Runs:
     def _require_turns(self, binding: Binding) -> None:
         switches.require_turns(self.rules().config, supervised=binding.supervised)
 
+    def _require_no_git(self, binding: Binding) -> None:
+        if binding.chat_key in self._held_back:
+            words = "Git is at work for this chat. Try again when it has finished."
+            raise RefusedError(Reason.RUN_IN_PROGRESS, words)
+
     def _is_steering(self, chat_key: str, run_id: str) -> bool:
         return chat_key in self._active and run_id in self._active[chat_key].steers
 
@@ -273,6 +295,7 @@ class Runs:
     async def _ready(self, binding: Binding, prompt: Prompt) -> TurnDriver:
         """Refuse what can be told at once, before anything is stored."""
         self._require_turns(binding)
+        self._require_no_git(binding)
         if prompt.action == "compact" and not binding.committed:
             raise RefusedError(Reason.NOT_FOUND, "There is nothing to compact before a first turn.")
         home = await self.homes.connect(binding)
@@ -284,6 +307,7 @@ class Runs:
             )  # They are no part of a goal's or a sub-agent's turn.
         if prompt.action == "review":
             await repository.require_reviewable(binding.cwd, prompt.base or prompt.commit)
+        await self.trust.before_turn(binding.cwd)
         return home.driver
 
     async def _execute(self, run: Run) -> None:

@@ -262,5 +262,11 @@ MIGRATIONS = (
         body BLOB NOT NULL,
         UNIQUE (chat_key, run_id)
     );
+    CREATE TABLE exposed_folders (folder TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE trusted_programs (
+        repository TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        PRIMARY KEY (repository, digest)
+    ) WITHOUT ROWID;
     """,
 )

@@ -35,11 +35,15 @@ _key_argument = click.argument("key")
     sources={
         "diff": "pilothouse.cli.files.changes:diff",
         "restore": "pilothouse.cli.files.changes:restore",
+        "commit": "pilothouse.cli.files.publishing:commit",
+        "merge": "pilothouse.cli.files.publishing:merge",
+        "push": "pilothouse.cli.files.publishing:push",
+        "pull-request": "pilothouse.cli.files.publishing:pull_request",
     },
     epilog=example("pilothouse chats list", "pilothouse chats new --cwd ."),
 )
 def chats() -> None:
-    """List, make, review, branch, hand back, archive and delete chats.
+    """List, make, review, commit, branch, hand back, archive and delete chats.
 
     KEY is a chat's key or the id of the session that it was made from, or a unique start or end of
     either.

@@ -13,6 +13,7 @@ from pilothouse.protocol.methods import (
     operations,
     overview,
     phone,
+    publishing,
     tidy,
     worktrees,
 )
@@ -30,6 +31,7 @@ __all__ = [
     "operations",
     "overview",
     "phone",
+    "publishing",
     "tidy",
     "worktrees",
 ]

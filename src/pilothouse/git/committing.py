@@ -1,0 +1,110 @@
+"""Committing some files as the user would, and nothing else that they have staged."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from os import fsdecode
+from pathlib import Path
+
+from pilothouse.errors import Reason, RefusedError
+from pilothouse.git import status
+from pilothouse.git.command import joined
+from pilothouse.git.programs import run_as_user
+from pilothouse.git.repository import Repository
+from pilothouse.git.status import Pending
+
+_MARKER = re.compile(rb"(<{7,}|>{7,})( |\r?$)")
+
+
+async def require_safe(
+    repository: Repository,
+    files: Mapping[bytes, Pending],
+    chosen: Collection[bytes],
+    *,
+    concludes_merge: bool,
+) -> None:
+    unmerged = [path for path, file in files.items() if file.is_unmerged]
+    if concludes_merge:
+        if marked := await asyncio.to_thread(_with_markers, repository.root, unmerged):
+            words = "There are still conflict markers in {files}. Have them resolved first."
+            raise status.refusal(Reason.MERGE_CONFLICT, words, marked)
+        return
+    if unmerged:
+        words = "Git has unresolved conflicts in {files}. Resolve and stage them first."
+        raise status.refusal(Reason.GIT_BUSY, words, unmerged)
+    staged = [path for path, file in files.items() if file.is_staged]
+
+    def would_be_lost(path: bytes) -> bool:
+        file = files[path]
+        is_removal = not (file.exists and file.is_tracked)  # As after `git rm --cached`.
+        is_kept = is_removal and (repository.root / fsdecode(path)).is_file()
+        return file.has_third_version or is_kept or path not in chosen
+
+    if lost := list(filter(would_be_lost, status.clashing(staged, chosen))):
+        words = (
+            "You have staged another version of {files}, which this commit would lose. "
+            "Commit or unstage that first, or leave it out."
+        )
+        raise status.refusal(Reason.CHANGES_IN_THE_WAY, words, lost)
+
+
+async def commit(
+    repository: Repository, chosen: Mapping[bytes, Pending], message: str, *, concludes_merge: bool
+) -> str:
+    """One run of Git moves both the branch and the index, so a kill of ours cannot part them."""
+    before = await repository.commit_of("HEAD")
+    # A variable that made all paths literal would reach the hooks.
+    paths = [b":(literal)" + path for path in chosen]
+    how = ["--include" if concludes_merge else "--only"] if paths else []
+    async with _announced(repository, [path for path, f in chosen.items() if not f.is_tracked]):
+        try:
+            await run_as_user(
+                repository, "commit", "--quiet", f"--message={message}", *how, "--", *paths
+            )
+        except RefusedError:
+            if not await _has_committed(repository, before, message):
+                raise
+    if paths:  # After `--only`, the index lacks what a hook has reformatted.
+        await repository.git("reset", "--quiet", "--", *chosen, check=False)
+    return str(await repository.commit_of("HEAD"))
+
+
+async def _has_committed(repository: Repository, before: str | None, message: str) -> bool:
+    """Git may have run out of time in a hook that comes after the commit."""
+    if await repository.commit_of("HEAD") == before:
+        return False
+    made = await repository.ask("log", "-1", "--format=%B", "HEAD", "--")
+    return message.splitlines()[0] in made.text
+
+
+@asynccontextmanager
+async def _announced(repository: Repository, new: list[bytes]) -> AsyncIterator[None]:
+    """Git commits only files that the index names. After a failure, it forgets them again."""
+
+    async def entries() -> set[bytes]:
+        return set((await repository.ask("ls-files", "-z", "--stage")).fields)
+
+    if not new:
+        yield
+        return
+    before = await entries()
+    await repository.git("add", "--intent-to-add", "--", *new)
+    displaced = before - await entries()  # A file may have taken the place of a folder.
+    try:
+        yield
+    except BaseException:
+        updating = "update-index", "-z"
+        await repository.git(*updating, "--force-remove", "--stdin", stdin=joined(new), check=False)
+        await repository.git(*updating, "--index-info", stdin=joined([*displaced]), check=False)
+        raise
+
+
+def _with_markers(root: Path, paths: list[bytes]) -> list[bytes]:
+    def has_one(file: Path) -> bool:
+        if file.is_symlink() or not file.is_file():
+            return False
+        with file.open("rb") as lines:
+            return any(map(_MARKER.match, lines))
+
+    return [path for path in paths if has_one(root / fsdecode(path))]

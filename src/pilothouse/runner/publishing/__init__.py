@@ -1,0 +1,1 @@
+"""Committing, merging and pushing what a chat has done."""

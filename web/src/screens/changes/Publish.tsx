@@ -1,0 +1,38 @@
+// The buttons that take a chat's changes further. Each step is a dialog of its own.
+
+import { useState } from "preact/hooks";
+import type { Changes, Chat } from "../../gateway/protocol";
+import { lazy } from "../../ui/lazy";
+
+const STEPS = {
+  Commit: lazy(async () => (await import("./PublishCommit")).CommitDialog),
+  Merge: lazy(async () => (await import("./PublishMerge")).MergeDialog),
+  Push: lazy(async () => (await import("./PublishPush")).PushDialog),
+};
+type Step = keyof typeof STEPS;
+
+interface Props {
+  chat: Chat;
+  changes: Changes;
+  onDone: () => void;
+}
+
+export function Publish({ chat, changes, onDone }: Props) {
+  const [step, setStep] = useState<Step>();
+  const offered: Step[] = chat.inWorktree ? ["Commit", "Merge", "Push"] : ["Commit", "Push"];
+  const Open = step && STEPS[step];
+  const close = () => {
+    setStep(undefined);
+    onDone();
+  };
+  return (
+    <>
+      {offered.map((name) => (
+        <button key={name} disabled={!!chat.runId} onClick={() => setStep(name)}>
+          {name}…
+        </button>
+      ))}
+      {Open && <Open chat={chat} root={changes.root} close={close} />}
+    </>
+  );
+}
