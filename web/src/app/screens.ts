@@ -80,6 +80,14 @@ export const SCREENS: Screen[] = [
     scope: "admin",
     right: "read the audit log",
   },
+  {
+    path: "worktrees",
+    name: "Worktrees",
+    icon: "branch",
+    View: lazy(async () => (await import("../screens/worktrees/Worktrees")).Worktrees),
+    scope: "write",
+    right: "read sessions",
+  },
 ];
 
 export const isOpen = ({ scope }: Screen) => !scope || !denied(scope);

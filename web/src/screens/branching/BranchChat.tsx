@@ -12,7 +12,8 @@ import { ChatHost } from "../../ui/OnHost";
 import { shortPath } from "../../ui/words";
 import { textOf } from "../chat/conversation";
 import { FolderField } from "../chats/FolderField";
-import { Choices, WORKTREE, type Chosen } from "./Choices";
+import { Choices, type Chosen } from "./Choices";
+import { WithChanges, WORKTREE } from "./Worktree";
 
 interface Props {
   chat: Chat;
@@ -77,6 +78,7 @@ async function attachment(sessionKey: string, imageId: string): Promise<Attachme
 function useTerms(chat: Chat) {
   // Two chats in one worktree would write over each other.
   const [place, setPlace] = useState(chat.inWorktree ? "worktree" : "same");
+  const [withChanges, setWithChanges] = useState(false);
   const [cwd, setCwd] = useState("");
   const [chosen, setChosen] = useState<Chosen>({});
   const option = (name: string) => ({
@@ -88,6 +90,7 @@ function useTerms(chat: Chat) {
     ...chosen,
     sessionKey: chat.key,
     worktree: place === "worktree",
+    withChanges: place === "worktree" && withChanges,
     cwd: place === "other" ? cwd.trim() : undefined,
   };
   const fields = (
@@ -104,6 +107,7 @@ function useTerms(chat: Chat) {
         </Option>
         <Option {...option("other")}>Another folder</Option>
       </fieldset>
+      {place === "worktree" && <WithChanges value={withChanges} onChange={setWithChanges} />}
       {place === "other" && (
         <FolderField required label="Full path" hostId={chat.hostId} value={cwd} onInput={setCwd} />
       )}

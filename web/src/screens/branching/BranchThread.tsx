@@ -2,12 +2,12 @@ import { useState } from "preact/hooks";
 import type { Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { Dialog } from "../../ui/Dialog";
-import { Option } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
 import { Target } from "../sessions/TurnControls";
-import { Choices, WORKTREE, type Chosen } from "./Choices";
+import { Choices, type Chosen } from "./Choices";
 import { useBranching, type Options } from "./useBranching";
+import { WorktreeOptions, type WorktreeTerms } from "./Worktree";
 
 interface Props extends Pick<Options, "fresh" | "atTurn"> {
   locator: Locator;
@@ -16,14 +16,14 @@ interface Props extends Pick<Options, "fresh" | "atTurn"> {
 }
 
 export function BranchThread({ locator, row, fresh, atTurn, close }: Props) {
-  const [worktree, setWorktree] = useState(false);
+  const [place, setPlace] = useState<WorktreeTerms>({});
   const [chosen, setChosen] = useState<Chosen>({});
   const { open, question } = useBranching(locator, row, { onDone: close });
   const action = useAction();
   const { hostId, sourceHomeId } = locator;
   const running = row.activity === "running";
   const title = running ? "Branch a running session?" : "New branch";
-  const branch = () => open({ fresh, atTurn, worktree, ...chosen });
+  const branch = () => open({ fresh, atTurn, ...place, ...chosen });
   if (question) return question;
   return (
     <Dialog title={atTurn ? "Branch from this turn?" : title} onClose={close}>
@@ -35,10 +35,8 @@ export function BranchThread({ locator, row, fresh, atTurn, close }: Props) {
         {running && (
           <p>Another Codex is in the middle of a turn. That unfinished work is left out.</p>
         )}
-        <Option checked={worktree} onChange={setWorktree} detail={WORKTREE}>
-          Work in a new Git worktree
-        </Option>
-        {running && !worktree && (
+        <WorktreeOptions value={place} onChange={setPlace} />
+        {running && !place.worktree && (
           <p>
             Without one, both would work in the same folder, so the branch starts read-only.{" "}
             <code>/codex permissions default</code> lets it write.

@@ -7,8 +7,6 @@ import { useAnswer } from "../../ui/hooks";
 
 export const MESSAGES_ONLY =
   "Its model gets the newest messages, and none of the commands, their output or the images.";
-export const WORKTREE =
-  "A folder of its own, from the last commit. Uncommitted changes stay behind.";
 
 export interface Chosen {
   model?: string;

@@ -46,7 +46,9 @@ function ChooseFolder({ locator, row, options, open, close }: Props) {
   const action = useAction();
   const gone = options.cwd ?? row?.cwd;
   const work = () =>
-    open({ ...options, cwd: cwd.trim(), fresh: true, worktree: false }).catch(plainlyIfMissing);
+    open({ ...options, cwd: cwd.trim(), fresh: true, worktree: false, withChanges: false }).catch(
+      plainlyIfMissing,
+    );
   return (
     <Form verb="Branch there" action={action} work={work} close={close}>
       {gone && (

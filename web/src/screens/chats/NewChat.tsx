@@ -12,6 +12,7 @@ import { useAction, useAnswerFor } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { OnHost } from "../../ui/OnHost";
 import { shortPath } from "../../ui/words";
+import { WorktreeOptions, type WorktreeTerms } from "../branching/Worktree";
 import { FolderField } from "./FolderField";
 import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
 
@@ -101,6 +102,7 @@ function HostPicker({ hostId }: { hostId: string }) {
 
 function Choices({ hostId }: { hostId: string }) {
   const [cwd, setCwd] = useState("");
+  const [place, setPlace] = useState<WorktreeTerms>({});
   const [model, setModel] = useState(DEFAULT_MODEL);
   const homes = [...(health.value.supervision ? userHomes(hostId) : []), AGENT_HOME];
   const [picked, pick] = useState<Home>();
@@ -112,6 +114,7 @@ function Choices({ hostId }: { hostId: string }) {
   const work = async () => {
     const { key } = await call("sessions.create", {
       ...where,
+      ...place,
       cwd: cwd.trim() || undefined,
       model: home === "user" || model === DEFAULT_MODEL ? undefined : model,
     });
@@ -144,6 +147,7 @@ function Choices({ hostId }: { hostId: string }) {
         value={cwd}
         onInput={setCwd}
       />
+      <WorktreeOptions value={place} onChange={setPlace} />
       {home === "agent" ? (
         <ModelPicker offer={offer} hostId={hostId} value={model} onChange={setModel} />
       ) : (

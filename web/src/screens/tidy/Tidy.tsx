@@ -62,6 +62,7 @@ export function Tidy() {
     <section class="detail" aria-label="Tidy">
       <Heading title="Tidy">
         <span>What sessions take of the disk, on all machines</span>
+        <a href="/worktrees">Worktrees</a>
       </Heading>
       <div class="scroller">
         <div class="tidy">
