@@ -107,7 +107,7 @@ async def test_nothing_that_a_turn_writes_runs_or_reaches_outside(
     _, tree, told = await start(host, repo)
     assert (tree.path / ".env.link").is_symlink()
     assert not [*tree.path.glob("linked/*"), *tree.path.glob("pointing/*")]
-    for words in ("Codex's: .env.ours", "20 MiB: .env.huge", "GiB: dir/.env", "filter own"):
+    for words in ("Codex's: .env.ours", "20 MiB: .env.huge", "GiB: dir/.env", "filter was not run"):
         assert words in told
     monkeypatch.undo()
     assert "something else there: out/.env" in (await start(host, repo))[2]
@@ -117,7 +117,8 @@ async def test_nothing_that_a_turn_writes_runs_or_reaches_outside(
 
 
 async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
-    repo.write({"a.txt": "carried\n"})
+    repo.commit({".worktreeinclude": ".env\n"})
+    repo.write({"a.txt": "carried\n", ".env": "KEY=1\n"})
     key, tree, _ = await start(host, repo, with_changes=True)
     assert await worktrees.base_of(await repository.require(tree.path)) == "main"
     run = await host.turn(key, "Work")
@@ -127,6 +128,8 @@ async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
     await host.next()
 
     for script, state in {
+        "mv .env old.log; echo KEY=2 > .env": "uncommitted",
+        "mv old.log .env": "clean",
         "echo edited > a.txt": "uncommitted",
         f"{COMMIT} -a": "unmerged",
         f"git -C {repo.path} merge -q -s ours -m Merge $(git branch --show-current)": "merged",
@@ -136,7 +139,9 @@ async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
         tree.sh(script)
         assert await states(host) == {tree.path: state}, script
     tree.sh("echo staged > a.txt; git add .; echo last > a.txt; rm -r dir; git init -q nested")
-    tree.write({"new": "new\n", "huge": bytes(LARGEST_FILE + 1), "nested/file": "nested\n"})
+    tree.write(
+        {".env": "", "new": "new\n", "huge": bytes(LARGEST_FILE + 1), "nested/file": "nested\n"}
+    )
     detached = tree.git("rev-parse", "HEAD")
     await host.perform(Delete(chat_key=key))
     (listed,) = await host.perform(InspectWorktrees())
@@ -153,7 +158,7 @@ async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
         repo.git("show", f"{removed.kept_as}:a.txt", f"{removed.kept_as}^3:a.txt") == "last\nstaged"
     )
     (beside,) = host.state.worktrees.iterdir()
-    assert at(beside).fingerprint().keys() == {"huge", "nested/file"}
+    assert at(beside).fingerprint().keys() == {".env", "huge", "nested/file"}
 
     repo.write({"only": "copy\n"})
     _, tree, _ = await start(host, repo, with_changes=True)

@@ -52,7 +52,7 @@ CONSTANTS = {
     "Batches kept for undoing": "store.gateway.batches:MOST_KEPT",
     "A machine's search of contents": "catalog.fleet:_SEARCHING_HOST_SECONDS",
     "A machine's time to answer": "node.gateway.link:_REPLY_SECONDS",
-    "Git, making a worktree": "git:_SECONDS",
+    "Git, making a worktree": "git.command:SECONDS",
     "A terminal's wait for an operator": "agents.codex.hook.install:_TIMEOUT_SECONDS",
 }
 

@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, NamedTuple
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 from msgspec import Meta
@@ -29,9 +31,26 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True):
     """The worktree that it was made of."""
     carried: dict[str, str] = {}
     """The content of each uncommitted change that it started with, by the change's `id`."""
+    listed: dict[str, int] = {}
+    """The time of each ignored file that was copied there, by its quoted path."""
+
+    def edited(self, root: Path) -> list[Path]:
+        """Give the `listed` files that were written since, which Git does not see."""
+        files = {root / os.fsdecode(unquote_to_bytes(p)): at for p, at in self.listed.items()}
+        return [
+            file
+            for file, at in files.items()
+            if os.path.lexists(file)
+            and file.lstat().st_mtime_ns != at
+            and file.parent.resolve() == file.parent
+        ]
 
     def write(self, repository: Repository) -> None:
         write_atomically(repository.git_dir / _FILE, msgspec.json.encode(self))
+
+
+def times_of(root: Path, paths: Iterable[Path]) -> dict[str, int]:
+    return {quote(os.fsencode(path)): (root / path).lstat().st_mtime_ns for path in paths}
 
 
 def note_of(repository: Repository) -> Note | None:

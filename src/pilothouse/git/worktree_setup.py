@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,13 +12,12 @@ from pilothouse.git import command, repository
 from pilothouse.git.command import GitError, joined, shown
 from pilothouse.git.repository import Repository
 from pilothouse.git.worktree_copying import Copier, delete, share_objects
-from pilothouse.git.worktree_note import GITLINK, Note, changes_in, gitlinks_in
+from pilothouse.git.worktree_note import GITLINK, Note, changes_in, gitlinks_in, times_of
 from pilothouse.text import one_safe_line
 
 _LIST = ".worktreeinclude"
 _ABSENT = b"000000"
 _MOST_NAMED = 5
-_FILTER = re.compile(r"filter\.(?!lfs\.)(.*)\.(?:smudge|process)")
 
 
 def named(paths: Iterable[Path], root: Path) -> str:
@@ -36,18 +34,25 @@ class Setup:
         self._changed: set[Path] = set()
         self._listed: list[Path] = []
         self._submodules: list[Path] = []
-        self._filters: set[str] = set()
+        self._unfiltered: list[Path] = []
 
     async def fill(self, source: Repository, target: Repository, note: Note) -> None:
         """`target` is a fresh checkout. It is given `note`, with the changes that it then has."""
         await self._bring_changes(source, target)
-        await self._bring_listed(source, target)
-        self._filters |= await _filters_of(source)
+        listed = await self._bring_listed(source, target)
+        self._listed += listed
+        times = await asyncio.to_thread(
+            times_of, target.root, (p.relative_to(source.root) for p in listed)
+        )
+        unfiltered = await target.needing_filters(
+            "HEAD", (await target.ask("ls-files", "-z")).fields
+        )
+        self._unfiltered += [source.root / os.fsdecode(path) for path in unfiltered]
         for path, commit in (await gitlinks_in(target)).items():
             await self._bring_submodule(source, target, path, commit)
         changes = await changes_in(target)
         carried = await asyncio.to_thread(lambda: {c.id: c.content(target.root) for c in changes})
-        await asyncio.to_thread(replace(note, carried=carried).write, target)
+        await asyncio.to_thread(replace(note, carried=carried, listed=times).write, target)
 
     def notices(self) -> Iterator[str]:
         root, left_behind = self._origin.root, self._copier.left_behind
@@ -62,8 +67,9 @@ class Setup:
             yield f"Submodules came from your own copies: {named(self._submodules, root)}."
         for why, paths in left_behind.items():
             yield f"Left behind, {why}: {named(paths, root)}."
-        for name in sorted(self._filters):
-            yield f"The Git filter {one_safe_line(name)} was not run, so its files are as stored."
+        if self._unfiltered:
+            files = named(self._unfiltered, root)
+            yield f"As Git stores them, since their filter was not run: {files}."
 
     async def _bring_changes(self, source: Repository, target: Repository) -> None:
         changes = await changes_in(source)
@@ -76,7 +82,7 @@ class Setup:
         files = [each.path for each in changes if each.mode not in (_ABSENT, GITLINK)]
         await asyncio.to_thread(self._copier.copy, source.root, target.root, files)
 
-    async def _bring_listed(self, source: Repository, target: Repository) -> None:
+    async def _bring_listed(self, source: Repository, target: Repository) -> list[Path]:
         if (file := source.root / _LIST).is_symlink():
             self._copier.left_behind["with all that it lists, for being a link"].append(file)
         elif file.is_file():
@@ -86,9 +92,8 @@ class Setup:
             files = sorted(
                 {*listed.fields} - {*not_ignored.fields}, key=lambda p: (p.count(b"/"), p)
             )
-            self._listed += await asyncio.to_thread(
-                self._copier.copy, source.root, target.root, files
-            )
+            return await asyncio.to_thread(self._copier.copy, source.root, target.root, files)
+        return []
 
     async def _bring_submodule(
         self, parent: Repository, target: Repository, path: str, commit: str
@@ -142,13 +147,3 @@ def _empty(folder: Path, git_dir: Path) -> None:
     for each in (folder, git_dir):
         shutil.rmtree(each, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
-
-
-async def _filters_of(source: Repository) -> set[str]:
-    """Give those that the user's own Git would have run."""
-    names = {found[1] for key in await source.configuration() if (found := _FILTER.fullmatch(key))}
-    if not names:
-        return names
-    files = (await source.ask("ls-files", "-z")).out
-    used = await source.ask("check-attr", "-z", "--stdin", "filter", stdin=files)
-    return names.intersection(map(os.fsdecode, used.fields[2::3]))

@@ -46,7 +46,7 @@ class Work:
     has_moved: bool
     submodules: list["Work"] = field(default_factory=list)
     strays: list[Path] = field(default_factory=list)
-    """Folders of submodules that have files, and no repository that Git can read."""
+    """What Git does not see: edited copies of ignored files, and files in place of a submodule."""
 
     @property
     def state(self) -> WorktreeState:
@@ -86,6 +86,7 @@ async def _work_in(here: Repository, note: Note, tips: list[str], safe: list[str
     has_moved = note.commit not in (None, await here.commit_of("HEAD"))
     uncommitted = await asyncio.to_thread(any, map(differs, changes))
     work = Work(here, changes, uncommitted, bool(ahead.out), has_moved)
+    work.strays += await asyncio.to_thread(note.edited, here.root)
     for folder in (here.root / path for path in await gitlinks_in(here)):
         if await asyncio.to_thread(_has_files, folder):
             found = None

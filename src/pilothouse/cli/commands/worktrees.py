@@ -22,13 +22,19 @@ _machine_option = machine_option(help="Only those on this machine.")
 _LOST = "Files that Git ignores go too. Chats there stay, and must be moved to go on."
 
 
-@click.group(invoke_without_command=True, epilog=example("pilothouse worktrees list"))
-@click.pass_context
-def worktrees(context: click.Context) -> None:
+class _ListingGroup(click.Group):
+    """With no command it lists, and takes the options of that."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if is_bare else args)
+
+
+@click.group(
+    cls=_ListingGroup, epilog=example("pilothouse worktrees", "pilothouse worktrees clear")
+)
+def worktrees() -> None:
     """List and delete the Git worktrees that were made for chats."""
-    if not context.invoked_subcommand:
-        with list_.make_context("list", [], context) as listing:
-            list_.invoke(listing)
 
 
 @worktrees.command(name="list", epilog=example("pilothouse worktrees list"))

@@ -28,7 +28,7 @@ const mayDelete = ({ hostId, busy, problem }: Worktree) =>
   mayActOn(hostId) && !denied("approvals") && !busy && !problem;
 const counted = (some: Worktree[]) =>
   `${some.length} worktree${some.length === 1 ? "" : "s"}, ` +
-  size(some.reduce((sum, { bytes }) => sum + bytes, 0));
+  size(some.reduce((sum, { bytes }) => sum + bytes, 0)).replace(" ", "\u00a0");
 
 type Delete = (chosen: Worktree[]) => Promise<void>;
 
@@ -58,7 +58,7 @@ export function Worktrees() {
   return (
     <section class="detail" aria-label="Worktrees">
       <Heading title="Worktrees">
-        <span>The Git worktrees that were made for chats, on all machines</span>
+        <span>Those made for chats, on all machines</span>
       </Heading>
       <div class="scroller">
         <div class="worktrees">
