@@ -139,3 +139,10 @@ from .protocol.changes import (
     LeftOut as LeftOut,
     Restored as Restored,
 )
+from .protocol.tries import (
+    Comparison as Comparison,
+    Fate as Fate,
+    Stage as Stage,
+    TriedWay as TriedWay,
+    WaySetting as WaySetting,
+)

@@ -44,6 +44,7 @@ from pilothouse.gateway.methods.notifications import NotificationMethods
 from pilothouse.gateway.methods.overview import OverviewMethods
 from pilothouse.gateway.methods.phone import PhoneMethods
 from pilothouse.gateway.methods.tidy import TidyMethods
+from pilothouse.gateway.methods.tries import TryMethods
 from pilothouse.gateway.methods.worktrees import WorktreeMethods
 from pilothouse.gateway.phone.access import PhoneAccess
 from pilothouse.gateway.socket import SocketHandler
@@ -63,6 +64,9 @@ from pilothouse.store.gateway.revocations import Revocations
 from pilothouse.tasks import Tasks
 from pilothouse.tidy.batches import Batches
 from pilothouse.tidy.survey import Survey
+from pilothouse.tries.clearing import Clearer
+from pilothouse.tries.comparing import Comparer
+from pilothouse.tries.service import Tries
 
 DEMO_LABEL = "Demo laptop"
 
@@ -147,6 +151,11 @@ async def running_gateway(
         batches = Batches(
             control, chats, audit, database, connections.publish, require_catalog, tasks
         )
+        clearer = Clearer(control, chats, batches)
+        tries = Tries(
+            control, chats, clearer, audit, database, connections.publish, require_catalog, tasks
+        )
+        tasks.spawn(tries.recover())
         phone = PhoneAccess(live, listener)
         methods = [
             CatalogMethods(hosts, fleet, viewers, channels.watcher, token_reports, marks),
@@ -154,6 +163,7 @@ async def running_gateway(
             ChatMethods(live, chats, control, messenger, batches),
             TidyMethods(survey, batches),
             WorktreeMethods(live, hosts, chats, control),
+            TryMethods(tries, Comparer(control, chats, database)),
             HostMethods(live, hosts, chats, control, audit, problems, demo),
             DeviceMethods(devices, connections, audit, addresses),
             NotificationMethods(channels.push, channels.unheard),

@@ -77,6 +77,7 @@ CALLS = {
     "chat.push.preview": ({}, "NOT_A_REPOSITORY"),
     "chat.push": ({}, "NOT_A_REPOSITORY"),
     "chat.pullRequest": ({"title": "A"}, "NOT_A_REPOSITORY"),
+    "tries.start": ({"message": "/new", "ways": [{}, {}], "idempotencyKey": "1"}, "BAD_PARAMS"),
     "chat.abort": ({}, None),
     "chat.branch": ({"model": "another"}, None),
     "chat.background.list": ({}, None),

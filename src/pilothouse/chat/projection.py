@@ -14,7 +14,7 @@ from pilothouse.protocol.chat import ItemUpdate, Message, Role, RunUpdate, now_m
 from pilothouse.protocol.events import AwayChange, ChatChange, ThreadChange
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
-from pilothouse.store.gateway import audit, chats, host_labels, inbox, messages
+from pilothouse.store.gateway import audit, chats, comparisons, host_labels, inbox, messages
 from pilothouse.text import one_line
 
 Announcement: TypeAlias = tuple[str, object]
@@ -144,6 +144,7 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     match entry.event:
         case journal.RunStarted(run_id):
             chats.set_run(sql, key, run_id, entry.at_ms)
+            comparisons.note_start(sql, key, run_id, entry.at_ms)
             yield "chat", RunUpdate(run_id, key, seq, "status")
             yield chat_changed(key)
         case journal.TextAppended(run_id, message_id, role, text):
@@ -154,6 +155,7 @@ def _apply_to_run(sql: Connection, entry: Entry) -> Iterator[Announcement]:
                 yield "chat.item", ItemUpdate(key, seq, message_id, run_id, delta_text=text)
         case journal.TokensUsed(run_id, tokens):
             chats.set_tokens(sql, key, tokens)
+            comparisons.note_tokens(sql, key, tokens)
             if chats.run_of(sql, key) == run_id:
                 yield "chat", RunUpdate(run_id, key, seq, "status", tokens=tokens)
         case journal.RunEnded(run_id) as ended:
@@ -175,6 +177,7 @@ def _end_run(sql: Connection, entry: Entry, ended: journal.RunEnded) -> Iterator
     key, run_id = entry.chat_key, ended.run_id
     yield from _put(sql, entry, *agreement.end_run(sql, key, run_id))
     chats.set_run(sql, key, None, entry.at_ms)
+    comparisons.note_end(sql, key, entry.at_ms)
     ending = RunUpdate(run_id, key, entry.seq, ended.state, reason=ended.reason)
     ending.error_message, ending.goes_on = ended.error_message, ended.goes_on
     if ended.answer:

@@ -24,7 +24,8 @@ Shell completion (or zsh_source, fish_source):
 
 @click.group(
     cls=LazyGroup,
-    sources=one_a_module(commands),
+    # No module can be named `try`.
+    sources=one_a_module(commands) | {"try": "pilothouse.cli.commands.tries:start"},
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=example("pilothouse", "pilothouse sessions", "pilothouse find alembic error")

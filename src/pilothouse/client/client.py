@@ -8,12 +8,14 @@ from pilothouse.client.overview import OverviewCalls
 from pilothouse.client.phone import PhoneCalls
 from pilothouse.client.publishing import PublishingCalls
 from pilothouse.client.tidy import TidyCalls
+from pilothouse.client.tries import TryCalls
 from pilothouse.client.worktrees import WorktreeCalls
 
 __all__ = ["Client", "Update"]
 
 
 class Client(
+    TryCalls,
     ChangeCalls,
     PublishingCalls,
     OverviewCalls,

@@ -7,7 +7,7 @@ from pilothouse.catalog.marks import MarkBook
 from pilothouse.overview.feeds import active_ms
 from pilothouse.protocol.catalog import CATALOG_ID, Row
 from pilothouse.protocol.chat import Chat
-from pilothouse.protocol.overview import Session, State
+from pilothouse.protocol.overview import Session, State, state_of_chat
 from pilothouse.protocol.projects import of_folder
 from pilothouse.protocol.requests import Approval, Question
 from pilothouse.store.gateway.marks import Place
@@ -60,7 +60,7 @@ class Rules:
             session_key=chat.key,
             name=chat.display_name,
             project=chat.project or of_folder(chat.cwd),
-            state=_state_of_chat(chat, (None, chat.key) in self.waiting),
+            state=state_of_chat(chat, is_asking=(None, chat.key) in self.waiting),
             unread=self.marks.is_unread(place, ending),
             pinned=bool(own.pinned),
             tags=list(own.tags),
@@ -81,13 +81,16 @@ class Rules:
 
 
 def source_of(chat: Chat, chats: Mapping[str, Chat]) -> Place:
-    """Give the thread that a chat goes back to or, with none, the first chat of its line."""
+    """Give the thread that a chat goes back to or, with none, the first chat of its line.
+
+    New chats that try one prompt go back to their comparison.
+    """
     if chat.source_thread_id:
         return Place.of_thread(chat.host_id, chat.source_home_id, chat.source_thread_id)
     line = {chat.key}
     while (parent := chats.get(chat.parent_key or "")) and parent.key not in line:
         line.add((chat := parent).key)
-    return Place.of_chat(chat.host_id, chat.parent_key or chat.key)
+    return Place.of_chat(chat.host_id, chat.parent_key or chat.comparison_id or chat.key)
 
 
 def _state_of_row(row: Row, is_asking: bool) -> State:
@@ -100,11 +103,3 @@ def _state_of_row(row: Row, is_asking: bool) -> State:
     if row.ending:
         return row.ending.state
     return "stopped" if row.activity == "unfinished" else "unknown"
-
-
-def _state_of_chat(chat: Chat, is_asking: bool) -> State:
-    if is_asking:
-        return "needsYou"
-    if chat.run_id:
-        return "unknown" if chat.unreachable else "running"
-    return chat.ending.state if chat.ending else "unknown"

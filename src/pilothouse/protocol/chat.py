@@ -12,6 +12,7 @@ Role: TypeAlias = Literal["user", "assistant", "tool", "system"]
 HistoryKind: TypeAlias = Literal["full", "messages"]
 
 KEY_DIGITS = 16  # A chat's key ends with so many random ones.
+MOST_HELD = 64  # So many of a host's chats can have a turn or background work.
 
 
 def now_ms() -> int:
@@ -138,6 +139,8 @@ class Chat(ChatFacts, kw_only=True):
     hidden: bool = False
     run_id: str | None = None
     ending: Ending | None = None
+    comparison_id: str | None = None
+    """It is one of the ways in which a prompt was tried."""
     host_label: str = ""
     unreachable: str | None = None
     """Why it can only be read for now: `NODE_OFFLINE`, `HOST_READ_ONLY` or, if its home was

@@ -34,6 +34,10 @@ class AwayChange(Shape):
     away: bool
 
 
+class TriesChange(Shape):
+    id: str
+
+
 class Progress(Shape):
     progress_id: str
     agent_id: str
@@ -77,4 +81,5 @@ EVENTS = {
         Scope.WRITE, TerminalWaiting, "A session has waited 3 s at its own terminal's prompt."
     ),
     "tidy.changed": Event(Scope.WRITE, Batch, "A batch has started, got further or ended."),
+    "tries.changed": Event(Scope.WRITE, TriesChange, "A comparison was made, or cleared away."),
 }

@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias
 
 from pilothouse.protocol.catalog import HostError, Project
+from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.shape import Shape
 from pilothouse.text import fold, one_line
 
@@ -15,6 +16,14 @@ LONGEST_NAME = 500
 
 def as_tag(typed: str) -> str:
     return fold(one_line(typed)).lstrip("# ")
+
+
+def state_of_chat(chat: Chat, *, is_asking: bool) -> State:
+    if is_asking:
+        return "needsYou"
+    if chat.run_id:
+        return "unknown" if chat.unreachable else "running"
+    return chat.ending.state if chat.ending else "unknown"
 
 
 class Session(Shape, kw_only=True):

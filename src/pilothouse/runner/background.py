@@ -9,7 +9,7 @@ from pilothouse.agents.driver import HeldThread
 from pilothouse.agents.homes import Homes
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
-from pilothouse.protocol.chat import Background, in_words
+from pilothouse.protocol.chat import MOST_HELD, Background, in_words
 from pilothouse.protocol.journal import LONGEST_NOTICE, BackgroundChanged, HostEvent, notice
 from pilothouse.protocol.methods import operations as op
 from pilothouse.store.host.bindings import Bindings
@@ -17,7 +17,6 @@ from pilothouse.tasks import wait_for
 
 log = logging.getLogger(__name__)
 
-MOST_HELD = 64
 _STOP_SECONDS = 10
 
 

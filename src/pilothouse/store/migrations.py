@@ -268,5 +268,24 @@ MIGRATIONS = (
         digest TEXT NOT NULL,
         PRIMARY KEY (repository, digest)
     ) WITHOUT ROWID;
+    CREATE TABLE comparisons (
+        position INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        stage TEXT NOT NULL,
+        body BLOB NOT NULL
+    );
+    -- A way outlives its chat, to say how its files can be got back.
+    CREATE TABLE ways (
+        chat_key TEXT PRIMARY KEY,
+        comparison_id TEXT NOT NULL REFERENCES comparisons (id) ON DELETE CASCADE,
+        name TEXT NOT NULL,
+        body BLOB NOT NULL,
+        run_id TEXT,
+        running_since INTEGER,
+        worked_ms INTEGER NOT NULL DEFAULT 0,
+        tokens INTEGER NOT NULL DEFAULT 0,
+        last_total INTEGER
+    );
+    CREATE INDEX ways_by_comparison ON ways (comparison_id);
     """,
 )

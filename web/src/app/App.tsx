@@ -6,6 +6,7 @@ import { EditDialog } from "../screens/home/Actions";
 import { failure } from "../screens/home/commands";
 import { Summary } from "../screens/home/Summary";
 import { TurnDialog } from "../screens/sessions/TurnControls";
+import { NewTries } from "../screens/tries";
 import { followHomes } from "../state/hosts";
 import { followNotifications, waitingCount } from "../state/notifications";
 import { followOpened } from "../state/opened";
@@ -56,6 +57,7 @@ function Shell() {
         {!!requests.value?.length && `Waiting for you: ${requests.value.length}`}
       </span>
       <NewChat />
+      <NewTries />
       <TurnDialog />
       <EditDialog />
       {showingPalette.value && <Palette close={() => (showingPalette.value = false)} />}

@@ -43,6 +43,14 @@ export const SCREENS: Screen[] = [
     right: "read sessions",
   },
   {
+    path: "tries",
+    name: "Tries",
+    icon: "checks",
+    View: lazy(async () => (await import("../screens/tries/Tries")).Tries),
+    scope: "write",
+    right: "read sessions",
+  },
+  {
     path: "tidy",
     name: "Tidy",
     icon: "archive",

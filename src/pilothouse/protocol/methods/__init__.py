@@ -15,6 +15,7 @@ from pilothouse.protocol.methods import (
     phone,
     publishing,
     tidy,
+    tries,
     worktrees,
 )
 from pilothouse.protocol.methods.base import AUDIT_WORDING, METHODS, OPERATIONS
@@ -33,5 +34,6 @@ __all__ = [
     "phone",
     "publishing",
     "tidy",
+    "tries",
     "worktrees",
 ]

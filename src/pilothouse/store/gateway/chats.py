@@ -12,10 +12,12 @@ from pilothouse.protocol.journal import ChatOpened
 from pilothouse.text import fold
 
 _FACT = "json_extract(CAST(facts AS TEXT), '$.{}')".format
-_NAME = f"""coalesce(label, coalesce(iif(:prompt_titles, prompt_title, NULL), title)
-    || coalesce(' (' || {_FACT("variant")} || ')', ''))"""
-_SELECT = f"""SELECT key, host_id, {_NAME}, label, hidden, facts, tokens, run_id, updated_at, ending
-    FROM chats"""
+_OF_WAY = "(SELECT {} FROM ways WHERE chat_key = key)".format
+_TITLE = "coalesce(iif(:prompt_titles, prompt_title, NULL), title)"
+_NAME = f"""coalesce(label, {_OF_WAY("name")} || ': ' || {_TITLE},
+    {_TITLE} || coalesce(' (' || {_FACT("variant")} || ')', ''))"""
+_SELECT = f"""SELECT key, host_id, {_NAME}, {_OF_WAY("comparison_id")},
+    label, hidden, facts, tokens, run_id, updated_at, ending FROM chats"""
 
 
 class Query(NamedTuple):
@@ -168,7 +170,7 @@ def footprints(sql: Connection) -> list[Footprint]:
 
 
 def _chat(row: tuple[Any, ...]) -> Chat:
-    key, host_id, name, label, hidden, facts, tokens, run_id, updated_at, ending = row
+    key, host_id, name, compared, label, hidden, facts, tokens, run_id, updated_at, ending = row
     return Chat(
         **msgspec.structs.asdict(decode(facts, type=ChatFacts)),
         key=key,
@@ -180,6 +182,7 @@ def _chat(row: tuple[Any, ...]) -> Chat:
         run_id=run_id,
         updated_at=updated_at,
         ending=decode(ending, type=Ending) if ending else None,
+        comparison_id=compared,
     )
 
 

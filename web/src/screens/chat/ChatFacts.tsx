@@ -9,6 +9,7 @@ import { ChatHost, InHome } from "../../ui/OnHost";
 import { folderName } from "../../ui/words";
 import { Alive, MessagesOnly } from "../chats/ChatTags";
 import { defaultName } from "../chats/ModelPicker";
+import { CompareLink } from "../tries";
 
 /** One line, with the most important first, since a narrow screen drops its end. */
 export function ChatFacts({ chat }: { chat: Chat }) {
@@ -20,6 +21,7 @@ export function ChatFacts({ chat }: { chat: Chat }) {
           {chat.widened ? "Widened" : "No sandbox"}
         </span>
       )}
+      <CompareLink chat={chat} />
       <ChatHost chat={chat} />
       <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
       <span title={chat.cwd}>

@@ -3,6 +3,7 @@ import type { Chat } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { Menu } from "../../ui/Menu";
 import { SessionActions } from "../home/Actions";
+import { TryButton } from "../tries";
 import { ChatDetails } from "./ChatFacts";
 import {
   ArchiveChat,
@@ -23,6 +24,7 @@ export function ChatMenu({ chat }: { chat: Chat }) {
     <>
       <Menu label="More about this chat">
         <SessionActions />
+        <TryButton origin={{ hostId: chat.hostId, sessionKey: chat.key }} />
         {item("Settings…", ChatSettings)}
         {item("Change folder…", ChangeFolder)}
         {chat.threadId && mayActOn(chat.hostId) && item("Hand back to a terminal…", HandBack)}

@@ -13,6 +13,7 @@ import { Icon } from "../../ui/Icon";
 import { OnHost } from "../../ui/OnHost";
 import { shortPath } from "../../ui/words";
 import { WorktreeOptions, type WorktreeTerms } from "../branching/Worktree";
+import { TryButton } from "../tries";
 import { FolderField } from "./FolderField";
 import { DEFAULT_MODEL, Login, ModelPicker } from "./ModelPicker";
 
@@ -153,6 +154,7 @@ function Choices({ hostId }: { hostId: string }) {
       ) : (
         offer.answer?.loginCommand && <Login command={offer.answer.loginCommand} hostId={hostId} />
       )}
+      <TryButton origin={{ ...where, cwd: cwd.trim() || undefined }} onClick={close} />
     </Form>
   );
 }

@@ -13,6 +13,7 @@ import { BranchThread } from "../branching/dialogs";
 import { ChangesLink } from "../changes/links";
 import { SessionActions } from "../home/Actions";
 import { Status } from "../sessions/Status";
+import { TryButton } from "../tries";
 
 const Export = lazy(async () => (await import("./Export")).Export);
 
@@ -74,6 +75,7 @@ function SessionMenu({ locator, row, machine, mayBranch }: Props & { row: Row })
       <Menu label="More about this session">
         <SessionActions />
         {mayBranch && <button onClick={() => setOpen("branch")}>Branch…</button>}
+        {mayBranch && <TryButton origin={locator} />}
         <button onClick={() => setOpen("export")}>Export…</button>
         <dl>
           <Detail name="Machine">{machine}</Detail>

@@ -1,0 +1,1 @@
+"""One prompt that is tried several ways: starting them, comparing them, and keeping one."""
