@@ -9,6 +9,7 @@ import { CommentBar, toChat } from "./CommentBar";
 import { Comments } from "./comments";
 import { Files } from "./Files";
 import { Panel } from "./Panel";
+import { Publish } from "./Publish";
 import { mayRestore } from "./restoring";
 import { Undo } from "./Undo";
 import { counted, turnName } from "./words";
@@ -56,6 +57,9 @@ export function ChatPanel({ chat, running }: { chat: Chat; running: boolean }) {
         </>
       }
     >
+      {changes && mayRestore(chat) && (
+        <Publish {...{ chat, changes, running }} onDone={changeset.refresh} />
+      )}
       <Files
         {...{ changeset, comments }}
         hasKeys

@@ -3,6 +3,7 @@
 import { useState } from "preact/hooks";
 import type { Changes, Chat } from "../../gateway/protocol";
 import { lazy } from "../../ui/lazy";
+import "./publish.css";
 
 const STEPS = {
   Commit: lazy(async () => (await import("./PublishCommit")).CommitDialog),
@@ -14,10 +15,11 @@ type Step = keyof typeof STEPS;
 interface Props {
   chat: Chat;
   changes: Changes;
+  running: boolean;
   onDone: () => void;
 }
 
-export function Publish({ chat, changes, onDone }: Props) {
+export function Publish({ chat, changes, running, onDone }: Props) {
   const [step, setStep] = useState<Step>();
   const offered: Step[] = chat.inWorktree ? ["Commit", "Merge", "Push"] : ["Commit", "Push"];
   const Open = step && STEPS[step];
@@ -27,11 +29,16 @@ export function Publish({ chat, changes, onDone }: Props) {
   };
   return (
     <>
-      {offered.map((name) => (
-        <button key={name} disabled={!!chat.runId} onClick={() => setStep(name)}>
-          {name}…
-        </button>
-      ))}
+      <div
+        class="publish-steps"
+        title={running ? "These wait until the turn has ended" : undefined}
+      >
+        {offered.map((name) => (
+          <button key={name} disabled={running} onClick={() => setStep(name)}>
+            {name}…
+          </button>
+        ))}
+      </div>
       {Open && <Open chat={chat} root={changes.root} close={close} />}
     </>
   );

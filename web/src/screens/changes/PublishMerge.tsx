@@ -1,10 +1,14 @@
 import { useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
 import type { Merged, MergePreview } from "../../gateway/protocol";
+import { go } from "../../state/route";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
 import { Problem } from "../../ui/Notice";
+import { changesPath } from "./address";
 import { Outcome, refused, seeThrough, StepDialog, type StepProps } from "./PublishParts";
+
+const backToChat = () => go(changesPath(), { replace: true });
 
 export function MergeDialog(props: StepProps) {
   const preview = () => call("chat.merge.preview", { sessionKey: props.chat.key });
@@ -27,7 +31,7 @@ function Merge(props: StepProps & { preview: MergePreview }) {
       if (!refused(error, "MERGE_CONFLICT")) throw error;
       setConflict(error.message);
     });
-  const resolve = () => seeThrough(() => call("chat.merge.resolve", asked)).then(close);
+  const resolve = () => seeThrough(() => call("chat.merge.resolve", asked)).then(backToChat);
 
   if (done) return <ClearAway {...props} merged={done} />;
   if (conflict) {
@@ -54,7 +58,8 @@ function Merge(props: StepProps & { preview: MergePreview }) {
 
 function ClearAway({ chat, root, close, merged }: StepProps & { merged: Merged }) {
   const action = useAction();
-  const remove = () => call("worktrees.remove", { hostId: chat.hostId, path: root }).then(close);
+  const remove = () =>
+    call("worktrees.remove", { hostId: chat.hostId, path: root }).then(backToChat);
   const button = (
     <button aria-busy={action.busy} onClick={() => action.run(remove)}>
       Delete the worktree

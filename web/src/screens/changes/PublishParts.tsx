@@ -9,7 +9,6 @@ import { Dialog } from "../../ui/Dialog";
 import { Option } from "../../ui/fields";
 import { Problem, Waiting } from "../../ui/Notice";
 import { ChatHost } from "../../ui/OnHost";
-import "./publish.css";
 
 export interface StepProps {
   chat: Chat;

@@ -1,0 +1,51 @@
+from pathlib import Path
+
+from playwright.async_api import expect
+
+from tests.kit.page import PHONE, button
+from tests.kit.repository import Repo
+from tests.kit.steps import say
+from tests.page.test_chats import assert_accessible
+
+
+async def test_work_is_committed_merged_through_a_conflict_and_cleared_away(
+    client, source, project, visit
+):
+    repo = Repo(project, {"a": "one\n"})
+    repo.git("config", "core.hooksPath", "hooks")
+    key = await client.continue_thread(source.id, worktree=True)
+    tree = Path((await client.get_chat(key)).cwd)
+    hook = r"printf '#!/bin/sh\n! grep -H TODO ? # <b>' > hooks/pre-commit; chmod +x hooks/*"
+    await say(client, key, f"!run echo TODO > a; mkdir hooks; {hook}")
+    repo.commit({"a": "mine\n"})
+    page = await visit(f"/chats/{key}?changes=all", **PHONE)
+    dialog = page.get_by_role("dialog")
+
+    await button(page, "Commit…").click()
+    await dialog.get_by_label("Commit message").fill("Work")
+    await expect(dialog).to_contain_text("TODO ? # <b>")
+    await expect(button(dialog, "Commit")).to_be_disabled()
+    await dialog.get_by_label("I have read these").check()
+    await button(dialog, "Commit").click()
+    await expect(dialog).to_contain_text("a:TODO")
+    await assert_accessible(page)
+    (tree / "a").write_text("chat\n")
+    await button(dialog, "Commit").click()
+    await button(dialog, "Close").click()
+
+    await button(page, "Merge…").click()
+    await button(dialog, "Merge").click()
+    await expect(dialog).to_contain_text("conflict with")
+    await button(dialog, "Ask the chat to resolve it").click()
+    await expect(page.get_by_text("You said: I have merged main")).to_be_visible()
+    await page.goto(f"{page.url}?changes=all")
+    (tree / "a").write_text("both\n")
+    await button(page, "Commit…").click()
+    await button(dialog, "Commit").click()
+    await button(dialog, "Close").click()
+    await button(page, "Merge…").click()
+    await button(dialog, "Merge").click()
+    await expect(dialog).to_contain_text("Merged into main")
+    await button(dialog, "Delete the worktree").click()
+    await expect(dialog).to_have_count(0)
+    assert ((project / "a").read_text(), tree.exists()) == ("both\n", False)
