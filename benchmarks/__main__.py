@@ -14,6 +14,7 @@ from benchmarks import (
     chats,
     commands,
     control,
+    diffs,
     fleet,
     footprint,
     full_branches,
@@ -54,6 +55,7 @@ AREAS = {
     "full-branches": full_branches.measure,
     "overview": overview.measure,
     "snapshots": snapshots.measure,
+    "diffs": diffs.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     # These come last, since they add many threads to the home.

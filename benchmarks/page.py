@@ -107,10 +107,10 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
             async with _small_gateway(rig, "empty", model, threads=0) as (empty, _):
                 yield await _first_rows(browser, rig.gateway, empty)
             yield await _first_view_size(browser, rig.gateway)
-            async with _visit(browser, rig.gateway) as page:
+            async with visit(browser, rig.gateway) as page:
                 yield await _scroll("the list", page, "Session list", 1, OLDEST_TITLE)
             path = f"/sessions/gateway:local/{rig.corpus.long_ids['paginated']}"
-            async with _visit(browser, rig.gateway, path) as page:
+            async with visit(browser, rig.gateway, path) as page:
                 first_prompt = exchanges(1)[0].prompt
                 yield await _scroll("a long transcript", page, "Conversation", -1, first_prompt)
             async with _small_gateway(rig, "paced", model, threads=REPLIES) as (gateway, client):
@@ -140,7 +140,7 @@ async def _small_gateway(
 
 
 @asynccontextmanager
-async def _visit(
+async def visit(
     browser: Browser, gateway: Gateway, path: str = "/", script: str = ""
 ) -> AsyncIterator[Page]:
     """Each visit has a new profile, and so a cold cache."""
@@ -154,7 +154,7 @@ async def _visit(
 async def _first_rows(browser: Browser, full: Gateway, empty: Gateway) -> Figure:
     async def load(gateway: Gateway, selector: str) -> float:
         script = f"window.shown = drawn(() => document.querySelector({selector!r}));"
-        async with _visit(browser, gateway, script=script) as page:
+        async with visit(browser, gateway, script=script) as page:
             return await page.evaluate("shown")
 
     rounds = [(await load(full, _ROW), await load(empty, _NO_ROWS)) for _ in range(1 + LOADS)]
@@ -163,7 +163,7 @@ async def _first_rows(browser: Browser, full: Gateway, empty: Gateway) -> Figure
 
 
 async def _first_view_size(browser: Browser, gateway: Gateway) -> Figure:
-    async with _visit(browser, gateway) as page:
+    async with visit(browser, gateway) as page:
         await page.wait_for_selector(_ROW)
         await page.wait_for_load_state("networkidle")
         sizes = await page.evaluate(
@@ -189,7 +189,7 @@ async def _streaming(
     firsts, lasts = [], []
     for row in host.sessions:
         key = await client.continue_thread(row.thread_id)
-        async with _visit(browser, gateway, f"/chats/{key}") as page:
+        async with visit(browser, gateway, f"/chats/{key}") as page:
             # Else compiling, and loading the highlighter, would make the first part look dear.
             await send(page, str(TENTH))
             await _stream(page, model, range(TENTH))

@@ -10,6 +10,8 @@ import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
 import { ChatHost } from "../../ui/OnHost";
 import { shortPath } from "../../ui/words";
+import { inSameFolder } from "../changes/restoring";
+import { useRollBack } from "../changes/useRollBack";
 import { textOf } from "../chat/conversation";
 import { FolderField } from "../chats/FolderField";
 import { Choices, type Chosen } from "./Choices";
@@ -39,7 +41,8 @@ export function BranchChat({ chat, close }: Props) {
 
 export function EditMessage({ chat, message, close }: Props & { message: Message }) {
   const [text, setText] = useState(textOf(message));
-  const { terms, fields } = useTerms(chat);
+  const rollBack = useRollBack(chat, message);
+  const { terms, fields } = useTerms(chat, rollBack.wanted);
   const action = useAction();
   const imageIds = message.content.flatMap(({ imageId }) => imageId ?? []);
   // If the send fails, another try goes to the same branch, and runs there only once.
@@ -47,6 +50,7 @@ export function EditMessage({ chat, message, close }: Props & { message: Message
   const idempotencyKey = useMemo(randomId, [text, made]);
   const work = async () => {
     const attachments = await Promise.all(imageIds.map((id) => attachment(chat.key, id)));
+    if (!(await rollBack.run())) return;
     made.key ??= (await call("chat.branch", { ...terms, beforeRunId: message.runId })).sessionKey;
     await call("chat.send", { sessionKey: made.key, message: text, attachments, idempotencyKey });
     go(chatPath(made.key));
@@ -61,9 +65,9 @@ export function EditMessage({ chat, message, close }: Props & { message: Message
         <TextField label="Text" value={text} onInput={setText} />
         <p>
           It is sent{imageIds.length > 0 && `, with its image${imageIds.length > 1 ? "s" : ""},`} in
-          a new chat that has only what came before it. This chat stays as it is, and files are not
-          rolled back.
+          a new chat that has only what came before it. This chat stays as it is.
         </p>
+        {rollBack.field}
         <Fold summary="Folder, model and history" body={() => fields} />
       </Form>
     </Dialog>
@@ -75,9 +79,10 @@ async function attachment(sessionKey: string, imageId: string): Promise<Attachme
   return { mimeType, content };
 }
 
-function useTerms(chat: Chat) {
+function useTerms(chat: Chat, staysInFolder = false) {
   // Two chats in one worktree would write over each other.
-  const [place, setPlace] = useState(chat.inWorktree ? "worktree" : "same");
+  const [chosenPlace, setPlace] = useState(chat.inWorktree ? "worktree" : "same");
+  const place = staysInFolder ? "same" : chosenPlace;
   const [withChanges, setWithChanges] = useState(false);
   const [cwd, setCwd] = useState("");
   const [chosen, setChosen] = useState<Chosen>({});
@@ -92,10 +97,11 @@ function useTerms(chat: Chat) {
     worktree: place === "worktree",
     withChanges: place === "worktree" && withChanges,
     cwd: place === "other" ? cwd.trim() : undefined,
+    ...(staysInFolder && inSameFolder(chat)),
   };
   const fields = (
     <>
-      <fieldset>
+      <fieldset hidden={staysInFolder}>
         <legend>Work in</legend>
         {!chat.inWorktree && (
           <Option {...option("same")} detail={shortPath(chat.cwd)}>
