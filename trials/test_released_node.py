@@ -75,3 +75,8 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
     assert (await client.wait_for_batch(undoing.id)).done.sessions == 1
     with refused("NODE_OUTDATED"):
         await client.continue_thread(thread.id, fresh=True, provider="scripted", **there)
+    with refused("NODE_OUTDATED"):
+        await client.continue_thread(thread.id, worktree=True, with_changes=True, **there)
+    with refused("NODE_OUTDATED"):
+        await client.create_chat(cwd=project, worktree=True, **there)
+    assert "Server is left out" in (await client.list_worktrees()).notices[0]

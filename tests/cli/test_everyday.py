@@ -31,7 +31,7 @@ async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(
     key = made.out.strip()
     assert await said(client, key) == ["One", "Done: One"]
     assert Path((await client.get_chat(key)).cwd) == tmp_path / "tree"
-    assert "Uncommitted changes stayed behind" in made.err
+    assert "works in a new Git worktree" in made.err
 
     await say(client, key, "/effort low")
     await say(client, key, "/plan")
