@@ -149,7 +149,7 @@ async def test_a_chat_starts_at_a_turn_or_in_the_users_home(repository, gateway,
     await dialog.get_by_label("Git worktree").check()
     await assert_accessible(page)
     await button(dialog, "Branch").click()
-    await expect(page.get_by_text("Uncommitted changes stayed behind")).to_be_visible()
+    await expect(page.get_by_text("works in a new Git worktree")).to_be_visible()
     await expect(replies(page)).to_have_text(["Done: One"])
 
     await button(page, "New chat").click()

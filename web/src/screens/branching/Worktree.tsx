@@ -2,7 +2,7 @@
 
 import { Option } from "../../ui/fields";
 
-export const WORKTREE = "A folder of its own, from the last commit.";
+export const WORKTREE = "A checkout of its own, from the last commit.";
 
 export interface WorktreeTerms {
   worktree?: boolean;
