@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import pytest
+
 from tests.kit.repository import Repo
 from tests.kit.steps import on_both_hosts, refused, say
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_turns_work_is_committed_merged_and_pushed_in_a_terminal(
     gateway, client, source, project, tmp_path
 ):

@@ -152,8 +152,10 @@ async def test_a_merge_runs_nothing_and_is_whole_or_changes_nothing(host, repo, 
     (run := await host.agent.turns.get()).end()
     await host.next(where=lambda ended: ended.run_id == run.id)
     assert (asked.paths, asked.run_id, (tmp_path / "sprung").exists()) == (["a"], run.id, False)
-    with refused("MERGE_CONFLICT", "markers in a"):
-        await commit(host, key)
+    for step in ("true", "git add a"):
+        tree.sh(step)
+        with refused("MERGE_CONFLICT", "markers in a"):
+            await commit(host, key)
     await turn(host, key, tree, "echo both | tee a new")
     await commit(host, key, seen=(await questioned(commit(host, key)))[1])
     assert (tree.git("status", "-s"), tree.git("rev-parse", "@^2")) == (

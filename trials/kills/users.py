@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from pilothouse.tasks import Signal
 
 PATIENCE_SECONDS = 90  # A Codex that keeps dying is started again after 30 s at most.
 _POLL_SECONDS = 0.1
+_MET_ANOTHER_GIT = re.compile(r"\.lock|cannot lock|nothing (added )?to commit|no changes added")
 _PASSING = {"APP_SERVER_STARTING", "APP_SERVER_UNAVAILABLE", "NODE_OFFLINE", "STALE_EPOCH"}
 
 
@@ -201,7 +203,7 @@ class User:
             try:
                 return await self.call(*arguments, **options)
             except RefusedError as error:
-                if ".lock" not in f"{error} {error.details}":
+                if not _MET_ANOTHER_GIT.search(f"{error} {error.details}"):
                     raise
                 self._ledger.tally["met the Git of a killed program"] += 1
             await asyncio.sleep(_POLL_SECONDS)

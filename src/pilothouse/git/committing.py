@@ -25,15 +25,18 @@ async def require_safe(
     concludes_merge: bool,
 ) -> None:
     unmerged = [path for path, file in files.items() if file.is_unmerged]
+    staged = [path for path, file in files.items() if file.is_staged]
     if concludes_merge:
-        if marked := await asyncio.to_thread(_with_markers, repository.root, unmerged):
+        # In a file that has been staged, only this merge's own marker counts.
+        its_own = re.compile(f">{{7,}} {await repository.commit_of('MERGE_HEAD')}".encode())
+        sought = dict.fromkeys(staged, its_own) | dict.fromkeys(unmerged, _MARKER)
+        if marked := await asyncio.to_thread(_with_markers, repository.root, sought):
             words = "There are still conflict markers in {files}. Have them resolved first."
             raise status.refusal(Reason.MERGE_CONFLICT, words, marked)
         return
     if unmerged:
         words = "Git has unresolved conflicts in {files}. Resolve and stage them first."
         raise status.refusal(Reason.GIT_BUSY, words, unmerged)
-    staged = [path for path, file in files.items() if file.is_staged]
 
     def would_be_lost(path: bytes) -> bool:
         file = files[path]
@@ -88,23 +91,25 @@ async def _announced(repository: Repository, new: list[bytes]) -> AsyncIterator[
     if not new:
         yield
         return
-    before = await entries()
+    before, head = await entries(), await repository.commit_of("HEAD")
     await repository.git("add", "--intent-to-add", "--", *new)
     displaced = before - await entries()  # A file may have taken the place of a folder.
     try:
         yield
     except BaseException:
+        if await repository.commit_of("HEAD") != head:  # We were stopped in a later hook.
+            raise
         updating = "update-index", "-z"
         await repository.git(*updating, "--force-remove", "--stdin", stdin=joined(new), check=False)
         await repository.git(*updating, "--index-info", stdin=joined([*displaced]), check=False)
         raise
 
 
-def _with_markers(root: Path, paths: list[bytes]) -> list[bytes]:
-    def has_one(file: Path) -> bool:
+def _with_markers(root: Path, sought: Mapping[bytes, re.Pattern[bytes]]) -> list[bytes]:
+    def has_one(file: Path, marker: re.Pattern[bytes]) -> bool:
         if file.is_symlink() or not file.is_file():
             return False
         with file.open("rb") as lines:
-            return any(map(_MARKER.match, lines))
+            return any(map(marker.match, lines))
 
-    return [path for path in paths if has_one(root / fsdecode(path))]
+    return [path for path, marker in sought.items() if has_one(root / fsdecode(path), marker)]

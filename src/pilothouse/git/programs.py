@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import command
 from pilothouse.git.repository import LFS_PROGRAM, STANDARD_LFS, Repository
+from pilothouse.protocol.changes import LARGEST_FILE
 from pilothouse.text import one_line
 
 Action: TypeAlias = Literal["commit", "push"]
@@ -165,7 +166,10 @@ class _Finder:
             self._seen.add(path)
             with path.open("rb") as file:
                 start = file.read(_BYTES_SEARCHED)
-                content = start + hashlib.file_digest(file, "sha256").digest()
+                if (facts := os.fstat(file.fileno())).st_size > LARGEST_FILE:
+                    content = b"%d %d" % (facts.st_size, facts.st_ctime_ns)  # No turn can set that.
+                else:
+                    content = start + hashlib.file_digest(file, "sha256").digest()
             text = "" if b"\0" in start else start.decode(errors="replace")
             name = name or f"The file {self.name_of(path)}"
             self._add(name, self._shown(path, text), b"%d" % os.access(path, os.X_OK) + content)
