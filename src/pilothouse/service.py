@@ -151,7 +151,7 @@ async def running_gateway(
         batches = Batches(
             control, chats, audit, database, connections.publish, require_catalog, tasks
         )
-        clearer = Clearer(control, chats, batches)
+        clearer = Clearer(control, chats, audit)
         tries = Tries(
             control, chats, clearer, audit, database, connections.publish, require_catalog, tasks
         )

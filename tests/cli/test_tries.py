@@ -1,13 +1,17 @@
 import asyncio
+import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from pilothouse import RefusedError, WaySetting
+from pilothouse.protocol.chat import MOST_HELD
+from pilothouse.tries.checks import require_room
 from tests.kit.codex import QuickHome
 from tests.kit.gateway import eventually
 from tests.kit.repository import Repo
-from tests.kit.steps import on_both_hosts, refused, say
+from tests.kit.steps import on_both_hosts, refused, said, say
 
 USUAL = WaySetting()
 
@@ -64,6 +68,10 @@ async def test_a_chat_is_tried_two_ways_and_one_is_kept(gateway, repo, client, k
     await say(client, first["sessionKey"], "!serve sleep 60")
     await client.send(first["sessionKey"], "!hold Busy")
     await client.send(first["sessionKey"], "Next", queue=True)
+    repo.git("worktree", "lock", first["worktree"])
+    with refused("GIT_FAILED", "Way 1 could not be cleared away"):
+        await client.keep_way(id_, 2)
+    repo.git("worktree", "unlock", first["worktree"])
     kept = await gateway.cli("tries", "keep", id_[-8:], "2")
     assert "Way 1 is cleared away, and its chat is archived." in kept.out
     assert (Path(first["worktree"]).exists(), Path(second["worktree"]).exists()) == (False, True)
@@ -74,7 +82,9 @@ async def test_a_chat_is_tried_two_ways_and_one_is_kept(gateway, repo, client, k
         0,
         0,
     )
-    assert repo.git("log", "--all", "--format=%h", "--", "copy.txt")
+    *_, branch, _ = to_get_back = shlex.split(kept.out.split("`")[1])
+    repo.git(*to_get_back[1:])
+    assert repo.git("show", f"{branch}:copy.txt") == "Uncommitted"
     assert repo.git("status", "--short") == "?? mine.txt"
     with refused("BAD_PARAMS", "Way 2 was kept"):
         await client.keep_way(id_, None)
@@ -132,3 +142,27 @@ async def test_a_start_that_fails_leaves_nothing_and_ways_outlive_a_kill(
     assert [way.fate for way in closed.ways] == ["deleted"] * 2
     assert (worktrees(repo), (await client.list_chats()).sessions) == (0, [])
     assert await client.keep_way(tried.id, None) == closed
+
+
+@pytest.mark.exhaustive
+async def test_a_chat_with_no_turn_and_one_in_a_turn_can_be_tried(repo, agent_home, client):
+    key = await client.create_chat(cwd=str(repo.path))
+    unused = await client.start_tries("!fail", [USUAL] * 2, key=key)
+    assert all(way.error for way in (await all_in(client, unused, "failed")).ways)
+
+    await say(client, key, "First")
+    await client.send(key, "!hold Second")
+    tried = await client.start_tries("Third", [USUAL] * 5, key=key)
+    ways = (await all_in(client, tried, "finished")).ways
+    assert await said(client, ways[4].session_key, "user") == ["First", "Third"]
+    closed = await client.keep_way(tried.id, 5)
+    assert [way.fate for way in closed.ways] == [*["deleted"] * 4, "kept"]
+    assert (await say(client, ways[4].session_key, "Fourth")).state == "final"
+
+
+def test_a_machine_must_have_room_for_all_the_ways():
+    busy = [SimpleNamespace(run_id="1", background=0)] * (MOST_HELD - 3)
+    others = [SimpleNamespace(run_id=None, background=count) for count in (0, 1)]
+    require_room(2, busy + others)
+    with refused("TOO_MANY_LOADED"):
+        require_room(3, busy + others)

@@ -12,7 +12,7 @@ from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.changes import ListChanges
 from pilothouse.protocol.methods.worktrees import RemoveWorktree
 from pilothouse.protocol.tries import Fate, TriedWay
-from pilothouse.tidy.batches import Batches
+from pilothouse.store.gateway.audit import AuditLog, Record
 
 _LOOKS, _SECONDS_BETWEEN_LOOKS = 100, 0.2
 
@@ -21,7 +21,7 @@ _LOOKS, _SECONDS_BETWEEN_LOOKS = 100, 0.2
 class Clearer:
     control: Control
     chats: ChatService
-    batches: Batches
+    audit: AuditLog
 
     async def require_intact(self, sender: Sender, way: TriedWay) -> None:
         """Nobody should lose the other ways for one that is gone, or out of reach."""
@@ -63,11 +63,18 @@ class Clearer:
         if (chat := await self._chat(way)) is None:
             return "deleted"
         if chat.model_locked and chat.state != "pending":
-            await self.batches.set_chat(sender, key, archived=True)
+            await self._archive(sender, chat)
             return "archived"
         delete = op.DiscardChat(key) if chat.model_locked else op.Delete(chat_key=key)
         await self.control.perform(sender, delete)
         return "deleted"
+
+    async def _archive(self, sender: Sender, chat: Chat) -> None:
+        """It is no batch of Tidy's, whose Undo would seem to bring the worktree back too."""
+        record = Record(sender.name, "archive-chat", chat.host_id, device_id=sender.device_id)
+        record.place_in(chat)
+        async with self.audit.recording(record):
+            await self.chats.edit(chat.key, hidden=True)
 
     async def _chat(self, way: TriedWay) -> Chat | None:
         key = way.session_key

@@ -166,7 +166,7 @@ class Tries:
             self.control.require_rights(sender, comparison.host_id)
             if number and comparison.stage != "clearing":
                 await self.clearer.require_intact(sender, comparison.ways[number - 1])
-            words = f"and kept way {number}" if number else "and kept none"
+            words = f"way {number}" if number else "none"
             async with self.audit.recording(_record(sender, "keep-way", comparison, words)):
                 comparison.stage, comparison.kept = "clearing", number
                 if number:

@@ -1,6 +1,7 @@
 """`pilothouse try` and `pilothouse tries`: one prompt several ways, compared, and one kept."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.cli.waiting.sessions import next_news
 from pilothouse.client.client import Client
+from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.tries import FEWEST_WAYS, MOST_WAYS, Comparison, WaySetting
 
@@ -78,7 +80,7 @@ def _setting(typed: str) -> WaySetting:
     "--home",
     metavar="HOME",
     help="For new chats, `user` for your own Codex, a Codex home's id, or `agent` for a separate "
-    "Codex, which is the default. With `--from`, the session's Codex home.",
+    "Codex. It is your own, unless a way names a model. With `--from`, the session's Codex home.",
 )
 @click.option("--idempotency-key", metavar="KEY", help="A repeat with this key starts nothing.")
 @_wait_option
@@ -111,9 +113,10 @@ async def start(
         raise click.UsageError("Give either `--from` or `--cwd`.")
     if not (message := sys.stdin.read() if words == ("-",) else " ".join(words)).strip():
         raise click.UsageError("The prompt is empty.")
-    options |= await (
-        _session(client, session, host, home) if session else _folder(client, cwd, host, home)
-    )
+    if session:
+        options |= await _session(client, session, host, home)
+    else:
+        options |= await _folder(client, cwd, host, home, ways)
     started = await client.start_tries(message, ways, images=read_images(images), **options)
     if wait:
         aside(f"Started {len(started.ways)} ways as {short_id(started.id)}. Waiting for them.")
@@ -190,11 +193,14 @@ async def _session(client: Client, name: str, host: str | None, home: str | None
 
 
 async def _folder(
-    client: Client, cwd: str | None, host: str | None, home: str | None
+    client: Client, cwd: str | None, host: str | None, home: str | None, ways: list[WaySetting]
 ) -> dict[str, Any]:
     host_id = await host_named(client, host)
     if not cwd and host_id != LOCAL_HOST_ID:
         raise click.UsageError("Name a folder on that machine with `--cwd`.")
+    if not (home or any(way.model for way in ways)):
+        with suppress(RefusedError):  # Chats in the user's own Codex may be off.
+            home = (await client.list_models(host_id=host_id, home="user")).home
     place = await home_named(client, host_id, home or AGENT)
     return {"host_id": host_id, "cwd": folder_on(host_id, cwd or "."), **place}
 
@@ -261,4 +267,4 @@ def _advise(found: Comparison) -> None:
         aside(f"\nIt is still {found.stage}. If that was cut short, run: {program()} tries {rest}")
     elif found.kept:
         key = short_id(found.ways[found.kept - 1].session_key)
-        aside(f"\nCommit its work with: {program()} chats commit {key}")
+        aside(f"\nCommit its work with: {program()} chats commit {key} -m MESSAGE")

@@ -15,7 +15,7 @@ from pilothouse.protocol.tries import FEWEST_WAYS, MOST_WAYS, Comparison, WaySet
     "tries.start",
     Scope.WRITE,
     also_needs=Scope.APPROVALS,
-    audit={"try": "Tried a prompt several ways"},
+    audit={"try": "Tried a prompt"},
 )
 class StartTries(InHome[Comparison], kw_only=True):
     """Send one prompt to several new chats, each in a worktree of its own.
@@ -55,7 +55,7 @@ class ListTries(Request[list[Comparison]]):
     "tries.keep",
     Scope.WRITE,
     also_needs=Scope.APPROVALS,
-    audit={"keep-way": "Cleared away the ways of a prompt"},
+    audit={"keep-way": "Compared the ways of a prompt, and kept"},
 )
 class KeepWay(Request[Comparison]):
     """Keep the way with this number or, with null, none.

@@ -14,7 +14,7 @@ import { ChatChanges } from "../changes/ChatChanges";
 import { RequestCard } from "../inbox/RequestCard";
 import { rounded } from "../usage/tokens";
 import { mayTryOn } from ".";
-import { LiveComparison } from "./comparison";
+import { isAtWork, LiveComparison } from "./comparison";
 
 const FINISH = "Finish clearing away";
 const FATES = { kept: "Kept", archived: "Archived", deleted: "Deleted" };
@@ -116,7 +116,11 @@ function Way({ comparison, way, isShown }: WayProps) {
       )}
       {fate !== "deleted" && (
         <div class="way-reply" tabIndex={0}>
-          {reply ? <Markdown text={reply} /> : <p class="hint">No reply yet.</p>}
+          {reply ? (
+            <Markdown text={reply} />
+          ) : (
+            <p class="hint">{isAtWork(way) ? "No reply yet." : "It gave no reply."}</p>
+          )}
         </div>
       )}
       {(!fate || fate === "kept") && (

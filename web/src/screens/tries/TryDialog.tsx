@@ -10,7 +10,9 @@ import { Form } from "../../ui/Form";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
 import { Select, type Choice } from "../../ui/Select";
+import { shortPath } from "../../ui/words";
 import { useDraft } from "../chat/composer/draft";
+import { FolderField } from "../chats/FolderField";
 import { triesPath } from ".";
 import "./tries.css";
 
@@ -34,13 +36,14 @@ export function TryDialog({ origin, close }: Props) {
   const { hostId, sessionKey, threadId, sourceHomeId } = origin;
   const composer = useDraft(sessionKey ?? "");
   const [message, setMessage] = useState(composer.draft.text);
+  const [cwd, setCwd] = useState(origin.cwd ?? "");
   const [ways, setWays] = useState<WaySetting[]>([{}, {}, {}]);
   const [withChanges, setWithChanges] = useState(false);
   const [provider, setProvider] = useState<string>();
   const home = threadId ? "user" : origin.home;
   const offer = useAnswer(() => call("models.list", { hostId, sessionKey, sourceHomeId, home }));
   const action = useAction();
-  const asked = { ...origin, message, ways, withChanges, provider };
+  const asked = { ...origin, cwd: cwd.trim() || undefined, message, ways, withChanges, provider };
   // After a lost answer, the same request is sent with the same key, and starts nothing twice.
   const idempotencyKey = useMemo(randomId, [JSON.stringify(asked)]);
   const start = async () => {
@@ -62,6 +65,15 @@ export function TryDialog({ origin, close }: Props) {
         <p>Each way is a chat in a Git worktree of its own. You compare them, and keep one.</p>
         <TextField label="Prompt" value={message} onInput={setMessage} />
         {composer.draft.images.length > 0 && <p>The images of your draft are not sent.</p>}
+        {!sessionKey && !threadId && (
+          <FolderField
+            label="Folder"
+            hostId={hostId}
+            placeholder={shortPath(offer.answer?.defaultCwd)}
+            value={cwd}
+            onInput={setCwd}
+          />
+        )}
         <Ways
           ways={ways}
           models={offer.answer?.models ?? []}

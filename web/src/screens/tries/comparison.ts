@@ -1,10 +1,12 @@
 import { signal } from "@preact/signals";
 import { call, on } from "../../gateway/connection";
-import type { Comparison } from "../../gateway/protocol";
+import type { Comparison, TriedWay } from "../../gateway/protocol";
 import { paced, poll, problemOf, reconcile, together } from "../../state/reconcile";
 
 const REST_MS = 250;
 const CLOCK_MS = 1000;
+
+export const isAtWork = ({ state }: TriedWay) => state === "running" || state === "needsYou";
 
 /** One comparison, kept up to date. Each way's changes keep themselves so. */
 export class LiveComparison {
@@ -18,14 +20,13 @@ export class LiveComparison {
     const ways = () => this.now.peek()?.ways ?? [];
     const ifOurs = ({ sessionKey }: { sessionKey: string }) =>
       ways().some((way) => way.sessionKey === sessionKey) && refresh();
-    const isAtWork = () => ways().some(({ state }) => state === "running" || state === "needsYou");
     return together(
       reconcile(refresh),
       on("chat", ifOurs),
       on("sessions.changed", ifOurs),
       on("tries.changed", refresh),
       on("node.changed", refresh),
-      poll(async () => isAtWork() && refresh(), CLOCK_MS),
+      poll(async () => ways().some(isAtWork) && refresh(), CLOCK_MS),
     );
   }
 
