@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pilothouse.git import repository, worktree_copying, worktrees
+from pilothouse.git import repository
+from pilothouse.git.worktrees import copying
+from pilothouse.git.worktrees.made import base_of
 from pilothouse.protocol.changes import LARGEST_FILE
 from pilothouse.protocol.journal import ChatOpened, MessagePut
 from pilothouse.protocol.methods.operations import Create, Delete, DiscardChat, ForkChat
@@ -101,7 +103,7 @@ async def test_nothing_that_a_turn_writes_runs_or_reaches_outside(
     repo.write({".env.huge": bytes(LARGEST_FILE + 1), ".git/hooks/post-checkout": f"touch {ran}"})
     (repo.path / ".git/hooks/post-checkout").chmod(0o755)
     host.configure(f"{{gateway: {{tls: {{keyPath: '{repo.path}/.env.ours', certPath: 'any'}}}}}}")
-    monkeypatch.setattr(worktree_copying, "MOST_FILES", 1)
+    monkeypatch.setattr(copying, "MOST_FILES", 1)
     before = outside.fingerprint()
 
     _, tree, told = await start(host, repo)
@@ -120,7 +122,7 @@ async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
     repo.commit({".worktreeinclude": ".env\n"})
     repo.write({"a.txt": "carried\n", ".env": "KEY=1\n"})
     key, tree, _ = await start(host, repo, with_changes=True)
-    assert await worktrees.base_of(await repository.require(tree.path)) == "main"
+    assert await base_of(await repository.require(tree.path)) == "main"
     run = await host.turn(key, "Work")
     with refused("RUN_IN_PROGRESS"):
         await remove(host, tree, force=True)
@@ -175,7 +177,7 @@ async def test_only_our_own_worktrees_are_listed_and_a_failure_leaves_none(
     old, theirs = host.state.worktrees / "project-0123abcd", at(tmp_path / "theirs")
     repo.git("worktree", "add", "-b", "pilothouse-0123abcd", str(old))
     repo.git("worktree", "add", str(theirs.path))
-    assert await worktrees.base_of(await repository.require(old)) == "main"
+    assert await base_of(await repository.require(old)) == "main"
     key = await host.branch(worktree=True, cwd=str(placed := tmp_path / "placed"))
     other = await host.perform(ForkChat(cwd=str(placed / "dir"), chat_key=key))
     await host.perform(DiscardChat(key))
@@ -192,7 +194,7 @@ async def test_only_our_own_worktrees_are_listed_and_a_failure_leaves_none(
         raise OSError(28, "No space left on device")
 
     before = repo.git("branch"), repo.git("worktree", "list")
-    monkeypatch.setattr(worktree_copying.Copier, "copy", fail)
+    monkeypatch.setattr(copying.Copier, "copy", fail)
     with refused("WORKTREE_FAILED", "No space"):
         await start(host, repo, with_changes=True)
     assert (repo.git("branch"), repo.git("worktree", "list")) == before

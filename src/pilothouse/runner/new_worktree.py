@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import worktrees
+from pilothouse.git.worktrees import making
 from pilothouse.protocol.methods.operations import Branch, Create, ForkChat
 from pilothouse.runner.policy import Rules
 from pilothouse.store.host.bindings import Bindings
@@ -23,7 +23,7 @@ async def folder_for(
         yield cwd, []
         return
     path = None if isinstance(wanted, Create) else wanted.cwd
-    plan = await worktrees.plan(cwd, path, rules.state.worktrees)
+    plan = await making.plan(cwd, path, rules.state.worktrees)
     words = f"This chat works in a new Git worktree, {plan.root}, on the branch {plan.branch}."
     async with bindings.lock(str(plan.root.resolve())):  # Until it has its chat, it looks unused.
         plan.claim()

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import worktree_work, worktrees
 from pilothouse.git.command import GitError, shown
-from pilothouse.git.worktrees import Made
+from pilothouse.git.worktrees.made import Made, base_of, made_at, may_be_at, roots_in
+from pilothouse.git.worktrees.work import is_still_in_origin, keep, work_in
 from pilothouse.handlers import handler
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.journal import notice
@@ -80,10 +80,10 @@ class WorktreeKeeper:
     ) -> Worktree | None:
         row = Worktree(LOCAL_HOST_ID, shown(os.fsencode(root)), "", 0, "uncommitted")
         try:
-            if not (made := await worktrees.made_at(root)):
+            if not (made := await made_at(root)):
                 return None
-            row.branch, row.base = made.branch, await worktrees.base_of(made.repository)
-            row.state = (await worktree_work.work_in(made)).state
+            row.branch, row.base = made.branch, await base_of(made.repository)
+            row.state = (await work_in(made)).state
         except (GitError, OSError) as error:
             row.problem = _unreadable(error)
         if chats:
@@ -101,7 +101,7 @@ class WorktreeKeeper:
                 words = "A chat is at work in that worktree. Wait for it, or stop it."
                 raise RefusedError(Reason.RUN_IN_PROGRESS, words)
             try:
-                made = await worktrees.made_at(root)
+                made = await made_at(root)
             except GitError as error:
                 raise GitError(_unreadable(error)) from error
             if not made:
@@ -120,7 +120,7 @@ class WorktreeKeeper:
     async def _delete(self, made: Made, *, force: bool) -> RemovedWorktree:
         if (made.repository.git_dir / "locked").exists():
             raise GitError("Git was told to keep that worktree. Run `git worktree unlock .` in it.")
-        rules, work = self.rules(), await worktree_work.work_in(made)
+        rules, work = self.rules(), await work_in(made)
         if (holds := _HOLDS.get(work.state)) and not force:
             raise RefusedError(
                 Reason.WORKTREE_HAS_WORK,
@@ -130,8 +130,8 @@ class WorktreeKeeper:
             )
         origin = Path(made.note.origin or made.main.root)
         removed = RemovedWorktree(ok=True)
-        if holds or not await worktree_work.is_still_in_origin(work, origin):
-            removed = await worktree_work.keep(made, work, list(map(Path, rules.secrets())))
+        if holds or not await is_still_in_origin(work, origin):
+            removed = await keep(made, work, list(map(Path, rules.secrets())))
         if not await made.delete(rules.state.worktrees):
             removed.notices.append(f"Its branch {made.branch} is in use elsewhere, so that stays.")
         return removed
@@ -144,7 +144,7 @@ def _by_root(chats: Collection[Binding], usual_parent: Path) -> dict[Path, list[
     """Give each folder that may be one of our worktrees, with the chats that work in it."""
     folders = [(chat, Path(os.path.realpath(chat.cwd))) for chat in chats]
     above = {each for chat, at in folders if chat.in_worktree for each in (at, *at.parents)}
-    roots = {*worktrees.roots_in(usual_parent), *filter(worktrees.may_be_at, above)}
+    roots = {*roots_in(usual_parent), *filter(may_be_at, above)}
     found: dict[Path, list[Binding]] = {root: [] for root in sorted(roots)}
     for chat, folder in folders:
         for root in roots & {folder, *folder.parents}:

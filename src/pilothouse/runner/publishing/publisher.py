@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import committing, merging, pushing, repository, status
+from pilothouse.git import repository, status
 from pilothouse.git.command import shown
 from pilothouse.git.diffs import Version
+from pilothouse.git.publishing import committing, merging, pushing
 from pilothouse.git.repository import Repository
 from pilothouse.git.status import Pending
 from pilothouse.handlers import handler

@@ -10,9 +10,10 @@ from pathlib import Path
 import msgspec
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import programs, repository
+from pilothouse.git import repository
 from pilothouse.git.command import shown
-from pilothouse.git.programs import Action, Program
+from pilothouse.git.publishing import programs
+from pilothouse.git.publishing.programs import Action, Program
 from pilothouse.git.repository import Repository
 from pilothouse.protocol.publishing import ChangedProgram, Programs
 from pilothouse.runner.policy import Rules

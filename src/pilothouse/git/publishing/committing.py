@@ -10,7 +10,7 @@ from pathlib import Path
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import status
 from pilothouse.git.command import joined
-from pilothouse.git.programs import run_as_user
+from pilothouse.git.publishing.programs import run_as_user
 from pilothouse.git.repository import Repository
 from pilothouse.git.status import Pending
 

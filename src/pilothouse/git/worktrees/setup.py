@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from pilothouse.git import command, repository
 from pilothouse.git.command import GitError, joined, shown
 from pilothouse.git.repository import Repository
-from pilothouse.git.worktree_copying import Copier, delete, share_objects
-from pilothouse.git.worktree_note import GITLINK, Note, changes_in, gitlinks_in, times_of
+from pilothouse.git.worktrees.copying import Copier, delete, share_objects
+from pilothouse.git.worktrees.note import GITLINK, Note, changes_in, gitlinks_in, times_of
 from pilothouse.text import one_safe_line
 
 _LIST = ".worktreeinclude"

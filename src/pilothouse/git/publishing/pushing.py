@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import worktrees
 from pilothouse.git.command import GitError
-from pilothouse.git.programs import run_as_user, without_passwords
+from pilothouse.git.publishing.programs import run_as_user, without_passwords
 from pilothouse.git.repository import Repository
+from pilothouse.git.worktrees.made import base_of
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Destination:
         if not await self.is_pushed():
             words = f"{self.remote} does not have all of {self.branch} yet. Push it first."
             raise RefusedError(Reason.NOTHING_TO_DO, words)
-        base = await worktrees.base_of(self.repository)
+        base = await base_of(self.repository)
         options = [f"--head={self.branch}", f"--title={title}", "--body-file=-"]
         options += [f"--base={base}"] * bool(base) + ["--draft"] * draft
         # As an alias it gets our settings, so the Git that it runs in turn runs no program.

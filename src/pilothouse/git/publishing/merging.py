@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import diffs, status, worktrees
+from pilothouse.git import diffs, status
 from pilothouse.git.command import GitError, Result
 from pilothouse.git.repository import Repository, require
+from pilothouse.git.worktrees.made import base_of
 
 _OLDEST_GIT = 2, 38
 _BEGUN_BY_US = "refs/worktree/pilothouse/merging"
@@ -34,7 +35,7 @@ class Branches:
             raise GitError("A merge needs Git 2.38 or later. Upgrade Git, or merge in a terminal.")
         if status.under_way(repository) != "merge":
             status.require_nothing_under_way(repository)
-        name, base = await repository.branch(), await worktrees.base_of(repository)
+        name, base = await repository.branch(), await base_of(repository)
         if not (name and base and (tip := await repository.commit_of("HEAD"))) or name == base:
             raise RefusedError(
                 Reason.NOTHING_TO_DO,

@@ -14,7 +14,8 @@ from pilothouse.git import command, repository
 from pilothouse.git.command import GitError, joined
 from pilothouse.git.repository import Repository
 from pilothouse.git.survey import survey
-from pilothouse.git.worktree_note import (
+from pilothouse.git.worktrees.made import Made, base_of
+from pilothouse.git.worktrees.note import (
     BRANCH_PREFIX,
     GITLINK,
     Change,
@@ -23,8 +24,7 @@ from pilothouse.git.worktree_note import (
     gitlinks_in,
     note_of,
 )
-from pilothouse.git.worktree_setup import named
-from pilothouse.git.worktrees import Made, base_of
+from pilothouse.git.worktrees.setup import named
 from pilothouse.protocol.worktrees import RemovedWorktree, WorktreeState
 
 _OURSELVES = {

@@ -1,0 +1,1 @@
+"""Committing, merging and pushing, in the user's own repository."""
