@@ -12,11 +12,11 @@ async def test_a_turns_edits_are_reviewed_and_undone_in_a_terminal(
     repo = Repo(project, {"src/a.txt": "one\r\ntwo\r\n"})
     repo.write({"mine.txt": "Was here before\n"})
     key = await client.continue_thread(source.id)
-    await say(
-        client, key, r"!run sed -i.bak s/two/2/ src/a.txt; rm src/*.bak; printf '\033[2J\n' > new"
-    )
+    edit = r"!run sed -i.bak s/two/2/ src/a.txt; rm src/*.bak; printf '\033[2J\n' > new"
+    hint = (await gateway.cli("chat", key, edit)).err.split("2 files changed. See: ")[1]
+    assert (await gateway.cli("chats", "turns", key)).out.splitlines()[1].split()[3] == "2"
 
-    shown = await gateway.cli("chats", "diff", key)
+    shown = await gateway.cli(*hint.split()[1:], ".")
     assert shown.out.splitlines() == [
         *("added     new  +1 -0", "@@ -0,0 +1 @@", r"+\x1b[2J"),
         *("modified  src/a.txt  +1 -1", "@@ -1,2 +1,2 @@", " one", "-two", "+2"),

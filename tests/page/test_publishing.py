@@ -1,5 +1,7 @@
+import re
 from pathlib import Path
 
+import pytest
 from playwright.async_api import expect
 
 from tests.kit.page import PHONE, button
@@ -49,3 +51,27 @@ async def test_work_is_committed_merged_through_a_conflict_and_cleared_away(
     await button(dialog, "Delete the worktree").click()
     await expect(dialog).to_have_count(0)
     assert ((project / "a").read_text(), tree.exists()) == ("both\n", False)
+
+
+@pytest.mark.exhaustive
+async def test_a_phone_goes_back_a_turn_in_a_worktree_and_merges_the_rest(client, project, visit):
+    repo = Repo(project, {"a": "0\n"})
+    key = await client.create_chat(cwd=project, home="user", worktree=True)
+    for name in ("first", "second"):
+        await say(client, key, f"!run touch {name}")
+    page = await visit(f"/chats/{key}", **PHONE)
+    dialog = page.get_by_role("dialog")
+    await page.get_by_role("link", name="1 file changed").last.click()
+    await button(page, "Undo turn…").click()
+    await button(dialog, "Restore").click()
+    await button(dialog, "Go back in the chat too").click()
+    await expect(page).not_to_have_url(re.compile(key))
+
+    await page.get_by_role("link", name="1 file changed").click()
+    await button(page, "Merge…").click()
+    await button(dialog, "Commit…").click()
+    await dialog.get_by_label("Commit message").fill("First")
+    for name in ("Commit", "Merge…", "Merge", "Delete the worktree"):
+        await button(dialog, name).click()
+    await expect(page.get_by_text("This chat's worktree was deleted.")).to_be_visible()
+    assert (repo.git("ls-files"), repo.git("branch")) == ("a\nfirst", "* main")

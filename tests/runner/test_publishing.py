@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from pilothouse.protocol.methods import publishing as op
-from pilothouse.protocol.methods.operations import Create
+from pilothouse.protocol.methods.operations import Create, ForkChat
 from pilothouse.runner.publishing import jobs
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
-from tests.runner.test_changes import POEM, turn
+from tests.runner.test_changes import POEM, changes, restore, turn
 
 pytestmark = pytest.mark.process
 
@@ -188,7 +188,8 @@ async def test_a_merge_writes_lfs_files_but_runs_no_extension_and_fetches_nothin
     key, tree = await in_worktree(host)
     absent = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'1' * 64}\nsize 5\n"
     tree.write({"absent.bin": absent, ".lfsconfig": "[lfs]\nurl = ssh://127.0.0.1/x\n"})
-    await turn(host, key, tree, "echo content > big.bin")
+    # Git reads a file of this very second again, and without its filter would call it changed.
+    await turn(host, key, tree, "echo content > big.bin; touch -t 202001010000 *.bin")
     await commit(host, key, ".")
     assert "oid sha256" in tree.git("show", "@:big.bin")
 
@@ -239,3 +240,28 @@ async def test_a_base_that_is_not_checked_out_and_a_push_with_its_pull_request(
     assert (tmp_path / "asked").read_text() == (
         f"pr create --head={done.branch} --title=$(Title) --body-file=- --base=main\nBody"
     )
+
+
+async def test_an_undone_edit_is_not_the_chats_to_commit_unless_it_was_committed(host, key, repo):
+    first = await turn(host, key, repo, "echo 1 | tee -a a b")
+    await commit(host, key)
+    repo.sh("echo mine | tee -a b poem")
+    await restore(host, key, await turn(host, key, repo, "echo 2 | tee -a b poem"))
+    await restore(host, key, first, "a")
+    await commit(host, key)
+    assert repo.git("status", "--short").splitlines() == [" M b", " M poem"]
+
+
+async def test_a_branch_in_the_same_worktree_merges_its_parents_work(host, agent, repo):
+    key, tree = await in_worktree(host)
+    await turn(host, key, tree, "echo 1 > first")
+    await restore(host, key, await turn(host, key, tree, "echo 2 > second"))
+    agent.outlines[host.bindings.get(key).thread_id] = [("turn", True)]
+    apart = (await host.perform(ForkChat(chat_key=key))).session_key
+    branch = (await host.perform(ForkChat(cwd=str(tree.path), chat_key=key))).session_key
+
+    assert host.bindings.get(branch).in_worktree
+    assert (await changes(host, apart), list(await changes(host, branch))) == ({}, ["first"])
+    await commit(host, branch)
+    await host.perform(op.Merge(chat_key=branch))
+    assert repo.git("show", "--format=", "--name-only") == "first"

@@ -23,6 +23,7 @@ from pilothouse.runner.policy import Rules
 from pilothouse.runner.settings import chosen_model
 from pilothouse.store.host.binding import Binding, Choices, Source
 from pilothouse.store.host.bindings import Bindings
+from pilothouse.store.host.edits import EditLog
 
 _UNFINISHED = (
     "Its parent's last turn never finished, so this branch leaves it out. "
@@ -35,6 +36,7 @@ _LACKS_FIRST_MESSAGES = "This branch lacks the messages that its parent chat was
 class ChatBranches:
     homes: Homes
     bindings: Bindings
+    edits: EditLog
     rules: Callable[[], Rules]
     refresh: Callable[[Refresh], Awaitable[None]]
 
@@ -54,6 +56,7 @@ class ChatBranches:
             route, choices = await self._route(home, parent, wanted, base, cwd)
             base = replace(base, provider=route.provider, model=route.model)
             branch = NewBranch(home, self.bindings, rules, wanted, cwd, route)
+            branch.in_worktree = parent.in_worktree and cwd == parent.cwd
             branch.notices.append(_origin(wanted))
             branch.notices += base.omissions
             source = parent.source
@@ -74,7 +77,9 @@ class ChatBranches:
                 first_key=parent.first_key or parent.chat_key,
                 lacks_tools=base.is_full and parent.lacks_tools,
             ) as binding:
-                return await branch.open(binding, mirror, inherits=inherits)
+                branched = await branch.open(binding, mirror, inherits=inherits)
+            await self.edits.inherit(binding.chat_key, parent.chat_key, binding.cwd)
+            return branched
 
     async def _base(
         self, home: Home, parent: Binding, wanted: ForkChat
@@ -143,5 +148,5 @@ async def _cut(home: Home, thread_id: str, before: str | None) -> Source:
 def _origin(wanted: ForkChat) -> str:
     words = "This chat was branched from another here."
     if wanted.before_message_id and not wanted.worktree:
-        words += " Only the messages went back: the files still have that chat's later changes."
+        words += " The files still have that chat's later changes, unless you restored them."
     return words

@@ -29,6 +29,8 @@ class NewBranch:
     """Where it works or, if it gets a worktree, the folder of which that is made."""
     route: Route
     notices: list[str] = field(default_factory=list)
+    in_worktree: bool = False
+    """`cwd` is known to be in a worktree, wherever that was put."""
 
     @asynccontextmanager
     async def binding(self, choices: Choices, **fields: Any) -> AsyncIterator[Binding]:
@@ -49,7 +51,7 @@ class NewBranch:
                 chat_key=new_key(),
                 home_id=self.home.id,
                 cwd=cwd,
-                in_worktree=wanted.worktree,
+                in_worktree=wanted.worktree or self.in_worktree or self.rules.is_worktree(cwd),
                 choices=choices,
                 model=choices.model,
                 ceiling=ceiling,

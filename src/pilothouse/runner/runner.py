@@ -124,7 +124,7 @@ class Runner:
             Publisher(bindings, self._runs, reviewer, trust, Jobs(tasks)),
             Undoer(bindings, self._runs, self.recorder, tasks),
             Branches(homes, bindings, self._runs, self.chats, rules),
-            ChatBranches(homes, bindings, rules, self.refresh),
+            ChatBranches(homes, bindings, self.recorder.log, rules, self.refresh),
         )
 
     def serve(self, *parts: object) -> None:

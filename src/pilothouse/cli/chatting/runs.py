@@ -1,7 +1,11 @@
-"""The messages that began a chat's turns, by which a branch is told where to end."""
+"""A chat's turns: the messages that began them, and how many files each changed."""
 
+from contextlib import suppress
+
+from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
+from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Message
 
 _MESSAGES_PER_PAGE = 1000
@@ -31,3 +35,16 @@ async def run_named(client: Client, key: str, typed: str) -> str:
     is_number = typed.isdecimal() and len(typed) < _SHOWN_DIGITS
     found = [] if is_number else matching({run.lower(): run for run in runs}, typed)
     return only(found, "turn", typed, "`pilothouse chats turns KEY` lists them.")
+
+
+async def files_changed(client: Client, key: str) -> dict[str, int]:
+    """Count them by run. Whoever asks for a diff is told why a chat can have none."""
+    with suppress(RefusedError):
+        return {turn.run_id: turn.files for turn in (await client.list_changes(key)).turns}
+    return {}
+
+
+async def tell_what_changed(client: Client, key: str, run_id: str) -> None:
+    if count := (await files_changed(client, key)).get(run_id):
+        files = "1 file" if count == 1 else f"{count:,} files"
+        aside(f"{files} changed. See: {program()} chats diff {short_id(key)} --turn last")

@@ -9,6 +9,7 @@ import click
 
 from pilothouse.cli.chatting.background import tell_what_is_alive
 from pilothouse.cli.chatting.chat_host import reachability_changes, reachability_text
+from pilothouse.cli.chatting.runs import tell_what_changed
 from pilothouse.cli.terminal import conversation
 from pilothouse.cli.terminal.keyboard import Keyboard, at_terminal
 from pilothouse.cli.terminal.prompts import put_to_operator, stop_turn
@@ -42,6 +43,7 @@ class TurnView:
         self._shown_seq = 0
         self._typed_run: str | None = None
         self._typed_message: str | None = None
+        self._last_run_with_tool: str | None = None
         self._printed: dict[str, int] = {}
         self._mid_line: str | None = None
         """The reply whose last line has not ended."""
@@ -128,6 +130,8 @@ class TurnView:
             while ending is None or (at_terminal() and self._has_question()):
                 if (ended := await self._take_next()) and ended.run_id == run_id:
                     ending = ended
+        if run_id == self._last_run_with_tool:
+            await tell_what_changed(self._client, self._key, run_id)
         if not ending.command:
             await tell_what_is_alive(self._client, self._key)
         return ending
@@ -238,6 +242,8 @@ class TurnView:
         return message.id == self._typed_message
 
     def _aside(self, message: Message) -> None:
+        if message.role == "tool":
+            self._last_run_with_tool = message.run_id
         is_command = message.view and message.view.kind == "command"
         if message.streaming and not is_command:
             return

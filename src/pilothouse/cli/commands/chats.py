@@ -195,14 +195,15 @@ async def _set_archived(
 @with_client()
 async def turns(client: Client, key: str, home: str | None, as_json: bool) -> None:
     """List a chat's turns, for `branch`, `diff` and `restore`."""
-    prompts = await runs.prompts_of(client, (await chat_named(client, key, home)).key)
+    key = (await chat_named(client, key, home)).key
+    prompts = await runs.prompts_of(client, key)
     if as_json:
         numbered = enumerate(prompts, start=1)
         print_json(
             {"turns": [{"number": n, "runId": m.run_id, "message": m.text} for n, m in numbered]}
         )
     elif prompts:
-        click.echo("\n".join(listing.prompt_table(prompts)))
+        click.echo("\n".join(listing.prompt_table(prompts, await runs.files_changed(client, key))))
     else:
         click.echo("It has taken no turn yet.")
 

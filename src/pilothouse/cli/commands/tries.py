@@ -118,6 +118,8 @@ async def start(
     else:
         options |= await _folder(client, cwd, host, home, ways)
     started = await client.start_tries(message, ways, images=read_images(images), **options)
+    if session and not options["with_changes"]:
+        aside("The ways lack any work that is not committed. `--with-changes` brings that along.")
     if wait:
         aside(f"Started {len(started.ways)} ways as {short_id(started.id)}. Waiting for them.")
         await _show(client, started.id, wait=True, diff=False, as_json=as_json)

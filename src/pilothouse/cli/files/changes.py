@@ -1,5 +1,6 @@
 """`chats diff`, `chats restore` and `codex diff`."""
 
+import shlex
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 
@@ -106,9 +107,9 @@ async def restore(
     It refuses if anyone else has changed one of them since, and it can be undone. The conversation
     stays as it is: to go back in that too, use `chats branch --before`.
     """
-    key = (await chat_named(client, key, home)).key
-    run_id = await _run_named(client, key, before)
-    restored = await client.restore_files(key, run_id, list(map(_plain, paths)) or None)
+    chat = await chat_named(client, key, home)
+    run_id = await _run_named(client, chat.key, before)
+    restored = await client.restore_files(chat.key, run_id, list(map(_plain, paths)) or None)
     if as_json:
         print_json(restored)
         return
@@ -116,10 +117,16 @@ async def restore(
         click.echo(f"Restored {one_safe_line(path)}")
     for notice in restored.notices:
         warn(one_safe_line(notice))
-    if undo := restored.undo_run_id:
-        aside(f"To undo this: {program()} chats restore {short_id(key)} --before {short_id(undo)}")
-    else:
+    chats, key = f"{program()} chats", short_id(chat.key)
+    if not restored.undo_run_id:
         click.echo("The files are as they were before that turn already.")
+        aside(f"To see which turns changed any: {chats} turns {key}")
+        return
+    if not paths and run_id in (each.run_id for each in await runs.prompts_of(client, chat.key)):
+        here = one_safe_line(f"--cwd {shlex.quote(chat.cwd)}") if chat.in_worktree else ""
+        branch = f"{chats} branch {key} --before {short_id(run_id)} {here}"
+        aside(f"To go back in the chat too: {branch.rstrip()}")
+    aside(f"To undo this: {chats} restore {key} --before {short_id(restored.undo_run_id)}")
 
 
 async def _run_named(client: Client, key: str, typed: str) -> str:
@@ -140,7 +147,7 @@ async def _print(
     only_names: bool,
     as_json: bool,
 ) -> None:
-    if paths:
+    if paths and "." not in map(_plain, paths):
         wanted = tuple(f"{_plain(path)}/" for path in paths)
         changes.files = [
             file
@@ -177,4 +184,4 @@ def _lines(page: FileDiff) -> Iterator[str]:
 
 
 def _plain(path: str) -> str:
-    return path.removeprefix("./").rstrip("/")
+    return path.removeprefix("./").rstrip("/") or "."

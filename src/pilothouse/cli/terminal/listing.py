@@ -88,12 +88,14 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
         yield line + _name(chat, room)
 
 
-def prompt_table(prompts: Sequence[Message]) -> Iterator[str]:
+def prompt_table(prompts: Sequence[Message], files_by_run: dict[str, int]) -> Iterator[str]:
     columns = {
         "TURN": [str(number) for number in range(1, len(prompts) + 1)],
         "RUN": [short_id(prompt.run_id or "") for prompt in prompts],
         "SENT": [age(prompt.timestamp / 1000) for prompt in prompts],
     }
+    if files_by_run:
+        columns["FILES"] = [str(files_by_run.get(prompt.run_id or "", 0)) for prompt in prompts]
     heading, lines, room = grid(columns)
     yield styled(f"{heading}MESSAGE", dim=True)
     for line, prompt in zip(lines, prompts, strict=True):

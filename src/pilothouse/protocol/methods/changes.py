@@ -44,7 +44,9 @@ class RestoreFiles(OnChat[Restored]):
     paths: Paths | None = None
 
     def audited(self) -> Audited:
-        return Audited("restore-files", ", ".join(self.paths or ["all"])[:500])
+        return Audited(
+            "restore-files", ", ".join(self.paths or ["that the chat had changed"])[:500]
+        )
 
 
 @method("sessions.catalog.changes", Scope.WRITE)

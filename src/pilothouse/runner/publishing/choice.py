@@ -1,6 +1,7 @@
 """Which of a folder's uncommitted files are a chat's, and which a commit takes. No I/O."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
@@ -34,7 +35,7 @@ def candidates(
     for path in sorted(files.keys() - olds.values()):
         file, old = files[path], olds.get(path)
         edits = [each[path] for each in series if path in each]
-        by_chat = bool(edits) and edits[-1].new != file.committed
+        by_chat = _outlast(file.committed, edits)
         kind: FileStatus = "modified" if file.committed or file.is_unmerged else "added"
         yield Candidate(
             Committable(
@@ -64,6 +65,12 @@ def chosen(among: Sequence[Candidate], names: Sequence[str] | None) -> list[Cand
         )
     wanted = set(names)
     return [each for each, its in zip(among, known, strict=True) if not its.isdisjoint(wanted)]
+
+
+def _outlast(committed: Version | None, edits: Sequence[Edit]) -> bool:
+    """Say whether these edits left anything that was neither committed nor undone."""
+    newest_first = list(takewhile(lambda edit: edit.new != committed, reversed(edits)))
+    return bool(newest_first) and newest_first[0].new != newest_first[-1].old
 
 
 def _lead_from(committed: Version | None, edits: Sequence[Edit], now: Version | None) -> bool:

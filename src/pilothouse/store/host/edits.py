@@ -45,6 +45,13 @@ class EditLog:
         body = msgspec.msgpack.encode(record)
         await self._database.run(write)
 
+    async def inherit(self, chat_key: str, parent_key: str, folder: str) -> None:
+        """Give a branch the finished records of its parent in a folder."""
+        query = """INSERT INTO edits (chat_key, run_id, folder, is_open, body)
+            SELECT ?, run_id, folder, is_open, body FROM edits
+            WHERE chat_key = ? AND folder = ? AND NOT is_open ORDER BY position"""
+        await self._database.run(lambda sql: sql.execute(query, (chat_key, parent_key, folder)))
+
     async def of_chat(self, chat_key: str) -> list[Record]:
         return [record for _, record in await self._where("chat_key = ?", chat_key)]
 

@@ -1,23 +1,15 @@
-import { useState } from "preact/hooks";
 import { useStore } from "../../ui/hooks";
 import { Changeset } from "./changeset";
-import { CommentBar, toChat } from "./CommentBar";
-import { Comments } from "./comments";
 import { Files } from "./Files";
 
-/** All that a chat has changed, for any view. It fills the height that it is given. */
-export function ChatChanges({ chatKey, readOnly }: { chatKey: string; readOnly?: boolean }) {
+interface Props {
+  chatKey: string;
+  path?: string;
+  choose: (path: string) => void;
+}
+
+/** All that a chat has changed, to be read. It fills the height that it is given. */
+export function ChatChanges({ chatKey, path, choose }: Props) {
   const changeset = useStore(() => new Changeset({ sessionKey: chatKey }), [chatKey]);
-  const comments = useStore(() => new Comments(chatKey), [chatKey]);
-  const [path, choose] = useState<string>();
-  return (
-    <>
-      <Files
-        {...{ changeset, path, choose }}
-        none="This chat has changed no file."
-        comments={readOnly ? undefined : comments}
-      />
-      {!readOnly && <CommentBar comments={comments} send={toChat(chatKey)} />}
-    </>
-  );
+  return <Files {...{ changeset, path, choose }} none="This chat has changed no file." />;
 }

@@ -3,6 +3,7 @@ import type { ChangedFile, ChangingTurn, Chat } from "../../gateway/protocol";
 import { filter, go } from "../../state/route";
 import { useCommands } from "../../ui/Command";
 import { useStore } from "../../ui/hooks";
+import { age } from "../../ui/words";
 import { ALL, changesPath, openChanges } from "./address";
 import { Changeset } from "./changeset";
 import { CommentBar, toChat } from "./CommentBar";
@@ -87,9 +88,9 @@ export function ChatPanel({ chat, running }: { chat: Chat; running: boolean }) {
 const show = (changes?: string, file?: string) => go(changesPath(changes, file), { replace: true });
 
 function Turns({ turns, runId }: { turns: ChangingTurn[]; runId?: string }) {
-  const options = turns.map((turn, at) => (
+  const options = turns.map((turn) => (
     <option key={turn.runId} value={turn.runId}>
-      {at + 1}. {turnName(turn)} ({counted(turn.files, "file")})
+      {turnName(turn)} ({counted(turn.files, "file")}, {age(turn.atMs)})
     </option>
   ));
   return (

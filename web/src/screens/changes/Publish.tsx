@@ -3,6 +3,7 @@
 import { useState } from "preact/hooks";
 import type { Changes, Chat } from "../../gateway/protocol";
 import { lazy } from "../../ui/lazy";
+import type { Step } from "./PublishParts";
 import "./publish.css";
 
 const STEPS = {
@@ -10,7 +11,6 @@ const STEPS = {
   Merge: lazy(async () => (await import("./PublishMerge")).MergeDialog),
   Push: lazy(async () => (await import("./PublishPush")).PushDialog),
 };
-type Step = keyof typeof STEPS;
 
 interface Props {
   chat: Chat;
@@ -39,7 +39,7 @@ export function Publish({ chat, changes, running, onDone }: Props) {
           </button>
         ))}
       </div>
-      {Open && <Open chat={chat} root={changes.root} close={close} />}
+      {Open && <Open chat={chat} root={changes.root} close={close} goTo={setStep} />}
     </>
   );
 }

@@ -16,7 +16,7 @@ export function CommitDialog(props: StepProps) {
   );
 }
 
-function Commit({ chat, close, preview }: StepProps & { preview: CommitPreview }) {
+function Commit({ chat, close, goTo, preview }: StepProps & { preview: CommitPreview }) {
   const { files, branch, concludesMerge } = preview;
   const own = files.filter((file) => file.byChat);
   const [chosen, setChosen] = useState(new Set(own.map((file) => file.path)));
@@ -30,8 +30,9 @@ function Commit({ chat, close, preview }: StepProps & { preview: CommitPreview }
   };
 
   if (done || !(files.length || concludesMerge)) {
+    const next = chat.inWorktree && <button onClick={() => goTo("Merge")}>Merge…</button>;
     return (
-      <Outcome notices={done?.notices} close={close}>
+      <Outcome notices={done?.notices} next={next} close={close}>
         <p role="status">
           {done ? `Committed ${done.commit.slice(0, 8)}.` : "All is committed already."}
         </p>

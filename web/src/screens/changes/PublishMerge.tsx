@@ -20,7 +20,7 @@ export function MergeDialog(props: StepProps) {
 }
 
 function Merge(props: StepProps & { preview: MergePreview }) {
-  const { chat, close, preview } = props;
+  const { chat, close, goTo, preview } = props;
   const { branch, into, commits } = preview;
   const [done, setDone] = useState<Merged>();
   const [conflict, setConflict] = useState<string>();
@@ -45,11 +45,25 @@ function Merge(props: StepProps & { preview: MergePreview }) {
       </Form>
     );
   }
+  if (!commits || refused(action.error, "WORKTREE_HAS_WORK")) {
+    return (
+      <Outcome next={<button onClick={() => goTo("Commit")}>Commit…</button>} close={close}>
+        <p role="status">
+          {action.error?.message ?? (
+            <>
+              This chat has no commit that <bdi>{into}</bdi> lacks. Only what is committed is
+              merged.
+            </>
+          )}
+        </p>
+      </Outcome>
+    );
+  }
   return (
     <Form verb="Merge" action={action} work={merge} close={close}>
       <p>
-        <bdi>{branch}</bdi> has {commits || "no"} {commits === 1 ? "commit" : "commits"} to merge
-        into <strong dir="auto">{into}</strong>.
+        <bdi>{branch}</bdi> has {commits} {commits === 1 ? "commit" : "commits"} to merge into{" "}
+        <strong dir="auto">{into}</strong>.
       </p>
       <p>No hook will run. With a conflict, or changes of yours in the way, nothing is changed.</p>
     </Form>

@@ -10,10 +10,13 @@ import { Option } from "../../ui/fields";
 import { Problem, Waiting } from "../../ui/Notice";
 import { ChatHost } from "../../ui/OnHost";
 
+export type Step = "Commit" | "Merge" | "Push";
+
 export interface StepProps {
   chat: Chat;
   /** The top of its repository. */
   root: string;
+  goTo: (step: Step) => void;
   close: () => void;
 }
 

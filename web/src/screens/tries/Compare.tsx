@@ -46,6 +46,7 @@ export function Compare({ id }: { id: string }) {
 function Ways({ comparison }: { comparison: Comparison }) {
   const { prompt, kept, ways = [] } = comparison;
   const [shown, show] = useState(kept ?? 1);
+  const [path, choose] = useState<string>(); // Each way that changed this file shows it.
   return (
     <div class="comparison">
       <p class="tried-prompt" dir="auto" tabIndex={0}>
@@ -64,7 +65,11 @@ function Ways({ comparison }: { comparison: Comparison }) {
       </div>
       <div class="ways">
         {ways.map((way) => (
-          <Way key={way.number} comparison={comparison} way={way} isShown={way.number === shown} />
+          <Way
+            key={way.number}
+            {...{ comparison, way, path, choose }}
+            isShown={way.number === shown}
+          />
         ))}
       </div>
     </div>
@@ -75,9 +80,11 @@ interface WayProps {
   comparison: Comparison;
   way: TriedWay;
   isShown: boolean;
+  path?: string;
+  choose: (path: string) => void;
 }
 
-function Way({ comparison, way, isShown }: WayProps) {
+function Way({ comparison, way, isShown, path, choose }: WayProps) {
   const { number, name, sessionKey, fate, model, effort, reply } = way;
   const { stage } = comparison;
   const chat = chats.value?.sessions.find(({ key }) => key === sessionKey);
@@ -125,7 +132,7 @@ function Way({ comparison, way, isShown }: WayProps) {
       )}
       {(!fate || fate === "kept") && (
         <div class="way-changes">
-          <ChatChanges chatKey={sessionKey} readOnly />
+          <ChatChanges chatKey={sessionKey} path={path} choose={choose} />
         </div>
       )}
     </section>

@@ -11,6 +11,7 @@ import { useAction, useAnswer } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
 import { Select, type Choice } from "../../ui/Select";
 import { shortPath } from "../../ui/words";
+import { WithChanges } from "../branching/Worktree";
 import { useDraft } from "../chat/composer/draft";
 import { FolderField } from "../chats/FolderField";
 import { triesPath } from ".";
@@ -62,7 +63,10 @@ export function TryDialog({ origin, close }: Props) {
         close={close}
         incomplete={!message.trim()}
       >
-        <p>Each way is a chat in a Git worktree of its own. You compare them, and keep one.</p>
+        <p>
+          Each way is a chat in a Git worktree of its own, from the last commit. You compare them,
+          and keep one.
+        </p>
         <TextField label="Prompt" value={message} onInput={setMessage} />
         {composer.draft.images.length > 0 && <p>The images of your draft are not sent.</p>}
         {!sessionKey && !threadId && (
@@ -82,9 +86,7 @@ export function TryDialog({ origin, close }: Props) {
         />
         {!offer.answer && !offer.problem && <Waiting text="Asking Codex for its models…" />}
         <Problem text={offer.problem} />
-        <Option checked={withChanges} onChange={setWithChanges}>
-          Bring the uncommitted changes along
-        </Option>
+        <WithChanges value={withChanges} onChange={setWithChanges} />
         {providers && (
           <fieldset>
             <legend>The provider that gets the session's history</legend>
