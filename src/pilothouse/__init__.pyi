@@ -20,6 +20,8 @@ from .protocol.catalog import (
     HostError as HostError,
     Item as Item,
     Match as Match,
+    MovedFrom as MovedFrom,
+    MovedTo as MovedTo,
     Project as Project,
     Reply as Reply,
     Row as Row,
@@ -61,6 +63,7 @@ from .protocol.nodes import (
     NodeInvitation as NodeInvitation,
     PairRequest as PairRequest,
 )
+from .protocol.moves import MovePreview as MovePreview
 from .protocol.overview import (
     HostState as HostState,
     Overview as Overview,

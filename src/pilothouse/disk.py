@@ -1,10 +1,15 @@
-"""Telling that a disk is full."""
+"""Telling that a disk is full, or would be."""
 
 import shutil
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-_LEAST_FREE_BYTES = 1024 * 1024
+from pilothouse.errors import Reason, RefusedError
+
+_MIB = 1024 * 1024
+_LEAST_FREE_BYTES = _MIB
+_SPARE_BYTES = 64 * _MIB
 
 
 def full_disks(state_folder: Path, *codex_homes: Path) -> list[str]:
@@ -18,6 +23,20 @@ def full_disks(state_folder: Path, *codex_homes: Path) -> list[str]:
         for folder, name in folders
         if _is_full(folder)
     ]
+
+
+def require_room(*needs: tuple[Path, int]) -> None:
+    """Refuse unless each folder's disk can take its bytes. Those on one disk add up."""
+    by_device = Counter[int]()
+    for folder, size in needs:
+        by_device[device := folder.stat().st_dev] += size
+        needed, free = by_device[device] + _SPARE_BYTES, shutil.disk_usage(folder).free
+        if free < needed:
+            raise RefusedError(
+                Reason.DISK_TOO_FULL,
+                f"That needs at least {needed // _MIB:,} MiB on the disk of {folder}, which has "
+                f"{free // _MIB:,} MiB free. Make room there.",
+            )
 
 
 def _is_full(folder: Path) -> bool:

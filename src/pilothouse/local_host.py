@@ -64,6 +64,7 @@ async def open_local_host(
         try:
             await runner.settings.announce()
             await runner.replies.recover()
+            runner.settle_moves()
             await finder.apply_configuration()
             tasks.spawn(finder.searcher.keep_current())
             config.on_change(lambda: tasks.spawn(reconfigure()))

@@ -35,6 +35,7 @@ from pilothouse.gateway.devices import DeviceRegistry
 from pilothouse.gateway.dispatch import Dispatcher
 from pilothouse.gateway.listener import Listener
 from pilothouse.gateway.login import Authenticator
+from pilothouse.gateway.methods.branches import BranchMethods
 from pilothouse.gateway.methods.catalog import CatalogMethods
 from pilothouse.gateway.methods.chats import ChatMethods
 from pilothouse.gateway.methods.devices import DeviceMethods
@@ -51,6 +52,7 @@ from pilothouse.gateway.socket import SocketHandler
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.registry import Hosts
 from pilothouse.local_host import open_local_host
+from pilothouse.moves.service import Moves
 from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.pairing import Pairing
 from pilothouse.overview.marking import Marker
@@ -158,9 +160,10 @@ async def running_gateway(
         tasks.spawn(tries.recover())
         phone = PhoneAccess(live, listener)
         methods = [
-            CatalogMethods(hosts, fleet, viewers, channels.watcher, token_reports, marks),
+            CatalogMethods(hosts, fleet, viewers, channels.watcher, token_reports, marks, chats),
             OverviewMethods(overview, Marker(overview, marks, chats, control), marks, viewers),
             ChatMethods(live, chats, control, messenger, batches),
+            BranchMethods(chats, control, Moves(hosts, chats, control, marks, audit)),
             TidyMethods(survey, batches),
             WorktreeMethods(live, hosts, chats, control),
             TryMethods(tries, Comparer(control, chats, database)),

@@ -34,6 +34,7 @@ class StateFolder:
         self.search = self.path / "search"
         self.model = self.path / "model"
         self.snapshots = self.path / "snapshots"
+        self.parcels = self.path / "parcels"
         self.worktrees = self.path / "worktrees"
         self.workspace = self.path / "agents" / "main" / "workspace"
 
@@ -57,10 +58,10 @@ class StateFolder:
         return cls(_usual_path())
 
     def private(self) -> list[Path]:
-        """Give what no turn may read: each file at the top, its copies, index and snapshots."""
+        """Give what no turn may read: each file at the top, and all copies of anything."""
         with suppress(OSError):
             files = [path for path in self.path.iterdir() if path.is_file()]
-            return [*files, self.replaced, self.backups, self.search, self.snapshots]
+            return [*files, self.replaced, self.backups, self.search, self.snapshots, self.parcels]
         return []
 
     def create(self) -> None:
@@ -70,6 +71,7 @@ class StateFolder:
         for folder in (
             self.search,
             self.snapshots,
+            self.parcels,
             *(() if is_demo else (self.replaced, self.backups)),
         ):
             with suppress(OSError):

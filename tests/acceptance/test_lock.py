@@ -80,6 +80,7 @@ CALLS = {
     "tries.start": ({"message": "/new", "ways": [{}, {}], "idempotencyKey": "1"}, "BAD_PARAMS"),
     "chat.abort": ({}, None),
     "chat.branch": ({"model": "another"}, None),
+    "sessions.move.preview": ({"toHostId": "node:none"}, "HOST_READ_ONLY"),
     "chat.background.list": ({}, None),
     "chat.background.stop": ({"id": "1"}, "NOT_FOUND"),
     "chat.release": ({}, (None, "NOT_FOUND")),

@@ -4,6 +4,7 @@ Every method raises `RefusedError` to refuse. A binding that is passed in is onl
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from pilothouse.agents.index import Summary
@@ -11,6 +12,7 @@ from pilothouse.agents.requests import Form, Permission
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Background, Completion, Message, Model, Prompt
 from pilothouse.protocol.journal import HostEvent, RunEnded
+from pilothouse.protocol.moves import History
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.host.binding import Binding, Ceiling
 
@@ -165,9 +167,29 @@ class HeldThread(Protocol):
         """End all that is alive, and return when the thread has been let go of."""
 
 
+class Histories(Protocol):
+    """Takes a thread's history to another machine, where it is a *copy* that no list shows."""
+
+    async def describe(self, thread_id: str, cwd: str) -> History: ...
+
+    async def pack(self, thread_id: str, target: Path) -> int:
+        """Write it to a new file, and give the bytes that it takes when it is unpacked."""
+
+    async def require_readable(self, history: History) -> None: ...
+
+    async def unpack(self, packed: Path, history: History, copy_id: str, cwd: str) -> None:
+        """Raise `ValueError` if it is not as described. After any failure, call `delete`."""
+
+    async def delete(self, copy_id: str) -> None:
+        """Refuse while another thread needs it."""
+
+
 class TurnDriver(Protocol):
     owns_threads: bool
     """The home is our own, so that its threads may go with their chats."""
+
+    @property
+    def histories(self) -> Histories: ...
 
     @property
     def held(self) -> Mapping[str, HeldThread]:
@@ -187,9 +209,12 @@ class TurnDriver(Protocol):
         """Give None if no login is needed."""
 
     async def route(
-        self, source_id: str, cwd: str, provider: str | None, model: str | None
+        self, source: str | Route, cwd: str, provider: str | None, model: str | None
     ) -> Route:
-        """Say where a branch's turns go, or refuse if only the operator can."""
+        """Say where a branch's turns go, or refuse if only the operator can.
+
+        `source` is a thread's id or, for one on another machine, the route that it ran on.
+        """
 
     def can_fork_at(self, turn_id: str) -> bool:
         """Say whether a fork can end with a turn that is not the last of its thread."""

@@ -15,6 +15,7 @@ from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID, ThreadRe
 from pilothouse.protocol.chat import Branched, Chat, Released
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import OnThread, Operation
+from pilothouse.protocol.methods.moves import UnpackMove
 from pilothouse.protocol.refusals import node_failed
 from pilothouse.protocol.requests import ApprovalRequest, QuestionRequest
 from pilothouse.store.gateway.audit import AuditLog, Record
@@ -77,6 +78,10 @@ class Control:
             scopes.require(
                 sender.scopes, scopes.Scope.ADMIN, "Only an admin acts on another machine."
             )
+
+    def require_supervision(self) -> None:
+        if refusal := self._switched_off(True):
+            raise refusal
 
     async def _perform(
         self,
@@ -170,7 +175,7 @@ class Control:
         """Put what we know in place of what a node says."""
         if isinstance(result, Released) and chat:
             result.host_label = chat.host_label
-        if isinstance(operation, op.MAKES_A_CHAT):
+        if isinstance(operation, op.MAKES_A_CHAT | UnpackMove):
             if await self._chats.host_of(key := op.key_in(result)) != host_id:
                 raise node_failed("named a chat that has not arrived here as its own")
             if isinstance(result, Branched):

@@ -30,6 +30,8 @@ def apply(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]
         case journal.ChatOpened() as opened if _is_free(sql, entry.chat_key):
             _add_chat(sql, host_id, entry, opened)
             yield chat_changed(entry.chat_key)
+            if (origin := opened.facts.moved_from) and chats.host_of(sql, origin.session_key or ""):
+                yield chat_changed(str(origin.session_key))  # It has a new `moved_to`.
         case _ if chats.host_of(sql, entry.chat_key) != host_id:
             pass  # A host speaks only of its own chats.
         case journal.RequestOpened(request) if request.request.session_key == entry.chat_key:

@@ -13,7 +13,7 @@ from pilothouse.chat.follower import Follower, Relay
 from pilothouse.chat.projection import chat_changed
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.registry import Hosts
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID, MovedTo
 from pilothouse.protocol.chat import Chat, Chats, History, Image, ItemUpdate, Message
 from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.methods.operations import Refresh
@@ -99,7 +99,17 @@ class ChatService:
 
         chat = await self._query(read)
         await self._refresh(chat.host_id, chat.key)
-        return self._placed(await self._query(lambda sql: _require(sql, chat.key, prompt_titles)))
+        found = await self.get(chat.key, prompt_titles=prompt_titles)
+        found.moved_to = await self.moved_from(chat.host_id, chat.key)
+        return found
+
+    async def titles(self, key: str) -> tuple[str, str | None]:
+        return await self._query(lambda sql: chats.titles(sql, key))
+
+    async def moved_from(self, host_id: str, source: str) -> list[MovedTo]:
+        """Give the branches that a thread or a chat has on other machines."""
+        found = await self._query(lambda sql: chats.moved_from(sql, host_id, source))
+        return [MovedTo(there, self._hosts.label(there), key) for there, key in found]
 
     async def forget(self, key: str) -> None:
         await self._query(lambda sql: chats.remove(sql, key))
@@ -138,8 +148,11 @@ class ChatService:
             await self._refresh((await self.get(key)).host_id, key)
         return await self._query(read)
 
-    async def start_of_run(self, key: str, run_id: str) -> tuple[str, str | None]:
-        """Give a run's first message, and the first turn that its thread has from there on."""
+    async def cut(self, chat: Chat, before_run_id: str | None) -> tuple[str | None, str | None]:
+        """Give the first message and turn that a branch leaves out. It never has a running run."""
+        key, run_id = chat.key, before_run_id or chat.run_id
+        if run_id is None:
+            return None, None
 
         def read(sql: Connection) -> tuple[str, str | None]:
             first = None

@@ -60,9 +60,10 @@ class Connected:
             raise ConnectionFailedError("The client is not connected. Use it with `async with`.")
         return self._open_link
 
-    async def _ask(self, request: Request[T]) -> T:
-        method = request.method
-        answer = await self._link.call(method.name, request, self._timeout, method.answer_type)
+    async def _ask(self, request: Request[T], *, patiently: bool = False) -> T:
+        """Asked `patiently`, it may take as long as the connection lasts."""
+        method, timeout = request.method, None if patiently else self._timeout
+        answer = await self._link.call(method.name, request, timeout, method.answer_type)
         return cast(T, method.from_answer(answer))
 
 

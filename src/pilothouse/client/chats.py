@@ -32,6 +32,8 @@ from pilothouse.protocol.frames import Event
 from pilothouse.protocol.images import checked
 from pilothouse.protocol.methods import chats as m
 from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.methods.moves import PreviewMove
+from pilothouse.protocol.moves import MovePreview
 from pilothouse.protocol.requests import Approval, Decision, Question, Settled
 
 Update: TypeAlias = RunUpdate | ItemUpdate | Approval | Question | Settled
@@ -96,14 +98,27 @@ class ChatCalls(Connected):
         worktree: bool = False,
         with_changes: bool = False,
         history: HistoryKind = "full",
+        to_host_id: str | None = None,
         on_notice: Callable[[str], object] | None = None,
     ) -> str:
-        """Make a chat from all of another, or from what came before a run, and give its key."""
+        """Make a chat from all of another, or from what came before a run, and give its key.
+
+        With `to_host_id` it is made on that machine, as by `continue_thread`.
+        """
         folder = os.fspath(cwd or "") or None
         branch = m.BranchChat(
-            key, before_run, history, model, provider, folder, worktree, with_changes
+            key, before_run, history, model, provider, folder, worktree, with_changes, to_host_id
         )
-        return key_of(await self._ask(branch), on_notice)
+        return key_of(await self._ask(branch, patiently=bool(to_host_id)), on_notice)
+
+    async def preview_move(self, to_host_id: str, **what: str | None) -> MovePreview:
+        """Say what a branch on another machine would take along, or raise as making it would.
+
+        Give `thread_id`, a whole one, with its `host_id`, or else `session_key`. The other keywords
+        are `source_home_id`, `at_turn`, `before_run_id`, `history`, `cwd`, `provider` and `model`.
+        """
+        asked: dict[str, Any] = {name: value for name, value in what.items() if value}
+        return await self._ask(PreviewMove(to_host_id, **asked), patiently=True)
 
     async def move_chat(self, key: str, cwd: str | os.PathLike[str]) -> None:
         """Have a chat take its next turns in another folder. It keeps those that it has."""

@@ -63,7 +63,9 @@ class Link:
             raise
         return link
 
-    async def call(self, method: str, params: object, timeout: float, shape: Any = Any) -> Any:
+    async def call(
+        self, method: str, params: object, timeout: float | None, shape: Any = Any
+    ) -> Any:
         request_id = next(self._ids)
         frame = _frame(Request(request_id, method, params))
         self._waiting[request_id] = asyncio.get_running_loop().create_future()

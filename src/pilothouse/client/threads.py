@@ -207,6 +207,7 @@ class ThreadCalls(Connected):
         provider: str | None = None,
         model: str | None = None,
         history: HistoryKind | None = None,
+        to_host_id: str | None = None,
         on_notice: Callable[[str], object] | None = None,
     ) -> str:
         """Give the key of the thread's chat, branching it first if it has none or `fresh`.
@@ -214,6 +215,9 @@ class ThreadCalls(Connected):
         If Codex would send the history to another model provider than the thread's own, this
         raises `PROVIDER_DIFFERS`. Call it again with one of that error's `details["providers"]`.
         After `FULL_HISTORY_UNAVAILABLE`, `history="messages"` works.
+
+        With `to_host_id` a new branch is made on that machine, however long that takes. There
+        `cwd` names the clone, which answers `CLONE_NEEDED`.
         """
         locator, folder = await self._locator(thread, host_id, home_id), os.fspath(cwd or "")
         branch = op.Branch(
@@ -225,9 +229,10 @@ class ThreadCalls(Connected):
             model,
             history,
             with_changes,
+            to_host_id,
             **locator,
         )
-        return key_of(await self._ask(branch), on_notice)
+        return key_of(await self._ask(branch, patiently=bool(to_host_id)), on_notice)
 
     async def discard_branch(
         self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None

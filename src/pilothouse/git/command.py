@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.tasks import wait_for
@@ -57,17 +57,21 @@ async def run(
     *,
     settings: Mapping[str, str],
     variables: Mapping[str, str],
-    stdin: bytes = b"",
+    stdin: bytes | BinaryIO = b"",
     check: bool = True,
+    most_bytes: int | None = None,
 ) -> Result:
-    """`settings` override all configuration. A caller that must not be cut short shields this."""
+    """`settings` override all configuration. A caller that must not be cut short shields this.
+
+    `most_bytes` limits the output of a command that takes no input.
+    """
     try:
         process = await asyncio.create_subprocess_exec(
             _program(),
             *arguments,
             cwd=folder,
             env={**_environment(settings), **variables},
-            stdin=PIPE,
+            stdin=PIPE if isinstance(stdin, bytes) else stdin,
             stdout=PIPE,
             stderr=PIPE,
             start_new_session=True,  # Ctrl-C at our terminal must not stop it half way.
@@ -75,7 +79,7 @@ async def run(
     except (OSError, ValueError) as error:
         raise GitError(f"Git could not be run in {folder}: {error}.") from error
     try:
-        out, err = await wait_for(process.communicate(stdin), SECONDS)
+        out, err = await wait_for(_output(process, stdin, most_bytes), SECONDS)
     except TimeoutError:
         raise GitError(f"Git did not finish in {SECONDS} seconds. Try again.") from None
     finally:
@@ -96,6 +100,18 @@ def joined(paths: Sequence[bytes]) -> bytes:
 def shown(path: bytes) -> str:
     """A file's name may be any bytes, and the wire has only text."""
     return path.decode(errors="backslashreplace")
+
+
+async def _output(
+    process: asyncio.subprocess.Process, stdin: bytes | BinaryIO, most_bytes: int | None
+) -> tuple[bytes, bytes]:
+    if most_bytes is None or process.stdout is None:
+        return await process.communicate(stdin if isinstance(stdin, bytes) else None)
+    try:
+        await process.stdout.readexactly(most_bytes + 1)
+    except asyncio.IncompleteReadError as ended:
+        return ended.partial, (await process.communicate())[1]
+    raise GitError("The repository has more files than Pilothouse can list.")
 
 
 def _program() -> str:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import command
@@ -75,9 +76,10 @@ class Repository:
     async def git(
         self,
         *arguments: str | bytes,
-        stdin: bytes = b"",
+        stdin: bytes | BinaryIO = b"",
         check: bool = True,
         variables: Mapping[str, str] = {},
+        most_bytes: int | None = None,
     ) -> Result:
         """Run any command, with every driver turned off, and every filter but that of Git LFS.
 
@@ -96,6 +98,7 @@ class Repository:
             variables={**_NO_CONNECTIONS, **variables},
             stdin=stdin,
             check=check,
+            most_bytes=most_bytes,
         )
 
     async def needing_filters(self, tree: str, paths: Sequence[bytes]) -> list[bytes]:

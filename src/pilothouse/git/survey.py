@@ -3,9 +3,9 @@
 import os
 import stat
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.changes import LARGEST_FILE, Omission
@@ -15,16 +15,18 @@ MOST_FILES = 500_000
 MOST_BYTES = 4096 * MIB
 
 
-class Survey(NamedTuple):
-    to_read: list[bytes]
+@dataclass
+class Survey:
+    to_read: list[bytes] = field(default_factory=list)
     """Some may have been deleted."""
-    to_drop: list[bytes]
-    left_out: dict[bytes, Omission]
+    to_drop: list[bytes] = field(default_factory=list)
+    left_out: dict[bytes, Omission] = field(default_factory=dict)
+    size: int = 0
 
 
 def survey(root: Path, paths: Iterable[bytes], secrets: Sequence[Path]) -> Survey:
     """`paths` may have changed. One that ends with a slash is another repository."""
-    top, found, size = os.fsencode(root) + b"/", Survey([], [], {}), 0
+    top, found = os.fsencode(root) + b"/", Survey()
     hidden = tuple(os.fsencode(each) + b"/" for each in secrets)
 
     @cache
@@ -38,12 +40,12 @@ def survey(root: Path, paths: Iterable[bytes], secrets: Sequence[Path]) -> Surve
             found.to_drop.append(path)
         elif isinstance(verdict := _size_of(top + path), int):
             found.to_read.append(path)
-            size += verdict
+            found.size += verdict
         else:
             found.to_drop.append(path)
             if verdict:
                 found.left_out[path] = verdict
-        if size > MOST_BYTES or len(found.to_read) > MOST_FILES:
+        if found.size > MOST_BYTES or len(found.to_read) > MOST_FILES:
             raise RefusedError(
                 Reason.NO_SNAPSHOT,
                 f"The folder has over {MOST_FILES:,} files or {MOST_BYTES // MIB // 1024} GiB to "

@@ -85,6 +85,8 @@ def source_of(chat: Chat, chats: Mapping[str, Chat]) -> Place:
 
     New chats that try one prompt go back to their comparison.
     """
+    if (origin := chat.moved_from) and origin.thread_id:
+        return Place.of_thread(origin.host_id, origin.source_home_id, origin.thread_id)
     if chat.source_thread_id:
         return Place.of_thread(chat.host_id, chat.source_home_id, chat.source_thread_id)
     line = {chat.key}

@@ -54,6 +54,24 @@ class Ending(Shape):
     """The start of its reply or of its error, if the host allows content search."""
 
 
+class MovedFrom(Shape):
+    """The thread, or else the chat, on another machine that a chat is a branch of."""
+
+    host_id: str
+    host_label: str
+    thread_id: str | None = None
+    source_home_id: str | None = None
+    session_key: str | None = None
+
+
+class MovedTo(Shape):
+    """A branch on another machine."""
+
+    host_id: str
+    host_label: str
+    session_key: str
+
+
 class Row(Shape):
     """One thread. These fields are all that the catalog ever tells of it."""
 
@@ -86,6 +104,8 @@ class Row(Shape):
     """How many it has. `sessions.list` gives them, and `session_key` is the one to continue."""
     can_reply: bool = False
     pinned: bool = False
+    moved_to: list[MovedTo] = []
+    """Only `sessions.catalog.get` gives them, the last used first."""
     project: Project | None = None
     """Only the rows that the overview is made from have this and `ending`."""
     ending: Ending | None = None

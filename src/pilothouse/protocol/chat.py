@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
-from pilothouse.protocol.catalog import Ending, Project
+from pilothouse.protocol.catalog import Ending, MovedFrom, MovedTo, Project
 from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.shape import JsonObject, Shape
 
@@ -106,6 +106,8 @@ class ChatFacts(Shape, kw_only=True):
     """The last of the source's turns that it has."""
     parent_key: str | None = None
     """The chat that it was branched from."""
+    moved_from: MovedFrom | None = None
+    """Its source is then a copy, which no list shows."""
     variant: str | None = None
     """What tells it from other branches. It ends the `display_name`, unless there is a `label`."""
     in_worktree: bool = False
@@ -141,6 +143,8 @@ class Chat(ChatFacts, kw_only=True):
     ending: Ending | None = None
     comparison_id: str | None = None
     """It is one of the ways in which a prompt was tried."""
+    moved_to: list[MovedTo] = []
+    """Only `sessions.get` gives them, the last used first."""
     host_label: str = ""
     unreachable: str | None = None
     """Why it can only be read for now: `NODE_OFFLINE`, `HOST_READ_ONLY` or, if its home was

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pilothouse.protocol.catalog import Catalog
 from pilothouse.protocol.chat import ItemUpdate, Notification, RunUpdate
+from pilothouse.protocol.moves import MoveProgress
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Shape
@@ -76,6 +77,9 @@ EVENTS = {
     ),
     "sessions.catalog.watches.changed": Event(Scope.WRITE, Nothing, "List the watches again."),
     "sessions.changed": Event(Scope.READ, ChatChange, "A chat was made, changed or deleted."),
+    "sessions.move.progress": Event(
+        Scope.WRITE, MoveProgress, "A move that this connection asked for has got further."
+    ),
     "sessions.overview.changed": Event(Scope.WRITE, Nothing, "Ask for the overview again."),
     "terminal.waiting": Event(
         Scope.WRITE, TerminalWaiting, "A session has waited 3 s at its own terminal's prompt."

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from pilothouse.agents.home import Home
+from msgspec.structs import replace
+
+from pilothouse.agents.home import Home, Thread
 from pilothouse.agents.homes import Homes, has_stored
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
-from pilothouse.protocol.chat import Branched
+from pilothouse.protocol.chat import Branched, HistoryKind
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.operations import Branch
 from pilothouse.protocol.refusals import no_full_history, no_such_thread, refusal
@@ -108,33 +110,44 @@ class Branches:
             notices.append(f"This session has a chat already, which works in {chat.cwd}.")
         return Branched(key, self.bindings.get(key).cwd, notices)
 
-    async def _create(self, home: Home, wanted: Branch) -> Branched:
-        rules, thread_id = self.rules(), wanted.thread_id
-        switches.require(switches.supervision_refusal(rules.config))
-        identity, began = await home.driver.identity(), time.time()
+    async def source_in(self, home: Home, thread_id: str) -> Thread:
+        """Give a thread that may be branched now."""
         if bound := self.bindings.runs_on(home.id, thread_id):
             raise refusal(Reason.BINDING_ACTIVE) if bound.adopted else no_such_thread()
-        summary = (thread := await home.thread(thread_id)).summary
-        if not thread.is_source:  # That of a script or a sub-agent will do, but none of ours.
-            await home.listed(thread_id)
-        if reason := rows.status_block(summary.status):
+        if not (thread := await home.thread(thread_id)).is_source:
+            await home.listed(thread_id)  # That of a script or a sub-agent will do, but not ours.
+        if reason := rows.status_block(thread.summary.status):
             raise refusal(reason)
-        named = None if wanted.worktree else wanted.cwd
-        cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
-        route = await home.driver.route(thread_id, cwd, wanted.provider, wanted.model)
-        mirror = await read_mirror(thread, wanted.at_turn, to_show=wanted.history != "messages")
-        is_full = _is_full(home, wanted, mirror)
+        return thread
+
+    async def base_of(
+        self, home: Home, thread: Thread, at_turn: str | None, history: HistoryKind | None
+    ) -> tuple[Source, Mirror]:
+        """Give what a branch of a thread starts from, which has no route yet."""
+        thread_id, began = thread.summary.id, time.time()
+        mirror = await read_mirror(thread, at_turn, to_show=history != "messages")
+        is_full = history != "messages" and _can_be_full(home, at_turn, mirror)
         source = Source(
             id=thread_id,
             last_turn_id=mirror.last_turn_id,
             newest_turn_id=mirror.newest_turn_id,
             branched_at=began,
-            cut_turn_id=wanted.at_turn,
-            provider=route.provider,
-            model=route.model,
+            cut_turn_id=at_turn,
             omissions=mirror.unfinished if is_full else await omissions_of(mirror, home, thread_id),
             is_full=is_full,
         )
+        return source, mirror
+
+    async def _create(self, home: Home, wanted: Branch) -> Branched:
+        rules, thread_id = self.rules(), wanted.thread_id
+        switches.require(switches.supervision_refusal(rules.config))
+        identity = await home.driver.identity()
+        summary = (thread := await self.source_in(home, thread_id)).summary
+        named = None if wanted.worktree else wanted.cwd
+        cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
+        route = await home.driver.route(thread_id, cwd, wanted.provider, wanted.model)
+        source, mirror = await self.base_of(home, thread, wanted.at_turn, wanted.history)
+        source = replace(source, provider=route.provider, model=route.model)
         branch = NewBranch(home, self.bindings, rules, wanted, cwd, route)
         branch.notices += source.omissions
         if source.is_cut:
@@ -146,7 +159,7 @@ class Branches:
             supervised=True,
             connection=identity,
             source=source,
-            lacks_tools=is_full,
+            lacks_tools=source.is_full,
         ) as binding:
             if is_shared and not rules.why_read_only(binding.cwd, binding.ceiling):
                 branch.notices.append(_SHARED_FOLDER_NOTICE)
@@ -167,10 +180,9 @@ def _is_as(branch: Binding, wanted: Branch) -> bool:
     )
 
 
-def _is_full(home: Home, wanted: Branch, mirror: Mirror) -> bool:
+def _can_be_full(home: Home, at_turn: str | None, mirror: Mirror) -> bool:
     """With no finished turn there is nothing to fork at, and nothing to forget."""
-    last = wanted.at_turn or mirror.last_turn_id
-    if wanted.history == "messages" or last is None:
+    if (last := at_turn or mirror.last_turn_id) is None:
         return False
     if last != mirror.newest_turn_id and not home.driver.can_fork_at(last):
         raise no_full_history("this session is so old that Codex can only fork all of it")

@@ -52,7 +52,7 @@ class ChatBranches:
                 cwd = require_folder(wanted.cwd, NAME_ANOTHER)
             else:
                 cwd = require_chats_folder(parent)
-            base, mirror = await self._base(home, parent, wanted)
+            base, mirror = await self.base_of(home, parent, wanted)
             route, choices = await self._route(home, parent, wanted, base, cwd)
             base = replace(base, provider=route.provider, model=route.model)
             branch = NewBranch(home, self.bindings, rules, wanted, cwd, route)
@@ -81,7 +81,7 @@ class ChatBranches:
             await self.edits.inherit(binding.chat_key, parent.chat_key, binding.cwd)
             return branched
 
-    async def _base(
+    async def base_of(
         self, home: Home, parent: Binding, wanted: ForkChat
     ) -> tuple[Source, list[Message]]:
         """Give what the branch starts from, and its mirror if it needs one."""

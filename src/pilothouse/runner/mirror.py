@@ -10,7 +10,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
 from pilothouse.protocol.items import ItemKind
 from pilothouse.protocol.shape import KIB
-from pilothouse.text import cut, exceeds
+from pilothouse.text import counted, cut, exceeds
 
 MAX_MESSAGES = 200
 MAX_BYTES = 512 * KIB
@@ -73,19 +73,19 @@ class Mirror:
         """Say what is left out, given how many turns come before the oldest that was added."""
         if self.full:
             turns = earlier.turns + (not self._oldest_is_split)
-            parts = [_counted(turns, "earlier turn")] if turns else []
+            parts = [counted(turns, "earlier turn")] if turns else []
             if self._oldest_is_split:
-                parts.append(f"the first {_counted(self._without_room, 'message')} of one turn")
+                parts.append(f"the first {counted(self._without_room, 'message')} of one turn")
             yield (
                 "This branch starts from the original session's newest "
-                f"{_counted(len(self._newest_first), 'message')}. It leaves out "
+                f"{counted(len(self._newest_first), 'message')}. It leaves out "
                 f"{'at least ' * (not earlier.is_exact)}{' and '.join(parts)}, with any "
                 "instructions in them."
             )
         if self._clipped:
             yield (
                 f"This branch has only the first {MAX_MESSAGE_BYTES // KIB} KiB of "
-                f"{_counted(self._clipped, 'long message')}."
+                f"{counted(self._clipped, 'long message')}."
             )
         yield from self.unfinished
 
@@ -99,7 +99,7 @@ class Mirror:
             cause = f"{self._unfinished_turns} turns never finished, so this branch leaves them"
         return (
             f"The original session's last {cause} out "
-            f"({_counted(self._unfinished_messages, 'message')})"
+            f"({counted(self._unfinished_messages, 'message')})"
             f"{' and starts empty' * (not self.has_begun)}. "
             "That work may have changed files.",
         )
@@ -157,7 +157,3 @@ def _said(turn: StoredTurn) -> Iterator[tuple[Role, str]]:
         if item.view and item.text and (role := _ROLES.get(item.view.kind)):
             # A proposed plan is taken out of the reply that held it.
             yield role, f"Proposed plan:\n\n{item.text}" if item.view.kind == "plan" else item.text
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

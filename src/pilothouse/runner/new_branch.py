@@ -84,6 +84,7 @@ class NewBranch:
         is_cut = bool(binding.source and binding.source.is_cut)
         is_cut |= isinstance(wanted, ForkChat) and bool(wanted.before_message_id)
         traits = [
+            f"from {binding.moved_from.host_label}" if binding.moved_from else None,
             "earlier turn" * is_cut,
             wanted.model and binding.model,
             wanted.provider,

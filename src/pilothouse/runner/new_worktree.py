@@ -24,14 +24,13 @@ async def folder_for(
         return
     path = None if isinstance(wanted, Create) else wanted.cwd
     plan = await making.plan(cwd, path, rules.state.worktrees)
-    words = f"This chat works in a new Git worktree, {plan.root}, on the branch {plan.branch}."
     async with bindings.lock(str(plan.root.resolve())):  # Until it has its chat, it looks unused.
         plan.claim()
         notices = None
         try:
             secrets = list(map(Path, rules.secrets()))
             notices = await plan.make(secrets, with_changes=wanted.with_changes)
-            yield str(plan.cwd), [" ".join([words, *notices])]
+            yield str(plan.cwd), [" ".join([plan.in_words, *notices])]
         except BaseException as error:
             if notices is None or isinstance(error, Exception):  # Else it may have been stored.
                 await plan.undo()

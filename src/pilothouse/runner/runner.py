@@ -14,6 +14,7 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
 from pilothouse.handlers import handler, handlers_of
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.ids import is_copy
 from pilothouse.protocol.journal import ChatOpened, Entry, notice
 from pilothouse.protocol.methods import operations as op
 from pilothouse.protocol.methods.base import Operation
@@ -28,9 +29,13 @@ from pilothouse.runner.drift import Drift
 from pilothouse.runner.files.recorder import Recorder
 from pilothouse.runner.files.review import Reviewer
 from pilothouse.runner.files.undo import Undoer
+from pilothouse.runner.jobs import Jobs
+from pilothouse.runner.moves.parcels import Parcels
+from pilothouse.runner.moves.planning import Planner
+from pilothouse.runner.moves.receiving import Receiver
+from pilothouse.runner.moves.sending import Sender
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.projects import Projects
-from pilothouse.runner.publishing.jobs import Jobs
 from pilothouse.runner.publishing.publisher import Publisher
 from pilothouse.runner.publishing.trust import Trust
 from pilothouse.runner.queue import Queue
@@ -43,7 +48,7 @@ from pilothouse.runner.terminals import Terminals
 from pilothouse.runner.worktrees import WorktreeKeeper
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
-from pilothouse.store.host.binding import State
+from pilothouse.store.host.binding import Binding, State
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.edits import EditLog
 from pilothouse.store.host.journal import Journal
@@ -109,6 +114,11 @@ class Runner:
         )
         self.chats = Chats(homes, bindings, self._runs, rules, label)
         self.worktrees = WorktreeKeeper(bindings, self._runs, rules, tasks)
+        jobs, branches = Jobs(tasks), Branches(homes, bindings, self._runs, self.chats, rules)
+        chat_branches = ChatBranches(homes, bindings, self.recorder.log, rules, self.refresh)
+        self._parcels = Parcels(state.parcels)
+        planner = Planner(homes, bindings, self.projects, rules)
+        self._receiver = Receiver(homes, bindings, planner, self._parcels, jobs, rules)
         self._handlers = handlers_of(
             self,
             self.settings,
@@ -121,10 +131,14 @@ class Runner:
             self.worktrees,
             Stocktaker(config, homes, bindings, self.archiver, self.projects),
             reviewer,
-            Publisher(bindings, self._runs, reviewer, trust, Jobs(tasks)),
+            Publisher(bindings, self._runs, reviewer, trust, jobs),
             Undoer(bindings, self._runs, self.recorder, tasks),
-            Branches(homes, bindings, self._runs, self.chats, rules),
-            ChatBranches(homes, bindings, self.recorder.log, rules, self.refresh),
+            branches,
+            chat_branches,
+            self._parcels,
+            planner,
+            self._receiver,
+            Sender(homes, bindings, branches, chat_branches, self._parcels, jobs, rules),
         )
 
     def serve(self, *parts: object) -> None:
@@ -145,6 +159,12 @@ class Runner:
         await self.terminals.load()
         lacking = [binding.chat_key for binding in self.bindings.all() if not binding.project]
         self._tasks.spawn(self._note_projects(*lacking))
+
+    def settle_moves(self) -> list[asyncio.Task[None]]:
+        """Undo those that the last process left half made. That needs the agents."""
+        return [
+            self._tasks.spawn(self._receiver.settle(each)) for each in self._parcels.left_over()
+        ]
 
     async def stop_forbidden(self) -> None:
         self.terminals.reconsider()
@@ -169,6 +189,7 @@ class Runner:
             gone = [chat for chat in chats_before if not self.bindings.find(chat.chat_key)]
             await self.worktrees.clear_away(gone)
             await self.recorder.clear_away({chat.cwd for chat in gone})
+            await self._delete_copies(gone)
         elif isinstance(operation, op.Rebind | op.Relocate):
             await self._note_projects(operation.chat_key)
         elif isinstance(operation, op.MAKES_A_CHAT):
@@ -184,6 +205,8 @@ class Runner:
     def attend(self, is_attended: bool) -> None:
         """Learn whether a gateway hears the journal now."""
         self.terminals.attend(is_attended)
+        if not is_attended:  # No move goes on across links.
+            self._tasks.spawn(self._parcels.drop_all())
 
     async def introduce_chats(self) -> None:
         """Journal every chat afresh, for a gateway that does not know them."""
@@ -254,6 +277,14 @@ class Runner:
         await (self.terminals if decide.request_id in self.terminals else self._requests).decide(
             decide
         )
+
+    async def _delete_copies(self, gone: list[Binding]) -> None:
+        """A copy goes with the last of its branches, unless a thread still needs it."""
+        home = self._homes.default
+        for source_id in {chat.source.id for chat in gone if chat.source}:
+            if is_copy(source_id) and not self.bindings.of_source(home.id, source_id):
+                with suppress(RefusedError):
+                    await home.driver.histories.delete(source_id)
 
     async def _note_projects(self, *keys: str) -> None:
         for key in keys:

@@ -287,5 +287,9 @@ MIGRATIONS = (
         last_total INTEGER
     );
     CREATE INDEX ways_by_comparison ON ways (comparison_id);
+    CREATE INDEX chats_by_origin ON chats (coalesce(
+        json_extract(CAST(facts AS TEXT), '$.movedFrom.sessionKey'),
+        json_extract(CAST(facts AS TEXT), '$.movedFrom.threadId')
+    ));
     """,
 )

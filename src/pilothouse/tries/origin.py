@@ -72,7 +72,5 @@ async def _of_chat(asked: StartTries, key: str, chats: ChatService) -> Origin:
         )
     else:
         maker = op.ForkChat(chat_key=key, provider=asked.provider)
-        if chat.run_id:
-            cut = await chats.start_of_run(key, chat.run_id)
-            maker.before_message_id, maker.before_turn_id = cut
+        maker.before_message_id, maker.before_turn_id = await chats.cut(chat, None)
     return Origin(chat.host_id, op.ListModels(key), maker, chat.model, chat.effort)

@@ -14,6 +14,7 @@ from pilothouse.catalog.marks import MarkBook
 from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.watcher import Watcher
+from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.gateway.connection import Connection
 from pilothouse.handlers import handler
@@ -46,6 +47,7 @@ class CatalogMethods:
     watcher: Watcher
     token_reports: TokenReports
     marks: MarkBook
+    chats: ChatService
     pacer: Pacer[Any] = field(default_factory=Pacer)
 
     @handler
@@ -83,7 +85,9 @@ class CatalogMethods:
         row = await self._answer(
             asked, partial(self.hosts.catalog(asked.host_id).row, asked.thread)
         )
-        return self.marks.put_in(asked.host_id, replace(row, project=None, ending=None))
+        moved_to = await self.chats.moved_from(asked.host_id, row.thread_id)
+        row = replace(row, project=None, ending=None, moved_to=moved_to)
+        return self.marks.put_in(asked.host_id, row)
 
     @handler
     async def read(self, asked: m.Read, caller: Connection) -> Transcript:

@@ -14,7 +14,6 @@ from pilothouse.gateway.connection import Connection
 from pilothouse.handlers import handler
 from pilothouse.protocol.chat import (
     Aborted,
-    Branched,
     Chat,
     Chats,
     Completion,
@@ -66,24 +65,6 @@ class ChatMethods:
             host_id=asked.host_id,
         )
         return await self.control.perform(caller.sender, create)
-
-    @handler
-    async def branch(self, asked: m.BranchChat, caller: Connection) -> Branched:
-        chat = await self.chats.get(asked.session_key)
-        fork = op.ForkChat(
-            chat_key=chat.key,
-            history=asked.history,
-            model=asked.model,
-            provider=asked.provider,
-            cwd=asked.cwd,
-            worktree=asked.worktree,
-            with_changes=asked.with_changes,
-        )
-        if run_id := asked.before_run_id or chat.run_id:
-            fork.before_message_id, fork.before_turn_id = await self.chats.start_of_run(
-                chat.key, run_id
-            )
-        return await self.control.perform(caller.sender, fork)
 
     @handler
     async def patch(self, asked: m.PatchChat, caller: Connection) -> None:

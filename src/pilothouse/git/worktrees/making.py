@@ -10,7 +10,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import repository
+from pilothouse.git import repository, transfer
 from pilothouse.git.command import GitError
 from pilothouse.git.repository import Repository
 from pilothouse.git.worktrees.made import main_of, pointer_to
@@ -32,6 +32,10 @@ class Plan:
     def cwd(self) -> Path:
         return folder if (folder := self.root / self.origin.prefix).is_dir() else self.root
 
+    @property
+    def in_words(self) -> str:
+        return f"This chat works in a new Git worktree, {self.root}, on the branch {self.branch}."
+
     def claim(self) -> None:
         """From here on the folder is ours, so a failure calls for `undo`."""
         with _as_failure():
@@ -44,16 +48,30 @@ class Plan:
         """Say what came along and what did not."""
         origin, setup = self.origin, Setup(self.origin, secrets, with_changes=with_changes)
         with _as_failure():
-            if self.root.parent != self.usual_parent:
-                pointer_to(self.usual_parent, self.branch).write_bytes(os.fsencode(self.root))
             bases = (*filter(None, [await origin.branch()]), *(note_of(origin) or Note()).bases)
-            note = Note(self.commit, self.branch, bases, str(origin.root))
-            adding = "worktree", "add", "--no-checkout", "-b", self.branch
-            await origin.ask(*adding, "--", str(self.root), self.commit)
-            made = await repository.require(self.root)
-            await made.git("reset", "--hard")  # Its configuration may have filters of its own.
-            await setup.fill(origin, made, note)
+            await self._check_out(setup, Note(self.commit, self.branch, bases, str(origin.root)))
+        return [*setup.fate_of_changes(), *setup.notices()]
+
+    async def make_of_moved(
+        self, secrets: Sequence[Path], tip: str, branches: Sequence[str]
+    ) -> list[str]:
+        """All that came from another machine counts as its work, since no branch here has that."""
+        origin, setup = self.origin, Setup(self.origin, secrets, with_changes=False)
+        with _as_failure():
+            bases = (*branches, *filter(None, [await origin.branch()]))
+            made = await self._check_out(setup, Note(None, self.branch, bases, str(origin.root)))
+            await transfer.restore_changes(made, tip)
         return list(setup.notices())
+
+    async def _check_out(self, setup: Setup, note: Note) -> Repository:
+        if self.root.parent != self.usual_parent:
+            pointer_to(self.usual_parent, self.branch).write_bytes(os.fsencode(self.root))
+        adding = "worktree", "add", "--no-checkout", "-b", self.branch
+        await self.origin.ask(*adding, "--", str(self.root), self.commit)
+        made = await repository.require(self.root)
+        await made.git("reset", "--hard")  # Its configuration may have filters of its own.
+        await setup.fill(self.origin, made, note)
+        return made
 
     async def undo(self) -> None:
         with suppress(GitError):
@@ -65,11 +83,11 @@ class Plan:
             pointer_to(self.usual_parent, self.branch).unlink()
 
 
-async def plan(cwd: str, path: str | None, usual_parent: Path) -> Plan:
-    """Plan to check out the HEAD of a folder's repository elsewhere, on a new branch."""
+async def plan(cwd: str, path: str | None, usual_parent: Path, commit: str | None = None) -> Plan:
+    """Plan to check out a commit of a folder's repository, or its HEAD, on a new branch."""
     with _as_failure():
         origin = await repository.require(cwd, Reason.WORKTREE_FAILED)
-        commit = await origin.commit_of("HEAD")
+        commit = commit or await origin.commit_of("HEAD")
     if (await origin.ask("config", "core.hooksPath", check=False)).text != os.devnull:
         raise _failed("A worktree needs Git 2.31 or later, since an older one would run hooks.")
     if not commit:

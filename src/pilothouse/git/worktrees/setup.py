@@ -54,13 +54,16 @@ class Setup:
         carried = await asyncio.to_thread(lambda: {c.id: c.content(target.root) for c in changes})
         await asyncio.to_thread(replace(note, carried=carried, listed=times).write, target)
 
-    def notices(self) -> Iterator[str]:
+    def fate_of_changes(self) -> Iterator[str]:
         root, left_behind = self._origin.root, self._copier.left_behind
         if came := sorted(self._changed.difference(*left_behind.values())):
             fate = "came along" if self._with_changes else "stayed behind"
             yield f"Uncommitted changes {fate}: {named(came, root)}."
         elif self._with_changes and not self._changed:
             yield "There were no uncommitted changes to bring."
+
+    def notices(self) -> Iterator[str]:
+        root, left_behind = self._origin.root, self._copier.left_behind
         if self._listed:
             yield f"Copied, as {_LIST} asks: {named(self._listed, root)}."
         if self._submodules:

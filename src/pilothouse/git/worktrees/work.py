@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pilothouse.git import command, repository
-from pilothouse.git.command import GitError, joined
+from pilothouse.git.command import GitError
 from pilothouse.git.repository import Repository
+from pilothouse.git.stashing import Stasher
 from pilothouse.git.survey import survey
 from pilothouse.git.worktrees.made import Made, base_of
 from pilothouse.git.worktrees.note import (
@@ -26,12 +27,6 @@ from pilothouse.git.worktrees.note import (
 )
 from pilothouse.git.worktrees.setup import named
 from pilothouse.protocol.worktrees import RemovedWorktree, WorktreeState
-
-_OURSELVES = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "Pilothouse"), ("EMAIL", "pilothouse@localhost"))
-}
 
 
 @dataclass
@@ -140,25 +135,13 @@ async def _commit(made: Made, to_read: list[bytes], to_drop: list[bytes]) -> str
     """Its parents are HEAD, the worktree's branch and, if that differs, what was staged."""
     here = made.repository
     tips = [await here.commit_of(each) for each in ("HEAD", f"refs/heads/{made.branch}")]
-    parents = [f"-p{tip}" for tip in dict.fromkeys(tips) if tip]
+    parents = [tip for tip in dict.fromkeys(tips) if tip]
     with tempfile.TemporaryDirectory(prefix="pilothouse-") as scratch:
-        variables = _OURSELVES | {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-
-        async def git(*arguments: str, paths: Sequence[bytes] = (), check: bool = True) -> str:
-            asked = "-c", "core.splitIndex=false", "-c", "core.safecrlf=false", *arguments
-            return (
-                await here.git(*asked, stdin=joined(paths), check=check, variables=variables)
-            ).text
-
-        with suppress(FileNotFoundError):
-            await asyncio.to_thread(shutil.copy2, here.git_dir / "index", scratch)
-        staged = await git("write-tree", check=False)  # In a conflict there is none.
-        await git("update-index", "--force-remove", "-z", "--stdin", paths=to_drop)
-        await git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=to_read)
-        tree = await git("write-tree")
-        if staged not in ("", tree, await git("rev-parse", "HEAD^{tree}", check=False)):
-            parents.append("-p" + await git("commit-tree", *parents, "-mWhat was staged", staged))
-        return await git("commit-tree", *parents, f"-mKept from the worktree {here.root}", tree)
+        stasher = Stasher(here, Path(scratch, "index"))
+        staged, tree = await stasher.trees(to_read, to_drop)
+        if staged not in ("", tree, await stasher.git("rev-parse", "HEAD^{tree}", check=False)):
+            parents.append(await stasher.commit(staged, "What was staged", *parents))
+        return await stasher.commit(tree, f"Kept from the worktree {here.root}", *parents)
 
 
 async def _embed(submodule: Work, doomed: Path) -> None:

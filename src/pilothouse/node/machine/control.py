@@ -11,6 +11,7 @@ from pilothouse.protocol import node_control
 from pilothouse.protocol.journal import Entry, HostRestarted, is_milestone
 from pilothouse.protocol.methods import OPERATIONS
 from pilothouse.protocol.methods.base import OnThread, Operation
+from pilothouse.protocol.methods.moves import DescribeMove, PackMove
 from pilothouse.protocol.methods.operations import InterruptAll
 from pilothouse.protocol.methods.tidy import Measure, Rehearse
 from pilothouse.protocol.node_control import Batch, Lease, Leased, Order, Outcome, Refusal
@@ -70,7 +71,9 @@ class ControlCommands:
             # A gateway that has given up control has no epoch, and must still stop our turns.
             if epoch != self._epoch and not isinstance(operation, InterruptAll):
                 raise stale_epoch()
-            is_of_threads = isinstance(operation, OnThread | Measure | Rehearse)
+            is_of_threads = isinstance(
+                operation, OnThread | Measure | Rehearse | DescribeMove | PackMove
+            )
             if is_of_threads and (unshared := self._sharing_refusal()):
                 raise unshared
             result = await self._runner.perform(operation)

@@ -124,7 +124,7 @@ class BranchChat(InChat[Branched]):
 
     It keeps the chat's model and provider unless others are named. A chat that has a worktree
     gives its branch another, unless `cwd` is given. `withChanges` copies the uncommitted changes
-    to the new one.
+    to the new one. With `toHostId` the branch is made on that machine, where `cwd` names the clone.
     """
 
     before_run_id: Id | None = None
@@ -134,6 +134,7 @@ class BranchChat(InChat[Branched]):
     cwd: Folder | None = None
     worktree: bool = False
     with_changes: bool = False
+    to_host_id: Id | None = None
 
     def why_admin(self) -> str | None:
         return PLACING_A_WORKTREE if self.worktree and self.cwd else None

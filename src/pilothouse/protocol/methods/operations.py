@@ -47,6 +47,8 @@ class Branch(OnThread[Branched]):
     `fresh`, `atTurn` (a whole turn id) and `worktree` each make a new branch, whose `history` is
     `full` unless it is `messages`. With `worktree`, `cwd` is where to make that, and
     `withChanges` copies the uncommitted changes there. `provider` answers `PROVIDER_DIFFERS`.
+
+    With `toHostId` a new branch is made on that machine, where `cwd` names the clone.
     """
 
     cwd: Folder | None = None
@@ -57,6 +59,7 @@ class Branch(OnThread[Branched]):
     model: Id | None = None
     history: HistoryKind | None = None
     with_changes: bool = False
+    to_host_id: Id | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

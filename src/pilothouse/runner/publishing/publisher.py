@@ -27,8 +27,8 @@ from pilothouse.protocol.methods.operations import Send
 from pilothouse.runner.files.review import Reviewer
 from pilothouse.runner.files.stores import edits_of
 from pilothouse.runner.folders import require_chats_folder
+from pilothouse.runner.jobs import Jobs
 from pilothouse.runner.publishing import choice
-from pilothouse.runner.publishing.jobs import Jobs
 from pilothouse.runner.publishing.trust import Trust, overlap
 from pilothouse.runner.runs import Runs
 from pilothouse.store.host.bindings import Bindings
@@ -151,7 +151,7 @@ class Publisher:
             return shapes.Resolving(paths[:MOST_FILES_LISTED], sent.run_id)
 
         key = asked.chat_key
-        return await self.jobs.run(asked, resolve)
+        return await self.jobs.run(asked.chat_key, asked, resolve)
 
     @handler
     async def preview_push(self, asked: op.PreviewPush) -> shapes.PushPreview:
@@ -196,7 +196,7 @@ class Publisher:
             async with self.runs.held_back(asked.chat_key):
                 return await work(await self._repository(asked.chat_key))
 
-        return await self.jobs.run(asked, job)
+        return await self.jobs.run(asked.chat_key, asked, job)
 
     async def _repository(self, key: str) -> Repository:
         return await repository.require(require_chats_folder(self.bindings.get(key)))

@@ -13,6 +13,7 @@ from pilothouse.text import fold
 
 _FACT = "json_extract(CAST(facts AS TEXT), '$.{}')".format
 _OF_WAY = "(SELECT {} FROM ways WHERE chat_key = key)".format
+_MOVED_FROM = f"coalesce({_FACT('movedFrom.sessionKey')}, {_FACT('movedFrom.threadId')})"
 _TITLE = "coalesce(iif(:prompt_titles, prompt_title, NULL), title)"
 _NAME = f"""coalesce(label, {_OF_WAY("name")} || ': ' || {_TITLE},
     {_TITLE} || coalesce(' (' || {_FACT("variant")} || ')', ''))"""
@@ -55,14 +56,24 @@ def add(sql: Connection, key: str, host_id: str, opened: ChatOpened, at_ms: int)
     )
 
 
+def titles(sql: Connection, key: str) -> tuple[str, str | None]:
+    """Give the title and the prompt title that a branch of a chat gets."""
+    query = "SELECT coalesce(label, title), iif(label IS NULL, prompt_title, NULL) FROM chats"
+    return sql.execute(f"{query} WHERE key = ?", (key,)).fetchone() or ("", None)
+
+
 def inherit_titles(sql: Connection, key: str, parent_key: str) -> None:
-    sql.execute(
-        """UPDATE chats SET (title, prompt_title) = (
-            SELECT coalesce(label, title), iif(label IS NULL, prompt_title, NULL)
-            FROM chats WHERE key = ?
-        ) WHERE key = ?""",
-        (parent_key, key),
-    )
+    query = "UPDATE chats SET title = ?, prompt_title = ? WHERE key = ?"
+    sql.execute(query, (*titles(sql, parent_key), key))
+
+
+def moved_from(sql: Connection, host_id: str, source: str) -> list[tuple[str, str]]:
+    """Give the host and the key of each branch that a thread or a chat has on other machines."""
+    return sql.execute(
+        f"""SELECT host_id, key FROM chats
+        WHERE {_MOVED_FROM} = ? AND {_FACT("movedFrom.hostId")} = ? ORDER BY updated_at DESC""",
+        (source, host_id),
+    ).fetchall()
 
 
 def remove(sql: Connection, key: str) -> None:

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 import msgspec
 
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, Project
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, MovedFrom, Project
 from pilothouse.protocol.chat import KEY_DIGITS, Background, ChatFacts
 
 
@@ -99,6 +99,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
     parent_key: str | None = None
     first_key: str | None = None
     """The chat that its line of parents began with."""
+    moved_from: MovedFrom | None = None
     number: int = 1
     traits: tuple[str, ...] = ()
     """With its number in its `family`, they tell it from the others."""
@@ -179,6 +180,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             source_turn_id=source.end_turn_id if source else None,
             history=("full" if source.is_full else "messages") if source else None,
             parent_key=self.parent_key,
+            moved_from=self.moved_from,
             variant=", ".join([str(self.number)] * (self.number > 1) + [*self.traits]) or None,
             in_worktree=self.in_worktree,
             project=self.project,

@@ -128,8 +128,8 @@ def require_supported(version: str | None) -> None:
 
 
 def _supported(version: str | None) -> bool:
-    return version is not None and _numbers(version) >= _numbers(OLDEST_SUPPORTED)
+    return version is not None and numbers(version) >= numbers(OLDEST_SUPPORTED)
 
 
-def _numbers(version: str) -> list[int]:
+def numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]

@@ -20,6 +20,7 @@ from pilothouse.agents.codex.driver import (
     shared_server,
 )
 from pilothouse.agents.codex.driver.connection import Connection
+from pilothouse.agents.codex.driver.moving import CodexHistories
 from pilothouse.agents.codex.driver.restrictions import Restrictions, set_by
 from pilothouse.agents.codex.driver.run import CodexRun
 from pilothouse.agents.codex.driver.tool_server import ToolServer
@@ -53,6 +54,7 @@ class CodexDriver:
         self, connection: Connection, indexer: Indexer, tools: Tools, tasks: Tasks
     ) -> None:
         self.owns_threads = connection.endpoint.home_is_ours
+        self.histories = CodexHistories(connection.connect, self.delete)
         self._connection = connection
         self._connect = connection.connect
         self._leases = connection.leases
@@ -88,10 +90,11 @@ class CodexDriver:
         return await binary.command_line(self._connection.endpoint, "login")
 
     async def route(
-        self, source_id: str, cwd: str, provider: str | None, model: str | None
+        self, source: str | Route, cwd: str, provider: str | None, model: str | None
     ) -> Route:
         codex = await self._connect()
-        source = await threads.read_thread(codex, source_id)
+        if isinstance(source, str):
+            source = providers.of(await threads.read_thread(codex, source))
         return await providers.for_branch(codex, source, cwd, provider, model)
 
     def can_fork_at(self, turn_id: str) -> bool:

@@ -44,7 +44,7 @@ async def fork(
         if source.provider:
             route = Route(source.provider, source.model)
         else:
-            route = providers.own(await codex.read_thread(source.id), usual)
+            route = providers.own(providers.of(await codex.read_thread(source.id)), usual)
         provider, model = (None, None) if route.provider == usual.provider else route
         model = named_model or model
         if source.is_full:

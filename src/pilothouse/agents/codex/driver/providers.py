@@ -41,15 +41,17 @@ async def offer(codex: Codex, cwd: str | None, *, with_models: bool = True) -> O
     )
 
 
-def own(thread: Thread, usual: Route) -> Route:
+def of(thread: Thread) -> Route:
+    return Route(thread.model_provider or "", thread.model)
+
+
+def own(source: Route, usual: Route) -> Route:
     """The oldest rollouts name no provider, and Codex itself takes them for the default's."""
-    if not thread.model_provider or thread.model_provider == usual.provider:
-        return usual
-    return Route(thread.model_provider, thread.model)
+    return usual if source.provider in ("", usual.provider) else source
 
 
 async def for_branch(
-    codex: Codex, source: Thread, cwd: str, provider: str | None, model: str | None
+    codex: Codex, source: Route, cwd: str, provider: str | None, model: str | None
 ) -> Route:
     """Say where a branch's turns go, or refuse if only the operator can."""
     route = await _to_provider(codex, source, cwd, provider)
@@ -66,7 +68,7 @@ async def for_branch(
     return Route(route.provider, found or typed)
 
 
-async def _to_provider(codex: Codex, source: Thread, cwd: str, named: str | None) -> Route:
+async def _to_provider(codex: Codex, source: Route, cwd: str, named: str | None) -> Route:
     usual = await default(codex, cwd)
     its_own = own(source, usual)
     if named is None and its_own != usual:

@@ -7,6 +7,7 @@ import msgspec
 from pilothouse.agents.codex.rollouts import calls, shapes
 from pilothouse.agents.codex.rollouts.shapes import Line, Meta, Payload, Response, Usage
 from pilothouse.agents.records import Tokens, Undone
+from pilothouse.protocol.ids import is_copy
 
 _COPY_SECONDS = 2  # A fork stamps the lines that it copies with the time of the copy.
 _TIME_IN_ID = slice(13)
@@ -39,6 +40,8 @@ class History(msgspec.Struct):
     first_ordinal: int = 0
     is_copying: bool = False
     """The lines so far are those that a fork copied from its source."""
+    is_of_copy: bool = False
+    """That source came from another machine, which has those lines too."""
     created_at: int = 0
     records: int = 0
     turns: list[_Turn] = []
@@ -115,6 +118,7 @@ class History(msgspec.Struct):
         return None
 
     def _meta(self, meta: Meta, line: Line) -> None:
+        self.is_of_copy |= is_copy(meta.id) or is_copy(meta.forked_from_id or "")
         if self.records == 1:
             self.created_at = shapes.seconds(line.timestamp)
             self.is_paginated = meta.history_mode == "paginated"

@@ -14,6 +14,7 @@ from pilothouse.agents.codex.rollouts.history import Entry, History
 from pilothouse.agents.codex.rollouts.words import Words, words_in
 from pilothouse.agents.records import About, Checkpoint, Record, Text, ThreadFile, Tokens
 from pilothouse.protocol import projects
+from pilothouse.protocol.ids import is_copy
 
 _CHECKPOINT_BYTES = 4 << 20
 _MOST_OPEN_CALLS = 256
@@ -49,7 +50,8 @@ class CodexRecords:
     folder: Path
 
     def scan(self) -> Iterator[ThreadFile]:
-        return files.scan(str(self.folder))
+        """A copy is searched and counted on the machine that it came from."""
+        return (file for file in files.scan(str(self.folder)) if not is_copy(file.thread_id))
 
     def sizes(self) -> Counter[str]:
         return files.sizes(str(self.folder))
@@ -107,6 +109,7 @@ class CodexRecords:
         shown = [
             _Stretch(id_, base.end_byte_offset, has_tokens=False, is_inherited=of != file.thread_id)
             for (of, id_), base in lineage.bases(home, meta)
+            if not is_copy(of)
         ]
         return [*spent, *reversed(shown), _Stretch(newest)]
 
@@ -132,7 +135,8 @@ def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Re
                 return
             taken = history.take(raw)
             if isinstance(taken, Entry):
-                words = words_in(taken.payload) if stretch.has_texts and taken.item_id else {}
+                is_wanted = stretch.has_texts and not (history.is_copying and history.is_of_copy)
+                words = words_in(taken.payload) if is_wanted and taken.item_id else {}
                 for kind in words:
                     text = Text(
                         kind,

@@ -32,6 +32,7 @@ class Git(_Plain):
 class Meta(_Plain):
     id: str
     timestamp: str = ""
+    cli_version: str = ""
     cwd: str | None = None
     source: str | dict[str, Any] = "vscode"
     model_provider: str | None = None

@@ -1,0 +1,1 @@
+"""Making a branch on another machine, of the operations that each end has."""
