@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import command
@@ -64,6 +65,7 @@ class Repository:
     common_dir: Path
     """What all its worktrees share."""
     object_format: str
+    scratch_index: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -91,26 +93,38 @@ class Repository:
             for kind, name in _turned_off(await self.configuration())
             for key, value in _INERT_DRIVERS[kind].items()
         }
+        settings = _NO_PROGRAMS | _LFS_OFFLINE | inert
+        if self.scratch_index:
+            settings["core.splitIndex"] = "false"  # Its other half would be put beside the user's.
+            variables = {**variables, "GIT_INDEX_FILE": str(self.scratch_index)}
         return await command.run(
             self.root,
             arguments,
-            settings=_NO_PROGRAMS | _LFS_OFFLINE | inert,
+            settings=settings,
             variables={**_NO_CONNECTIONS, **variables},
             stdin=stdin,
             check=check,
             most_bytes=most_bytes,
         )
 
+    @asynccontextmanager
+    async def with_scratch_index(self, *, copied: bool) -> AsyncIterator[Self]:
+        """Give one whose `git` uses an empty index, or a copy of the user's."""
+        with tempfile.TemporaryDirectory(prefix="pilothouse-") as scratch:
+            if copied:
+                with suppress(FileNotFoundError):  # Its time tells Git which entries to trust.
+                    await asyncio.to_thread(shutil.copy2, self.git_dir / "index", scratch)
+            yield replace(self, scratch_index=Path(scratch, "index"))
+
     async def needing_filters(self, tree: str, paths: Sequence[bytes]) -> list[bytes]:
         """Give those of a tree's files that `git` would write wrongly, for want of their filter."""
         drivers = _turned_off(await self.configuration())
         if not (names := {os.fsencode(name) for kind, name in drivers if kind == "filter"}):
             return []
-        with tempfile.TemporaryDirectory(prefix="pilothouse-") as scratch:
-            index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-            await self.git("-c", "core.splitIndex=false", "read-tree", tree, variables=index)
+        async with self.with_scratch_index(copied=False) as scratch:
+            await scratch.git("read-tree", tree)
             asked = "check-attr", "--cached", "-z", "--stdin", "filter"
-            found = (await self.git(*asked, stdin=command.joined(paths), variables=index)).fields
+            found = (await scratch.git(*asked, stdin=command.joined(paths))).fields
         return [path for path, name in zip(found[::3], found[2::3], strict=True) if name in names]
 
     async def branch(self) -> str | None:

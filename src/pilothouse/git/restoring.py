@@ -7,17 +7,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pilothouse.errors import Reason, RefusedError
-from pilothouse.git.command import shown
+from pilothouse.errors import Reason
 from pilothouse.git.diffs import Edit, Edits, Version
+from pilothouse.git.paths import refusal
 from pilothouse.git.snapshots import Snapshot, SnapshotStore
-
-_NAMED = 10
 
 
 async def plan(store: SnapshotStore, now: Snapshot, series: Sequence[Edits]) -> Edits:
     """Give the edits that undo a series, or refuse if they would undo anyone else's too."""
-    present = await _versions(store, now)
+    present = await store.versions(now)
     wanted, expected = dict[bytes, Version | None](), dict[bytes, Version | None]()
     theirs = set[bytes]()
     for edits in series:
@@ -29,14 +27,12 @@ async def plan(store: SnapshotStore, now: Snapshot, series: Sequence[Edits]) -> 
     undoing = {p: Edit(present.get(p), old) for p, old in wanted.items() if present.get(p) != old}
     theirs |= {path for path, edit in undoing.items() if edit.old != expected[path]}
     theirs |= await asyncio.to_thread(_in_the_way, store.repository.root, undoing)
-    if refused := sorted(map(shown, theirs & undoing.keys() | wanted.keys() & now.left_out.keys())):
-        names = ", ".join(refused[:_NAMED]) + ", …" * (len(refused) > _NAMED)
-        raise RefusedError(
-            Reason.CHANGED_SINCE,
-            f"Nothing was restored, because someone else has changed {names} since. "
-            "Restore the other files by themselves.",
-            {"paths": refused[:1000]},
+    if refused := theirs & undoing.keys() | wanted.keys() & now.left_out.keys():
+        words = (
+            "Nothing was restored, because someone else has changed {files} since. "
+            "Restore the other files by themselves."
         )
+        raise refusal(Reason.CHANGED_SINCE, words, refused)
     return undoing
 
 
@@ -50,12 +46,6 @@ async def carry_out(store: SnapshotStore, edits: Edits) -> set[bytes]:
         spared = await store.ignored([p for p, e in edits.items() if not e.new and p not in rules])
     await _write(store, {p: e for p, e in edits.items() if p not in rules and p not in spared})
     return spared
-
-
-async def _versions(store: SnapshotStore, snapshot: Snapshot) -> dict[bytes, Version]:
-    listed = await store.git("ls-tree", "-r", "-z", snapshot.tree)
-    entries = (field.partition(b"\t") for field in listed.fields)
-    return {path: Version(*facts.decode().split()[::2]) for facts, _, path in entries}
 
 
 async def _write(store: SnapshotStore, edits: Edits) -> None:

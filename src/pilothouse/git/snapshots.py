@@ -83,6 +83,11 @@ class SnapshotStore:
             self._tree = self._users_index = None
             return await self._take(secrets, afresh)
 
+    async def versions(self, snapshot: Snapshot) -> dict[bytes, Version]:
+        listed = await self.git("ls-tree", "-r", "-z", snapshot.tree)
+        entries = (field.partition(b"\t") for field in listed.fields)
+        return {path: Version(*facts.decode().split()[::2]) for facts, _, path in entries}
+
     async def edits(self, before: Snapshot, after: Snapshot) -> Edits:
         if before.tree == after.tree:
             return {}

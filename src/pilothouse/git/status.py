@@ -1,16 +1,17 @@
 """The state of a user's worktree: what differs from its last commit, and what is under way."""
 
-from collections.abc import Collection, Iterator
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git.command import shown
 from pilothouse.git.diffs import Version
 from pilothouse.git.repository import Repository
-from pilothouse.text import one_safe_line
 
-_NAMED = 5
-_MOST_IN_DETAILS = 1000
+ABSENT, GITLINK = b"000000", b"160000"
+_FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10, b"?": 1}
 _UNDER_WAY = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -19,6 +20,40 @@ _UNDER_WAY = {
     "REVERT_HEAD": "revert",
     "sequencer": "cherry-pick or revert",
 }
+
+
+class Change(NamedTuple):
+    """A line of `git status --porcelain=v2`. Another repository's path ends with a slash."""
+
+    facts: tuple[bytes, ...]
+    path: bytes
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(b" ".join((*self.facts, self.path))).hexdigest()
+
+    @property
+    def mode(self) -> bytes | None:
+        """Give that of a tracked file, as it is in the folder."""
+        return None if self.facts[0] == b"?" else self.facts[5 + (self.facts[0] == b"u")]
+
+    @property
+    def staged(self) -> bytes | None:
+        """Give a line for `git update-index --index-info`."""
+        if self.facts[0] != b"1" or self.facts[1].startswith(b"."):
+            return None
+        return b"%s %s\t%s" % (self.facts[4], self.facts[7], self.path)
+
+    def content(self, root: Path) -> str:
+        """Give a digest of what the folder has there."""
+        file = root / os.fsdecode(self.path)
+        with suppress(OSError):
+            if file.is_symlink():
+                return hashlib.sha256(os.fsencode(file.readlink())).hexdigest()
+            if file.is_file():
+                with file.open("rb") as opened:
+                    return hashlib.file_digest(opened, "sha256").hexdigest()
+        return ""
 
 
 class Pending(NamedTuple):
@@ -33,26 +68,38 @@ class Pending(NamedTuple):
     is_unmerged: bool = False
 
 
-async def pending(repository: Repository, folder: str = "") -> dict[bytes, Pending]:
+async def changes_in(repository: Repository, folder: str = "") -> list[Change]:
     options = "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty"
-    listed = await repository.git("status", *options, "--", folder or ".")
+    lines = (await repository.git("status", *options, "--", folder or ".")).fields
+    split = (line.split(b" ", n) for line in lines if (n := _FIELDS_BEFORE_PATH.get(line[:1])))
+    return [Change(tuple(facts), path) for *facts, path in split]
+
+
+async def pending(repository: Repository, folder: str = "") -> dict[bytes, Pending]:
+    """Give the changes by file. After `git rm --cached`, one file has two."""
     found = dict[bytes, Pending]()
-    for line in listed.fields:
-        if line.startswith(b"1"):
-            _, (staged, unstaged), _, mode, _, mode_now, blob, _, path = line.split(b" ", 8)
+    for change in await changes_in(repository, folder):
+        (kind, *facts), path = change
+        if kind == b"1":
+            (staged, unstaged), _, mode, _, _, blob, _ = facts
             found[path] = Pending(
-                committed=Version(mode.decode(), blob.decode()) if int(mode) else None,
-                exists=bool(int(mode_now)),
+                committed=Version(mode.decode(), blob.decode()) if mode != ABSENT else None,
+                exists=change.mode != ABSENT,
                 is_staged=staged not in b".",
                 has_third_version=staged not in b".D" and unstaged not in b".",
             )
-        elif line.startswith(b"u"):
-            fields = line.split(b" ", 10)
-            found[fields[10]] = Pending(exists=bool(int(fields[6])), is_unmerged=True)
-        elif line.startswith(b"?") and not line.endswith(b"/"):  # That is another repository.
-            known = found.get(line[2:], Pending())
-            found[line[2:]] = known._replace(exists=True, is_tracked=False)
+        elif kind == b"u":
+            found[path] = Pending(exists=change.mode != ABSENT, is_unmerged=True)
+        elif not path.endswith(b"/"):
+            found[path] = found.get(path, Pending())._replace(exists=True, is_tracked=False)
     return found
+
+
+async def gitlinks_in(repository: Repository) -> dict[str, str]:
+    """Give each submodule's commit by its path, without `.gitmodules`, which a turn can write."""
+    entries = (await repository.ask("ls-files", "-z", "--stage")).fields
+    split = (os.fsdecode(each).split("\t", 1) for each in entries if each.startswith(GITLINK))
+    return {path: facts.split()[1] for facts, path in split}
 
 
 def under_way(repository: Repository) -> str | None:
@@ -64,27 +111,3 @@ def require_nothing_under_way(repository: Repository) -> None:
     if what := under_way(repository):
         words = f"A {what} is in progress in {repository.root}. Finish or abort it first."
         raise RefusedError(Reason.GIT_BUSY, words)
-
-
-def folders_of(path: bytes) -> Iterator[bytes]:
-    while path := path.rpartition(b"/")[0]:
-        yield path
-
-
-def clashing(paths: Collection[bytes], others: Collection[bytes]) -> list[bytes]:
-    """Give the paths that are among the others, or that hold or lie in one of them."""
-    exact = set(others)
-    taken = exact.union(*map(folders_of, others))
-    return [path for path in paths if path in taken or not exact.isdisjoint(folders_of(path))]
-
-
-def in_words(paths: Collection[bytes]) -> str:
-    names = [one_safe_line(shown(path)) for path in sorted(paths)[:_NAMED]]
-    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
-    return ", ".join(names) + more
-
-
-def refusal(reason: Reason, words: str, paths: Collection[bytes]) -> RefusedError:
-    """`words` has `{files}` where they are named."""
-    details = {"paths": list(map(shown, sorted(paths)[:_MOST_IN_DETAILS]))}
-    return RefusedError(reason, words.replace("{files}", in_words(paths)), details)

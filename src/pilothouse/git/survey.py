@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.git.paths import lying_in
 from pilothouse.protocol.changes import LARGEST_FILE, Omission
 from pilothouse.protocol.shape import MIB
 
@@ -27,7 +28,7 @@ class Survey:
 def survey(root: Path, paths: Iterable[bytes], secrets: Sequence[Path]) -> Survey:
     """`paths` may have changed. One that ends with a slash is another repository."""
     top, found = os.fsencode(root) + b"/", Survey()
-    hidden = tuple(os.fsencode(each) + b"/" for each in secrets)
+    is_secret = lying_in(secrets, root)
 
     @cache
     def is_behind_link(folder: bytes) -> bool:
@@ -36,7 +37,7 @@ def survey(root: Path, paths: Iterable[bytes], secrets: Sequence[Path]) -> Surve
     for path in paths:
         if path.endswith(b"/"):
             found.left_out[path[:-1]] = "repository"
-        elif (top + path + b"/").startswith(hidden) or is_behind_link(_parent(path)):
+        elif is_secret(path) or is_behind_link(_parent(path)):
             found.to_drop.append(path)
         elif isinstance(verdict := _size_of(top + path), int):
             found.to_read.append(path)

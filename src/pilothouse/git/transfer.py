@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pilothouse.git.command import GitError
+from pilothouse.git.paths import named
 from pilothouse.git.repository import Repository
 from pilothouse.git.stashing import Stasher
-from pilothouse.git.status import under_way
+from pilothouse.git.status import GITLINK, changes_in, under_way
 from pilothouse.git.survey import Survey, survey
-from pilothouse.git.worktrees.note import BRANCH_PREFIX, GITLINK, Note, changes_in, note_of
-from pilothouse.git.worktrees.setup import named
+from pilothouse.git.worktrees.note import BRANCH_PREFIX, Note, note_of
 from pilothouse.protocol.changes import LARGEST_FILE
 from pilothouse.protocol.moves import NEWEST_COMMITS, Code
 from pilothouse.protocol.shape import MIB

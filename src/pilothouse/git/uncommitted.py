@@ -1,10 +1,8 @@
 """What a folder has that its last commit lacks, staged or not, with new files."""
 
 import asyncio
-import shutil
-import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +19,6 @@ class Uncommitted:
     repository: Repository
     base: str
     left_out: dict[bytes, Omission]
-    variables: dict[str, str]
 
     async def files(self) -> list[Counted]:
         return diffs.counted_in(
@@ -34,7 +31,7 @@ class Uncommitted:
     async def _diff(self, *arguments: str | bytes) -> Result:
         as_binary = f"core.bigFileThreshold={LARGEST_FILE}"  # A patch is held in memory.
         asked = "-c", as_binary, "diff", self.base, "--no-relative", *arguments
-        return await self.repository.git(*asked, variables=self.variables)
+        return await self.repository.git(*asked)
 
 
 @asynccontextmanager
@@ -48,18 +45,8 @@ async def looking_at(repository: Repository, secrets: Sequence[Path]) -> AsyncIt
         await repository.commit_of("HEAD")
         or (await repository.ask("hash-object", "-t", "tree", "--stdin")).text
     )
-    with tempfile.TemporaryDirectory(prefix="pilothouse-") as scratch:
-        with suppress(FileNotFoundError):  # Its time tells Git which entries to trust.
-            await asyncio.to_thread(shutil.copy2, repository.git_dir / "index", scratch)
-        variables = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+    async with repository.with_scratch_index(copied=True) as scratch:
         if new.to_read:
             adding = "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"
-            await repository.git(
-                "-c",
-                "core.splitIndex=false",
-                *adding,
-                stdin=joined(new.to_read),
-                variables=variables,
-                check=False,
-            )
-        yield Uncommitted(repository, base, new.left_out, variables)
+            await scratch.git(*adding, stdin=joined(new.to_read), check=False)
+        yield Uncommitted(scratch, base, new.left_out)

@@ -30,3 +30,7 @@ def require_chats_folder(chat: Binding) -> str:
     if chat.in_worktree:
         fix = "This chat's worktree is gone. To go on, move the chat to another folder"
     return require_folder(chat.cwd, f"{fix}, in the page or with {move}. It keeps its turns.")
+
+
+def overlap(one: str | Path, other: str | Path) -> bool:
+    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git.worktrees import making
@@ -28,8 +27,7 @@ async def folder_for(
         plan.claim()
         notices = None
         try:
-            secrets = list(map(Path, rules.secrets()))
-            notices = await plan.make(secrets, with_changes=wanted.with_changes)
+            notices = await plan.make(rules.secrets(), with_changes=wanted.with_changes)
             yield str(plan.cwd), [" ".join([plan.in_words, *notices])]
         except BaseException as error:
             if notices is None or isinstance(error, Exception):  # Else it may have been stored.

@@ -79,7 +79,7 @@ class Rules:
             sandbox=allowed.sandbox,
             approval=allowed.approval_policy,
             is_approval_explicit=bool(is_explicit),
-            hidden=self.secrets(),
+            hidden=list(map(str, self.secrets())),
             may_write_temporary=not self._guarded() & temporary,
         )
 
@@ -106,13 +106,13 @@ class Rules:
         named = self.config.path
         return _holders_of([self.state.path, named, named.resolve(), *self.homes])
 
-    def secrets(self) -> list[str]:
+    def secrets(self) -> list[Path]:
         """A node and a gateway may share a machine, so the usual state folder counts as well."""
         tls = self.config.gateway.tls
         paths = [*self.state.private(), *StateFolder.usual().private(), self.config.path]
         paths += [home / "auth.json" for home in self.homes]
         paths += [Path(tls.key_path).expanduser()] if tls.key_path else []
-        return sorted({str(path.resolve()) for path in paths if path.exists()})
+        return sorted({path.resolve() for path in paths if path.exists()})
 
 
 def _holders_of(paths: Iterable[Path]) -> set[tuple[int, int]]:

@@ -131,7 +131,7 @@ class WorktreeKeeper:
         origin = Path(made.note.origin or made.main.root)
         removed = RemovedWorktree(ok=True)
         if holds or not await is_still_in_origin(work, origin):
-            removed = await keep(made, work, list(map(Path, rules.secrets())))
+            removed = await keep(made, work, rules.secrets())
         if not await made.delete(rules.state.worktrees):
             removed.notices.append(f"Its branch {made.branch} is in use elsewhere, so that stays.")
         return removed

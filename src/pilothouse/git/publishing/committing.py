@@ -8,8 +8,8 @@ from os import fsdecode
 from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import status
 from pilothouse.git.command import joined
+from pilothouse.git.paths import clashing, refusal
 from pilothouse.git.publishing.programs import run_as_user
 from pilothouse.git.repository import Repository
 from pilothouse.git.status import Pending
@@ -32,11 +32,11 @@ async def require_safe(
         sought = dict.fromkeys(staged, its_own) | dict.fromkeys(unmerged, _MARKER)
         if marked := await asyncio.to_thread(_with_markers, repository.root, sought):
             words = "There are still conflict markers in {files}. Have them resolved first."
-            raise status.refusal(Reason.MERGE_CONFLICT, words, marked)
+            raise refusal(Reason.MERGE_CONFLICT, words, marked)
         return
     if unmerged:
         words = "Git has unresolved conflicts in {files}. Resolve and stage them first."
-        raise status.refusal(Reason.GIT_BUSY, words, unmerged)
+        raise refusal(Reason.GIT_BUSY, words, unmerged)
 
     def would_be_lost(path: bytes) -> bool:
         file = files[path]
@@ -44,12 +44,12 @@ async def require_safe(
         is_kept = is_removal and (repository.root / fsdecode(path)).is_file()
         return file.has_third_version or is_kept or path not in chosen
 
-    if lost := list(filter(would_be_lost, status.clashing(staged, chosen))):
+    if lost := list(filter(would_be_lost, clashing(staged, chosen))):
         words = (
             "You have staged another version of {files}, which this commit would lose. "
             "Commit or unstage that first, or leave it out."
         )
-        raise status.refusal(Reason.CHANGES_IN_THE_WAY, words, lost)
+        raise refusal(Reason.CHANGES_IN_THE_WAY, words, lost)
 
 
 async def commit(

@@ -10,6 +10,7 @@ from typing import Self
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import diffs, status
 from pilothouse.git.command import GitError, Result
+from pilothouse.git.paths import clashing, folders_of, refusal
 from pilothouse.git.repository import Repository, require
 from pilothouse.git.worktrees.made import base_of
 
@@ -60,7 +61,7 @@ class Branches:
                     f"This chat's commits conflict with {self.base}, in {{files}}. "
                     "Nothing was changed. The chat can be asked to resolve that."
                 )
-                raise status.refusal(Reason.MERGE_CONFLICT, words, conflicts)
+                raise refusal(Reason.MERGE_CONFLICT, words, conflicts)
             message = f"Merge branch '{self.name}' into {self.base}"
             parents = "-p", self.base_tip, "-p", self.tip
             result = (await self.repository.ask("commit-tree", tree, *parents, "-m", message)).text
@@ -141,29 +142,29 @@ async def _require_room(checkout: Repository, old: str, new: str, *, may_be_stag
     listing = "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
     ignored = [path.rstrip(b"/") for path in (await checkout.ask(*listing)).fields]
     in_the_way = {
-        *status.clashing(files, edits),
+        *clashing(files, edits),
         *(path for path, file in files.items() if file.is_staged and not may_be_staged),
-        *await asyncio.to_thread(_taken, checkout, status.clashing(edits, ignored), edits),
+        *await asyncio.to_thread(_taken, checkout, clashing(edits, ignored), edits),
     }
     if in_the_way:
         words = (
             f"Your changes to {{files}} in {checkout.root} are in the way. Nothing was changed. "
             "Commit, stash or move them first."
         )
-        raise status.refusal(Reason.CHANGES_IN_THE_WAY, words, in_the_way)
+        raise refusal(Reason.CHANGES_IN_THE_WAY, words, in_the_way)
     if filtered := await checkout.needing_filters(new, list(edits)):
         words = (
             "Git needs one of your filters to write {files}, and a merge here runs no program. "
             "Nothing was changed. Merge in a terminal."
         )
-        raise status.refusal(Reason.GIT_FAILED, words, filtered)
+        raise refusal(Reason.GIT_FAILED, words, filtered)
 
 
 def _taken(checkout: Repository, paths: list[bytes], edits: diffs.Edits) -> list[bytes]:
     """Give the new files whose place something has, or whose folder's place a file has."""
 
     def is_taken(path: bytes) -> bool:
-        place, *folders = (checkout.root / os.fsdecode(p) for p in (path, *status.folders_of(path)))
+        place, *folders = (checkout.root / os.fsdecode(p) for p in (path, *folders_of(path)))
         return os.path.lexists(place) or any(f.is_symlink() or f.is_file() for f in folders)
 
     return [path for path in paths if not edits[path].old and is_taken(path)]

@@ -3,27 +3,20 @@
 import asyncio
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pilothouse.git import command, repository
-from pilothouse.git.command import GitError, joined, shown
+from pilothouse.git.command import GitError, joined
+from pilothouse.git.paths import named
 from pilothouse.git.repository import Repository
+from pilothouse.git.status import ABSENT, GITLINK, changes_in, gitlinks_in
 from pilothouse.git.worktrees.copying import Copier, delete, share_objects
-from pilothouse.git.worktrees.note import GITLINK, Note, changes_in, gitlinks_in, times_of
-from pilothouse.text import one_safe_line
+from pilothouse.git.worktrees.note import Note, times_of
 
 _LIST = ".worktreeinclude"
-_ABSENT = b"000000"
-_MOST_NAMED = 5
-
-
-def named(paths: Iterable[Path], root: Path) -> str:
-    names = [one_safe_line(shown(os.fsencode(path.relative_to(root)))) for path in paths]
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 class Setup:
@@ -81,8 +74,8 @@ class Setup:
             return
         if staged := [line for each in changes if (line := each.staged)]:
             await target.git("update-index", "-z", "--index-info", stdin=joined(staged))
-        await asyncio.to_thread(delete, target.root, [c.path for c in changes if c.mode == _ABSENT])
-        files = [each.path for each in changes if each.mode not in (_ABSENT, GITLINK)]
+        await asyncio.to_thread(delete, target.root, [c.path for c in changes if c.mode == ABSENT])
+        files = [each.path for each in changes if each.mode not in (ABSENT, GITLINK)]
         await asyncio.to_thread(self._copier.copy, source.root, target.root, files)
 
     async def _bring_listed(self, source: Repository, target: Repository) -> list[Path]:

@@ -12,20 +12,13 @@ from pathlib import Path
 
 from pilothouse.git import command, repository
 from pilothouse.git.command import GitError
+from pilothouse.git.paths import named
 from pilothouse.git.repository import Repository
 from pilothouse.git.stashing import Stasher
+from pilothouse.git.status import GITLINK, Change, changes_in, gitlinks_in
 from pilothouse.git.survey import survey
 from pilothouse.git.worktrees.made import Made, base_of
-from pilothouse.git.worktrees.note import (
-    BRANCH_PREFIX,
-    GITLINK,
-    Change,
-    Note,
-    changes_in,
-    gitlinks_in,
-    note_of,
-)
-from pilothouse.git.worktrees.setup import named
+from pilothouse.git.worktrees.note import BRANCH_PREFIX, Note, note_of
 from pilothouse.protocol.worktrees import RemovedWorktree, WorktreeState
 
 

@@ -14,6 +14,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.git.snapshots import Snapshot, SnapshotStore
 from pilothouse.protocol.chat import now_ms
 from pilothouse.runner.files.stores import Stores
+from pilothouse.runner.folders import overlap
 from pilothouse.runner.policy import Rules
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.edits import EditLog, Record
@@ -48,7 +49,7 @@ class Recorder:
     @property
     def secrets(self) -> list[Path]:
         """A repository may hold them, as one of dotfiles does."""
-        return list(map(Path, self._rules().secrets()))
+        return self._rules().secrets()
 
     async def recover(self) -> None:
         self._open = await self.log.still_open()
@@ -88,15 +89,13 @@ class Recorder:
             yield store
 
     async def open(self, key: str, record: Record, store: SnapshotStore, *, afresh: bool) -> None:
-        if self._rules().guards(
-            record.folder
-        ):  # It may be a whole home folder, under Git for its dotfiles.
+        if self._rules().guards(record.folder):  # It may be a home folder with dotfiles in Git.
             raise RefusedError(
                 Reason.NO_SNAPSHOT, "Its folder holds Pilothouse's or Codex's own settings."
             )
         if store.may_lack_objects:
             await self.stores.pack(record.folder, store)
-        others = [each for each in self._open.values() if _overlap(each.folder, record.folder)]
+        others = [each for each in self._open.values() if overlap(each.folder, record.folder)]
         snapshot = await store.take(self.secrets, afresh=afresh and not others)
         record.open_tree, record.left_out = snapshot
         await self.log.put(key, record)
@@ -145,7 +144,7 @@ class Recorder:
                     if (
                         (was_used or home.as_known(summary).activity == "running")
                         and summary.cwd
-                        and _overlap(summary.cwd, record.folder)
+                        and overlap(summary.cwd, record.folder)
                         and not self._bindings.runs_on(home.id, summary.id)
                     ):
                         yield _A_TERMINAL
@@ -168,7 +167,3 @@ class Recorder:
             if record.open_tree or not is_no_repository:
                 with suppress(RefusedError):  # The disk is full.
                     await self.log.put(key, replace(record, open_tree=None, failure=str(error)))
-
-
-def _overlap(one: str, other: str) -> bool:
-    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)

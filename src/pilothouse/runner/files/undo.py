@@ -10,6 +10,7 @@ from pilothouse.errors import Reason
 from pilothouse.git import diffs, restoring
 from pilothouse.git.command import shown
 from pilothouse.git.diffs import Edits
+from pilothouse.git.paths import in_words
 from pilothouse.git.snapshots import SnapshotStore
 from pilothouse.handlers import handler
 from pilothouse.protocol.changes import Restored
@@ -25,8 +26,6 @@ from pilothouse.runner.runs import Runs
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.store.host.edits import Record
 from pilothouse.tasks import Tasks
-
-_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -63,11 +62,11 @@ class Undoer:
                     spared = await restoring.carry_out(store, edits)
                 finally:
                     await recorder.close(key, record, store)
-            paths = sorted(map(shown, edits.keys() - spared))
-            words = f"Restored {_in_words(paths)}. Codex does not know that, unless you tell it."
+            paths = edits.keys() - spared
+            words = f"Restored {in_words(paths)}. Codex does not know that, unless you tell it."
             await self.bindings.update(key, ChatUsed(), notice(words))
-        kept = f"Kept {_in_words(sorted(map(shown, spared)))}, which Git ignored before that turn."
-        return Restored(True, paths, record.run_id, [kept] * bool(spared))
+        kept = f"Kept {in_words(spared)}, which Git ignored before that turn."
+        return Restored(True, sorted(map(shown, paths)), record.run_id, [kept] * bool(spared))
 
 
 async def _only(store: SnapshotStore, series: list[Edits], paths: Sequence[str]) -> list[Edits]:
@@ -82,7 +81,3 @@ async def _only(store: SnapshotStore, series: list[Edits], paths: Sequence[str])
         if chosen.intersection(file.paths):
             chosen.update(file.paths)
     return [{path: edit for path, edit in edits.items() if path in chosen} for edits in series]
-
-
-def _in_words(paths: Sequence[str]) -> str:
-    return ", ".join(paths) if len(paths) <= _NAMED else f"{len(paths):,} files"

@@ -115,9 +115,7 @@ class Receiver:
         async with self.bindings.lock(str(plan.root.resolve()) if plan else effects.copy_id):
             if plan and code:
                 plan.claim()
-                made = await plan.make_of_moved(
-                    list(map(Path, rules.secrets())), tip, code.branches
-                )
+                made = await plan.make_of_moved(rules.secrets(), tip, code.branches)
                 cwd, notices = _inside(plan.root, code.prefix), [" ".join([plan.in_words, *made])]
             try:
                 await self.homes.default.driver.histories.unpack(

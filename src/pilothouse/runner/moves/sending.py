@@ -110,7 +110,7 @@ class Sender:
 
     @property
     def _secrets(self) -> list[Path]:
-        return list(map(Path, self.rules().secrets()))
+        return self.rules().secrets()
 
 
 async def _leaving(home: Home, base: Source, cwd: str) -> Departure:

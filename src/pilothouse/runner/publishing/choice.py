@@ -5,9 +5,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git import status
 from pilothouse.git.command import shown
 from pilothouse.git.diffs import Edit, Edits, Version
+from pilothouse.git.paths import folders_of
 from pilothouse.git.status import Pending
 from pilothouse.protocol.changes import FileStatus
 from pilothouse.protocol.publishing import Committable
@@ -54,7 +54,7 @@ def chosen(among: Sequence[Candidate], names: Sequence[str] | None) -> list[Cand
     if names is None:
         return [each for each in among if each.file.by_chat]
     known = [
-        {".", *(shown(name) for path in each.paths for name in (path, *status.folders_of(path)))}
+        {".", *(shown(name) for path in each.paths for name in (path, *folders_of(path)))}
         for each in among
     ]
     if unknown := set(names).difference(*known):

@@ -12,6 +12,7 @@ from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import repository, status
 from pilothouse.git.command import shown
 from pilothouse.git.diffs import Version
+from pilothouse.git.paths import in_words, lying_in, refusal
 from pilothouse.git.publishing import committing, merging, pushing
 from pilothouse.git.repository import Repository
 from pilothouse.git.status import Pending
@@ -26,10 +27,10 @@ from pilothouse.protocol.methods.changes import ListChanges
 from pilothouse.protocol.methods.operations import Send
 from pilothouse.runner.files.review import Reviewer
 from pilothouse.runner.files.stores import edits_of
-from pilothouse.runner.folders import require_chats_folder
+from pilothouse.runner.folders import overlap, require_chats_folder
 from pilothouse.runner.jobs import Jobs
 from pilothouse.runner.publishing import choice
-from pilothouse.runner.publishing.trust import Trust, overlap
+from pilothouse.runner.publishing.trust import Trust
 from pilothouse.runner.runs import Runs
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.text import one_line, one_safe_line
@@ -97,7 +98,7 @@ class Publisher:
                 key, f"Committed {made[:8]}: {one_line(message.splitlines()[0])[:200]}"
             )
             mixed = [each.paths[-1] for each in taken if each.file.also_by_others]
-            words = f"It may also have edits that are not this chat's, in {status.in_words(mixed)}."
+            words = f"It may also have edits that are not this chat's, in {in_words(mixed)}."
             notices = work.notices + [words] * bool(mixed and not concludes_merge)
             return shapes.Committed(made, await found.branch(), notices)
 
@@ -114,7 +115,7 @@ class Publisher:
         async def merge(found: Repository) -> shapes.Merged:
             branches = await merging.Branches.of(found)
             base, left = branches.base, await self._require_committed(key, found)
-            notices = [f"The worktree still has uncommitted changes to {status.in_words(left)}."]
+            notices = [f"The worktree still has uncommitted changes to {in_words(left)}."]
             notices *= bool(left)
             if not await branches.ahead():
                 notices.append(f"{base} had all of this chat's commits already.")
@@ -216,15 +217,14 @@ class Publisher:
             words = (
                 "This chat's changes to {files} are not committed. Commit or restore them first."
             )
-            raise status.refusal(Reason.WORKTREE_HAS_WORK, words, own)
+            raise refusal(Reason.WORKTREE_HAS_WORK, words, own)
         return list(work.files)
 
     async def _work(self, key: str, found: Repository) -> _Work:
         chat, recorder = self.bindings.get(key), self.reviewer.recorder
-        secrets = tuple(os.fsencode(each) + b"/" for each in recorder.secrets)
+        is_secret = lying_in(recorder.secrets, found.root)
         listed = await status.pending(found, "" if chat.in_worktree else found.prefix)
-        top = os.fsencode(found.root) + b"/"
-        files = {p: file for p, file in listed.items() if not (top + p + b"/").startswith(secrets)}
+        files = {path: file for path, file in listed.items() if not is_secret(path)}
         series = [edits_of(each) for each in await recorder.records(key) if each.folder == chat.cwd]
         renames, notices, now = dict[str, str](), list[str](), dict[bytes, Version]()
         with suppress(RefusedError):  # With no snapshots, files can still be chosen by name.
@@ -232,11 +232,7 @@ class Publisher:
             renames = {each.path: each.old_path for each in changes.files if each.old_path}
             notices = changes.caveats
             async with recorder.locked(chat.cwd) as store:
-                tree, _ = await store.take(recorder.secrets, afresh=False)
-                for entry in (await store.git("ls-tree", "-r", "-z", tree)).fields:
-                    facts, _, path = entry.partition(b"\t")
-                    if path in files:
-                        now[path] = Version(*facts.decode().split()[::2])
+                now = await store.versions(await store.take(recorder.secrets, afresh=False))
         return _Work(files, list(choice.candidates(files, series, now, renames)), notices)
 
     def _others_in(self, found: Repository, key: str) -> list[str]:

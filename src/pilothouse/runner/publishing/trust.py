@@ -16,6 +16,7 @@ from pilothouse.git.publishing import programs
 from pilothouse.git.publishing.programs import Action, Program
 from pilothouse.git.repository import Repository
 from pilothouse.protocol.publishing import ChangedProgram, Programs
+from pilothouse.runner.folders import overlap
 from pilothouse.runner.policy import Rules
 from pilothouse.store.host.trust import TrustLog
 
@@ -72,14 +73,14 @@ class Trust:
         """Its common folder counts as exposed from now on, whichever worktree a turn runs in."""
         places = _name(found.root), _name(found.common_dir)
         if not any(overlap(folder, place) for folder in exposed for place in places):
-            listed = await programs.inventory(found, None, self._secrets)
+            listed = await programs.inventory(found, None, self._rules().secrets())
             await self._log.add(places[1], [each.digest for each in listed.programs], places[1:])
 
     async def _review(
         self, found: Repository, action: Action, is_in_use: bool
     ) -> tuple[Programs, list[Program]]:
         await self.before_turn(str(found.folder))  # The chat may have had none yet.
-        listed = await programs.inventory(found, action, self._secrets)
+        listed = await programs.inventory(found, action, self._rules().secrets())
         trusted = await self._log.trusted(_name(found.common_dir))
         changed = [each for each in listed.programs if each.digest not in trusted]
         changed += [_TOO_MANY] * (not listed.is_whole)
@@ -90,14 +91,6 @@ class Trust:
             for at, each in enumerate(changed)
         ]
         return Programs(listed.hooks, texts, digest if changed else None), changed
-
-    @property
-    def _secrets(self) -> list[Path]:
-        return list(map(Path, self._rules().secrets()))
-
-
-def overlap(one: str | Path, other: str | Path) -> bool:
-    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
 
 
 def _name(path: Path) -> str:
