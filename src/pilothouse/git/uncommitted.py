@@ -9,6 +9,7 @@ from pathlib import Path
 from pilothouse.git import diffs
 from pilothouse.git.command import Result, joined
 from pilothouse.git.diffs import Counted
+from pilothouse.git.paths import lying_in
 from pilothouse.git.repository import Repository
 from pilothouse.git.survey import survey
 from pilothouse.protocol.changes import LARGEST_FILE, Omission
@@ -19,11 +20,13 @@ class Uncommitted:
     repository: Repository
     base: str
     left_out: dict[bytes, Omission]
+    secrets: Sequence[Path]
 
     async def files(self) -> list[Counted]:
-        return diffs.counted_in(
-            (await self._diff(*diffs.COUNTED, "--", self.repository.prefix or ".")).fields
-        )
+        found = await self._diff(*diffs.COUNTED, "--", self.repository.prefix or ".")
+        is_secret = lying_in(self.secrets, self.repository.root)  # Git may track one.
+        files = diffs.counted_in(found.fields)
+        return [file for file in files if not any(map(is_secret, file.paths))]
 
     async def patch(self, file: Counted) -> bytes:
         return (await self._diff(*diffs.PATCH, "--submodule=short", "--", *file.paths)).out
@@ -49,4 +52,4 @@ async def looking_at(repository: Repository, secrets: Sequence[Path]) -> AsyncIt
         if new.to_read:
             adding = "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"
             await scratch.git(*adding, stdin=joined(new.to_read), check=False)
-        yield Uncommitted(scratch, base, new.left_out)
+        yield Uncommitted(scratch, base, new.left_out, secrets)
