@@ -231,8 +231,9 @@ class Publisher:
             changes = await self.reviewer.changes(ListChanges(chat_key=key))
             renames = {each.path: each.old_path for each in changes.files if each.old_path}
             notices = changes.caveats
-            async with recorder.locked(chat.cwd) as store:
-                now = await store.versions(await store.take(recorder.secrets, afresh=False))
+            if any(series):  # Else the folder may be one that must have no snapshot.
+                async with recorder.locked(chat.cwd) as store:
+                    now = await store.versions(await store.take(recorder.secrets, afresh=False))
         return _Work(files, list(choice.candidates(files, series, now, renames)), notices)
 
     def _others_in(self, found: Repository, key: str) -> list[str]:
