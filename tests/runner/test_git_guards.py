@@ -1,13 +1,18 @@
 """What must hold of Git's work whatever the folder, the version of Git, or the other chats."""
 
+import os
+import shutil
+
 import pytest
 
-from pilothouse.protocol.methods import changes
+from pilothouse.protocol.methods import changes, publishing
 from pilothouse.protocol.methods.operations import Create
+from pilothouse.protocol.methods.worktrees import InspectWorktrees
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
 from tests.runner.test_changes import turn
-from tests.runner.test_publishing import commit
+from tests.runner.test_publishing import commit, script
+from tests.runner.test_worktrees import start
 
 pytestmark = pytest.mark.process
 
@@ -35,3 +40,25 @@ async def test_a_commit_takes_no_snapshot_of_a_home_folder(host, project):
     await turn(host, key, home, "echo two > .profile")
     await commit(host, key, ".profile")
     assert not list(host.state.snapshots.glob("*"))
+
+
+async def test_a_git_that_ignores_our_settings_is_not_run_on_a_turns_folder(
+    host, key, repo, tmp_path, monkeypatch
+):
+    _, tree, _ = await start(host, repo)
+    old = '[ "$1" != version ] || exec echo git version 2.30.2; unset GIT_CONFIG_COUNT'
+    script(tools := Repo(tmp_path / "tools"), "git", f'{old}; exec {shutil.which("git")} "$@"')
+    monkeypatch.setenv("PATH", f"{tools.path}{os.pathsep}{os.environ['PATH']}")
+    for _ in range(2):
+        await turn(host, key, repo, f"git config core.fsmonitor 'touch {tmp_path}/sprung'")
+    for asked in (
+        changes.ListChanges(chat_key=key),
+        changes.ListUncommitted(**SOURCE),
+        publishing.PreviewCommit(chat_key=key),
+    ):
+        with refused("GIT_FAILED", "needs Git 2.32"):
+            await host.perform(asked)
+    with refused("WORKTREE_FAILED", "needs Git 2.32"):
+        await start(host, repo)
+    assert "needs Git 2.32" in (await host.perform(InspectWorktrees()))[0].problem
+    assert (tree.path.exists(), (tmp_path / "sprung").exists()) == (True, False)

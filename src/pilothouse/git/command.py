@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -24,6 +25,7 @@ _ALWAYS = {
     "LANGUAGE": "en",  # Only Git's words tell its failures apart.
     "GIT_TERMINAL_PROMPT": "0",
 }
+_versions: dict[str, tuple[int, ...]] = {}
 
 
 class GitError(RefusedError):
@@ -90,6 +92,15 @@ async def run(
     if check and result.status:
         raise GitError(f"Git failed: {result.cause}")
     return result
+
+
+async def require_version(major: int, minor: int, what: str) -> None:
+    """One that is too old is asked again, so that an upgrade needs no restart."""
+    if _versions.get(program := _program(), ()) < (major, minor):
+        said = await run(Path(program).parent, ["version"], settings={}, variables={})
+        _versions[program] = tuple(map(int, re.findall(r"\d+", said.text)[:2]))
+    if _versions[program] < (major, minor):
+        raise GitError(f"{what} needs Git {major}.{minor} or later. Upgrade Git.")
 
 
 def joined(paths: Sequence[bytes]) -> bytes:

@@ -167,6 +167,13 @@ class Repository:
 
 
 async def find(cwd: str | Path) -> Repository | None:
+    if found := await locate(cwd):  # An older Git ignores the settings that turn programs off.
+        await command.require_version(2, 32, "That")
+    return found
+
+
+async def locate(cwd: str | Path) -> Repository | None:
+    """Any Git will do, for a caller that only looks up commits and remotes."""
     if not await asyncio.to_thread(_may_be_in_one, folder := Path(cwd)):
         return None
     places = "--show-toplevel", "--absolute-git-dir", "--git-common-dir"
@@ -192,12 +199,13 @@ async def find(cwd: str | Path) -> Repository | None:
 async def require(cwd: str | Path, reason: Reason = Reason.NOT_A_REPOSITORY) -> Repository:
     if repository := await find(cwd):
         return repository
-    raise RefusedError(reason, f"That needs a Git repository, and {cwd} is not in one.")
+    raise _in_none(cwd, reason)
 
 
 async def require_reviewable(cwd: str, revision: str | None) -> None:
     """Codex would spend a turn on finding out."""
-    repository = await require(cwd, Reason.BAD_PARAMS)
+    if not (repository := await locate(cwd)):
+        raise _in_none(cwd, Reason.BAD_PARAMS)
     if revision and not await repository.commit_of(revision):
         words = f"Git knows no branch or commit {one_line(revision)[:80]!r} here. Check its name."
         raise RefusedError(Reason.BAD_PARAMS, words)
@@ -232,6 +240,10 @@ def _may_be_in_one(folder: Path) -> bool:
     """It is much cheaper than to start Git."""
     folder = folder.resolve()
     return any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))
+
+
+def _in_none(cwd: str | Path, reason: Reason) -> RefusedError:
+    return RefusedError(reason, f"That needs a Git repository, and {cwd} is not in one.")
 
 
 def _unusable(result: Result) -> GitError:

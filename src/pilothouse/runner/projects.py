@@ -59,7 +59,7 @@ class Projects:
         try:
             async with self._slots:
                 with suppress(RefusedError):  # Without Git, every project is a folder.
-                    found = await repository.find(folder)
+                    found = await repository.locate(folder)
                     self._by_folder[folder] = await found.project() if found else None
         finally:
             del self._asking[folder]

@@ -9,12 +9,11 @@ from typing import Self
 
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import diffs, status
-from pilothouse.git.command import GitError, Result
+from pilothouse.git.command import GitError, Result, require_version
 from pilothouse.git.paths import clashing, folders_of, refusal
 from pilothouse.git.repository import Repository, require
 from pilothouse.git.worktrees.made import base_of
 
-_OLDEST_GIT = 2, 38
 _BEGUN_BY_US = "refs/worktree/pilothouse/merging"
 _CAREFULLY = "--quiet", "--strategy=ort", "--no-autostash", "--no-overwrite-ignore"
 
@@ -31,9 +30,7 @@ class Branches:
 
     @classmethod
     async def of(cls, repository: Repository) -> Self:
-        version = re.findall(r"\d+", (await repository.ask("version")).text)
-        if tuple(map(int, version[:2])) < _OLDEST_GIT:
-            raise GitError("A merge needs Git 2.38 or later. Upgrade Git, or merge in a terminal.")
+        await require_version(2, 38, "A merge")
         if status.under_way(repository) != "merge":
             status.require_nothing_under_way(repository)
         name, base = await repository.branch(), await base_of(repository)

@@ -88,8 +88,6 @@ async def plan(cwd: str, path: str | None, usual_parent: Path, commit: str | Non
     with _as_failure():
         origin = await repository.require(cwd, Reason.WORKTREE_FAILED)
         commit = commit or await origin.commit_of("HEAD")
-    if (await origin.ask("config", "core.hooksPath", check=False)).text != os.devnull:
-        raise _failed("A worktree needs Git 2.31 or later, since an older one would run hooks.")
     if not commit:
         raise _failed("That repository has no commit yet. Make one, or do without a worktree.")
     name, project = token_hex(4), main_of(origin).root.name.removesuffix(".git")
