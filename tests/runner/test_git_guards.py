@@ -1,5 +1,6 @@
 """What must hold of Git's work whatever the folder, the version of Git, or the other chats."""
 
+import asyncio
 import os
 import shutil
 
@@ -8,11 +9,12 @@ import pytest
 from pilothouse.protocol.methods import changes, publishing
 from pilothouse.protocol.methods.operations import Create
 from pilothouse.protocol.methods.worktrees import InspectWorktrees
+from pilothouse.runner.publishing import jobs
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
 from tests.runner.test_changes import turn
 from tests.runner.test_publishing import commit, script
-from tests.runner.test_worktrees import start
+from tests.runner.test_worktrees import remove, start
 
 pytestmark = pytest.mark.process
 
@@ -62,3 +64,17 @@ async def test_a_git_that_ignores_our_settings_is_not_run_on_a_turns_folder(
         await start(host, repo)
     assert "needs Git 2.32" in (await host.perform(InspectWorktrees()))[0].problem
     assert (tree.path.exists(), (tmp_path / "sprung").exists()) == (True, False)
+
+
+async def test_a_worktree_stays_while_a_commit_runs_in_it(host, repo, tmp_path, monkeypatch):
+    os.mkfifo(gate := tmp_path / "gate")
+    script(repo, ".git/hooks/pre-commit", f"cat {gate}")
+    key, tree, _ = await start(host, repo)
+    await turn(host, key, tree, "echo two > a")
+    with monkeypatch.context() as patch, refused("STILL_RUNNING"):
+        patch.setattr(jobs, "PATIENCE_SECONDS", 0.05)
+        await commit(host, key)
+    with refused("RUN_IN_PROGRESS"):
+        await remove(host, tree, force=True)
+    await asyncio.to_thread(gate.write_text, "")
+    assert (await commit(host, key)).commit == tree.git("rev-parse", "HEAD")

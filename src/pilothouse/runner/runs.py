@@ -74,6 +74,10 @@ class Runs:
         is_busy = self.is_running(chat_key) or chat_key in self._held_back
         return is_busy or self._has_sub_agents(chat_key)
 
+    def is_busy(self, chat_key: str) -> bool:
+        """Say whether anything of the chat's uses its folder, background work included."""
+        return self.is_at_work(chat_key) or bool(self.held.of(chat_key))
+
     @asynccontextmanager
     async def held_back(self, chat_key: str) -> AsyncIterator[None]:
         """Refuse a chat's turns meanwhile. To hold its lock would leave a sender with no answer."""

@@ -88,7 +88,7 @@ class WorktreeKeeper:
             row.problem = _unreadable(error)
         if chats:
             row.session_key = max(chats, key=lambda chat: chat.used_at).chat_key
-            row.busy = any(map(self._is_busy, chats))
+            row.busy = self._is_busy(chats)
         row.bytes, row.is_larger = await asyncio.to_thread(_size_of, root, deadline)
         return row
 
@@ -97,7 +97,7 @@ class WorktreeKeeper:
             chats = (await self._all()).get(root, [])
             for key in sorted(chat.chat_key for chat in chats):  # So that no turn starts.
                 await locks.enter_async_context(self.bindings.lock(key))
-            if any(map(self._is_busy, chats)):
+            if self._is_busy(chats):
                 words = "A chat is at work in that worktree. Wait for it, or stop it."
                 raise RefusedError(Reason.RUN_IN_PROGRESS, words)
             try:
@@ -136,8 +136,8 @@ class WorktreeKeeper:
             removed.notices.append(f"Its branch {made.branch} is in use elsewhere, so that stays.")
         return removed
 
-    def _is_busy(self, chat: Binding) -> bool:
-        return self.runs.is_running(chat.chat_key) or bool(self.runs.held.of(chat.chat_key))
+    def _is_busy(self, chats: list[Binding]) -> bool:
+        return any(self.runs.is_busy(chat.chat_key) for chat in chats)
 
 
 def _by_root(chats: Collection[Binding], usual_parent: Path) -> dict[Path, list[Binding]]:

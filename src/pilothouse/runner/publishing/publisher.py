@@ -237,12 +237,12 @@ class Publisher:
         return _Work(files, list(choice.candidates(files, series, now, renames)), notices)
 
     def _others_in(self, found: Repository, key: str) -> list[str]:
-        """Give the other chats in a worktree that have a turn or background work."""
+        """Give the other chats in a worktree that are busy."""
         return [
             chat.chat_key
             for chat in self.bindings.all()
             if chat.chat_key != key
-            and (self.runs.is_running(chat.chat_key) or self.runs.held.of(chat.chat_key))
+            and self.runs.is_busy(chat.chat_key)
             and overlap(Path(chat.cwd).resolve(), found.root)
         ]
 
