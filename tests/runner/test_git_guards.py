@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from pilothouse.protocol.methods import changes, publishing
-from pilothouse.protocol.methods.operations import Create
+from pilothouse.protocol.methods.operations import Create, Delete
 from pilothouse.protocol.methods.worktrees import InspectWorktrees
 from pilothouse.runner.publishing import jobs
 from tests.kit.repository import Repo
@@ -78,3 +78,14 @@ async def test_a_worktree_stays_while_a_commit_runs_in_it(host, repo, tmp_path, 
         await remove(host, tree, force=True)
     await asyncio.to_thread(gate.write_text, "")
     assert (await commit(host, key)).commit == tree.git("rev-parse", "HEAD")
+
+
+async def test_commits_that_only_a_worktree_still_has_are_kept(host, repo):
+    repo.sh("git switch -qc topic; echo two > a; git commit -qam Topic")
+    topic = repo.git("rev-parse", "HEAD")
+    keys = [(await start(host, repo))[0] for _ in range(2)]
+    repo.sh("git switch -q main; git branch -qD topic")
+    for key in keys:
+        await host.perform(Delete(chat_key=key))
+    holders = repo.git("for-each-ref", "--format=%(refname:rstrip=1)", "--contains", topic)
+    assert holders == "refs/pilothouse/kept"

@@ -11,7 +11,7 @@ from pathlib import Path
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git.command import GitError, shown
 from pilothouse.git.worktrees.made import Made, base_of, made_at, may_be_at, roots_in
-from pilothouse.git.worktrees.work import is_still_in_origin, keep, work_in
+from pilothouse.git.worktrees.work import has_last_copy, keep, work_in
 from pilothouse.handlers import handler
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.journal import notice
@@ -128,9 +128,8 @@ class WorktreeKeeper:
                 "which keeps a snapshot.",
                 {"state": work.state},
             )
-        origin = Path(made.note.origin or made.main.root)
         removed = RemovedWorktree(ok=True)
-        if holds or not await is_still_in_origin(work, origin):
+        if holds or await has_last_copy(made, work):
             removed = await keep(made, work, rules.secrets())
         if not await made.delete(rules.state.worktrees):
             removed.notices.append(f"Its branch {made.branch} is in use elsewhere, so that stays.")

@@ -88,15 +88,22 @@ async def _work_in(here: Repository, note: Note, tips: list[str], safe: list[str
     return work
 
 
-async def is_still_in_origin(work: Work, origin: Path) -> bool:
-    """Say whether the changes that it started with are also where they were copied from."""
+async def has_last_copy(made: Made, work: Work) -> bool:
+    """Say whether commits or changes that it started with are now nowhere else."""
+    others = f"--exclude=refs/heads/{made.branch}", "--glob=refs/*"
+    tips = "--ignore-missing", "HEAD", f"refs/heads/{made.branch}"
+    alone = await made.repository.ask("rev-list", "-1", *tips, "--not", *others, "--")
+    origin = Path(made.note.origin or made.main.root)
+    return bool(alone.out) or not await _is_still_in(work, origin)
 
+
+async def _is_still_in(work: Work, origin: Path) -> bool:
     def is_alike() -> bool:
         return all(c.content(work.repository.root) == c.content(origin) for c in work.changes)
 
     for each in work.submodules:
         below = each.repository.root.relative_to(work.repository.root)
-        if not await is_still_in_origin(each, origin / below):
+        if not await _is_still_in(each, origin / below):
             return False
     return await asyncio.to_thread(is_alike)
 
