@@ -89,3 +89,12 @@ async def test_commits_that_only_a_worktree_still_has_are_kept(host, repo):
         await host.perform(Delete(chat_key=key))
     holders = repo.git("for-each-ref", "--format=%(refname:rstrip=1)", "--contains", topic)
     assert holders == "refs/pilothouse/kept"
+
+
+async def test_chats_can_be_deleted_together(host, repo):
+    repo.commit({f"{name}/file": "" for name in "bcde"})
+    keys = [await host.perform(Create(str(repo.path / name))) for name in "bcde"]
+    for key in keys:
+        await turn(host, key, repo, "true")
+    await asyncio.gather(*(host.perform(Delete(chat_key=key)) for key in keys))
+    assert not list(host.state.snapshots.iterdir())

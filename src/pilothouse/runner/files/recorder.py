@@ -113,7 +113,7 @@ class Recorder:
     async def clear_away(self, folders: set[str] | None = None) -> None:
         """Remove the snapshots of chats that have gone from some folders."""
         self._open = {key: each for key, each in self._open.items() if self._bindings.find(key)}
-        await self.stores.remove_unused({chat.cwd for chat in self._bindings.all()})
+        await self.stores.remove_unused(lambda: {chat.cwd for chat in self._bindings.all()})
         for folder in folders or ():
             self._tasks.spawn(self._pack(folder))
 

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,7 @@ class Stores:
         self._parent = parent
         self._log = log
         self._by_folder: dict[str, SnapshotStore] = {}
+        self._removing = asyncio.Lock()
 
     async def of(self, folder: str) -> SnapshotStore:
         found = await repository.require(folder)
@@ -49,15 +51,21 @@ class Stores:
         }
         await store.pack(blobs, [record.open_tree for record in records if record.open_tree])
 
-    async def remove_unused(self, in_use: set[str]) -> None:
-        """`in_use` are folders whose snapshots may not have been recorded yet."""
-        needed = await self._log.folders() | in_use
+    async def remove_unused(self, in_use: Callable[[], set[str]]) -> None:
+        """`in_use` gives folders whose snapshots may not have been recorded yet."""
+        async with self._removing:
+            await self._remove_all_but(await self._log.folders() | in_use())
+
+    async def _remove_all_but(self, needed: set[str]) -> None:
         self._by_folder = {f: store for f, store in self._by_folder.items() if f in needed}
         digests = set(map(_digest, needed))
-        for path in self._parent.glob("*"):
-            if path.name.partition("-")[0] not in digests:
-                doomed = path.rename(path.with_name(f"removed-{os.urandom(8).hex()}"))
-                await asyncio.to_thread(shutil.rmtree, doomed, ignore_errors=True)
+        doomed = [  # All at once, since a new chat may come while we wait.
+            path.rename(path.with_name(f"removed-{os.urandom(8).hex()}"))
+            for path in list(self._parent.glob("*"))
+            if path.name.partition("-")[0] not in digests
+        ]
+        for path in doomed:
+            await asyncio.to_thread(shutil.rmtree, path, ignore_errors=True)
 
 
 def _digest(path: str) -> str:
