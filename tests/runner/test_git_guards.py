@@ -12,7 +12,7 @@ from pilothouse.protocol.methods.worktrees import InspectWorktrees
 from pilothouse.runner.publishing import jobs
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
-from tests.runner.test_changes import turn
+from tests.runner.test_changes import restore, turn
 from tests.runner.test_publishing import commit, script
 from tests.runner.test_worktrees import remove, start
 
@@ -98,3 +98,21 @@ async def test_chats_can_be_deleted_together(host, repo):
         await turn(host, key, repo, "true")
     await asyncio.gather(*(host.perform(Delete(chat_key=key)) for key in keys))
     assert not list(host.state.snapshots.iterdir())
+
+
+async def test_a_file_that_only_lost_its_ignore_rule_is_not_the_chats(host, key, repo):
+    repo.commit({"sub/.gitignore": "local\n"})
+    theirs = {".env": "SECRET=1\n", "build/out": "1", "sub/local": "1"}
+    repo.write(theirs)
+    run = await turn(host, key, repo, ": > .gitignore; rm sub/.gitignore; echo 1 > new")
+    own = [".gitignore", "new", "sub/.gitignore"]
+
+    listed = await host.perform(changes.ListChanges(chat_key=key))
+    assert [each.path for each in listed.files] == own
+    assert {each.path: each.why for each in listed.left_out} == dict.fromkeys(theirs, "ignored")
+    with refused("NOT_FOUND"):
+        await restore(host, key, run, ".env")
+    await commit(host, key)
+    assert repo.git("show", "--format=", "--name-only").splitlines() == own
+    assert (await restore(host, key, run)).paths == own
+    assert theirs.keys() <= repo.fingerprint().keys()

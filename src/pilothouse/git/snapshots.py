@@ -95,6 +95,16 @@ class SnapshotStore:
         unknown = before.left_out.keys() | after.left_out.keys()
         return {p: edit for p, edit in diffs.edits_in(found.fields).items() if p not in unknown}
 
+    def uncovered(self, edits: Edits, since_ms: int) -> list[bytes]:
+        """Give the files that only seem new: they are older, and have lost their ignore rule."""
+        if not any(path.endswith(b".gitignore") for path in edits):
+            return []
+        moved = {edit.old for edit in edits.values()}  # With its folder, a file keeps its times.
+        new = (path for path, edit in edits.items() if not edit.old and edit.new not in moved)
+        return [
+            path for path in new if _is_older(self.repository.root / os.fsdecode(path), since_ms)
+        ]
+
     async def trees_of(self, edits: Edits) -> list[str]:
         """Give a tree of the files before some edits, and one of them after."""
         sides = ({path: edit[side] for path, edit in edits.items()} for side in (0, 1))
@@ -249,6 +259,12 @@ def _stamp(file: Path) -> tuple[int, int]:
     with suppress(OSError):
         return (facts := file.stat()).st_mtime_ns, facts.st_size
     return 0, 0
+
+
+def _is_older(file: Path, than_ms: int) -> bool:
+    with suppress(OSError):
+        return file.lstat().st_ctime_ns // 1_000_000 <= than_ms
+    return False
 
 
 def _content(file: Path) -> bytes:

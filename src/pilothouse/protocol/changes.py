@@ -13,13 +13,14 @@ LONGEST_LINE = 5000
 FileStatus: TypeAlias = Literal["added", "modified", "deleted", "renamed"]
 FileMode: TypeAlias = Literal["file", "executable", "link", "repository"]
 LineKind: TypeAlias = Literal["hunk", "context", "added", "removed", "note"]
-Omission: TypeAlias = Literal["large", "repository", "unreadable"]
+Omission: TypeAlias = Literal["large", "repository", "unreadable", "ignored"]
 
 _SIGNS = {"hunk": "", "context": " ", "added": "+", "removed": "-", "note": "\\ "}
 _WHY = {
     "large": f"which has over {LARGEST_FILE // MIB} MiB",
     "repository": "which is a repository of its own",
     "unreadable": "which cannot be read",
+    "ignored": "which was there before, but ignored",
 }
 
 

@@ -126,13 +126,16 @@ class Recorder:
     async def _so_far(self, record: Record, store: SnapshotStore) -> Record:
         now = await store.take(self.secrets, afresh=False)
         edits = await store.edits(Snapshot(str(record.open_tree), record.left_out), now)
+        uncovered = await asyncio.to_thread(store.uncovered, edits, record.at_ms)
+        for path in uncovered:
+            del edits[path]
         shared_with = [*record.shared_with, *await self._terminals(record)] if edits else []
         return replace(
             record,
             open_tree=None,
             edits=msgspec.msgpack.encode(edits),
             files=len(edits),
-            left_out=record.left_out | now.left_out,
+            left_out=record.left_out | now.left_out | dict.fromkeys(uncovered, "ignored"),
             shared_with=sorted(set(shared_with)),
         )
 

@@ -20,6 +20,7 @@ const OMISSIONS = {
   large: "has over 20 MiB",
   repository: "is a repository of its own",
   unreadable: "cannot be read",
+  ignored: "was there before, but ignored",
 };
 
 const LONGEST_PROMPT = 60;
