@@ -14,7 +14,7 @@ from tests.kit.repository import Repo
 from tests.kit.steps import refused
 from tests.runner.test_changes import restore, turn
 from tests.runner.test_publishing import commit, script
-from tests.runner.test_worktrees import remove, start
+from tests.runner.test_worktrees import at, remove, start
 
 pytestmark = pytest.mark.process
 
@@ -116,3 +116,17 @@ async def test_a_file_that_only_lost_its_ignore_rule_is_not_the_chats(host, key,
     assert repo.git("show", "--format=", "--name-only").splitlines() == own
     assert (await restore(host, key, run)).paths == own
     assert theirs.keys() <= repo.fingerprint().keys()
+
+
+async def test_merges_and_commits_on_one_branch_take_turns(host, repo):
+    asked = []
+    for name in "bcde":
+        key = await host.perform(Create(str(repo.path), worktree=name < "d"))
+        await turn(host, key, at(host.bindings.get(key).cwd), f"echo 1 > {name}")
+        if name < "d":
+            await commit(host, key)
+            asked.append(publishing.Merge(chat_key=key))
+        else:
+            asked.append(publishing.Commit(name, chat_key=key))
+    await asyncio.gather(*map(host.perform, asked))
+    assert (repo.git("status", "-s"), repo.git("ls-files").split()[2:]) == ("", list("bcde"))

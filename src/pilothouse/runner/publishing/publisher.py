@@ -16,6 +16,7 @@ from pilothouse.git.paths import in_words, lying_in, refusal
 from pilothouse.git.publishing import committing, merging, pushing
 from pilothouse.git.repository import Repository
 from pilothouse.git.status import Pending
+from pilothouse.git.worktrees.made import base_of
 from pilothouse.handlers import handler
 from pilothouse.protocol import publishing as shapes
 from pilothouse.protocol.changes import MOST_FILES_LISTED
@@ -103,7 +104,7 @@ class Publisher:
             return shapes.Committed(made, await found.branch(), notices)
 
         key, message = asked.chat_key, _plain(asked.message)
-        return await self._between_turns(asked, commit)
+        return await self._moving_branch(asked, Repository.branch, commit)
 
     @handler
     async def preview_merge(self, asked: op.PreviewMerge) -> shapes.MergePreview:
@@ -129,7 +130,7 @@ class Publisher:
             return shapes.Merged(made, base, notices)
 
         key = asked.chat_key
-        return await self._between_turns(asked, merge)
+        return await self._moving_branch(asked, base_of, merge)
 
     @handler
     async def resolve(self, asked: op.ResolveConflicts) -> shapes.Resolving:
@@ -190,6 +191,20 @@ class Publisher:
 
         return await self._between_turns(asked, open_one)
 
+    async def _moving_branch(
+        self,
+        asked: OnChat[T],
+        branch_of: Callable[[Repository], Awaitable[str | None]],
+        work: Callable[[Repository], Awaitable[T]],
+    ) -> T:
+        """Of two merges at once, Git would let the loser write its files and then fail."""
+
+        async def in_turn(found: Repository) -> T:
+            async with self.bindings.lock(f"{found.common_dir}:{await branch_of(found)}"):
+                return await work(found)
+
+        return await self._between_turns(asked, in_turn)
+
     async def _between_turns(
         self, asked: OnChat[T], work: Callable[[Repository], Awaitable[T]]
     ) -> T:
@@ -237,12 +252,12 @@ class Publisher:
         return _Work(files, list(choice.candidates(files, series, now, renames)), notices)
 
     def _others_in(self, found: Repository, key: str) -> list[str]:
-        """Give the other chats in a worktree that are busy."""
+        """Give the other chats in a worktree that have a turn or background work."""
         return [
             chat.chat_key
             for chat in self.bindings.all()
             if chat.chat_key != key
-            and self.runs.is_busy(chat.chat_key)
+            and (self.runs.is_running(chat.chat_key) or self.runs.held.of(chat.chat_key))
             and overlap(Path(chat.cwd).resolve(), found.root)
         ]
 
