@@ -232,6 +232,17 @@ async def test_no_child_outlives_a_killed_gateway_even_behind_a_wrapper(hung, ga
     await all_ended(children)
 
 
+@pytest.mark.exhaustive
+async def test_a_message_waits_for_the_child_of_a_killed_gateway_to_end(gateway, client, key):
+    await say(client, key, "Hello")
+    await client.send(key, "!hold On")
+    gateway.codex().suspend()
+    gateway.process.kill()
+    await gateway.process.wait()
+
+    assert (await say(await gateway.start(), key, "Again")).state == "final"
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has this sandbox.")
 @pytest.mark.parametrize("victim", ["codex", "gateway"])
 async def test_a_sandbox_that_missed_the_end_of_its_codex_is_ended(victim, gateway, client):

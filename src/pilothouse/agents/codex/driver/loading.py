@@ -1,5 +1,6 @@
 """Loading a thread: seeding one for a branch, and resuming one that nobody else has."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ import tenacity
 from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup, message
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import ActiveProfile, Loaded
+from pilothouse.agents.codex.home.holders import is_held_by_a_stranger
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message
 from pilothouse.protocol.refusals import refusal
@@ -42,7 +44,7 @@ def retried_while(*fragments: str) -> tenacity.AsyncRetrying:
 async def resume(codex: Codex, thread_id: str, setup: ThreadSetup) -> Loaded:
     """Resume a thread, unless someone else has it."""
     try:
-        resumed: Loaded = await retried_while("is closing")(codex.resume, thread_id, setup)
+        resumed = await _resume_once_free(codex, thread_id, setup)
     except CodexError as error:
         if error.thread_is_held:
             raise refusal(Reason.OPEN_ELSEWHERE) from error
@@ -58,6 +60,17 @@ async def resume(codex: Codex, thread_id: str, setup: ThreadSetup) -> Loaded:
     if not (codex.managed or is_as_asked):
         raise refusal(Reason.OPEN_ELSEWHERE)  # Another client keeps it loaded, with its settings.
     return resumed
+
+
+async def _resume_once_free(codex: Codex, thread_id: str, setup: ThreadSetup) -> Loaded:
+    try:
+        return await retried_while("is closing")(codex.resume, thread_id, setup)
+    except CodexError as error:
+        if not error.thread_is_held or await asyncio.to_thread(
+            is_held_by_a_stranger, codex.home, thread_id
+        ):
+            raise
+    return await retried_while("is closing", "active writer")(codex.resume, thread_id, setup)
 
 
 def needed(cause: str) -> RefusedError:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import psutil
 
+from pilothouse.agents.codex.hook.client import OUR_CHILD
+
 _FOLDER = "thread-writer-locks"
 _THOROUGH_EVERY_SECONDS = 10  # In between, only what has visibly changed is looked at again.
 
@@ -81,6 +83,15 @@ class Holders:
                 elif time.time() - process.create_time() < _THOROUGH_EVERY_SECONDS:
                     young.add(pid)  # It may be a wrapper that has yet to become Codex.
         self._pids = pids - young
+
+
+def is_held_by_a_stranger(home: Path, thread_id: str) -> bool:
+    """A Codex that we started is none: it outlives our crash by a few seconds at most."""
+    seen = Holders().look(home)
+    if holder := seen.held.get(thread_id):
+        with suppress(psutil.Error):
+            return OUR_CHILD not in psutil.Process(holder.pid).environ()
+    return thread_id in seen.hidden
 
 
 def _inspect(suspect: _Suspect, folder: Path, *, afresh: bool) -> None:
