@@ -118,7 +118,7 @@ def of_threads(ledger, machine, chats):
 
 
 def of_processes(machine):
-    """An idle program has a Codex and a reaper for each home, and a stopped one has nothing."""
+    """An idle program has a Codex and a reaper for each home, and may have the search's worker."""
     expected = set()
     if machine.program.process.returncode is None:
         expected = {machine.program.process.pid}
@@ -126,5 +126,6 @@ def of_processes(machine):
     for process in machine.processes():
         line = process.cmdline()
         is_reaper = "pilothouse-reaper" in line and int(line[-1]) in expected
-        if process.pid not in expected and not is_reaper:
+        is_indexer = "pilothouse.search.worker" in line and process.ppid() in expected
+        if process.pid not in expected and not (is_reaper or is_indexer):
             yield f"The process {process.pid} on the {machine.name} is stray: {line[:3]}"
