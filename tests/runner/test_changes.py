@@ -127,9 +127,8 @@ async def test_ignored_and_huge_files_are_never_taken_for_the_turns_own(host, ke
     repo.write({".env": "SECRET=1\n", "huge": "", "build/out": "1"})
     os.truncate(repo.path / "huge", LARGEST_FILE + 1)
     Repo(repo.path / "nested", {"n": "n"})
-    run = await turn(
-        host, key, repo, "echo build > .gitignore; echo small > huge; echo 2 > nested/n"
-    )
+    script = "echo build > .gitignore; echo small > huge; echo 2 | tee -a .env nested/n"
+    run = await turn(host, key, repo, script)
     found = await host.perform(op.ListChanges(chat_key=key))
     assert {(each.path, each.why) for each in found.left_out} == {
         ("huge", "large"),
