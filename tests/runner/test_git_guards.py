@@ -9,7 +9,7 @@ import pytest
 from pilothouse.protocol.methods import changes, publishing
 from pilothouse.protocol.methods.operations import Create, Delete
 from pilothouse.protocol.methods.worktrees import InspectWorktrees
-from pilothouse.runner.publishing import jobs
+from pilothouse.runner import jobs
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
 from tests.runner.test_changes import restore, turn
