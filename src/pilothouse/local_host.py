@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from pilothouse.agents.claude.plugin import ClaudePlugin
 from pilothouse.agents.codex.plugin import CodexPlugin, HostOptions
 from pilothouse.config.live import LiveConfig
 from pilothouse.host.catalog import LocalCatalog
@@ -24,6 +25,7 @@ async def open_local_host(
     bindings = Bindings(database, journal)
     await bindings.load()
     codex = CodexPlugin(config, state, bindings, options)
+    codex.homes.read_only = ClaudePlugin(config, tasks, is_node=options.is_node).homes
     runner = Runner(
         config,
         state,

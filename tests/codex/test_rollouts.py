@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from pilothouse.agents import jsonl
 from pilothouse.agents.codex.rollouts import files, records
 from pilothouse.agents.codex.rollouts.records import CodexRecords
 from pilothouse.agents.records import About, Checkpoint
@@ -129,7 +130,7 @@ def test_a_file_that_is_packed_archived_or_behind_a_link_reads_the_same(tmp_path
 
 
 def test_a_line_that_is_too_long_costs_only_itself(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "LONGEST_LINE", 1000)
+    monkeypatch.setattr(jsonl, "LONGEST_LINE", 1000)
     long = [event("user_message", message="x" * 5000), *call("c", "shell", "x" * 1000, cmd="cat")]
     write(tmp_path, [meta(), *long, event("agent_message", message="Done")])
 

@@ -2,7 +2,7 @@ import re
 
 import msgspec
 
-from pilothouse.protocol.methods.catalog import ListRows
+from pilothouse.protocol.methods.catalog import Resolve
 from pilothouse.protocol.methods.operations import Archive
 from tests.promises import released
 
@@ -39,5 +39,5 @@ def test_only_taking_away_or_demanding_more_is_a_breach():
 
 
 def test_a_request_names_its_catalog_since_openclaw_has_no_default():
-    for request in (ListRows(), Archive(host_id="gateway:local", thread_id="t")):
+    for request in (Resolve("t"), Archive(host_id="gateway:local", thread_id="t")):
         assert msgspec.to_builtins(request)["catalogId"] == "codex"

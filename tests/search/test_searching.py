@@ -52,6 +52,7 @@ class Homes(list):
         super().__init__([Home("default"), Home("shared")])
         self.default, *self.further = self
         self.agent = Home("agent")
+        self.listed = self.copy
 
 
 @pytest.fixture

@@ -115,16 +115,13 @@ class Thread(Protocol):
         """Give the cursor of a turn and all before it, if the thread has that turn."""
 
 
-class Home(Protocol):
+class ReadableHome(Protocol):
     """Nothing here changes or loads a thread. Every method raises `RefusedError` to refuse."""
 
     id: str
     label: str
     folder: Path
     index: Index
-
-    @property
-    def driver(self) -> TurnDriver: ...
 
     @property
     def is_up(self) -> bool:
@@ -135,9 +132,6 @@ class Home(Protocol):
 
     async def revision(self) -> object:
         """Give a value that changes whenever a listed thread may have."""
-
-    async def refresh(self) -> None:
-        """Bring the newest part of the index up to date."""
 
     async def select(self, selection: Selection) -> Listing: ...
 
@@ -153,11 +147,6 @@ class Home(Protocol):
     async def resolve(self, matches: Callable[[str], bool]) -> set[str]:
         """Give the ids of the listed threads that match."""
 
-    async def unlisted(self) -> Unlisted: ...
-
-    def recent(self) -> AsyncIterator[Summary]:
-        """Give the newest threads, ours among them, without the index."""
-
     async def listed(self, thread_id: str) -> Listed:
         """Give a thread that another program made as it is now, even one that no list has."""
 
@@ -169,15 +158,38 @@ class Home(Protocol):
     def outline(self, thread_id: str, per_page: int) -> AsyncIterator[StoredTurn]:
         """Give a thread's turns without their items, newest first."""
 
-    async def holder(self, thread_id: str) -> int | None:
-        """Give the id of another process that has the thread open."""
-
     async def why(self, fragment: str) -> tuple[str, Cause]:
         """Give the whole id of a thread, listed or not, and why it is or is not."""
+
+
+class Home(ReadableHome, Protocol):
+    """One of the agent that runs our turns."""
+
+    @property
+    def driver(self) -> TurnDriver: ...
+
+    async def refresh(self) -> None:
+        """Bring the newest part of the index up to date."""
+
+    async def unlisted(self) -> Unlisted: ...
+
+    def recent(self) -> AsyncIterator[Summary]:
+        """Give the newest threads, ours among them, without the index."""
+
+    async def holder(self, thread_id: str) -> int | None:
+        """Give the id of another process that has the thread open."""
 
     async def usage(self) -> list[UsageLimit]: ...
 
     async def version(self) -> str: ...
+
+
+class ReadOnlyHome(ReadableHome, Protocol):
+    """One of any other agent. Its id is that which `home_of` gives for its catalog."""
+
+    async def has(self, thread_id: str) -> bool: ...
+
+    def resume_command(self, summary: Summary) -> str | None: ...
 
 
 async def newest_first(fetch: Fetch, cursor: str | None = None) -> AsyncIterator[StoredTurn]:

@@ -6,9 +6,16 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from pilothouse.agents.home import Home
+from pilothouse.agents.home import Home, ReadableHome, ReadOnlyHome
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import AGENT_HOME_ID, DEFAULT_HOME_ID, ThreadRef
+from pilothouse.protocol.catalog import (
+    AGENT_HOME_ID,
+    AGENTS,
+    CATALOG_ID,
+    DEFAULT_HOME_ID,
+    ThreadRef,
+    catalog_of,
+)
 from pilothouse.protocol.refusals import UnreadableError, in_several_homes
 from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
@@ -32,17 +39,27 @@ async def has_stored(home: Home, thread_id: str, *, or_archived: bool = False) -
 
 
 class Homes:
-    """Iterating gives those that the catalog lists, which the agent's own is not among."""
+    """Iterating gives the user's Codex homes, which the agent's own is not among."""
 
     def __init__(self, default: Home, agent: Home, bindings: Bindings) -> None:
         self.default = default
         self.agent = agent
         self.further: list[Home] = []
+        self.read_only: Callable[[], list[ReadOnlyHome]] = list
         self._former_ids = {binding.home_id for binding in bindings.all()}
         self._bindings = bindings
 
     def __iter__(self) -> Iterator[Home]:
         return iter([self.default, *self.further])
+
+    def listed(self, catalog_id: str | None = None) -> list[ReadableHome]:
+        """Give the homes of one catalog, or of all."""
+        if catalog_id == CATALOG_ID:
+            return [*self]
+        return [h for h in (*self, *self.read_only()) if catalog_id in (None, catalog_of(h.id))]
+
+    def shown_id(self, home: ReadableHome) -> str | None:
+        return home.id if self.further or catalog_of(home.id) != CATALOG_ID else None
 
     async def set_further(self, homes: list[Home]) -> None:
         self._former_ids.update(home.id for home in self.further)
@@ -78,16 +95,37 @@ class Homes:
             await self._bindings.update(chat.chat_key, connection=identity)
         return home
 
-    async def to_read(self, thread: ThreadRef, *, or_archived: bool = False) -> Home:
+    async def to_read(self, thread: ThreadRef, *, or_archived: bool = False) -> ReadableHome:
         """Give the home that has a thread. Only a reader may name the agent's own."""
+        if other := await self.other_holding(thread):
+            return other
         if thread.home_id == AGENT_HOME_ID:
             return self.agent
         return await self.holding(thread, partial(has_stored, or_archived=or_archived))
+
+    async def other_holding(self, thread: ThreadRef) -> ReadOnlyHome | None:
+        """Give another agent's home if it is named, or has the thread. Two never share an id."""
+        for home in self.read_only():
+            if home.id == thread.home_id or await home.has(thread.thread_id):
+                return home
+        if (named := catalog_of(thread.home_id)) != CATALOG_ID:
+            raise RefusedError(
+                Reason.NOT_FOUND,
+                f"This machine shares no sessions of {AGENTS[named]}. If it has some, set "
+                f"{named}.enabled to true in its configuration, and perhaps {named}.home.",
+            )
+        return None
 
     async def holding(
         self, thread: ThreadRef, has: Callable[[Home, str], Awaitable[bool]] = has_stored
     ) -> Home:
         """If no home has the thread, the default one is left to say so."""
+        if other := await self.other_holding(thread):
+            raise RefusedError(
+                Reason.SESSION_READ_ONLY,
+                f"That cannot be done with a session of {other.label}, whose files are only read. "
+                "Continue it in Codex, on its own machine.",
+            )
         if not self.further and thread.home_id not in (AGENT_HOME_ID, *self._former_ids):
             return self.default  # OpenClaw's clients send ids of their own.
         if thread.home_id:
@@ -117,5 +155,5 @@ async def answer_within(asking: Awaitable[T], seconds: float) -> T:
         raise RefusedError(Reason.APP_SERVER_UNAVAILABLE, "It did not answer in time.") from None
 
 
-def of_home(home: Home, error: RefusedError) -> RefusedError:
+def of_home(home: ReadableHome, error: RefusedError) -> RefusedError:
     return RefusedError(error.reason, f"In the Codex home {home.label}: {error}", error.details)

@@ -67,13 +67,19 @@ class Undone(msgspec.Struct):
     turn_ids: list[str]
 
 
+class Named(msgspec.Struct):
+    """What the thread is called now, if its agent keeps that in the thread's own file."""
+
+    name: str | None
+
+
 class Checkpoint(msgspec.Struct):
     """A later read can go on from here. It comes last, and after every few MiB."""
 
     state: bytes
 
 
-Record: TypeAlias = About | Text | Tokens | Undone | Checkpoint
+Record: TypeAlias = About | Text | Tokens | Undone | Named | Checkpoint
 
 
 class Records(Protocol):
@@ -83,8 +89,8 @@ class Records(Protocol):
     def sizes(self) -> Counter[str]:
         """Give the bytes of all the files of each thread. Raise `OSError` if it cannot tell."""
 
-    def names(self) -> Mapping[str, str]:
-        """Give the name of each thread that has one."""
+    def names(self) -> Mapping[str, str] | None:
+        """Give the name of each thread that has one, or None if only `read` tells."""
 
     def read(self, file: ThreadFile, checkpoint: bytes | None) -> Iterator[Record]:
         """Give what follows a checkpoint or, if that no longer fits the file, all of the thread.

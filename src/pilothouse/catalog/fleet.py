@@ -12,7 +12,15 @@ from pilothouse.catalog.marks import MarkBook
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
-from pilothouse.protocol.catalog import CATALOG_ID, Catalog, Host, HostError, Match
+from pilothouse.protocol.catalog import (
+    AGENTS,
+    CATALOG_ID,
+    Catalog,
+    CatalogId,
+    Host,
+    HostError,
+    Match,
+)
 from pilothouse.protocol.refusals import after_its_name
 from pilothouse.search.query import Query, parse
 from pilothouse.tasks import log_bug, wait_for
@@ -44,8 +52,11 @@ class Fleet:
         cursors: Mapping[str, str],
         answered: Callable[[Catalog], None],
     ) -> Catalog:
-        hosts = self._hosts.catalogs(host_ids)
-        if isinstance(query, FindQuery):
+        hosts, catalog_id = self._hosts.catalogs(host_ids), CATALOG_ID
+        if isinstance(query, ListQuery):
+            catalog_id = query.catalog_id or CATALOG_ID
+            hosts = [host for host in hosts if catalog_id in host.catalog_ids]
+        else:
             hosts = self._fitting(hosts, parsed := parse(query.text))
             query.tagged = await self._tagged(parsed.tags)
         alone = len(hosts) == 1
@@ -60,10 +71,11 @@ class Fleet:
                 await self._chat_names.put_in(host.host_id, page.sessions)
             for row in page.sessions:
                 self._marks.put_in(host.host_id, row)
-            answered(_catalog([page]))
+            answered(_catalog(catalog_id, [page]))
             return page
 
-        return _catalog([await ask(hosts[0])] if alone else await self._limiter.map(ask, hosts))
+        pages = [await ask(hosts[0])] if alone else await self._limiter.map(ask, hosts)
+        return _catalog(catalog_id, pages)
 
     async def resolve(self, fragment: str, host_id: str | None) -> list[Match]:
         async def ask(host: CatalogHost) -> list[Match]:
@@ -83,9 +95,9 @@ class Fleet:
         ) | await self._chat_names.threads_of(keys)
 
     def _fitting(self, hosts: list[CatalogHost], query: Query) -> list[CatalogHost]:
-        """Apply the two filters that no host can apply to itself."""
-        if query.agents and CATALOG_ID not in query.agents:
-            return []
+        """Leave out the hosts that a query's filters rule out."""
+        if query.agents:
+            hosts = [host for host in hosts if any(id_ in query.agents for id_ in host.catalog_ids)]
         named = {host.host_id for name in query.hosts for host in self._hosts.named(name)}
         return [host for host in hosts if host.host_id in named or not query.hosts]
 
@@ -119,5 +131,5 @@ async def page_of(host: CatalogHost, query: ListQuery | FindQuery, *, blame_call
     return page
 
 
-def _catalog(hosts: list[Host]) -> Catalog:
-    return Catalog(CATALOG_ID, "Codex", {"continueSession": True, "archive": True}, hosts)
+def _catalog(id_: CatalogId, hosts: list[Host]) -> Catalog:
+    return Catalog(id_, AGENTS[id_], {"continueSession": True, "archive": id_ == CATALOG_ID}, hosts)

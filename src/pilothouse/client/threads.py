@@ -12,7 +12,9 @@ import msgspec
 from pilothouse.client.base import Connected, key_of, only
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import (
+    CATALOG_ID,
     LOCAL_HOST_ID,
+    CatalogId,
     Descendant,
     ExportFormat,
     ExportPart,
@@ -50,13 +52,17 @@ class ThreadCalls(Connected):
         host_id: str | None = None,
         cursor: str | None = None,
         running: bool = False,
+        catalog_id: CatalogId = CATALOG_ID,
         on_host: Callable[[Host], None] | None = None,
     ) -> list[Host]:
         """Give each host's newest threads, and give `on_host` each host as soon as it answers.
 
-        A host's `next_cursor` goes with its `host_id`.
+        A host's `next_cursor` goes with its `host_id`. With `catalog_id="claude"` they are the
+        sessions of Claude Code, which every call that reads a thread takes too.
         """
-        request = m.ListRows(search, cwd, running=running, limit_per_host=limit)
+        request = m.ListRows(
+            search, cwd, running=running, limit_per_host=limit, catalog_id=catalog_id
+        )
         catalogs = await self._ask_hosts(request, host_id, cursor, on_host)
         return [host for catalog in catalogs for host in catalog.hosts]
 

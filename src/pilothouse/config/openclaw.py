@@ -9,6 +9,7 @@ CODEX = "plugins.entries.codex.config"
 # Sections in which we know every key that OpenClaw has, so that any other is a mistake.
 CLOSED_SECTIONS = {
     "gateway.tls": {"enabled", "autoGenerate", "caPath"},
+    "claude": set[str](),
     "notifications": set[str](),
     CODEX: {
         "codexDynamicToolsLoading",

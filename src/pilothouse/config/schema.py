@@ -215,9 +215,16 @@ class Notifications(Section, frozen=True):
     urls: tuple[Text, ...] = ()
 
 
+class Claude(Section, frozen=True):
+    enabled: bool | None = None
+    """Unset, it is on for a gateway and off for a node."""
+    home: Text | None = None
+
+
 class Document(Section, frozen=True):
     gateway: Gateway = Gateway()
     plugins: Plugins = field(default_factory=Plugins)
+    claude: Claude = Claude()
     agents: Agents = Agents()
     session: Session = Session()
     channels: Channels = Channels()

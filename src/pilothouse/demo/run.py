@@ -157,7 +157,9 @@ def _configured(folder: Path, **app_server: str) -> StateFolder:
     }
     state = StateFolder(folder)
     state.create()
-    document = {"plugins": {"entries": {"codex": {"config": codex}}}}
+    # A demo must not show the user's own sessions.
+    claude = {"home": str(state.path / "claude")}
+    document = {"plugins": {"entries": {"codex": {"config": codex}}}, "claude": claude}
     state.config.write_text(json.dumps(document), encoding="utf-8")
     return state
 

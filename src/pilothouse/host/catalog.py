@@ -2,7 +2,7 @@
 
 import asyncio
 import heapq
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from pilothouse.agents.home import Detail, Home, Listed, Listing, Selection, Thread
+from pilothouse.agents.home import Detail, Listed, Listing, ReadableHome, Selection, Thread
 from pilothouse.agents.homes import Homes, answer_within, of_home
 from pilothouse.agents.index import Position, Summary
 from pilothouse.config.live import LiveConfig
@@ -30,8 +30,10 @@ from pilothouse.host.interfaces import (
 from pilothouse.host.transcript import Transcripts
 from pilothouse.protocol.catalog import (
     AGENT_HOME_ID,
+    AGENTS,
     DEFAULT_HOME_ID,
     LOCAL_HOST_ID,
+    CatalogId,
     ExportPart,
     HomeStatus,
     HostError,
@@ -40,6 +42,7 @@ from pilothouse.protocol.catalog import (
     ThreadRef,
     Transcript,
     UsageLimit,
+    catalog_of,
 )
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.overview import ProjectUse
@@ -55,6 +58,7 @@ from pilothouse.tasks import Tasks
 from pilothouse.text import fold, one_line
 
 T = TypeVar("T")
+H = TypeVar("H", bound=ReadableHome)
 
 _MOST_MATCHES = 20
 _MOST_FOLDERS = 500
@@ -86,10 +90,22 @@ class LocalCatalog:
     def __post_init__(self) -> None:
         self._transcripts = Transcripts(self.cursors)
 
+    @property
+    def catalog_ids(self) -> set[CatalogId]:
+        return {catalog_of(home.id) for home in self.homes.listed()}
+
     async def list_rows(self, query: ListQuery) -> RowPage:
         needle = fold(one_line(query.search or ""))
         ids = None if query.thread_ids is None else sorted(query.thread_ids)
-        scope = (needle, query.cwd, query.running, query.project, query.pinned, ids)
+        scope = (
+            needle,
+            query.cwd,
+            query.running,
+            query.project,
+            query.pinned,
+            ids,
+            query.catalog_id,
+        )
         place = self.cursors.open(query.cursor, scope, _ListPlace) if query.cursor else None
         below = dict(place.below) if place else {}
         as_of = place.as_of if place else None
@@ -98,7 +114,7 @@ class LocalCatalog:
         if query.detailed:
             detail = "reply" if self.finder.is_allowed else "ending"
 
-        async def select(home: Home) -> Listing:
+        async def select(home: ReadableHome) -> Listing:
             def keep(summary: Summary) -> bool:
                 return (
                     (not needle or bool(summary.shown_title(prompt_titles)))
@@ -116,7 +132,9 @@ class LocalCatalog:
             await self.drift.check(home)
             return listing
 
-        listings, statuses = await self._ask_each(select, _LISTING_SECONDS)
+        if not (homes := self.homes.listed(query.catalog_id)):
+            return RowPage([])
+        listings, statuses = await _ask_each(homes, select, _LISTING_SECONDS)
         found = [(*thread, home) for home, each in listings.items() for thread in each.threads]
         shown = heapq.nlargest(query.limit, found, key=lambda each: each[0])
         below |= {home.id: position for position, _, home in shown}
@@ -129,19 +147,19 @@ class LocalCatalog:
             rows=page,
             next_cursor=self.cursors.make(onward, scope) if has_more else None,
             indexing=not all(each.is_fresh for each in listings.values()),
-            folders=self._folders() if query.with_folders else [],
+            folders=_folders(homes) if query.with_folders else [],
             homes=statuses,
         )
 
     async def list_projects(self, search: str, limit: int) -> list[ProjectUse]:
-        async def uses(home: Home) -> list[ProjectUse]:
+        async def uses(home: ReadableHome) -> list[ProjectUse]:
             found = [s for s in await home.summaries() if not self.bindings.made(home.id, s.id)]
             return [
                 one_use(project, 1000 * summary.recency_at, summary.cwd)
                 for summary, project in zip(found, await self.projects.of(found), strict=True)
             ]
 
-        answers, _ = await self._ask_each(uses, _SEARCHING_SECONDS)
+        answers, _ = await _ask_each(self.homes.listed(), uses, _SEARCHING_SECONDS)
         return totals(chain.from_iterable(answers.values()), search)[:limit]
 
     async def find(self, query: FindQuery) -> RowPage:
@@ -154,6 +172,8 @@ class LocalCatalog:
     async def row(self, thread: ThreadRef) -> Row:
         home, listed = await self._listed(thread)
         await self._add_details([row := self._row(home, listed)], [listed])
+        if other := await self.homes.other_holding(thread):
+            row.resume_command = other.resume_command(listed.summary)
         if thread.home_id != AGENT_HOME_ID:
             return row
         return replace(rows.only_to_read(row), source_home_id=AGENT_HOME_ID)
@@ -163,29 +183,31 @@ class LocalCatalog:
         if listed.is_hidden:  # It must not pass for finished.
             raise RefusedError(
                 Reason.APP_SERVER_UNAVAILABLE,
-                "The Codex that may hold this session cannot be inspected.",
+                "The program that may hold this session cannot be inspected.",
             )
         return RunState.at(self._row(home, listed), listed.summary.shown_title(prompt_titles=False))
 
     async def read(self, query: ReadQuery) -> Transcript:
         self._admit(query)
-        thread = await self.thread(query.thread, or_archived=query.archived)
+        home = await self.homes.to_read(query.thread, or_archived=query.archived)
+        thread = await home.thread(query.thread.thread_id, or_archived=query.archived)
         page = await self._transcripts.read(thread.whole_turns, query, await _start(thread, query))
-        return Transcript(self.host_id, self.label, query.thread.thread_id, *page)
+        return Transcript(
+            self.host_id, self.label, query.thread.thread_id, *page, catalog_of(home.id)
+        )
 
     async def sub_agents(self, thread: ThreadRef) -> list[SubAgent]:
         return await (await self.homes.to_read(thread)).sub_agents(thread.thread_id)
 
     async def export(self, query: ExportQuery) -> ExportPart:
-        thread = await self.thread(query.thread, or_archived=query.archived)
-        return await export.part(thread, query, self.cursors)
-
-    async def thread(self, thread: ThreadRef, *, or_archived: bool = False) -> Thread:
-        home = await self.homes.to_read(thread, or_archived=or_archived)
-        return await home.thread(thread.thread_id, or_archived=or_archived)
+        home = await self.homes.to_read(query.thread, or_archived=query.archived)
+        thread = await home.thread(query.thread.thread_id, or_archived=query.archived)
+        return await export.part(thread, AGENTS[catalog_of(home.id)], query, self.cursors)
 
     async def usage(self) -> list[UsageLimit]:
-        answers, several = await self._ask_each(lambda home: home.usage(), _LISTING_SECONDS)
+        answers, several = await _ask_each(
+            [*self.homes], lambda home: home.usage(), _LISTING_SECONDS
+        )
         return [
             replace(limit, home=home.label if several else None)
             for home, limits in answers.items()
@@ -196,9 +218,12 @@ class LocalCatalog:
         return await self.finder.tokens(period)
 
     async def why(self, thread: ThreadRef) -> Finding:
-        async def knows(home: Home, fragment: str) -> bool:
+        async def knows(home: ReadableHome, fragment: str) -> bool:
             return (await home.why(fragment))[1] != "unknown"
 
+        for other in self.homes.read_only():
+            if (found := await other.why(thread.thread_id))[1] != "unknown":
+                return Finding(*found)
         is_agents = thread.home_id == AGENT_HOME_ID
         home = self.homes.agent if is_agents else await self.homes.holding(thread, knows)
         thread_id, cause = await home.why(thread.thread_id)
@@ -211,28 +236,31 @@ class LocalCatalog:
             return has_part(thread_id, fragment)
 
         known = set(filter(matches, self.bindings.sources()))
-        answers, _ = await self._ask_each(lambda home: home.resolve(matches), _SEARCHING_SECONDS)
+        answers, _ = await _ask_each(
+            self.homes.listed(), lambda home: home.resolve(matches), _SEARCHING_SECONDS
+        )
         for home, ids in answers.items():
             known.update(each for each in ids if not self.bindings.made(home.id, each))
         return sorted(known)[:_MOST_MATCHES]
 
     def is_named(self, row: Row) -> bool:
         """Say whether a row's title is its thread's name, and not the start of its prompt."""
-        home = self.homes.find(row.source_home_id or DEFAULT_HOME_ID)
+        named = row.source_home_id or DEFAULT_HOME_ID
+        home = next((each for each in self.homes.listed() if each.id == named), None)
         summary = home.index.get(row.thread_id) if home else None
         return summary is not None and not summary.title_is_prompt
 
     @contextmanager
     def following(self, changed: Callable[[], None]) -> Iterator[None]:
-        followed = set[Home]()
+        followed = set[ReadableHome]()
 
         def follow_all() -> None:
-            for home in set(self.homes) - followed:
+            for home in set(self.homes.listed()) - followed:
                 stack.enter_context(home.following())
                 followed.add(home)
 
         async def state() -> object:
-            revisions = [(home, await home.revision()) for home in self.homes]
+            revisions = [(home, await home.revision()) for home in self.homes.listed()]
             return revisions, self.bindings.revision, self.config.current
 
         async def report_changes() -> None:
@@ -244,7 +272,7 @@ class LocalCatalog:
                     reported = current
                     changed()
                 with suppress(RefusedError):
-                    await self._ask_each(self.drift.check, _LISTING_SECONDS)
+                    await _ask_each(self.homes.listed(), self.drift.check, _LISTING_SECONDS)
 
         with ExitStack() as stack:
             follow_all()
@@ -255,28 +283,7 @@ class LocalCatalog:
         if query.for_agent and not self.config.current.codex.supervision.allow_raw_transcripts:
             raise closed_to_agents()
 
-    async def _ask_each(
-        self, ask: Callable[[Home], Awaitable[T]], seconds: float
-    ) -> tuple[dict[Home, T], list[HomeStatus]]:
-        """A home that fails costs only its own answer, as long as another gives one."""
-        if not self.homes.further:
-            return {self.homes.default: await ask(self.homes.default)}, []
-        answers: dict[Home, T] = {}
-
-        async def status(home: Home) -> HomeStatus:
-            try:
-                answers[home] = await answer_within(ask(home), seconds)
-            except RefusedError as error:
-                return HomeStatus(home.id, home.label, HostError(error.reason, str(error)))
-            return HomeStatus(home.id, home.label)
-
-        homes = list(self.homes)
-        statuses = await asyncio.gather(*map(status, homes))
-        if not answers and (error := statuses[0].error):
-            raise of_home(homes[0], RefusedError(error.code, error.message))
-        return {home: answers[home] for home in homes if home in answers}, statuses
-
-    async def _listed(self, thread: ThreadRef) -> tuple[Home, Listed]:
+    async def _listed(self, thread: ThreadRef) -> tuple[ReadableHome, Listed]:
         home = await self.homes.to_read(thread)
         if self.bindings.made(home.id, thread.thread_id):
             raise no_such_thread()
@@ -292,16 +299,38 @@ class LocalCatalog:
                 reply = ending.reply if self.finder.is_allowed else None
                 row.ending = replace(ending, reply=reply or None)
 
-    def _folders(self) -> list[str]:
-        walks = (home.index.walk() for home in self.homes)
-        newest_first = heapq.merge(*walks, key=lambda each: each[0], reverse=True)
-        folders = dict.fromkeys(summary.cwd for _, summary in newest_first)
-        return list(islice(filter(None, folders), _MOST_FOLDERS))
-
-    def _row(self, home: Home, listed: Listed) -> Row:
+    def _row(self, home: ReadableHome, listed: Listed) -> Row:
         row = rows.row_in(home.id, listed, self.bindings, self.config.current)
-        row.source_home_id = home.id if self.homes.further else None
+        row.source_home_id = self.homes.shown_id(home)
         return row
+
+
+async def _ask_each(
+    homes: Sequence[H], ask: Callable[[H], Awaitable[T]], seconds: float
+) -> tuple[dict[H, T], list[HomeStatus]]:
+    """A home that fails costs only its own answer, as long as another gives one."""
+    if len(homes) == 1:
+        return {homes[0]: await ask(homes[0])}, []
+    answers: dict[H, T] = {}
+
+    async def status(home: H) -> HomeStatus:
+        try:
+            answers[home] = await answer_within(ask(home), seconds)
+        except RefusedError as error:
+            return HomeStatus(home.id, home.label, HostError(error.reason, str(error)))
+        return HomeStatus(home.id, home.label)
+
+    statuses = await asyncio.gather(*map(status, homes))
+    if not answers and (error := statuses[0].error):
+        raise of_home(homes[0], RefusedError(error.code, error.message))
+    return {home: answers[home] for home in homes if home in answers}, statuses
+
+
+def _folders(homes: Sequence[ReadableHome]) -> list[str]:
+    walks = (home.index.walk() for home in homes)
+    newest_first = heapq.merge(*walks, key=lambda each: each[0], reverse=True)
+    folders = dict.fromkeys(summary.cwd for _, summary in newest_first)
+    return list(islice(filter(None, folders), _MOST_FOLDERS))
 
 
 async def _start(thread: Thread, query: ReadQuery) -> str | None:

@@ -23,7 +23,6 @@ _CLIPPED_TEXT_BYTES = MIB // 2
 _FIRST_BATCH, _LARGEST_BATCH = 2, 32
 _HEADINGS = {
     "prompt": "You",
-    "reply": "Codex",
     "reasoning": "Reasoning",
     "command": "Command",
     "fileChange": "Changed files",
@@ -49,17 +48,18 @@ class _Place(NamedTuple):
     """JSON lists the turns behind all the items, so it goes through the thread twice."""
 
 
-async def part(thread: Thread, query: ExportQuery, cursors: Cursors) -> ExportPart:
+async def part(thread: Thread, agent: str, query: ExportQuery, cursors: Cursors) -> ExportPart:
     scope, is_json = ("export", query.thread, query.format), query.format == "json"
     if query.cursor:
         place, texts = cursors.open(query.cursor, scope, _Place), []
     else:
-        place, texts = _Place(), [(_json_opening if is_json else _markdown_opening)(thread.summary)]
+        place, summary = _Place(), thread.summary
+        texts = [_json_opening(summary) if is_json else _markdown_opening(summary, agent)]
     place, batch, following = await _batch(thread, place)
     size, items, turns, taken = 0, place.items, place.turns, 0
     for step in batch[place.skip :]:
         if isinstance(step, Item):
-            text = _written(step, is_json=is_json, is_first=not items)
+            text = _written(step, agent, is_json=is_json, is_first=not items)
             # An image is large as the agent gives it, and only named in Markdown.
             weight = max(len(text), len(msgspec.json.encode(step.raw)))
             if size and size + weight > _PART_BYTES:
@@ -100,9 +100,9 @@ def _onward(place: _Place, taken: int, size: int, *, left: int, then: str | None
     return place._replace(cursor=then, limit=min(grown, _LARGEST_BATCH))
 
 
-def _written(item: Item, *, is_json: bool, is_first: bool) -> str:
+def _written(item: Item, agent: str, *, is_json: bool, is_first: bool) -> str:
     def write(item: Item) -> str:
-        return _json(replace(item, view=None), is_first) if is_json else _markdown(item)
+        return _json(replace(item, view=None), is_first) if is_json else _markdown(item, agent)
 
     text = write(item)
     # A part is escaped as it is sent, and a node's once more.
@@ -127,16 +127,17 @@ def _json(step: Step, is_first: bool) -> str:
     return ("\n" if is_first else ",\n") + msgspec.json.encode(step).decode()
 
 
-def _markdown_opening(thread: Summary) -> str:
+def _markdown_opening(thread: Summary, agent: str) -> str:
     lines = (f"{name}: {one_line(value)}" for name, value in _facts(thread).items())
-    return "# Codex session\n\n" + _fenced("\n".join(lines))
+    return f"# {agent} session\n\n" + _fenced("\n".join(lines))
 
 
-def _markdown(item: Item) -> str:
+def _markdown(item: Item, agent: str) -> str:
     """Every text is fenced, so that none can end the document's markup or add its own."""
     kind = item.view.kind if item.view else "other"
     text, language = item.text or "", "diff" if kind == "fileChange" else "text"
-    heading = "Left out" if item.raw.get("type") == OMISSION else _HEADINGS.get(kind)
+    usual = agent if kind == "reply" else _HEADINGS.get(kind)
+    heading = "Left out" if item.raw.get("type") == OMISSION else usual
     if heading is None:
         text, language = msgspec.json.format(msgspec.json.encode(item.raw)).decode(), "json"
     if not text:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
-from pilothouse.agents.home import Home
+from pilothouse.agents.home import ReadableHome
 from pilothouse.agents.homes import Homes
 from pilothouse.agents.index import Summary
 from pilothouse.agents.records import Records
@@ -19,11 +19,11 @@ from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import FindQuery, RowPage
 from pilothouse.protocol.catalog import (
     AGENT_HOME_ID,
-    CATALOG_ID,
     HomeStatus,
     HostError,
     Row,
     ThreadRef,
+    catalog_of,
 )
 from pilothouse.protocol.refusals import content_search_disabled, no_such_thread
 from pilothouse.protocol.search import Folded, Hit
@@ -62,8 +62,9 @@ class Finder:
         self._bindings = bindings
         self._cursors = cursors
         self._by_default = by_default
+        self._searched: Mapping[str, ReadableHome] = {}
         self._faults: dict[str, HostError] = {}
-        self._last_records = WeakKeyDictionary[Home, Records]()
+        self._last_records = WeakKeyDictionary[ReadableHome, Records]()
         self._by_meaning: MeaningSearcher | None = None
         self._configuring = asyncio.Lock()
 
@@ -135,10 +136,9 @@ class Finder:
         """A home whose files cannot be reached costs only its own results, if there are others."""
         self._require_allowed()
         found, self._faults = dict[str, Records](), {}
-        for home_id, home in [
-            *((home.id, home) for home in self._homes),
-            (AGENT_HOME_ID, self._homes.agent),
-        ]:
+        listed = {home.id: home for home in self._homes.listed()}
+        self._searched = listed | {AGENT_HOME_ID: self._homes.agent}
+        for home_id, home in self._searched.items():
             try:
                 if (records := await self._records_of(home)) not in found.values():
                     found[home_id] = records
@@ -149,7 +149,7 @@ class Finder:
         self._require_allowed()  # If the index was erased meanwhile, it must not be built again.
         return found
 
-    async def _records_of(self, home: Home) -> Records:
+    async def _records_of(self, home: ReadableHome) -> Records:
         """The files stay while their server is away. Left out, they would leave the index."""
         try:
             self._last_records[home] = await home.records()
@@ -163,16 +163,15 @@ class Finder:
         if not self.is_allowed:
             raise content_search_disabled()
 
-    def _home(self, thread: IndexedThread) -> Home | None:
-        homes = self._homes
-        return homes.agent if thread.home_id == AGENT_HOME_ID else homes.find(thread.home_id)
+    def _home(self, thread: IndexedThread) -> ReadableHome | None:
+        return self._searched.get(thread.home_id)
 
     def _result(self, result: Result) -> Row:
         thread = result.thread
         folded = (self._row(each, each.active_at) for each in result.folded)
         return replace(
             self._row(thread, result.active_at),
-            catalog_id=CATALOG_ID,
+            catalog_id=catalog_of(thread.home_id),
             score=round(result.score, 6),
             matches=result.matches,
             hits=result.hits,
@@ -191,7 +190,7 @@ class Finder:
         )
         row = rows.row_in(home.id, home.as_known(summary), self._bindings, self._config.current)
         row.archived, row.recency_at = is_archived, max(active_at, row.recency_at or 0)
-        row.source_home_id = thread.home_id if is_agents or self._homes.further else None
+        row.source_home_id = thread.home_id if is_agents else self._homes.shown_id(home)
         return rows.only_to_read(row) if is_archived or is_agents else row
 
 

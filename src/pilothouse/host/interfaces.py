@@ -1,11 +1,13 @@
 """What the gateway may ask of a machine. Every method raises `RefusedError` to refuse."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from pathlib import PureWindowsPath
 from typing import Literal, Protocol, TypeVar
 
 from pilothouse.protocol.catalog import (
+    CATALOG_ID,
+    CatalogId,
     Cause,
     ExportFormat,
     ExportPart,
@@ -38,6 +40,8 @@ class ListQuery(Shape):
     thread_ids: frozenset[str] | None = None
     detailed: bool = False
     """Each row then has its `project` and its `ending`."""
+    catalog_id: CatalogId | None = CATALOG_ID
+    """With None, the rows of all catalogs are paged as one."""
 
 
 class FindQuery(Shape):
@@ -108,6 +112,9 @@ class CatalogHost(Protocol):
 
     @property
     def label(self) -> str: ...
+
+    @property
+    def catalog_ids(self) -> Collection[CatalogId]: ...
 
     async def list_rows(self, query: ListQuery) -> RowPage: ...
 

@@ -155,7 +155,9 @@ class Feed:
         self.leave_behind()
 
     async def _fetch(self, limit: int, cursor: str | None) -> Host:
-        query = ListQuery(limit, cursor=cursor, detailed=True, **self._wanted._asdict())
+        query = ListQuery(
+            limit, cursor=cursor, detailed=True, catalog_id=None, **self._wanted._asdict()
+        )
         return await page_of(self.host, query, blame_caller=False)
 
 

@@ -8,6 +8,7 @@ from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.overview.service import Found, OverviewService
+from pilothouse.protocol.catalog import CATALOG_ID
 from pilothouse.protocol.methods.overview import Mark, MarkInAgent
 from pilothouse.protocol.overview import as_tag
 from pilothouse.text import one_line
@@ -50,6 +51,8 @@ class Marker:
     ) -> dict[str, Any]:
         """Give what the gateway must keep of them."""
         given = {k: v for k, v in {"name": name, "pinned": pinned}.items() if v is not None}
+        if found.session.catalog_id != CATALOG_ID:  # We never write another agent's files.
+            return {field: value or None for field, value in given.items()}
         if name == "" and not self.marks.of(found.place).name:
             raise RefusedError(
                 Reason.BAD_PARAMS, "Codex cannot take a session's name away. Give it another."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pilothouse.catalog.marks import MarkBook
 from pilothouse.overview.feeds import active_ms
-from pilothouse.protocol.catalog import CATALOG_ID, Row
+from pilothouse.protocol.catalog import CATALOG_ID, Row, catalog_of, home_of
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.overview import Session, State, state_of_chat
 from pilothouse.protocol.projects import of_folder
@@ -34,7 +34,7 @@ class Rules:
         place = Place.of_thread(host_id, row.source_home_id, row.thread_id)
         own = self.marks.of(place)
         return Session(
-            catalog_id=CATALOG_ID,
+            catalog_id=catalog_of(row.source_home_id),
             host_id=host_id,
             thread_id=row.thread_id,
             source_home_id=row.source_home_id,
@@ -88,7 +88,8 @@ def source_of(chat: Chat, chats: Mapping[str, Chat]) -> Place:
     if (origin := chat.moved_from) and origin.thread_id:
         return Place.of_thread(origin.host_id, origin.source_home_id, origin.thread_id)
     if chat.source_thread_id:
-        return Place.of_thread(chat.host_id, chat.source_home_id, chat.source_thread_id)
+        home_id = home_of(chat.source_catalog_id) or chat.source_home_id
+        return Place.of_thread(chat.host_id, home_id, chat.source_thread_id)
     line = {chat.key}
     while (parent := chats.get(chat.parent_key or "")) and parent.key not in line:
         line.add((chat := parent).key)

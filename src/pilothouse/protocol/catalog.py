@@ -6,7 +6,11 @@ from pilothouse.protocol.items import ItemView
 from pilothouse.protocol.search import Folded, Hit, IndexProgress
 from pilothouse.protocol.shape import JsonObject, Shape
 
-CATALOG_ID = "codex"
+CatalogId: TypeAlias = Literal["codex", "claude"]
+
+CATALOG_ID: CatalogId = "codex"
+AGENTS: dict[CatalogId, str] = {"codex": "Codex", "claude": "Claude Code"}
+"""Each agent has a catalog. Only Codex runs our turns, and the others' sessions are only read."""
 LOCAL_HOST_ID = "gateway:local"
 DEFAULT_HOME_ID = "default"
 AGENT_HOME_ID = ":agent"
@@ -29,6 +33,15 @@ Cause: TypeAlias = Literal[
 ]
 ExportFormat: TypeAlias = Literal["markdown", "json"]
 SubAgentState: TypeAlias = Literal["running", "finished", "failed", "stopped", "unknown"]
+
+
+def home_of(catalog_id: str | None) -> str | None:
+    """An agent that is only read has one home on a host, named after its catalog."""
+    return None if catalog_id in (None, CATALOG_ID) else f":{catalog_id}"
+
+
+def catalog_of(home_id: str | None) -> CatalogId:
+    return next((each for each in AGENTS if home_of(each) == home_id), CATALOG_ID)
 
 
 class ThreadRef(NamedTuple):
@@ -99,11 +112,13 @@ class Row(Shape):
     """What is seen of a `notLoaded` thread from outside."""
     snippet: str | None = None
     source_home_id: str | None = None
-    """Only a host that has several homes names one."""
+    """Only a host that has several homes names one, and any host that of another agent."""
     branches: int = 0
     """How many it has. `sessions.list` gives them, and `session_key` is the one to continue."""
     can_reply: bool = False
     pinned: bool = False
+    resume_command: str | None = None
+    """It opens a session of another agent than Codex in a terminal. A list leaves it out."""
     moved_to: list[MovedTo] = []
     """Only `sessions.catalog.get` gives them, the last used first."""
     project: Project | None = None
@@ -198,6 +213,8 @@ class Transcript(Shape):
     next_cursor: str | None = None
     backwards_cursor: str | None = None
     match_id: str | None = None
+    catalog_id: CatalogId = CATALOG_ID
+    """It tells whose `raw` items they are."""
 
 
 class ExportPart(Shape):

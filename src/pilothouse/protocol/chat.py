@@ -100,6 +100,8 @@ class ChatFacts(Shape, kw_only=True):
     approval_policy: str
     cwd: str
     source_thread_id: str | None = None
+    source_catalog_id: str | None = None
+    """It is there if the source is another agent's than Codex."""
     history: HistoryKind | None = None
     """What its model has of the source."""
     source_turn_id: str | None = None

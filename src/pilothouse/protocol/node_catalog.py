@@ -5,8 +5,10 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta, field
 
 from pilothouse.protocol.catalog import (
+    CATALOG_ID,
     MOST_SUB_AGENTS,
     Activity,
+    CatalogId,
     Cause,
     Ending,
     ExportFormat,
@@ -37,6 +39,7 @@ class ListParams(Shape):
     pinned: bool = False
     thread_ids: frozenset[Id] | None = None
     detailed: bool = False
+    catalog_id: CatalogId | None = CATALOG_ID
 
 
 class ProjectsParams(Shape):
@@ -137,6 +140,7 @@ class NodeRow(Shape):
     project: Project | None = None
     ending: Ending | None = None
     source_home_id: Id | None = None
+    resume_command: Long | None = None
 
 
 class NodePage(Shape):

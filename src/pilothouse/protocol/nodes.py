@@ -22,7 +22,7 @@ class Command(StrEnum):
     LIST = "codex.appServer.threads.list.v1"
     TURNS = "codex.appServer.thread.turns.list.v1"
     LIST_V2 = "pilothouse.threads.list.v2"
-    """It heeds `project`, `pinned`, `threadIds` and `detailed`, which an older node would drop."""
+    """It heeds `project` and all later fields, which an older node would drop."""
     PROJECTS = "pilothouse.projects.v1"
     GET = "pilothouse.thread.get.v1"
     READ = "pilothouse.transcript.read.v1"
@@ -42,6 +42,13 @@ class Command(StrEnum):
     FOLLOW = "pilothouse.catalog.watch.v1"
 
 
+class ClaudeCommand(StrEnum):
+    """OpenClaw's, for the sessions of Claude Code. A node that offers them has opted in."""
+
+    LIST = "anthropic.claude.sessions.list.v1"
+    READ = "anthropic.claude.sessions.read.v1"
+
+
 _LISTING = "List its Codex sessions: their titles, folders and Git branches"
 _READING = "Read those sessions' whole transcripts"
 _SEARCHING = "Search and read all of its sessions, archived ones too, if it opts in to that"
@@ -58,6 +65,7 @@ _ABILITIES: dict[str, str] = dict.fromkeys(Command, _LISTING) | {
     Command.TOKENS: "See how many tokens its sessions took, if it opts in to search",
     Command.EXPORT: _READING,
 }
+_ABILITIES |= dict.fromkeys(ClaudeCommand, "List and read its sessions of Claude Code")
 
 
 _CONTROL = "pilothouse.control."

@@ -7,7 +7,8 @@ from pathlib import PurePath
 
 from msgspec.structs import replace
 
-from pilothouse.agents.home import Home, Thread
+from pilothouse.agents.driver import Route
+from pilothouse.agents.home import Home, ReadableHome, Thread
 from pilothouse.agents.homes import Homes, has_stored
 from pilothouse.config import switches
 from pilothouse.errors import Reason, RefusedError
@@ -29,8 +30,12 @@ from pilothouse.store.host.bindings import Bindings
 _EARLIER_TURN_NOTICE = (
     "This branch starts at an earlier turn of the original session, and has nothing after it."
 )
+_OTHER_AGENT = (
+    "The original session ran in {}. This branch has its prompts, replies and plans, but not its "
+    "commands, edits or images."
+)
 _SHARED_FOLDER_NOTICE = (
-    "The original session is running in another Codex, in this same folder, so this branch starts "
+    "The original session is still running, in this same folder, so this branch starts "
     "read-only. `/codex permissions default` lets it write, and a worktree would give it its own "
     "folder."
 )
@@ -92,14 +97,15 @@ class Branches:
                 binding = await own_thread.delete_stray(driver, bindings, binding)
             await bindings.delete(binding)
 
-    async def _home_of(self, operation: Branch | op.Discard) -> Home:
+    async def _home_of(self, operation: Branch | op.Discard) -> ReadableHome:
         """A source that has been archived still has its branches."""
 
         async def has(home: Home, thread_id: str) -> bool:
             is_branched = bool(self.bindings.of_source(home.id, thread_id))
             return is_branched or await has_stored(home, thread_id)
 
-        return await self.homes.holding(operation.thread, has)
+        thread = operation.thread
+        return await self.homes.other_holding(thread) or await self.homes.holding(thread, has)
 
     async def _reopen(self, chat: Binding, cwd: str | None) -> Branched:
         key, notices = chat.chat_key, [drift.NEWER] * chat.source_is_newer
@@ -110,7 +116,7 @@ class Branches:
             notices.append(f"This session has a chat already, which works in {chat.cwd}.")
         return Branched(key, self.bindings.get(key).cwd, notices)
 
-    async def source_in(self, home: Home, thread_id: str) -> Thread:
+    async def source_in(self, home: ReadableHome, thread_id: str) -> Thread:
         """Give a thread that may be branched now."""
         if bound := self.bindings.runs_on(home.id, thread_id):
             raise refusal(Reason.BINDING_ACTIVE) if bound.adopted else no_such_thread()
@@ -121,34 +127,41 @@ class Branches:
         return thread
 
     async def base_of(
-        self, home: Home, thread: Thread, at_turn: str | None, history: HistoryKind | None
+        self, home: ReadableHome, thread: Thread, at_turn: str | None, history: HistoryKind | None
     ) -> tuple[Source, Mirror]:
         """Give what a branch of a thread starts from, which has no route yet."""
         thread_id, began = thread.summary.id, time.time()
-        mirror = await read_mirror(thread, at_turn, to_show=history != "messages")
-        is_full = history != "messages" and _can_be_full(home, at_turn, mirror)
+        own = self.homes.find(home.id)
+        if history == "full" and not own:
+            raise no_full_history(f"Codex cannot take in the tool calls of {home.label}")
+        mirror = await read_mirror(thread, at_turn, to_show=bool(own) and history != "messages")
+        is_full = own is not None and history != "messages" and _can_be_full(own, at_turn, mirror)
+        omissions = mirror.unfinished if is_full else await omissions_of(mirror, home, thread_id)
         source = Source(
             id=thread_id,
             last_turn_id=mirror.last_turn_id,
             newest_turn_id=mirror.newest_turn_id,
             branched_at=began,
             cut_turn_id=at_turn,
-            omissions=mirror.unfinished if is_full else await omissions_of(mirror, home, thread_id),
+            omissions=omissions if own else (_OTHER_AGENT.format(home.label), *omissions),
             is_full=is_full,
+            home_id=None if own else home.id,
         )
         return source, mirror
 
-    async def _create(self, home: Home, wanted: Branch) -> Branched:
+    async def _create(self, home: ReadableHome, wanted: Branch) -> Branched:
         rules, thread_id = self.rules(), wanted.thread_id
         switches.require(switches.supervision_refusal(rules.config))
-        identity = await home.driver.identity()
+        runs_in = self.homes.find(home.id) or self.homes.default
+        identity = await runs_in.driver.identity()
         summary = (thread := await self.source_in(home, thread_id)).summary
         named = None if wanted.worktree else wanted.cwd
         cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
-        route = await home.driver.route(thread_id, cwd, wanted.provider, wanted.model)
+        ran_on = thread_id if runs_in is home else Route(summary.model_provider or home.label, None)
+        route = await runs_in.driver.route(ran_on, cwd, wanted.provider, wanted.model)
         source, mirror = await self.base_of(home, thread, wanted.at_turn, wanted.history)
         source = replace(source, provider=route.provider, model=route.model)
-        branch = NewBranch(home, self.bindings, rules, wanted, cwd, route)
+        branch = NewBranch(runs_in, self.bindings, rules, wanted, cwd, route)
         branch.notices += source.omissions
         if source.is_cut:
             branch.notices.append(_EARLIER_TURN_NOTICE)
@@ -189,6 +202,6 @@ def _can_be_full(home: Home, at_turn: str | None, mirror: Mirror) -> bool:
     return True
 
 
-async def _is_running(home: Home, thread_id: str, mirror: Mirror) -> bool:
+async def _is_running(home: ReadableHome, thread_id: str, mirror: Mirror) -> bool:
     is_unfinished = mirror.newest_turn_id != mirror.last_turn_id
     return is_unfinished and (await home.listed(thread_id)).activity == "running"

@@ -118,7 +118,8 @@ class ChatBranches:
         """A branch keeps its parent's model, and gets no more rights than a new chat would."""
         its_own = parent.model_provider or base.provider
         named = wanted.model if parent.supervised else None
-        route = await home.driver.route(base.id, cwd, wanted.provider or its_own, named)
+        ran_on = Route(str(its_own), base.model) if base.home_id else base.id
+        route = await home.driver.route(ran_on, cwd, wanted.provider or its_own, named)
         choices = replace(parent.choices, exceeds=False)
         if wanted.model and not parent.supervised:
             model = await chosen_model(home, wanted.model, self.rules().config)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from pilothouse.agents.home import Home, StoredTurn
+from pilothouse.agents.home import ReadableHome, StoredTurn
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.journal import notice
 from pilothouse.store.host.binding import Source
@@ -52,9 +52,9 @@ class Drift:
     def __init__(self, bindings: Bindings) -> None:
         self._bindings = bindings
         self._checked_at: dict[str, float] = {}
-        self._unsettled = WeakKeyDictionary[Home, _Unsettled]()
+        self._unsettled = WeakKeyDictionary[ReadableHome, _Unsettled]()
 
-    async def check(self, home: Home) -> None:
+    async def check(self, home: ReadableHome) -> None:
         if not home.is_up:
             return
         unsettled = self._unsettled.setdefault(home, _Unsettled())
@@ -65,14 +65,16 @@ class Drift:
                 unsettled.branches = [
                     (binding.chat_key, binding.source)
                     for binding in self._bindings.all()
-                    if binding.source and not binding.source_is_newer and binding.home_id == home.id
+                    if binding.source
+                    and not binding.source_is_newer
+                    and binding.source_home_id == home.id
                 ]
             due = [(branch, self._due_at(home, *branch)) for branch in unsettled.branches]
             unsettled.branches = [branch for branch, at in due if at is not None]
             doubtful = [branch for branch, at in due if at is not None and at <= time.time()]
             await asyncio.gather(*(self._ask(home, *branch) for branch in doubtful))
 
-    def _due_at(self, home: Home, chat_key: str, source: Source) -> float | None:
+    def _due_at(self, home: ReadableHome, chat_key: str, source: Source) -> float | None:
         """Say when a source's home should next be asked about it, if ever."""
         summary = home.index.get(source.id)
         if summary is None:
@@ -87,7 +89,7 @@ class Drift:
             return checked_at + _UNFINISHED_ASKED_EVERY_SECONDS
         return None
 
-    async def _ask(self, home: Home, chat_key: str, source: Source) -> None:
+    async def _ask(self, home: ReadableHome, chat_key: str, source: Source) -> None:
         self._checked_at[chat_key] = time.time()
         with suppress(RefusedError):
             newest = await anext(home.outline(source.id, per_page=1), None)
@@ -96,7 +98,7 @@ class Drift:
                 await announce(self._bindings, chat_key, words)
 
 
-async def _lacks(home: Home, source: Source) -> bool:
+async def _lacks(home: ReadableHome, source: Source) -> bool:
     """Say whether a source no longer has the last turn that its branch has."""
     if source.last_turn_id is None:
         return False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from pilothouse.agents.home import Home, StoredTurn, Thread, newest_first
+from pilothouse.agents.home import ReadableHome, StoredTurn, Thread, newest_first
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
 from pilothouse.protocol.items import ItemKind
@@ -140,7 +140,7 @@ async def read_mirror(
     return mirror
 
 
-async def omissions_of(mirror: Mirror, home: Home, source_id: str) -> tuple[str, ...]:
+async def omissions_of(mirror: Mirror, home: ReadableHome, source_id: str) -> tuple[str, ...]:
     count, has_passed = 0, not mirror.full
     if mirror.full:
         async for stored in home.outline(source_id, per_page=100):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pilothouse.agents.home import Listed
 from pilothouse.config.schema import Config
 from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import Row
+from pilothouse.protocol.catalog import CATALOG_ID, Row, catalog_of
 from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
 
@@ -47,7 +47,11 @@ def only_to_read(row: Row) -> Row:
 
 def row_in(home_id: str, listed: Listed, bindings: Bindings, config: Config) -> Row:
     thread = home_id, listed.summary.id
-    return row(listed, bindings.of_source(*thread), bindings.runs_on(*thread), config)
+    found = row(listed, bindings.of_source(*thread), bindings.runs_on(*thread), config)
+    if catalog_of(home_id) != CATALOG_ID:
+        found.can_archive = found.can_reply = False
+        found.blocked["archive"] = Reason.SESSION_READ_ONLY
+    return found
 
 
 def row(

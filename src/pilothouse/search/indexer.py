@@ -16,7 +16,16 @@ from typing import NamedTuple
 import msgspec
 import tantivy
 
-from pilothouse.agents.records import About, Checkpoint, Records, Text, ThreadFile, Tokens, Undone
+from pilothouse.agents.records import (
+    About,
+    Checkpoint,
+    Named,
+    Records,
+    Text,
+    ThreadFile,
+    Tokens,
+    Undone,
+)
 from pilothouse.agents.titles import excerpt, prompt_title
 from pilothouse.search import schema, words
 from pilothouse.search.ledger import IndexedThread, Ledger
@@ -76,12 +85,11 @@ class Indexer:
             self.total += len(files)
             for file in files:
                 known = unseen.pop((home_id, file.thread_id), None)
-                name = (named := names.get(file.thread_id)) and excerpt(named, _LONGEST_NAME)
-                is_current = (
-                    known and known.is_whole and (known.file, known.name) == (file, name or None)
-                )
+                kept = known.name if known else None
+                name = kept if names is None else _name(names.get(file.thread_id))
+                is_current = known and known.is_whole and (known.file, known.name) == (file, name)
                 if not (is_current or file in self._unreadable):
-                    jobs.append(_Job(home_id, file, name or None))
+                    jobs.append(_Job(home_id, file, name))
         self._jobs = deque(sorted(jobs, key=lambda job: job.file.modified_ns, reverse=True))
         self._gone = list(unseen.values())
         self._plan_purge()
@@ -136,6 +144,8 @@ class Indexer:
             for record in self._homes[job.home_id].read(job.file, checkpoint):
                 if isinstance(record, About):
                     thread = self._begin(job, record, thread)
+                elif isinstance(record, Named):
+                    job = job._replace(name=_name(record.name))
                 elif isinstance(record, Checkpoint) and thread:
                     has_moved, checkpoint = record.state != checkpoint, record.state
                     if has_moved and time.monotonic() > deadline:
@@ -146,13 +156,16 @@ class Indexer:
             if thread:
                 self._save(thread, job, checkpoint, is_whole=True)
         except (OSError, UnicodeError) as error:  # The ledger cannot hold every path.
-            if thread:
-                self._forget(thread)
-                # If it has just been deleted, no later scan will tell.
-                self.state.has_deleted_text |= isinstance(error, FileNotFoundError)
-            if getattr(error, "errno", None) is None:  # An error of the system's may pass.
-                self._unreadable.add(job.file)
+            self._give_up(job, thread, error)
         return True
+
+    def _give_up(self, job: _Job, thread: IndexedThread | None, error: Exception) -> None:
+        if thread:
+            self._forget(thread)
+            # If it has just been deleted, no later scan will tell.
+            self.state.has_deleted_text |= isinstance(error, FileNotFoundError)
+        if getattr(error, "errno", None) is None:  # An error of the system's may pass.
+            self._unreadable.add(job.file)
 
     def _begin(self, job: _Job, about: About, old: IndexedThread | None) -> IndexedThread:
         if old:
@@ -255,3 +268,7 @@ def _create(folder: Path) -> tuple[Ledger, tantivy.Index]:
     folder.mkdir()
     index = schema.open_index(folder, create=True)
     return Ledger(folder, create=True), index
+
+
+def _name(given: str | None) -> str | None:
+    return excerpt(given or "", _LONGEST_NAME) or None

@@ -54,6 +54,7 @@ class Query:
 
     @property
     def narrows_sessions(self) -> bool:
+        """`agents` does too, but the gateway applies that to a host that has only one."""
         return any(
             [self.projects, self.models, self.tags, self.before, self.after, self.only_archived]
         )
@@ -78,7 +79,7 @@ def parse(text: str, tagged: frozenset[str] = frozenset()) -> Query:
         kinds=tuple(kind for value in filters["in"] for kind in _KINDS[value]),
         projects=tuple(filters["project"]),
         hosts=(*filters["machine"], *filters["host"]),
-        agents=tuple(filters["agent"]),
+        agents=tuple(re.sub("[ _-]?code$", "", name) for name in filters["agent"]),
         models=tuple(filters["model"]),
         tags=tuple(tag.removeprefix("#") for tag in filters["tag"]),
         tagged=tagged,

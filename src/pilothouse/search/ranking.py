@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import PureWindowsPath
 
 from pilothouse.agents.records import About
+from pilothouse.protocol.catalog import catalog_of
 from pilothouse.search.matching import Matcher
 from pilothouse.search.query import Query
 from pilothouse.search.snapshot import Session, Snapshot
@@ -34,7 +35,7 @@ class Ranked:
 
 def ranked(snapshot: Snapshot, matcher: Matcher, query: Query) -> Iterator[Ranked]:
     fits: Callable[[Session], bool] = (
-        partial(passes_filters, query) if query.narrows_sessions else bool
+        partial(passes_filters, query) if query.narrows_sessions or query.agents else bool
     )
     allowed = filter(fits, snapshot.newest_first)
     now = time.time() // _HOUR * _HOUR + _HOUR  # So that one page's order is that of the next.
@@ -111,6 +112,7 @@ def passes_filters(query: Query, session: Session) -> bool:
     thread = session.thread
     return not (
         (query.tags and thread.thread_id not in query.tagged)
+        or (query.agents and catalog_of(thread.home_id) not in query.agents)
         or (query.only_archived and not thread.file.is_archived)
         or (query.before and thread.about.created_at >= query.before)
         or (query.after and session.active_at < query.after)

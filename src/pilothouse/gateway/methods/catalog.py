@@ -1,5 +1,6 @@
 """The `sessions.catalog.*` methods, and the report of tokens."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,6 +22,8 @@ from pilothouse.handlers import handler
 from pilothouse.host.interfaces import ExportQuery, FindQuery, ListQuery, ReadQuery
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.catalog import (
+    AGENTS,
+    CATALOG_ID,
     Catalog,
     ExportPart,
     Host,
@@ -29,6 +32,7 @@ from pilothouse.protocol.catalog import (
     SubAgent,
     Transcript,
     Why,
+    home_of,
 )
 from pilothouse.protocol.events import HostChange, Progress
 from pilothouse.protocol.methods import catalog as m
@@ -57,11 +61,18 @@ class CatalogMethods:
         query = ListQuery(asked.limit_per_host, asked.search, asked.cwd)
         query.with_folders, query.running = asked.with_folders, asked.running
         query.project = asked.project
-        return [await self._ask_hosts(asked, caller, query)]
+        is_of_one = asked.catalog_id or asked.cursors
+        ids = [asked.catalog_id or CATALOG_ID] if is_of_one else AGENTS
+        asking = (self._ask_hosts(asked, caller, replace(query, catalog_id=each)) for each in ids)
+        first, *others = await asyncio.gather(*asking)
+        return [first, *(catalog for catalog in others if catalog.hosts)]
 
     @handler
     async def find(self, asked: m.Find, caller: Connection) -> list[Host]:
-        query = FindQuery(_query(asked.query), asked.limit_per_host, for_agent=asked.for_agent)
+        narrowed = f"agent:{asked.catalog_id} " if home_of(asked.catalog_id) else ""
+        query = FindQuery(
+            _query(narrowed + asked.query), asked.limit_per_host, for_agent=asked.for_agent
+        )
         return (await self._ask_hosts(asked, caller, query)).hosts
 
     @handler

@@ -30,6 +30,7 @@ from pilothouse.node.gateway import results
 from pilothouse.protocol import node_catalog, node_search
 from pilothouse.protocol.catalog import (
     CATALOG_ID,
+    CatalogId,
     Ending,
     ExportPart,
     HomeStatus,
@@ -42,7 +43,7 @@ from pilothouse.protocol.catalog import (
     UsageLimit,
 )
 from pilothouse.protocol.ids import has_part
-from pilothouse.protocol.nodes import Command
+from pilothouse.protocol.nodes import ClaudeCommand, Command
 from pilothouse.protocol.overview import ProjectUse
 from pilothouse.protocol.projects import of_folder, one_use, totals
 from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed, node_silent
@@ -80,6 +81,12 @@ class NodeCatalog:
     def label(self) -> str:
         return self._machine.label
 
+    @property
+    def catalog_ids(self) -> list[CatalogId]:
+        return (
+            [CATALOG_ID, "claude"] if ClaudeCommand.LIST in self._machine.commands else [CATALOG_ID]
+        )
+
     async def list_rows(self, query: ListQuery) -> RowPage:
         search = one_line(query.search or "")
         params = node_catalog.ListParams(query.limit, query.cursor, search or None, query.cwd)
@@ -88,6 +95,7 @@ class NodeCatalog:
         if Command.LIST_V2 in self._machine.commands:
             command, params.project, params.pinned = Command.LIST_V2, query.project, query.pinned
             params.thread_ids, params.detailed = query.thread_ids, query.detailed
+            params.catalog_id = query.catalog_id if len(self.catalog_ids) > 1 else CATALOG_ID
         elif query.pinned:  # It tells of no pins.
             return RowPage([])
         page = await self._machine.invoke(command, params, node_catalog.NodePage)
@@ -265,7 +273,7 @@ class NodeCatalog:
         too_many = len(page.items) > query.limit or len(page.turns) > TURNS_PER_PAGE
         if too_many or max(map(len, cursors)) > node_catalog.LONG:
             raise node_failed("sent more than was asked for")
-        for item in page.items:
+        for item in page.items if page.catalog_id == CATALOG_ID else ():
             item.view = items.view_of(item.raw)  # An older node gives none.
         for turn in page.turns:
             turn.error = turn.error and turn.error[: node_catalog.LONG]
@@ -394,6 +402,7 @@ def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
         activity=row.activity,
         source_home_id=words(row.source_home_id),
         pinned=row.pinned,
+        resume_command=words(row.resume_command),
         project=row.project and Project(_label(row.project.id), _label(row.project.label)),
         ending=row.ending and _ending(row.ending),
     )

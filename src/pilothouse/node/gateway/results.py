@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import CATALOG_ID, Row
+from pilothouse.protocol.catalog import Row, catalog_of
 from pilothouse.protocol.node_catalog import WORDS
 from pilothouse.protocol.node_search import NodeHit, NodeProgress, Result
 from pilothouse.protocol.search import Folded, Hit, IndexProgress
@@ -25,7 +25,7 @@ def row(sent: Result, listed: Row, *, with_chats: bool) -> Row:
     ]
     return replace(
         listed,
-        catalog_id=CATALOG_ID,
+        catalog_id=catalog_of(listed.source_home_id),
         archived=sent.archived,
         score=sent.score,
         matches=sent.matches,

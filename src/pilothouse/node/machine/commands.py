@@ -25,8 +25,22 @@ from pilothouse.host.interfaces import (
 from pilothouse.host.transcript import MAX_PAGE_BYTES
 from pilothouse.node.machine import results
 from pilothouse.protocol import node_catalog, node_search
-from pilothouse.protocol.catalog import AGENT_HOME_ID, ExportPart, Row, ThreadRef, Transcript
-from pilothouse.protocol.nodes import CHANGED_EVENT, Command, NodeStatus, Tell, parsed
+from pilothouse.protocol.catalog import (
+    AGENT_HOME_ID,
+    CATALOG_ID,
+    ExportPart,
+    Row,
+    ThreadRef,
+    Transcript,
+)
+from pilothouse.protocol.nodes import (
+    CHANGED_EVENT,
+    ClaudeCommand,
+    Command,
+    NodeStatus,
+    Tell,
+    parsed,
+)
 from pilothouse.protocol.refusals import no_such_thread
 from pilothouse.protocol.shape import Done
 from pilothouse.protocol.tokens import Period
@@ -71,7 +85,8 @@ class CatalogCommands:
         if refusal and str(refusal) != self._reported:
             log.warning("This machine shares no sessions. %s", refusal)
         self._reported = str(refusal)
-        return [] if refusal else list(Command)
+        is_claude_shared = self._catalog.config.current.document.claude.enabled
+        return [] if refusal else [*Command, *(ClaudeCommand if is_claude_shared else ())]
 
     @contextmanager
     def serving(self, tell: Tell) -> Iterator[None]:
@@ -94,6 +109,7 @@ class CatalogCommands:
         query = ListQuery(limit, search, params.cwd, params.cursor, running=params.running)
         query.project, query.pinned = params.project, params.pinned
         query.thread_ids, query.detailed = params.thread_ids, params.detailed
+        query.catalog_id = params.catalog_id
         return self._node_page(await self._catalog.list_rows(query))
 
     async def _projects(self, params: node_catalog.ProjectsParams) -> node_catalog.NodeProjects:
@@ -104,7 +120,8 @@ class CatalogCommands:
     async def _find_text(self, params: node_catalog.ListParams) -> node_catalog.NodePage:
         query = FindQuery(params.search_term or "", params.limit or _USUAL_LIMIT, params.cursor)
         page = await self._catalog.find(query)
-        page.rows = [row for row in page.rows if not row.archived]  # This shape cannot say so.
+        # This shape cannot say that a row is archived, or another agent's.
+        page.rows = [row for row in page.rows if not row.archived and row.catalog_id == CATALOG_ID]
         return self._node_page(page)
 
     async def _find(self, params: node_search.FindParams) -> node_search.Results:
@@ -153,7 +170,7 @@ class CatalogCommands:
     async def _stems_from_a_source(self, named: ThreadRef) -> bool:
         if named.home_id == AGENT_HOME_ID:
             return False
-        home, thread_id = await self._catalog.homes.holding(named), named.thread_id
+        home, thread_id = await self._catalog.homes.to_read(named), named.thread_id
         for _ in range(_DEEPEST_SUB_AGENT):
             thread = await home.thread(thread_id)
             if thread.is_source or not thread.parent_id:
@@ -183,7 +200,11 @@ class CatalogCommands:
             for name, value in fields.items()
             if not isinstance(value, str)
             or node_catalog.length(value)
-            <= (node_catalog.LONG if name in ("cwd", "snippet") else node_catalog.WORDS)
+            <= (
+                node_catalog.LONG
+                if name in ("cwd", "snippet", "resume_command")
+                else node_catalog.WORDS
+            )
         }
         if self._allows_control:
             fitting["control"] = node_catalog.Allowed(
@@ -194,7 +215,7 @@ class CatalogCommands:
     async def _turns(self, params: node_catalog.ThreadParams) -> object:
         """Whole turns in Codex's shape, for a gateway that cuts its own pages, as OpenClaw does."""
         await self._require_shared(params.thread)
-        thread = await self._catalog.thread(params.thread)
+        thread = await (await self._catalog.homes.holding(params.thread)).thread(params.thread_id)
         for limit in (min(params.limit or TURNS_PER_PAGE, TURNS_PER_PAGE), 1):
             page = items.native_page(await thread.turns(params.cursor, "desc", limit))
             if len(msgspec.json.encode(page)) <= MAX_PAGE_BYTES:

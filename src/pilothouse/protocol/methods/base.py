@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from pilothouse.protocol.audit import Audited
-from pilothouse.protocol.catalog import CATALOG_ID, LOCAL_HOST_ID, ThreadRef
+from pilothouse.protocol.catalog import CATALOG_ID, LOCAL_HOST_ID, CatalogId, ThreadRef, home_of
 from pilothouse.protocol.nodes import control_command
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.shape import Cursor, Done, Id, Shape
@@ -25,7 +25,7 @@ Cursors: TypeAlias = Annotated[dict[Id, Cursor], Meta(max_length=1000)]
 SomeText: TypeAlias = Annotated[str, Meta(max_length=1_000_000, pattern=r"\S")]
 
 # OpenClaw requires it, and a default that a factory makes is never left out.
-ONLY_CATALOG: Any = msgspec.field(default_factory=lambda: CATALOG_ID)
+USUAL_CATALOG: Any = msgspec.field(default_factory=lambda: CATALOG_ID)
 
 # Git writes there outside any sandbox, and some places would lift that of other chats.
 PLACING_A_WORKTREE = "Only an admin chooses where a worktree goes."
@@ -78,13 +78,14 @@ class OnChat(Operation[T], kw_only=True):
 
 
 class OnThread(Operation[T], kw_only=True):
-    catalog_id: Literal["codex"] = ONLY_CATALOG
+    catalog_id: CatalogId = USUAL_CATALOG
     host_id: Id
     thread_id: Id
     source_home_id: Id | None = None
 
     def __post_init__(self) -> None:
         self.thread_id = self.thread_id.strip().lower()
+        self.source_home_id = home_of(self.catalog_id) or self.source_home_id
 
     @property
     def thread(self) -> ThreadRef:

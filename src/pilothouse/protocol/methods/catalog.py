@@ -1,12 +1,13 @@
 """The catalog's methods that the gateway serves."""
 
 from datetime import date
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 from msgspec import Meta
 
 from pilothouse.protocol.catalog import (
     Catalog,
+    CatalogId,
     ExportFormat,
     ExportPart,
     Host,
@@ -16,8 +17,9 @@ from pilothouse.protocol.catalog import (
     ThreadRef,
     Transcript,
     Why,
+    home_of,
 )
-from pilothouse.protocol.methods.base import ONLY_CATALOG, Cursors, Folder, Request, Search, method
+from pilothouse.protocol.methods.base import USUAL_CATALOG, Cursors, Folder, Request, Search, method
 from pilothouse.protocol.scopes import Scope
 from pilothouse.protocol.search import Grouping, Hit, TokenReport
 from pilothouse.protocol.shape import Cursor, Id
@@ -26,10 +28,11 @@ T = TypeVar("T")
 
 
 class InCatalog(Request[T], kw_only=True):
-    catalog_id: Literal["codex"] = ONLY_CATALOG
+    catalog_id: CatalogId = USUAL_CATALOG
 
 
-class OfHosts(InCatalog[T], kw_only=True):
+class OfHosts(Request[T], kw_only=True):
+    catalog_id: CatalogId | None = None
     limit_per_host: Annotated[int, Meta(ge=1, le=100)] = 50
     host_ids: Annotated[list[Id], Meta(max_length=1000)] | None = None
     cursors: Cursors | None = None
@@ -41,6 +44,9 @@ class OfThread(InCatalog[T], kw_only=True):
     thread_id: Id
     source_home_id: Id | None = None
 
+    def __post_init__(self) -> None:
+        self.source_home_id = home_of(self.catalog_id) or self.source_home_id
+
     @property
     def thread(self) -> ThreadRef:
         return ThreadRef(self.thread_id.strip().lower(), self.source_home_id)
@@ -50,6 +56,7 @@ class OfThread(InCatalog[T], kw_only=True):
 class ListRows(OfHosts[list[Catalog]]):
     """Give a page of each host's threads, newest first. `search` matches titles.
 
+    With no `catalogId` and no `cursors`, it gives every catalog that some host has, Codex's first.
     `running` lists only rows that are `active` or `running`, and `project` is a project's id.
     `cursors` has one for each host's id. With `progressId`, each host also comes early, in the
     event `sessions.catalog.host`.
@@ -110,6 +117,7 @@ class ListSubAgents(OfThread[list[SubAgent]]):
 class Find(OfHosts[list[Host]]):
     """Search all that was said and done in each host's sessions. Each host gives its best first.
 
+    Every agent's sessions are searched, unless `catalogId` names another than Codex.
     Nothing in `query` is a syntax error, and one with only filters gives the newest that fit them.
     It may have 2,000 characters. With `forAgent` a host takes part only if it sets
     `supervision.allowRawTranscripts`.

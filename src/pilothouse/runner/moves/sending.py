@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from pilothouse import disk
 from pilothouse.agents.home import Home
 from pilothouse.agents.homes import Homes
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import repository, transfer
 from pilothouse.handlers import handler
 from pilothouse.protocol.catalog import ThreadRef
@@ -89,6 +90,9 @@ class Sender:
         home = await self.homes.connect(chat := self.bindings.get(key))
         fork = ForkChat(start.before_turn_id, start.before_message_id, start.history, chat_key=key)
         base, _ = await self.chat_branches.base_of(home, chat, fork)
+        if base.home_id:
+            words = "This chat has no session in Codex yet. Send it a message, and then move it."
+            raise RefusedError(Reason.SESSION_READ_ONLY, words)
         departure = await _leaving(home, base, chat.cwd)
         departure.lacks_tools, departure.effort = chat.lacks_tools, chat.choices.effort
         if chat.model:

@@ -8,7 +8,7 @@ from typing import TypedDict
 
 import msgspec
 
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, MovedFrom, Project
+from pilothouse.protocol.catalog import DEFAULT_HOME_ID, MovedFrom, Project, catalog_of
 from pilothouse.protocol.chat import KEY_DIGITS, Background, ChatFacts
 
 
@@ -69,6 +69,8 @@ class Source(msgspec.Struct, frozen=True):
     """The chat's thread is a fork of it, and not a new one that is given the mirror."""
     before_turn_id: str | None = None
     """The first turn that the fork leaves out, if that is how it was cut."""
+    home_id: str | None = None
+    """Its home, if that is another agent's and so not the chat's own."""
 
     @property
     def end_turn_id(self) -> str | None:
@@ -141,6 +143,10 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
         return self.parent or self.source
 
     @property
+    def source_home_id(self) -> str:
+        return (self.source and self.source.home_id) or self.home_id
+
+    @property
     def has_folder(self) -> bool:
         with suppress(OSError):
             return Path(self.cwd).is_dir()
@@ -177,6 +183,7 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
             cwd=self.cwd,
             background=len(self.background),
             source_thread_id=source.id if source else None,
+            source_catalog_id=catalog_of(source.home_id) if source and source.home_id else None,
             source_turn_id=source.end_turn_id if source else None,
             history=("full" if source.is_full else "messages") if source else None,
             parent_key=self.parent_key,

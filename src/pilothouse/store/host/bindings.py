@@ -123,14 +123,14 @@ class Bindings:
         await self._journal.commit(remove)
         self._by_thread.pop((binding.home_id, self._by_key.pop(binding.chat_key).thread_id), None)
         if binding.source:
-            self._keys_by_source[binding.home_id, binding.source.id].remove(binding.chat_key)
+            self._keys_by_source[binding.source_home_id, binding.source.id].remove(binding.chat_key)
         self.revision += 1
 
     def _remember(self, binding: Binding) -> None:
         if old := self._by_key.get(binding.chat_key):
             self._by_thread.pop((old.home_id, old.thread_id), None)
         elif binding.source:
-            self._keys_by_source[binding.home_id, binding.source.id].append(binding.chat_key)
+            self._keys_by_source[binding.source_home_id, binding.source.id].append(binding.chat_key)
         self._by_key[binding.chat_key] = binding
         if binding.thread_id:
             self._by_thread[binding.home_id, binding.thread_id] = binding

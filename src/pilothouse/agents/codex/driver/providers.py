@@ -88,7 +88,7 @@ async def _to_provider(codex: Codex, source: Route, cwd: str, named: str | None)
 
 def differs(its_own: str, usual: str, *, can_stay: bool = True) -> RefusedError:
     here, there = _shown(its_own), _shown(usual)
-    stay = f"add `--provider {here}`" if can_stay else f"put `{here}` back in Codex's config.toml"
+    stay = f"add `--provider {here}`" if can_stay else f"add `{here}` to Codex's config.toml"
     return RefusedError(
         Reason.PROVIDER_DIFFERS,
         f"This session ran on the model provider `{here}`, and Codex would now send its history "

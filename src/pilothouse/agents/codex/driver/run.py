@@ -103,7 +103,9 @@ class CodexRun:
                 or (await providers.offer(codex, chat.cwd)).usual_model
             )
         setup = await self._setup(reviewer)
-        if base:
+        if base and base.home_id:  # Codex does not know another agent's thread.
+            provider, model = base.provider, model or base.model
+        elif base:
             fork, provider, is_rewound = await forking.fork(codex, base, setup, model)
             self._lease.thread_ids.add(fork.thread.id)  # It goes when the run does.
             if fork.model_provider != provider:

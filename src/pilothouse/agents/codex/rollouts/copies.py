@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pilothouse.agents import jsonl
 from pilothouse.agents.codex.rollouts import files, lineage, shapes
 
 if sys.version_info >= (3, 14):
@@ -60,12 +61,12 @@ def stretches(home: str, path: str) -> list[Stretch]:
 def pack(history: list[Stretch], target: Path) -> int:
     """Join the files, under the newest one's first line. Give the size before compression."""
     with files.opened(history[-1].path) as newest:
-        head = files.line_at(newest, 0)
+        head = jsonl.line_at(newest, 0)
     with zstd.ZstdFile(target, "x", level=1) as packed:
         packed.write(head)
         for stretch in history:
             with files.opened(stretch.path) as file:
-                file.readline(files.LONGEST_LINE)  # Codex would read back no further than that.
+                file.readline(jsonl.LONGEST_LINE)  # Codex would read back no further than that.
                 while block := file.read(max(0, min(_BLOCK_BYTES, stretch.end - file.tell()))):
                     packed.write(block)
         return packed.tell()

@@ -1,10 +1,9 @@
-"""Finding a home's rollouts, and reading their lines."""
+"""Finding a home's rollouts, and opening them."""
 
 import io
 import os
 import re
 import sys
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,9 +17,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-LONGEST_LINE_MIB = 32
-LONGEST_LINE = LONGEST_LINE_MIB << 20
-_HEAD_BYTES = 512
 _BUFFER_BYTES = 1 << 17
 _DEEPEST = 4  # Year, month and day. A link may lead round in a circle.
 _ARCHIVE = "archived_sessions"
@@ -35,22 +31,6 @@ class Name(NamedTuple):
 
     thread_id: str
     rollout_id: str
-
-
-class Mark(NamedTuple):
-    """The last line that was read. If a file no longer has it, the file was written anew."""
-
-    start: int
-    end: int
-    checksum: int
-
-    @classmethod
-    def at(cls, start: int, end: int, line: bytes) -> "Mark":
-        return cls(start, end, zlib.crc32(line))
-
-    def is_in(self, file: io.BufferedIOBase) -> bool:
-        line = next(lines(file, self.start), None)
-        return line is not None and Mark.at(*line) == self
 
 
 def name_of(path: str) -> Name:
@@ -103,27 +83,6 @@ def opened(path: str, buffer_bytes: int = _BUFFER_BYTES) -> Iterator[io.Buffered
             yield file
     except (zstd.ZstdError, EOFError) as error:
         raise OSError(f"{path} cannot be unpacked") from error
-
-
-def lines(file: io.BufferedIOBase, start: int) -> Iterator[tuple[int, int, bytes]]:
-    """Give each finished line with its start and end, but only the head of one that is too long."""
-    file.seek(start)
-    while line := file.readline(LONGEST_LINE):
-        end = start + len(line)
-        if line[-1] != 10:  # A line feed.
-            line = rest = line[:_HEAD_BYTES]
-            if end - start < LONGEST_LINE:
-                return
-            while not rest.endswith(b"\n"):
-                if not (rest := file.readline(_BUFFER_BYTES)):
-                    return
-                end += len(rest)
-        yield start, end, line
-        start = end
-
-
-def line_at(file: io.BufferedIOBase, start: int) -> bytes:
-    return next(lines(file, start), (0, 0, b""))[2]
 
 
 def _open(path: str, buffer_bytes: int) -> io.BufferedIOBase:

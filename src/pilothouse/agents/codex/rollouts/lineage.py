@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pilothouse.agents import jsonl
 from pilothouse.agents.codex.rollouts import files, shapes
 from pilothouse.agents.codex.rollouts.history import Entry, History
 from pilothouse.agents.codex.rollouts.shapes import Base, Meta
@@ -9,7 +10,7 @@ from pilothouse.agents.codex.rollouts.shapes import Base, Meta
 
 def meta_of(path: str) -> Meta | None:
     with files.opened(path) as file:
-        raw = files.line_at(file, 0)
+        raw = jsonl.line_at(file, 0)
     try:
         payload = shapes.PAGINATED.decode(raw).payload
     except shapes.MALFORMED:
@@ -36,7 +37,7 @@ def first_turns(home: str, rollout_id: str) -> list[tuple[str, str]]:
     for name, base in bases(home, meta_of(files.find(home, rollout_id))):
         history = History(name.thread_id)
         with files.opened(files.find(home, name.rollout_id)) as file:
-            for _, end, raw in files.lines(file, 0):
+            for _, end, raw in jsonl.lines(file, 0):
                 if end > base.end_byte_offset:
                     break
                 if isinstance(entry := history.take(raw), Entry) and entry.item_id:

@@ -8,11 +8,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple
 
-from pilothouse.agents.codex.rollouts import calls, files, shapes
+from pilothouse.agents import jsonl
+from pilothouse.agents.codex.rollouts import calls, shapes
 from pilothouse.agents.items import omission
 from pilothouse.protocol.shape import JsonObject
 
-_TOO_LONG = f"A line of Codex's file is over {files.LONGEST_LINE_MIB} MiB, and is left out."
+_TOO_LONG = f"A line of Codex's file is over {jsonl.LONGEST_LINE_MIB} MiB, and is left out."
 _REFUSAL = re.compile(r"rejected by (the )?user|Rejected\(")
 _ATTACHMENTS = (("images", "image", "url"), ("local_images", "localImage", "path"))
 

@@ -7,7 +7,8 @@ from itertools import islice
 
 import msgspec
 
-from pilothouse.agents.codex.rollouts import calls, files, native, shapes
+from pilothouse.agents import jsonl
+from pilothouse.agents.codex.rollouts import calls, native, shapes
 from pilothouse.agents.codex.rollouts.history import Entry, History
 from pilothouse.agents.records import Undone
 from pilothouse.protocol.catalog import Turn
@@ -31,7 +32,7 @@ class Outline:
 
     def __init__(self, thread_id: str) -> None:
         self._history = History(thread_id)
-        self._mark: files.Mark | None = None
+        self._mark: jsonl.Mark | None = None
         self._turns: dict[str, _Turn] = {}
         self._turn_ids: dict[str, str] = {}
         """That of the turn which each item begins."""
@@ -41,7 +42,7 @@ class Outline:
 
     def extend(self, file: io.BufferedIOBase) -> None:
         line = None
-        for line in files.lines(file, self._mark.end if self._mark else 0):
+        for line in jsonl.lines(file, self._mark.end if self._mark else 0):
             match self._history.take(line[2]):
                 case Entry() as entry:
                     self._add(entry, line[0])
@@ -49,7 +50,7 @@ class Outline:
                     for turn_id in turn_ids:
                         self._turns.pop(turn_id, None)
         if line:
-            self._mark = files.Mark.at(*line)
+            self._mark = jsonl.Mark.at(*line)
 
     def turns(self, start: int) -> Iterator[Turn]:
         return (each.turn for each in islice(self._turns.values(), start, None))
@@ -82,7 +83,7 @@ class Outline:
     ) -> JsonObject:
         is_last = turn.turn.id == next(reversed(self._turns))
         may_run = is_last and turn.turn.status == "interrupted" and not turn.turn.completed_at
-        return native.item(item_id, [files.line_at(file, at) for at in lines.starts], may_run)
+        return native.item(item_id, [jsonl.line_at(file, at) for at in lines.starts], may_run)
 
     def _add(self, entry: Entry, start: int) -> None:
         item_id, payload = entry.item_id, entry.payload

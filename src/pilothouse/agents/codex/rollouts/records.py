@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from pilothouse.agents import jsonl
 from pilothouse.agents.codex.rollouts import files, lineage, shapes
 from pilothouse.agents.codex.rollouts.history import Entry, History
 from pilothouse.agents.codex.rollouts.words import Words, words_in
@@ -35,7 +36,7 @@ class _Progress(msgspec.Struct):
     stretches: list[_Stretch]
     """Those that are left. The last is the thread's newest file, and is never finished."""
     history: History
-    mark: files.Mark | None = None
+    mark: jsonl.Mark | None = None
     open_calls: dict[str, Text | None] = {}
     """Calls that await their output. A patch is held back, as an event may tell it better."""
 
@@ -129,7 +130,7 @@ def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Re
     offset = progress.mark.end if progress.mark else 0
     due, line = offset + _CHECKPOINT_BYTES, None
     with files.opened(path) as file:
-        for line in files.lines(file, offset):
+        for line in jsonl.lines(file, offset):
             start, end, raw = line
             if stretch.end is not None and end > stretch.end:
                 return
@@ -152,10 +153,10 @@ def _read_stretch(path: str, progress: _Progress, thread_id: str) -> Iterator[Re
             elif taken and (stretch.has_tokens if isinstance(taken, Tokens) else stretch.has_texts):
                 yield taken
             if end >= due:
-                progress.mark, due = files.Mark.at(*line), end + _CHECKPOINT_BYTES
+                progress.mark, due = jsonl.Mark.at(*line), end + _CHECKPOINT_BYTES
                 yield Checkpoint(msgspec.json.encode(progress))
     if line:
-        progress.mark = files.Mark.at(*line)
+        progress.mark = jsonl.Mark.at(*line)
 
 
 def _once(text: Text, payload: object, open_calls: dict[str, Text | None]) -> Text | None:
@@ -208,7 +209,7 @@ def _about(meta: shapes.Meta) -> About:
 def _names(path: str, _size: int, _modified_ns: int) -> Mapping[str, str]:
     decoder, names = msgspec.json.Decoder(_Naming), {}
     with files.opened(path) as file:
-        for _, _, raw in files.lines(file, 0):
+        for _, _, raw in jsonl.lines(file, 0):
             with suppress(*shapes.MALFORMED):
                 naming = decoder.decode(raw)
                 names[naming.id] = naming.thread_name

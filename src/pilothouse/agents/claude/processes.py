@@ -1,0 +1,43 @@
+"""Which sessions a Claude Code has open. Each one that runs says so in a file of its own."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import psutil
+
+_CLOCK_SLACK_SECONDS = 5
+_LARGEST_NOTE = 1 << 16
+
+
+class Process(msgspec.Struct, frozen=True, rename="camel"):
+    pid: int
+    session_id: str
+    started_at: float = float("inf")
+    status: str = "idle"
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.status in ("busy", "waiting")
+
+    @property
+    def is_alive(self) -> bool:
+        """One that was killed leaves its file, and its id may since have gone to another."""
+        with suppress(psutil.Error, ValueError, OverflowError):
+            process = psutil.Process(self.pid)
+            is_same = process.create_time() < self.started_at / 1000 + _CLOCK_SLACK_SECONDS
+            return is_same and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+
+def by_session(folder: Path) -> dict[str, Process] | None:
+    """Give None if that cannot be told, as older versions keep no such files."""
+    if not (folder / "sessions").is_dir():
+        return None
+    found = []
+    for note in (folder / "sessions").glob("*.json"):
+        with suppress(OSError, ValueError):
+            if 0 < note.stat().st_size < _LARGEST_NOTE:
+                found.append(msgspec.json.decode(note.read_bytes(), type=Process))
+    alive = sorted((each for each in found if each.is_alive), key=lambda each: each.is_at_work)
+    return {each.session_id.lower(): each for each in alive}

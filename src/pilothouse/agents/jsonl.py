@@ -1,0 +1,48 @@
+"""Reading the lines of a file that an agent appends to, in bounded memory."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+LONGEST_LINE_MIB = 32
+LONGEST_LINE = LONGEST_LINE_MIB << 20
+_HEAD_BYTES = 512
+_BUFFER_BYTES = 1 << 17
+
+
+class Mark(NamedTuple):
+    """The last line that was read. If a file no longer has it, the file was written anew."""
+
+    start: int
+    end: int
+    checksum: int
+
+    @classmethod
+    def at(cls, start: int, end: int, line: bytes) -> "Mark":
+        return cls(start, end, zlib.crc32(line))
+
+    def is_in(self, file: io.BufferedIOBase) -> bool:
+        line = next(lines(file, self.start), None)
+        return line is not None and Mark.at(*line) == self
+
+
+def lines(file: io.BufferedIOBase, start: int) -> Iterator[tuple[int, int, bytes]]:
+    """Give each finished line with its start and end, but only the head of one that is too long."""
+    file.seek(start)
+    while line := file.readline(LONGEST_LINE):
+        end = start + len(line)
+        if line[-1] != 10:  # A line feed.
+            line = rest = line[:_HEAD_BYTES]
+            if end - start < LONGEST_LINE:
+                return
+            while not rest.endswith(b"\n"):
+                if not (rest := file.readline(_BUFFER_BYTES)):
+                    return
+                end += len(rest)
+        yield start, end, line
+        start = end
+
+
+def line_at(file: io.BufferedIOBase, start: int) -> bytes:
+    return next(lines(file, start), (0, 0, b""))[2]
