@@ -69,7 +69,7 @@ async def test_a_session_goes_to_a_server_with_its_code_and_comes_back(
     await other.turn(source, "!run echo $((6 * 7))")
     await other.let_go(source)
     await say(client, await client.continue_thread(source), "Go on")
-    at_home = conversation(model.requests[-1])
+    at_home, asked_at_home = conversation(model.requests[-1]), len(model.requests)
     (base,) = home.path.glob(f"sessions/*/*/*/*-{first}.jsonl")
     base.with_suffix(".jsonl.zst").write_bytes(files.zstd.compress(base.read_bytes()))
     base.unlink()
@@ -119,6 +119,12 @@ async def test_a_session_goes_to_a_server_with_its_code_and_comes_back(
     assert await found("Zebra") == [LOCAL_HOST_ID]
     (row,) = (await client.search_threads("Okapi", host_id=server.host_id))[0].sessions
     assert row.session_key == key
+
+    async def is_counted_once():
+        tokens = {each.key: each.input for each in (await client.report_tokens("host")).groups}
+        return tokens.get(server.host_id) == 100 * (len(model.requests) - asked_at_home)
+
+    await eventually(is_counted_once)
 
     back = await client.branch_chat(key, to_host_id=LOCAL_HOST_ID)
     await say(client, back, "!run cat more")

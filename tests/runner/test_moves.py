@@ -3,17 +3,24 @@
 import asyncio
 import json
 import shutil
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
+from uuid import UUID
 
 import pytest
 
 from pilothouse import disk
 from pilothouse.agents.codex.driver.moving import CodexHistories
-from pilothouse.agents.codex.rollouts import copies, files
+from pilothouse.agents.codex.rollouts import copies, files, history
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import repository, transfer
 from pilothouse.moves.relay import Pace
 from pilothouse.protocol.catalog import MovedFrom
+from pilothouse.protocol.ids import new_copy_id
 from pilothouse.protocol.methods import moves as m
+from pilothouse.protocol.methods.operations import InterruptAll
 from pilothouse.protocol.moves import LARGEST_CHUNK, Departure, History, Parcel
 from pilothouse.runner.moves.parcels import part_of
 from tests.kit.repository import Repo
@@ -44,13 +51,13 @@ class Move:
         stored = host.agent.thread
         host.agent.thread = lambda _: stored("source")
 
-    async def pack(self, lines=LINES):
+    async def pack(self, lines=LINES, secrets=()):
         shutil.rmtree(parts := self.folder / "parts", ignore_errors=True)
         parts.mkdir()
         here = await repository.require(self.source.path)
         code, _ = await transfer.describe(here, [])
         (parts / "history").write_bytes(files.zstd.compress(lines))
-        tip = await transfer.pack(here, code.commits[0], [], [], parts / "code")
+        tip = await transfer.pack(here, code.commits[0], [], secrets, parts / "code")
         departure = Departure(
             **dict.fromkeys(["thread_id", "home_id", "title", "cwd"], "x"),
             **dict.fromkeys(["prompt_title", "last_turn_id", "before_turn_id"]),
@@ -168,6 +175,49 @@ async def test_a_kill_leaves_nothing_and_no_name_leads_out_of_the_worktree(move,
     meta, event = map(json.loads, copy.read_text().splitlines())
     assert (meta["payload"]["cwd"], event) == (cwd, {"type": "event_msg"})
     assert "history_base" not in meta["payload"]
+
+
+async def test_a_move_that_fails_with_its_agent_is_cleared_away_when_that_is_back(move, host):
+    down = RefusedError(Reason.APP_SERVER_UNAVAILABLE, "It is down.")
+    host.agent.ceiling = AsyncMock(side_effect=down)
+    host.agent.histories = replace(
+        host.agent.histories, delete_thread=AsyncMock(side_effect=[down, None])
+    )
+    await move.pack()
+    await move.send()
+    with refused("APP_SERVER_UNAVAILABLE"):
+        await move.unpack()
+    assert move.made() == []
+
+    await move.send()
+    await host.perform(InterruptAll())
+    assert move.made() == []
+
+
+async def test_a_login_does_not_travel_even_if_it_is_staged(move):
+    move.source.sh("mkdir home; echo 1 >home/auth.json; echo 2 >a; git add .")
+    await move.pack(secrets=[move.source.path / "home/auth.json"])
+    await move.send()
+    assert Repo(Path((await move.unpack()).cwd)).git("status", "--short") == "M  a"
+    assert move.source.git("status", "--short") == "M  a\nA  home/auth.json"
+
+
+def test_tokens_from_a_machine_whose_clock_is_ahead_are_not_counted_again():
+    def take(at, kind, **payload):
+        line = {"timestamp": f"1970-01-01T00:00:{at}Z", "type": kind, "payload": payload}
+        return lines.take(json.dumps(line).encode() + b"\n")
+
+    def id_at(second):
+        return str(UUID(f"{1000 * second:012x}7{'0' * 19}"))
+
+    def is_counted(began, written):
+        take(written, "event_msg", type="task_started", turn_id=id_at(began))
+        usage = {f"{kind}_token_usage": {"input_tokens": began} for kind in ("total", "last")}
+        return bool(take(written, "event_msg", type="token_count", info=usage))
+
+    lines = history.History(id_at(20))
+    take(20, "session_meta", id=id_at(20), forked_from_id=new_copy_id())
+    assert [is_counted(10, 20), is_counted(50, 20), is_counted(21, 21)] == [False, False, True]
 
 
 def test_a_thread_whose_base_is_missing_does_not_leave(tmp_path):

@@ -24,14 +24,19 @@ _WITHOUT_LFS = ("filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.required
 class Stasher:
     repository: Repository
     index: Path
-    """Where to put a copy of the user's."""
+    """Where `copy_index` puts a copy of the user's, which `trees` needs."""
     objects: Path | None = None
     """Where new objects go, if not into the repository."""
 
-    async def trees(self, to_read: Sequence[bytes], to_drop: Sequence[bytes]) -> tuple[str, str]:
-        """Give the tree of what is staged, which is empty in a conflict, and that of the files."""
+    async def copy_index(self, unstaging: Sequence[bytes] = ()) -> None:
         with suppress(FileNotFoundError):
             await asyncio.to_thread(shutil.copy2, self.repository.git_dir / "index", self.index)
+        if unstaging:
+            resetting = "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD"
+            await self.git(*resetting, stdin=joined(unstaging))
+
+    async def trees(self, to_read: Sequence[bytes], to_drop: Sequence[bytes]) -> tuple[str, str]:
+        """Give the tree of what is staged, which is empty in a conflict, and that of the files."""
         staged = await self.git("write-tree", check=False)
         await self.git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(to_drop))
         adding = "update-index", "--add", "--remove", "--replace", "-z", "--stdin"

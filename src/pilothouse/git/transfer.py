@@ -67,6 +67,7 @@ async def pack(
     (objects / "info").mkdir(parents=True)
     (objects / "info/alternates").write_bytes(os.fsencode(here.common_dir / "objects"))
     stasher = Stasher(here, target.with_name("index"), objects)
+    await stasher.copy_index(unstaging=changes.to_drop)  # A login stays even if it was staged.
     staged, files = await stasher.trees(changes.to_read, ())
     if await here.commit_of("HEAD") != head:
         raise GitError("A commit was made in the folder just now. Try again.")

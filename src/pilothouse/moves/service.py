@@ -1,5 +1,6 @@
 """A move from its preview to its branch. The gateway keeps nothing of it but the audit log."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -28,11 +29,14 @@ from pilothouse.protocol.moves import (
 )
 from pilothouse.store.gateway.audit import AuditLog, Record
 from pilothouse.store.gateway.marks import Place
+from pilothouse.tasks import wait_for
 from pilothouse.text import counted, one_line
 
 T = TypeVar("T")
 
 _PROGRESS_EVERY_SECONDS = 0.25
+_DROP_SECONDS = 2
+_BETWEEN_ASKINGS_SECONDS = 0.1  # A host waits before it answers, but a faulty one need not.
 
 
 class _Source(NamedTuple):
@@ -50,18 +54,17 @@ class Moves:
     audit: AuditLog
 
     async def preview(self, sender: Sender, asked: m.PreviewMove) -> MovePreview:
-        departure, landing = await self._plan(sender, await self._source(asked), asked)
-        return _preview(departure, landing, self.hosts.label(asked.to_host_id))
+        source = await self._source(asked)
+        departure, landing = await self._plan(sender, source, asked)
+        return _preview(source.start, departure, landing, self.hosts.label(asked.to_host_id))
 
     async def move(
         self, sender: Sender, asked: m.PreviewMove, tell: Callable[[MoveProgress], None]
     ) -> Branched:
         source, move_id = await self._source(asked), uuid.uuid4().hex
         record = Record(sender.name, "move-session", source.host_id, as_id(asked.thread_id))
-        record.detail, record.device_id = (
-            f"on {self.hosts.label(asked.to_host_id)}",
-            sender.device_id,
-        )
+        record.detail = f"on {self.hosts.label(asked.to_host_id)}"
+        record.device_id = sender.device_id
         if source.chat:
             record.place_in(source.chat)
         async with self.audit.recording(record):
@@ -79,9 +82,13 @@ class Moves:
                 unpack = m.UnpackMove(move_id, parcel, terms, moved_from, host_id=asked.to_host_id)
                 return await self._see_through(sender, unpack)
             finally:
-                for host_id in (source.host_id, asked.to_host_id):
-                    with suppress(RefusedError):  # A node drops its parcels when its link ends.
-                        await self.control.perform(sender, m.DropParcel(move_id, host_id=host_id))
+                ends = source.host_id, asked.to_host_id
+                await asyncio.gather(*(self._drop(move_id, host_id) for host_id in ends))
+
+    async def _drop(self, move_id: str, host_id: str) -> None:
+        """A node that does not answer drops it when it hears this, or when its link ends."""
+        with suppress(RefusedError, TimeoutError):
+            await wait_for(self.hosts.runner(host_id).perform(m.DropParcel(move_id)), _DROP_SECONDS)
 
     async def _source(self, asked: m.PreviewMove) -> _Source:
         start = m.Start(asked.history or "full")
@@ -137,9 +144,9 @@ class Moves:
         parcel = await self._see_through(sender, pack)
         expect = m.ExpectParcel(move_id, parcel, landing.cwd, host_id=progress.to_host_id)
         await self.control.perform(sender, expect)
-        progress.stage, progress.total = "sending", sum(p.bytes for p in parcel.parts.values())
-        ends = map(self.hosts.runner, (source.host_id, progress.to_host_id))
-        await relay(move_id, parcel, next(ends), next(ends), on_sent)
+        progress.stage, progress.total = "sending", parcel.bytes
+        here, there = map(self.hosts.runner, (source.host_id, progress.to_host_id))
+        await relay(move_id, parcel, here, there, on_sent)
         return parcel
 
     async def _introduce(self, source: _Source, departure: Departure) -> MovedFrom:
@@ -165,6 +172,7 @@ class Moves:
             except RefusedError as error:
                 if error.reason != Reason.STILL_RUNNING:
                     raise
+            await asyncio.sleep(_BETWEEN_ASKINGS_SECONDS)
 
 
 @contextmanager
@@ -178,8 +186,10 @@ def _before_anything_is_made() -> Iterator[None]:
         raise RefusedError(error.reason, words) from error
 
 
-def _preview(departure: Departure, landing: Landing, label: str) -> MovePreview:
-    history = "All of the history" if departure.is_full else "The newest messages"
+def _preview(start: m.Start, departure: Departure, landing: Landing, label: str) -> MovePreview:
+    history = "All of the history"
+    if start.at_turn or start.before_message_id or not departure.is_full:
+        history += ", though the branch starts from only a part of it"
     stays = [*departure.omissions, *departure.staying, "Logins and running commands stay behind."]
     preview = MovePreview(
         label, one_line(landing.cwd), departure.history.bytes, [history], list(map(one_line, stays))

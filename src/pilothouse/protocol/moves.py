@@ -89,6 +89,10 @@ class Parcel(Shape):
     tip: Commit | None = None
     """It has the folder's files. Its parent has what was staged, and the parent of that is HEAD."""
 
+    @property
+    def bytes(self) -> int:
+        return sum(part.bytes for part in self.parts.values())
+
 
 class MovePreview(Shape):
     """What a move would take, and where to."""

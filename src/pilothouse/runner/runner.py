@@ -118,7 +118,7 @@ class Runner:
         chat_branches = ChatBranches(homes, bindings, self.recorder.log, rules, self.refresh)
         self._parcels = Parcels(state.parcels)
         planner = Planner(homes, bindings, self.projects, rules)
-        self._receiver = Receiver(homes, bindings, planner, self._parcels, jobs, rules)
+        self._receiver = Receiver(homes, bindings, planner, self._parcels, jobs, tasks, rules)
         self._handlers = handlers_of(
             self,
             self.settings,
@@ -271,6 +271,7 @@ class Runner:
         finally:  # Turns stop even if the disk takes no write.
             await self._runs.end_all()
             await self.replies.return_all()
+            await self._parcels.drop_all()  # A gateway that gives up control cannot ask for that.
 
     @handler
     async def decide(self, decide: op.Decide) -> None:

@@ -138,6 +138,7 @@ async def _commit(made: Made, to_read: list[bytes], to_drop: list[bytes]) -> str
     parents = [tip for tip in dict.fromkeys(tips) if tip]
     with tempfile.TemporaryDirectory(prefix="pilothouse-") as scratch:
         stasher = Stasher(here, Path(scratch, "index"))
+        await stasher.copy_index()
         staged, tree = await stasher.trees(to_read, to_drop)
         if staged not in ("", tree, await stasher.git("rev-parse", "HEAD^{tree}", check=False)):
             parents.append(await stasher.commit(staged, "What was staged", *parents))

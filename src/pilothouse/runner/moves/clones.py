@@ -38,10 +38,8 @@ async def among(folders: Iterable[str], code: Code) -> Repository:
             found = await repository.find(folder)
             is_new = found and found.common_dir not in clones
             if found and is_new and (await found.project()).id == code.project.id:
-                main = (
-                    await repository.find(main_of(found).root)
-                    if found.common_dir.name == ".git"
-                    else None
+                main = found.common_dir.name == ".git" and await repository.find(
+                    main_of(found).root
                 )
                 clones[found.common_dir] = main or found
     if len(clones) == 1:

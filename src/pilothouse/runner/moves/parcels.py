@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
@@ -29,6 +29,11 @@ class Parcels:
         (folder := self.root / move_id).mkdir(mode=0o700, parents=True)
         self._waiting.add(move_id)
         return folder
+
+    def require_open(self, move_id: str) -> None:
+        if move_id not in self._waiting:
+            words = "The move was cut short, and made nothing. Try again."
+            raise RefusedError(Reason.MOVE_FAILED, words)
 
     def take(self, move_id: str) -> Path:
         """Give a parcel's folder to the caller, who must delete it, if need be after a crash."""
@@ -57,18 +62,14 @@ class Parcels:
 
     @handler
     async def drop(self, asked: DropParcel) -> None:
-        with suppress(KeyError):
-            self._waiting.remove(asked.id)
-            await delete(self.root / asked.id)
+        self._waiting.discard(asked.id)
+        await delete(self.root / asked.id)
 
     async def drop_all(self) -> None:
         await asyncio.gather(*(self.drop(DropParcel(each)) for each in self._waiting))
 
     def _folder(self, move_id: str) -> Path:
-        if move_id not in self._waiting:
-            raise RefusedError(
-                Reason.MOVE_FAILED, "The move was cut short, and made nothing. Try again."
-            )
+        self.require_open(move_id)
         return self.root / move_id
 
 

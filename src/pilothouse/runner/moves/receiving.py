@@ -1,6 +1,7 @@
 """The end of a move at which the work arrives. It becomes a whole branch, or nothing."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +10,11 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+import tenacity
 
 from pilothouse import disk
 from pilothouse.agents.homes import Homes
+from pilothouse.backoff import keep_trying
 from pilothouse.errors import RefusedError
 from pilothouse.git import transfer
 from pilothouse.git.worktrees import making
@@ -30,9 +33,14 @@ from pilothouse.runner.policy import Rules
 from pilothouse.state import write_atomically
 from pilothouse.store.host.binding import Source
 from pilothouse.store.host.bindings import Bindings
+from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
 
+log = logging.getLogger(__name__)
+
 _EFFECTS = "effects.json"
+_UNDO_SECONDS = 5  # A failure is told after that, even if clearing it away takes longer.
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class _Effects(msgspec.Struct):
@@ -49,20 +57,18 @@ class Receiver:
     planner: Planner
     parcels: Parcels
     jobs: Jobs
+    tasks: Tasks
     rules: Callable[[], Rules]
 
     @handler
     async def expect(self, asked: ExpectParcel) -> None:
-        parts = asked.parcel.parts
-        parcels.require_size("history", asked.parcel.departure.history.bytes, "")
-        if parts.keys() != ({"history", "code"} if asked.parcel.departure.code else {"history"}):
+        departure, parts = asked.parcel.departure, asked.parcel.parts
+        parcels.require_size("history", departure.history.bytes, "")
+        if parts.keys() != ({"history", "code"} if departure.code else {"history"}):
             raise damaged("it lacks a part")
         with failing_clearly():
-            sizes = (
-                sum(p.bytes for p in parts.values()),
-                parts["code"].bytes if "code" in parts else 0,
-            )
-            self.planner.require_room(asked.parcel.departure, asked.clone, *sizes)
+            commits = parts["code"].bytes if departure.code else 0
+            self.planner.require_room(departure, asked.clone, asked.parcel.bytes, commits)
             folder = self.parcels.open(asked.id)
             for name, part in parts.items():
                 with (folder / name).open("xb") as file:
@@ -73,6 +79,15 @@ class Receiver:
         return await self.jobs.run(asked.id, asked, partial(self._unpack, asked))
 
     async def settle(self, folder: Path) -> None:
+        """Undo a move that was cut short. The agent may be down, and that may be what cut it."""
+        await keep_trying(
+            partial(self._undo, folder),
+            RefusedError,
+            wait=tenacity.wait_exponential(max=_LONGEST_PAUSE_SECONDS),
+            warn=partial(log.warning, "A move that failed is not cleared away yet. %s"),
+        )
+
+    async def _undo(self, folder: Path) -> None:
         """Delete a parcel's folder and, unless a chat came of it, all that was made of it."""
         home = self.homes.default
         with suppress(FileNotFoundError):
@@ -89,8 +104,7 @@ class Receiver:
             try:
                 branched = await self._make(folder, asked)
             except Exception:
-                with suppress(RefusedError):  # Then our next start does it.
-                    await self.settle(folder)
+                await asyncio.wait([self.tasks.spawn(self.settle(folder))], timeout=_UNDO_SECONDS)
                 raise
         await parcels.delete(folder)
         return branched
@@ -100,11 +114,8 @@ class Receiver:
         for name, part in asked.parcel.parts.items():
             if await parcels.part_of(folder / name) != part:
                 raise damaged("its checksum is wrong")
-        cwd, plan, notices = (
-            (await self.planner.landing(departure.code, asked.terms.cwd)).cwd,
-            None,
-            [],
-        )
+        cwd = (await self.planner.landing(departure.code, asked.terms.cwd)).cwd
+        plan, notices = None, []
         if code := departure.code:
             plan = await making.plan(cwd, None, rules.state.worktrees, code.commits[0])
             await transfer.take_in(plan.origin, folder / "code", tip, plan.commit)

@@ -49,10 +49,12 @@ class Sender:
         with failing_clearly():
             folder = self.parcels.open(asked.id)
             try:
-                return await self._fill(folder, asked)
+                parcel = await self._fill(folder, asked)
+                self.parcels.require_open(asked.id)  # It may have been dropped as it was filled.
             except Exception:
                 await self.parcels.drop(DropParcel(asked.id))
                 raise
+        return parcel
 
     async def _fill(self, folder: Path, asked: PackMove) -> Parcel:
         home, departure = await self._departure(asked.start)

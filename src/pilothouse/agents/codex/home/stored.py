@@ -20,6 +20,8 @@ from pilothouse.agents.items import omission
 from pilothouse.protocol.refusals import UnreadableError
 
 _LARGEST_PAGE = 100  # The most that Codex gives.
+_LARGE_THREAD_BYTES = 32 << 20
+_PAGE_OF_LARGE_TURNS = 4  # A page takes several times its size in memory.
 _NO_COMMANDS = (
     "Any commands of this turn are missing. Codex gives none for a session in its older format, "
     "and the session's file cannot be read on this machine."
@@ -50,6 +52,12 @@ class CodexThread:
         return self.native.history_mode == "paginated"
 
     @property
+    def _bytes(self) -> int:
+        with suppress(OSError):  # It may be packed, or on another machine.
+            return Path(self.native.path or "").stat().st_size
+        return 0
+
+    @property
     def summary(self) -> Summary:
         return summaries.summarize(self.native)
 
@@ -64,15 +72,14 @@ class CodexThread:
     @property
     def revision(self) -> str:
         """The time moves when a turn starts, and the file grows while one runs."""
-        size = 0
-        with suppress(OSError):  # It may be packed, or on another machine.
-            size = Path(self.native.path or "").stat().st_size
-        return f"{self.native.recency_at}:{size}"
+        return f"{self.native.recency_at}:{self._bytes}"
 
     @property
     def best_page_size(self) -> int:
         """Codex parses all of a legacy thread for each page, and leaves its commands out."""
-        return TURNS_PER_PAGE if self._is_paginated else _LARGEST_PAGE
+        if not self._is_paginated:
+            return _LARGEST_PAGE
+        return _PAGE_OF_LARGE_TURNS if self._bytes > _LARGE_THREAD_BYTES else TURNS_PER_PAGE
 
     @property
     def parent_id(self) -> str | None:

@@ -130,7 +130,8 @@ class History(msgspec.Struct):
     def _begin(self, line: Line, turn_id: str | None = None) -> _Turn:
         if self.is_copying:
             if turn_id and turn_id[14:15] == self.thread_id[14:15] == "7":  # The UUID's version.
-                self.is_copying = turn_id[_TIME_IN_ID] < self.thread_id[_TIME_IN_ID]
+                is_older = turn_id[_TIME_IN_ID] < self.thread_id[_TIME_IN_ID]
+                self.is_copying = is_older or (self.is_of_copy and _is_ahead(turn_id, line))
             else:
                 self.is_copying = shapes.seconds(line.timestamp) < self.created_at + _COPY_SECONDS
         if self.is_paginated:
@@ -199,3 +200,9 @@ class History(msgspec.Struct):
                 return Entry(entry.turn_id, entry.item_id, None)
         is_missed = self.turns and not _NEVER_SHOWN.search(head)
         return Entry(self.turns[-1].id, "", None) if is_missed else None
+
+
+def _is_ahead(turn_id: str, line: Line) -> bool:
+    """A turn that began after its line was written ran on a machine whose clock is ahead."""
+    next_second = f"{1000 * (shapes.seconds(line.timestamp) + 1):012x}"
+    return turn_id[_TIME_IN_ID].replace("-", "") >= next_second
