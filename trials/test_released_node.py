@@ -9,7 +9,9 @@ from tests.kit.steps import ending, hold, refused, said, say
 RELEASE = "afc5c95"
 
 
-async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_path, project):
+async def test_it_is_listed_read_and_controlled(
+    gateway, client, new_node, tmp_path, project, source
+):
     subprocess.run(  # noqa: ASYNC221
         f"git archive {RELEASE} src | tar -x -C {tmp_path}", shell=True, check=True
     )
@@ -79,4 +81,8 @@ async def test_it_is_listed_read_and_controlled(gateway, client, new_node, tmp_p
         await client.continue_thread(thread.id, worktree=True, with_changes=True, **there)
     with refused("NODE_OUTDATED"):
         await client.create_chat(cwd=project, worktree=True, **there)
+    with refused("NODE_OUTDATED"):
+        await client.continue_thread(thread.id, to_host_id=gateway.host_id, **there)
+    with refused("NODE_OUTDATED"):
+        await client.continue_thread(source.id, to_host_id=node.host_id)
     assert "Server is left out" in (await client.list_worktrees()).notices[0]
