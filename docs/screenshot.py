@@ -10,7 +10,7 @@ from tests.kit.browser import chromium
 
 
 async def main():
-    async with running_demo(port=0) as (address, _), async_playwright() as playwright:
+    async with running_demo(port=0) as (address, *_), async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium())
         page = await browser.new_page(viewport={"width": 1440, "height": 860})
         await page.goto(address.login_link)

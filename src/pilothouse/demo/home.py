@@ -1,4 +1,4 @@
-"""Scratch Codex homes. This is the only code that writes a rollout."""
+"""Scratch Codex homes, with rollouts that are made up."""
 
 import json
 import os

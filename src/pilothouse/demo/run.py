@@ -28,6 +28,8 @@ from pilothouse.state import DEMO_PREFIX, StateFolder, demo_folders
 from pilothouse.tasks import Tasks, wait_for
 
 _BUSY_PROJECT = "buoy-firmware"
+_SHARED_PROJECT = "harbour-api"
+SERVER = "Demo server"
 _JOINING_SECONDS = 30
 
 
@@ -35,6 +37,8 @@ class Demo(NamedTuple):
     address: Address
     open_thread_id: str
     """Another Codex has it open, and takes replies."""
+    movable_thread_id: str
+    """The server has a clone of its project."""
 
 
 class _Laptop(NamedTuple):
@@ -64,7 +68,11 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
                 raise
             address = await stack.enter_async_context(start(port=0))
         on_server = [t for t in samples.threads() if t not in on_laptop]
-        server = _node(address, "Demo server", model, on_server, control=True)
+        shared = root / "projects" / _SHARED_PROJECT
+        await asyncio.to_thread(
+            repositories.clone_behind, shared, _folder_of(address, SERVER) / "projects"
+        )
+        server = _node(address, SERVER, model, on_server, control=True)
         await stack.enter_async_context(server)
         async with _node(address, "Demo desktop", model, []):
             pass  # It has paired, and is offline from here on.
@@ -73,7 +81,8 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
             async with Client(address.url, address.token) as client:
                 await marks.apply(client, model, LOCAL_HOST_ID, laptop.stored)
             await busy_chat.start(address, model, root / "projects" / _BUSY_PROJECT)
-        yield Demo(address, laptop.open_thread_id)
+        movable = [id_ for id_, each in laptop.stored if each["project"] == _SHARED_PROJECT]
+        yield Demo(address, laptop.open_thread_id, movable[-1])
 
 
 @asynccontextmanager
@@ -113,7 +122,7 @@ async def _node(
     *,
     control: bool = False,
 ) -> AsyncIterator[None]:
-    state = _configured(gateway.state.path / name.replace(" ", "-").lower())
+    state = _configured(_folder_of(gateway, name))
     home = _scratch_home(state.path / "codex-home", model.url)
     _scratch_home(state.agent_codex_home, model.url)  # For new chats there.
     ids = await samples.populate(home, state.path / "projects", threads)
@@ -136,6 +145,10 @@ async def _node(
             yield
         finally:
             await tasks.close()
+
+
+def _folder_of(gateway: Address, node_name: str) -> Path:
+    return gateway.state.path / node_name.replace(" ", "-").lower()
 
 
 def _scratch_home(path: Path, model_url: str) -> ScratchHome:

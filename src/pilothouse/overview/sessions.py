@@ -85,15 +85,20 @@ def source_of(chat: Chat, chats: Mapping[str, Chat]) -> Place:
 
     New chats that try one prompt go back to their comparison.
     """
-    if (origin := chat.moved_from) and origin.thread_id:
-        return Place.of_thread(origin.host_id, origin.source_home_id, origin.thread_id)
-    if chat.source_thread_id:
-        home_id = home_of(chat.source_catalog_id) or chat.source_home_id
-        return Place.of_thread(chat.host_id, home_id, chat.source_thread_id)
     line = {chat.key}
-    while (parent := chats.get(chat.parent_key or "")) and parent.key not in line:
+    while (parent := chats.get(_parent_key(chat) or "")) and parent.key not in line:
         line.add((chat := parent).key)
-    return Place.of_chat(chat.host_id, chat.parent_key or chat.comparison_id or chat.key)
+    place = chat.moved_from or chat
+    if chat.original_id:
+        home_id = home_of(chat.source_catalog_id) or place.source_home_id
+        return Place.of_thread(place.host_id, home_id, chat.original_id)
+    return Place.of_chat(place.host_id, _parent_key(chat) or chat.comparison_id or chat.key)
+
+
+def _parent_key(chat: Chat) -> str | None:
+    if chat.original_id:
+        return None
+    return chat.moved_from.session_key if chat.moved_from else chat.parent_key
 
 
 def _state_of_row(row: Row, is_asking: bool) -> State:

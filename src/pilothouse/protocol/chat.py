@@ -132,6 +132,11 @@ class ChatFacts(Shape, kw_only=True):
     background: int = 0
     """How many commands, sub-agents and goals are alive in it."""
 
+    @property
+    def original_id(self) -> str | None:
+        """The thread that people know it as a branch of, which is never a copy."""
+        return self.moved_from.thread_id if self.moved_from else self.source_thread_id
+
 
 class Chat(ChatFacts, kw_only=True):
     key: str

@@ -74,6 +74,7 @@ class ChatBranches:
                 source_is_newer=parent.source_is_newer,
                 parent=None if is_of_source else base,
                 parent_key=parent.chat_key,
+                moved_from=parent.moved_from,
                 first_key=parent.first_key or parent.chat_key,
                 lacks_tools=base.is_full and parent.lacks_tools,
             ) as binding:

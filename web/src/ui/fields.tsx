@@ -58,18 +58,20 @@ interface OptionProps {
   /** Options that share a group are radio buttons. One with none is a checkbox. */
   group?: string;
   checked: boolean;
+  disabled?: boolean;
   onChange: (checked: boolean) => void;
   detail?: string;
   children: ComponentChildren;
 }
 
-export function Option({ group, checked, onChange, detail, children }: OptionProps) {
+export function Option({ group, checked, disabled, onChange, detail, children }: OptionProps) {
   return (
     <label class="option">
       <input
         type={group ? "radio" : "checkbox"}
         name={group}
         checked={checked}
+        disabled={disabled}
         onChange={({ currentTarget }) => onChange(currentTarget.checked)}
       />
       <span>

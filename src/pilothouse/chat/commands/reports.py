@@ -90,6 +90,8 @@ def host_named(call: Call, name: str) -> CatalogHost:
 def _binding(chat: Chat) -> str:
     store = "Codex" if chat.model_locked else "Pilothouse"
     source = f", branched from {chat.source_thread_id}" if chat.source_thread_id else ""
+    if origin := chat.moved_from:
+        source = f", branched from {origin.thread_id or origin.session_key} on {origin.host_label}"
     thread = (
         f"Its Codex session is {chat.thread_id}"
         if chat.thread_id

@@ -49,9 +49,9 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
     # Its machine may be offline or read-only, or its home removed, and its chats are still here.
     chats = (await client.list_chats(limit=_MOST_CHATS, include_hidden=True)).sessions
     part = row.thread_id if row else thread.strip().lower()
-    branches = [c for c in chats if c.source_thread_id and has_part(c.source_thread_id, part)]
+    branches = [c for c in chats if c.original_id and has_part(c.original_id, part)]
     branches = [chat for chat in branches if home in (None, _home_of(chat))]
-    if part and len({chat.source_thread_id for chat in branches}) == 1:
+    if part and len({chat.original_id for chat in branches}) == 1:
         if len(homes := sorted(set(map(_home_of, branches)))) > 1:
             words = "That session has chats in more than one Codex home."
             raise RefusedError(Reason.AMBIGUOUS_ID, words, {"homes": homes})
@@ -70,7 +70,7 @@ async def branches_of(client: Client, host_id: str, thread_id: str, home: str | 
 
 
 def _home_of(chat: Chat) -> str:
-    return chat.source_home_id or DEFAULT_HOME_ID
+    return (chat.moved_from or chat).source_home_id or DEFAULT_HOME_ID
 
 
 async def host_named(client: Client, host: str | None) -> str:

@@ -3,6 +3,7 @@
 import click
 
 from pilothouse.cli.chatting.chat_host import is_in_further_home, reachability_text
+from pilothouse.cli.terminal.moves import print_destinations, print_origin
 from pilothouse.cli.terminal.style import aside, complain, styled
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import one_line
@@ -21,6 +22,9 @@ def print_heading(chat: Chat) -> None:
         complain(reachability_text(chat))
     home = f" · Codex home {chat.source_home_id}" * is_in_further_home(chat)
     aside(one_line(f"On {chat.host_label}{home} · {chat.cwd} · {chat.tokens.total:,} tokens used"))
+    if chat.moved_from:
+        print_origin(chat.moved_from)
+    print_destinations(chat.moved_to)
     session = f"Codex session {chat.thread_id}" if chat.thread_id else "Not started yet"
     store = "Codex" if chat.model_locked else "Pilothouse"
     aside(one_line(f"{session} · stored in {store}") + "\n")

@@ -55,6 +55,7 @@ async def discard(
 async def _only_branch(client: Client, found: Located) -> Chat | None:
     """Of several, only their host knows which is the newest."""
     chats = await branches_of(client, found["host_id"], found["thread"], found["home_id"])
+    chats = [chat for chat in chats if not chat.moved_from]
     return chats[0] if len(chats) == 1 else None
 
 

@@ -27,6 +27,17 @@ async def provider(refusal: RefusedError) -> str:
     return chosen
 
 
+async def clone(refusal: RefusedError) -> str:
+    """Ask which of another machine's clones gets the work. It may be one that is not offered."""
+    offered = {str(n): path for n, path in enumerate(refusal.details.get("clones", ()), start=1)}
+    _say("That machine has several clones of the project." if offered else str(refusal))
+    for number, path in offered.items():
+        click.echo(f"{number:>3}. {one_line(path)}", err=True)
+    while not (typed := await _answer(f"Clone, by {'number or ' * bool(offered)}path: ")):
+        complain("Type a folder on that machine, or press Ctrl-C to leave.")
+    return str(offered.get(typed, typed))
+
+
 async def require_messages_only(refusal: RefusedError) -> None:
     _say(str(refusal))
     if not await agrees("Branch with only its messages, and no tool output or images?"):

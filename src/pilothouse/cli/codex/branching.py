@@ -1,16 +1,20 @@
 """What the commands that make a branch share."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, get_args
+from functools import partial
+from typing import Any, TypeVar, get_args
 
 import click
 
+from pilothouse.cli.arguments.naming import folder_on
 from pilothouse.cli.arguments.remote import Command, print_json
 from pilothouse.cli.codex import asking
 from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Branched, Chat, HistoryKind
+
+T = TypeVar("T")
 
 _OPTIONS = (
     click.option("--model", metavar="MODEL", help="The branch's model."),
@@ -35,27 +39,46 @@ def options(command: Command) -> Command:
     return command
 
 
-async def make(
-    client: Client,
-    branch: Callable[..., Awaitable[str]],
-    *,
+def choices(
+    to_host_id: str | None,
+    cwd: str | None,
+    model: str | None,
     provider: str | None,
     history: HistoryKind | None,
-    as_json: bool,
+) -> dict[str, Any]:
+    """Give the keywords that every call for a branch takes, and a move's preview too."""
+    place = {"to_host_id": to_host_id, "cwd": cwd}
+    return place | {"model": model, "provider": provider, "history": history}
+
+
+async def make(
+    client: Client, branch: Callable[..., Awaitable[str]], choices: dict[str, Any], *, as_json: bool
 ) -> tuple[Chat, list[str]]:
-    """Give the chat and its notices. A terminal is asked for a choice that a refusal offers."""
+    """Give the chat and its notices."""
     notices: list[str] = []
-    choices: dict[str, Any] = {"provider": provider} | ({"history": history} if history else {})
-    may_ask = at_terminal() and not as_json
+    key = await with_questions(partial(branch, on_notice=notices.append), choices, as_json=as_json)
+    return await client.get_chat(key), notices
+
+
+async def with_questions(
+    call: Callable[..., Awaitable[T]], choices: dict[str, Any], *, as_json: bool
+) -> T:
+    """Ask a terminal for each choice that a refusal offers, and keep its answer in `choices`."""
+    about_clone = {Reason.CLONE_NEEDED}
     while True:
         try:
-            return await client.get_chat(await branch(**choices, on_notice=notices.append)), notices
+            return await call(**{name: value for name, value in choices.items() if value})
         except RefusedError as error:
-            if may_ask and error.reason == Reason.PROVIDER_DIFFERS:
+            if as_json or not at_terminal():
+                raise
+            if error.reason == Reason.PROVIDER_DIFFERS:
                 choices["provider"] = await asking.provider(error)
-            elif may_ask and error.reason == Reason.FULL_HISTORY_UNAVAILABLE:
+            elif error.reason == Reason.FULL_HISTORY_UNAVAILABLE:
                 await asking.require_messages_only(error)
                 choices["history"] = "messages"
+            elif error.reason in about_clone:
+                choices["cwd"] = folder_on(choices["to_host_id"], await asking.clone(error))
+                about_clone.add(Reason.CWD_MISSING)  # The answer may be mistyped.
             else:
                 raise
 

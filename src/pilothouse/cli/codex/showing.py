@@ -26,6 +26,7 @@ from pilothouse.cli.terminal.conversation import (
     print_item,
     print_turns,
 )
+from pilothouse.cli.terminal.moves import print_destinations
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
@@ -124,6 +125,7 @@ async def _print_ways_on(client: Client, found: Located) -> None:
     if row.branches:
         count = "a branch" if row.branches == 1 else f"{row.branches} branches"
         aside(f"It has {count}: {program()} codex branches {thread}")
+    print_destinations(row.moved_to)
     if row.can_reply:
         aside(f"It is open in another Codex: {program()} codex reply {thread} MESSAGE")
     for reply in await client.list_replies(**found):

@@ -17,7 +17,7 @@ from pilothouse.cli.arguments.options import (
 from pilothouse.cli.arguments.remote import print_done, print_json, with_client
 from pilothouse.cli.chatting import background, runs
 from pilothouse.cli.chatting.new_chat import AGENT, home_named
-from pilothouse.cli.codex import branching
+from pilothouse.cli.codex import branching, moving
 from pilothouse.cli.group import LazyGroup
 from pilothouse.cli.terminal import listing
 from pilothouse.cli.terminal.confirming import confirm, yes_option
@@ -211,6 +211,7 @@ async def turns(client: Client, key: str, home: str | None, as_json: bool) -> No
 @chats.command(
     epilog=example(
         "pilothouse chats branch 7c41d2be --worktree",
+        "pilothouse chats branch 7c41d2be --to Server",
         'pilothouse chats branch 7c41d2be --before last "Use a table instead"',
     )
 )
@@ -229,6 +230,7 @@ async def turns(client: Client, key: str, home: str | None, as_json: bool) -> No
 )
 @click.option("--worktree", is_flag=True, help="Work in a new Git worktree.")
 @with_changes_option
+@moving.options
 @branching.options
 @home_option
 @json_option
@@ -241,6 +243,8 @@ async def branch(
     cwd: str | None,
     worktree: bool,
     with_changes: bool,
+    to: str | None,
+    dry_run: bool,
     model: str | None,
     provider: str | None,
     history: HistoryKind | None,
@@ -255,18 +259,24 @@ async def branch(
     if words and not "".join(words).strip():
         raise click.UsageError("The MESSAGE is empty. Write something, or leave it out.")
     parent = await chat_named(client, key, home)
+    to_host_id = await moving.destination(client, to, dry_run=dry_run)
+    run_id = None if before is None else await runs.run_named(client, parent.key, before)
     fork = partial(
         client.branch_chat,
         parent.key,
-        before_run=None if before is None else await runs.run_named(client, parent.key, before),
-        model=model or None,
-        cwd=folder_on(parent.host_id, cwd) if cwd else None,
+        before_run=run_id,
         worktree=worktree or with_changes,
         with_changes=with_changes,
     )
-    chat, notices = await branching.make(
-        client, fork, provider=provider, history=history, as_json=as_json
-    )
+    folder = folder_on(to_host_id or parent.host_id, cwd) if cwd else None
+    choices = branching.choices(to_host_id, folder, model, provider, history)
+    if to_host_id:
+        origin = {"session_key": parent.key, "before_run_id": run_id}
+        chat, notices = await moving.make(
+            client, fork, choices, origin=origin, dry_run=dry_run, as_json=as_json
+        )
+    else:
+        chat, notices = await branching.make(client, fork, choices, as_json=as_json)
     if as_json and not words:
         branching.print_as_json(chat, notices)
         return
@@ -290,7 +300,8 @@ async def branch(
 async def move(client: Client, key: str, folder: str, home: str | None, as_json: bool) -> None:
     """Have a chat work in another folder, and keep its turns.
 
-    This is for a project that was renamed or moved. It moves no files.
+    This is for a project that was renamed or moved. It moves no files. To go on at another machine,
+    use `chats branch --to`.
     """
     if not folder:
         raise click.UsageError("FOLDER is empty. Give the folder to work in.")

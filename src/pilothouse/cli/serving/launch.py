@@ -65,10 +65,10 @@ async def set_up(config_path: Path | None) -> bool:
 
 async def demo(port: int | None) -> None:
     from pilothouse.demo import samples
-    from pilothouse.demo.run import running_demo
+    from pilothouse.demo.run import SERVER, running_demo
 
     logging.getLogger("pilothouse.node").setLevel(logging.WARNING)  # Its own nodes are no news.
-    async with until_stopped(), running_demo(port) as (address, open_thread_id):
+    async with until_stopped(), running_demo(port) as (address, open_thread_id, movable_id):
         await _invite_and_wait(
             address,
             "This is a DEMO: real Codex, sample sessions and a scripted model.\n"
@@ -80,6 +80,10 @@ async def demo(port: int | None) -> None:
                 "Answer a session that is open in another Codex": [
                     *("codex", "reply", short_id(open_thread_id)),
                     samples.open_turn()["prompt"],
+                ],
+                "Take a session and its code to the server": [
+                    *("codex", "continue", short_id(movable_id)),
+                    *("--to", SERVER),
                 ],
             },
         )

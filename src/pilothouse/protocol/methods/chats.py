@@ -73,7 +73,7 @@ class WithPrompt(InChat[T], kw_only=True):
 class ListChats(Request[Chats]):
     """Give a page of the chats, the last used first.
 
-    With `hostId` and `sourceThreadId`, they are the branches of that thread.
+    With `hostId` and `sourceThreadId`, they are the branches of that thread, on any machine.
     """
 
     limit: Count = 100

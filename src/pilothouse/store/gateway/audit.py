@@ -62,7 +62,7 @@ class Record:
         """An action that names a thread of its own is about that one, and not the chat's."""
         self.session_key = chat.key
         if not self.thread_id:
-            self.thread_id, self.source_thread_id = chat.thread_id, chat.source_thread_id
+            self.thread_id, self.source_thread_id = chat.thread_id, chat.original_id
 
 
 class Query(NamedTuple):

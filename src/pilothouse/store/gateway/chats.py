@@ -159,8 +159,12 @@ def page(sql: Connection, query: Query) -> Chats:
         f"""{_SELECT}
         WHERE (:include_hidden OR NOT hidden)
           AND (:search IN ('', key) OR instr(fold({_NAME}), :search))
-          AND (:host_id IS NULL OR host_id = :host_id)
-          AND (:source_thread_id IS NULL OR {_FACT("sourceThreadId")} = :source_thread_id)
+          AND iif(
+            {_FACT("movedFrom.threadId")} = :source_thread_id,
+            :host_id IS NULL OR {_FACT("movedFrom.hostId")} = :host_id,
+            (:host_id IS NULL OR host_id = :host_id)
+              AND (:source_thread_id IS NULL OR {_FACT("sourceThreadId")} = :source_thread_id)
+          )
         ORDER BY updated_at DESC, key DESC LIMIT :limit + 1 OFFSET :offset""",
         query._replace(search=fold(query.search))._asdict(),
     ).fetchall()

@@ -23,7 +23,11 @@ interface Props {
   close: () => void;
 }
 
-type ProviderChoice = { sourceProvider: string; defaultProvider: string; providers: string[] };
+export type ProviderChoice = {
+  sourceProvider: string;
+  defaultProvider: string;
+  providers: string[];
+};
 
 export function Question(props: Props) {
   const { locator, row, refusal, close } = props;

@@ -11,6 +11,7 @@ import { useStore } from "../../ui/hooks";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
 import type { Windowed } from "../../ui/Windowed";
 import { EditMessage } from "../branching/dialogs";
+import { Moved } from "../branching/Moved";
 import { openChanges } from "../changes/address";
 import { ChangesLink, ChatPanel } from "../changes/links";
 import { ChatName } from "../chats/ChatName";
@@ -74,6 +75,7 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
   return (
     <AgentsInView.Provider value={agents}>
       <div class="related">
+        <Moved from={chat.movedFrom} to={chat.movedTo} />
         <AgentTree />
       </div>
       <History
@@ -88,7 +90,7 @@ function Body({ chat, conversation }: { chat: ChatShape; conversation: Conversat
         {running && !waiting.length && reachable && <Waiting text="Codex is working…" />}
         {!running && reachable && (
           <div class="options">
-            {chat.sourceThreadId && (
+            {chat.sourceThreadId && !chat.movedFrom && (
               <FreshBranch chat={chat} stranded={failure.value === "FULL_HISTORY_UNAVAILABLE"} />
             )}
             {chat.modelLocked && chat.state === "pending" && <DeleteUnused chat={chat} />}

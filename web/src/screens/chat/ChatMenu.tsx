@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Chat } from "../../gateway/protocol";
 import { mayActOn } from "../../state/hosts";
 import { Menu } from "../../ui/Menu";
+import { Move } from "../branching/dialogs";
 import { SessionActions } from "../home/Actions";
 import { TryButton } from "../tries";
 import { ChatDetails } from "./ChatFacts";
@@ -14,6 +15,10 @@ import {
   ResetChat,
 } from "./dialogs";
 
+function MoveChat({ chat, close }: { chat: Chat; close: () => void }) {
+  return <Move place={{ sessionKey: chat.key }} hostId={chat.hostId} close={close} />;
+}
+
 export function ChatMenu({ chat }: { chat: Chat }) {
   const [open, setOpen] = useState<{ Dialog: typeof ChatSettings }>();
   const item = (label: string, Dialog: typeof ChatSettings) => (
@@ -25,6 +30,7 @@ export function ChatMenu({ chat }: { chat: Chat }) {
       <Menu label="More about this chat">
         <SessionActions />
         <TryButton origin={{ hostId: chat.hostId, sessionKey: chat.key }} />
+        {!chat.unreachable && mayActOn(chat.hostId) && item("Continue on…", MoveChat)}
         {item("Settings…", ChatSettings)}
         {item("Change folder…", ChangeFolder)}
         {chat.threadId && mayActOn(chat.hostId) && item("Hand back to a terminal…", HandBack)}

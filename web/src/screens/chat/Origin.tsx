@@ -6,12 +6,20 @@ import { threadPath } from "../../state/route";
 import { useAction } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Problem, Sentence } from "../../ui/Notice";
+import { originPath } from "../branching/Moved";
 import { useBranching } from "../branching/useBranching";
 import { DeleteChat } from "./dialogs";
 import { sourceOf, type Source } from "./source";
 
 export function BranchLine({ chat, source }: { chat: Chat; source: Source }) {
-  const link = <a href={threadPath(source.locator)}>the original session</a>;
+  const { movedFrom } = chat;
+  const link = movedFrom ? (
+    <a href={originPath(movedFrom)}>
+      the original on <bdi>{movedFrom.hostLabel}</bdi>
+    </a>
+  ) : (
+    <a href={threadPath(source.locator)}>the original session</a>
+  );
   const unread = !source.pages.value && source.problem.value;
   return (
     <>
@@ -28,8 +36,8 @@ export function BranchLine({ chat, source }: { chat: Chat; source: Source }) {
       </p>
       {unread && (
         <p class="remark">
-          The original cannot be read, so its commands and diffs are not shown.{" "}
-          <Sentence text={unread} />
+          {movedFrom ? "Its earlier work" : "The original"} cannot be read, so its commands and
+          diffs are not shown. <Sentence text={unread} />
         </p>
       )}
     </>

@@ -5,6 +5,7 @@ import type { Chat } from "../../gateway/protocol";
 import { chatPath, go, listPath, threadPath } from "../../state/route";
 import { Confirm } from "../../ui/Confirm";
 import { ChatHost } from "../../ui/OnHost";
+import { originPath } from "../branching/Moved";
 import { sourceOf } from "./source";
 
 interface Props {
@@ -27,12 +28,13 @@ export function ArchiveChat({ chat, close }: Props) {
 }
 
 export function DeleteChat({ chat, close }: Props) {
-  const { key, modelLocked: inCodex, sourceThreadId, parentKey } = chat;
+  const { key, modelLocked: inCodex, sourceThreadId, parentKey, movedFrom } = chat;
   const remove = async () => {
     if (!inCodex) await call("sessions.delete", { key });
-    else if (!sourceThreadId) await call("sessions.discard", { key });
+    else if (!sourceThreadId || movedFrom) await call("sessions.discard", { key });
     else await call("sessions.catalog.discard", { ...sourceOf(chat), sessionKey: key });
-    const origin = sourceThreadId ? threadPath(sourceOf(chat)) : listPath();
+    const source = sourceThreadId ? threadPath(sourceOf(chat)) : listPath();
+    const origin = movedFrom ? originPath(movedFrom) : source;
     go(parentKey ? chatPath(parentKey) : origin, { replace: true });
   };
   return (

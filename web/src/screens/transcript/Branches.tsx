@@ -2,6 +2,7 @@ import { homesAgree, type Locator } from "../../gateway/locator";
 import { chatPath } from "../../state/route";
 import { useStore } from "../../ui/hooks";
 import { Problem } from "../../ui/Notice";
+import { ChatHost } from "../../ui/OnHost";
 import { age } from "../../ui/words";
 import { ChatTags, MessagesOnly } from "../chats/ChatTags";
 import { ChatListing } from "../chats/listing";
@@ -11,7 +12,9 @@ export function Branches({ locator, usualKey }: { locator: Locator; usualKey?: s
   const query = { hostId: locator.hostId, sourceThreadId: locator.threadId, includeHidden: true };
   const listing = useStore(() => new ChatListing(query), []);
   const { sessions = [], hasMore } = listing.loaded.value ?? {};
-  const chats = sessions.filter((chat) => homesAgree(chat.sourceHomeId, locator.sourceHomeId));
+  const chats = sessions.filter((chat) =>
+    homesAgree((chat.movedFrom ?? chat).sourceHomeId, locator.sourceHomeId),
+  );
   return (
     <>
       <Problem text={listing.problem.value} />
@@ -22,6 +25,7 @@ export function Branches({ locator, usualKey }: { locator: Locator; usualKey?: s
               {chat.displayName}
             </a>
             <span class="facts">
+              {chat.movedFrom && <ChatHost chat={chat} />}
               <span>{chat.model ?? "Not started"}</span>
               <time>{age(chat.updatedAt)}</time>
               {chat.key === usualKey && <span class="tag">Continue opens this</span>}

@@ -9,7 +9,7 @@ import { lazy } from "../../ui/lazy";
 import { Detail, Menu } from "../../ui/Menu";
 import { InHome } from "../../ui/OnHost";
 import { folderName, moment, sourceOf, titleOf } from "../../ui/words";
-import { BranchThread } from "../branching/dialogs";
+import { BranchThread, Move } from "../branching/dialogs";
 import { ChangesLink } from "../changes/links";
 import { SessionActions } from "../home/Actions";
 import { Status } from "../sessions/Status";
@@ -68,13 +68,14 @@ export function SessionHeading(props: Props) {
 }
 
 function SessionMenu({ locator, row, machine, mayBranch }: Props & { row: Row }) {
-  const [open, setOpen] = useState<"branch" | "export">();
+  const [open, setOpen] = useState<"branch" | "move" | "export">();
   const close = () => setOpen(undefined);
   return (
     <>
       <Menu label="More about this session">
         <SessionActions />
         {mayBranch && <button onClick={() => setOpen("branch")}>Branch…</button>}
+        {mayBranch && <button onClick={() => setOpen("move")}>Continue on…</button>}
         {mayBranch && <TryButton origin={locator} />}
         <button onClick={() => setOpen("export")}>Export…</button>
         <dl>
@@ -88,6 +89,7 @@ function SessionMenu({ locator, row, machine, mayBranch }: Props & { row: Row })
         </dl>
       </Menu>
       {open === "branch" && <BranchThread locator={locator} row={row} fresh close={close} />}
+      {open === "move" && <Move place={locator} hostId={locator.hostId} close={close} />}
       {open === "export" && <Export locator={locator} row={row} close={close} />}
     </>
   );

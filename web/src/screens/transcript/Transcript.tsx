@@ -14,6 +14,7 @@ import { useStore } from "../../ui/hooks";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
 import { Windowed } from "../../ui/Windowed";
 import { BranchThread } from "../branching/dialogs";
+import { Moved } from "../branching/Moved";
 import { openChanges } from "../changes/address";
 import { SessionPanel } from "../changes/links";
 import { RequestCard } from "../inbox/RequestCard";
@@ -46,6 +47,7 @@ export function Transcript({ session }: { session: Locator }) {
   const working = isRunning(row) && !newer;
   const [atTurn, setAtTurn] = useState<string>();
   const mayBranch = row?.canContinue && mayActOn(locator.hostId);
+  const branches = (row?.branches ?? 0) + (row?.movedTo?.length ?? 0);
   const cards = (requests.value ?? [])
     .filter((request) => sameThread(locator, terminalOf(request)))
     .map((request) => <RequestCard key={request.id} request={request} />);
@@ -60,9 +62,10 @@ export function Transcript({ session }: { session: Locator }) {
           machine={thread.label.value}
         />
         <div class="related">
-          {!!row?.branches && (
+          <Moved to={row?.movedTo} />
+          {row && branches > 0 && (
             <Fold
-              summary={`Branches (${row.branches})`}
+              summary={`Branches (${branches})`}
               body={() => <Branches locator={locator} usualKey={row.sessionKey} />}
             />
           )}
