@@ -92,6 +92,8 @@ async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway,
         if kill:  # The second demo ends while its hook still waits.
             hint = shlex.split((await gateway.printed("codex reply .*"))[0])
             assert (await gateway.cli(*hint, "--no-wait")).status == 0
+            moved = await gateway.cli(*shlex.split((await gateway.printed("codex continue .*"))[0]))
+            assert (moved.status, "changes in 1 file" in moved.err) == (0, True)
             await gateway.cli("approve", card["id"])
             async with in_terminal(gateway, "codex", "show", thread, "--follow") as terminal:
                 await terminal.expect("The tool said: README.md")

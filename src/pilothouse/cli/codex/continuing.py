@@ -23,6 +23,7 @@ from pilothouse.cli.codex.locating import (
     Located,
     acting_host_option,
     host_option,
+    locate,
     locate_any,
     place_options,
     thread_argument,
@@ -89,7 +90,10 @@ async def continue_(
     worktree |= with_changes
     to_host_id = await moving.destination(client, to, dry_run=dry_run)
     async with _pointing_to_a_move(client, thread, None if to else host):
-        found = await locate_any(client, thread, host, home, to_act=not to)
+        if to and not host:  # The machine that acts is named, so the session may be on any.
+            found = await locate(client, thread, host, home)
+        else:
+            found = await locate_any(client, thread, host, home, to_act=True)
         folder = folder_on(to_host_id or found["host_id"], cwd) if cwd else None
         turn_id = None if at_turn is None else await turn_named(client, found, at_turn)
         branch = partial(

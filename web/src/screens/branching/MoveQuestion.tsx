@@ -62,7 +62,7 @@ function ChooseClone({ refusal, hostId, terms, onChange }: Props) {
       )}
       <FolderField
         required
-        label="The full path of a clone there"
+        label={`${clones?.length ? "Or the" : "The"} full path of a clone there`}
         hostId={hostId}
         value={typed}
         onInput={setTyped}
@@ -90,7 +90,9 @@ function Answers({ names, choose }: { names: string[]; choose: (name: string) =>
     <div class="move-answers">
       {names.map((name) => (
         <button key={name} type="button" onClick={() => choose(name)}>
-          <bdi>{name}</bdi>
+          <span>
+            Use <code>{name}</code>
+          </span>
         </button>
       ))}
     </div>

@@ -14,12 +14,14 @@ export function Moved({ from, to = [] }: { from?: MovedFrom; to?: MovedTo[] }) {
     <p class="moved">
       {from && (
         <a href={originPath(from)}>
-          <Icon name="machine" /> Came from <bdi>{from.hostLabel}</bdi>
+          <Icon name="machine" />
+          Came from <bdi>{from.hostLabel}</bdi>
         </a>
       )}
       {newest.map(({ sessionKey, hostLabel }) => (
         <a key={sessionKey} href={chatPath(sessionKey)}>
-          <Icon name="machine" /> Continued on <bdi>{hostLabel}</bdi>
+          <Icon name="machine" />
+          Continued on <bdi>{hostLabel}</bdi>
         </a>
       ))}
     </p>
