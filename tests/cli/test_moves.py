@@ -41,11 +41,14 @@ async def test_work_goes_to_a_server_and_back_and_both_ends_say_so(
 
     sibling = await client.get_chat(await client.branch_chat(there.key))
     assert sibling.moved_from == there.moved_from
-    await cli("chats", "branch", key, "--to", "local", "--cwd", str(project))
+    assert "a copy" in (await cli("codex", "why", there.source_thread_id, "--host", "Server")).out
+    told = (await cli("chats", "branch", key, "--to", "local", "--cwd", str(project))).err
+    assert told.count("was moved here") == 1
     (back,) = (await client.get_chat(key)).moved_to
     assert Path((await client.get_chat(back.session_key)).cwd, "kept").read_text() == "2"
     heading = (await cli("chat", key, stdin="")).err
     assert f"came from the session {thread}" in heading
     assert f"chat {back.session_key[-8:]}" in heading
     listed = (await cli("sessions", "--json")).json["sessions"]
-    assert (len(listed), len({each["family"] for each in listed})) == (4, 1)
+    (family,) = [each["family"] for each in listed if each.get("threadId") == whole]
+    assert [each["family"] for each in listed].count(family) == 4

@@ -2,6 +2,7 @@
 
 from pilothouse.host.interfaces import Finding
 from pilothouse.protocol.catalog import Cause
+from pilothouse.protocol.ids import is_copy
 from pilothouse.protocol.refusals import UNREADABLE
 
 _WORDS: dict[Cause, str] = {
@@ -22,7 +23,10 @@ _WORDS: dict[Cause, str] = {
         "or on another machine."
     ),
 }
+_COPY = "This is a copy of another machine's session, which a branch here was made from."
 
 
 def explained(finding: Finding) -> str:
+    if finding.cause == "sourceKind" and is_copy(finding.thread_id):
+        return _COPY
     return _WORDS[finding.cause].format(id=finding.thread_id)

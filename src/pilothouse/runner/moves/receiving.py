@@ -38,6 +38,7 @@ from pilothouse.text import one_line
 
 log = logging.getLogger(__name__)
 
+ARRIVED = "This session was moved here from the machine"
 _EFFECTS = "effects.json"
 _UNDO_SECONDS = 5  # A failure is told after that, even if clearing it away takes longer.
 _LONGEST_PAUSE_SECONDS = 30
@@ -186,7 +187,7 @@ def _arrival(asked: UnpackMove, cwd: str) -> str:
     departure = asked.parcel.departure
     brought = ["Its commits and uncommitted changes came along."] if departure.code else []
     sentences = [
-        f"This session was moved here from the machine {asked.moved_from.host_label}.",
+        f"{ARRIVED} {asked.moved_from.host_label}.",
         f"Its folder has changed from {departure.cwd or 'an unknown one'} to {cwd}.",
         *brought,
         *departure.staying,

@@ -22,9 +22,12 @@ from pilothouse.runner.branches import Branches
 from pilothouse.runner.chat_branches import ChatBranches
 from pilothouse.runner.jobs import Jobs
 from pilothouse.runner.moves.parcels import Parcels, failing_clearly, part_of, require_size
+from pilothouse.runner.moves.receiving import ARRIVED
 from pilothouse.runner.policy import Rules
 from pilothouse.store.host.binding import Source
 from pilothouse.store.host.bindings import Bindings
+
+_LATER_CHANGES = "A later or running turn is left out, but its changes to files so far come along."
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ class Sender:
         home, departure = await (self._of_chat if start.chat_key else self._of_thread)(start)
         require_size("history", departure.history.bytes, "Continue it on its own machine.")
         departure.code, departure.staying = await self._code_in(departure.cwd)
+        if departure.code and (start.at_turn or start.before_message_id):
+            departure.staying.append(_LATER_CHANGES)
         return home, departure
 
     async def _of_thread(self, start: Start) -> tuple[Home, Departure]:
@@ -130,5 +135,6 @@ async def _leaving(home: Home, base: Source, cwd: str) -> Departure:
         last_turn_id=base.end_turn_id,
         before_turn_id=base.before_turn_id,
         is_full=base.is_full,
-        omissions=list(base.omissions),
+        # What an earlier move says of its folder would no longer be true.
+        omissions=[each for each in base.omissions if not each.startswith(ARRIVED)],
     )
