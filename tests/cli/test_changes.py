@@ -51,7 +51,7 @@ async def test_a_late_sub_agent_counts_as_its_turn_and_a_terminal_is_named(
     async def notices():
         return (await client.list_changes(key)).notices
 
-    assert "a session in another Codex" in (await eventually(notices))[0]
+    assert "a session in a terminal" in (await eventually(notices))[0]
     with refused("RUN_IN_PROGRESS"):
         await client.restore_files(key, "any")
     (agent,) = await client.list_background(key)

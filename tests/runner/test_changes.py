@@ -215,6 +215,10 @@ async def test_snapshots_outlast_a_kill_and_the_users_pruning_and_go_with_their_
     repo.sh("echo staged > a.txt; git add a.txt")
     first = await turn(host, key, repo, "echo 1 > a.txt")
     await host.turn(key, "Cut short")
+    packs = host.state.snapshots.glob("*/objects/pack/*.idx")
+    listed = "\n".join(repo.git("verify-pack", "-v", str(each)) for each in packs)
+    blobs = [line.split()[0] for line in listed.splitlines() if " blob " in line]
+    assert len(blobs) == len(set(blobs)) > 0, "Each is stored once."
     repo.write({"b.txt": "half\n"})
     await host.start()
     repo.sh("git reset -q; git prune")

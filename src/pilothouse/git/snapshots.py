@@ -154,7 +154,8 @@ class SnapshotStore:
             )
         ]
         roots = "".join(f"{tree}\n" for tree in trees).encode()
-        current = "pack-objects", "-q", "--revs", "--local", target
+        not_again = (f"--keep-pack=pack-{name}.pack" for name in packs[0].text.split())
+        current = "pack-objects", "-q", "--revs", "--local", *not_again, target
         try:
             packs.append(await self.git(*current, "--indexed-objects", stdin=roots))
         except GitError:  # An object that we borrowed is gone, so all files must be read again.

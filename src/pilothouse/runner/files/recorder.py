@@ -21,7 +21,7 @@ from pilothouse.store.host.edits import EditLog, Record
 from pilothouse.tasks import Tasks, log_bug, wait_for
 
 _ANOTHER_CHAT = "another chat"
-_A_TERMINAL = "a session in another Codex"
+_A_TERMINAL = "a session in a terminal"
 _ANYONE = "anyone, while Pilothouse was stopped"
 _THREADS_CHECKED = 100
 _LOOKING_SECONDS = 2
@@ -141,7 +141,7 @@ class Recorder:
 
     async def _terminals(self, record: Record) -> list[str]:
         def at_work() -> Iterator[str]:
-            for home in homes:
+            for home in readable:
                 for _, summary in islice(home.index.walk(), _THREADS_CHECKED):
                     was_used = 1000 * (summary.updated_at or 0) > record.at_ms
                     if (
@@ -152,9 +152,12 @@ class Recorder:
                     ):
                         yield _A_TERMINAL
 
-        homes = [home for home in self._homes if home.is_up and not record.is_restore]
+        if record.is_restore:
+            return []
+        homes = [home for home in self._homes if home.is_up]
+        readable = [*homes, *self._homes.read_only()]
         with suppress(RefusedError, TimeoutError):
-            asking = (each for home in homes for each in (home.refresh(), home.revision()))
+            asking = [*(h.refresh() for h in homes), *(h.revision() for h in readable)]
             await wait_for(asyncio.gather(*asking), _LOOKING_SECONDS)
         return list(at_work())
 

@@ -120,7 +120,7 @@ class Reviewer:
 
     @asynccontextmanager
     async def _uncommitted(self, thread: ThreadRef) -> AsyncIterator[uncommitted.Uncommitted]:
-        stored = await (await self.homes.holding(thread)).thread(thread.thread_id)
+        stored = await (await self.homes.to_read(thread)).thread(thread.thread_id)
         found = await repository.require(require_folder(stored.summary.cwd, "It may have moved."))
         async with uncommitted.looking_at(found, self.recorder.secrets) as changes:
             yield changes
