@@ -148,7 +148,8 @@ async def running_gateway(
         overview = OverviewService(live, hosts, viewers, chats, marks, cursors, tasks)
         connections.on_event(overview.heard)
         chat_names = ChatNames(database, live)
-        fleet, token_reports = Fleet(hosts, chat_names, marks), TokenReports(hosts, chat_names)
+        fleet = Fleet(hosts, chat_names, marks)
+        token_reports = TokenReports(hosts, chat_names, marks)
         survey = Survey(live, hosts, control, marks, database, require_catalog)
         batches = Batches(
             control, chats, audit, database, connections.publish, require_catalog, tasks

@@ -58,7 +58,7 @@ async def test_its_sessions_are_listed_found_marked_and_continued_in_codex(
     ]
     assert second["threadId"] == source.id
 
-    with refused("PROVIDER_DIFFERS", "`anthropic`"):
+    with refused("PROVIDER_DIFFERS", "ran in Claude Code"):
         await client.continue_thread(session.id)
     with refused("FULL_HISTORY_UNAVAILABLE"):
         await client.continue_thread(session.id, provider="scripted", history="full")

@@ -1,5 +1,6 @@
 import json5
 
+from pilothouse.demo.claude_session import ClaudeSession
 from tests.kit.gateway import eventually
 from tests.kit.node import host_of
 from tests.kit.terminal import in_terminal
@@ -20,10 +21,14 @@ def undecided(node):
 async def test_a_node_asks_what_to_share_and_can_change_its_mind(gateway, client, new_node):
     node = undecided(new_node())
     node.store("Rotate the logs")
+    home = node.folder / "claude"
+    ClaudeSession(home, node.folder, 1_790_000_000).say("Mend the lexer")
+    node.env["CLAUDE_CONFIG_DIR"] = str(home)
     joining = ("--url", gateway.url, "--code", (await client.invite_node()).code, "--name", "N")
 
     async with in_terminal(node, "node", "run", *joining) as terminal:
-        for question, answer in [("titles made from prompts?", "y\n"), ("its contents?", "\n")]:
+        answers = {"from prompts?": "y\n", "its contents?": "\n", "of Claude Code?": "y\n"}
+        for question, answer in answers.items():
             await terminal.expect(question)
             terminal.type(answer)
         await terminal.expect("Connected to")
@@ -37,6 +42,8 @@ async def test_a_node_asks_what_to_share_and_can_change_its_mind(gateway, client
 
         assert catalog_settings(node) == {"promptTitles": True, "contentSearch": False}
         assert (await host_of(client, there)).sessions[0].name == "Rotate the logs"
+        (others,) = await client.list_threads(catalog_id="claude")
+        assert (others.host_id, others.sessions[0].name) == (there, "Mend the lexer")
         advice = (await search()).error.message.split("`")[1]
         assert "shares search" in (await node.cli(*advice.split()[1:])).out
         await eventually(is_found)

@@ -16,7 +16,7 @@ from pilothouse.protocol.catalog import (
     ThreadRef,
     catalog_of,
 )
-from pilothouse.protocol.refusals import UnreadableError, in_several_homes
+from pilothouse.protocol.refusals import UnreadableError, in_home, in_several_homes
 from pilothouse.store.host.binding import Binding
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.tasks import wait_for
@@ -156,4 +156,4 @@ async def answer_within(asking: Awaitable[T], seconds: float) -> T:
 
 
 def of_home(home: ReadableHome, error: RefusedError) -> RefusedError:
-    return RefusedError(error.reason, f"In the Codex home {home.label}: {error}", error.details)
+    return RefusedError(error.reason, in_home(home.id, home.label, str(error)), error.details)

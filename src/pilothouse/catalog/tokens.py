@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pilothouse.catalog.chat_names import ChatNames
+from pilothouse.catalog.marks import MarkBook
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost
 from pilothouse.host.registry import Hosts
@@ -15,6 +16,7 @@ from pilothouse.protocol.refusals import after_its_name
 from pilothouse.protocol.search import TokenReport
 from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.search import usage
+from pilothouse.store.gateway.marks import Place
 from pilothouse.tasks import wait_for
 from pilothouse.text import one_line
 
@@ -26,6 +28,7 @@ _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 12, 31)  # Every platform c
 class TokenReports:
     hosts: Hosts
     chat_names: ChatNames
+    marks: MarkBook
 
     async def report(self, asked: ReportTokens) -> TokenReport:
         zone = _zone(asked.time_zone)
@@ -52,7 +55,8 @@ class TokenReports:
         keys = {session.session_key for session in counts.sessions if session.session_key}
         names = await self.chat_names.by_thread(host.host_id, keys)
         for session in counts.sessions:
-            session.title = names.get(session.thread_id, session.title)
+            place = Place.of_thread(host.host_id, session.source_home_id, session.thread_id)
+            session.title = names.get(session.thread_id, self.marks.of(place).name or session.title)
         return counts
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from pilothouse.protocol.catalog import Match
+from pilothouse.protocol.catalog import Match, catalog_of, other_agent
 from pilothouse.protocol.chat import Notification, RunUpdate
 from pilothouse.protocol.requests import Approval, ApprovalRequest, Question, TerminalWaiting
 from pilothouse.protocol.scopes import Scope, allows
@@ -49,7 +49,9 @@ def of_event(
 
 def of_watch(watch: Match, host_label: str, place: str, title: str, tag: str) -> Notification:
     path = f"/sessions/{quote(watch.host_id, safe=':')}/{quote(watch.thread_id, safe='')}"
-    if watch.source_home_id:
+    if agent := other_agent(watch.source_home_id):
+        path, place = f"{path}?agent={catalog_of(watch.source_home_id)}", f"{place} ({agent})"
+    elif watch.source_home_id:
         path += f"?home={quote(watch.source_home_id, safe='')}"
     return Notification(tag, title, f"{place}, on {host_label}", path)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import click
 
+from pilothouse.agents.claude import plugin
 from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.cli.terminal.style import aside, program
 from pilothouse.config import load, syntax
@@ -17,27 +18,29 @@ from pilothouse.text import revealed
 
 class Choice(NamedTuple):
     flag: str
-    setting: str
+    key: str
     what: str
     consequence: str
-
-    @property
-    def key(self) -> str:
-        return f"{CODEX}.sessionCatalog.{self.setting}"
 
 
 TITLES = Choice(
     "titles",
-    "promptTitles",
+    f"{CODEX}.sessionCatalog.promptTitles",
     "titles made from prompts",
     "Most sessions have no name. The gateway can list them by the start of their first prompt.",
 )
 SEARCH = Choice(
     "search",
-    "contentSearch",
+    f"{CODEX}.sessionCatalog.contentSearch",
     "search of its contents",
     "The gateway can search this machine's prompts, replies, commands and output. The index stays "
     "here. It can then read archived sessions and those of `codex exec` too.",
+)
+CLAUDE = Choice(
+    "claude",
+    "claude.enabled",
+    "the sessions of Claude Code",
+    "The gateway can list and read them as it does Codex's. Their files are never changed.",
 )
 
 Answers: TypeAlias = Mapping[Choice, bool | None]
@@ -50,8 +53,9 @@ def on_start(state: StateFolder, config: Config, flags: Answers, *, joins: bool)
         if choice.key not in config.given:
             answers[choice] = answer
         elif answer not in (None, _is_shared(config, choice)):
+            setting = choice.key.removeprefix(f"{CODEX}.")
             aside(
-                f"The configuration already sets sessionCatalog.{choice.setting}, so that stays. "
+                f"The configuration already sets {setting}, so that stays. "
                 f"To change it: {program()} node share --{'' if answer else 'no-'}{choice.flag}"
             )
     _save(state, config, _completed(config, answers) if joins else answers)
@@ -62,13 +66,17 @@ def change(state: StateFolder, config: Config, flags: Answers) -> None:
     if all(answer is None for answer in flags.values()):
         flags = _completed(config, {c: None for c in flags if c.key not in config.given})
     config = _save(state, config, flags)
-    for choice in (TITLES, SEARCH):
+    for choice in (
+        c for c in (TITLES, SEARCH, CLAUDE) if c.key in config.given or _fits(config, c)
+    ):
         verb = "shares" if _is_shared(config, choice) else "does not share"
         click.echo(f"This machine {verb} {choice.what}.")
 
 
 def _completed(config: Config, answers: Answers) -> Answers:
-    unanswered = [choice for choice, answer in answers.items() if answer is None]
+    unanswered = [
+        choice for choice, answer in answers.items() if answer is None and _fits(config, choice)
+    ]
     if not unanswered or _is_openclaws(config):
         return answers
     if not at_terminal():
@@ -104,7 +112,16 @@ def _save(state: StateFolder, config: Config, answers: Answers) -> Config:
 
 def _is_shared(config: Config, choice: Choice) -> bool:
     catalog = config.codex.session_catalog
-    return catalog.prompt_titles if choice is TITLES else bool(catalog.content_search)
+    shared = {
+        TITLES: catalog.prompt_titles,
+        SEARCH: catalog.content_search,
+        CLAUDE: plugin.is_on(config, is_node=True),
+    }
+    return bool(shared[choice])
+
+
+def _fits(config: Config, choice: Choice) -> bool:
+    return choice is not CLAUDE or plugin.has_sessions(config)
 
 
 def _is_openclaws(config: Config) -> bool:

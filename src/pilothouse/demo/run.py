@@ -13,7 +13,15 @@ from typing import NamedTuple
 from pilothouse.agents.codex.appserver import binary
 from pilothouse.client.client import Client
 from pilothouse.config import load
-from pilothouse.demo import busy_chat, marks, other_codex, repositories, samples, terminal
+from pilothouse.demo import (
+    busy_chat,
+    claude_samples,
+    marks,
+    other_codex,
+    repositories,
+    samples,
+    terminal,
+)
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.model import ScriptedModel
 from pilothouse.demo.prerequisites import bubblewrap_on_path, describe_models
@@ -29,6 +37,7 @@ from pilothouse.tasks import Tasks, wait_for
 
 _BUSY_PROJECT = "buoy-firmware"
 _SHARED_PROJECT = "harbour-api"
+_CLAUDE_HOME = "claude"
 SERVER = "Demo server"
 _JOINING_SECONDS = 30
 
@@ -60,6 +69,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
         on_laptop = [t for t in samples.threads() if not t.get("on_server")]
         home = _scratch_home(state.agent_codex_home, model.url)
         laptop = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
+        claude_samples.store(root / _CLAUDE_HOME, root / "projects")
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))
@@ -171,7 +181,7 @@ def _configured(folder: Path, **app_server: str) -> StateFolder:
     state = StateFolder(folder)
     state.create()
     # A demo must not show the user's own sessions.
-    claude = {"home": str(state.path / "claude")}
+    claude = {"home": str(state.path / _CLAUDE_HOME)}
     document = {"plugins": {"entries": {"codex": {"config": codex}}}, "claude": claude}
     state.config.write_text(json.dumps(document), encoding="utf-8")
     return state

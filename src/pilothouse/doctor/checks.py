@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from pilothouse.doctor import (
+    claude,
     codex,
     configuration,
     database,
@@ -28,6 +29,7 @@ CHECKS: tuple[tuple[str, Check], ...] = (
     ("home", codex.check_homes),
     ("login", codex.check_agent_login),
     ("endpoint", codex.check_endpoints),
+    ("claude", claude.check),
     ("hook", hook.check),
     ("database", database.check),
     ("gateway", gateway.check),

@@ -25,7 +25,11 @@ def counts(
         title, cwd = session.title if prompt_titles or session.is_named else None, session.about.cwd
         project = project_in(cwd)[:LONG] if cwd else None
         return CountedSession(
-            session.thread_id, title and title[:WORDS], project, chat_key(session)
+            session.thread_id,
+            title and title[:WORDS],
+            project,
+            chat_key(session),
+            session.home_id,
         )
 
     sessions = {row.session.thread_id: row.session for row in newest}

@@ -11,6 +11,7 @@ from pilothouse.catalog.fleet import page_of
 from pilothouse.host.interfaces import CatalogHost, ListQuery
 from pilothouse.protocol.catalog import LOCAL_HOST_ID, Host, HostError, Row
 from pilothouse.protocol.overview import HostState
+from pilothouse.protocol.refusals import in_home
 from pilothouse.tasks import Tasks
 
 _HEAD_ROWS = 50
@@ -62,7 +63,7 @@ class Feed:
         if last is None:
             return HostState(host.host_id, host.label, connected=True, loading=True)
         faults = (
-            HostError(home.error.code, f"In the Codex home {home.label}: {home.error.message}")
+            HostError(home.error.code, in_home(home.id, home.label, home.error.message))
             for home in last.homes
             if home.error
         )

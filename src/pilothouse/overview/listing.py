@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pilothouse.host.interfaces import CatalogHost
 from pilothouse.overview import paging
 from pilothouse.overview.feeds import Feed, Feeds, Filter, refresh_all
 from pilothouse.overview.paging import Bookmark, Position, position_of
 from pilothouse.overview.sessions import Rules
+from pilothouse.protocol.catalog import CATALOG_ID
 from pilothouse.protocol.methods.overview import ListSessions
 from pilothouse.protocol.overview import HostState, Session
 from pilothouse.store.gateway.marks import Place
@@ -151,6 +154,9 @@ class Listing:
     def _states(self, feeds: list[Feed]) -> list[HostState]:
         states = {feed.host.host_id: feed.state for feed in reversed(feeds)}
         return [
-            states.get(host.host_id) or HostState(host.host_id, host.label, connected=True)
+            replace(
+                states.get(host.host_id) or HostState(host.host_id, host.label, connected=True),
+                other_catalogs=[id_ for id_ in host.catalog_ids if id_ != CATALOG_ID],
+            )
             for host in self.hosts
         ]

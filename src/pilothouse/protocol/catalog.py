@@ -44,6 +44,11 @@ def catalog_of(home_id: str | None) -> CatalogId:
     return next((each for each in AGENTS if home_of(each) == home_id), CATALOG_ID)
 
 
+def other_agent(home_id: str | None) -> str | None:
+    """Give the name of a home's agent, unless that is Codex."""
+    return None if (id_ := catalog_of(home_id)) == CATALOG_ID else AGENTS[id_]
+
+
 class ThreadRef(NamedTuple):
     """A thread on some host. Its home need not be named if only one has it."""
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from pilothouse.protocol.catalog import HostError, Project
+from pilothouse.protocol.catalog import CatalogId, HostError, Project
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.shape import Shape
 from pilothouse.text import fold, one_line
@@ -63,6 +63,8 @@ class HostState(Shape):
     loading: bool = False
     """Some of its rows are yet to come."""
     error: HostError | None = None
+    other_catalogs: list[CatalogId] = []
+    """Those that it has beside Codex's."""
 
 
 class Overview(Shape):

@@ -3,7 +3,7 @@
 import re
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import Cause
+from pilothouse.protocol.catalog import Cause, other_agent
 from pilothouse.text import one_line
 
 WHERE_TO_APPROVE = "under Machines in the page, or with `pilothouse nodes approve`"
@@ -151,6 +151,10 @@ def node_silent() -> RefusedError:
 def node_failed(what: str) -> RefusedError:
     advice = "Try again, and see that both ends are up to date."
     return RefusedError(Reason.NODE_INVOKE_FAILED, f"That machine {what}. {advice}")
+
+
+def in_home(home_id: str, label: str, message: str) -> str:
+    return f"In {other_agent(home_id) or f'the Codex home {label}'}: {message}"
 
 
 def no_such_thread() -> RefusedError:

@@ -21,6 +21,7 @@ class CountedSession(Shape):
     title: Words | None = None
     project: Long | None = None
     session_key: Id | None = None
+    source_home_id: Id | None = None
 
 
 class Count(Shape, array_like=True):

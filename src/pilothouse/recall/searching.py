@@ -12,7 +12,7 @@ from pilothouse.agents.codex.tools.call import Arguments
 from pilothouse.agents.codex.tools.masking import MASK, Masker
 from pilothouse.agents.codex.tools.views import given
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.catalog import Host, Row
+from pilothouse.protocol.catalog import Host, Row, other_agent
 from pilothouse.protocol.methods.catalog import Find
 from pilothouse.protocol.search import Hit
 from pilothouse.protocol.shape import JsonObject
@@ -27,7 +27,7 @@ _OF_A_SECRET = string.ascii_letters + string.digits + "+/=._~-"
 _LINE_OF_A_KEY = re.compile(r"(?<!\S)(?=\S*[A-Z])(?=\S*\d)[A-Za-z0-9+/=]{64,76}(?!\S)")
 _QUERY = (
     'Words in any order, all in one session, or a "quoted phrase". Filters: '
-    "in:prompt|reply|command|output|file, project:NAME, machine:NAME, model:NAME, "
+    "in:prompt|reply|command|output|file, project:NAME, machine:NAME, model:NAME, agent:NAME, "
     "before:YYYY-MM-DD, after:YYYY-MM-DD, is:archived."
 )
 
@@ -76,7 +76,9 @@ def _gaps(hosts: list[Host]) -> list[str]:
     labels = defaultdict[str, list[str]](list)
     for host in hosts:
         faults = [
-            f"Codex home {home.label}: {home.error.message}" for home in host.homes if home.error
+            f"{other_agent(home.id) or f'Codex home {home.label}'}: {home.error.message}"
+            for home in host.homes
+            if home.error
         ]
         if host.error:
             faults.append(host.error.message)
@@ -99,6 +101,7 @@ def _session(host: Host, row: Row, masker: Masker) -> JsonObject:
         hostId=host.host_id,
         threadId=row.thread_id,
         homeId=row.source_home_id,
+        agent=other_agent(row.source_home_id),
         machine=host.label,
         title=row.name and cut(masker.text(row.name), _TEXT_BYTES, "…"),
         folder=row.cwd and cut(masker.text(row.cwd), _TEXT_BYTES, "…"),

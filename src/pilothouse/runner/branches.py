@@ -1,7 +1,8 @@
 """Continuing a source, and discarding a branch. No thread is loaded before the first turn."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -157,8 +158,12 @@ class Branches:
         summary = (thread := await self.source_in(home, thread_id)).summary
         named = None if wanted.worktree else wanted.cwd
         cwd = require_folder(named or summary.cwd, "Name another with `--cwd`.")
-        ran_on = thread_id if runs_in is home else Route(summary.model_provider or home.label, None)
-        route = await runs_in.driver.route(ran_on, cwd, wanted.provider, wanted.model)
+        if runs_in is home:
+            route = await runs_in.driver.route(thread_id, cwd, wanted.provider, wanted.model)
+        else:
+            ran_on = Route(summary.model_provider or home.label, None)
+            with _taking_over_from(home.label):
+                route = await runs_in.driver.route(ran_on, cwd, wanted.provider, wanted.model)
         source, mirror = await self.base_of(home, thread, wanted.at_turn, wanted.history)
         source = replace(source, provider=route.provider, model=route.model)
         branch = NewBranch(runs_in, self.bindings, rules, wanted, cwd, route)
@@ -191,6 +196,22 @@ def _is_as(branch: Binding, wanted: Branch) -> bool:
         and wanted.history in (None, branch.facts.history)
         and (not wanted.model or wanted.model.strip().lower() == (branch.model or "").lower())
     )
+
+
+@contextmanager
+def _taking_over_from(agent: str) -> Iterator[None]:
+    """The usual advice, to configure the session's own provider, does not fit another agent's."""
+    try:
+        yield
+    except RefusedError as error:
+        if error.reason != Reason.PROVIDER_DIFFERS:
+            raise
+        usual = error.details["defaultProvider"]
+        words = (
+            f"This session ran in {agent}, and Codex would now send its messages to the model "
+            f"provider `{usual}`. To allow that, continue it with `--provider {usual}`."
+        )
+        raise RefusedError(error.reason, words, {**error.details, "sourceAgent": agent}) from None
 
 
 def _can_be_full(home: Home, at_turn: str | None, mirror: Mirror) -> bool:

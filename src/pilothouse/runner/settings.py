@@ -15,6 +15,7 @@ from pilothouse.config.schema import APPROVAL_POLICIES, SANDBOXES, Config
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.handlers import handler
 from pilothouse.protocol import scopes
+from pilothouse.protocol.catalog import other_agent
 from pilothouse.protocol.chat import Models
 from pilothouse.protocol.journal import ChatUsed, HostEvent, notice
 from pilothouse.protocol.methods import operations as op
@@ -40,7 +41,8 @@ class Settings:
             home = self.homes.of(self.bindings.get(query.chat_key))
         elif query.supervised:
             switches.require(switches.supervision_refusal(rules.config))
-            home = self.homes.get(query.source_home_id)
+            named = query.source_home_id  # Another agent's session goes on in the default home.
+            home = self.homes.get(None if other_agent(named) else named)
         else:
             home = self.homes.agent
         offer, login = await asyncio.gather(home.driver.offer(None), home.driver.login_command())

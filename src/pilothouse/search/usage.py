@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
+from pilothouse.protocol.catalog import other_agent
 from pilothouse.protocol.search import Grouping, TokenGroup
 from pilothouse.protocol.tokens import Count, CountedSession, Counts
 from pilothouse.text import one_line
@@ -90,7 +91,8 @@ def _project_labels(folders: Iterable[str]) -> dict[str, str]:
 
 def _session_label(session: CountedSession) -> str:
     place = f" in {_name(session.project)}" if session.project else ""
-    return session.title or f"(untitled){place}"
+    title = session.title or f"(untitled){place}"
+    return f"{agent}: {title}" if (agent := other_agent(session.source_home_id)) else title
 
 
 def _name(folder: str) -> str:

@@ -79,7 +79,7 @@ function onKey(event: KeyboardEvent) {
     if (key !== "Escape") return;
     target.blur();
   } else if (key === "j" || key === "k") moveAmongRows(key === "j" ? 1 : -1);
-  else if (!(isAboutAnotherRow(key) && runCommand(key)) && !press(key) && !runCommand(key)) return;
+  else if (!((!isAboutAnotherRow(key) && press(key)) || runCommand(key))) return;
   event.preventDefault();
 }
 

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { otherAgent } from "../gateway/catalogs";
 import { denied } from "../gateway/connection";
 import { placeOf } from "../gateway/locator";
 import type { Session } from "../gateway/protocol";
@@ -44,7 +45,12 @@ export function Palette({ close }: { close: () => void }) {
 
 function opening(session: Session): Command {
   const machine = hostStates.value.length > 1 && hostLabel(session.hostId);
-  const facts = [session.project.label, machine, ...session.tags.map((tag) => `#${tag}`)];
+  const facts = [
+    otherAgent(session),
+    session.project.label,
+    machine,
+    ...session.tags.map((tag) => `#${tag}`),
+  ];
   return {
     name: nameOf(session),
     detail: facts.filter(Boolean).join(" · "),

@@ -4,7 +4,8 @@ import type { ComponentChildren } from "preact";
 import { LOCAL_HOST, locate } from "../gateway/locator";
 import { ChatName } from "../screens/chats/ChatName";
 import { ChatTags } from "../screens/chats/ChatTags";
-import { isIndexing, Listing } from "../state/catalog";
+import { isIndexing, Listings, type Section } from "../state/catalog";
+import { catalogIds } from "../state/hosts";
 import { projects } from "../state/projects";
 import { address, chatPath, filter, sameView, threadPath } from "../state/route";
 import { hostStates, inbox, tags } from "../state/sessions";
@@ -89,10 +90,11 @@ export function RecentChats() {
 }
 
 export function NewestByMachine() {
-  const newest = useStore(() => new Listing({ limitPerHost: NEWEST_PER_HOST }), []);
+  const ids = catalogIds();
+  const newest = useStore(() => new Listings({ limitPerHost: NEWEST_PER_HOST }, ids), [ids.join()]);
   return (
     <>
-      {newest.hosts.value?.map((host) => (
+      {newest.byHost?.map(merged).map((host) => (
         <>
           <h2 dir="auto">{host.label}</h2>
           {host.sessions.map((row) => (
@@ -109,6 +111,13 @@ export function NewestByMachine() {
       ))}
     </>
   );
+}
+
+/** A host with the newest rows of all its catalogs. */
+function merged(sections: Section[]) {
+  const rows = sections.flatMap(({ host }) => host.sessions);
+  rows.sort((a, b) => (b.recencyAt ?? 0) - (a.recencyAt ?? 0));
+  return { ...sections[0]!.host, sessions: rows.slice(0, NEWEST_PER_HOST) };
 }
 
 function Shortcut(props: {

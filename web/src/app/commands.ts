@@ -50,7 +50,7 @@ function onSessions(): Command[] {
     { name: "Search", icon: "search", key: "/", run: search },
     ...[...commandsInView].flat(),
     ...(inHand
-      ? [...commandsFor(inHand), archiving(inHand)].map((each) => ({
+      ? [...commandsFor(inHand), ...archiving(inHand)].map((each) => ({
           ...each,
           detail: nameOf(inHand),
         }))

@@ -1,5 +1,9 @@
-import type { ComponentChildren } from "preact";
+import { createContext, type ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
+import { AGENTS } from "../gateway/catalogs";
 import { Markdown } from "./Markdown";
+
+export const Speaker = createContext(AGENTS.codex);
 
 export function Prompt({ text, children }: { text: string; children?: ComponentChildren }) {
   return (
@@ -12,7 +16,7 @@ export function Prompt({ text, children }: { text: string; children?: ComponentC
 
 export function Reply({ text, streaming }: { text: string; streaming?: boolean }) {
   return (
-    <article class="reply" aria-label="Codex" aria-busy={streaming}>
+    <article class="reply" aria-label={useContext(Speaker)} aria-busy={streaming}>
       <Markdown text={text} />
     </article>
   );

@@ -36,7 +36,7 @@ export function Step(props: Props) {
     case "plan":
       return (
         <div class="plan">
-          <span class="kind">Plan</span>
+          <span class="kind">Plan{view.outcome && `: ${OUTCOMES[view.outcome]}`}</span>
           <Markdown text={text} />
         </div>
       );

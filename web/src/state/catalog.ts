@@ -1,6 +1,7 @@
 // One query of the catalog, kept up to date and paged host by host.
 
 import { signal } from "@preact/signals";
+import type { CatalogId } from "../gateway/catalogs";
 import { call, on } from "../gateway/connection";
 import { LOCAL_HOST, locate, rowKey, sameThread, type Locator } from "../gateway/locator";
 import type { HomeStatus, Host, ListRows, Row } from "../gateway/protocol";
@@ -30,7 +31,12 @@ export function dropRow(locator: Locator) {
 /** A host that names no folders has those of its newest rows. */
 export async function foldersOn(hostId: string): Promise<string[]> {
   const limitPerHost = hostId === LOCAL_HOST ? 1 : 50;
-  const params = { hostIds: [hostId], limitPerHost, withFolders: true };
+  const params: ListRows = {
+    catalogId: "codex",
+    hostIds: [hostId],
+    limitPerHost,
+    withFolders: true,
+  };
   const host = (await call("sessions.catalog.list", params)).catalogs[0]?.hosts[0];
   return host?.folders?.length
     ? host.folders
@@ -43,7 +49,10 @@ export class Listing {
   #paging = new Set<string>();
   #refreshers = new Map<string, () => void>();
 
-  constructor(readonly query: Query) {}
+  constructor(
+    readonly query: Query,
+    readonly catalogId: CatalogId = "codex",
+  ) {}
 
   follow(): () => void {
     live.add(this);
@@ -130,7 +139,8 @@ export class Listing {
   }
 
   async #ask(paging: Pick<ListRows, "hostIds" | "cursors" | "progressId">): Promise<Host[]> {
-    const { catalogs } = await call("sessions.catalog.list", { ...this.query, ...paging });
+    const { query, catalogId } = this;
+    const { catalogs } = await call("sessions.catalog.list", { ...query, catalogId, ...paging });
     return catalogs.flatMap(({ hosts }) => hosts);
   }
 
@@ -139,12 +149,43 @@ export class Listing {
   }
 
   #put(host: Host) {
-    noteHomes(host);
+    if (this.catalogId === "codex") noteHomes(host);
     const hosts = this.hosts.peek() ?? [];
     const at = hosts.findIndex(({ hostId }) => hostId === host.hostId);
     const added = host.kind === "gateway" ? [host, ...hosts] : [...hosts, host];
     this.hosts.value = at < 0 ? added : hosts.with(at, host);
   }
+}
+
+/** The same query of several catalogs. */
+export class Listings {
+  readonly each: Listing[];
+
+  constructor(query: Query, catalogIds: CatalogId[]) {
+    this.each = catalogIds.map((id) => new Listing(query, id));
+  }
+
+  follow(): () => void {
+    return together(...this.each.map((listing) => listing.follow()));
+  }
+
+  /** Each host's pages together, Codex's first. A host that is offline says so only once. */
+  get byHost(): Section[][] | undefined {
+    if (!this.each[0]?.hosts.value) return undefined;
+    const all = this.each.flatMap(
+      (listing) => listing.hosts.value?.map((host) => ({ listing, host })) ?? [],
+    );
+    return [...new Set(all.map(({ host }) => host.hostId))].map((hostId) =>
+      all
+        .filter(({ host }) => host.hostId === hostId)
+        .filter(({ host }, at) => !at || host.connected),
+    );
+  }
+}
+
+export interface Section {
+  listing: Listing;
+  host: Host;
 }
 
 export const isRunning = (row?: Row) => row?.status === "active" || row?.activity === "running";

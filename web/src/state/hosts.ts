@@ -1,6 +1,7 @@
 // What a machine is called, and whether this device may act on it.
 
 import { signal } from "@preact/signals";
+import { otherAgent, type CatalogId } from "../gateway/catalogs";
 import { call, denied, on } from "../gateway/connection";
 import { AGENT_HOME, DEFAULT_HOME, LOCAL_HOST } from "../gateway/locator";
 import type { HomeStatus, Host } from "../gateway/protocol";
@@ -18,6 +19,11 @@ export function hostLabel(hostId: string): string {
   );
 }
 
+/** The catalogs that some host has, Codex's first. */
+export const catalogIds = (): CatalogId[] => [
+  ...new Set<CatalogId>(["codex", ...hostStates.value.flatMap((host) => host.otherCatalogs ?? [])]),
+];
+
 const homes = signal<Record<string, HomeStatus[] | undefined>>({});
 const askedAbout = new Set<string>();
 
@@ -28,7 +34,7 @@ export function noteHomes({ hostId, homes: listed }: Host) {
 const refreshHomes = coalesced(async () => {
   const hostIds = [...askedAbout].slice(-MOST_HOSTS_IN_A_CALL);
   if (!hostIds.length || denied("write")) return;
-  await call("sessions.catalog.list", { hostIds, limitPerHost: 1 }).then(
+  await call("sessions.catalog.list", { catalogId: "codex", hostIds, limitPerHost: 1 }).then(
     ({ catalogs }) => catalogs[0]?.hosts.forEach(noteHomes),
     () => {}, // A home then goes by its id.
   );
@@ -48,7 +54,7 @@ export function homesOn(hostId: string): HomeStatus[] | undefined {
 
 /** The only home has no name. One that its host does not list just now goes by its id. */
 export function homeLabel(hostId: string, homeId?: string): string | undefined {
-  if (!homeId) return undefined;
+  if (!homeId || otherAgent({ sourceHomeId: homeId })) return undefined;
   if (homeId === AGENT_HOME) return "Pilothouse";
   const label = homesOn(hostId)?.find(({ id }) => id === homeId)?.label;
   return label ?? (homeId === DEFAULT_HOME ? undefined : homeId);

@@ -1,6 +1,7 @@
 // The address bar.
 
 import { computed, signal } from "@preact/signals";
+import { catalogOf, homeOfCatalog, otherAgent } from "../gateway/catalogs";
 import { homesAgree, type Locator, type Place } from "../gateway/locator";
 
 const LIST_FILTERS = new Set(["view", "q", "host", "project", "folder", "tag", "hidden"]);
@@ -26,7 +27,8 @@ function placeAt(url: URL): Place | undefined {
   const [screen, first, second] = segments(url);
   if (screen === "chats" && first) return { sessionKey: first };
   if (screen !== "sessions" || !first || !second) return undefined;
-  const sourceHomeId = url.searchParams.get("home") || undefined;
+  const sourceHomeId =
+    homeOfCatalog(url.searchParams.get("agent")) ?? (url.searchParams.get("home") || undefined);
   return { hostId: first, threadId: second, sourceHomeId };
 }
 
@@ -82,7 +84,8 @@ export const chatPath = (key: string) => `/chats/${spelled(key)}`;
 
 export function threadPath({ hostId, threadId, sourceHomeId }: Locator, filters = ""): string {
   const params = new URLSearchParams(filters);
-  if (sourceHomeId) params.set("home", sourceHomeId);
+  if (otherAgent({ sourceHomeId })) params.set("agent", catalogOf({ sourceHomeId }));
+  else if (sourceHomeId) params.set("home", sourceHomeId);
   return `/sessions/${spelled(hostId)}/${spelled(threadId)}${String(params) && `?${params}`}`;
 }
 

@@ -1,3 +1,4 @@
+import { otherAgent } from "../gateway/catalogs";
 import type { Chat } from "../gateway/protocol";
 import { homeLabel, hostLabel } from "../state/hosts";
 import { Icon } from "./Icon";
@@ -18,7 +19,10 @@ export function ChatHost({ chat }: { chat: Chat }) {
   return <Named label={chat.hostLabel || hostLabel(chat.hostId)} state={state} />;
 }
 
+/** What tells a session from those of the usual home: its agent, or its Codex home. */
 export function InHome({ hostId, sourceHomeId }: { hostId: string; sourceHomeId?: string }) {
+  const agent = otherAgent({ sourceHomeId });
+  if (agent) return <span class="home agent">{agent}</span>;
   const label = homeLabel(hostId, sourceHomeId);
   return label ? (
     <span class="home" title={`In the Codex home ${label}`}>

@@ -1,5 +1,6 @@
 // How the page spells what the gateway tells it.
 
+import { otherAgent } from "../gateway/catalogs";
 import type { Row, Session } from "../gateway/protocol";
 
 const UNITS: [string, number][] = [
@@ -17,14 +18,16 @@ const STATUSES: Record<string, string> = {
   systemError: "Error",
 };
 
-const ACTIVITIES = {
-  running: ["Running elsewhere", "Another Codex is in the middle of a turn."],
-  open: ["Open elsewhere", "Another Codex has it open, and is between turns."],
-  unfinished: ["Unfinished", "Its last turn never ended, and no Codex is seen to have it open."],
-};
+const activities = (holder: string) => ({
+  running: ["Running elsewhere", `${holder} is in the middle of a turn.`],
+  open: ["Open elsewhere", `${holder} has it open, and is between turns.`],
+  unfinished: ["Unfinished", "Its last turn never ended, and nothing is seen to have it open."],
+});
 
 const SOURCES: Record<string, string> = {
   cli: "CLI",
+  "claude-cli": "CLI",
+  "claude-desktop": "Desktop",
   vscode: "VS Code",
   atlas: "Atlas",
   chatgpt: "ChatGPT",
@@ -72,6 +75,8 @@ export const titleOf = (row: Row) =>
 export const nameOf = ({ name, project, activeAt }: Session) =>
   name ?? `${project.label || "Untitled"}, ${moment(activeAt)}`;
 
+export const holderOf = (row: Row) => otherAgent(row) ?? "Another Codex";
+
 /** A row's state in a word or two, and what that rests on. */
 export function statusOf(row: Row, asksHere: boolean): string[] {
   if (asksHere)
@@ -80,9 +85,9 @@ export function statusOf(row: Row, asksHere: boolean): string[] {
     return ["Waiting in its terminal", "Answer it there. With Away on, the next one comes here."];
   }
   if (row.activeFlags?.length) return ["Waiting for you"];
-  if (row.activity) return ACTIVITIES[row.activity];
+  if (row.activity) return activities(holderOf(row))[row.activity];
   const name = STATUSES[row.status] ?? row.status;
-  return row.status === "notLoaded" ? [name, "Another Codex may be running it."] : [name];
+  return row.status === "notLoaded" ? [name, `${holderOf(row)} may be running it.`] : [name];
 }
 
 export const sourceOf = (row: Row) => SOURCES[row.source ?? ""] ?? row.source;

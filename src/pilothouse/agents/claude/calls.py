@@ -22,6 +22,7 @@ PLANNER = "ExitPlanMode"
 _SUMMARY_CHARACTERS = 200
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (\d{1,10})\n?")
 _NO_OUTPUT = re.compile(r"\(\w+ completed with no output\)")
+_ERROR_TAGS = re.compile(r"\A<tool_use_error>|</tool_use_error>\Z")
 _DECLINED = "The user doesn't want to"
 _LABELS = {
     "Read": "Read a file",
@@ -67,7 +68,7 @@ class Call:
         return "failed" if self.result.is_error else None
 
     def shown(self) -> tuple[str, ItemView]:
-        name, answer = self.use.name, text_of(self.content)
+        name, answer = self.use.name, _ERROR_TAGS.sub("", text_of(self.content))
         view = ItemView("other", outcome=self.outcome)
         if name in SHELLS:
             view.kind, view.command = "command", _text(self.given.get("command"))
@@ -103,7 +104,7 @@ class Call:
     def _of_sub_agent(self, view: ItemView) -> tuple[str, ItemView]:
         view.kind, view.label = "agent", "Started a sub-agent"
         task = _text(self.given.get("prompt"))
-        view.summary = excerpt(_text(self.given.get("description")) or task, _SUMMARY_CHARACTERS)
+        view.summary = excerpt(task, _SUMMARY_CHARACTERS)
         if agent_id := _text(self.details.get("agentId")):
             view.agent_ids = [files.thread_id_of(agent_id)]
         report = self.details.get("content")

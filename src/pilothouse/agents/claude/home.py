@@ -19,9 +19,9 @@ from pilothouse.agents.claude.thread import ClaudeThread, unreadable
 from pilothouse.agents.home import Listed, Listing, Selection, StoredTurn, newest_first
 from pilothouse.agents.index import Summary
 from pilothouse.agents.records import ThreadFile
+from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import AGENTS, Activity, Cause, Ending, EndState, SubAgent, home_of
 from pilothouse.protocol.ids import has_part
-from pilothouse.protocol.refusals import no_such_thread
 from pilothouse.tasks import Tasks
 
 _PATIENCE_SECONDS = 4  # Then a list gives what it has, and says that it is still indexing.
@@ -105,6 +105,8 @@ class ClaudeHome:
         for thread_id, stored in self._indexer.stored.items():
             if has_part(thread_id, fragment):
                 return thread_id, "listed" if stored.is_listed else "empty"
+        if sub_agent := next((i for i in await self._scan() if has_part(i, fragment)), None):
+            return sub_agent, "sourceKind"
         return fragment, "unknown"
 
     def resume_command(self, summary: Summary) -> str | None:
@@ -134,7 +136,11 @@ class ClaudeHome:
         """Give it as it is now."""
         await self._indexer.freshen(_PATIENCE_SECONDS)
         if (file := await self._file(thread_id)) is None:
-            raise no_such_thread()
+            raise RefusedError(
+                Reason.NOT_FOUND,
+                "Claude Code has no such session here. It deletes those that are over 30 days "
+                "old. See `pilothouse sessions`.",
+            )
         if (known := self._indexer.stored.get(thread_id)) and known.file == file:
             return known
         try:
@@ -150,11 +156,15 @@ class ClaudeHome:
         known = stored.file if stored else self._unlisted.get(thread_id)
         if file := known and files.as_now(thread_id, known.path):
             return file
+        return (await self._scan()).get(thread_id)
+
+    async def _scan(self) -> dict[str, ThreadFile]:
+        """Find every file, those of sub-agents too."""
         try:
             every = await asyncio.to_thread(files.scan, self.folder, with_sub_agents=True)
         except OSError:
-            return None
+            return {}
         self._unlisted = {
             id_: each for id_, each in every.items() if id_ not in self._indexer.stored
         }
-        return every.get(thread_id)
+        return every

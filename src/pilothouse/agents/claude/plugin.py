@@ -16,6 +16,10 @@ def folder_in(config: Config) -> Path:
     return _path(named or _USUAL)
 
 
+def has_sessions(config: Config) -> bool:
+    return os.path.isdir(folder_in(config) / "projects")  # noqa: PTH112
+
+
 def is_on(config: Config, *, is_node: bool) -> bool:
     enabled = config.document.claude.enabled
     return not is_node if enabled is None else enabled
@@ -31,7 +35,7 @@ class ClaudePlugin:
     def homes(self) -> list[ReadOnlyHome]:
         config = self._config.current
         folder = folder_in(config)
-        if not (is_on(config, is_node=self._is_node) and os.path.isdir(folder / "projects")):  # noqa: PTH112
+        if not (is_on(config, is_node=self._is_node) and has_sessions(config)):
             self._home = None
         elif not self._home or self._home.folder != folder:
             from pilothouse.agents.claude.home import ClaudeHome  # Most machines never need it.

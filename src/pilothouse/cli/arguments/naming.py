@@ -9,7 +9,13 @@ from pilothouse.cli.terminal.listing import folder_name
 from pilothouse.cli.terminal.style import program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import AGENT_HOME_ID, DEFAULT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.catalog import (
+    AGENT_HOME_ID,
+    DEFAULT_HOME_ID,
+    LOCAL_HOST_ID,
+    catalog_of,
+    other_agent,
+)
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import has_part
 from pilothouse.text import fold, one_line
@@ -57,7 +63,8 @@ async def _branch_of(client: Client, thread: str, home: str | None) -> str | Non
             raise RefusedError(Reason.AMBIGUOUS_ID, words, {"homes": homes})
         return branches[0].key
     if row:
-        command = f"{program()} codex continue {short_id(row.thread_id)}{place}"
+        agent = catalog_of(row.source_home_id)
+        command = f"{program()} {agent} continue {short_id(row.thread_id)}{place}"
         raise RefusedError(Reason.NOT_FOUND, f"That session has no chat yet. Make one: {command}")
     if refusal and "homes" in refusal.details:
         raise refusal
@@ -106,7 +113,7 @@ async def project_named(client: Client, name: str, *, to_tidy: bool = False) -> 
 
 async def require_home(client: Client, host_id: str, home: str | None) -> None:
     """A host with one home takes any id for that one, and would act under the wrong login."""
-    if home in (None, DEFAULT_HOME_ID, AGENT_HOME_ID):
+    if home in (None, DEFAULT_HOME_ID, AGENT_HOME_ID) or other_agent(home):
         return
     for host in await client.list_threads(host_id=host_id, limit=1):
         if not (host.homes or host.error):

@@ -17,12 +17,14 @@ from pilothouse.cli.codex.locating import (
     locate_any,
     locate_to_act,
     thread_argument,
+    with_other_agent,
 )
 from pilothouse.cli.terminal.confirming import confirm, yes_option
 from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.cli.terminal.style import program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import PilothouseError, Reason, RefusedError
+from pilothouse.protocol.catalog import other_agent
 from pilothouse.protocol.chat import Chat
 from pilothouse.text import printable
 
@@ -93,6 +95,8 @@ async def archive(
     try:
         await archive_with()
     except RefusedError as error:
+        if agent := other_agent((await with_other_agent(client, found))["home_id"]):
+            raise RefusedError(Reason.SESSION_READ_ONLY, f"{agent} has no archive.") from None
         may_go_on = include_descendants or (at_terminal() and not as_json)
         if error.reason != Reason.HAS_DESCENDANTS or not may_go_on:
             raise
@@ -134,7 +138,7 @@ async def watch(
     client: Client, thread: str, host: str | None, home: str | None, undo: bool, as_json: bool
 ) -> None:
     """Have the gateway notify you when a running session finishes."""
-    found = await locate(client, thread, host, home)
+    found = await with_other_agent(client, await locate(client, thread, host, home))
     await client.watch_thread(**found, watching=not undo)
     promise = "When it finishes you are notified, or else the page tells you under Needs you."
     print_done("No longer watching." if undo else f"Watching. {promise}", as_json)

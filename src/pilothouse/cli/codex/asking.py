@@ -15,7 +15,9 @@ async def provider(refusal: RefusedError) -> str:
     """Ask where a thread's history may go. There is no default, so Enter alone sends nothing."""
     its_own, usual = refusal.details["sourceProvider"], refusal.details["defaultProvider"]
     _say(f"This session ran on the model provider {its_own}, but Codex's default is {usual}.")
-    if its_own not in refusal.details["providers"]:
+    if agent := refusal.details.get("sourceAgent"):
+        _say(f"Codex takes over from {agent}, and gets its prompts, replies and plans.")
+    elif its_own not in refusal.details["providers"]:
         _say(f"To stay on {its_own}, first put it back in Codex's config.toml.")
     names: dict[str, str] = {}
     for number, name in enumerate(refusal.details["providers"], start=1):

@@ -33,6 +33,7 @@ from pilothouse.cli.terminal import listing
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import CATALOG_ID
 from pilothouse.protocol.chat import Chat, HistoryKind
 from pilothouse.text import one_line, printable
 
@@ -57,7 +58,7 @@ from pilothouse.text import one_line, printable
 @click.option(
     "--at-turn",
     metavar="TURN",
-    help="Make a new branch that ends with this turn, as `codex show` names it.",
+    help="Make a new branch that ends with this turn, as `show` names it.",
 )
 @click.option("--worktree", is_flag=True, help="Make a new branch, in a new Git worktree.")
 @with_changes_option
@@ -175,13 +176,13 @@ async def _pointing_to_a_move(client: Client, thread: str, host: str | None) -> 
             raise
         try:
             host_id, thread_id = await client.locate_thread(thread)
-            label = (await client.read_thread(thread_id, host_id=host_id, limit=1)).label
+            page = await client.read_thread(thread_id, host_id=host_id, limit=1)
         except RefusedError:
             raise error from None
-        if host_id == await host_named(client, host):
+        if page.catalog_id != CATALOG_ID or host_id == await host_named(client, host):
             raise
         command = shlex.join(["codex", "continue", short_id(thread_id), "--to", host])
-        words = f"That session is on {label}. To take it to {host}: {program()} {command}"
+        words = f"That session is on {page.label}. To take it to {host}: {program()} {command}"
         raise RefusedError(Reason.NOT_FOUND, words) from None
 
 

@@ -9,10 +9,10 @@ from pilothouse.cli.arguments.options import example, home_option, json_option
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.codex import hosts
 from pilothouse.cli.codex.locating import host_option, thread_argument
-from pilothouse.cli.terminal.style import aside
+from pilothouse.cli.terminal.style import aside, program
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from pilothouse.protocol.catalog import AGENTS, CATALOG_ID, LOCAL_HOST_ID, CatalogId
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.text import one_line
 
@@ -40,19 +40,24 @@ async def sessions(
     limit: int,
     cursor: str | None,
     as_json: bool,
+    catalog_id: CatalogId = CATALOG_ID,
 ) -> None:
     """List Codex's sessions by machine, newest activity first."""
     ask = partial(client.list_threads, search=search, running=running, limit=limit, cursor=cursor)
-    ask = partial(ask, host_id=await hosts.chosen(client, host, cursor))
+    ask = partial(ask, host_id=await hosts.chosen(client, host, cursor), catalog_id=catalog_id)
     if as_json:
         await hosts.print_as_json(ask)
         return
-    command, if_empty = ["sessions", "--limit", str(limit)], "No sessions yet."
+    command, if_empty = [catalog_id, "sessions", "--limit", str(limit)], "No sessions yet."
     if search:
         command, if_empty = [*command, "--search", search], "No title matches."
     if running:
         command, if_empty = [*command, "--running"], "None is seen to be running."
-    await hosts.print_each(ask, if_empty=if_empty, command=command)
+    if not await hosts.print_each(ask, if_empty=if_empty, command=command):
+        click.echo(
+            f"{'That machine shares no' if host else 'No machine shares any'} sessions of "
+            f"{AGENTS[catalog_id]}. Run `{program()} doctor` on one that has some."
+        )
 
 
 @click.command(epilog=example("pilothouse codex why 5e1f09ac"))

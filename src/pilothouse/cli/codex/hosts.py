@@ -44,8 +44,8 @@ def require_an_answer(hosts: list[Host]) -> None:
         raise RefusedError(errors[0].code, " ".join(error.message for error in errors))
 
 
-async def print_each(query: Query, *, if_empty: str, command: Sequence[str]) -> None:
-    """`command` repeats the query, in the hint for a host's next page."""
+async def print_each(query: Query, *, if_empty: str, command: Sequence[str]) -> int:
+    """Give the number of hosts. `command` repeats the query, in the hint for a next page."""
     shown: set[str] = set()
 
     def print_host(host: Host) -> None:
@@ -56,7 +56,7 @@ async def print_each(query: Query, *, if_empty: str, command: Sequence[str]) -> 
         _explain(host, if_empty)
         if host.next_cursor:
             place = ["--machine", short_host_id(host.host_id), "--cursor", host.next_cursor]
-            aside(printable(f"More: {program()} codex {shlex.join([*command, *place])}"))
+            aside(printable(f"More: {program()} {shlex.join([*command, *place])}"))
 
     def arrived(host: Host) -> None:
         if not (host.error or host.indexing):
@@ -66,6 +66,7 @@ async def print_each(query: Query, *, if_empty: str, command: Sequence[str]) -> 
     require_an_answer(hosts)
     for host in hosts:
         print_host(host)
+    return len(hosts)
 
 
 def _explain(host: Host, if_empty: str) -> None:

@@ -12,7 +12,7 @@ from pilothouse.cli.arguments.options import machine_option
 from pilothouse.client.base import matching, only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import AGENT_HOME_ID, LOCAL_HOST_ID
+from pilothouse.protocol.catalog import AGENT_HOME_ID, LOCAL_HOST_ID, other_agent
 from pilothouse.protocol.chat import Chat
 from pilothouse.protocol.ids import is_whole, short_host_id
 
@@ -108,11 +108,21 @@ async def chat_or_thread(
     raise RefusedError(Reason.NOT_FOUND, f"No session matches {name!r}. See `pilothouse sessions`.")
 
 
+async def with_other_agent(client: Client, found: Located) -> Located:
+    """Name the home of a session that is another agent's, though it was found by its id alone."""
+    with suppress(RefusedError):
+        if other_agent(home_id := (await client.get_thread(**found)).source_home_id):
+            return found | {"home_id": home_id}
+    return found
+
+
 def place_options(found: Located) -> list[str]:
     """Give the options with which another command finds the same host and home."""
     host_id, home_id = found["host_id"], found["home_id"]
     host = ["--machine", short_host_id(host_id)] if host_id != LOCAL_HOST_ID else []
-    return [*host, *(["--home", home_id] if home_id else [])]
+    if not home_id or other_agent(home_id):
+        return host
+    return [*host, "--home", home_id]
 
 
 async def turn_named(client: Client, found: Located, turn: str) -> str:
@@ -125,7 +135,12 @@ async def turn_named(client: Client, found: Located, turn: str) -> str:
         page = await client.read_thread(**found, limit=_ITEMS_PER_PAGE, cursor=cursor)
         ids |= {each.id: each.id for each in page.turns}
         if not (cursor := page.next_cursor):
-            return only(matching(ids, turn), "turn", turn, "`pilothouse codex show` names them.")
+            return only(
+                matching(ids, turn),
+                "turn",
+                turn,
+                f"`pilothouse {page.catalog_id} show` names them.",
+            )
 
 
 async def locate_to_act(client: Client, thread: str, host: str | None, home: str | None) -> Located:

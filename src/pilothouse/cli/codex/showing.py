@@ -30,8 +30,8 @@ from pilothouse.cli.terminal.moves import print_destinations
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.catalog import Item, Turn
-from pilothouse.text import one_line
+from pilothouse.protocol.catalog import CATALOG_ID, Item, Turn, catalog_of
+from pilothouse.text import one_line, revealed
 
 _ITEMS_PER_PAGE = 200
 _ITEMS_PER_POLL = 20
@@ -110,8 +110,8 @@ async def show(
         return
     if not items:
         aside("This session has no messages.")
-    print_turns(items, reader.turns.values(), folded)
-    sub_agents.print_tree(found, agents)
+    print_turns(reader.catalog_id, items, reader.turns.values(), folded)
+    sub_agents.print_tree(found, reader.catalog_id, agents)
     if not item:
         with suppress(RefusedError):  # An archived thread has no row.
             await client.mark_thread(**found, unread=False)
@@ -128,6 +128,12 @@ async def _print_ways_on(client: Client, found: Located) -> None:
     print_destinations(row.moved_to)
     if row.can_reply:
         aside(f"It is open in another Codex: {program()} codex reply {thread} MESSAGE")
+    if row.resume_command:
+        aside(revealed(f"Resume it on its machine: {row.resume_command}"))
+        aside(
+            f"Or take it to Codex: {program()} {catalog_of(row.source_home_id)} continue {thread}"
+        )
+        return
     for reply in await client.list_replies(**found):
         if reply.state in ("waiting", "returned"):
             aside(one_line(f"Reply {short_id(reply.id)}, {reply.state}: {reply.message}"))
@@ -139,6 +145,7 @@ class _Reader:
     def __init__(self, client: Client, found: Located, *, archived: bool) -> None:
         self._archived = archived
         self.turns: dict[str | None, Turn] = {}
+        self.catalog_id = CATALOG_ID
         self._client = client
         self._found = found
         self._known: set[_Key] = set()
@@ -171,6 +178,7 @@ class _Reader:
         page = await self._client.read_thread(
             **self._found, limit=limit, cursor=cursor, item_id=item_id, archived=self._archived
         )
+        self.catalog_id = page.catalog_id
         self.turns |= {turn.id: turn for turn in page.turns}
         return page.items, page.next_cursor
 
@@ -192,7 +200,7 @@ async def _follow(reader: _Reader, items: list[Item], *, folded: bool, as_json: 
                 if as_json:
                     print_json(each, indent=None)
                 else:
-                    print_item(each, folded)
+                    print_item(reader.catalog_id, each, folded)
             turn = reader.turns.get(turn_id)
             if turn and turn.completed_at and turn.id not in ended and not as_json:
                 ended.add(turn.id)

@@ -9,7 +9,7 @@ from pilothouse.cli.codex.locating import Located, place_options
 from pilothouse.cli.terminal.style import aside, program, short_id, styled
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
-from pilothouse.protocol.catalog import SubAgent
+from pilothouse.protocol.catalog import CatalogId, SubAgent
 from pilothouse.text import one_line
 
 _COLOURS = {"running": "green", "failed": "red", "stopped": "yellow"}
@@ -21,7 +21,7 @@ async def of(client: Client, found: Located) -> list[SubAgent]:
     return []
 
 
-def print_tree(found: Located, agents: list[SubAgent]) -> None:
+def print_tree(found: Located, catalog_id: CatalogId, agents: list[SubAgent]) -> None:
     if not agents:
         return
     click.echo(styled("Sub-agents", bold=True))
@@ -32,7 +32,7 @@ def print_tree(found: Located, agents: list[SubAgent]) -> None:
         id_ = styled(one_line(short_id(agent.thread_id)), "cyan")
         click.echo(f"{'  ' * depth}{id_}  {one_line(agent.name)} {state}")
         pending += _children(agents, agent.thread_id, depth + 1)
-    words = shlex.join(["codex", "show", "ID", *place_options(found)])
+    words = shlex.join([catalog_id, "show", "ID", *place_options(found)])
     aside(one_line(f"Open one with: {program()} {words}"))
 
 

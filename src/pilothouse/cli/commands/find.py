@@ -56,7 +56,7 @@ async def find(
     before a word that starts with a dash. These narrow it:
 
     \b
-      in:prompt  in:reply  in:command  in:output  in:file  is:archived
+      in:prompt  in:reply  in:command  in:output  in:file  is:archived  agent:NAME
       project:NAME  machine:NAME  model:NAME  before:2026-03-01  after:2026-03-01
     """
     text = checked(" ".join(query))

@@ -45,8 +45,8 @@ async def mark(
 ) -> None:
     """Rename, pin or tag a session, or mark it as read.
 
-    SESSION is an id from `pilothouse sessions`. Names and pins are set in Codex, so that its other
-    clients show them too.
+    SESSION is an id from `pilothouse sessions`. The name and the pin of a Codex session are set
+    in Codex, so that its other clients show them too.
     """
     if all_read == bool(session):
         raise click.UsageError("Give either a SESSION or --all-read.")

@@ -11,6 +11,7 @@ from pilothouse.state import StateFolder
 
 _TITLES = "Title unnamed sessions by the start of their first prompt."
 _SEARCH = "Let the gateway search all sessions here, and read those that it finds."
+_CLAUDE = "Share the sessions of Claude Code too."
 
 
 @click.group(epilog=example("pilothouse node run"))
@@ -34,6 +35,7 @@ def node() -> None:
 )
 @click.option("--share-titles/--no-share-titles", "titles", default=None, help=_TITLES)
 @click.option("--share-search/--no-share-search", "search", default=None, help=_SEARCH)
+@click.option("--share-claude/--no-share-claude", "claude", default=None, help=_CLAUDE)
 @config_option
 def run(
     url: str | None,
@@ -43,6 +45,7 @@ def run(
     allow_control: bool,
     titles: bool | None,
     search: bool | None,
+    claude: bool | None,
     config: Path | None,
 ) -> None:
     """Dial out to a gateway, and stay connected.
@@ -56,7 +59,8 @@ def run(
     from pilothouse.cli.serving import launch_node
     from pilothouse.cli.serving.lifetime import configuration
 
-    state, flags = StateFolder.default(), {sharing.TITLES: titles, sharing.SEARCH: search}
+    state = StateFolder.default()
+    flags = {sharing.TITLES: titles, sharing.SEARCH: search, sharing.CLAUDE: claude}
     joins = bool(url and (code or token)) and not state.membership.exists()
     sharing.on_start(state, configuration(state, config), flags, joins=joins)
     asyncio.run(launch_node.run(config, launch_node.Joining(url, code, token, name, allow_control)))
@@ -65,8 +69,11 @@ def run(
 @node.command(epilog=example("pilothouse node share --titles --search"))
 @click.option("--titles/--no-titles", default=None, help=_TITLES)
 @click.option("--search/--no-search", default=None, help=_SEARCH)
+@click.option("--claude/--no-claude", default=None, help=_CLAUDE)
 @config_option
-def share(titles: bool | None, search: bool | None, config: Path | None) -> None:
+def share(
+    titles: bool | None, search: bool | None, claude: bool | None, config: Path | None
+) -> None:
     """Show or change what this machine shares.
 
     A running Pilothouse follows the change at once.
@@ -74,10 +81,11 @@ def share(titles: bool | None, search: bool | None, config: Path | None) -> None
     from pilothouse.cli import sharing
     from pilothouse.cli.serving.lifetime import configuration
 
-    state, flags = StateFolder.default(), {sharing.TITLES: titles, sharing.SEARCH: search}
+    state = StateFolder.default()
+    flags = {sharing.TITLES: titles, sharing.SEARCH: search, sharing.CLAUDE: claude}
     if state.database.exists() and not state.node_key.exists():
         raise PilothouseError(
             "This machine has not joined a gateway. Run that on one that has or, for a gateway, "
-            "edit sessionCatalog in its configuration."
+            "edit its configuration."
         )
     sharing.change(state, configuration(state, config), flags)

@@ -27,7 +27,7 @@ _OUTCOMES: dict[State, tuple[int, str]] = {
     "finished": (0, "It has finished."),
     "failed": (exits.FAILED, "Its turn failed."),
     "stopped": (exits.FAILED, "It was stopped before it finished."),
-    "needsYou": (exits.NEEDS_OPERATOR, "It waits for you in its own Codex."),
+    "needsYou": (exits.NEEDS_OPERATOR, "It waits for you in its own terminal."),
     "running": (exits.TIMED_OUT, "The time is up, and it has not ended."),
 }
 
@@ -57,7 +57,7 @@ async def wait(
 ) -> None:
     """Block until a session ends or needs you.
 
-    SESSION is a chat's key, or the id of a session that runs in another Codex, or a unique start or
+    SESSION is a chat's key, or the id of a session that runs in a terminal, or a unique start or
     end of either. If only its branch is at work, a session stands for that branch.
 
     The exit status is 0 if it finished, 1 if it failed or was stopped, 6 if it needs you, and

@@ -16,7 +16,14 @@ from pilothouse.cli.terminal.style import aside, program, short_id, styled
 from pilothouse.client.base import only
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, LOCAL_HOST_ID, Item, Row, Transcript
+from pilothouse.protocol.catalog import (
+    DEFAULT_HOME_ID,
+    LOCAL_HOST_ID,
+    CatalogId,
+    Item,
+    Row,
+    Transcript,
+)
 from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.search import Hit
 from pilothouse.text import one_line
@@ -82,8 +89,14 @@ async def print_match(
     which = f"Match{'es' * (len(same) > 1)} {' and '.join(map(str, same))} of {len(hits):,}"
     where = f", in the sub-agent {short_id(hit.thread_id)}" if hit.thread_id else ""
     click.echo(styled(one_line(which + where), bold=True) + "\n")
-    print_turns(page.items[::-1], page.turns, folded, lambda item: words * _is_at(item, hit))
-    _print_ways_on(matches, min(same) - 1, max(same) + 1)
+    print_turns(
+        page.catalog_id,
+        page.items[::-1],
+        page.turns,
+        folded,
+        lambda item: words * _is_at(item, hit),
+    )
+    _print_ways_on(matches, page.catalog_id, min(same) - 1, max(same) + 1)
 
 
 async def _result_named(
@@ -138,10 +151,10 @@ async def _page_at(client: Client, holder: Located, hit: Hit, around: int) -> Tr
     return page
 
 
-def _print_ways_on(matches: Matches, previous: int, following: int) -> None:
+def _print_ways_on(matches: Matches, catalog_id: CatalogId, previous: int, following: int) -> None:
     found = matches.found
     thread = one_line(shlex.join([short_id(found["thread"]), *place_options(found)]))
-    show = f"{program()} codex show {thread}"
+    show = f"{program()} {catalog_id} show {thread}"
     for label, number in (("Previous", previous), ("Next", following)):
         if 1 <= number <= len(matches.hits):
             aside(f"{label}: {show} --match {quoted(matches.query)} --nth {number}")

@@ -10,7 +10,15 @@ from pilothouse.cli.searching.search import Result, indexed_share
 from pilothouse.cli.terminal.listing import fitted, folder_name, line_width, title_of
 from pilothouse.cli.terminal.marking import marked, pattern_of, width_of_marks
 from pilothouse.cli.terminal.style import age, program, short_id, styled
-from pilothouse.protocol.catalog import AGENT_HOME_ID, DEFAULT_HOME_ID, LOCAL_HOST_ID, Host, Row
+from pilothouse.protocol.catalog import (
+    AGENT_HOME_ID,
+    DEFAULT_HOME_ID,
+    LOCAL_HOST_ID,
+    Host,
+    Row,
+    catalog_of,
+    other_agent,
+)
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.protocol.search import Hit
 from pilothouse.text import one_line
@@ -49,8 +57,8 @@ def gaps(host: Host) -> Iterator[str]:
         yield f"{host.label}: {host.notice}"
     for home in host.homes:
         if home.error:
-            place = f'The Codex home "{home.id}" of {host.label}'
-            yield f"{place} was not searched. {home.error.message}"
+            place = other_agent(home.id) or f'The Codex home "{home.id}"'
+            yield f"{place} of {host.label} was not searched. {home.error.message}"
 
 
 def quoted(query: str) -> str:
@@ -66,6 +74,8 @@ def _heading(row: Row) -> str:
 
 
 def _marks(row: Row) -> Iterator[str]:
+    if agent := other_agent(row.source_home_id):
+        yield agent
     if row.archived:
         yield "archived"
     if row.source == "exec":
@@ -76,9 +86,13 @@ def _marks(row: Row) -> Iterator[str]:
         yield one_line(f"chat {short_id(row.session_key)}")
 
 
-def _facts(host: Host, row: Row) -> Iterator[str]:
+def _further_home(row: Row) -> str | None:
     home = row.source_home_id
-    machine = host.label + f" ({home})" * (home not in (None, DEFAULT_HOME_ID, AGENT_HOME_ID))
+    return None if home in (DEFAULT_HOME_ID, AGENT_HOME_ID) or other_agent(home) else home
+
+
+def _facts(host: Host, row: Row) -> Iterator[str]:
+    machine = f"{host.label} ({home})" if (home := _further_home(row)) else host.label
     yield from filter(None, [folder_name(row.cwd), machine, age(row.recency_at)])
     if row.matches:
         yield f"{row.matches:,} match{'es' * (row.matches != 1)}"
@@ -110,10 +124,10 @@ def _forks(row: Row) -> str:
 
 
 def _opening(host: Host, row: Row, query: str) -> str:
-    words = ["codex", "show", short_id(row.thread_id)]
+    words = [catalog_of(row.source_home_id), "show", short_id(row.thread_id)]
     if host.host_id != LOCAL_HOST_ID:
         words += ["--machine", short_host_id(host.host_id)]
-    if row.source_home_id not in (None, DEFAULT_HOME_ID, AGENT_HOME_ID):
-        words += ["--home", row.source_home_id]
+    if home := _further_home(row):
+        words += ["--home", home]
     match = quoted(query) if len(query) <= _LONGEST_REPEATED_QUERY else "QUERY"
     return f"{program()} {one_line(shlex.join(words))} --match {match}"

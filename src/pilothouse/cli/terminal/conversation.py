@@ -9,24 +9,24 @@ import click
 from pilothouse.cli.terminal.folding import fold
 from pilothouse.cli.terminal.marking import marked, pattern_of
 from pilothouse.cli.terminal.style import short_id, styled
-from pilothouse.protocol.catalog import Item, Turn
+from pilothouse.protocol.catalog import AGENTS, CATALOG_ID, CatalogId, Item, Turn
 from pilothouse.protocol.chat import Message
 from pilothouse.protocol.items import ItemView
 from pilothouse.text import one_line, printable
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_SPEAKERS = {"user": ("You", "cyan"), "assistant": ("Codex", "magenta")}
 _LABELS = {"fileChange": "Changed files", "other": "Item"}
 _VOID: dict[object, str] = {"unsent": " (the model never got this)", "undone": " (undone)"}
 _ROLES = {"prompt": "user", "reply": "assistant"}
 
 
-def speaker(role: str) -> str:
-    name, colour = _SPEAKERS[role]
+def speaker(role: str, catalog_id: CatalogId = CATALOG_ID) -> str:
+    name, colour = ("You", "cyan") if role == "user" else (AGENTS[catalog_id], "magenta")
     return styled(name, colour, bold=True)
 
 
 def print_turns(
+    catalog_id: CatalogId,
     items: Iterable[Item],
     turns: Iterable[Turn],
     folded: bool,
@@ -36,7 +36,7 @@ def print_turns(
     for turn_id, turn_items in groupby(items, key=lambda each: each.turn_id):
         print_heading(turn_id)
         for item in turn_items:
-            print_item(item, folded, words_in(item))
+            print_item(catalog_id, item, folded, words_in(item))
         print_ending(by_id.get(turn_id))
 
 
@@ -45,16 +45,16 @@ def print_heading(turn_id: str | None) -> None:
         click.echo(styled(f"Turn {one_line(short_id(turn_id))}", dim=True))
 
 
-def print_item(item: Item, folded: bool, words: Sequence[str] = ()) -> None:
+def print_item(catalog_id: CatalogId, item: Item, folded: bool, words: Sequence[str] = ()) -> None:
     """`words` are marked, and no fold hides the first lines that have them."""
     if item.text or not (item.view and item.view.kind == "reasoning"):
-        click.echo(_item_text(item, folded, pattern_of(words)) + "\n")
+        click.echo(_item_text(catalog_id, item, folded, pattern_of(words)) + "\n")
 
 
 def print_ending(turn: Turn | None) -> None:
     match turn:
         case Turn(status="interrupted", completed_at=None):
-            words = "This turn was interrupted, or still runs in another Codex."
+            words = "This turn was interrupted, or still runs elsewhere."
         case Turn(status="interrupted"):
             words = "This turn was interrupted."
         case Turn(status="inProgress"):
@@ -66,9 +66,9 @@ def print_ending(turn: Turn | None) -> None:
     click.echo(styled(f"({words})", "yellow") + "\n")
 
 
-def _item_text(item: Item, folded: bool, words: re.Pattern[str]) -> str:
+def _item_text(catalog_id: CatalogId, item: Item, folded: bool, words: re.Pattern[str]) -> str:
     if item.view and (role := _ROLES.get(item.view.kind)):
-        text = f"{speaker(role)}\n{marked(printable(item.text or ''), words)}"
+        text = f"{speaker(role, catalog_id)}\n{marked(printable(item.text or ''), words)}"
     else:
         text = _work(item.view, item.text or "", folded, words)
     if item.truncated:

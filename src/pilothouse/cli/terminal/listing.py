@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 from pilothouse.cli.chatting.chat_host import is_in_further_home, is_remote, reachability_mark
 from pilothouse.cli.terminal.style import age, short_id, styled
 from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID, Host, Row
+from pilothouse.protocol.catalog import AGENTS, CATALOG_ID, DEFAULT_HOME_ID, Host, Row, catalog_of
 from pilothouse.protocol.chat import Chat, Message
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.protocol.overview import Overview
@@ -54,9 +54,12 @@ def session_table(page: Overview) -> Iterator[str]:
         "ID": [short_id(each.thread_id or each.session_key or "") for each in sessions],
         "UPDATED": [age(each.active_at / 1000) for each in sessions],
         "STATE": [_STATES.get(each.state, each.state) for each in sessions],
+        "AGENT": [AGENTS[catalog_of(each.source_home_id)] for each in sessions],
         "MACHINE": [machines.get(each.host_id, short_host_id(each.host_id)) for each in sessions],
         "PROJECT": [each.project.label for each in sessions],
     }
+    if all(each.catalog_id == CATALOG_ID for each in sessions):
+        del columns["AGENT"]
     if len({each.host_id for each in sessions}) == 1:
         del columns["MACHINE"]
     heading, lines, room = grid(columns)

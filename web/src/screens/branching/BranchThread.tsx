@@ -1,9 +1,11 @@
 import { useState } from "preact/hooks";
+import { otherAgent } from "../../gateway/catalogs";
 import type { Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { Dialog } from "../../ui/Dialog";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
+import { holderOf } from "../../ui/words";
 import { Target } from "../sessions/TurnControls";
 import { Choices, type Chosen } from "./Choices";
 import { useBranching, type Options } from "./useBranching";
@@ -33,7 +35,7 @@ export function BranchThread({ locator, row, fresh, atTurn, close }: Props) {
           <p>The branch knows nothing that was said after this turn. Files are not rolled back.</p>
         )}
         {running && (
-          <p>Another Codex is in the middle of a turn. That unfinished work is left out.</p>
+          <p>{holderOf(row)} is in the middle of a turn. That unfinished work is left out.</p>
         )}
         <WorktreeOptions value={place} onChange={setPlace} />
         {running && !place.worktree && (
@@ -45,6 +47,7 @@ export function BranchThread({ locator, row, fresh, atTurn, close }: Props) {
         <Choices
           offeredBy={{ hostId, sourceHomeId, home: "user" }}
           usualModel="Codex's choice"
+          messagesOnly={!!otherAgent(locator)}
           chosen={chosen}
           onChange={setChosen}
         />

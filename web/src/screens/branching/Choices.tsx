@@ -17,11 +17,13 @@ interface Props {
   /** Whose models to suggest. */
   offeredBy: GetModels;
   usualModel: string;
+  /** No full branch can be made, so that is no choice. */
+  messagesOnly?: boolean;
   chosen: Chosen;
   onChange: (chosen: Chosen) => void;
 }
 
-export function Choices({ offeredBy, usualModel, chosen, onChange }: Props) {
+export function Choices({ offeredBy, usualModel, messagesOnly, chosen, onChange }: Props) {
   const offer = useAnswer(() => call("models.list", offeredBy)).answer;
   return (
     <>
@@ -32,13 +34,17 @@ export function Choices({ offeredBy, usualModel, chosen, onChange }: Props) {
         value={chosen.model ?? ""}
         onInput={(model) => onChange({ ...chosen, model: model.trim() || undefined })}
       />
-      <Option
-        checked={!!chosen.history}
-        onChange={(only) => onChange({ ...chosen, history: only ? "messages" : undefined })}
-        detail={MESSAGES_ONLY}
-      >
-        Messages only
-      </Option>
+      {messagesOnly ? (
+        <p>It runs in Codex. {MESSAGES_ONLY}</p>
+      ) : (
+        <Option
+          checked={!!chosen.history}
+          onChange={(only) => onChange({ ...chosen, history: only ? "messages" : undefined })}
+          detail={MESSAGES_ONLY}
+        >
+          Messages only
+        </Option>
+      )}
     </>
   );
 }

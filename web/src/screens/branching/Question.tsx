@@ -27,6 +27,7 @@ export type ProviderChoice = {
   sourceProvider: string;
   defaultProvider: string;
   providers: string[];
+  sourceAgent?: string;
 };
 
 export function Question(props: Props) {
@@ -72,7 +73,8 @@ function ChooseFolder({ locator, row, options, open, close }: Props) {
 }
 
 function ChooseProvider({ options, refusal, open, close }: Props) {
-  const { sourceProvider, defaultProvider, providers } = refusal.details as ProviderChoice;
+  const { sourceProvider, defaultProvider, providers, sourceAgent } =
+    refusal.details as ProviderChoice;
   const canStay = providers.includes(sourceProvider);
   const [provider, setProvider] = useState(canStay ? sourceProvider : undefined);
   const action = useAction();
@@ -83,7 +85,12 @@ function ChooseProvider({ options, refusal, open, close }: Props) {
         It ran on the model provider <code>{sourceProvider}</code>, but Codex's default is{" "}
         <code>{defaultProvider}</code>.
       </p>
-      {!canStay && (
+      {sourceAgent && (
+        <p>
+          Codex takes over from {sourceAgent}. {MESSAGES_ONLY}
+        </p>
+      )}
+      {!canStay && !sourceAgent && (
         <p>
           To stay on <code>{sourceProvider}</code>, first put it back in Codex's config.toml.
         </p>

@@ -1,10 +1,10 @@
 import { useEffect, useState } from "preact/hooks";
 import { call } from "../../gateway/connection";
 import type { Background, Chat, Released } from "../../gateway/protocol";
-import { CopyButton } from "../../ui/CopyButton";
 import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
+import { RunThis } from "../../ui/RunThis";
 import { WorkName } from "./Background";
 
 export function HandBack({ chat, close }: { chat: Chat; close: () => void }) {
@@ -58,17 +58,7 @@ function Works({ intro, works }: { intro: string; works: Background[] }) {
 function Resume({ command, cwd, hostLabel, ended }: Released) {
   return (
     <>
-      <p>
-        Run this on{" "}
-        <strong>
-          <bdi>{hostLabel}</bdi>
-        </strong>
-        :
-      </p>
-      <div class="code">
-        <pre class="command">{command}</pre>
-        <CopyButton text={command} what="command" />
-      </div>
+      <RunThis command={command} machine={hostLabel} />
       <p>
         It works in <code>{cwd}</code>.
       </p>

@@ -1,6 +1,7 @@
 // Where a chat comes from, and what can be done about that.
 
 import { useState } from "preact/hooks";
+import { otherAgent } from "../../gateway/catalogs";
 import type { Chat } from "../../gateway/protocol";
 import { threadPath } from "../../state/route";
 import { useAction } from "../../ui/hooks";
@@ -13,12 +14,13 @@ import { sourceOf, type Source } from "./source";
 
 export function BranchLine({ chat, source }: { chat: Chat; source: Source }) {
   const { movedFrom } = chat;
+  const agent = otherAgent(source.locator);
   const link = movedFrom ? (
     <a href={originPath(movedFrom)}>
       the original on <bdi>{movedFrom.hostLabel}</bdi>
     </a>
   ) : (
-    <a href={threadPath(source.locator)}>the original session</a>
+    <a href={threadPath(source.locator)}>the original session{agent && ` in ${agent}`}</a>
   );
   const unread = !source.pages.value && source.problem.value;
   return (

@@ -1,6 +1,7 @@
 // The work that a full branch has from its source, which the chat itself keeps only the words of.
 
 import { batch } from "@preact/signals";
+import { homeOfCatalog } from "../../gateway/catalogs";
 import { on } from "../../gateway/connection";
 import type { Locator } from "../../gateway/locator";
 import type { Chat } from "../../gateway/protocol";
@@ -8,10 +9,10 @@ import { coalesced, problemOf, reconcile, together } from "../../state/reconcile
 import { asPage } from "../transcript/pages";
 import { Reading, type Query } from "../transcript/reading";
 
-export const sourceOf = ({ hostId, sourceThreadId = "", sourceHomeId }: Chat): Locator => ({
-  hostId,
-  threadId: sourceThreadId,
-  sourceHomeId,
+export const sourceOf = (chat: Chat): Locator => ({
+  hostId: chat.hostId,
+  threadId: chat.sourceThreadId ?? "",
+  sourceHomeId: homeOfCatalog(chat.sourceCatalogId) ?? chat.sourceHomeId,
 });
 
 export class Source extends Reading {

@@ -10,7 +10,7 @@ export const SessionActions = () => (
 );
 
 export const RowActions = ({ session }: { session: Session }) => (
-  <Lines commands={[...commandsFor(session), archiving(session)]} />
+  <Lines commands={[...commandsFor(session), ...archiving(session)]} />
 );
 
 function Lines({ commands }: { commands: Command[] }) {

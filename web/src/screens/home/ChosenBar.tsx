@@ -3,7 +3,7 @@ import { markUnread } from "../../state/opened";
 import { keyOf } from "../../state/sessions";
 import { Icon } from "../../ui/Icon";
 import { archiveMany } from "../tidy";
-import { attempt } from "./commands";
+import { attempt, canBeArchived } from "./commands";
 import { chooseNone, chosen } from "./choosing";
 
 /** What can be done with the chosen rows. One that has left the list is chosen no longer. */
@@ -35,12 +35,14 @@ export function ChosenBar({ among }: { among: Session[] }) {
       <button aria-keyshortcuts="U" onClick={() => attempt(markAll())}>
         {unread ? "Mark unread" : "Mark read"}
       </button>
-      <button
-        aria-keyshortcuts="e"
-        onClick={() => archiveMany(sessions).then((started) => started && chooseNone())}
-      >
-        Archive…
-      </button>
+      {sessions.some(canBeArchived) && (
+        <button
+          aria-keyshortcuts="e"
+          onClick={() => archiveMany(sessions).then((started) => started && chooseNone())}
+        >
+          Archive…
+        </button>
+      )}
     </div>
   );
 }

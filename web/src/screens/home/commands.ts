@@ -1,6 +1,7 @@
 // What can be done to a session. A row's menu, the keys and the palette all offer these.
 
 import { signal } from "@preact/signals";
+import { otherAgent } from "../../gateway/catalogs";
 import { placeOf, samePlace } from "../../gateway/locator";
 import type { Session } from "../../gateway/protocol";
 import { canBeRead, markUnread, opened } from "../../state/opened";
@@ -41,13 +42,13 @@ export function commandsFor(session: Session): Command[] {
   ];
 }
 
+export const canBeArchived = (session: Session) => !otherAgent(session);
+
 /** The open session has its own way to be archived, so only a row's menu and the keys have this. */
-export const archiving = (session: Session): Command => ({
-  name: "Archive…",
-  icon: "archive",
-  key: "e",
-  run: () => void archiveMany([session]),
-});
+export const archiving = (session: Session): Command[] =>
+  canBeArchived(session)
+    ? [{ name: "Archive…", icon: "archive", key: "e", run: () => void archiveMany([session]) }]
+    : [];
 
 export function focusedSession(): Session | undefined {
   const key = document.activeElement?.closest<HTMLElement>("[data-session]")?.dataset.session;

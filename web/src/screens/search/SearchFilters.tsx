@@ -1,6 +1,8 @@
 // Controls that write filters into the search box, where they can also be typed.
 
 import { useRef } from "preact/hooks";
+import { AGENTS } from "../../gateway/catalogs";
+import { catalogIds } from "../../state/hosts";
 import { projects } from "../../state/projects";
 import { setFilters } from "../../state/route";
 import { hostStates } from "../../state/sessions";
@@ -51,6 +53,15 @@ export function SearchFilters({ search }: { search?: Search }) {
 function MoreFilters({ models }: { models: string[] }) {
   return (
     <>
+      {catalogIds().length > 1 && (
+        <Select
+          label="Agent"
+          none="All agents"
+          choices={catalogIds().map((id) => [id, AGENTS[id]])}
+          value={filterIn(wholeQuery(), "agent")}
+          choose={(id) => narrow("agent", id)}
+        />
+      )}
       <InText name="model" label="Model" values={models} />
       <Option
         checked={filterIn(wholeQuery(), "is") === "archived"}

@@ -1,6 +1,8 @@
+import { AGENTS } from "../../gateway/catalogs";
 import { locate, rowKey, samePlace } from "../../gateway/locator";
-import type { Host, Row } from "../../gateway/protocol";
-import { isIndexing, isRunning, Listing, type Query } from "../../state/catalog";
+import type { Row } from "../../gateway/protocol";
+import { isIndexing, isRunning, Listings, type Query, type Section } from "../../state/catalog";
+import { catalogIds } from "../../state/hosts";
 import { findProjects } from "../../state/projects";
 import { filter, go, listFilters, openPlace, threadPath } from "../../state/route";
 import { useAnswer, useStore } from "../../ui/hooks";
@@ -18,9 +20,8 @@ import { WatchButton } from "./WatchButton";
 
 const ROWS_PER_BLOCK = 10;
 
-interface Block {
+interface Block extends Section {
   key: string;
-  host: Host;
   rows: Row[];
   first: boolean;
   last: boolean;
@@ -52,29 +53,31 @@ export function Sessions() {
 }
 
 function Rows({ query }: { query: Query }) {
-  const shown = useStore(() => new Listing(query), [JSON.stringify(query)]);
-  const hosts = shown.hosts.value;
-  const lastHost = hosts?.at(-1);
+  const ids = catalogIds();
+  const shown = useStore(() => new Listings(query, ids), [JSON.stringify([query, ids])]);
+  const sections = shown.byHost?.flat();
+  const last = sections?.at(-1);
+  const problem = shown.each.map((listing) => listing.problem.value).find(Boolean);
   return (
     <>
-      <Problem text={shown.problem.value} />
-      {!hosts && !shown.problem.value && <Waiting text="Loading your sessions…" />}
-      {hosts && (
+      <Problem text={problem} />
+      {!sections && !problem && <Waiting text="Loading your sessions…" />}
+      {sections && (
         <Windowed
-          key={JSON.stringify(shown.query)}
+          key={JSON.stringify(query)}
           label="By machine"
           ofRows
-          blocks={hosts.flatMap(blocksOf)}
-          onNearEnd={() => lastHost && void shown.more(lastHost.hostId)}
+          blocks={sections.flatMap(blocksOf)}
+          onNearEnd={() => void last?.listing.more(last.host.hostId)}
           draw={(block) => (
             <>
-              {block.first && <h2 dir="auto">{block.host.label}</h2>}
+              {block.first && <h2 dir="auto">{titleOfSection(block)}</h2>}
               {block.first &&
                 block.host.homes?.map((home) => <HomeState key={home.id} home={home} />)}
               {block.rows.map((row) => (
                 <RowLink key={rowKey(row)} row={row} hostId={block.host.hostId} />
               ))}
-              {block.last && <HostState host={block.host} listing={shown} />}
+              {block.last && <HostState host={block.host} listing={block.listing} />}
             </>
           )}
         />
@@ -83,11 +86,15 @@ function Rows({ query }: { query: Query }) {
   );
 }
 
-function blocksOf(host: Host): Block[] {
+const titleOfSection = ({ host, listing: { catalogId } }: Section) =>
+  catalogId === "codex" ? host.label : `${host.label} · ${AGENTS[catalogId]}`;
+
+function blocksOf({ host, listing }: Section): Block[] {
   const length = Math.max(1, Math.ceil(host.sessions.length / ROWS_PER_BLOCK));
   return Array.from({ length }, (_, at) => ({
-    key: `${host.hostId} ${at}`,
+    key: `${host.hostId} ${listing.catalogId} ${at}`,
     host,
+    listing,
     rows: host.sessions.slice(at * ROWS_PER_BLOCK, (at + 1) * ROWS_PER_BLOCK),
     first: at === 0,
     last: at === length - 1,
@@ -145,7 +152,7 @@ function RowLink({ row, hostId }: RowProps) {
   );
 }
 
-function HostState({ host, listing }: { host: Host; listing: Listing }) {
+function HostState({ host, listing }: Section) {
   if (isIndexing(host)) {
     return (
       <Waiting text="Indexing sessions, about half a minute for 10,000. They appear by themselves." />
@@ -171,7 +178,7 @@ function HostState({ host, listing }: { host: Host; listing: Listing }) {
     <p class="remark">No session here is in that project.</p>
   ) : (
     <Empty title="No sessions yet">
-      Run <code>codex</code> on this machine, and its sessions appear here.
+      Run <code>{listing.catalogId}</code> on this machine, and its sessions appear here.
     </Empty>
   );
 }

@@ -1,3 +1,4 @@
+import { otherAgent } from "../../gateway/catalogs";
 import { homesAgree, type Locator } from "../../gateway/locator";
 import { chatPath } from "../../state/route";
 import { useStore } from "../../ui/hooks";
@@ -12,8 +13,10 @@ export function Branches({ locator, usualKey }: { locator: Locator; usualKey?: s
   const query = { hostId: locator.hostId, sourceThreadId: locator.threadId, includeHidden: true };
   const listing = useStore(() => new ChatListing(query), []);
   const { sessions = [], hasMore } = listing.loaded.value ?? {};
-  const chats = sessions.filter((chat) =>
-    homesAgree((chat.movedFrom ?? chat).sourceHomeId, locator.sourceHomeId),
+  const chats = sessions.filter(
+    (chat) =>
+      otherAgent(locator) ??
+      homesAgree((chat.movedFrom ?? chat).sourceHomeId, locator.sourceHomeId),
   );
   return (
     <>

@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { catalogOf } from "../../gateway/catalogs";
 import { call } from "../../gateway/connection";
 import type { Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
@@ -42,7 +43,7 @@ export function Export({ locator, row, close }: Props) {
       cursor = part.nextCursor;
     } while (cursor);
     const { extension, type } = FILES[format];
-    save(new Blob(parts, { type }), `codex-${locator.threadId}.${extension}`);
+    save(new Blob(parts, { type }), `${catalogOf(locator)}-${locator.threadId}.${extension}`);
     close();
   };
   return (

@@ -1,6 +1,7 @@
 // Talking to a session that another Codex holds, through that Codex's own queue.
 
 import { useRef } from "preact/hooks";
+import { otherAgent } from "../../gateway/catalogs";
 import { call, denied } from "../../gateway/connection";
 import { AGENT_HOME, rowKey, type Locator } from "../../gateway/locator";
 import type { Reply, Row } from "../../gateway/protocol";
@@ -31,6 +32,7 @@ export const mayReply = ({ hostId, sourceHomeId }: Locator, row: Row) =>
   mayActOn(hostId) &&
   !denied("approvals") &&
   sourceHomeId !== AGENT_HOME &&
+  !otherAgent({ sourceHomeId }) &&
   row.blocked?.continue !== "HOST_READ_ONLY";
 
 export function Replies({ locator, row, lastTurnId }: Props & { lastTurnId?: string }) {

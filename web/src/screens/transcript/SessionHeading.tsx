@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { otherAgent } from "../../gateway/catalogs";
 import type { Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { homeLabel } from "../../state/hosts";
@@ -75,13 +76,16 @@ function SessionMenu({ locator, row, machine, mayBranch }: Props & { row: Row })
       <Menu label="More about this session">
         <SessionActions />
         {mayBranch && <button onClick={() => setOpen("branch")}>Branch…</button>}
-        {mayBranch && <button onClick={() => setOpen("move")}>Continue on…</button>}
+        {mayBranch && !otherAgent(locator) && (
+          <button onClick={() => setOpen("move")}>Continue on…</button>
+        )}
         {mayBranch && <TryButton origin={locator} />}
         <button onClick={() => setOpen("export")}>Export…</button>
         <dl>
           <Detail name="Machine">{machine}</Detail>
           <Detail name="Folder">{row.cwd}</Detail>
           <Detail name="Git branch">{row.gitBranch}</Detail>
+          <Detail name="Agent">{otherAgent(locator)}</Detail>
           <Detail name="Codex home">{homeLabel(locator.hostId, locator.sourceHomeId)}</Detail>
           <Detail name="Started in">{sourceOf(row)}</Detail>
           <Detail name="Started">{row.createdAt && moment(row.createdAt * 1000)}</Detail>

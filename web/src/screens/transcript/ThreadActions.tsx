@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { otherAgent } from "../../gateway/catalogs";
 import { AGENT_HOME, LOCAL_HOST, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { isListed, isRunning } from "../../state/catalog";
@@ -13,6 +14,7 @@ import { useBranching } from "../branching/useBranching";
 import { TurnControls } from "../sessions/TurnControls";
 import { WatchButton, WatchHint } from "../sessions/WatchButton";
 import { Restore } from "../tidy";
+import { Resume } from "./Resume";
 
 const Archive = lazy(async () => (await import("./Archive")).Archive);
 
@@ -21,6 +23,8 @@ interface Props {
   row: Row;
 }
 
+const mayOfferArchive = (row: Row) => isListed(row) && !otherAgent(row);
+
 function blocks(row: Row) {
   const { canContinue, canArchive, blocked = {} } = row;
   if (!canContinue && blocked.continue === blocked.archive) {
@@ -28,7 +32,7 @@ function blocks(row: Row) {
   }
   return [
     !canContinue && `It cannot be continued: ${whyNot(blocked.continue)}.`,
-    !canArchive && isListed(row) && `It cannot be archived: ${whyNot(blocked.archive)}.`,
+    !canArchive && mayOfferArchive(row) && `It cannot be archived: ${whyNot(blocked.archive)}.`,
   ];
 }
 
@@ -54,6 +58,7 @@ export function ThreadActions({ locator, row }: Props) {
     else action.run(() => open({}));
   };
   const watch = isRunning(row) && isListed(row) && <WatchButton locator={locator} />;
+  const resume = <Resume hostId={locator.hostId} row={row} />;
   if (locator.sourceHomeId === AGENT_HOME) {
     return (
       <footer class="actions">
@@ -78,7 +83,10 @@ export function ThreadActions({ locator, row }: Props) {
             "Only an admin's device acts on another machine."
           )}
         </p>
-        <div class="buttons">{watch}</div>
+        <div class="buttons">
+          {watch}
+          {resume}
+        </div>
       </footer>
     );
   }
@@ -90,7 +98,9 @@ export function ThreadActions({ locator, row }: Props) {
   ].filter(Boolean);
   const usual = row.sessionKey
     ? "This session has a chat."
-    : "A branch has all of this, and leaves it as it is.";
+    : otherAgent(row)
+      ? "Codex gets its messages, and leaves it as it is."
+      : "A branch has all of this, and leaves it as it is.";
   return (
     <footer class="actions">
       <Problem text={action.error?.message} />
@@ -100,7 +110,8 @@ export function ThreadActions({ locator, row }: Props) {
       </p>
       <div class="buttons">
         {watch}
-        {isListed(row) && (
+        {resume}
+        {mayOfferArchive(row) && (
           <>
             <TurnControls locator={locator} row={row} />
             <button
@@ -119,7 +130,7 @@ export function ThreadActions({ locator, row }: Props) {
           disabled={!row.canContinue}
           onClick={goOn}
         >
-          Continue
+          {otherAgent(row) ? "Continue in Codex" : "Continue"}
         </button>
       </div>
       {choosing && <BranchThread locator={locator} row={row} close={() => setChoosing(false)} />}

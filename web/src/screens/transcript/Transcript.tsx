@@ -1,6 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { placeOfHit } from "../../content/Marked";
+import { Speaker } from "../../content/Messages";
 import { AgentsInView, AgentTree } from "../../content/SubAgents";
+import { AGENTS, catalogOf } from "../../gateway/catalogs";
 import { sameThread, type Locator } from "../../gateway/locator";
 import type { Row } from "../../gateway/protocol";
 import { Agents } from "../../state/agents";
@@ -40,6 +42,7 @@ export function Transcript({ session }: { session: Locator }) {
   const row = thread.row.value;
   const chatKey = result && isChat(result) ? result.sessionKey : undefined;
   const locator = { ...asked, sourceHomeId: row?.sourceHomeId ?? asked.sourceHomeId };
+  const speaker = AGENTS[catalogOf(locator)];
   const candidates = thread.candidates.value;
   const pages = thread.pages.value;
   const absence = thread.absence.value;
@@ -105,8 +108,8 @@ export function Transcript({ session }: { session: Locator }) {
                 <Waiting
                   text={
                     row?.activeFlags?.length && row.status === "notLoaded"
-                      ? "Codex waits for an answer in its terminal."
-                      : "Codex is working. Each step appears when it is stored."
+                      ? `${speaker} waits for an answer in its terminal.`
+                      : `${speaker} is working. Each step appears when it is stored.`
                   }
                 />
               ) : (
@@ -116,15 +119,17 @@ export function Transcript({ session }: { session: Locator }) {
               )
             }
             draw={(page) => (
-              <Items
-                page={page}
-                reading={thread}
-                found={found?.item}
-                words={found?.hit.words}
-                cwd={row?.cwd}
-                goesOn={page === pages.at(-1) && (working || !!newer)}
-                onBranch={mayBranch ? setAtTurn : undefined}
-              />
+              <Speaker.Provider value={speaker}>
+                <Items
+                  page={page}
+                  reading={thread}
+                  found={found?.item}
+                  words={found?.hit.words}
+                  cwd={row?.cwd}
+                  goesOn={page === pages.at(-1) && (working || !!newer)}
+                  onBranch={mayBranch ? setAtTurn : undefined}
+                />
+              </Speaker.Provider>
             )}
           />
         )}
