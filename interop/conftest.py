@@ -32,7 +32,9 @@ def openclaws_codex(tmp_path, model):
 
 @pytest.fixture
 async def openclaw(installation, tmp_path, openclaws_codex):
-    openclaw = OpenClaw(installation, tmp_path / "openclaw", openclaws_codex.path)
+    claude = {"enabled": True, "config": {"sessionCatalog": {"enabled": True}}}
+    plugins = {"plugins": {"allow": ["codex", "anthropic"], "entries": {"anthropic": claude}}}
+    openclaw = OpenClaw(installation, tmp_path / "openclaw", openclaws_codex.path, plugins)
     yield openclaw
     await openclaw.close()
     sys.stdout.write(openclaw.output)  # pytest shows it if the test failed.

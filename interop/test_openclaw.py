@@ -1,9 +1,12 @@
+import os
 from contextlib import suppress
 
 import pytest
 
 from pilothouse import Client, ConnectionFailedError, RefusedError
+from pilothouse.demo.claude_session import ClaudeSession
 from pilothouse.demo.home import Exchange
+from pilothouse.protocol.nodes import ClaudeCommand
 from tests.kit.codex import OtherCodex
 from tests.kit.node import LIST, TURNS, host_of, until_connected
 from tests.kit.steps import listed
@@ -23,6 +26,18 @@ async def store_two(home, project):
         return long.id, await codex.converse(project, "Fix the parser")
     finally:
         await codex.close()
+
+
+def store_two_of_claude(folder, project):
+    """Give the ids of a long session and of a later one. Both lie between those of Codex."""
+    long = ClaudeSession(folder, project, 1_781_000_000).name("Lexer")
+    for step in STEPS:
+        long.say(step.prompt).call("Bash", {"command": "make"}, f"Made {step.prompt}")
+        long.reply(step.reply)
+    short = ClaudeSession(folder, project, 1_782_000_000).say("Tidy the docs").reply("Cut \ud83d")
+    for session in (long, short):
+        os.utime(session.path, (session.at, session.at))
+    return long.id, short.id
 
 
 async def test_its_commands_list_continue_and_archive_on_our_gateway(openclaw, gateway, store):
@@ -49,14 +64,16 @@ async def test_its_commands_list_continue_and_archive_on_our_gateway(openclaw, g
 
 
 async def test_its_node_is_listed_and_read_on_our_gateway(
-    openclaw, openclaws_codex, gateway, project
+    openclaw, openclaws_codex, gateway, project, tmp_path
 ):
     long, short = await store_two(openclaws_codex, project)
+    lexer, docs = store_two_of_claude(tmp_path / "claude", project)
     gateway.configure({"gateway": {"port": PORT}})
     client = await gateway.start()
     await openclaw.serve(
         *("node", "run", "--port", str(PORT), "--display-name", "Theirs"),
         OPENCLAW_GATEWAY_TOKEN=gateway.token,
+        CLAUDE_CONFIG_DIR=str(tmp_path / "claude"),
     )
 
     async def asks_to_share():
@@ -67,11 +84,17 @@ async def test_its_node_is_listed_and_read_on_our_gateway(
     await client.approve_node(request.request_id)
     (node,) = await client.list_nodes()
     assert "system.run" in openclaw.output  # It logs what it offers.
-    assert set(request.commands) == set(node.commands) == {LIST, TURNS}
+    assert set(request.commands) == set(node.commands) == {LIST, TURNS, *ClaudeCommand}
 
     await list_and_read(openclaw, client, node.host_id, long, short)
     row = await client.get_thread(long[-8:], host_id=node.host_id)
     assert (row.name, row.can_continue, row.can_archive) == ("Log rotation", False, False)
+
+    items = await list_and_read_claude(client, node.host_id, lexer, docs)
+    assert {item["view"]["kind"] for item in items} == {"prompt", "command", "reply"}
+    assert (await client.get_thread(lexer[:8], host_id=node.host_id)).recency_at == 1_781_000_100
+    both = (await client.call("sessions.overview"))["sessions"]
+    assert [each["threadId"] for each in both] == [short, docs, lexer, long]
 
     client = await gateway.restart()
     await until_connected(client, node.host_id, seconds=120)
@@ -81,6 +104,8 @@ async def test_its_node_is_listed_and_read_on_our_gateway(
 async def test_our_node_is_listed_and_read_on_its_gateway(openclaw, new_node, project):
     node, url = new_node(), f"ws://127.0.0.1:{PORT}"
     long, short = await store_two(node.home, project)
+    lexer, docs = store_two_of_claude(node.folder / ".claude", project)
+    node.configure({"claude": {"enabled": True}}, sessionCatalog={"promptTitles": True})
     await openclaw.serve("gateway", "run", "--bind", "loopback", "--port", str(PORT))
 
     async def admits():
@@ -103,6 +128,7 @@ async def test_our_node_is_listed_and_read_on_its_gateway(openclaw, new_node, pr
         await node.printed("Connected to")
         host_id = f"node:{(await approve('node'))['nodeId']}"
         await list_and_read(openclaw, client, host_id, long, short)
+        await list_and_read_claude(client, host_id, lexer, docs)
 
         await node.stop()
         await node.run()  # It has only the device token now.
@@ -124,10 +150,46 @@ async def list_and_read(openclaw, client, host_id, long, short):
     assert await rows(limit=1, cursor=cursor) == [(long, "Log rotation")]
 
     first_page = {"catalogId": "codex", "hostId": host_id, "threadId": long, "limit": 15}
+    assert [item["text"] for item in await all_items(client, first_page)] == NEWEST_FIRST
+    items = (await client.call("sessions.catalog.read", first_page | {"threadId": short}))["items"]
+    assert [item["type"] for item in items] == ["agentMessage", "userMessage"]
+
+
+async def list_and_read_claude(client, host_id, long, short):
+    async def host(**query):
+        params = {"catalogId": "claude", "hostIds": [host_id], **query}
+        (catalog,) = (await client.call("sessions.catalog.list", params))["catalogs"]
+        (found,) = catalog["hosts"]
+        assert "error" not in found
+        return found
+
+    async def rows(**query):
+        return [(row["threadId"], row["name"]) for row in (await host(**query))["sessions"]]
+
+    assert await rows() == [(short, "Tidy the docs"), (long, "Lexer")]
+    assert await rows(search="LEXER") == [(long, "Lexer")]
+    cursors = {host_id: (await host(limitPerHost=1))["nextCursor"]}
+    assert await rows(limitPerHost=1, cursors=cursors) == [(long, "Lexer")]
+
+    first_page = {"catalogId": "claude", "hostId": host_id, "threadId": short, "limit": 20}
+    cut = (await client.call("sessions.catalog.read", first_page))["items"]
+    assert [item["text"] for item in cut] == ["Cut \ufffd", "Tidy the docs"]
+    items = await all_items(client, first_page | {"threadId": long})
+    assert [(item["type"], item["text"]) for item in reversed(items)] == [
+        each
+        for step in STEPS
+        for each in (
+            ("userMessage", step.prompt),
+            ("toolResult", f"$ make\nMade {step.prompt}"),
+            ("agentMessage", step.reply),
+        )
+    ]
+    return items
+
+
+async def all_items(client, first_page):
     pages = [await client.call("sessions.catalog.read", first_page)]
     while cursor := pages[-1].get("nextCursor"):
         pages.append(await client.call("sessions.catalog.read", first_page | {"cursor": cursor}))
     assert len(pages) > 1
-    assert [item["text"] for page in pages for item in page["items"]] == NEWEST_FIRST
-    items = (await client.call("sessions.catalog.read", first_page | {"threadId": short}))["items"]
-    assert [item["type"] for item in items] == ["agentMessage", "userMessage"]
+    return [item for page in pages for item in page["items"]]

@@ -18,11 +18,19 @@ from pilothouse.node.gateway.catalog import NodeCatalog
 from pilothouse.node.gateway.link import NodeLink
 from pilothouse.node.gateway.paired import Machine
 from pilothouse.node.gateway.runner import RemoteRunner
-from pilothouse.protocol import catalog, journal, node_catalog, node_control, node_search, tokens
+from pilothouse.protocol import (
+    catalog,
+    journal,
+    node_catalog,
+    node_claude,
+    node_control,
+    node_search,
+    tokens,
+)
 from pilothouse.protocol.frames import Failure
 from pilothouse.protocol.methods import OPERATIONS
 from pilothouse.protocol.methods import operations as op
-from pilothouse.protocol.nodes import Command, InvocationResult
+from pilothouse.protocol.nodes import ClaudeCommand, Command, InvocationResult
 from pilothouse.store.database import open_database
 from pilothouse.store.gateway import chats, inbox, messages
 from pilothouse.store.gateway.nodes import NodeRecord
@@ -51,9 +59,13 @@ QUESTIONS = {
     ),
     "read": (catalog.Transcript, lambda host: host.read(READ)),
     "turns": (native.Page[native.Turn], lambda host: host.read(READ)),
+    "claude": (node_claude.Sessions, lambda host: host.row(THREAD)),
+    "entries": (node_claude.Entries, lambda host: host.read(READ)),
 }
+THEIRS = {"turns": [Command.TURNS], "claude": list(ClaudeCommand), "entries": list(ClaudeCommand)}
 ANSWERS = {name: sample_of(shape) for name, (shape, _) in QUESTIONS.items()}
 ANSWERS["turns"]["data"][0]["items"] = ITEMS[:4]
+ANSWERS["entries"] |= ANSWERS["claude"]  # Its row is asked for first.
 OUTCOMES = {
     operation: sample_of(node_control.Outcome[operation.result_type()], refusal=None)
     for operation in OPERATIONS.values()
@@ -88,7 +100,7 @@ async def sendable_or_refused(work):
 @example(("read", ANSWERS["read"] | {"items": [{"id": "", "type": "", "raw": "<900 objects>"}]}))
 async def test_an_answer_for_the_catalog_is_passed_on_whole_or_refused(answer):
     name, payload = answer
-    machine = machine_answering(payload, [Command.TURNS] if name == "turns" else OURS)
+    machine = machine_answering(payload, THEIRS.get(name, OURS))
     await sendable_or_refused(QUESTIONS[name][1](NodeCatalog(machine, b"key", Tasks())))
 
 

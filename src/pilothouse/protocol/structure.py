@@ -1,5 +1,6 @@
 """Measuring JSON before it is parsed. Its size says little of the stack and memory it takes."""
 
+import re
 from itertools import accumulate
 
 # Codex reads nothing deeper than 128, and every reader of ours has stack for this much.
@@ -9,6 +10,7 @@ MAX_VALUES = 100_000
 MAX_NODE_VALUES = 2_500_000
 
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b'[]{},"'))
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 _STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
 
 
@@ -25,6 +27,12 @@ def has_too_many_values(json: bytes, most: int = MAX_VALUES) -> bool:
     json = _unescaped(json)
     strings = json.count(b'"') // 2  # Each value may have a key.
     return strings > 2 * most or len(_marks(json).translate(None, b"]}")) > most
+
+
+def mended(json: bytes) -> str:
+    """JavaScript cuts a text in the middle of an emoji, and then writes the half that is left."""
+    text = json.decode(errors="replace")
+    return _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], text)
 
 
 def _unescaped(json: bytes) -> bytes:

@@ -1,7 +1,8 @@
 """The items of a part of a turn, as a transcript shows them."""
 
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 from pilothouse.agents import jsonl
 from pilothouse.agents.claude.calls import Call, image_of
@@ -28,23 +29,43 @@ def is_models(record: Record) -> bool:
 
 
 def items_in(file: io.BufferedIOBase, segment: Segment, *, may_run: bool) -> list[Item]:
+    turn = segment.turn
+    starts = turn.segments[segment.number]
+    records = (record_in(jsonl.line_at(file, start)) or _left_out(start) for start in starts)
+    live = sum(start <= segment.cut_after for start in starts)
+    return items_of(records, turn.id, has_reply=turn.has_reply, may_run=may_run, live=live)
+
+
+def items_of(
+    records: Iterable[Record | Item],
+    turn_id: str,
+    *,
+    has_reply: bool,
+    may_run: bool = False,
+    live: float = math.inf,
+) -> list[Item]:
+    """Only the first `live` records are shown. The rest were undone, but may have results."""
     steps, calls = list[Item | tuple[str, Call]](), dict[str, Call]()
-    for start in segment.turn.segments[segment.number]:
-        if (record := record_in(jsonl.line_at(file, start))) is None:
-            raw = omission(f"omission-{start}", _TOO_LONG)
-            steps.append(Item(raw["id"], "other", raw, text=_TOO_LONG, view=_other("Left out")))
+    for number, record in enumerate(records):
+        if isinstance(record, Item):
+            steps.append(record)
             continue
         for block in record.blocks:
             if call := calls.get(block.tool_use_id):
                 call.result, call.answer = block, record
-        if start <= segment.cut_after:
-            steps += _steps_in(record, calls, has_reply=segment.turn.has_reply)
+        if number < live:
+            steps += _steps_in(record, calls, has_reply=has_reply)
     for call in calls.values():
         call.may_run = may_run
     items = [step if isinstance(step, Item) else _of_call(*step) for step in steps]
     for item in items:
-        item.turn_id = segment.turn.id
+        item.turn_id = turn_id
     return items
+
+
+def _left_out(start: int) -> Item:
+    raw = omission(f"omission-{start}", _TOO_LONG)
+    return Item(raw["id"], "other", raw, text=_TOO_LONG, view=_other("Left out"))
 
 
 def _steps_in(

@@ -1,6 +1,5 @@
 """The parts of a session's records that we use. What is large is decoded only when shown."""
 
-import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,11 +7,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Raw
 
+from pilothouse.protocol.structure import mended
+
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**48)]
 
 _NULL = Raw(b"null")
 _MALFORMED = (ValueError, RecursionError)
-_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 class Block(msgspec.Struct, gc=False):
@@ -105,12 +105,8 @@ _decode = msgspec.json.Decoder(Record).decode
 def record_in(line: bytes) -> Record | None:
     with suppress(*_MALFORMED):
         return _decode(line)
-    # JavaScript cuts a text in the middle of an emoji, and then writes the half that is left.
-    whole = _ESCAPE.sub(
-        lambda found: "\ufffd" if found[1] else found[0], line.decode(errors="replace")
-    )
     with suppress(*_MALFORMED):
-        return _decode(whole)
+        return _decode(mended(line))
     return None
 
 

@@ -1,18 +1,14 @@
 """A node as a catalog host. Nothing that it sends is passed on unchecked."""
 
 import asyncio
-import itertools
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 from msgspec.structs import replace
 
-from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.home import items
-from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder, Turns
-from pilothouse.agents.index import STATUSES
+from pilothouse.agents.home import TURNS_PER_PAGE
 from pilothouse.agents.items import clipped
-from pilothouse.agents.titles import reply_start
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import (
@@ -26,16 +22,13 @@ from pilothouse.host.interfaces import (
     RunState,
 )
 from pilothouse.host.transcript import Transcripts
-from pilothouse.node.gateway import results
+from pilothouse.node.gateway import merging, results, rows
+from pilothouse.node.gateway.openclaw import OpenClawNode
 from pilothouse.protocol import node_catalog, node_search
 from pilothouse.protocol.catalog import (
     CATALOG_ID,
     CatalogId,
-    Ending,
     ExportPart,
-    HomeStatus,
-    HostError,
-    Project,
     Row,
     SubAgent,
     ThreadRef,
@@ -46,25 +39,20 @@ from pilothouse.protocol.ids import has_part
 from pilothouse.protocol.nodes import ClaudeCommand, Command
 from pilothouse.protocol.overview import ProjectUse
 from pilothouse.protocol.projects import of_folder, one_use, totals
-from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed, node_silent
+from pilothouse.protocol.refusals import no_such_thread, node_failed, node_silent
 from pilothouse.protocol.search import Hit
 from pilothouse.protocol.shape import Done
 from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.tasks import Tasks
-from pilothouse.text import fold, one_line
+from pilothouse.text import one_line
 
-_POLL_SECONDS = 1.5
 _REPORT_SECONDS = 0.2  # However much a node says, clients hear no more often than this.
 _MOST_LIMITS = 50
 _MOST_PAGES_SCANNED = 20
 _ALL_ANSWERS_SECONDS = 28
-_DEEP_POLL_EVERY = 16  # Which is within 30 s.
 _ONLY_MESSAGES = (
     "It runs an older Pilothouse, so only the prompts and replies of its listed sessions were "
     "searched. Upgrade Pilothouse there to search the rest."
-)
-_READ_ONLY = node_catalog.Allowed(
-    dict.fromkeys(("continue", "archive"), Reason.HOST_READ_ONLY.value)
 )
 
 
@@ -75,7 +63,8 @@ class NodeCatalog:
         self.host_id = machine.host_id
         self._machine = machine
         self._tasks = tasks
-        self._transcripts = Transcripts(Cursors(cursor_key + self.host_id.encode()))
+        self._cursors = Cursors(cursor_key + self.host_id.encode())
+        self._openclaw = OpenClawNode(machine, Transcripts(self._cursors))
 
     @property
     def label(self) -> str:
@@ -83,11 +72,16 @@ class NodeCatalog:
 
     @property
     def catalog_ids(self) -> list[CatalogId]:
-        return (
-            [CATALOG_ID, "claude"] if ClaudeCommand.LIST in self._machine.commands else [CATALOG_ID]
-        )
+        commands = self._machine.commands
+        if ClaudeCommand.LIST not in commands:
+            return [CATALOG_ID]
+        return [CATALOG_ID, "claude"] if Command.LIST in commands else ["claude"]
 
     async def list_rows(self, query: ListQuery) -> RowPage:
+        if self._openclaw.lists_claude and query.catalog_id != CATALOG_ID:
+            if query.catalog_id or CATALOG_ID not in self.catalog_ids:
+                return await self._openclaw.claude_rows(query)
+            return await merging.merged(self.list_rows, query, self._cursors)
         search = one_line(query.search or "")
         params = node_catalog.ListParams(query.limit, query.cursor, search or None, query.cwd)
         params.running = query.running and Command.FIND in self._machine.commands  # It is ours.
@@ -99,20 +93,11 @@ class NodeCatalog:
         elif query.pinned:  # It tells of no pins.
             return RowPage([])
         page = await self._machine.invoke(command, params, node_catalog.NodePage)
-        if len(page.sessions) > query.limit:
-            raise node_failed("sent more than was asked for")
-        found = {
-            (row.thread_id, row.source_home_id): row
-            for row in map(self._row, page.sessions)
-            if fold(search) in fold(row.name or "")
-            and query.cwd in (None, row.cwd)
-            and (row.is_running or not query.running)
-            and (query.thread_ids is None or row.thread_id in query.thread_ids)
-            and (command == Command.LIST_V2 or query.project in (None, of_folder(row.cwd).id))
-        }
+        sent = list(map(self._row, page.sessions))
+        found = rows.wanted(sent, query, heeds_project=command == Command.LIST_V2)
         is_all = query.running and not params.running  # What runs is among the newest.
         next_cursor = None if is_all else page.next_cursor or None
-        return RowPage(list(found.values()), next_cursor, page.indexing, homes=_homes(page.homes))
+        return RowPage(found, next_cursor, page.indexing, homes=rows.homes(page.homes))
 
     async def list_projects(self, search: str, limit: int) -> list[ProjectUse]:
         if Command.PROJECTS in self._machine.commands:
@@ -121,14 +106,14 @@ class NodeCatalog:
             return [
                 replace(
                     use,
-                    id=_label(use.id),
-                    label=_label(use.label),
+                    id=rows.label(use.id),
+                    label=rows.label(use.label),
                     folder=use.folder[: node_catalog.LONG],
                 )
                 for use in sent.projects
             ]
-        rows = await self._newest_rows()
-        uses = (one_use(of_folder(r.cwd), 1000 * (r.recency_at or 0), r.cwd) for r in rows)
+        newest = await self._newest_rows()
+        uses = (one_use(of_folder(r.cwd), 1000 * (r.recency_at or 0), r.cwd) for r in newest)
         return totals(uses, search)[:limit]
 
     async def find(self, query: FindQuery) -> RowPage:
@@ -150,7 +135,7 @@ class NodeCatalog:
             ],
             page.next_cursor or None,
             page.indexing,
-            homes=_homes(page.homes),
+            homes=rows.homes(page.homes),
             progress=results.progress(page.progress),
             notice=one_line(page.notice or "") or None,
         )
@@ -183,7 +168,7 @@ class NodeCatalog:
     async def usage(self) -> list[UsageLimit]:
         limits = await self._machine.invoke(Command.USAGE, {}, list[UsageLimit])
         return [
-            replace(each, name=_label(each.name), home=each.home and _label(each.home))
+            replace(each, name=rows.label(each.name), home=each.home and rows.label(each.home))
             for each in limits[:_MOST_LIMITS]
         ]
 
@@ -198,6 +183,8 @@ class NodeCatalog:
     async def row(self, thread: ThreadRef) -> Row:
         if Command.GET in self._machine.commands:
             return self._row(await self._get(thread))
+        if row := await self._openclaw.claude_row(thread):
+            return row
         for row in await self._newest_rows(until=thread.thread_id):
             if row.thread_id == thread.thread_id:
                 return row
@@ -225,7 +212,7 @@ class NodeCatalog:
                 raise node_failed("sent sub-agents that do not form a tree")
             known.add(each.thread_id)
             agents.append(
-                SubAgent(each.thread_id, each.parent_thread_id, _label(each.name), each.state)
+                SubAgent(each.thread_id, each.parent_thread_id, rows.label(each.name), each.state)
             )
         return agents
 
@@ -238,7 +225,7 @@ class NodeCatalog:
             replace(self._row(row), catalog_id=CATALOG_ID, snippet=one_line(row.snippet or ""))
             for row in page.sessions
         ]
-        cursor, homes = page.next_cursor or None, _homes(page.homes)
+        cursor, homes = page.next_cursor or None, rows.homes(page.homes)
         return RowPage(found, cursor, homes=homes, notice=_ONLY_MESSAGES)
 
     async def _read(self, query: ReadQuery) -> Transcript:
@@ -249,7 +236,7 @@ class NodeCatalog:
         try:
             if Command.READ in self._machine.commands:
                 return await self._read_page(Command.READ, query)
-            return await self._read_whole_turns(query)
+            return await self._openclaw.read(query)
         except RefusedError as error:
             if query.archived and error.reason == Reason.NOT_FOUND:
                 self._machine.require(Command.READ_V2)  # It did not look among the archived.
@@ -286,7 +273,7 @@ class NodeCatalog:
     def following(self, changed: Callable[[], None]) -> Iterator[None]:
         following = [
             self._tasks.spawn(self._report(changed)),
-            self._tasks.spawn(self._poll(changed)),
+            self._tasks.spawn(self._openclaw.poll(self.list_rows, changed)),
         ]
         try:
             yield
@@ -301,33 +288,10 @@ class NodeCatalog:
 
     def _row(self, sent: node_catalog.NodeRow) -> Row:
         allowed = sent.control if self._machine.allows_control else None
-        return _row(sent, allowed or _READ_ONLY)
-
-    async def _read_whole_turns(self, query: ReadQuery) -> Transcript:
-        async def fetch(cursor: str | None, order: SortOrder) -> Turns:
-            if order != "desc":
-                raise bad_cursor()
-            params = node_catalog.ThreadParams(query.thread.thread_id, TURNS_PER_PAGE, cursor)
-            try:
-                return await self._turns(params)
-            except RefusedError as error:
-                may_be_size = error.reason in (Reason.NODE_INVOKE_FAILED, Reason.PAGE_TOO_LARGE)
-                if not may_be_size or error.details.get("timedOut"):
-                    raise
-            params.limit = 1  # OpenClaw does not say when a page was only too large.
-            return await self._turns(params)
-
-        page = await self._transcripts.read(fetch, query)
-        return Transcript(
-            self.host_id, self.label, query.thread.thread_id, *page[:3], match_id=page.match_id
-        )
-
-    async def _turns(self, params: node_catalog.ThreadParams) -> Turns:
-        page = await self._machine.invoke(Command.TURNS, params, native.Page[native.Turn])
-        return items.turns_of(page)
+        return rows.checked(sent, allowed or rows.READ_ONLY)
 
     async def _newest_rows(self, until: str | None = None) -> list[Row]:
-        query, found = ListQuery(limit=100), list[Row]()
+        query, found = ListQuery(limit=100, catalog_id=None), list[Row]()
         async with _bounded():
             for _ in range(_MOST_PAGES_SCANNED):
                 page = await self.list_rows(query)
@@ -353,77 +317,6 @@ class NodeCatalog:
             await asyncio.sleep(_REPORT_SECONDS)
             await machine.changed_since(revision)
             changed()
-
-    async def _poll(self, changed: Callable[[], None]) -> None:
-        """OpenClaw's nodes do not tell of changes."""
-        seen: object = None
-        for turn in itertools.count(1):
-            if Command.FOLLOW in self._machine.commands:
-                return
-            await asyncio.sleep(_POLL_SECONDS)
-            try:
-                found: object = (await self.list_rows(ListQuery(limit=100))).rows
-            except RefusedError as error:
-                found = error.reason
-            # Older rows are not polled. Now and then, clients are told to look at theirs again.
-            if found != seen or turn % _DEEP_POLL_EVERY == 0:
-                seen = found
-                changed()
-
-
-def _row(row: node_catalog.NodeRow, allowed: node_catalog.Allowed) -> Row:
-    def words(text: str | None) -> str | None:
-        return one_line(text or "") or None
-
-    def seconds(time: float | None) -> int | None:
-        return None if time is None else int(time)
-
-    return Row(
-        thread_id=row.thread_id,
-        status=row.status if row.status in STATUSES else "notLoaded",
-        archived=False,
-        can_continue="continue" not in allowed.blocked,
-        can_archive="archive" not in allowed.blocked,
-        name=words(row.name) or words(row.fallback_name),
-        cwd=row.cwd or None,
-        created_at=seconds(row.created_at),
-        updated_at=seconds(row.updated_at),
-        recency_at=seconds(row.recency_at or row.updated_at),
-        source=words(row.source),
-        model_provider=words(row.model_provider),
-        cli_version=words(row.cli_version),
-        git_branch=words(row.git_branch),
-        active_flags=row.active_flags,
-        blocked={k: one_line(v) for k, v in allowed.blocked.items() if k in _READ_ONLY.blocked},
-        session_key=words(allowed.session_key),
-        newer_than_branch=allowed.newer_than_branch,
-        branches=allowed.branches,
-        can_reply=allowed.can_reply,
-        activity=row.activity,
-        source_home_id=words(row.source_home_id),
-        pinned=row.pinned,
-        resume_command=words(row.resume_command),
-        project=row.project and Project(_label(row.project.id), _label(row.project.label)),
-        ending=row.ending and _ending(row.ending),
-    )
-
-
-def _ending(sent: Ending) -> Ending:
-    return Ending(sent.state, min(max(sent.at_ms, 0), 2**53), reply_start(sent.reply or "") or None)
-
-
-def _homes(homes: list[HomeStatus]) -> list[HomeStatus]:
-    def checked(error: HostError) -> HostError:
-        return HostError(_label(error.code), one_line(error.message[: node_catalog.LONG]))
-
-    return [
-        HomeStatus(_label(home.id), _label(home.label), home.error and checked(home.error))
-        for home in homes
-    ]
-
-
-def _label(text: str) -> str:
-    return one_line(text)[:100]
 
 
 @asynccontextmanager

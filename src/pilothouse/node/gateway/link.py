@@ -19,7 +19,7 @@ from pilothouse.protocol.refusals import (
     node_silent,
 )
 from pilothouse.protocol.shape import MIB, Shape
-from pilothouse.protocol.structure import MAX_NODE_VALUES, has_too_many_values, is_too_deep
+from pilothouse.protocol.structure import MAX_NODE_VALUES, has_too_many_values, is_too_deep, mended
 from pilothouse.tasks import wait_for
 
 T = TypeVar("T")
@@ -90,7 +90,9 @@ class NodeLink:
                 raise node_failed(f"sent an answer of over {MAX_NODE_VALUES:,} values")
             if is_too_deep(text):
                 raise node_failed("sent an answer that is nested too deeply")
-            return msgspec.json.decode(text, type=shape)
+            with suppress(msgspec.DecodeError):
+                return msgspec.json.decode(text, type=shape)
+            return msgspec.json.decode(mended(text), type=shape)
         except (msgspec.DecodeError, RecursionError):
             raise node_failed("sent an answer that is malformed") from None
 

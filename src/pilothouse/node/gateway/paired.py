@@ -8,7 +8,7 @@ from pilothouse.node.gateway.link import NodeLink, offline
 from pilothouse.protocol import nodes
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.node_control import LEASE
-from pilothouse.protocol.nodes import Command, Node, PairRequest, is_control
+from pilothouse.protocol.nodes import ClaudeCommand, Command, Node, PairRequest, is_control
 from pilothouse.protocol.refusals import WHERE_TO_APPROVE, node_outdated
 from pilothouse.store.gateway.nodes import NodeRecord
 from pilothouse.tasks import Signal
@@ -63,7 +63,7 @@ class Machine:
             return
         if command in offered:
             words = f"{self.label} can do that once its request is approved {WHERE_TO_APPROVE}."
-        elif not (is_control(command) or Command.LIST in offered):
+        elif not (is_control(command) or Command.LIST in offered or ClaudeCommand.LIST in offered):
             words = "That machine does not share its sessions. See Pilothouse's log there."
         elif Command.STATUS in offered or LEASE in offered:
             raise node_outdated(self.label)

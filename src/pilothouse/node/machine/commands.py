@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -23,8 +24,8 @@ from pilothouse.host.interfaces import (
     RowPage,
 )
 from pilothouse.host.transcript import MAX_PAGE_BYTES
-from pilothouse.node.machine import results
-from pilothouse.protocol import node_catalog, node_search
+from pilothouse.node.machine import claude, results
+from pilothouse.protocol import node_catalog, node_claude, node_search
 from pilothouse.protocol.catalog import (
     AGENT_HOME_ID,
     CATALOG_ID,
@@ -32,6 +33,7 @@ from pilothouse.protocol.catalog import (
     Row,
     ThreadRef,
     Transcript,
+    home_of,
 )
 from pilothouse.protocol.nodes import (
     CHANGED_EVENT,
@@ -78,6 +80,8 @@ class CatalogCommands:
             Command.TOKENS: (Period, catalog.tokens),
             Command.STATUS: (dict, self._status),
             Command.FOLLOW: (node_catalog.FollowParams, self._set_following),
+            ClaudeCommand.LIST: (node_claude.ListParams, partial(claude.sessions, catalog)),
+            ClaudeCommand.READ: (node_claude.ReadParams, self._claude_entries),
         }
 
     def offered(self) -> list[str]:
@@ -221,6 +225,10 @@ class CatalogCommands:
             if len(msgspec.json.encode(page)) <= MAX_PAGE_BYTES:
                 return page
         raise ReplyTooLargeError
+
+    async def _claude_entries(self, params: node_claude.ReadParams) -> node_claude.Entries:
+        await self._require_shared(ThreadRef(params.thread_id, home_of("claude")))
+        return await claude.entries(self._catalog, params)
 
     async def _status(self, params: object) -> NodeStatus:
         with suppress(RefusedError):

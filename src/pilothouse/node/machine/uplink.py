@@ -25,7 +25,7 @@ from pilothouse.protocol.frames import (
     Credentials,
     Event,
 )
-from pilothouse.protocol.nodes import CAPABILITY, Invocation, Tell
+from pilothouse.protocol.nodes import CAPABILITY, ClaudeCommand, Invocation, Tell
 from pilothouse.state import StateFolder
 from pilothouse.tasks import Tasks, log_bug, wait_for
 from pilothouse.version import __version__
@@ -189,6 +189,8 @@ class Uplink:
                     invocation.command, invocation.params_json or "{}"
                 )
                 outcome = {"ok": True, "payload": result}
+                if invocation.command in tuple(ClaudeCommand):  # OpenClaw reads these only as text.
+                    outcome = {"ok": True, "payloadJSON": msgspec.json.encode(result).decode()}
             except RefusedError as error:
                 self._report(error)
                 outcome = {"ok": False, "error": {"code": error.reason, "message": str(error)}}
