@@ -6,11 +6,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.figures import begin_table, progress, report
-from benchmarks.search import corpus, engines, legacy_export, peers, side_effects, tenfold
+from benchmarks.search import (
+    claude_files,
+    claude_reading,
+    corpus,
+    engines,
+    legacy_export,
+    peers,
+    rollouts,
+    side_effects,
+    tenfold,
+)
 from interop.isolation import keep_only_loopback
 from pilothouse.demo.model import ScriptedModel
 
 SEARCH, TENFOLD = NAMES = "search", "search-tenfold"
+FORMATS = (*rollouts.FORMATS, claude_files.FORMAT)
 
 
 def run(areas: Sequence[str], sizes: Sequence[int], formats: Sequence[str], keep: Path | None):
@@ -34,14 +45,21 @@ class _Run:
         self._scratch, self._corpora, self._model_url = scratch, corpora, model_url
 
     async def search(self, threads: int, formats: Sequence[str]) -> None:
+        last_of_codex = None
         for history_mode in formats:
             home = self._corpus(history_mode, threads)
             size = f"{threads:,} {history_mode} threads, {home.size / 1e6:.0f} MB"
             begin_table(f"Beside agentsview {engines.AGENTSVIEW_VERSION}, on {size}")
             await report(peers.measure(home, self._new_folder()))
-        begin_table(f"The gateway's other work, on {size}")
-        await report(side_effects.measure(home, self._new_folder(), self._model_url))
-        await report(legacy_export.measure(self._new_folder(), self._model_url))
+            if home.is_claudes:
+                await report(claude_reading.measure(self._new_folder(), self._model_url))
+            else:
+                last_of_codex = home, size
+        if last_of_codex:
+            home, size = last_of_codex
+            begin_table(f"The gateway's other work, on {size}")
+            await report(side_effects.measure(home, self._new_folder(), self._model_url))
+            await report(legacy_export.measure(self._new_folder(), self._model_url))
 
     async def tenfold(self, threads: int, formats: Sequence[str]) -> None:
         sizes = threads, tenfold.FACTOR * threads

@@ -1,4 +1,4 @@
-"""A Codex home shaped like real work, with words planted so that each answer can be checked."""
+"""A home shaped like real work, with words planted so that each answer can be checked."""
 
 import pickle
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.home import run_codex
+from benchmarks.search import claude_files
 from benchmarks.search.rollouts import Rollout
 from benchmarks.search.texts import Texts, plain_words
 from pilothouse.demo.home import ScratchHome
@@ -41,6 +42,24 @@ class Corpus:
     """Oldest first."""
     common_words: list[str]
     """The commonest of the prose. Every thread has a reply with all of them."""
+    is_claudes: bool = False
+    """Its Codex home then has no threads."""
+
+    @property
+    def claude_home(self) -> Path:
+        return self.home / "claude"
+
+    def work_in(self, path: Path) -> str:
+        """Give a thread's file without its instructions and its bookkeeping."""
+        lines = path.read_text("utf-8").split("\n")
+        if not self.is_claudes:
+            return "\n".join(lines[1:])
+        kinds = claude_files.BOOKKEEPING
+        return "\n".join(line for line in lines if not any(kind in line for kind in kinds))
+
+    @property
+    def sessions(self) -> Path:
+        return self.claude_home / "projects" if self.is_claudes else self.home / "sessions"
 
     @property
     def size(self) -> int:
@@ -54,7 +73,7 @@ def obtain(folder: Path, model_url: str, history_mode: str, threads: int) -> Cor
     record = home / "corpus.pickle"
     if record.exists():
         return pickle.loads(record.read_bytes())
-    if (home / "sessions").exists():
+    if (home / "sessions").exists() or (home / "claude").exists():
         raise SystemExit(f"{home} is not a finished corpus. Delete it, or keep them elsewhere.")
     if (needed := threads * _ROOM_A_THREAD) > shutil.disk_usage(home).free:
         raise SystemExit(f"{threads:,} threads need {needed / 1e9:.1f} GB free in {folder}.")
@@ -65,10 +84,11 @@ def obtain(folder: Path, model_url: str, history_mode: str, threads: int) -> Cor
 
 
 def _write(home: Path, history_mode: str, count: int) -> Corpus:
-    """Both formats get the same text."""
+    """All formats get the same text."""
     dice, ids, now = Random(0), Random(1), int(time.time())
     texts = Texts(dice)
     common, ordinary = texts.words[:COMMON_WORDS], set(texts.words[_ORDINARY])
+    corpus = Corpus(home, [], common, is_claudes=history_mode == claude_files.FORMAT)
 
     def write(number: int) -> Thread:
         turns = 1 + min(int(dice.lognormvariate(1.1, 1.1)), _MOST_TURNS)
@@ -79,12 +99,17 @@ def _write(home: Path, history_mode: str, count: int) -> Corpus:
             first, reply=f"{first.reply} {' '.join(common)}", work=[*first.work, failure]
         )
         cwd = home.parent / "projects" / f"project-{dice.randrange(_PROJECTS)}"
-        rollout = Rollout(history_mode, cwd, now - (count - number) * _SECONDS_APART, ids)
-        path = rollout.write(home, texts.instructions, [planted, *others])
+        at, exchanges = now - (count - number) * _SECONDS_APART, [planted, *others]
+        if corpus.is_claudes:
+            session = claude_files.KeptSession(corpus.claude_home, cwd, at, texts.instructions)
+            thread_id, path = session.id, session.converse(exchanges).save()
+        else:
+            rollout = Rollout(history_mode, cwd, at, ids)
+            thread_id, path = rollout.id, rollout.write(home, texts.instructions, exchanges)
         said = sorted(ordinary.intersection(plain_words(first.reply)))
-        return Thread(rollout.id, path, word, dice.sample(said, min(len(said), 2)))
+        return Thread(thread_id, path, word, dice.sample(said, min(len(said), 2)))
 
-    return Corpus(home, [write(number) for number in range(count)], common)
+    return replace(corpus, threads=[write(number) for number in range(count)])
 
 
 def _made_up_word(number: int) -> str:

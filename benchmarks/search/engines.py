@@ -50,6 +50,8 @@ class Pilothouse:
     @asynccontextmanager
     async def serve(cls, corpus: Corpus, state: Path) -> AsyncIterator["Pilothouse"]:
         gateway = Gateway(state, corpus.home, CODEX)
+        if corpus.is_claudes:
+            gateway.configure({"claude": {"home": str(corpus.claude_home)}})
         try:
             yield cls(gateway, await gateway.start())
         finally:
@@ -101,9 +103,10 @@ class Agentsview:
         """Its home is empty, so it meets no other agent's sessions."""
         folder.mkdir()
         port, data = _free_port(), folder / "data"
+        variable = "CLAUDE_PROJECTS_DIR" if corpus.is_claudes else "CODEX_SESSIONS_DIR"
         env = {
             "HOME": str(folder),
-            "CODEX_SESSIONS_DIR": str(corpus.home / "sessions"),
+            variable: str(corpus.sessions),
             "AGENTSVIEW_DATA_DIR": str(data),
             "AGENTSVIEW_TELEMETRY_ENABLED": "0",
             "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1",
@@ -169,7 +172,7 @@ class Ripgrep:
     """It only names the files, with no order and no snippets."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._sessions = corpus.home / "sessions"
+        self._sessions = corpus.sessions
         self._ids = {str(thread.rollout): thread.id for thread in corpus.threads}
 
     async def find(self, text: str) -> Found:

@@ -29,6 +29,7 @@ class Asker:
 
     def __init__(self, engine: Engine, corpus: Corpus) -> None:
         self._engine = engine
+        self._corpus = corpus
         self._queries = _queries(corpus)
         self._rollouts = {thread.id: thread.rollout for thread in corpus.threads}
         self._answers: list[tuple[Query, Found]] = []
@@ -54,9 +55,7 @@ class Asker:
 
     def _is_right(self, query: Query, thread_id: str, snippets: str) -> bool:
         words = query.text.split()
-        _instructions, _, work = (
-            self._rollouts[thread_id].read_text("utf-8").lower().partition("\n")
-        )
+        work = self._corpus.work_in(self._rollouts[thread_id]).lower()
         return all(word in work for word in words) and any(w in snippets.lower() for w in words)
 
 
