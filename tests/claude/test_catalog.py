@@ -28,7 +28,6 @@ async def test_its_sessions_are_listed_found_marked_and_continued_in_codex(
         settings = {"sessionCatalog": {"contentSearch": True}}
         await gateway.reconfigure({"claude": {"enabled": True}}, **settings)
         await gateway.printed("Connected to", since)
-        await client.approve_node(gateway.host_id.removeprefix("node:"))
 
     assert (await catalogs(), await listed(client)) == (["codex", "claude"], [source.id])
     (row,) = await rows(client, catalog_id="claude")

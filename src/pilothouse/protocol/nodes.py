@@ -49,6 +49,9 @@ class ClaudeCommand(StrEnum):
     READ = "anthropic.claude.sessions.read.v1"
 
 
+READING_COMMANDS = frozenset[str]([*Command, *ClaudeCommand])
+"""An invitation approves these. Which of them a node offers is its own choice."""
+
 _LISTING = "List its Codex sessions: their titles, folders and Git branches"
 _READING = "Read those sessions' whole transcripts"
 _SEARCHING = "Search and read all of its sessions, archived ones too, if it opts in to that"

@@ -14,7 +14,7 @@ from pilothouse.protocol.methods import gateway as m
 from pilothouse.protocol.node_control import JOURNAL_EVENT, read_batch
 from pilothouse.protocol.nodes import (
     CHANGED_EVENT,
-    Command,
+    READING_COMMANDS,
     InvocationResult,
     Node,
     NodeInvitation,
@@ -69,7 +69,7 @@ class NodeMethods:
     @handler
     async def approve(self, asked: m.ApproveNode, caller: Connection) -> None:
         request = self.pairing.request(asked.request_id)
-        is_reading = set(request.commands) <= set(Command)
+        is_reading = set(request.commands) <= READING_COMMANDS
         detail = "approved reading" if is_reading else "approved control"
         async with self.audit.recording(caller.pairing(detail, f"node:{request.node_id}")):
             if not is_reading:

@@ -20,7 +20,14 @@ from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.devices import INVITATION_MS, digest
 from pilothouse.protocol.frames import Connect
 from pilothouse.protocol.node_control import Batch
-from pilothouse.protocol.nodes import Command, NodeStatus, PairRequest, approvable, is_control
+from pilothouse.protocol.nodes import (
+    READING_COMMANDS,
+    Command,
+    NodeStatus,
+    PairRequest,
+    approvable,
+    is_control,
+)
 from pilothouse.protocol.refusals import read_only
 from pilothouse.store.database import Database
 from pilothouse.store.gateway import audit, host_labels, nodes
@@ -212,7 +219,7 @@ class Pairing:
             # It needs no code, and may have been given its old one again. A new one is used up.
             await self._database.run(lambda sql: nodes.take_invitation(sql, digest(code), now_ms()))
             return
-        record = NodeRecord(id=node_id, label=label, paired=True, approved=sorted(Command))
+        record = NodeRecord(id=node_id, label=label, paired=True, approved=sorted(READING_COMMANDS))
 
         def redeem(sql: Connection) -> None:
             if not nodes.take_invitation(sql, digest(code), now_ms()):
