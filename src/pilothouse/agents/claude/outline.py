@@ -56,6 +56,7 @@ class Outline:
     def __init__(self, path: str) -> None:
         self.path = path
         self.lock = threading.Lock()
+        self._own_id, self._is_sub_agents = Path(path).stem, files.is_sub_agents(path)
         self._start_anew()
 
     def _start_anew(self) -> None:
@@ -97,7 +98,7 @@ class Outline:
         origin = self._origin_of(record)
         self.forked_from = self.forked_from or origin
         is_new_reply = not origin and self._count(record)
-        if record.is_sidechain and not files.is_sub_agents(self.path):
+        if record.is_sidechain and not self._is_sub_agents:
             return  # The first versions kept a sub-agent's records among its parent's.
         speech = speech_in(record)
         turn = self._turn_of(record, speech)
@@ -123,12 +124,11 @@ class Outline:
 
     def _origin_of(self, record: Record) -> str | None:
         """Give the session that a fork has copied this record from."""
-        if files.is_sub_agents(self.path):
+        if self._is_sub_agents:
             return None
-        own = Path(self.path).stem
         named = record.forked_from and record.forked_from.session_id
         ids = (named, record.request_session_id, record.session_id)
-        return next((each for each in ids if each and each != own), None)
+        return next((each for each in ids if each and each != self._own_id), None)
 
     def _count(self, record: Record) -> bool:
         """Say whether this is the first record of a reply. Only its last has the whole count."""
