@@ -48,12 +48,12 @@ export function SessionHeading(props: Props) {
         <>
           {chatKey && <a href={chatPath(chatKey)}>Open the chat</a>}
           {listed && <Status locator={locator} row={row} />}
+          <InHome {...locator} />
           {machine && (
             <span>
               <Icon name="machine" /> <bdi>{machine}</bdi>
             </span>
           )}
-          <InHome {...locator} />
           <span title={row.cwd}>
             <Icon name="folder" /> {folderName(row.cwd)}
           </span>
