@@ -21,7 +21,7 @@ from pilothouse.protocol.catalog import MovedFrom
 from pilothouse.protocol.ids import new_copy_id
 from pilothouse.protocol.methods import moves as m
 from pilothouse.protocol.methods.operations import InterruptAll
-from pilothouse.protocol.moves import LARGEST_CHUNK, Departure, History, Parcel
+from pilothouse.protocol.moves import LARGEST_CHUNK, Departure, Parcel, StoredHistory
 from pilothouse.runner.moves.parcels import part_of
 from tests.kit.repository import Repo
 from tests.kit.steps import exhaustive, refused
@@ -61,7 +61,7 @@ class Move:
         departure = Departure(
             **dict.fromkeys(["thread_id", "home_id", "title", "cwd"], "x"),
             **dict.fromkeys(["prompt_title", "last_turn_id", "before_turn_id"]),
-            history=History("scripted", None, "0.173.9", len(lines)),
+            history=StoredHistory("scripted", None, "0.173.9", len(lines)),
             is_full=True,
             omissions=[],
             code=code,

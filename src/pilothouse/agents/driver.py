@@ -12,7 +12,7 @@ from pilothouse.agents.requests import Form, Permission
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Background, Completion, Message, Model, Prompt
 from pilothouse.protocol.journal import HostEvent, RunEnded
-from pilothouse.protocol.moves import History
+from pilothouse.protocol.moves import StoredHistory
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.store.host.binding import Binding, Ceiling
 
@@ -170,14 +170,14 @@ class HeldThread(Protocol):
 class Histories(Protocol):
     """Takes a thread's history to another machine, where it is a *copy* that no list shows."""
 
-    async def describe(self, thread_id: str, cwd: str) -> History: ...
+    async def describe(self, thread_id: str, cwd: str) -> StoredHistory: ...
 
     async def pack(self, thread_id: str, target: Path) -> int:
         """Write it to a new file, and give the bytes that it takes when it is unpacked."""
 
-    async def require_readable(self, history: History) -> None: ...
+    async def require_readable(self, history: StoredHistory) -> None: ...
 
-    async def unpack(self, packed: Path, history: History, copy_id: str, cwd: str) -> None:
+    async def unpack(self, packed: Path, history: StoredHistory, copy_id: str, cwd: str) -> None:
         """Raise `ValueError` if it is not as described. After any failure, call `delete`."""
 
     async def delete(self, copy_id: str) -> None:

@@ -37,7 +37,7 @@ class Code(Shape):
     checkout_bytes: Size
 
 
-class History(Shape):
+class StoredHistory(Shape):
     """A stored thread, as its agent describes it."""
 
     provider: Id
@@ -55,7 +55,7 @@ class Departure(Shape, kw_only=True):
     title: Words
     prompt_title: Words | None
     cwd: Words
-    history: History
+    history: StoredHistory
     last_turn_id: Id | None
     before_turn_id: Id | None
     is_full: bool

@@ -11,7 +11,7 @@ from pilothouse.agents.codex.driver import providers
 from pilothouse.agents.codex.home import threads
 from pilothouse.agents.codex.rollouts import copies
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.moves import History
+from pilothouse.protocol.moves import StoredHistory
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class CodexHistories:
     connect: Callable[[], Awaitable[Codex]]
     delete_thread: Callable[[str], Awaitable[None]]
 
-    async def describe(self, thread_id: str, cwd: str) -> History:
+    async def describe(self, thread_id: str, cwd: str) -> StoredHistory:
         codex = await self._with_files()
         thread = await threads.read_thread(codex, thread_id)
         route = providers.own(providers.of(thread), await providers.default(codex, cwd))
@@ -28,12 +28,12 @@ class CodexHistories:
         # A branch at home would have had no newer Codex than this machine's.
         version = min(max(written_by, key=binary.numbers), codex.version, key=binary.numbers)
         size = sum(each.end for each in stretches)
-        return History(route.provider, thread.model or route.model, version, size)
+        return StoredHistory(route.provider, thread.model or route.model, version, size)
 
     async def pack(self, thread_id: str, target: Path) -> int:
         return await asyncio.to_thread(copies.pack, await self._stretches(thread_id), target)
 
-    async def require_readable(self, history: History) -> None:
+    async def require_readable(self, history: StoredHistory) -> None:
         ours, needed = (await self._with_files()).version, binary.version_in(history.version)
         if needed and binary.numbers(ours)[:2] < binary.numbers(needed)[:2]:
             raise RefusedError(
@@ -42,7 +42,7 @@ class CodexHistories:
                 "drop parts of it. Upgrade Codex here.",
             )
 
-    async def unpack(self, packed: Path, history: History, copy_id: str, cwd: str) -> None:
+    async def unpack(self, packed: Path, history: StoredHistory, copy_id: str, cwd: str) -> None:
         home = (await self._with_files()).home
         await asyncio.to_thread(copies.unpack, packed, history.bytes, home, copy_id, cwd)
 
