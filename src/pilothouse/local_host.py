@@ -3,8 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from pilothouse.agents.claude.hook.handler import ClaudeHook
 from pilothouse.agents.claude.plugin import ClaudePlugin
 from pilothouse.agents.codex.plugin import CodexPlugin, HostOptions
+from pilothouse.agents.hook import channel
+from pilothouse.agents.hook.handler import HookHandler
 from pilothouse.config.live import LiveConfig
 from pilothouse.host.catalog import LocalCatalog
 from pilothouse.host.cursors import Cursors
@@ -25,7 +28,8 @@ async def open_local_host(
     bindings = Bindings(database, journal)
     await bindings.load()
     codex = CodexPlugin(config, state, bindings, options)
-    codex.homes.read_only = ClaudePlugin(config, tasks, is_node=options.is_node).homes
+    claude = ClaudePlugin(config, tasks, is_node=options.is_node)
+    codex.homes.read_only = claude.homes
     runner = Runner(
         config,
         state,
@@ -61,8 +65,11 @@ async def open_local_host(
         await runner.settings.announce()
         await finder.apply_configuration()
 
+    terminals = runner.terminals
+    claude_hook = ClaudeHook(claude, terminals, state, options.label)
+    runner.serve(hook := HookHandler([claude_hook, codex.hook(terminals)], terminals))
     await runner.recover()
-    async with codex.running(runner):
+    async with codex.running(runner), channel.listening(state, hook.verdict):
         try:
             await runner.settings.announce()
             await runner.replies.recover()

@@ -60,6 +60,17 @@ async def wait_for(work: Awaitable[T], seconds: float | None) -> T:
         return await work
 
 
+async def unless(event: Awaitable[object], work: Awaitable[T]) -> T | None:
+    """Give the work's result, or cancel it and give None if the event comes first."""
+    working, waiting = asyncio.ensure_future(work), asyncio.ensure_future(event)
+    try:
+        await asyncio.wait([working, waiting], return_when=asyncio.FIRST_COMPLETED)
+        return working.result() if working.done() else None
+    finally:
+        working.cancel()
+        waiting.cancel()
+
+
 async def in_daemon_thread(work: Callable[[], T]) -> T:
     """For a library's slow call, which must not hold up our exit."""
     outcome = concurrent.futures.Future[T]()

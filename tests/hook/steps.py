@@ -51,3 +51,10 @@ async def run_hook(given, *arguments):
     out, err = await process.communicate(given)
     assert (process.returncode, err) == (0, b"")
     return out
+
+
+async def next_waiting(events):
+    """Give the id of the next session that is said to wait in its own terminal."""
+    return await anext(
+        each["threadId"] async for name, each in events if name == "terminal.waiting"
+    )

@@ -46,7 +46,7 @@ async def test_other_hooks_keep_their_text_and_their_trust(gateway, home, tmp_pa
     await gateway.cli("hook", "uninstall")
     assert (real.read_bytes(), home.config.read_text()) == (THEIRS, settings)
 
-    install.install(path, "'/where it was/pilothouse-hook' /state")
+    install.file_in(home.path).install("'/where it was/pilothouse-hook' /state")
     document = json.loads(path.read_text())
     groups = document["hooks"]["PermissionRequest"]
     groups.append({"hooks": [{"type": "command", "command": "later"}]})
@@ -92,7 +92,7 @@ async def test_other_hooks_keep_their_text_and_their_trust(gateway, home, tmp_pa
 def test_a_file_that_cannot_be_read_is_left_untouched(tmp_path, content, fault):
     (path := tmp_path / "hooks.json").write_bytes(content)
     with pytest.raises(PilothouseError, match=fault):
-        install.install(path, "pilothouse-hook /state")
+        install.file_in(tmp_path).install("pilothouse-hook /state")
     with pytest.raises(PilothouseError, match=fault):
-        install.uninstall(path)
+        install.file_in(tmp_path).uninstall()
     assert path.read_bytes() == content

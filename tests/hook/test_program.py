@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from pilothouse.agents.codex.hook.client import MAX_INPUT_BYTES
+from pilothouse.agents.hook.client import MAX_INPUT_BYTES
 from tests.hook.steps import request, run_hook
 from tests.kit.gateway import eventually
 

@@ -53,7 +53,7 @@ CONSTANTS = {
     "A machine's search of contents": "catalog.fleet:_SEARCHING_HOST_SECONDS",
     "A machine's time to answer": "node.gateway.link:_REPLY_SECONDS",
     "Git, making a worktree": "git.command:SECONDS",
-    "A terminal's wait for an operator": "agents.codex.hook.install:_TIMEOUT_SECONDS",
+    "A terminal's wait for an operator": "agents.hook.entry:_TIMEOUT_SECONDS",
 }
 
 

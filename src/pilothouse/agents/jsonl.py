@@ -9,6 +9,7 @@ LONGEST_LINE_MIB = 32
 LONGEST_LINE = LONGEST_LINE_MIB << 20
 _HEAD_BYTES = 512
 _BUFFER_BYTES = 1 << 17
+_FIRST_WINDOW_BYTES = 1 << 14
 
 
 class Mark(NamedTuple):
@@ -46,3 +47,20 @@ def lines(file: io.BufferedIOBase, start: int) -> Iterator[tuple[int, int, bytes
 
 def line_at(file: io.BufferedIOBase, start: int) -> bytes:
     return next(lines(file, start), (0, 0, b""))[2]
+
+
+def backwards(file: io.BufferedIOBase, end: int) -> Iterator[bytes]:
+    """A line that is too long comes in pieces, none of which is a record."""
+    window = _FIRST_WINDOW_BYTES
+    while end:
+        file.seek(start := max(end - window, 0))
+        partial, *whole = file.read(end - start).split(b"\n")
+        yield from reversed(whole)
+        if not start:
+            yield partial
+        if whole and start:
+            end = start + len(partial)
+        elif not start or window >= LONGEST_LINE:
+            end = start
+        else:
+            window *= 2

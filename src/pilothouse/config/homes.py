@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 from pilothouse.config.openclaw import CODEX
 from pilothouse.config.schema import Config, Home
@@ -20,12 +21,20 @@ _RESERVED_IDS = (DEFAULT_HOME_ID, "user", "agent")  # `--home` gives these their
 _MAX_LABEL_LENGTH = 64
 
 
+class _HasId(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+_Named = TypeVar("_Named", bound=_HasId)
+
+
 def with_default(config: Config | None, folder: Path) -> list[Home]:
     """Give every home, beginning with the default one, whose folder the environment decides."""
     return [Home(DEFAULT_HOME_ID, str(folder), "Default"), *(config.codex.homes if config else ())]
 
 
-def named(known: Sequence[Home], home_id: str) -> Home:
+def named(known: Sequence[_Named], home_id: str) -> _Named:
     for home in known:
         if home.id == home_id.strip().lower():
             return home

@@ -9,7 +9,7 @@ from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.appserver.server import AppServer
-from pilothouse.agents.codex.hook.client import OUR_CHILD
+from pilothouse.agents.hook.client import OUR_CHILD
 from pilothouse.config import schema
 
 # Nothing else of the user's environment reaches a demo's Codex: no API key, and no proxy.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
-from pilothouse.agents.codex.hook.install import command_for
+from pilothouse.agents.hook.entry import command_for
 from pilothouse.client.client import Client
 from pilothouse.demo.home import ScratchHome
 from pilothouse.demo.other_codex import begin_turn

@@ -68,9 +68,9 @@ def subject_of(request: ApprovalRequest | QuestionRequest) -> str:
     command = request.command or ""
     if request.kind == "patch":
         return "\n".join(_PATCHED_FILE.findall(command)) or command
-    if request.session_key is None:  # A terminal's notes only say where it is, and why it asks.
-        return command
     files = "\n".join(f"{change.kind} {change.path}" for change in request.changes)
+    if request.session_key is None:  # A terminal's notes say where and why, or hold a tool's input.
+        return command or files or request.title
     terms = [note for note in request.notes if not note.startswith("Reason: ")]
     return "\n".join([command or files or request.title, *terms])
 

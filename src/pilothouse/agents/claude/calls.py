@@ -148,6 +148,13 @@ def exit_code_and_output(answer: str) -> tuple[int | None, str]:
     return None, "" if _NO_OUTPUT.fullmatch(answer) else answer
 
 
+def diff_of(old: str, new: str) -> str:
+    """A line feed at the end is shown, as an empty line, only where it is part of the change."""
+    ending = "" if old and new and old.endswith("\n") != new.endswith("\n") else "\n"
+    sides = [(sign, text.removesuffix(ending)) for sign, text in (("-", old), ("+", new)) if text]
+    return "".join(f"{sign}{line}\n" for sign, text in sides for line in text.split("\n"))
+
+
 def _patch(hunks: Any) -> str:
     with suppress(TypeError, LookupError):
         return "".join(
@@ -160,11 +167,9 @@ def _patch(hunks: Any) -> str:
 
 def _as_asked(edits: list[Any]) -> Iterator[str]:
     """Only an edit that was made has a patch, and a new file has none."""
-    signs = {"old_string": "-", "new_string": "+", "content": "+", "new_source": "+"}
     for edit in (each for each in edits if isinstance(each, dict)):
-        for key, sign in signs.items():
-            if text := _text(edit.get(key)):
-                yield from (f"{sign}{line}\n" for line in text.removesuffix("\n").split("\n"))
+        new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
+        yield diff_of(_text(edit.get("old_string")), _text(new))
 
 
 def _text(value: object) -> str:

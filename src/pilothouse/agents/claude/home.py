@@ -125,11 +125,12 @@ class ClaudeHome:
         if process and stored.parent_id:
             activity = "running" if is_unfinished else None
         elif process:
-            activity = "running" if process.is_at_work else "open"
+            is_at_work = process.is_at_work if process.status else is_unfinished
+            activity = "running" if is_at_work else "open"
         ending = Ending(_ENDINGS.get(stored.status, "stopped"), stored.ended_ms, stored.reply)
         if is_unfinished and self._indexer.processes is None:  # It may well be running.
             return Listed(stored.summary, is_hidden=True, is_source=stored.is_listed)
-        waits = process is not None and process.status == "waiting" and not stored.parent_id
+        waits = process is not None and process.is_asking and not stored.parent_id
         return Listed(stored.summary, activity, waits, ending=ending, is_source=stored.is_listed)
 
     async def _stored(self, thread_id: str) -> Stored:

@@ -69,7 +69,8 @@ class Indexer:
         """Give the files that may have changed, with None for those that have gone."""
         open_before, self.processes = self.processes or {}, processes.by_session(self._folder)
         try:
-            layout = {each: each.stat().st_mtime_ns for each in self._folder.glob("projects/*")}
+            projects = filter(Path.exists, self._folder.glob("projects/*"))  # A link may dangle.
+            layout = {each: each.stat().st_mtime_ns for each in projects}
             if layout != self._layout or time.monotonic() > self._swept_at + _SWEEP_EVERY_SECONDS:
                 self._layout, self._swept_at = layout, time.monotonic()
                 return dict.fromkeys(self.stored) | self._sessions()

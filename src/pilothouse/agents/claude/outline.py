@@ -114,7 +114,7 @@ class Outline:
 
     def _turn_of(self, record: Record, speech: Speech | None) -> OutlinedTurn | None:
         """A parent may be unknown, as its line was torn or too long. That undoes nothing."""
-        parent, follows = self._places.get(record.parent_uuid or "", (self._newest, math.inf))
+        parent, follows = self._places.get(record.follows, (self._newest, math.inf))
         is_prompt = speech and speech.begins_turn and not record.attachment
         if is_prompt and record.parent_uuid is None:
             parent = None

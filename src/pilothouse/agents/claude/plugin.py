@@ -11,9 +11,9 @@ from pilothouse.tasks import Tasks
 _USUAL = "~/.claude"
 
 
-def folder_in(config: Config) -> Path:
-    named = config.document.claude.home or os.environ.get("CLAUDE_CONFIG_DIR", "").strip()
-    return _path(named or _USUAL)
+def folder_in(config: Config | None) -> Path:
+    configured = config.document.claude.home if config else None
+    return _path(configured or os.environ.get("CLAUDE_CONFIG_DIR", "").strip() or _USUAL)
 
 
 def has_sessions(config: Config) -> bool:

@@ -14,11 +14,18 @@ class Process(msgspec.Struct, frozen=True, rename="camel"):
     pid: int
     session_id: str
     started_at: float = float("inf")
-    status: str = "idle"
+    status: str | None = None
+    """`busy`, `waiting`, `idle`, or `shell` for a command in the background. Older ones lack it."""
+    waiting_for: str | None = None
+
+    @property
+    def is_asking(self) -> bool:
+        """It also waits while the user has a menu open, such as that of `/model`."""
+        return self.status == "waiting" and self.waiting_for != "dialog open"
 
     @property
     def is_at_work(self) -> bool:
-        return self.status in ("busy", "waiting")
+        return self.status == "busy" or self.is_asking
 
     @property
     def is_alive(self) -> bool:
@@ -36,7 +43,7 @@ def by_session(folder: Path) -> dict[str, Process] | None:
         return None
     found = []
     for note in (folder / "sessions").glob("*.json"):
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, RecursionError):
             if 0 < note.stat().st_size < _LARGEST_NOTE:
                 found.append(msgspec.json.decode(note.read_bytes(), type=Process))
     alive = sorted((each for each in found if each.is_alive), key=lambda each: each.is_at_work)

@@ -59,6 +59,11 @@ class Origin(_Camel):
     session_id: str = ""
 
 
+class Compaction(_Camel):
+    messages_summarized: int | None = None
+    """Only one of a part of the conversation has this."""
+
+
 class Record(_Camel):
     """Those with a `uuid` form a tree. The rest is bookkeeping."""
 
@@ -66,6 +71,8 @@ class Record(_Camel):
     subtype: str = ""
     uuid: str = ""
     parent_uuid: str | None = None
+    logical_parent_uuid: str | None = None
+    compact_metadata: Compaction | None = None
     timestamp: str = ""
     message: Message | None = None
     attachment: Attachment | None = None
@@ -91,6 +98,12 @@ class Record(_Camel):
             self.attachment.prompt if self.attachment else self.message and self.message.content
         )
         return [Block("text", holder)] if isinstance(holder, str) else holder or []
+
+    @property
+    def follows(self) -> str:
+        """A compaction has no parent, and names the last record before it, unless it is partial."""
+        is_partial = self.compact_metadata and self.compact_metadata.messages_summarized
+        return self.parent_uuid or (None if is_partial else self.logical_parent_uuid) or ""
 
     @property
     def at_ms(self) -> int:

@@ -10,6 +10,7 @@ Status: TypeAlias = Literal["completed", "failed", "interrupted", "inProgress"]
 
 _INJECTED = re.compile(r"^\s?<(system-reminder|ide_\w+|user-prompt-submit-hook)>", re.MULTILINE)
 _OPENING = re.compile(r"<([\w-]{1,40})[ >]")
+_STYLE = re.compile(r"\x1b\[[\d;]*m")
 _KINDS: dict[str, Kind] = {
     "command-name": "slash",
     "command-message": "slash",
@@ -94,4 +95,4 @@ def _unwrapped(kind: Kind, text: str) -> str:
     if kind == "slash":
         return f"/{inside('command-name').lstrip('/')} {inside('command-args')}".strip()
     tags = "bash-input", "bash-stdout", "bash-stderr", "local-command-stdout", "summary"
-    return "\n".join(filter(None, map(inside, tags)))
+    return _STYLE.sub("", "\n".join(filter(None, map(inside, tags))))

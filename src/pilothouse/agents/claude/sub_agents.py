@@ -45,7 +45,7 @@ def below(parent: Stored, *, is_open: bool) -> list[SubAgent]:
 
 def _described(stored: Stored, *, is_open: bool) -> SubAgent:
     note = _Note()
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, RecursionError):
         written = Path(stored.file.path).with_suffix(".meta.json").read_bytes()
         note = msgspec.json.decode(written, type=_Note)
     parent_id = files.thread_id_of(note.parent_agent_id) if note.parent_agent_id else None

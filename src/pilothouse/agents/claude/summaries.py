@@ -2,7 +2,6 @@
 
 import io
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,25 +101,8 @@ def _last_name(file: io.BufferedIOBase, size: int) -> str:
 def _last_word(
     file: io.BufferedIOBase, size: int, *, is_sub_agent: bool
 ) -> tuple[Record, Status | None]:
-    for record in filter(None, map(record_in, _backwards(file, size))):
+    for record in filter(None, map(record_in, jsonl.backwards(file, size))):
         is_own = record.uuid and (is_sub_agent or not record.is_sidechain)
         if is_own and (status := status_after(record, speech_in(record))):
             return record, status
     return Record(), None
-
-
-def _backwards(file: io.BufferedIOBase, end: int) -> Iterator[bytes]:
-    """A line that is too long comes in pieces, none of which is a record."""
-    window = _TAIL_BYTES // 4
-    while end:
-        file.seek(start := max(end - window, 0))
-        partial, *whole = file.read(end - start).split(b"\n")
-        yield from reversed(whole)
-        if not start:
-            yield partial
-        if whole and start:
-            end = start + len(partial)
-        elif not start or window >= jsonl.LONGEST_LINE:
-            end = start
-        else:
-            window *= 2

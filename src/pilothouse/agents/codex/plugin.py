@@ -15,8 +15,7 @@ from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.home.home import CodexHome
 from pilothouse.agents.codex.home.threads import TurnReader
-from pilothouse.agents.codex.hook import channel
-from pilothouse.agents.codex.hook.handler import HookHandler
+from pilothouse.agents.codex.hook.handler import CodexHook
 from pilothouse.agents.codex.tools.endpoints import Endpoints
 from pilothouse.agents.codex.tools.table import SESSION_TOOLS, thread_tool
 from pilothouse.agents.codex.tools.threads import ThreadTool
@@ -28,6 +27,7 @@ from pilothouse.config.live import LiveConfig
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.runner.runner import Runner
+from pilothouse.runner.terminals import Terminals
 from pilothouse.state import StateFolder
 from pilothouse.store.host.bindings import Bindings
 from pilothouse.tasks import Tasks, wait_for
@@ -81,23 +81,18 @@ class CodexPlugin:
         self._tools.add(
             thread_tool(ThreadTool(self.homes, runner.bindings, runner.archiver, runner.chats))
         )
-        hook = HookHandler(
-            self.homes,
-            self._agent,
-            runner.terminals,
-            self._state,
-            self._config,
-            self._options.label,
-        )
-        runner.serve(self._tools, hook)
+        runner.serve(self._tools)
         try:
             self._start(self._default)
             self._start(self._agent)
             await self.apply_configuration()
-            async with channel.listening(self._state, hook.verdict):
-                yield
+            yield
         finally:
             await asyncio.gather(self._endpoints.close(), *map(Tasks.close, self._tasks.values()))
+
+    def hook(self, terminals: Terminals) -> CodexHook:
+        label = self._options.label
+        return CodexHook(self.homes, self._agent, terminals, self._state, self._config, label)
 
     async def apply_configuration(self) -> None:
         async with self._one_change_at_a_time:

@@ -126,5 +126,5 @@ def _has_hook(home: "Home") -> bool:
     from pilothouse.agents.codex.hook import install
 
     with suppress(PilothouseError):  # `hook status` tells of a file that cannot be used.
-        return bool(install.installed_command(install.file_in(home.folder)))
+        return bool(install.file_in(home.folder).installed_command())
     return False

@@ -1,4 +1,4 @@
-"""`pilothouse hook`: the entry in Codex's hooks.json through which a terminal asks us."""
+"""`pilothouse hook`: the entry among an agent's hooks through which a terminal asks us."""
 
 import asyncio
 import logging
@@ -12,23 +12,25 @@ from pilothouse.cli.arguments.options import config_option, example, json_option
 from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.terminal.style import complain, program, styled
 from pilothouse.errors import PilothouseError
-from pilothouse.protocol.catalog import DEFAULT_HOME_ID
 from pilothouse.protocol.shape import JsonObject
 from pilothouse.state import StateFolder
 from pilothouse.text import one_line, revealed
 
 if TYPE_CHECKING:
-    from pilothouse.agents.codex.hook.install import Change
-    from pilothouse.config.schema import Config, Home
+    from pilothouse.agents.hook.entry import Change
+    from pilothouse.config.schema import Config
+    from pilothouse.hooked_homes import HookedHome
 
 _COLOURS = {"+": "green", "-": "red"}
 
-_home_option = click.option("--home", "home_id", metavar="ID", help="Only this Codex home.")
+_home_option = click.option(
+    "--home", "home_id", metavar="ID", help="Only this Codex home, or `claude`."
+)
 
 
 @click.group(epilog=example("pilothouse hook install"))
 def hook() -> None:
-    """Let Codex in a terminal ask you here while you are away."""
+    """Let a session in a terminal ask you here while you are away."""
 
 
 @hook.command(epilog=example("pilothouse hook install", "pilothouse hook install --home work"))
@@ -36,19 +38,18 @@ def hook() -> None:
 @json_option
 @config_option
 def install(home_id: str | None, as_json: bool, config: Path | None) -> None:
-    """Add the approval hook to the hooks.json of each Codex home on this machine.
+    """Add the approval hook to each Codex home on this machine, and to Claude Code if it is here.
 
-    Other hooks stay as they are. Codex skips ours until you trust it there.
+    Other hooks and settings stay as they are. Codex skips ours until you trust it there.
     """
-    from pilothouse.agents.codex.hook import install as entry
-    from pilothouse.agents.codex.hook.status import HOW_TO_TRUST, advice_for
+    from pilothouse.agents.hook.entry import command_for
 
-    command = entry.command_for(StateFolder.default())
+    command = command_for(StateFolder.default())
 
-    def add(home: "Home", path: Path) -> JsonObject:
-        done = f"The hook is in {path}. Codex skips it until you trust it.\n{HOW_TO_TRUST}"
-        same = f"The hook is already in {path}. Check it with: {program()} hook status"
-        return _changed(entry.install(path, command), advice_for(home.id, home.folder, done), same)
+    def add(home: "HookedHome") -> JsonObject:
+        done = f"The hook is in {home.file.path}. {home.next_step}"
+        same = f"The hook is already in {home.file.path}. Check it with: {program()} hook status"
+        return _changed(home.file.install(command), done, same)
 
     reports = _in_each_home(_usable(config), home_id, add, as_json)
     if any(report["changed"] for report in reports) and not as_json:
@@ -61,16 +62,13 @@ def install(home_id: str | None, as_json: bool, config: Path | None) -> None:
 @config_option
 def status(home_id: str | None, as_json: bool, config: Path | None) -> None:
     """Say whether the hook is not installed, untrusted or working."""
-    from pilothouse.agents.codex.hook.status import advice_for, hook_status
-
     logging.basicConfig(handlers=[logging.NullHandler()])  # The status tells what went wrong.
-    state, loaded = StateFolder.default(), _loaded(config)
 
-    def check(home: "Home", path: Path) -> JsonObject:
-        found = asyncio.run(hook_status(state, loaded, home=home.folder))
-        return {"state": found.state, "message": advice_for(home.id, home.folder, found.message)}
+    async def check(home: "HookedHome") -> JsonObject:
+        found = await home.status()
+        return {"state": found.state, "message": found.message}
 
-    _in_each_home(loaded, home_id, check, as_json)
+    _in_each_home(_loaded(config), home_id, lambda home: asyncio.run(check(home)), as_json)
 
 
 @hook.command(epilog=example("pilothouse hook uninstall"))
@@ -79,11 +77,10 @@ def status(home_id: str | None, as_json: bool, config: Path | None) -> None:
 @config_option
 def uninstall(home_id: str | None, as_json: bool, config: Path | None) -> None:
     """Take the approval hook out again. Other hooks keep their trust."""
-    from pilothouse.agents.codex.hook import install as entry
 
-    def remove(home: "Home", path: Path) -> JsonObject:
-        done, same = f"Removed the hook from {path}.", "The hook is not installed."
-        return _changed(entry.uninstall(path), done, same)
+    def remove(home: "HookedHome") -> JsonObject:
+        done, same = f"Removed the hook from {home.file.path}.", "The hook is not installed."
+        return _changed(home.file.uninstall(), done, same)
 
     _in_each_home(_usable(config), home_id, remove, as_json)
 
@@ -106,27 +103,25 @@ def _usable(path: Path | None) -> "Config | None":
 def _in_each_home(
     config: "Config | None",
     only: str | None,
-    act: Callable[["Home", Path], JsonObject],
+    act: Callable[["HookedHome"], JsonObject],
     as_json: bool,
 ) -> list[JsonObject]:
-    """Print what `act` reports of each hooks.json. A home that fails stops no other."""
-    from pilothouse.agents.codex.appserver.endpoint import user_home
-    from pilothouse.agents.codex.hook.install import file_in
-    from pilothouse.config import homes
+    """Print what `act` reports of each home. One that fails stops no other."""
+    from pilothouse.config.homes import named
+    from pilothouse.hooked_homes import hooked_homes
 
-    known = homes.with_default(config, user_home())
+    known = hooked_homes(StateFolder.default(), config)
     reports, failures = [], []
-    for home in known if only is None else [homes.named(known, only)]:
-        path = file_in(home.folder)
+    for home in known if only is None else [named(known, only)]:
         try:
-            if not (home.is_there or home.id == DEFAULT_HOME_ID):
-                raise PilothouseError(homes.missing_folder(home))
-            reports.append(report := {"id": home.id, "path": str(path)} | act(home, path))
+            if home.missing:
+                raise PilothouseError(home.missing)
+            reports.append(report := {"id": home.id, "path": str(home.file.path)} | act(home))
         except PilothouseError as error:
             failures.append(str(error))
             continue
         if not as_json:
-            _print(report, heading=len(known) > 1)
+            _print(report, home.label if len(known) > 1 else None)
     if failures:
         raise PilothouseError(" ".join(failures))
     if as_json:
@@ -142,9 +137,9 @@ def _changed(change: "Change", done: str, same: str) -> JsonObject:
     return {"ok": True, "changed": bool(diff), "diff": diff, "message": done if diff else same}
 
 
-def _print(report: JsonObject, *, heading: bool) -> None:
+def _print(report: JsonObject, heading: str | None) -> None:
     if heading:
-        click.echo(styled(f"Codex home {report['id']}", bold=True))
+        click.echo(styled(heading, bold=True))
     for line in (diff := report.get("diff", ())):
         click.echo(styled(revealed(line), _COLOURS.get(line[:1])))
-    click.echo(revealed("\n" * bool(diff) + report["message"] + "\n" * heading))
+    click.echo(revealed("\n" * bool(diff) + report["message"] + "\n" * bool(heading)))

@@ -19,7 +19,7 @@ from pilothouse.agents.codex.appserver import binary
 from pilothouse.agents.codex.appserver.channel import MAX_MESSAGE_BYTES, OversizedError
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError, diagnose
-from pilothouse.agents.codex.hook.client import OUR_CHILD
+from pilothouse.agents.hook.client import OUR_CHILD
 from pilothouse.text import one_line
 
 log = logging.getLogger(__name__)

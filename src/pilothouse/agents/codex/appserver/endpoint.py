@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from pilothouse.agents.codex.hook.client import OUR_CHILD
+from pilothouse.agents.hook.client import OUR_CHILD
 from pilothouse.config.schema import AppServer
 from pilothouse.state import StateFolder, require_utf8
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from pilothouse.agents.codex.hook.client import OUR_CHILD
+from pilothouse.agents.hook.client import OUR_CHILD
 
 _FOLDER = "thread-writer-locks"
 _THOROUGH_EVERY_SECONDS = 10  # In between, only what has visibly changed is looked at again.

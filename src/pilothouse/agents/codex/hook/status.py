@@ -8,6 +8,7 @@ from pilothouse.agents.codex.appserver.native import Hooks
 from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.driver.connection import Connection
 from pilothouse.agents.codex.hook import install
+from pilothouse.agents.hook.entry import fault_in
 from pilothouse.config import schema, switches
 from pilothouse.errors import PilothouseError
 from pilothouse.protocol.catalog import DEFAULT_HOME_ID
@@ -29,17 +30,9 @@ async def hook_status(
     if running and not _serves_terminals(running.endpoint):
         running = None
     home = running.endpoint.home if running else home or user_home()
-    if not (command := install.installed_command(install.file_in(home))):
-        return HookStatus(
-            "notInstalled",
-            "The hook is not installed. To answer terminals while away: `pilothouse hook install`.",
-        )
-    if not install.reaches(command, state):
-        return HookStatus(
-            "outdated",
-            f"The hook names a program that is gone, or another state folder: {command}. "
-            "To mend it, run `pilothouse hook install`.",
-        )
+    command = install.file_in(home).installed_command()
+    if fault := fault_in(command, state):
+        return fault
     unknown = "The hook is installed, but Codex could not be asked whether it is trusted."
     if config is None or switches.plugin_refusal(config):
         return HookStatus("unknown", f"{unknown} `pilothouse doctor` tells why.")
@@ -52,7 +45,7 @@ async def hook_status(
         return HookStatus("unknown", f"{unknown} {error}")
     except TimeoutError:
         return HookStatus("unknown", f"{unknown} It may be indexing. Try again shortly.")
-    return _as_codex_sees_it(command, listed)
+    return _as_codex_sees_it(str(command), listed)
 
 
 def advice_for(home_id: str, folder: Path, words: str) -> str:
@@ -63,7 +56,7 @@ def advice_for(home_id: str, folder: Path, words: str) -> str:
 
 def _serves_terminals(endpoint: Endpoint) -> bool:
     """Terminals use the user's home, unless someone has given the agent's home hooks."""
-    has_hooks = install.file_in(endpoint.home).exists()
+    has_hooks = install.file_in(endpoint.home).path.exists()
     return endpoint.managed and (has_hooks or not endpoint.home_is_ours)
 
 

@@ -11,9 +11,9 @@ from contextlib import asynccontextmanager, closing, suppress
 
 import msgspec
 
-from pilothouse.agents.codex.hook.client import MAX_INPUT_BYTES, NOTE
+from pilothouse.agents.hook.client import MAX_INPUT_BYTES, NOTE
 from pilothouse.state import StateFolder, write_atomically
-from pilothouse.tasks import Tasks
+from pilothouse.tasks import Tasks, unless
 
 _REQUEST_SECONDS = 5
 
@@ -34,7 +34,7 @@ async def listening(
                 if (size := int(await reader.readline())) > MAX_INPUT_BYTES:
                     return
                 request = await reader.readexactly(size)
-            if verdict := await _unless_gone(reader, judge(request)):
+            if verdict := await unless(_hung_up(reader), judge(request)):
                 writer.write(f"{verdict}\n".encode())
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -51,15 +51,6 @@ async def listening(
         await tasks.close()
 
 
-async def _unless_gone(reader: asyncio.StreamReader, verdict: Awaitable[str | None]) -> str | None:
-    async def hang_up() -> None:
-        with suppress(OSError):
-            await reader.read(1)
-
-    judging, leaving = asyncio.ensure_future(verdict), asyncio.create_task(hang_up())
-    try:
-        await asyncio.wait([judging, leaving], return_when=asyncio.FIRST_COMPLETED)
-        return judging.result() if judging.done() else None
-    finally:
-        judging.cancel()
-        leaving.cancel()
+async def _hung_up(reader: asyncio.StreamReader) -> None:
+    with suppress(OSError):
+        await reader.read(1)

@@ -1,7 +1,7 @@
-"""The program that Codex runs before it asks for an approval: `pilothouse-hook STATE_FOLDER`.
+"""The program that an agent runs before it asks for an approval: `pilothouse-hook STATE_FOLDER`.
 
 It runs before every approval, so it imports next to nothing. Whatever goes wrong, it prints nothing
-and exits with 0, and Codex asks in the terminal as usual. Exit status 2 would deny the request.
+and exits with 0, and the terminal asks as usual. Exit status 2 would deny the request.
 """
 
 import json
@@ -47,7 +47,7 @@ def _ask(state_folder: str) -> str | None:
 
 
 def _wait_for_verdict(channel: socket.socket) -> bool:
-    """Give up if Codex has gone. One that is killed does not end its hooks."""
+    """Give up if the agent has gone. One that is killed does not end its hooks."""
     waiting = select.poll()
     waiting.register(channel, select.POLLIN)
     waiting.register(sys.stdout, select.POLLHUP)

@@ -1,0 +1,1 @@
+"""Permission requests of Claude Code's sessions, through its hook."""

@@ -1,0 +1,1 @@
+"""Approvals of sessions that run in a terminal: what the hooks of all agents share."""
