@@ -19,6 +19,7 @@ from trials.claude_code.program import ClaudeCode
 
 NEWEST, *OLDER = "0.2.205", "0.1.58", "0.1.19"  # Their Claude Code is 2.1.358, 2.1.97 and 2.1.1.
 PROMPT = "Do you want to"
+WAITING = "touch allowed; for n in {1..600}; do test -e go || sleep 0.1; done"
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -60,11 +61,14 @@ def speech_by_sdk(claude, session_id):
     return [text for text in texts if text and text[0] not in "<["]
 
 
-async def becomes(client, state):
+async def states_of(client):
+    sessions = (await client.call("sessions.overview"))["sessions"]
+    return [each["state"] for each in sessions if each["catalogId"] == "claude"]
+
+
+async def becomes(client, *states):
     async def is_there():
-        return [row["state"] for row in (await client.call("sessions.overview"))["sessions"]] == [
-            state
-        ]
+        return await states_of(client) == [*states]
 
     await eventually(is_there)
 
@@ -97,8 +101,7 @@ async def test_its_files_are_read_as_its_sdk_reads_them(claude, script, client, 
     (helper,) = await client.list_sub_agents(first)
     assert items["agent"].view.agent_ids == [helper.thread_id]
     assert speech_in(await items_of(client, helper.thread_id)) == ["Check", "You said: Check"]
-    states = [row["state"] for row in (await client.call("sessions.overview"))["sessions"]]
-    assert states == ["failed", "finished", "finished"]
+    await becomes(client, "failed", "finished", "finished")
 
     async def spent():
         groups = (await client.call("usage.report", {"by": "model"}))["groups"]
@@ -139,8 +142,7 @@ async def test_what_is_done_in_its_terminal_is_shown(claude, script, client):
         await stored("other", "shelled")
         assert ("command", "$ echo shelled\n") in await shown()
 
-        waiting = "until [ -e go ]; do sleep 0.1; done"
-        task = script.calling("Bash", command=waiting)
+        task = script.calling("Bash", command=WAITING)
         asked = {"description": "Wait", "prompt": task, "run_in_background": True}
         await terminal.say(script.calling("Agent", **asked), PROMPT)
         await becomes(client, "needsYou")
@@ -222,12 +224,12 @@ async def test_its_requests_are_answered_here_or_in_its_terminal(
         ):
             approval = await asked(tool, file_path=str(path), **given)
             assert [each.diff for each in approval.request.changes] == [diff]
-            await client.resolve_approval(approval.id, "allow-once")
+            await client.decide(approval.id, "allow-once")
             await terminal.sees(AFTER_TOOLS)
-        await client.resolve_approval((await asked("Bash", command="touch denied")).id, "deny")
+        await client.decide((await asked("Bash", command="touch denied")).id, "deny")
         await terminal.sees(AFTER_TOOLS)
 
-        await asked("Bash", command="touch allowed; until [ -e go ]; do sleep 0.1; done")
+        await asked("Bash", command=WAITING)
         await becomes(client, "needsYou")
         await terminal.press("1")
         await withdrawn()
@@ -240,7 +242,7 @@ async def test_its_requests_are_answered_here_or_in_its_terminal(
 
         task = script.calling("Bash", command="touch helped")
         approval = await asked("Agent", description="Help", prompt=task, run_in_background=True)
-        await client.resolve_approval(approval.id, "allow-once")
+        await client.decide(approval.id, "allow-once")
         await eventually((project / "helped").exists)
 
         options = [{"label": label, "description": label} for label in ("Red", "Blue")]

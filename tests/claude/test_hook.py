@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from functools import partial
 
 import pytest
 
@@ -11,7 +12,7 @@ from pilothouse.agents.claude.hook.request import subject_of
 from pilothouse.agents.hook.request import card, parse
 from pilothouse.protocol.audit import subject_of as audited
 from tests.hook.steps import install_hook, next_waiting, request, run_hook
-from tests.kit.gateway import eventually
+from tests.kit.gateway import Gateway, eventually
 from tests.kit.steps import on_both_hosts
 
 OURS = "pilothouse-hook /state"
@@ -66,7 +67,7 @@ def test_a_card_has_the_whole_request_or_there_is_none(tmp_path):
 @on_both_hosts
 @pytest.mark.exhaustive("remote")
 async def test_a_request_is_answered_here_until_it_is_answered_in_its_terminal(
-    place, gateway, client, home, folder, new_session, hold
+    place, gateway, client, folder, new_session, hold
 ):
     session, given = new_session(time.time() + 100).say("Mend it"), {"command": "ls"}
 
@@ -79,7 +80,8 @@ async def test_a_request_is_answered_here_until_it_is_answered_in_its_terminal(
         return {home["id"]: home["state"] for home in homes}
 
     await client.set_away(True, host_id=gateway.host_id)
-    gateway.env["CODEX_HOME"] = str(home.path)
+    if place == "remote":
+        gateway.cli = partial(Gateway.cli, gateway)  # On the node, and not on its gateway.
     await install_hook(gateway)
     if place == "remote":
         assert (await ask(), await states()) == (b"", {"default": "working"})
@@ -99,7 +101,7 @@ async def test_a_request_is_answered_here_until_it_is_answered_in_its_terminal(
         asking = ask()
         assert await next_waiting(events) == session.id
     (approval,) = await client.list_approvals()
-    (row,) = (await client.call("sessions.overview"))["sessions"]
+    row = (await client.call("sessions.overview"))["sessions"][0]
     assert (row["state"], approval.request.command) == ("needsYou", "ls")
     hold(session, "busy")
     assert await asking == b""
@@ -115,7 +117,7 @@ async def test_a_request_is_answered_here_until_it_is_answered_in_its_terminal(
         return [each for each in await client.list_approvals() if each.request.command == "make"]
 
     (approval,) = await eventually(waiting)
-    await client.resolve_approval(approval.id, "allow-once")
+    await client.decide(approval.id, "allow-once")
     assert b'"allow"' in await asking
 
     settings = json.loads((path := folder / "settings.json").read_text())

@@ -70,6 +70,7 @@ async def running_demo(port: int | None) -> AsyncIterator[Demo]:
         home = _scratch_home(state.agent_codex_home, model.url)
         laptop = await stack.enter_async_context(_laptop(home, root, model, on_laptop))
         claude_samples.store(root / _CLAUDE_HOME, root / "projects")
+        terminal.install_claude_hook(root / _CLAUDE_HOME, state)
         start = partial(running_gateway, state, load.load(state.config), demo=True)
         try:
             address = await stack.enter_async_context(start(port=port))

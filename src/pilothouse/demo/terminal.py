@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
+from pilothouse.agents.claude.hook.install import file_in
 from pilothouse.agents.hook.entry import command_for
 from pilothouse.client.client import Client
 from pilothouse.demo.home import ScratchHome
@@ -38,6 +39,11 @@ async def install_hook(codex: Codex, home: ScratchHome, state_folder: Path) -> N
         for found in listed["data"][0]["hooks"]:
             key = json.dumps(found["key"], ensure_ascii=False)
             config.write(f'\n[hooks.state.{key}]\ntrusted_hash = "{found["currentHash"]}"\n')
+
+
+def install_claude_hook(folder: Path, state: StateFolder) -> None:
+    """Away is said to work only if the hook is in every home."""
+    file_in(folder).install(command_for(state))
 
 
 async def leave_open(codex: Codex, thread_id: str, cwd: Path) -> None:

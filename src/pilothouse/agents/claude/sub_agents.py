@@ -11,6 +11,7 @@ from pilothouse.agents.claude.summaries import Stored
 from pilothouse.agents.titles import PROMPT_TITLE_CHARACTERS, excerpt
 from pilothouse.protocol.catalog import MOST_SUB_AGENTS, SubAgent, SubAgentState
 
+_WARM_UP = "Warmup"  # Older versions send this to some sub-agents at each start, to fill a cache.
 _STATES: dict[Status, SubAgentState] = {
     "completed": "finished",
     "failed": "failed",
@@ -37,7 +38,7 @@ def below(parent: Stored, *, is_open: bool) -> list[SubAgent]:
     agents, known = [], {parent.summary.id}
     for each in sorted(found, key=lambda each: (each.summary.created_at or 0, each.summary.id)):
         agent = _described(each, is_open=is_open)
-        if agent.parent_thread_id in known:
+        if agent.parent_thread_id in known and agent.name != _WARM_UP:
             known.add(agent.thread_id)
             agents.append(agent)
     return agents[:MOST_SUB_AGENTS]
