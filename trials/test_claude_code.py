@@ -129,7 +129,7 @@ async def test_what_is_done_in_its_terminal_is_shown(claude, script, client):
     async def rewind(choice):
         await terminal.say("/rewind", "(current)")
         await terminal.becomes("waiting")
-        assert (await client.get_thread(session_id)).session.activity == "open"
+        assert (await client.get_thread(session_id)).activity == "open"
         await terminal.press("\x1b[A", "\r")
         await terminal.sees("Never mind")
         await terminal.press(choice)
@@ -169,11 +169,11 @@ async def test_what_is_done_in_its_terminal_is_shown(claude, script, client):
         await terminal.say("Undone", "You said")
         await rewind("1")
         await terminal.say("Instead", "You said")
-        await terminal.say("/rename Mending", "renamed")
         await stored("reply", "You said: Instead")
         before = speech_in(await items_of(client, session_id))
         assert (before, "Undone" in before) == (speech_by_sdk(claude, session_id), False)
 
+        await terminal.say("/rename Mending", "renamed")
         await terminal.say("Undone too", "You said")
         await rewind("1")
         await terminal.say("/compact", "Compacted")

@@ -23,8 +23,8 @@ def new_session(folder, project):
 def hold(folder):
     """Say, as Claude Code would, that this process has a session open."""
 
-    def hold(session, status, started_at=None):
-        note = {"pid": os.getpid(), "sessionId": session.id, "status": status}
+    def hold(session, status, started_at=None, **more):
+        note = {"pid": os.getpid(), "sessionId": session.id, "status": status} | more
         note["startedAt"] = 1000 * (started_at or time.time())
         (folder / "sessions/1.json").write_text(json.dumps(note))
 

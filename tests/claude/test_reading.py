@@ -146,6 +146,25 @@ async def test_only_the_live_path_is_shown_and_all_that_was_spent_is_counted_onc
     assert [each.is_inherited for each in only(Text, copied)] == [True, True, False, False]
 
 
+async def test_a_compaction_brings_back_nothing_that_was_undone(claude, new_session):
+    def compact(after, **metadata):
+        fields = {"parentUuid": None, "logicalParentUuid": after, "compactMetadata": metadata}
+        session.record("system", subtype="compact_boundary", **fields)
+
+    kept = (session := new_session().say("Kept").reply("Yes")).last
+    session.say("Undone").reply("No")
+    compact(kept)
+    session.say("Summarized").call("Bash", {"command": "cat"}, "Cut \ud83d")
+    compact(kept, messagesSummarized=2)
+    session.say("<local-command-stdout>\x1b[2mCompacted\x1b[22m</local-command-stdout>")
+    texts = ["Kept", "Yes", "Summarized", "$ cat\nCut \ufffd", "Compacted"]
+    assert [*filter(None, await texts_of(claude, session))] == texts
+
+    for task in ("Check", "Warmup"):
+        session.sub_agent(task, "Done")
+    assert [each.name for each in await claude.sub_agents(session.id)] == ["Check"]
+
+
 async def test_no_strange_line_stops_a_session_from_opening(claude, new_session, monkeypatch):
     monkeypatch.setattr(jsonl, "LONGEST_LINE", 50_000)
     session = new_session().write({"type": "summary", "summary": "Of another session"})
@@ -170,6 +189,7 @@ async def test_a_row_tells_what_runs_and_how_a_turn_ended(claude, new_session, h
         return listed.activity, listed.waits_in_terminal, listed.ending.state
 
     new_session().say(slash("exit"))
+    (claude.folder / "projects/dangling").symlink_to("gone")
     session = new_session().say("Go").call("Bash", {"command": "ls"}, "")
     assert await state() == ("unfinished", False, "stopped")
     hold(session, "busy", started_at=1)  # By now its process id is another's.
@@ -177,7 +197,9 @@ async def test_a_row_tells_what_runs_and_how_a_turn_ended(claude, new_session, h
     hold(session, "waiting")
     assert (await state())[:2] == ("running", True)
     assert (await steps_of(claude, session))[-1].status == "inProgress"
-    hold(session.reply("Done"), "idle")
+    hold(session, None)  # An older version does not say.
+    assert (await state())[:2] == ("running", False)
+    hold(session.reply("Done"), "waiting", waitingFor="dialog open")
     assert await state() == ("open", False, "finished")
     ended = (await claude.listed(session.id)).ending
     assert (await claude.listed(session.say(slash("model")).name("New").id)).ending == ended

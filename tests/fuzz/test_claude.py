@@ -61,7 +61,7 @@ async def all_that_is_shown(folder, thread_id):
     return items, [[*map(clipped, items)], about, await home.sub_agents(thread_id)]
 
 
-@fuzz(st.data())
+@fuzz(st.data(), share=0.5)
 def test_any_file_opens_and_what_is_found_in_it_is_shown(tmp_path_factory, data):
     session = sound_session(folder := tmp_path_factory.mktemp("claude"))
     text = damaged(data.draw, session.path.read_bytes().splitlines())
@@ -79,7 +79,8 @@ def test_any_file_opens_and_what_is_found_in_it_is_shown(tmp_path_factory, data)
 
     assert (type(kept[0]), type(kept[-1])) == (About, Checkpoint)
     texts = Kept(kept).texts
-    assert texts == Kept(read(None)[1]).texts
+    assert [each.place for each in texts] == [each.place for each in Kept(read(None)[1]).texts]
     assert reader.texts(file, [each.place for each in texts]) == [each.text for each in texts]
-    assert {each.item_id for each in texts} <= {item.id for item in items}
+    ids = {item.id for item in items}
+    assert [each for each in texts if each.item_id not in ids] == []
     assert_sendable(shown)

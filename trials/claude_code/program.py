@@ -89,7 +89,7 @@ class Terminal(CodexTerminal):
         await eventually(lambda: self.note.get("status") == status)
 
     async def press(self, *keys):
-        """A dialog ignores a key that comes just as it opens, and gives no sign when that is over."""
+        """A dialog ignores keys for a moment as it opens, and gives no sign of when that ends."""
         for key in keys:
             await asyncio.sleep(1)
             self.type(key)

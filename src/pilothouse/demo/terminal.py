@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from pilothouse.agents.claude.hook.install import file_in
 from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
-from pilothouse.agents.claude.hook.install import file_in
 from pilothouse.agents.hook.entry import command_for
 from pilothouse.client.client import Client
 from pilothouse.demo.home import ScratchHome

@@ -51,7 +51,7 @@ def items_of(
             steps.append(record)
             continue
         for block in record.blocks:
-            if call := calls.get(block.tool_use_id):
+            if block.tool_use_id and (call := calls.get(block.tool_use_id)):
                 call.result, call.answer = block, record
         if number < live:
             steps += _steps_in(record, calls, has_reply=has_reply)

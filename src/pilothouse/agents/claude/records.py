@@ -111,7 +111,7 @@ def _texts(outline: Outline, file: io.BufferedIOBase, progress: _Progress) -> It
         for start in (each for each in starts[skipped:] if each <= cut_after):
             record = shapes.record_in(jsonl.line_at(file, start)) or shapes.Record()
             for id_, kind, text in _words_in(record, progress.open_calls):
-                if text:
+                if text.strip():
                     at, place = record.at_ms // 1000, f"{start} {kind} {id_}"
                     yield Text(kind, text, turn.id, id_, at, place, turn.is_inherited)
         progress.turn_id, progress.segment, progress.lines = turn.id, number, len(starts)
@@ -148,7 +148,7 @@ def _of_reply(
     id_: str, block: shapes.Block, open_calls: dict[str, str]
 ) -> Iterator[tuple[str, HitKind, str]]:
     call = calls.Call(block)
-    if block.type == "text":
+    if block.type != "tool_use":
         yield id_, "reply", block.text
     elif block.name in calls.EDITORS:
         yield id_, "file", f"{(change := call.change()).path}\n{change.diff}"
