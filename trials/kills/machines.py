@@ -87,10 +87,10 @@ def two_machines(gateway, home, node, model):
     with socket.create_server(("127.0.0.1", 0)) as free:  # The node must find it again.
         port = free.getsockname()[1]
     gateway.configure({"gateway": {"port": port}}, appServer={"command": CODEX})
-    return [
-        Machine("gateway", gateway, home, model, "gateway"),
-        Machine("node", node, node.home, model, "node", "run", "--allow-control"),
-    ]
+    here = Machine("gateway", gateway, home, model, "gateway")
+    there = Machine("node", node, node.home, model, "node", "run", "--allow-control")
+    here.other, there.other = there, here
+    return [here, there]
 
 
 async def start(machines):

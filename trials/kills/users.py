@@ -63,6 +63,7 @@ class User:
             self._make_full_branch: 2,
             self._make_messages_branch: 1,
             self._branch_chat: 3,
+            self._move_source: 2,
             self._start_ordinary_chat: 2,
             self._talk: 4,
             self._queue: 3,
@@ -119,6 +120,15 @@ class User:
         key = await self.call("continue_thread", source, fresh=True, history=history, **self._there)
         self._ledger.branches[key] = Branched(history)
         await self._begin(key)
+
+    async def _move_source(self):
+        """The branch is on the other machine, and stays this user's."""
+        source, other = self._random.choice(self._sources).id, self._machine.other
+        to = {"to_host_id": other.program.host_id, "cwd": other.project, **self._there}
+        self._moving.notify()
+        if key := await self.call("continue_thread", source, fine={"MOVE_FAILED"}, **to):
+            self._ledger.branches[key] = Branched("full")
+            await self._begin(key)
 
     async def _branch_chat(self):
         """Branch all of a chat, or edit one of its messages."""

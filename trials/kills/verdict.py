@@ -101,8 +101,10 @@ def of_threads(ledger, machine, chats):
     """Sources keep their bytes, every other thread is a chat's, and a full branch is a fork."""
     rollouts = [path for home in machine.homes.values() for path in home.rglob("rollout-*.jsonl")]
     found = Counter(path.stem[-36:] for path in rollouts)
-    own = [chat.thread_id for chat in chats if chat.host_id == machine.program.host_id]
-    expected = Counter([*machine.rollouts, *own])
+    own = [chat for chat in chats if chat.host_id == machine.program.host_id]
+    copies = {chat.source_thread_id for chat in own if chat.moved_from}
+    expected = Counter([*machine.rollouts, *copies, *(chat.thread_id for chat in own)])
+    yield from (f"{parcel} is left" for parcel in machine.program.state.glob("parcels/*"))
     yield from (f"{thread} on the {machine.name} is stray" for thread in found - expected)
     yield from (f"{thread} on the {machine.name} is missing" for thread in expected - found)
     forks = {chat.thread_id for chat in chats if chat.history == "full"}
