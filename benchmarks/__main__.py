@@ -22,6 +22,7 @@ from benchmarks import (
     home,
     hook,
     live,
+    moves,
     openclaw,
     overview,
     page,
@@ -58,13 +59,14 @@ AREAS = {
     "diffs": diffs.measure,
     "scale": scale.measure,
     "soak": soak.measure,
+    "moves": moves.measure,
     # These come last, since they add many threads to the home.
     "branching": branching.measure,
     "chats": chats.measure,
     "control": control.measure,
 }
 AT_EVERY_SIZE = ("catalog", "transcripts", "commands", "footprint", "branching")
-ONLY_WHEN_NAMED = {"soak"}
+ONLY_WHEN_NAMED = {"soak", "moves"}
 
 
 def main() -> None:
