@@ -28,8 +28,6 @@ from trials.moves.machines import Fleet, work_in
 ROUNDS = int(os.environ.get("MOVE_ROUNDS", "2"))
 SEED = int(os.environ.get("MOVE_SEED", "1"))
 STAGES = ("planning", "packing", "sending", "unpacking")
-# Half of all faults fall in the last stage, which is the one that makes things.
-WEIGHTS = (1, 2, 2, 5)
 SETTLING_SECONDS = 60
 
 
@@ -123,7 +121,7 @@ async def test_a_fault_leaves_a_whole_branch_or_nothing(fleet):
     random.shuffle(trials)
 
     for route, fault in trials:
-        stage = fault.stage or random.choices(STAGES, WEIGHTS)[0]
+        stage = random.choice(fault.stages)
         delay = random.uniform(0, lengths[route][stage])
         way = " to ".join(machine.name for machine in route)
         sys.stdout.write(f"{way}: {fault.name} after {delay:.3f} s of {stage}\n")

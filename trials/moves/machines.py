@@ -10,7 +10,7 @@ from pilothouse.demo.work import Command
 from tests.kit.gateway import eventually
 from tests.kit.repository import Repo
 
-MEGABITS = 20
+MEGABITS = 4  # So that a fault has time to fall in the sending.
 _RECOVERY_SECONDS = 90  # A Codex that keeps dying is started again after 30 s at most.
 
 
