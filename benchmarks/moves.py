@@ -70,7 +70,9 @@ async def _move(pair: _Pair, way: str) -> list[Figure]:
         await asyncio.wait([moving], timeout=_BETWEEN_APPROVALS_SECONDS)
     key, sent = await moving
     added, size = await memory, pair.thread.rollout.stat().st_size
-    assert (await pair.client.history(key)).messages[0].text.startswith("Step ")
+    began, end = time.perf_counter(), await say(pair.client, key, "Go on")
+    first_turn = time.perf_counter() - began
+    assert end.message.text == "You said: Go on", end
     taken = stages["done"] - stages["planning"]
     parts = (f"{a} {stages[b] - stages[a]:.1f} s" for a, b in itertools.pairwise(stages))
     detail = (
@@ -80,6 +82,7 @@ async def _move(pair: _Pair, way: str) -> list[Figure]:
     )
     waits = f"the worst of {len(approvals)}; median {1000 * (median(approvals) - idle):.0f} ms"
     return [
+        Figure(f"The first turn after a move, {way}", first_turn, "s"),
         Figure(f"A move against a plain copy, {way}", taken / plain, "times", 2, detail),
         Figure(
             f"Its delay of an approval, {way}", 1000 * (max(approvals) - idle), "ms", 250, waits

@@ -225,6 +225,7 @@ class Codex:
         stored: bool = False,
         provider: str | None = None,
         model: str | None = None,
+        more_seconds: float = 0,
     ) -> Loaded:
         """Unless it is given them, a fork has the configured provider and model."""
         params = {
@@ -240,7 +241,7 @@ class Codex:
             "config": _UNLOAD_AT_ONCE,
         }
         try:
-            return await self.peer.call("thread/fork", params, Loaded)
+            return await self.peer.call("thread/fork", params, Loaded, more_seconds)
         except CodexError as error:
             # Old rollouts have no turn ids of their own to fork at.
             if last_turn_id and error.says("not a persisted canonical turn"):

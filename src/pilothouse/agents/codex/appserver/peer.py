@@ -75,18 +75,23 @@ class Peer:
         self._tasks.spawn(self._read())
         self._tasks.spawn(self._write())
 
-    async def call(self, method: str, params: JsonObject, result: type[T]) -> T:
+    async def call(
+        self, method: str, params: JsonObject, result: type[T], more_seconds: float = 0
+    ) -> T:
         # The clock runs on when a caller gives up sooner, or a hung Codex would go unnoticed.
-        return await asyncio.shield(self._calls.spawn(self._timed_call(method, params, result)))
+        timed = self._timed_call(method, params, result, self._timeout + more_seconds)
+        return await asyncio.shield(self._calls.spawn(timed))
 
-    async def _timed_call(self, method: str, params: JsonObject, result: type[T]) -> T:
+    async def _timed_call(
+        self, method: str, params: JsonObject, result: type[T], seconds: float
+    ) -> T:
         try:
-            async with asyncio.timeout(self._timeout), self._slots:
+            async with asyncio.timeout(seconds), self._slots:
                 return await self.call_patiently(method, params, result)
         except TimeoutError:
             self.went_unanswered.set()
             raise UnavailableError(
-                f"Codex did not answer within {self._timeout:g} s. Try again; "
+                f"Codex did not answer within {seconds:g} s. Try again; "
                 "if it stays silent, it is restarted."
             ) from None
 

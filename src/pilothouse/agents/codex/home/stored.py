@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +12,7 @@ from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Page, Thread, Turn
 from pilothouse.agents.codex.home import items, summaries
-from pilothouse.agents.codex.home.threads import TurnReader, failed_read
+from pilothouse.agents.codex.home.threads import TurnReader, bytes_of, failed_read
 from pilothouse.agents.home import MOST_PAGES, TURNS_PER_PAGE, SortOrder, Step, Turns
 from pilothouse.agents.index import Summary
 from pilothouse.agents.items import omission
@@ -52,12 +51,6 @@ class CodexThread:
         return self.native.history_mode == "paginated"
 
     @property
-    def _bytes(self) -> int:
-        with suppress(OSError):  # It may be packed, or on another machine.
-            return Path(self.native.path or "").stat().st_size
-        return 0
-
-    @property
     def summary(self) -> Summary:
         return summaries.summarize(self.native)
 
@@ -72,14 +65,16 @@ class CodexThread:
     @property
     def revision(self) -> str:
         """The time moves when a turn starts, and the file grows while one runs."""
-        return f"{self.native.recency_at}:{self._bytes}"
+        return f"{self.native.recency_at}:{bytes_of(self.native)}"
 
     @property
     def best_page_size(self) -> int:
         """Codex parses all of a legacy thread for each page, and leaves its commands out."""
         if not self._is_paginated:
             return _LARGEST_PAGE
-        return _PAGE_OF_LARGE_TURNS if self._bytes > _LARGE_THREAD_BYTES else TURNS_PER_PAGE
+        return (
+            _PAGE_OF_LARGE_TURNS if bytes_of(self.native) > _LARGE_THREAD_BYTES else TURNS_PER_PAGE
+        )
 
     @property
     def parent_id(self) -> str | None:

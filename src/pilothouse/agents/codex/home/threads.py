@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import (
@@ -19,6 +20,7 @@ from pilothouse.errors import RefusedError
 from pilothouse.protocol.refusals import UnreadableError, bad_cursor, no_such_thread
 
 _RECENT_PAGES = 20  # An older thread can still be named by its whole id.
+_INDEXED_BYTES_A_SECOND = 2_000_000  # Codex does ten times that on an idle machine.
 
 
 def failed_read(codex: Codex, thread: Thread | None, error: CodexError) -> RefusedError:
@@ -112,7 +114,7 @@ class TurnReader:
             if cursor or page.data:
                 return page
             if thread.history_mode == "paginated":
-                await self._materialize(codex, thread.id)
+                await self._materialize(codex, thread.id, bytes_of(thread))
             page = await _fitting_page(codex, thread.id, cursor, order, limit)
         except CodexError as error:
             if error.says("invalid cursor"):
@@ -159,15 +161,21 @@ class TurnReader:
                 await self._materialize(codex, thread_id)
         return all([await has(turn_id) for _, turn_id in bases])
 
-    async def _materialize(self, codex: Codex, thread_id: str) -> None:
+    async def _materialize(self, codex: Codex, thread_id: str, size: int = 0) -> None:
         """A paginated rollout from another home shows no turns until it has been forked."""
         async with self._one_fork_at_a_time:
             if (codex.identity, thread_id) in self._forked:
                 return
-            fork = await codex.fork(thread_id)
+            fork = await codex.fork(thread_id, more_seconds=size // _INDEXED_BYTES_A_SECOND)
             self._forked.add((codex.identity, thread_id))
         with suppress(CodexError):
             await codex.unsubscribe(fork.thread.id)
+
+
+def bytes_of(thread: Thread) -> int:
+    with suppress(OSError):  # It may be packed, or on another machine.
+        return Path(thread.path or "").stat().st_size
+    return 0
 
 
 def _was_rewound(thread: Thread) -> bool:
