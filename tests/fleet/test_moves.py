@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 from pilothouse.agents.codex.rollouts import files
+from pilothouse.agents.codex.rollouts.records import CodexRecords
+from pilothouse.agents.records import Tokens
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
+from tests.kit.codex import OtherCodex
 from tests.kit.gateway import eventually
 from tests.kit.repository import Repo
 from tests.kit.steps import exhaustive, listed, refused, said, say
@@ -205,3 +208,21 @@ async def test_an_ordinary_chat_keeps_its_tools_and_an_empty_repository_gets_eve
     with refused("CLONE_NEEDED", "several clones") as several:
         await client.branch_chat(key, to_host_id=server.host_id)
     assert {*several.value.details["clones"]} == {str(empty.path), str(server.clone.path)}
+
+
+@pytest.mark.exhaustive
+async def test_a_moved_chat_that_compacts_first_counts_only_its_own_tokens(
+    client, server, other, model, tmp_path
+):
+    source = await other.converse(tmp_path, "First", historyMode="paginated")
+    key = await client.continue_thread(source, to_host_id=server.host_id)
+    thread_id = (await client.get_chat(key)).source_thread_id
+    codex = await OtherCodex.start(server.home.path)
+    fork = (await codex.call("thread/fork", threadId=thread_id))["thread"]["id"]
+    await codex.call("thread/compact/start", threadId=fork)
+    await codex.hear("turn/completed", threadId=fork)
+    await codex.close()
+
+    records = CodexRecords(server.home.path)
+    read = [each for file in records.scan() for each in records.read(file, None)]
+    assert sum(isinstance(each, Tokens) for each in read) == len(model.requests) - 1 == 1

@@ -107,10 +107,16 @@ class CodexRecords:
         home, newest = str(self.folder), files.name_of(file.path).rollout_id
         earlier = files.rollout_ids(home, file.thread_id) if newest != file.thread_id else []
         spent = [_Stretch(id_, has_texts=False) for id_ in earlier if id_ != newest]
+        # A copy is read only for its total of tokens, which a fork may tell again.
         shown = [
-            _Stretch(id_, base.end_byte_offset, has_tokens=False, is_inherited=of != file.thread_id)
+            _Stretch(
+                id_,
+                base.end_byte_offset,
+                has_texts=not is_copy(of),
+                has_tokens=False,
+                is_inherited=of != file.thread_id,
+            )
             for (of, id_), base in lineage.bases(home, meta)
-            if not is_copy(of)
         ]
         return [*spent, *reversed(shown), _Stretch(newest)]
 
