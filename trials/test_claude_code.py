@@ -98,9 +98,9 @@ async def test_its_files_are_read_as_its_sdk_reads_them(claude, script, client, 
     items = {item.view.kind: item for item in await items_of(client, first)}
     assert (items["command"].view.exit_code, items["command"].text[-3:]) == (3, "out")
     assert [(each.path, each.diff) for each in items["fileChange"].view.changes] == [(path, "+a\n")]
-    (helper,) = await client.list_sub_agents(first)
-    assert items["agent"].view.agent_ids == [helper.thread_id]
-    assert speech_in(await items_of(client, helper.thread_id)) == ["Check", "You said: Check"]
+    (sub_agent,) = await client.list_sub_agents(first)
+    assert items["agent"].view.agent_ids == [sub_agent.thread_id]
+    assert speech_in(await items_of(client, sub_agent.thread_id)) == ["Check", "You said: Check"]
     await becomes(client, "failed", "finished", "finished")
 
     async def spent():
@@ -126,6 +126,9 @@ async def test_what_is_done_in_its_terminal_is_shown(claude, script, client):
 
         await eventually(has)
 
+    async def sub_agents_are(*states):
+        return tuple(each.state for each in await client.list_sub_agents(session_id)) == states
+
     async def rewind(choice):
         await terminal.say("/rewind", "(current)")
         await terminal.becomes("waiting")
@@ -148,10 +151,10 @@ async def test_what_is_done_in_its_terminal_is_shown(claude, script, client):
         await becomes(client, "needsYou")
         await terminal.press("1")
         await becomes(client, "running")
-        assert [each.state for each in await client.list_sub_agents(session_id)] == ["running"]
+        assert await sub_agents_are("running")
         (claude.project / "go").touch()
         await becomes(client, "finished")
-        assert [each.state for each in await client.list_sub_agents(session_id)] == ["finished"]
+        await eventually(lambda: sub_agents_are("finished"))
 
         await terminal.say("/plan", "plan mode")
         await terminal.say("Think it over", "You said")

@@ -26,6 +26,7 @@ def hold(folder):
     def hold(session, status, started_at=None, **more):
         note = {"pid": os.getpid(), "sessionId": session.id, "status": status} | more
         note["startedAt"] = 1000 * (started_at or time.time())
-        (folder / "sessions/1.json").write_text(json.dumps(note))
+        (path := folder / f"sessions/{os.getpid()}.json").write_text(json.dumps(note))
+        return path
 
     return hold

@@ -194,7 +194,9 @@ async def test_a_row_tells_what_runs_and_how_a_turn_ended(claude, new_session, h
     assert await state() == ("unfinished", False, "stopped")
     hold(session, "busy", started_at=1)  # By now its process id is another's.
     assert await state() == ("unfinished", False, "stopped")
-    hold(session, "waiting")
+    note = hold(session, "waiting")
+    assert (await state())[:2] == ("running", True)
+    note.write_text("")  # As it is for a moment at each change.
     assert (await state())[:2] == ("running", True)
     assert (await steps_of(claude, session))[-1].status == "inProgress"
     hold(session, None)  # An older version does not say.

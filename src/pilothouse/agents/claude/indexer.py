@@ -67,7 +67,8 @@ class Indexer:
 
     def _survey(self, newest: list[str]) -> dict[str, ThreadFile | None]:
         """Give the files that may have changed, with None for those that have gone."""
-        open_before, self.processes = self.processes or {}, processes.by_session(self._folder)
+        open_before = self.processes or {}
+        self.processes = processes.by_session(self._folder, open_before.values())
         try:
             projects = filter(Path.exists, self._folder.glob("projects/*"))  # A link may dangle.
             layout = {each: each.stat().st_mtime_ns for each in projects}

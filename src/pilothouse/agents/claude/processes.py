@@ -1,5 +1,6 @@
 """Which sessions a Claude Code has open. Each one that runs says so in a file of its own."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,14 +38,21 @@ class Process(msgspec.Struct, frozen=True, rename="camel"):
         return False
 
 
-def by_session(folder: Path) -> dict[str, Process] | None:
+def by_session(folder: Path, before: Iterable[Process] = ()) -> dict[str, Process] | None:
     """Give None if that cannot be told, as older versions keep no such files."""
     if not (folder / "sessions").is_dir():
         return None
-    found = []
+    known, found = {str(each.pid): each for each in before}, []
     for note in (folder / "sessions").glob("*.json"):
-        with suppress(OSError, ValueError, RecursionError):
-            if 0 < note.stat().st_size < _LARGEST_NOTE:
-                found.append(msgspec.json.decode(note.read_bytes(), type=Process))
-    alive = sorted((each for each in found if each.is_alive), key=lambda each: each.is_at_work)
-    return {each.session_id.lower(): each for each in alive}
+        # It is written in place, so it may be empty just now.
+        if (process := _in_note(note) or known.get(note.stem)) and process.is_alive:
+            found.append(process)
+    found.sort(key=lambda each: each.is_at_work)
+    return {each.session_id.lower(): each for each in found}
+
+
+def _in_note(note: Path) -> Process | None:
+    with suppress(OSError, ValueError, RecursionError):
+        if 0 < note.stat().st_size < _LARGEST_NOTE:
+            return msgspec.json.decode(note.read_bytes(), type=Process)
+    return None

@@ -9,7 +9,7 @@ export function AwaySwitches() {
   return hosts?.length ? (
     <section class="part" aria-label="Away">
       <h2>Away</h2>
-      <p>While it is on, Codex in a terminal on that machine asks for its approvals here.</p>
+      <p>While it is on, a session in a terminal on that machine asks for its approvals here.</p>
       {hosts.map((host) => (
         <Switch key={host.hostId} {...host} />
       ))}
