@@ -146,6 +146,13 @@ async def test_only_the_live_path_is_shown_and_all_that_was_spent_is_counted_onc
     assert [each.is_inherited for each in only(Text, copied)] == [True, True, False, False]
 
 
+def test_an_older_versions_fork_counts_only_its_own_tokens(new_session, folder):
+    fork = new_session(0).write({"type": "queue-operation", "timestamp": "1970-01-01T00:00:03Z"})
+    records = records_of(fork.say("Copied").reply("Too").say("Own").reply("Yes"), folder)
+    assert [each.is_inherited for each in only(Text, records)] == [True, True, False, False]
+    assert len(only(Tokens, records)) == 1
+
+
 async def test_a_compaction_brings_back_nothing_that_was_undone(claude, new_session):
     def compact(after, **metadata):
         fields = {"parentUuid": None, "logicalParentUuid": after, "compactMetadata": metadata}

@@ -70,6 +70,7 @@ class Outline:
         """Where in `live` each turn begins."""
         self.mark: jsonl.Mark | None = None
         self._is_named_by_user = False
+        self._begun_ms = 0
         self._places: dict[str, tuple[OutlinedTurn | None, float]] = {}
         self._newest: OutlinedTurn | None = None
 
@@ -92,19 +93,23 @@ class Outline:
         if record.custom_title or (record.ai_title and not self._is_named_by_user):
             self.name = record.custom_title or record.ai_title
             self._is_named_by_user = bool(record.custom_title)
+        if not start and record.type == "queue-operation":
+            self._begun_ms = record.at_ms
         if not record.uuid or record.uuid in self._places:
             return
         self.first = self.first or record
         origin = self._origin_of(record)
         self.forked_from = self.forked_from or origin
-        is_new_reply = not origin and self._count(record)
+        # In older versions' forks, only its age tells that a reply was copied.
+        is_copy = bool(origin) or (record.type == "assistant" and 0 < record.at_ms < self._begun_ms)
+        is_new_reply = not is_copy and self._count(record)
         if record.is_sidechain and not self._is_sub_agents:
             return  # The first versions kept a sub-agent's records among its parent's.
         speech = speech_in(record)
         turn = self._turn_of(record, speech)
         self._places[record.uuid] = turn, start
         if turn and (speech or _is_shown(record)):
-            self._newest, turn.is_inherited = turn, turn.is_inherited or bool(origin)
+            self._newest, turn.is_inherited = turn, turn.is_inherited or is_copy
             if is_new_reply and turn.newest_bytes > _SEGMENT_BYTES:  # No call is open here.
                 turn.segments.append([])
                 turn.newest_bytes = 0

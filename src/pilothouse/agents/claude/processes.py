@@ -42,13 +42,14 @@ def by_session(folder: Path, before: Iterable[Process] = ()) -> dict[str, Proces
     """Give None if that cannot be told, as older versions keep no such files."""
     if not (folder / "sessions").is_dir():
         return None
-    known, found = {str(each.pid): each for each in before}, []
-    for note in (folder / "sessions").glob("*.json"):
-        # It is written in place, so it may be empty just now.
-        if (process := _in_note(note) or known.get(note.stem)) and process.is_alive:
-            found.append(process)
-    found.sort(key=lambda each: each.is_at_work)
-    return {each.session_id.lower(): each for each in found}
+    known = {str(each.pid): each for each in before}
+    # A note is written in place, so it may be empty just now.
+    found = (
+        _in_note(each) or known.get(each.stem) for each in (folder / "sessions").glob("*.json")
+    )
+    alive = [each for each in found if each and each.is_alive]
+    alive.sort(key=lambda each: each.is_at_work)
+    return {each.session_id.lower(): each for each in alive}
 
 
 def _in_note(note: Path) -> Process | None:
