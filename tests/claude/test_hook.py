@@ -89,7 +89,6 @@ async def test_a_request_is_answered_here_until_it_is_answered_in_its_terminal(
         since = len(gateway.output)
         await gateway.reconfigure({"claude": {"enabled": True}})
         await gateway.printed("Connected to", since)
-        await client.approve_node(gateway.host_id.removeprefix("node:"))
         assert "In Claude Code: The hook is not" in (await client.list_away())[-1].problem
         await gateway.cli("hook", "install", "--home", "claude")
     assert await states() == {"default": "working", "claude": "working"}
