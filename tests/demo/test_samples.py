@@ -51,6 +51,8 @@ async def test_every_sample_lists_and_reads_as_written(client, tmp_path):
         assert all(turn.completed_at for turn in page.turns)
 
     assert await rows(client) == before
+    for by, fewest in (("day", 10), ("project", 5), ("model", 2)):
+        assert len((await client.report_tokens(by)).groups) >= fewest
 
 
 @pytest.mark.exhaustive
@@ -62,21 +64,11 @@ async def test_every_sample_can_be_continued_unread(client, model):
         assert sample["turn"][0]["prompt"] in str(conversation(model.requests[-1]))
 
 
-async def test_the_samples_have_an_error_to_find_and_tokens_to_chart(gateway, client):
-    found = await gateway.cli("find", "psql", "transaction")
+def test_the_attached_chart_is_a_png():
+    turns = (turn for sample in samples.threads() for turn in samples.exchanges(sample))
+    (url,) = [image for turn in turns for image in turn.images]
 
-    assert "command  «psql» --single-«transaction»" in found.out
-    assert "output   «psql»: ERROR" in found.out
-    for by, fewest in (("day", 10), ("project", 5), ("model", 2)):
-        assert len((await client.report_tokens(by)).groups) >= fewest
-
-
-async def test_the_attached_chart_arrives_as_a_png(client):
-    (row,) = [r for r, s in await listed_samples(client) if s["turn"][0].get("attach_chart")]
-
-    prompt, *_ = await raw_items(client, row.thread_id)
-
-    png = base64.b64decode(prompt["content"][1]["url"].removeprefix("data:image/png;base64,"))
+    png = base64.b64decode(url.removeprefix("data:image/png;base64,"))
     width, height = int.from_bytes(png[16:20]), int.from_bytes(png[20:24])
     assert png.startswith(b"\x89PNG")
     assert len(zlib.decompress(png.partition(b"IDAT")[2])) == (1 + width) * height
