@@ -36,7 +36,6 @@ from benchmarks.figures import begin_table, progress, report
 from benchmarks.rig import open_rig
 from benchmarks.search import areas as search
 from benchmarks.search.corpus import THREADS
-from benchmarks.search.rollouts import FORMATS
 from pilothouse.demo.model import ScriptedModel
 
 SIZES = (1_000, 10_000, 100_000)
@@ -74,7 +73,7 @@ def main() -> None:
     # An install compiles the package. A checkout may never have been.
     compileall.compile_dir(Path(pilothouse.__file__).parent, quiet=1)
     if options.searches:
-        search.run(options.area, options.threads, options.format or FORMATS, options.keep)
+        search.run(options.area, options.threads, options.format or search.FORMATS, options.keep)
         return
     with tempfile.TemporaryDirectory(prefix="bench-") as folder:
         scratch = Path(folder)
@@ -93,7 +92,7 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=int, action="append", help="only this size of home; may be repeated")
     names = [*AREAS, "growth", *search.NAMES]
     add("--area", action="append", choices=names, help="only this; may be repeated")
-    add("--format", action="append", choices=FORMATS, help="in a search area, only these rollouts")
+    add("--format", action="append", choices=search.FORMATS, help="in a search area, only these")
     add("--openclaw", action="store_true", help="measure the real OpenClaw too (Linux only)")
     add("--chart", type=Path, metavar="FILE", help="draw the main figures, as SVG or PNG")
     add("--keep", type=Path, metavar="FOLDER", help="keep the homes there, for the next run")

@@ -3,12 +3,14 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import mean
 
 from benchmarks import catalog, home
-from benchmarks.figures import Figure, Work, compare, seconds
+from benchmarks.figures import Figure, Work, compare, in_turns, ratio, seconds
 from benchmarks.footprint import until_quiet
 from benchmarks.rig import list_page, open_rig
 from benchmarks.search.claude_files import KeptSession
@@ -39,7 +41,11 @@ async def measure(scratch: Path, model_url: str) -> AsyncIterator[Figure]:
             pagers = [_pager(ours.client, thread_id) for thread_id in ids]
             first = 1000 * await seconds(pagers[0])
             name = f"A page of {MEGABYTES[0]} MB, beside one of {MEGABYTES[1]} MB, in {shape}"
-            yield await compare(name, *pagers, samples=PAGES, goal=2)
+            both = await in_turns(*pagers, samples=PAGES)
+            figure = ratio(name, *both, goal=2)
+            # A page is quick or slow by whether it begins another part of the file.
+            means = " against ".join(f"{1000 * mean(each):.1f} ms" for each in both)
+            yield replace(figure, detail=f"{figure.detail}; means {means}")
             yield Figure("Its first page since the gateway started", first, "ms")
     yield await _with_none(scratch, model_url)
 
