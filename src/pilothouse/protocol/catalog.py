@@ -40,8 +40,11 @@ def home_of(catalog_id: str | None) -> str | None:
     return None if catalog_id in (None, CATALOG_ID) else f":{catalog_id}"
 
 
+_CATALOGS = {home_of(each): each for each in AGENTS}
+
+
 def catalog_of(home_id: str | None) -> CatalogId:
-    return next((each for each in AGENTS if home_of(each) == home_id), CATALOG_ID)
+    return _CATALOGS.get(home_id, CATALOG_ID)
 
 
 def other_agent(home_id: str | None) -> str | None:
