@@ -85,7 +85,6 @@ async def test_its_nodes_sessions_are_merged_checked_and_read(gateway):
             await client.call("sessions.catalog.read", unknown)
 
     async with Impostor().connected(gateway, (await client.invite_node()).code, commands) as node:
-        await client.approve_node(node.id)
         await node.answering(use(), as_openclaw)
         for odd in ({"recencyAt": 1e300}, {"name": "x" * 501}, {"status": "active"}):
             listing = host_of(client, node.host_id, catalog_id="claude")
