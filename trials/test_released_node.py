@@ -5,8 +5,7 @@ import sys
 
 from pilothouse import Place
 from tests.kit.steps import ending, hold, refused, said, say
-
-RELEASE = "afc5c95"
+from trials.upgrade.release import RELEASE
 
 
 async def test_it_is_listed_read_and_controlled(

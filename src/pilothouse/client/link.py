@@ -90,7 +90,8 @@ class Link:
             return msgspec.json.decode(response.payload, type=shape)
         except _UNREADABLE as error:
             raise ConnectionFailedError(
-                f"The answer to {method} was not understood ({error}). Is this Pilothouse?"
+                f"The answer to {method} was not understood ({error}). "
+                "If you have upgraded Pilothouse, upgrade and restart the gateway too."
             ) from error
 
     @contextmanager

@@ -1,0 +1,1 @@
+"""What the trial of an upgrade is made of."""
