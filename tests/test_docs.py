@@ -2,8 +2,11 @@ import ast
 import re
 from pathlib import Path
 
+import click
+
 from docs import reference
 from pilothouse import Reason
+from pilothouse.cli.serve import pilothouse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -32,6 +35,13 @@ def test_the_reference_tables_are_current():
 def test_every_reason_for_a_refusal_is_listed():
     listed = (ROOT / "docs/wire.md").read_text().partition("## Refusals")[2].partition("\n## ")[0]
     assert [reason for reason in Reason if f"`{reason}`" not in listed] == []
+
+
+def test_every_command_and_key_is_described():
+    page = (ROOT / "docs/commands.md").read_text()
+    names = pilothouse.list_commands(click.Context(pilothouse))
+    assert [name for name in names if f"### pilothouse {name}\n" not in page] == []
+    assert not re.search(r"\| +\|$", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE)
 
 
 def test_every_message_that_troubleshooting_quotes_is_one_that_we_give():

@@ -1,4 +1,4 @@
-"""Every key of the configuration file, with its default."""
+"""Every key of the configuration file, with its default. The manual shows the docstrings."""
 
 import os
 import re
@@ -39,39 +39,56 @@ class Section(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields
 
 class Auth(Section, frozen=True):
     token: Text | None = None
+    """The gateway's token. Unset, it is `PILOTHOUSE_TOKEN`, or else the file `token`."""
 
 
 class Tls(Section, frozen=True):
     cert_path: Text | None = None
+    """A certificate with which to serve HTTPS, in PEM."""
     key_path: Text | None = None
+    """The certificate's key, in PEM."""
 
 
 class Phone(Section, frozen=True):
     """What `pilothouse phone` has set up."""
 
     url: WebUrl | None = None
+    """A further address, which the links for devices use."""
     tailscale_target: Text | None = None
+    """What Tailscale was told to forward that address to."""
     bind: Text | None = None
+    """An IP address at which the gateway serves that address itself."""
     cert_path: Text | None = None
+    """The certificate for that address."""
     key_path: Text | None = None
+    """That certificate's key."""
 
 
 class Gateway(Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 18889
+    """The port. 0 takes any that is free."""
     bind: Text = "loopback"
+    """Where to listen. `"lan"` or an address needs `tls` or `allowInsecure`."""
     auth: Auth = Auth()
     tls: Tls = Tls()
     allow_insecure: bool = False
+    """Serve beyond loopback without TLS, as inside a VPN or behind a proxy."""
     public_url: WebUrl | None = None
+    """The address that people use, if it is a name. Other names are refused."""
     phone: Phone = Phone()
 
 
 class SessionCatalog(Section, frozen=True):
     enabled: bool = True
+    """Allow listing, reading, continuing and archiving sessions. Chats run without it."""
     prompt_titles: bool = False
+    """Title an unnamed session by the start of its first prompt."""
     content_search: bool | None = None
+    """Allow searching inside sessions. Unset, it is on for a gateway and off on other machines."""
     meaning: bool = False
+    """Also search by meaning. `pilothouse meaning on` sets this."""
     meaning_model: Text | None = None
+    """The folder of a model of your own for that."""
 
 
 class Endpoint(Section, frozen=True):
@@ -108,24 +125,53 @@ def _credentials(url: str | None) -> list[str]:
 
 class Supervision(Section, frozen=True):
     enabled: bool = False
+    """Allow chats in your own Codex, such as branches, and the tools for agents.
+
+    Turning it off stops the running turns of those chats.
+    """
     allow_raw_transcripts: bool = False
+    """Let the tools for agents read transcripts."""
     allow_write_controls: bool = False
+    """Let the tools for agents act on sessions."""
     endpoints: tuple[Endpoint, ...] = ()
+    """The App Servers that those tools ask. With none, they ask `local`."""
 
 
 class AppServer(Section, frozen=True):
     transport: Literal["stdio", "unix", "websocket"] = "stdio"
+    """With `"stdio"`, Pilothouse starts Codex itself. The others join a server that you run."""
     home_scope: Literal["user", "agent"] | None = None
+    """Use one Codex home for everything: your own, or that of the separate Codex.
+
+    Unset, the listed sessions come from yours, and chats that are stored in Pilothouse use the
+    other. A `"websocket"` server does for both.
+    """
     command: Text | None = None
+    """The Codex to start. Unset, it is a new enough `codex` on `PATH`, or the bundled one.
+
+    If its files change, it is restarted before the next turn that finds it idle.
+    """
     args: tuple[str, ...] = ("app-server", "--listen", "stdio://")
+    """The arguments of that command."""
     url: Text | None = None
+    """The `ws://`, `wss://` or `unix://` URL of your server.
+
+    For `"unix"`, the default is Codex's own socket in its home.
+    """
     auth_token: Text | None = None
+    """A token to send to that server."""
     headers: dict[str, str] = field(default_factory=dict)
+    """HTTP headers to send to that server."""
     clear_env: tuple[str, ...] = ()
+    """Environment variables to keep from Codex."""
     request_timeout_ms: Annotated[int, Meta(ge=100, le=3_600_000)] = 60_000
+    """How long Codex has to answer. If Pilothouse started it, a failed ping then restarts it."""
     approval_policy: ApprovalPolicy = "on-request"
+    """When a turn asks you. Unless you set it, a stricter policy in `config.toml` holds."""
     sandbox: Sandbox = "workspace-write"
+    """What a turn may write. Unless you set it, a stricter sandbox in `config.toml` holds."""
     default_workspace_dir: Text | None = None
+    """The folder of a new chat that names none. Unset, it is `agents/main/workspace`."""
 
 
 class Home(Section, frozen=True):
@@ -154,10 +200,12 @@ class Codex(Section, frozen=True):
     supervision: Supervision = Supervision()
     app_server: AppServer = field(default_factory=AppServer)
     homes: tuple[Home, ...] = ()
+    """Further Codex homes, each as `{id, path, label}`."""
 
 
 class CodexEntry(Section, frozen=True):
     enabled: bool = True
+    """False turns Codex off."""
     config: Codex = field(default_factory=Codex)
 
 
@@ -167,14 +215,19 @@ class Entries(Section, frozen=True):
 
 class Plugins(Section, frozen=True):
     enabled: bool = True
+    """False turns Codex off."""
     allow: tuple[str, ...] = ()
+    """A list that lacks `"codex"` turns Codex off."""
     deny: tuple[str, ...] = ()
+    """A list that has `"codex"` turns Codex off."""
     entries: Entries = field(default_factory=Entries)
 
 
 class Model(Section, frozen=True):
     primary: Text | None = None
+    """The model of a new chat that is stored in Pilothouse."""
     fallbacks: tuple[Text, ...] = ()
+    """Models to try in order, when such a chat's turn fails before it has done anything."""
 
 
 class AgentDefaults(Section, frozen=True):
@@ -187,9 +240,13 @@ class Agents(Section, frozen=True):
 
 class Maintenance(Section, frozen=True):
     mode: Literal["enforce", "warn"] = "enforce"
+    """With `"warn"`, only log what would be deleted."""
     prune_after: Duration | Amount | Literal[False] | None = None
+    """Delete chats that were unused for this long, such as `"30d"`. A bare number counts days."""
     max_entries: Annotated[int, Meta(ge=1)] | None = None
+    """Delete the oldest chats beyond this number."""
     max_disk_bytes: Size | Amount | Literal[False] | None = None
+    """Delete the oldest chats until all messages and images fit in this size, such as `"500mb"`."""
 
 
 class Session(Section, frozen=True):
@@ -198,9 +255,13 @@ class Session(Section, frozen=True):
 
 class Telegram(Section, frozen=True):
     enabled: bool = True
+    """False turns the bot off, and keeps its token."""
     bot_token: Text | None = None
+    """The token of your Telegram bot."""
     allow_from: tuple[int | str, ...] = ()
+    """The ids of the users whom the bot hears, as `123`, `"123"` or `"tg:123"`."""
     api_root: WebUrl | None = None
+    """Another Bot API server than Telegram's own."""
 
     @property
     def token_in_use(self) -> str | None:
@@ -213,12 +274,17 @@ class Channels(Section, frozen=True):
 
 class Notifications(Section, frozen=True):
     urls: tuple[Text, ...] = ()
+    """Where to send notifications, as Apprise URLs."""
 
 
 class Claude(Section, frozen=True):
     enabled: bool | None = None
-    """Unset, it is on for a gateway and off for a node."""
+    """List, read and index Claude Code's sessions.
+
+    Unset, it is on for a gateway and off on other machines.
+    """
     home: Text | None = None
+    """Claude Code's folder. Unset, it is `CLAUDE_CONFIG_DIR`, or else `~/.claude`."""
 
 
 class Document(Section, frozen=True):

@@ -23,7 +23,7 @@ from pilothouse.text import one_line
 @click.option("--project", metavar="NAME", help="Only those of this project.")
 @machine_option(help="Only those on this machine.")
 @click.option("--tag", metavar="TAG", help="Only those with this tag.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=30, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 1000), default=30, help="Rows; 30 by default.")
 @click.option("--cursor", metavar="CURSOR", help="Go on from the `nextCursor` of --json.")
 @json_option
 @with_client()

@@ -1,25 +1,18 @@
-"""Writes the reference tables of wire.md and python.md from the declarations. See `make format`."""
+"""The tables of the wire and of the Python client, from the declarations."""
 
-import ast
 import inspect
 import re
-from collections import defaultdict
-from functools import cache
-from itertools import pairwise
-from pathlib import Path
 
 import msgspec
 from msgspec import inspect as types
 
-from pilothouse import Client
+from docs.reference.writing import field_docstrings, prose, table
+from pilothouse import Client, Reason
 from pilothouse.protocol.events import EVENTS
 from pilothouse.protocol.methods import METHODS, OPERATIONS
 from pilothouse.protocol.node_control import link_names
 from pilothouse.protocol.shape import Cursor, Id
 
-PAGES = [Path(__file__).with_name(name) for name in ("wire.md", "python.md")]
-
-_BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _LOCATOR = {"catalogId", "hostId", "threadId", "sourceHomeId"}
 _NAMED = [
     (types.type_info(Id), "id"),
@@ -31,12 +24,7 @@ _NAMED = [
 ]
 
 
-def current(page):
-    """Give a page's text, with each generated block as it should be."""
-    return _BLOCK.sub(lambda block: block[1] + _TABLES[block[2]]() + block[3], page.read_text())
-
-
-def _methods():
+def methods():
     rows = [
         (
             f"`{name}`",
@@ -47,18 +35,18 @@ def _methods():
         )
         for name, method in sorted(METHODS.items())
     ]
-    return _table(("Method", "Scope", "Parameters", "Result", "Meaning"), rows)
+    return table(("Method", "Scope", "Parameters", "Result", "Meaning"), rows)
 
 
-def _events():
+def events():
     rows = [
         (f"`{name}`", _scope(event.scope), f"`{_type(_info(event.payload))}`", event.meaning)
         for name, event in sorted(EVENTS.items())
     ]
-    return _table(("Event", "Scope", "Payload", "Meaning"), rows)
+    return table(("Event", "Scope", "Payload", "Meaning"), rows)
 
 
-def _operations():
+def operations():
     rows = [
         (
             f"`{command.split('.')[-2]}`",
@@ -68,43 +56,42 @@ def _operations():
         )
         for command, operation in sorted(OPERATIONS.items())
     ]
-    return _table(("NAME", "`operation`", "`result`", "Meaning"), rows)
+    return table(("NAME", "`operation`", "`result`", "Meaning"), rows)
 
 
-def _shapes():
+def shapes():
     requests = [*(method.request for method in METHODS.values()), *OPERATIONS.values()]
     roots = [event.payload for event in EVENTS.values()]
     roots += [request.result_type() for request in requests]
     roots += [field.type for request in requests for field in msgspec.structs.fields(request)]
-    shapes = {shape for root in roots for shape in _shapes_in(_info(root))}
+    used = {shape for root in roots for shape in _shapes_in(_info(root))}
     rows = [
         (f"`{shape.__name__}`", _fields(shape, received=True), _meaning(shape))
-        for shape in sorted(shapes, key=lambda shape: shape.__name__)
+        for shape in sorted(used, key=lambda shape: shape.__name__)
     ]
-    return _table(("Shape", "Fields", "Meaning"), rows)
+    return table(("Shape", "Fields", "Meaning"), rows)
 
 
-def _client():
+def reasons():
+    """In the source, a comment heads each group."""
+    groups = re.findall(r"# (.+)\.\n((?: +[A-Z].*\n)+)", inspect.getsource(Reason))
+    rows = [
+        (about, ", ".join(map(_code, re.findall(r'"(\w+)"', lines)))) for about, lines in groups
+    ]
+    return table(("About", "Reasons"), rows)
+
+
+def client():
     calls = {name: call for base in Client.__mro__ for name, call in vars(base).items()}
     rows = [
-        (f"`{name}{_signature(call)}`", _prose(call.__doc__ or ""))
+        (f"`{name}{_signature(call)}`", prose(call.__doc__ or ""))
         for name, call in calls.items()
         if not name.startswith("_")
     ]
-    return _table(("Method", "What it does"), rows)
+    return table(("Method", "What it does"), rows)
 
 
-_TABLES = {
-    table.__name__.lstrip("_"): table
-    for table in (_methods, _events, _operations, _shapes, _client)
-}
 _info = types.type_info
-
-
-def _table(heads, rows):
-    lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in (heads, *rows)]
-    lines.insert(1, " | ".join(["---"] * len(heads)))
-    return "".join(f"| {line} |\n" for line in lines)
 
 
 def _code(text):
@@ -185,34 +172,14 @@ def _meaning(shape):
     notes = [shape.__doc__ or ""]
     for base in reversed(shape.__mro__):
         if base.__module__.startswith("pilothouse."):
-            notes += _field_docstrings(inspect.getmodule(base))[base.__name__]
-    text = _prose(" ".join(notes))
+            notes += (f"`{name}`: {note}" for name, note in field_docstrings(base).items())
+    text = prose(" ".join(notes))
     for field in msgspec.structs.fields(shape):
         text = text.replace(f"`{field.name}`", f"`{field.encode_name}`")
     return text
-
-
-@cache
-def _field_docstrings(module):
-    found = defaultdict(list)
-    for node in ast.parse(inspect.getsource(module)).body:
-        for pair in pairwise(node.body if isinstance(node, ast.ClassDef) else ()):
-            match pair:
-                case ast.AnnAssign(target=name), ast.Expr(value=ast.Constant(value=note)):
-                    found[node.name].append(f"`{name.id}`: {note}")
-    return found
-
-
-def _prose(docstring):
-    return " ".join(docstring.split())
 
 
 def _signature(call):
     signature = inspect.signature(call)
     _, *parameters = (each.replace(annotation=each.empty) for each in signature.parameters.values())
     return re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z])", "", str(signature.replace(parameters=parameters)))
-
-
-if __name__ == "__main__":
-    for page in PAGES:
-        page.write_text(current(page))
