@@ -55,7 +55,7 @@ class Fleet:
         hosts, catalog_id = self._hosts.catalogs(host_ids), CATALOG_ID
         if isinstance(query, ListQuery):
             catalog_id = query.catalog_id or CATALOG_ID
-            hosts = [host for host in hosts if catalog_id in host.catalog_ids]
+            hosts = [host for host in hosts if _has(host, catalog_id)]
         else:
             hosts = self._fitting(hosts, parsed := parse(query.text))
             query.tagged = await self._tagged(parsed.tags)
@@ -100,6 +100,11 @@ class Fleet:
             hosts = [host for host in hosts if any(id_ in query.agents for id_ in host.catalog_ids)]
         named = {host.host_id for name in query.hosts for host in self._hosts.named(name)}
         return [host for host in hosts if host.host_id in named or not query.hosts]
+
+
+def _has(host: CatalogHost, catalog_id: str) -> bool:
+    """Our own machine always has Codex, and would look at the disk to name the others."""
+    return (catalog_id == CATALOG_ID and host.kind != "node") or catalog_id in host.catalog_ids
 
 
 async def page_of(host: CatalogHost, query: ListQuery | FindQuery, *, blame_caller: bool) -> Host:
