@@ -7,6 +7,7 @@ import asyncio
 import re
 import shlex
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ from tests.hook.test_terminals import at_desk
 from tests.kit.node import until_connected
 from tests.kit.page import PHONE, button, replies, send
 from tests.kit.repository import Repo
-from tests.kit.steps import PIXEL, said, say
+from tests.kit.steps import PIXEL, ending, hold, said, say
 from tests.page.conftest import browser, running_browser
 from trials.upgrade import commands
 from trials.upgrade.release import Installation, examples
@@ -85,7 +86,7 @@ async def follow_the_docs(gateway, node, python, store, project, folder):
         folder=folder,
     )
 
-    store("The newest", at=1_790_000_000 + len(folder.name))
+    store("The newest", at=int(time.time()))
     (program,) = examples("python")
     process = await asyncio.create_subprocess_exec(
         python, "-c", program, env=gateway.env, cwd=folder, stdout=asyncio.subprocess.PIPE
@@ -176,16 +177,28 @@ async def test_all_that_the_release_set_up_goes_on_working(
     lost = {line: gone for line in promised if (gone := promised[line] - printed[line])}
     assert lost == {}
 
+    with client.updates(branch) as updates:
+        await hold(client, branch, updates)
+        await succeeds(gateway, "chat", branch, "Turn left", "--steer")
+        await succeeds(gateway, "chat", branch, "--stop")
+        assert (await ending(updates)).state == "aborted"
+
     # The steps of the changelog, and then the commands that end things.
     node_id = node.host_id.removeprefix("node:")
     await succeeds(gateway, "nodes", "approve", node_id)
     await succeeds(gateway, "service", "install")
+    trusted = (home.path / "hooks.json").read_text()
+    await succeeds(gateway, "hook", "install")
+    assert (home.path / "hooks.json").read_text() == trusted
     await succeeds(gateway, "devices", "revoke", (await client.list_devices())[0].id)
     await succeeds(gateway, "nodes", "revoke", "Server", "--control-only")
     await succeeds(gateway, "nodes", "revoke", "Server")
     await succeeds(gateway, "hook", "uninstall")
     await succeeds(gateway, "service", "uninstall")
     assert "pilothouse-hook" not in (home.path / "hooks.json").read_text()
+    for arguments in ((), ("demo", "--port", "0")):
+        await gateway.stop()
+        await gateway.launch(*arguments, ready=r"http://\S+#token=")
 
 
 @pytest.mark.parametrize("example", examples("json5"))

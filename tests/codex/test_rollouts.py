@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pilothouse.agents import jsonl
-from pilothouse.agents.codex.rollouts import files, records
+from pilothouse.agents.codex.rollouts import files, native, records
 from pilothouse.agents.codex.rollouts.records import CodexRecords
 from pilothouse.agents.records import About, Checkpoint
 from tests.kit.codex import codex_exec
@@ -86,6 +86,33 @@ async def test_what_older_versions_wrote_is_read_as_codex_shows_it(home, open_co
     assert said(kept[THREAD], kind="file") == ["new.py\nprint(1)\n"]
     assert said(kept[fork], is_inherited=False) == ["Own"]
     assert [[t.input for t in kept[each].tokens] for each in (THREAD, fork)] == [[10, 20], [40]]
+
+
+async def test_a_legacy_prompt_has_all_that_codex_gives_of_it(home, open_codex):
+    prompt = event(
+        "user_message",
+        message="See a.py",
+        client_id="mine",
+        text_elements=[{"byte_range": {"start": 4, "end": 8}, "placeholder": "a.py"}],
+        images=["data:image/png;base64,AA=="],
+        local_images=["/a.png"],
+        audio=["data:audio/wav;base64,AA=="],
+        local_audio=["/a.wav"],
+    )
+    write(home.path, [meta(THREAD), prompt])
+    read = await (await open_codex()).call("thread/turns/list", threadId=THREAD, itemsView="full")
+    (theirs,) = read["data"][0]["items"]
+
+    ours = native.item(theirs["id"], [json.dumps(prompt).encode()], may_run=False)
+
+    assert without_nulls(ours) == without_nulls(theirs)
+
+
+def without_nulls(value):
+    return json.loads(
+        json.dumps(value),
+        object_hook=lambda fields: {k: v for k, v in fields.items() if v is not None},
+    )
 
 
 def test_a_read_goes_on_from_any_byte_and_starts_again_in_a_file_written_anew(tmp_path):

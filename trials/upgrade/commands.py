@@ -78,7 +78,8 @@ def fields(value, path=""):
     yield path
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from fields(inner, f"{path}.{key}")
+            if inner is not None or ".raw" not in path:  # The changelog names this exception.
+                yield from fields(inner, f"{path}.{key}")
     elif isinstance(value, list):
         for inner in value:
             yield from fields(inner, f"{path}[]")

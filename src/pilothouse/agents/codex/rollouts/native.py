@@ -15,7 +15,12 @@ from pilothouse.protocol.shape import JsonObject
 
 _TOO_LONG = f"A line of Codex's file is over {jsonl.LONGEST_LINE_MIB} MiB, and is left out."
 _REFUSAL = re.compile(r"rejected by (the )?user|Rejected\(")
-_ATTACHMENTS = (("images", "image", "url"), ("local_images", "localImage", "path"))
+_ATTACHMENTS = (
+    ("images", "image", "url"),
+    ("local_images", "localImage", "path"),
+    ("audio", "audio", "url"),
+    ("local_audio", "localAudio", "path"),
+)
 
 
 def item(item_id: str, lines: list[bytes], may_run: bool) -> JsonObject:
@@ -78,7 +83,8 @@ def _reasoning(thoughts: list[shapes.Thought]) -> JsonObject:
 def _event(payload: shapes.Payload, whole: JsonObject) -> JsonObject:
     match payload:
         case shapes.Prompt():
-            return {"type": "userMessage", "content": _inputs(payload.message, whole)}
+            content = _inputs(payload.message, whole)
+            return {"type": "userMessage", "clientId": whole.get("client_id"), "content": content}
         case shapes.Reply():
             rest = _renamed(whole, without="message")
             return rest | {"type": "agentMessage", "text": payload.message}
@@ -96,7 +102,9 @@ def _event(payload: shapes.Payload, whole: JsonObject) -> JsonObject:
 
 
 def _inputs(message: str, whole: JsonObject) -> list[JsonObject]:
-    parts = [{"type": "text", "text": message}] if message.strip() else []
+    marked = elements if isinstance(elements := whole.get("text_elements"), list) else []
+    marked = [_renamed(each) for each in marked if isinstance(each, dict)]
+    parts = [{"type": "text", "text": message, "text_elements": marked}] if message.strip() else []
     for name, kind, key in _ATTACHMENTS:
         if isinstance(attached := whole.get(name), list):
             parts += [{"type": kind, key: each} for each in attached]
