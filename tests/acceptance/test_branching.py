@@ -409,7 +409,7 @@ async def test_history_goes_to_another_provider_only_when_that_is_named(
     home.config.write_text(home.config.read_text().replace("providers.local", "providers.renamed"))
     with refused("PROVIDER_UNKNOWN", "local"):
         await client.send(key, "Four")
-    with refused("PROVIDER_DIFFERS", "put `local` back") as caught:
+    with refused("PROVIDER_DIFFERS", "add `local` to Codex's") as caught:
         await client.continue_thread(thread_id, fresh=True)
     assert caught.value.details["providers"] == ["scripted"]
 

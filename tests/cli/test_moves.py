@@ -1,5 +1,6 @@
 """Taking a session or a chat to another machine, from the terminal."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -37,7 +38,8 @@ async def test_work_goes_to_a_server_and_back_and_both_ends_say_so(
     (there,) = await client.list_branches(whole)
     key = there.key[-8:]
     assert "Server" in (await cli("codex", "branches", thread)).out
-    assert f"continued on Server: pilothouse chat {key}" in (await cli("codex", "show", thread)).err
+    shown = await cli("codex", "show", thread)
+    assert re.search(rf"continued on Server: \S*pilothouse chat {key}", shown.err)
 
     sibling = await client.get_chat(await client.branch_chat(there.key))
     assert sibling.moved_from == there.moved_from

@@ -129,7 +129,7 @@ class Recorder:
     def __init__(self):
         self.calls = []
 
-    async def call(self, method, params, result):
+    async def call(self, method, params, result, more_seconds=0):
         self.calls.append((method, params, result))
         raise LookupError
 

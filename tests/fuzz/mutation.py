@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 
 import msgspec
 from hypothesis import HealthCheck, given, settings
@@ -54,8 +55,11 @@ def _sample(info, known):
             return _sample(inner, known)
         case inspect.ListType(item_type=item) | inspect.VarTupleType(item_type=item):
             return [_sample(item, known)]
-        case inspect.DictType(value_type=value):
-            return {"a": _sample(value, known)}
+        case inspect.DictType(key_type=key, value_type=value):
+            return {getattr(key, "values", "a")[0]: _sample(value, known)}
+        case inspect.StrType(pattern=str(pattern)):
+            ids = ("abcd" * quarters for quarters in (1, 8, 16))
+            return next((each for each in ids if re.search(pattern, each)), "abcd")
         case inspect.LiteralType(values=[value, *_]):
             return value
         case inspect.EnumType(cls=members):

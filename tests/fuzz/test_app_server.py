@@ -204,6 +204,7 @@ def test_an_item_is_clipped_and_exported_whatever_it_holds(item):
     assert len((short.text or "").encode()) <= MAX_TEXT_BYTES
     assert_sendable(short, Item)
     assert (
-        msgspec.json.decode(export._written(whole, is_json=True, is_first=True))["id"] == short.id
+        msgspec.json.decode(export._written(whole, "Codex", is_json=True, is_first=True))["id"]
+        == short.id
     )
-    assert export._written(whole, is_json=False, is_first=True)[-4:] in ("", "```\n")
+    assert export._written(whole, "Codex", is_json=False, is_first=True)[-4:] in ("", "```\n")

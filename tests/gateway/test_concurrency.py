@@ -68,6 +68,7 @@ async def test_a_crowd_that_lists_a_host_together_asks_it_once(kind):
         return RowPage([], "more")
 
     host = SimpleNamespace(host_id=LOCAL_HOST_ID, label="Here", kind=kind, list_rows=list_rows)
+    host.catalog_ids = ["codex"]
     fleet, queries = (
         Fleet(Hosts(host, host), None, None),
         50 * [ListQuery(limit=5), ListQuery(limit=50)],

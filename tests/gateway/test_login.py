@@ -115,12 +115,16 @@ async def test_each_method_needs_its_scope(gateway, client):
         name for name in METHODS if name.startswith(("plugin.approval.", "question.", "away."))
     }
     pairing = {name for name in METHODS if name.startswith(("device.", "node."))} - {"node.list"}
-    replying = {"sessions.catalog.reply", "sessions.catalog.reply.withdraw"}  # They need two.
+    need_two = {
+        *("sessions.catalog.reply", "sessions.catalog.reply.withdraw", "chat.restore"),
+        *("chat.commit", "chat.merge", "chat.merge.resolve", "chat.push", "chat.pullRequest"),
+        *("tries.start", "tries.keep", "worktrees.remove"),
+    }
     admin = {"audit.list", *(name for name in METHODS if name.startswith("phone."))}
     anyone = {"device.logout", *(name for name in METHODS if name.startswith("push."))}
     allowed = {
         "operator.read": {"health", "sessions.list", "sessions.get", "node.list"},
-        "operator.write": METHODS.keys() - approvals - pairing - replying - admin,
+        "operator.write": METHODS.keys() - approvals - pairing - need_two - admin,
         "operator.approvals": approvals,
         "operator.pairing": pairing,
         "operator.admin": set(METHODS),

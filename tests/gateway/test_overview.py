@@ -79,6 +79,7 @@ async def node():
         return RowPage(node.rows[start:end], str(end) if end < len(node.rows) else None)
 
     node = SimpleNamespace(host_id="node:1", kind="node", label="Server", list_rows=list_rows)
+    node.catalog_ids = ["codex"]
     node.rows, node.calls, node.refusal = [row(at) for at in range(300, 0, -1)], 0, None
     node.is_awake, node.announced, tasks = asyncio.Event(), asyncio.Event(), Tasks()
     node.is_awake.set()

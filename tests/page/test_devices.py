@@ -86,9 +86,8 @@ async def test_each_level_works_from_its_invitation_on(client, key, visit):
     await viewer.locator("main .row").click()
     await expect(viewer.get_by_text("Its messages are not shown")).to_be_visible()
 
-    await has_places(
-        worker, ["Home", "Needs you", "Chats", "By machine", "Tidy", "Usage", "Machines", "Devices"]
-    )
+    work = ["Home", "Needs you", "Chats", "By machine", "Tries", "Tidy", "Usage"]
+    await has_places(worker, [*work, "Machines", "Devices", "Worktrees"])
     await has_places(approver, ["Needs you", "Chats", "Machines", "Devices"])
     await has_places(viewer, ["Chats", "Machines", "Devices"])
 

@@ -40,6 +40,7 @@ const BLOCKS: Record<string, string> = {
   THREAD_ERROR: "it is in an error state in Codex",
   BRANCH_PENDING: "its branch has not started. Send that chat a message, or delete it",
   BINDING_ACTIVE: "one of your chats runs on it, and would stop working",
+  SESSION_READ_ONLY: "its files belong to another agent, and are only read",
   HOST_READ_ONLY: "its machine does not allow control",
   NOT_FOUND: "it is a script's or a sub-agent's session, which is not listed",
   SUPERVISION_DISABLED: "chats in your own Codex are off. Run `pilothouse setup`",
