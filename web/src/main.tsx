@@ -13,10 +13,12 @@ import "./styles/everyday.css";
 import "./styles/branches.css";
 import "./styles/home.css";
 import "./styles/narrow.css";
+import { supplyPopovers } from "./ui/popovers";
 import { App } from "./app/App";
 import { Arrival } from "./screens/devices/Arrival";
 
 start(); // First, as it takes the token out of the address.
+supplyPopovers();
 followLinks();
 forgetStaleDrafts();
 render(

@@ -2,8 +2,10 @@
 const HIDDEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/u;
 // Such a character hides nothing as part of an emoji, or as a joiner in Arabic or Indic writing.
 const MEANT =
-  /\p{RGI_Emoji}|\p{Extended_Pictographic}[\ufe0e\ufe0f]|[\u0620-\u0dff][\u200c\u200d](?=[\u0620-\u0dff])/v;
-const EITHER = new RegExp(`${MEANT.source}|(${HIDDEN.source})`, "gv");
+  /\p{Extended_Pictographic}[\ufe0e\ufe0f]|[\u0620-\u0dff][\u200c\u200d](?=[\u0620-\u0dff])/u;
+// Safari knows the list of whole emoji only from 17. Before that, their joiners are shown too.
+const [EMOJI, FLAGS] = "unicodeSets" in RegExp.prototype ? ["\\p{RGI_Emoji}|", "gv"] : ["", "gu"];
+const EITHER = new RegExp(`${EMOJI}${MEANT.source}|(${HIDDEN.source})`, FLAGS);
 
 /** Text in which nothing can hide, for someone who is about to approve it. */
 export function Revealed({ text }: { text: string }) {

@@ -1,5 +1,8 @@
 // A scrolling column of blocks of unknown height. Only those near the view are in the DOM, and
 // what is in view stays put when blocks above it come or change their size.
+//
+// On iOS, setting `scrollTop` ends the glide that a finger began. So until the view is at rest,
+// the column is shifted by its margin instead.
 
 import { Component, createRef, type ComponentChildren } from "preact";
 import { rove } from "./roving";
@@ -7,6 +10,7 @@ import { rove } from "./roving";
 const KEPT_PX = 1200;
 const NEAR_EDGE_PX = 700;
 const AT_END_PX = 24;
+const AT_REST_MS = 150;
 
 /** The first block in view, and how much of it is above the view. */
 export interface Bookmark {
@@ -47,6 +51,9 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
   #scrollTop = 0;
   #viewHeight = 0;
   #wasHidden = false;
+  /** The timer that runs while a finger moves the view, and while it glides on. */
+  #gliding: number | undefined;
+  #shift = 0;
   #stopRoving: (() => void) | undefined;
   #resizes = new ResizeObserver(() => this.#settle());
 
@@ -54,6 +61,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     const view = this.#view.current!;
     this.#resizes.observe(view);
     this.#resizes.observe(view.firstElementChild!);
+    view.addEventListener("touchmove", this.#glide, { passive: true });
     if (this.props.ofRows) this.#stopRoving = rove(view);
     const start = this.props.startAt?.(view)?.getBoundingClientRect();
     if (start) {
@@ -74,6 +82,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
 
   override componentWillUnmount() {
     this.#resizes.disconnect();
+    this.#gliding = undefined;
     this.#stopRoving?.();
     const anchor = this.#scrollTop > 0 ? this.#anchor : undefined;
     this.props.onLeave?.(anchor && { key: anchor.key, offset: this.#scrollTop - anchor.top });
@@ -84,7 +93,36 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     this.#settle();
   }
 
-  #scrolled = () => this.#settle();
+  #scrolled = () => {
+    if (this.#gliding) this.#glide();
+    this.#settle();
+  };
+
+  #glide = () => {
+    clearTimeout(this.#gliding);
+    // After long work the timer is due before the next scroll is heard of, so it waits for a frame.
+    const restIfStill = () => this.#gliding === timer && this.#rest();
+    const timer = window.setTimeout(() => requestAnimationFrame(restIfStill), AT_REST_MS);
+    this.#gliding = timer;
+  };
+
+  #rest() {
+    const view = this.#view.current!;
+    this.#gliding = undefined;
+    if (this.#shift) {
+      const top = (view.clientHeight ? view.scrollTop : this.#scrollTop) + this.#shift;
+      this.#shiftBy(-this.#shift);
+      view.scrollTop = this.#scrollTop = top;
+      this.#anchor = undefined;
+    }
+    this.#settle();
+  }
+
+  #shiftBy(pixels: number) {
+    this.#shift += pixels;
+    const { style } = this.#view.current!.firstElementChild as HTMLElement;
+    style.marginTop = `${-this.#shift}px`;
+  }
 
   /** A scroll's event comes a frame late, so an update may be the first to see the reader move. */
   #noteScroll({ scrollTop, scrollHeight, clientHeight }: Element) {
@@ -109,12 +147,18 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     for (const element of this.#drawn()) {
       this.#heights.set(element.dataset.key!, element.getBoundingClientRect().height);
     }
-    const places = this.#places();
+    let places = this.#places();
     const anchored = places.find(({ key }) => key === this.#anchor?.key);
     const drift = anchored && this.#anchor ? anchored.top - this.#anchor.top : 0;
     const atStart = !this.props.fromEnd && view.scrollTop === 0;
-    if (this.#atEnd) view.scrollTop = view.scrollHeight;
-    else if (!atStart && Math.abs(drift) >= 0.5) view.scrollTop += drift;
+    const hasDrifted = !atStart && Math.abs(drift) >= 0.5;
+    if (this.#gliding) {
+      if (hasDrifted) {
+        this.#shiftBy(drift);
+        places = this.#places();
+      }
+    } else if (this.#atEnd) view.scrollTop = view.scrollHeight;
+    else if (hasDrifted) view.scrollTop += drift;
 
     const top = (this.#scrollTop = view.scrollTop);
     const bottom = top + (this.#viewHeight = view.clientHeight);
@@ -124,7 +168,7 @@ export class Windowed<B extends { key: string }> extends Component<Props<B>> {
     const same = keys.size === this.#drawn().length && near.every(({ key }) => this.#near.has(key));
     this.#near = keys;
     if (!same) this.forceUpdate();
-    if (top < NEAR_EDGE_PX) this.props.onNearStart?.();
+    if (top + this.#shift < NEAR_EDGE_PX) this.props.onNearStart?.();
     if (view.scrollHeight - bottom < NEAR_EDGE_PX) this.props.onNearEnd?.();
   }
 

@@ -3,6 +3,7 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Revealed } from "../../content/Revealed";
 import type { ChangedFile } from "../../gateway/protocol";
+import { groupBy } from "../../ui/groupBy";
 import { Icon } from "../../ui/Icon";
 import { hasKeyboard } from "../../ui/messageBox";
 import type { Comments } from "./comments";
@@ -25,7 +26,7 @@ export function FileList({ files, chosen, choose, comments }: Props) {
   const at = files.indexOf(chosen);
   const first = Math.max(Math.floor(scrollTop / height) - SPARE_ROWS, 0);
   const end = first + Math.ceil(innerHeight / height) + 2 * SPARE_ROWS;
-  const commented = Map.groupBy(comments?.written.value ?? [], ({ path }) => path);
+  const commented = groupBy(comments?.written.value ?? [], ({ path }) => path);
   useLayoutEffect(() => {
     const list = view.current!;
     const least = (at + 1) * height - list.clientHeight;

@@ -3,6 +3,7 @@
 import type { Session } from "../../gateway/protocol";
 import { hostLabel } from "../../state/hosts";
 import { keyOf } from "../../state/sessions";
+import { groupBy } from "../../ui/groupBy";
 
 const DAY_MS = 86_400_000;
 
@@ -37,7 +38,7 @@ export function sectionsOf(sessions: Session[], grouping: Grouping, reading?: st
     const lines = branches.map((session): Line => ({ session, branch }));
     return source ? [{ session: source }, ...lines] : lines;
   };
-  const sorted = Map.groupBy(sessions, topOf);
+  const sorted = groupBy(sessions, topOf);
   const top = Object.entries(TOP).map(([id, title]) => ({
     id,
     title,
@@ -71,7 +72,7 @@ function periodOf(epochMs: number): string {
 /** Each family has its newest first, and so have the families. */
 function familiesOf(sessions: Session[]): Session[][] {
   const newestFirst = sessions.toSorted((a, b) => b.activeAt - a.activeAt);
-  return [...Map.groupBy(newestFirst, ({ family }) => family).values()];
+  return [...groupBy(newestFirst, ({ family }) => family).values()];
 }
 
 const isSource = ({ sessionKey }: Session) => !sessionKey;
