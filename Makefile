@@ -69,6 +69,7 @@ test-oldest: browser fresh-page ntfy caddy  ## The tests, on the oldest supporte
 	TEST_CODEX=$(abspath $(VENV))/oldest/codex_cli_bin/bin/codex $(PYTEST)
 
 trials: browser fresh-page  ## Kills, limits, installs and fuzzing; about an hour, so not in CI
+	@$(BIN)/pip install -q -r requirements/trials.txt
 	$(BIN)/pytest trials
 	$(PYTEST) --exhaustive -m exhaustive
 	$(BIN)/pytest tests/fuzz --hypothesis-profile long
@@ -91,6 +92,7 @@ lock:  ## Pin the dependencies again (needs uv)
 	$(PIN) -o requirements/runtime.txt
 	$(PIN) --all-extras --group dev -c requirements/runtime.txt -o requirements/dev.txt
 	$(PIN) --group bench -c requirements/dev.txt -o requirements/bench.txt
+	$(PIN) --group trials -c requirements/dev.txt -o requirements/trials.txt
 
 clean:
 	rm -rf $(VENV) web/node_modules web/src/gateway/protocol.ts src/pilothouse/page

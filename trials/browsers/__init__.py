@@ -1,0 +1,1 @@
+"""Driving browsers other than Chromium."""
