@@ -128,6 +128,7 @@ async def test_a_session_goes_to_a_server_with_its_code_and_comes_back(
         return tokens.get(server.host_id) == 100 * (len(model.requests) - asked_at_home)
 
     await eventually(is_counted_once)
+    assert [each.label for each in (await client.report_tokens("project")).groups] == ["sample"]
 
     back = await client.branch_chat(key, to_host_id=LOCAL_HOST_ID)
     await say(client, back, "!run cat more")

@@ -3,7 +3,6 @@ import shutil
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from pilothouse.host.tokens import project_of
 from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.tokens import Count, CountedSession, Counts
 from pilothouse.search import usage
@@ -116,7 +115,10 @@ async def test_a_nodes_results_are_checked_and_an_older_node_is_never_wrong(gate
 
 def test_copies_count_once_and_days_are_the_viewers():
     def host(name, title, *counts):
-        sessions = [CountedSession("t", title, "/a/app"), CountedSession("u", None, "/b/app")]
+        sessions = [
+            CountedSession("t", title, "/a/app", "one", "app"),
+            CountedSession("u", None, "/b/app", "another", "app"),
+        ]
         return usage.HostCounts(name, name.title(), Counts(sessions, list(counts)))
 
     def count(thread, session, quarter, tokens):  # The fourth quarter begins a day in Kathmandu.
@@ -136,13 +138,3 @@ def test_copies_count_once_and_days_are_the_viewers():
     assert report("session") == [("(untitled) in app", 500), ("Fix", 111)]
     assert report("project") == [("/b/app", 500), ("/a/app", 111)]
     assert report("host") == [("Desk", 501), ("Server", 100), ("Laptop", 10)]
-
-
-def test_a_worktree_counts_under_its_repository(tmp_path):
-    for note, project in [
-        ("gitdir: /work/app/.git/worktrees/fix\n", "/work/app"),
-        ("gitdir: ../app/.git/worktrees/fix\n", tmp_path.parent / "app"),
-        ("gitdir: ../.git/modules/library\n", tmp_path),
-    ]:
-        (tmp_path / ".git").write_text(note)
-        assert project_of(str(tmp_path)) == str(project)

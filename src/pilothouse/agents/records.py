@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import msgspec
 
+from pilothouse.protocol.catalog import Project
 from pilothouse.protocol.search import HitKind
 
 
@@ -33,8 +34,8 @@ class About(msgspec.Struct, frozen=True):
     parent_id: str | None = None
     """The thread whose sub-agent it is."""
     forked_from_id: str | None = None
-    repository: str | None = None
-    """The name of its project, which the folder of a clone or a worktree need not have."""
+    project: Project | None = None
+    """It is there if the agent noted the remote of the thread's repository."""
 
 
 class Text(msgspec.Struct, gc=False):

@@ -215,7 +215,7 @@ class LocalCatalog:
         ]
 
     async def tokens(self, period: Period) -> Counts:
-        return await self.finder.tokens(period)
+        return await self.finder.tokens(period, self.projects)
 
     async def why(self, thread: ThreadRef) -> Finding:
         async def knows(home: ReadableHome, fragment: str) -> bool:

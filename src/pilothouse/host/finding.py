@@ -29,6 +29,7 @@ from pilothouse.protocol.refusals import content_search_disabled, no_such_thread
 from pilothouse.protocol.search import Folded, Hit
 from pilothouse.protocol.tokens import Counts, Period
 from pilothouse.runner import rows
+from pilothouse.runner.projects import Projects
 from pilothouse.search.ledger import IndexedThread
 from pilothouse.search.meaning import hub, vectors
 from pilothouse.search.query import parse
@@ -119,7 +120,7 @@ class Finder:
             return await by_meaning.matches(hits, await self._records(), query, thread)
         return hits
 
-    async def tokens(self, period: Period) -> Counts:
+    async def tokens(self, period: Period, projects: Projects) -> Counts:
         def chat_key(thread: IndexedThread) -> str | None:
             home = self._home(thread)
             chat = home and self._bindings.runs_on(home.id, thread.thread_id)
@@ -127,7 +128,16 @@ class Finder:
 
         progress, found = await self.searcher.tokens(period.since, period.until)
         titles = self._config.current.codex.session_catalog.prompt_titles
-        counts = await asyncio.to_thread(tokens.counts, found, chat_key, prompt_titles=titles)
+        sessions = {row.session.number: row.session for row in found}
+        known = await projects.of([_summary(each, each.active_at) for each in sessions.values()])
+        by_number = dict(zip(sessions, known, strict=True))
+        counts = await asyncio.to_thread(
+            tokens.counts,
+            found,
+            chat_key,
+            lambda each: by_number[each.number],
+            prompt_titles=titles,
+        )
         counts.indexing, counts.stopped = bool(progress), bool(progress and progress.fault)
         counts.failed_homes = [home.label for home in self._homes if home.id in self._faults]
         return counts
@@ -212,4 +222,5 @@ def _summary(thread: IndexedThread, active_at: int) -> Summary:
         cli_version=None,
         git_branch=about.git_branch,
         fingerprint=0,
+        project=about.project,
     )

@@ -19,7 +19,9 @@ class Period(Shape):
 class CountedSession(Shape):
     thread_id: Id
     title: Words | None = None
-    project: Long | None = None
+    cwd: Long | None = None
+    project_id: Id | None = None
+    project_label: Words = ""
     session_key: Id | None = None
     source_home_id: Id | None = None
 

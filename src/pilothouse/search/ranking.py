@@ -124,7 +124,8 @@ def passes_filters(query: Query, session: Session) -> bool:
 def _is_in(project: str, about: About) -> bool:
     """A name is looked for in the repository's and the folder's, and a path in all of its path."""
     cwd = about.cwd or ""
-    names = [cwd] if "/" in project else [about.repository or "", PureWindowsPath(cwd).name]
+    repository = about.project.label if about.project else ""
+    names = [cwd] if "/" in project else [repository, PureWindowsPath(cwd).name]
     return any(project in fold(name) for name in names)
 
 

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, tzinfo
 from functools import cache
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from pilothouse.protocol.catalog import other_agent
@@ -32,7 +31,7 @@ def groups(hosts: Sequence[HostCounts], by: Grouping, zone: tzinfo | None) -> li
 
     key_of: Callable[[HostCounts, Count], str] = {
         "day": lambda _, count: day(count.at),
-        "project": lambda _, count: sessions[count.session_id].project or "",
+        "project": lambda _, count: sessions[count.session_id].project_id or "",
         "model": lambda _, count: count.model,
         "host": lambda host, _: host.host_id,
         "session": lambda _, count: count.session_id,
@@ -45,7 +44,7 @@ def groups(hosts: Sequence[HostCounts], by: Grouping, zone: tzinfo | None) -> li
     if by == "host":
         labels = {host.host_id: host.label for host in hosts}
     elif by == "project":
-        labels = _project_labels(members)
+        labels = _project_labels(sessions.values())
     elif by == "session":
         labels = {key: _session_label(sessions[key]) for key in members}
     found = [_sum(key, labels.get(key, key), counts) for key, counts in members.items()]
@@ -83,20 +82,20 @@ def _sessions(hosts: Sequence[HostCounts]) -> dict[str, CountedSession]:
     return found
 
 
-def _project_labels(folders: Iterable[str]) -> dict[str, str]:
-    names = {folder: _name(folder) for folder in folders}
-    uses = Counter(names.values())
-    return {folder: name if uses[name] == 1 else folder for folder, name in names.items()}
+def _project_labels(sessions: Iterable[CountedSession]) -> dict[str, str]:
+    """Projects of one name are told apart by a folder of each."""
+    examples = {each.project_id or "": each for each in sessions}
+    uses = Counter(each.project_label for each in examples.values())
+    return {
+        id_: each.project_label if uses[each.project_label] == 1 else each.cwd or ""
+        for id_, each in examples.items()
+    }
 
 
 def _session_label(session: CountedSession) -> str:
-    place = f" in {_name(session.project)}" if session.project else ""
+    place = f" in {session.project_label}" if session.cwd else ""
     title = session.title or f"(untitled){place}"
     return f"{agent}: {title}" if (agent := other_agent(session.source_home_id)) else title
-
-
-def _name(folder: str) -> str:
-    return PureWindowsPath(folder).name or folder  # It knows both kinds of separator.
 
 
 def _sum(key: str, label: str, parts: Sequence[Count] | Sequence[TokenGroup]) -> TokenGroup:

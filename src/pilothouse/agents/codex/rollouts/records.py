@@ -207,7 +207,7 @@ def _about(meta: shapes.Meta) -> About:
         git_branch=meta.git.branch if meta.git else None,
         parent_id=parent_id,
         forked_from_id=meta.forked_from_id,
-        repository=project.label if project else None,
+        project=project,
     )
 
 
