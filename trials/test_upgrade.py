@@ -179,7 +179,7 @@ async def test_all_that_the_release_set_up_goes_on_working(
 
     with client.updates(branch) as updates:
         await hold(client, branch, updates)
-        await succeeds(gateway, "chat", branch, "Turn left", "--steer")
+        await succeeds(gateway, "chat", branch, "!hold Turn left", "--steer")
         await succeeds(gateway, "chat", branch, "--stop")
         assert (await ending(updates)).state == "aborted"
 
