@@ -200,7 +200,9 @@ async def test_a_branch_leaves_its_parents_sub_agent_to_its_parent(client, key, 
     (agent,) = await client.list_background(key)
     branch = await client.branch_chat(key)
 
-    await say(client, branch, f'!tool send_input {{"target": "{agent.id}", "message": "Hello"}}')
+    # A message cuts its reply short, and it would end if this one did not hold it too.
+    message = json.dumps({"target": agent.id, "message": "!hold Still"})
+    await say(client, branch, f"!tool send_input {message}")
 
     await let_go(client, branch, tap)
     assert {"threadId": agent.id} not in tap.sent("thread/unsubscribe")

@@ -1,3 +1,5 @@
+import pytest
+
 from pilothouse import Scope
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import eventually
@@ -75,6 +77,7 @@ async def test_a_reply_never_waits_for_a_later_resume(gateway, client, source, o
     assert len(model.requests) == 3
 
 
+@pytest.mark.parametrize("place", ["local"])  # A node shares nothing of such a server.
 async def test_a_session_on_a_shared_server_takes_a_reply(gateway, shared, source, model):
     other, client = await shared(), await gateway.start()
     await other.call("thread/resume", threadId=source.id, excludeTurns=True)

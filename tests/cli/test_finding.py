@@ -17,6 +17,7 @@ from pilothouse.demo.home import Exchange, Tokens
 from pilothouse.demo.work import Command
 from pilothouse.protocol.catalog import Host, Row
 from pilothouse.protocol.search import Folded, IndexProgress
+from tests.kit.codex import QuickHome
 from tests.kit.steps import say
 from tests.kit.terminal import in_terminal
 
@@ -70,7 +71,8 @@ async def test_results_are_merged_and_paged_and_open_at_the_match(gateway, store
 
 
 @pytest.mark.exhaustive
-async def test_whatever_is_found_opens_by_its_short_id(gateway, store, open_codex, project):
+async def test_whatever_is_found_opens_by_its_short_id(gateway, store, open_codex, project, model):
+    QuickHome(gateway.state / "agents/main/codex-home", model.url)
     archived, titled = store("Stow the mizzen"), store("Hello", name="Mizzen notes")
     other = await open_codex()
     await other.call("thread/archive", threadId=archived.id)
@@ -84,7 +86,7 @@ async def test_whatever_is_found_opens_by_its_short_id(gateway, store, open_code
 
     opened = {}
     for result in found.out.split("\n\n"):
-        outcome = await gateway.cli(*hinted(result, "  pilothouse"))
+        outcome = await gateway.cli(*hinted(result.splitlines()[-1], "  "))
         opened[result.partition("\n")[0]] = outcome.out
     assert "the «mizzen»" in opened.pop(f"{archived.id[-8:]}  Stow the mizzen [archived]")
     assert "Hello" in opened.pop(f"{titled.id[-8:]}  «Mizzen» notes")
