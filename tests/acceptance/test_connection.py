@@ -254,8 +254,8 @@ async def test_a_sandbox_that_missed_the_end_of_its_codex_is_ended(victim, gatew
 
     with (
         start(env=codex.environ()) as daemon,
-        start("--die-with-parent", env=codex.environ() | {"PILOTHOUSE_CHILD": "2"}) as anothers,
-        start("--die-with-parent", env=codex.environ()) as sandbox,
+        start("--die-with-parent", env=codex.environ() | {"PATH": os.environ["PATH"]}) as anothers,
+        start("--die-with-parent", env={"PATH": codex.environ()["PATH"]}) as sandbox,
         start("--sandbox-policy-cwd", env=codex.environ()) as inner_stage,
     ):
         children = gateway.descendants()

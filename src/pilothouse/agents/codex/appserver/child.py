@@ -12,6 +12,7 @@ import re
 import signal
 import subprocess
 import sys
+import uuid
 from contextlib import suppress
 from typing import IO
 
@@ -19,7 +20,6 @@ from pilothouse.agents.codex.appserver import binary
 from pilothouse.agents.codex.appserver.channel import MAX_MESSAGE_BYTES, OversizedError
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError, diagnose
-from pilothouse.agents.hook.client import OUR_CHILD
 from pilothouse.text import one_line
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ fi
 for _ in 1 2; do
     for line in $(grep -lsxz -e --die-with-parent -e --sandbox-policy-cwd /proc/[0-9]*/cmdline); do
         process=${line%/cmdline}
-        grep -qsxz -e "$1" "$process/environ" && kill -9 "${process#/proc/}"
+        grep -qsF -e "$1" "$process/environ" && kill -9 "${process#/proc/}"
     done
 done
 """
@@ -54,7 +54,9 @@ class Child:
         self._endpoint = endpoint
         self._program = program
         environment = endpoint.child_environment()
-        self._mark = f"{OUR_CHILD}={environment.get(OUR_CHILD)}"
+        self._mark = f"/nonexistent/pilothouse-{uuid.uuid4().hex}"
+        if sys.platform == "linux":  # Codex passes little else on to the sandbox that reads files.
+            environment["PATH"] = f"{environment.get('PATH') or os.defpath}:{self._mark}"
         self._process = subprocess.Popen(
             [program, *endpoint.settings.args],
             env=environment,

@@ -1,7 +1,6 @@
 """Where a connection goes, as the configuration and the environment decide."""
 
 import os
-import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,7 +87,7 @@ class Endpoint:
             # Codex would send its calls of our tools through the proxy.
             exempt = filter(None, [kept.get("NO_PROXY") or kept.get("no_proxy"), "127.0.0.1"])
             kept["NO_PROXY"] = kept["no_proxy"] = ",".join(exempt)
-        return kept | {"CODEX_HOME": str(self.home), OUR_CHILD: uuid.uuid4().hex}
+        return kept | {"CODEX_HOME": str(self.home), OUR_CHILD: "1"}
 
     def _holds_secret(self, value: str) -> bool:
         return any(
