@@ -39,7 +39,7 @@ async def test_work_is_committed_merged_through_a_conflict_and_cleared_away(
     await button(dialog, "Merge").click()
     await expect(dialog).to_contain_text("conflict with")
     await button(dialog, "Ask the chat to resolve it").click()
-    await expect(page.get_by_text("You said: I have merged main")).to_be_visible()
+    await expect(page.locator("p", has_text="You said: I have merged main")).to_be_visible()
     await page.goto(f"{page.url}?changes=all")
     (tree / "a").write_text("both\n")
     await button(page, "Commit…").click()

@@ -150,3 +150,9 @@ async def test_a_branch_of_a_chat_says_that_it_lacks_a_turn_that_died(host, agen
     assert (branch.parent.last_turn_id, branch.parent.before_turn_id) == ("whole", "died")
     assert "never finished" in branched.notices[-1]
     assert branch.permissions.sandbox == "workspace-write"
+
+
+async def test_the_empty_git_folder_that_a_sandbox_leaves_starts_no_git(host, project):
+    (project.parent / ".git").mkdir()
+
+    assert host.bindings.get(await host.branch()).project.label == "project"

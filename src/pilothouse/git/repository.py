@@ -237,9 +237,10 @@ def _turned_off(configuration: Mapping[str, str]) -> set[tuple[str, str]]:
 
 
 def _may_be_in_one(folder: Path) -> bool:
-    """It is much cheaper than to start Git."""
+    """It is much cheaper than to start Git. Codex's sandbox may leave an empty `.git` behind."""
     folder = folder.resolve()
-    return any(os.path.lexists(each / ".git") for each in (folder, *folder.parents))
+    entries = (each / ".git" for each in (folder, *folder.parents))
+    return any(os.path.isfile(each) or os.path.lexists(each / "HEAD") for each in entries)  # noqa: PTH113
 
 
 def _in_none(cwd: str | Path, reason: Reason) -> RefusedError:

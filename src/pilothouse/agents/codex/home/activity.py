@@ -191,8 +191,10 @@ class ActivityMonitor:
             return True
         if self.reads_replies and last.lacks_reply:
             return True
-        # A turn can end with no change to its thread's times.
-        can_change = last.rollout and (last.unfinished or summary.id in self._seen.held)
+        # A turn can begin or end with no change to its thread's times.
+        if self.is_held(summary.id) and not last.rollout:  # It was asked about before it was held.
+            return True
+        can_change = last.rollout and (last.unfinished or self.is_held(summary.id))
         return bool(can_change) and (last.written is None or last.written != _written(last.rollout))
 
     def _start_asking(self, codex: Codex, summary: Summary) -> asyncio.Task[None]:
