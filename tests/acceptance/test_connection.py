@@ -190,6 +190,7 @@ async def test_a_dead_child_fails_its_callers_and_is_restarted(gateway, client, 
     assert (await say(client, key, "Again")).state == "final"
 
 
+@pytest.mark.exhaustive
 async def test_a_child_that_stops_answering_is_replaced(gateway, source):
     gateway.configure(appServer={"requestTimeoutMs": 2000})
     client = await gateway.start()

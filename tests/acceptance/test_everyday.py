@@ -179,6 +179,7 @@ async def test_a_branch_at_an_earlier_turn_knows_nothing_later(gateway, store, m
     assert (key != latest, (await client.get_chat(key)).newer_than_branch) == (True, False)
 
 
+@pytest.mark.exhaustive
 async def test_branches_in_worktrees_leave_the_sources_folder_alone(
     gateway, store, repository, tmp_path
 ):

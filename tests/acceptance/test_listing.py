@@ -125,6 +125,7 @@ async def test_search_covers_the_home_in_one_response_and_never_reaches_codex(ga
     assert "stra" not in json.dumps(tap.to_codex).lower()
 
 
+@pytest.mark.exhaustive
 async def test_a_search_says_so_while_the_index_is_incomplete(gateway, store, tap):
     oldest = store(name="Needle")
     for _ in range(120):
@@ -230,6 +231,7 @@ async def test_nothing_polls_without_a_viewer_and_the_next_list_is_fresh(
     assert await listed(client, search="doomed") == []
 
 
+@pytest.mark.exhaustive
 async def test_threads_that_were_only_made_or_used_in_a_pause_need_no_sweep(
     gateway, store, home, tap, open_codex, project
 ):

@@ -1,6 +1,8 @@
 import asyncio
 import shlex
 
+import pytest
+
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import all_ended
 from tests.kit.steps import ending, hold, listed, refused, rows, said, say
@@ -155,6 +157,7 @@ async def test_in_the_users_home_a_resumed_thread_stays_listed_and_is_never_dele
     assert len(conversation(model.requests[-1])) == 3
 
 
+@pytest.mark.exhaustive
 async def test_retention_takes_idle_ordinary_chats_oldest_first(
     gateway, client, key, agent_home, agent_model
 ):

@@ -212,6 +212,7 @@ async def test_hand_back_never_names_a_codex_that_is_too_old(gateway, source, tm
     assert "0.140.0" not in version
 
 
+@pytest.mark.exhaustive
 async def test_an_upgraded_codex_is_started_once_the_old_one_is_idle(
     gateway, store, project, elsewhere, model
 ):

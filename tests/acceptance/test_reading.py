@@ -243,6 +243,7 @@ async def test_a_damaged_thread_is_unreadable_alone_and_gives_no_branch(damage, 
 
 
 @pytest.mark.parametrize("place", ["local", *exhaustive("remote")])
+@pytest.mark.exhaustive
 async def test_a_moved_home_is_listed_and_the_way_out_works(gateway, home, project, source):
     async def converse(path):
         codex = await OtherCodex.start(path)

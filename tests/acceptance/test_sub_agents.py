@@ -61,6 +61,7 @@ async def test_another_codexs_sub_agents_are_a_tree_that_opens(
 
 
 @pytest.mark.parametrize("place", ["local", *exhaustive("remote")])
+@pytest.mark.exhaustive
 async def test_a_chats_sub_agents_open_and_the_agents_home_is_only_read(
     client, key, source, ordinary, model, agent_model
 ):

@@ -165,6 +165,7 @@ async def test_a_supervised_chat_manages_threads_but_never_its_own(gateway, stor
     assert spare.id in await listed(client)
 
 
+@pytest.mark.exhaustive
 async def test_an_ordinary_chat_attaches_a_fork_and_keeps_its_folder(
     gateway, source, agent_home, agent_model, project, tmp_path
 ):

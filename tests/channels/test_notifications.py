@@ -41,6 +41,7 @@ async def test_an_approval_is_announced_through_ntfy_and_answered_through_telegr
     assert "confidential" not in str(told).lower()
 
 
+@pytest.mark.exhaustive
 async def test_a_watch_and_a_waiting_notification_outlast_a_restart(
     ntfy, gateway, client, key, other, model, project
 ):
@@ -73,6 +74,7 @@ async def test_a_watch_and_a_waiting_notification_outlast_a_restart(
     assert "corrected" not in gateway.output
 
 
+@pytest.mark.exhaustive
 async def test_a_target_that_fails_neither_doubles_nor_holds_up_the_others(ntfy, gateway, source):
     async def titles(topic):
         return [each["title"] for each in await ntfy.received(2, topic)]

@@ -129,6 +129,7 @@ async def test_approvals_and_questions(telegram, gateway, client, key, model, ta
     assert telegram.sent_to(GROUP)[-1]["text"] == "That was not allowed, so I left it."
 
 
+@pytest.mark.exhaustive
 async def test_nothing_is_lost_or_doubled_by_faults_and_restarts(telegram, gateway, client, key):
     await attach(telegram, ADA, key)
     await attach(telegram, BOB, key)

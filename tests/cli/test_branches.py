@@ -43,6 +43,7 @@ async def test_a_chat_is_edited_moved_and_found_among_its_sources_branches(
     assert ("user", "Five") in conversation(model.requests[-1])
 
 
+@pytest.mark.exhaustive
 async def test_a_terminal_shows_and_stops_what_outlives_a_turn(gateway, client, key, project):
     async with in_terminal(gateway, "chat", key) as terminal:
         await terminal.expect("Ctrl-D leaves")

@@ -6,6 +6,7 @@ from tests.kit.steps import on_both_hosts, refused, say
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_a_turns_edits_are_reviewed_and_undone_in_a_terminal(
     gateway, client, source, project
 ):

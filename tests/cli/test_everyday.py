@@ -55,6 +55,7 @@ async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(
     assert host["limits"][0]["resetsAt"] == resets
 
 
+@pytest.mark.exhaustive
 async def test_a_terminal_in_the_users_home_completes_and_follows_the_queue(
     gateway, home, project, model, monkeypatch
 ):

@@ -59,6 +59,7 @@ async def test_homes_are_added_and_removed_in_a_file_that_keeps_its_text(
     assert "homes remove work" in (await cli("doctor")).out
 
 
+@pytest.mark.exhaustive
 async def test_commands_tell_the_homes_apart(gateway, home, work, source, project, tmp_path):
     cli, both = gateway.cli, source.id[-8:]
     only = work.store([Exchange("Billing", "Done")], cwd=project, at=1_790_000_000).id[-8:]

@@ -3,12 +3,15 @@
 import json
 import signal
 
+import pytest
+
 from pilothouse.demo.home import Exchange
 from tests.kit.gateway import eventually
 from tests.kit.steps import listed, say
 from tests.kit.terminal import in_terminal
 
 
+@pytest.mark.exhaustive
 async def test_a_running_session_is_listed_followed_watched_and_branched(
     gateway, store, open_codex, project, model
 ):

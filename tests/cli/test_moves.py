@@ -4,10 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from tests.kit.repository import Repo
 from tests.kit.terminal import in_terminal
 
 
+@pytest.mark.exhaustive
 async def test_work_goes_to_a_server_and_back_and_both_ends_say_so(
     gateway, client, new_node, project, store
 ):

@@ -13,6 +13,7 @@ from tests.kit.steps import listed
 from tests.kit.terminal import in_terminal
 
 
+@pytest.mark.exhaustive
 async def test_a_reply_makes_a_terminal_ask_and_its_answer_comes_back(gateway, home, project):
     await install_hook(gateway)
     client, made = await gateway.start(), project.parent / "made"

@@ -226,6 +226,7 @@ def test_a_node_must_be_paired_and_a_revoked_one_says_so(machine):
     assert (revoked.returncode, "revoked" in revoked.stdout) == (1, True)
 
 
+@pytest.mark.exhaustive
 def test_a_configuration_that_cannot_start_is_neither_installed_nor_retried(machine):
     config = machine.state / "pilothouse.json5"
     config.write_text('{gateway: {auth: {token: "${SECRET}"}}}')

@@ -75,12 +75,16 @@ async def test_set_up_overrides_no_decision(root, gateway, model):
     assert (gateway.config_file.read_bytes(), model.requests) == (before, [])
 
 
-async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(gateway, home, tmp_path):
+@pytest.mark.parametrize("kills", [[False], [True, False]], ids=["once", "after a kill"])
+@pytest.mark.exhaustive("after a kill")
+async def test_a_machine_without_codex_gets_the_demo_and_keeps_no_trace(
+    kills, gateway, home, tmp_path
+):
     shutil.rmtree(gateway.state)
     shutil.rmtree(home.path)
     before = set(tmp_path.rglob("*"))
 
-    for kill in (True, False):
+    for kill in kills:
         await gateway.launch("--port", "0", ready=f"(?s)no Codex home.*DEMO.*{LINK}")
         host, server, desktop = (await gateway.cli("codex", "sessions", "--json")).json["hosts"]
         assert (bool(server["sessions"]), desktop["error"]["code"]) == (True, "NODE_OFFLINE")

@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import pytest
+
 from tests.kit.repository import Repo
 from tests.kit.steps import on_both_hosts, refused, say
 
 
 @on_both_hosts
+@pytest.mark.exhaustive("remote")
 async def test_worktrees_are_made_listed_and_cleared_in_a_terminal(
     gateway, client, source, project
 ):

@@ -185,6 +185,7 @@ async def test_a_fault_around_an_approval(fault, scene, model, tap):
     assert not {"thread/start", "turn/start"} & set(tap.methods())
 
 
+@pytest.mark.exhaustive
 async def test_two_answers_at_once_after_a_link_died_unnoticed(scene, gateway, model):
     key, prompt = await scene.branch(), "!approve echo ran >> proof"
     await scene.client.send(key, prompt, run_id=prompt)

@@ -124,6 +124,7 @@ async def test_pairing_heals_after_restarts_and_a_new_address(gateway, client, n
     assert await client.list_node_requests() == []
 
 
+@pytest.mark.exhaustive
 async def test_a_frozen_node_holds_up_no_other_and_comes_back(gateway, client, new_node):
     node = await new_node().join(gateway, client)
     node.process.send_signal(signal.SIGSTOP)

@@ -59,6 +59,7 @@ async def test_a_disk_that_fills_in_mid_turn(gateway, client, key, source, model
     assert (await said(client, idle, "user"))[1:] == ["Accepted"]
 
 
+@pytest.mark.exhaustive
 async def test_stop_and_deny_work_on_a_full_disk_and_health_says_that_it_is(
     gateway, source, project
 ):

@@ -231,6 +231,7 @@ async def is_listed(client, node):
     return node.host_id in [each.host_id for each in await client.list_away()]
 
 
+@pytest.mark.exhaustive
 async def test_each_fault_ends_at_the_terminals_own_prompt(gateway, home, project, tmp_path):
     (program := tmp_path / "pilothouse-hook").symlink_to(HOOK)
     await install_hook(gateway, command=f"{program} {gateway.state}", timeout=5)

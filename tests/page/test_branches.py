@@ -153,6 +153,7 @@ async def test_a_message_is_edited_and_a_chat_branched_and_moved(
 
 @pytest.mark.usefixtures("agent_home")
 @pytest.mark.parametrize("kind", ["branch", *exhaustive("ordinary")])
+@pytest.mark.exhaustive
 async def test_background_work_is_shown_and_stopped(kind, client, key, project, visit):
     if kind == "ordinary":
         key = await client.create_chat(cwd=project)

@@ -38,6 +38,7 @@ async def test_after_a_reload_in_mid_turn_the_reply_is_whole(chat, model):
     await expect(button(chat, "Send")).to_be_visible()
 
 
+@pytest.mark.exhaustive
 async def test_a_restart_in_mid_turn_keeps_each_word_once_and_the_draft(chat, gateway, key):
     await send(chat, f"!hold {WORDS}")
     await expect(replies(chat).last).to_have_text(WORDS)

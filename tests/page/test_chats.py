@@ -88,6 +88,7 @@ async def test_an_ordinary_chat_from_its_start_to_its_deletion(
     await expect(watcher.get_by_text("There is no such chat")).to_be_visible()
 
 
+@pytest.mark.exhaustive
 async def test_on_a_phone_a_locked_chat_says_what_it_cannot_do(key, visit):
     page = await visit(f"/chats/{key}", **PHONE)
     box, options = message_box(page), page.get_by_role("option")

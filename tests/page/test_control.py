@@ -102,6 +102,7 @@ async def test_a_node_is_controlled_through_a_restart_and_a_lost_link(
         await expect(chat).to_contain_text("no control of Server")
 
 
+@pytest.mark.exhaustive
 async def test_a_chat_is_handed_back_and_the_audit_page_tells_of_it(
     gateway, client, new_node, visit
 ):

@@ -1,5 +1,6 @@
 from socket import gethostname
 
+import pytest
 from playwright.async_api import expect
 
 from pilothouse import Approval
@@ -49,6 +50,7 @@ async def test_a_device_with_fewer_scopes_is_told_what_it_may_not_do(client, vis
     await expect(page.get_by_text("without the right to approve")).to_be_visible()
 
 
+@pytest.mark.exhaustive
 async def test_each_level_works_from_its_invitation_on(client, key, visit):
     desk = await visit("/devices")
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.hook.steps import request, run_hook, trust_all
@@ -121,6 +122,7 @@ async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway,
     await expect(button(page, "Restore")).to_be_enabled()
 
 
+@pytest.mark.exhaustive
 async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, model, browser):
     QuickHome(gateway.state / "agents/main/codex-home", model.url)
     gateway.configure({"gateway": {"publicUrl": "http://pilot.test"}})
@@ -162,6 +164,7 @@ async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, mo
     await expect(first.get_by_text("no notifications on plain HTTP")).to_be_visible()
 
 
+@pytest.mark.exhaustive
 async def test_a_chat_stops_working_when_control_ends_and_returns(
     gateway, client, new_node, model, visit
 ):
@@ -186,6 +189,7 @@ async def test_a_chat_stops_working_when_control_ends_and_returns(
     await expect(working).to_be_hidden()
 
 
+@pytest.mark.exhaustive
 async def test_away_and_an_answer_to_a_silent_node_show_what_is_so(
     gateway, client, new_node, visit
 ):

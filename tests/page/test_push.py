@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from playwright.async_api import expect
 
 from tests.kit.gateway import eventually
@@ -124,6 +125,7 @@ async def _is_unsubscribed(client):
     return not (await client.list_devices())[0].push
 
 
+@pytest.mark.exhaustive
 async def test_a_watch_waits_to_be_heard_and_an_iphone_is_shown_the_way(
     gateway, client, other, model, project, visit
 ):

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from playwright.async_api import expect
 
 from pilothouse.demo.home import Exchange
@@ -75,6 +76,7 @@ async def test_a_result_opens_at_each_of_its_matches(
     await expect(rows(page)).to_have_count(3)
 
 
+@pytest.mark.exhaustive
 async def test_a_phone_finds_what_is_not_listed_and_counts_tokens(
     client, key, other, project, visit
 ):

@@ -1,3 +1,4 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.kit.page import button, rows
@@ -48,6 +49,7 @@ async def test_many_are_archived_and_each_undo_outlasts_a_reload(gateway, store,
     assert not list(home.path.glob("archived_sessions/*"))
 
 
+@pytest.mark.exhaustive
 async def test_a_search_outlasts_an_undo_and_restores_what_it_finds(gateway, store, home, visit):
     threads = [store("Count the okapis", name=name) for name in ("One", "Two")]
     client = await gateway.start()
