@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from statistics import median
 
 import psutil
@@ -11,6 +12,7 @@ import psutil
 from benchmarks.branching import first_reply
 from benchmarks.figures import Figure, seconds
 from benchmarks.rig import Rig, list_page, until_indexed
+from tests.kit.gateway import Gateway
 
 START = "Start to first page"
 MEMORY = "The gateway's own memory"
@@ -29,14 +31,15 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     yield await _idle(rig)
 
 
-async def _start(rig: Rig) -> Figure:
-    async def first_page() -> None:
-        await list_page(await rig.gateway.start())
+async def first_page(gateway: Gateway) -> None:
+    await list_page(await gateway.start())
 
+
+async def _start(rig: Rig) -> Figure:
     taken = []
     for _ in range(STARTS):
         await rig.gateway.stop()
-        taken.append(await seconds(first_page))
+        taken.append(await seconds(partial(first_page, rig.gateway)))
     detail = f"slowest {max(taken):.2f} s, {STARTS} samples"
     return Figure(START, median(taken), "s", 2, detail)
 

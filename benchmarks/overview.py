@@ -1,8 +1,6 @@
 """Home for a crowd, beside the last release, and many pages that follow one transcript."""
 
 import asyncio
-import subprocess
-import tarfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
@@ -13,12 +11,12 @@ from benchmarks.crowd import homes, pages
 from benchmarks.crowd.gathering import NODES, PAGES, open_crowd
 from benchmarks.figures import Figure, ratio, seconds, share
 from benchmarks.footprint import until_quiet
+from benchmarks.release import unpack_release
 from benchmarks.rig import Rig, open_rig
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.tap import Tap
 from tests.kit.wire import open_wire
 
-RELEASE = "afc5c95"
 SAMPLES = 3
 FOLLOWERS = 20
 FOLLOWED_SECONDS = 20
@@ -30,7 +28,8 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
     await rig.gateway.stop()
     yield await _following(rig)
     ours, failed = await _first_screens(rig, "today", homes, None)
-    theirs, they_failed = await _first_screens(rig, "release", pages, _released(rig.gateway.state))
+    released = unpack_release(rig.gateway.state)
+    theirs, they_failed = await _first_screens(rig, "release", pages, released)
     name = f"{PAGES} first screens on {NODES} nodes, against the last release"
     yield ratio(name, ours, theirs, goal=0.2)
     yield Figure("Healthy hosts shown as failed", failed, "hosts", 0, f"the release: {they_failed}")
@@ -52,15 +51,6 @@ async def _first_screens(
             failed += await crowd.pages.ask("failed_hosts")
             await crowd.pages.ask("close_all")
     return taken, failed
-
-
-def _released(beside: Path) -> Path:
-    archive, folder = beside.with_name("release.tar"), beside.with_name("release")
-    checkout = Path(__file__).parents[1]
-    subprocess.run(["git", "archive", "-o", archive, RELEASE, "src"], cwd=checkout, check=True)
-    with tarfile.open(archive) as files:
-        files.extractall(folder, filter="data")
-    return folder / "src"
 
 
 async def _following(rig: Rig) -> Figure:
