@@ -124,8 +124,12 @@ def _apply_to_messages(sql: Connection, entry: Entry) -> Iterator[Announcement]:
     match entry.event:
         case journal.MessagePut(message, if_new=True) if messages.get(sql, key, message.id):
             pass
-        case journal.MessagePut(message, has_other_id=True) if messages.has_like(sql, key, message):
-            pass
+        case journal.MessagePut(message, has_other_id=True) if shown := messages.like(
+            sql, key, message
+        ):
+            if shown.text != message.text:
+                shown.content = message.content
+                yield from _put(sql, entry, shown)
         case journal.MessagePut(message, images):
             for image_id, image in images.items():
                 messages.put_image(sql, key, image_id, image)

@@ -37,14 +37,19 @@ def get(sql: Connection, chat_key: str, message_id: str) -> Message | None:
     return _whole(sql, *row) if row else None
 
 
-def has_like(sql: Connection, chat_key: str, message: Message) -> bool:
-    """Say whether a run has shown the same words in the same turn."""
+def like(sql: Connection, chat_key: str, message: Message) -> Message | None:
+    """Give what a run has shown of a message: the same words, or a last reply that broke off."""
     rows = sql.execute(
         """SELECT position, body FROM messages
-        WHERE chat_key = ? AND role = ? AND run_id IS NOT NULL AND instr(body, ?)""",
+        WHERE chat_key = ? AND role = ? AND run_id IS NOT NULL AND instr(body, ?) ORDER BY 1""",
         (chat_key, message.role, encode(message.turn_id)),
     )
-    return any(_whole(sql, *row).text == message.text for row in rows)
+    shown = None
+    for row in rows:
+        if (shown := _whole(sql, *row)).text == message.text:
+            return shown
+    broke_off = shown and shown.role == "assistant" and message.text.startswith(shown.text)
+    return shown if broke_off else None
 
 
 def conversation(sql: Connection, chat_key: str) -> Iterator[Message]:
