@@ -166,6 +166,16 @@ async def test_an_earlier_message_is_edited_in_a_branch(
         assert [each.key for each in await client.list_branches(source.id)] == [anew, edited, key]
 
 
+async def test_a_branch_at_a_first_message_says_that_it_lacks_its_parents_mirror(client, source):
+    parent = await client.continue_thread(source.id, history="messages")
+    first = await say(client, parent, "One")
+
+    key = await client.branch_chat(parent, before_run=first.run_id, history="messages")
+
+    notices = [m.text for m in (await client.history(key)).messages if m.role == "system"]
+    assert "This branch lacks the messages that its parent chat was started with." in notices
+
+
 async def test_a_chat_keeps_its_turns_in_a_renamed_folder_a_worktree_and_another_model(
     client, key, source, project, model
 ):

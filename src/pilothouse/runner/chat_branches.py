@@ -105,12 +105,12 @@ class ChatBranches:
         if wanted.history == "full":
             return base, []
         base = replace(base, is_full=False, before_turn_id=None)
+        if any(each and not each.is_full for each in (parent.source, parent.parent)):
+            base = replace(base, omissions=(*base.omissions, _LACKS_FIRST_MESSAGES))
         if not (last := base.end_turn_id):
             return base, []
         mirror = await read_mirror(await home.thread(base.id), last)
         omissions = base.omissions + await omissions_of(mirror, home, base.id)
-        if any(each and not each.is_full for each in (parent.source, parent.parent)):
-            omissions += (_LACKS_FIRST_MESSAGES,)
         return replace(base, omissions=omissions), mirror.messages
 
     async def _route(
