@@ -166,14 +166,23 @@ async def test_an_earlier_message_is_edited_in_a_branch(
         assert [each.key for each in await client.list_branches(source.id)] == [anew, edited, key]
 
 
-async def test_a_branch_at_a_first_message_says_that_it_lacks_its_parents_mirror(client, source):
+async def test_a_messages_branch_has_the_messages_that_its_parent_began_with(client, source, model):
     parent = await client.continue_thread(source.id, history="messages")
     first = await say(client, parent, "One")
+    fork = await client.branch_chat(parent)
+    await say(client, fork, "Two")
 
-    key = await client.branch_chat(parent, before_run=first.run_id, history="messages")
+    early = await client.branch_chat(parent, before_run=first.run_id, history="messages")
+    late = await client.branch_chat(fork, history="messages")
 
-    notices = [m.text for m in (await client.history(key)).messages if m.role == "system"]
-    assert "This branch lacks the messages that its parent chat was started with." in notices
+    for key, between in ((early, []), (late, ["One", "Two"])):
+        await say(client, key, "Last")
+        shown = (await client.history(key)).messages
+        expected = ["Rename the parser", *between, "Last"]
+        assert [m.text for m in shown if m.role == "user"] == expected
+        assert prompts(model.requests[-1]) == expected
+        assert conversation(model.requests[-1]).count(("assistant", "Done: Rename the parser")) == 1
+        assert not [m.text for m in shown if "lacks" in m.text]
 
 
 async def test_a_chat_keeps_its_turns_in_a_renamed_folder_a_worktree_and_another_model(

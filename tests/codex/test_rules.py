@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from pilothouse.agents.codex.appserver.native import Page, Status, Thread, Turn
 from pilothouse.agents.codex.driver import questions
 from pilothouse.agents.codex.home import items, summaries
-from pilothouse.agents.home import Listed
+from pilothouse.agents.home import Listed, Said
 from pilothouse.agents.items import clipped
 from pilothouse.config.schema import Config, Document
 from pilothouse.runner import rows
-from pilothouse.runner.mirror import Mirror
+from pilothouse.runner.mirror import Count, Mirror
 from pilothouse.text import cut, printable, revealed
 from tests.kit.steps import refused
 
@@ -100,6 +100,18 @@ def test_the_mirror_names_attachments_without_their_bytes_or_paths():
     assert (
         mirror.messages[0].text == "[Image attachment]\n[Audio attachment]\n$review\n[Attachment]"
     )
+
+
+def test_injected_messages_fill_the_room_that_turns_leave_in_a_mirror():
+    prompt = {"type": "userMessage", "content": [{"type": "text", "text": "Its own"}]}
+    mirror = Mirror()
+    mirror.add(*items.turns_of(Page([Turn("id", [prompt])])).turns)
+
+    mirror.add_injected([Said("user", str(number)) for number in range(200)])
+
+    assert [m.text for m in mirror.messages] == [*map(str, range(1, 200)), "Its own"]
+    (told,) = mirror.omissions(Count(0, is_exact=True))
+    assert "newest 200 messages. It leaves out 1 message from before the first turn, with" in told
 
 
 def test_a_call_of_our_tool_looks_the_same_whichever_way_it_came():

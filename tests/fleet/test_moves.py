@@ -227,3 +227,17 @@ async def test_a_moved_chat_that_compacts_first_counts_only_its_own_tokens(
     records = CodexRecords(server.home.path)
     read = [each for file in records.scan() for each in records.read(file, None)]
     assert sum(isinstance(each, Tokens) for each in read) == len(model.requests) - 1 == 1
+
+
+@pytest.mark.exhaustive
+async def test_a_messages_branch_takes_along_the_messages_that_it_began_with(
+    client, server, store, model, tmp_path
+):
+    key = await client.continue_thread(store("Source", cwd=tmp_path).id, history="messages")
+    await say(client, key, "Here")
+
+    moved = await client.branch_chat(key, to_host_id=server.host_id, history="messages")
+    await say(client, moved, "There")
+
+    prompts = [item["content"][0]["text"] for item in conversation(model.requests[-1])][::2]
+    assert prompts == ["Source", "Here", "There"]

@@ -9,7 +9,6 @@ from pilothouse.demo.model import conversation
 
 _CUT_SHORT = re.compile(r"turn was interrupted|connection to Codex was lost|no longer follows")
 _LEFT_OUT = re.compile(r"(not|never) finished")
-_LACKS_MIRROR = "lacks the messages that its parent chat was started with"
 _WHOLE_REPLY = re.compile(r"You said: .*m\d{6}$|.* Released\.$|Done\. |That was not allowed")
 
 
@@ -39,13 +38,8 @@ def of_branches(ledger, chats, histories):
         if before is not None:
             # A mirror is read from the thread, which a message may never have reached.
             may_lack = history == "messages" or any(_LEFT_OUT.search(m.text) for m in messages)
-            lacks_mirror = any(_LACKS_MIRROR in m.text for m in messages)
-            due = [
-                m
-                for m in _prompts(before)
-                if m.void != "unsent" and not (m.mirrored and lacks_mirror)
-                if is_answered(before, m.run_id) or not may_lack
-            ]
+            sent = [m for m in _prompts(before) if m.void != "unsent"]
+            due = [m for m in sent if m.mirrored or is_answered(before, m.run_id) or not may_lack]
             expected = [m.text for m in _prompts(before) if m.text in shown or m in due]
         elif chat.parent_key:  # Its maker never heard of it, so any cut will do.
             expected = [m.text for m in _prompts(histories[chat.parent_key]) if m.text in shown]

@@ -9,6 +9,7 @@ from pilothouse.agents.driver import TurnDriver
 from pilothouse.agents.index import Index, Position, Summary
 from pilothouse.agents.records import Records
 from pilothouse.protocol.catalog import Activity, Cause, Ending, Item, SubAgent, Turn, UsageLimit
+from pilothouse.protocol.chat import Role
 from pilothouse.protocol.refusals import UnreadableError
 
 SortOrder: TypeAlias = Literal["desc", "asc"]
@@ -55,6 +56,11 @@ class StoredTurn(NamedTuple):
     turn: Turn
     finished: bool
     items: list[Item]
+
+
+class Said(NamedTuple):
+    role: Role
+    text: str
 
 
 class Turns(NamedTuple):
@@ -113,6 +119,9 @@ class Thread(Protocol):
 
     async def cursor_at(self, turn_id: str) -> str | None:
         """Give the cursor of a turn and all before it, if the thread has that turn."""
+
+    async def injected(self) -> list[Said]:
+        """Give the messages that it was started with, which are in none of its turns."""
 
 
 class ReadableHome(Protocol):

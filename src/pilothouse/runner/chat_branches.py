@@ -17,7 +17,7 @@ from pilothouse.protocol.journal import Inheritance
 from pilothouse.protocol.methods.operations import ForkChat, Refresh
 from pilothouse.protocol.refusals import binding_lost
 from pilothouse.runner.folders import NAME_ANOTHER, require_chats_folder, require_folder
-from pilothouse.runner.mirror import omissions_of, read_mirror
+from pilothouse.runner.mirror import Mirror, omissions_of, read_mirror_up_to
 from pilothouse.runner.new_branch import NewBranch
 from pilothouse.runner.policy import Rules
 from pilothouse.runner.settings import chosen_model
@@ -105,13 +105,9 @@ class ChatBranches:
         if wanted.history == "full":
             return base, []
         base = replace(base, is_full=False, before_turn_id=None)
-        if any(each and not each.is_full for each in (parent.source, parent.parent)):
-            base = replace(base, omissions=(*base.omissions, _LACKS_FIRST_MESSAGES))
-        if not (last := base.end_turn_id):
-            return base, []
-        mirror = await read_mirror(await home.thread(base.id), last)
-        omissions = base.omissions + await omissions_of(mirror, home, base.id)
-        return replace(base, omissions=omissions), mirror.messages
+        mirror = await read_mirror_up_to(await home.thread(base.id), base.end_turn_id)
+        omissions = *_lacked_by(parent, mirror), *await omissions_of(mirror, home, base.id)
+        return replace(base, omissions=base.omissions + omissions), mirror.messages
 
     async def _route(
         self, home: Home, parent: Binding, wanted: ForkChat, base: Source, cwd: str
@@ -145,6 +141,19 @@ async def _cut(home: Home, thread_id: str, before: str | None) -> Source:
             "Branch at a later one.",
         )
     return Source(thread_id, last, last, time.time(), is_full=True, before_turn_id=left_out)
+
+
+def _lacked_by(parent: Binding, mirror: Mirror) -> tuple[str, ...]:
+    """Say what a parent that was itself started with messages does not hand on."""
+    start = next(
+        (each for each in (parent.parent, parent.source) if each and not each.is_full), None
+    )
+    if start is None or mirror.full:
+        return ()
+    # Only the thread's file has them, and that may be on another machine.
+    return (
+        (_LACKS_FIRST_MESSAGES,) if start.end_turn_id and not mirror.injected else start.omissions
+    )
 
 
 def _origin(wanted: ForkChat) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from pilothouse.agents.home import ReadableHome, StoredTurn, Thread, newest_first
+from pilothouse.agents.home import ReadableHome, Said, StoredTurn, Thread, newest_first
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.chat import Message, Role, now_ms, text_content
 from pilothouse.protocol.items import ItemKind
@@ -26,7 +26,7 @@ class Count(NamedTuple):
 
 
 class Mirror:
-    """Give it a source's turns, newest first, until it is `full`."""
+    """Give it a source's turns, newest first, until it is `full`. Then `add_injected`."""
 
     def __init__(self, end_at: str | None = None) -> None:
         self.end_at = end_at
@@ -35,6 +35,9 @@ class Mirror:
         self.last_turn_id: str | None = None
         self.oldest_turn_id: str | None = None
         self.full = False
+        self.injected = 0
+        """How many messages the source had before its first turn."""
+        self._injected_without_room = 0
         self._unfinished_turns = 0
         self._unfinished_messages = 0
         self._without_room = 0
@@ -61,21 +64,26 @@ class Mirror:
         said = list(_said(stored))
         if self.has_begun:
             at_ms = turn.started_at * 1000 if turn.started_at else now_ms()
-            for role, text in reversed(said):
-                self._take(role, text, turn.id, at_ms)
+            self._without_room = self._take(said, turn.id, at_ms)
+            self._oldest_is_split = 0 < self._without_room < len(said)
             self.oldest_turn_id = turn.id
-            self._oldest_is_split = self._without_room < len(said)
         elif not self.end_at:
             self._unfinished_turns += 1
             self._unfinished_messages += len(said)
 
+    def add_injected(self, said: list[Said]) -> None:
+        at_ms = self._newest_first[-1].timestamp if self._newest_first else now_ms()
+        self.injected, self._injected_without_room = len(said), self._take(said, None, at_ms)
+
     def omissions(self, earlier: Count) -> Iterator[str]:
         """Say what is left out, given how many turns come before the oldest that was added."""
         if self.full:
-            turns = earlier.turns + (not self._oldest_is_split)
+            turns = earlier.turns + bool(self._without_room and not self._oldest_is_split)
             parts = [counted(turns, "earlier turn")] if turns else []
             if self._oldest_is_split:
                 parts.append(f"the first {counted(self._without_room, 'message')} of one turn")
+            if left_out := self._injected_without_room:
+                parts.append(f"{counted(left_out, 'message')} from before the first turn")
             yield (
                 "This branch starts from the original session's newest "
                 f"{counted(len(self._newest_first), 'message')}. It leaves out "
@@ -100,22 +108,24 @@ class Mirror:
         return (
             f"The original session's last {cause} out "
             f"({counted(self._unfinished_messages, 'message')})"
-            f"{' and starts empty' * (not self.has_begun)}. "
+            f"{' and starts empty' * (not (self.has_begun or self.injected))}. "
             "That work may have changed files.",
         )
 
-    def _take(self, role: Role, whole: str, turn_id: str, at_ms: int) -> None:
-        text = cut(whole, MAX_MESSAGE_BYTES)
-        count, size = len(self._newest_first) + 1, self._size + len(text.encode())
-        if self.full or count > MAX_MESSAGES or size > MAX_BYTES:
-            self.full = True
-            self._without_room += 1
-            return
-        self._size = size
-        self._clipped += exceeds(whole, MAX_MESSAGE_BYTES)
-        message = Message(uuid.uuid4().hex, role, text_content(text), at_ms, mirrored=True)
-        message.turn_id = turn_id
-        self._newest_first.append(message)
+    def _take(self, said: list[Said], turn_id: str | None, at_ms: int) -> int:
+        """Take the newest of these that fit, and say how many did not."""
+        for taken, (role, whole) in enumerate(reversed(said)):
+            text = cut(whole, MAX_MESSAGE_BYTES)
+            count, size = len(self._newest_first) + 1, self._size + len(text.encode())
+            if self.full or count > MAX_MESSAGES or size > MAX_BYTES:
+                self.full = True
+                return len(said) - taken
+            self._size = size
+            self._clipped += exceeds(whole, MAX_MESSAGE_BYTES)
+            message = Message(uuid.uuid4().hex, role, text_content(text), at_ms, mirrored=True)
+            message.turn_id = turn_id
+            self._newest_first.append(message)
+        return 0
 
 
 async def read_mirror(
@@ -129,7 +139,7 @@ async def read_mirror(
     async for stored in newest_first(partial(thread.turns, limit=thread.best_page_size)):
         if stored.turn.id == after:
             mirror.newest_turn_id = mirror.newest_turn_id or after
-            break
+            return mirror
         mirror.add(stored)
         if mirror.full or (to_show and len(mirror.messages) == MAX_MESSAGES):
             break
@@ -137,12 +147,23 @@ async def read_mirror(
         raise RefusedError(
             Reason.NOT_FOUND, "This session has no such turn. `pilothouse codex show` names them."
         )
+    if not after:
+        mirror.add_injected(await thread.injected())
+    return mirror
+
+
+async def read_mirror_up_to(thread: Thread, last: str | None, *, to_show: bool = False) -> Mirror:
+    """With no `last` turn, it ends before the first."""
+    if last:
+        return await read_mirror(thread, last, to_show=to_show)
+    mirror = Mirror()
+    mirror.add_injected(await thread.injected())
     return mirror
 
 
 async def omissions_of(mirror: Mirror, home: ReadableHome, source_id: str) -> tuple[str, ...]:
-    count, has_passed = 0, not mirror.full
-    if mirror.full:
+    count, has_passed = 0, not (mirror.full and mirror.oldest_turn_id)
+    if not has_passed:
         async for stored in home.outline(source_id, per_page=100):
             if count == MOST_COUNTED_TURNS:
                 has_passed = False
@@ -152,8 +173,9 @@ async def omissions_of(mirror: Mirror, home: ReadableHome, source_id: str) -> tu
     return tuple(mirror.omissions(Count(count, is_exact=has_passed)))
 
 
-def _said(turn: StoredTurn) -> Iterator[tuple[Role, str]]:
+def _said(turn: StoredTurn) -> Iterator[Said]:
     for item in turn.items:
         if item.view and item.text and (role := _ROLES.get(item.view.kind)):
             # A proposed plan is taken out of the reply that held it.
-            yield role, f"Proposed plan:\n\n{item.text}" if item.view.kind == "plan" else item.text
+            heading = "Proposed plan:\n\n" if item.view.kind == "plan" else ""
+            yield Said(role, heading + item.text)

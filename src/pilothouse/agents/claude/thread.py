@@ -9,7 +9,7 @@ from typing import TypeVar
 from pilothouse.agents.claude.items import items_in
 from pilothouse.agents.claude.outline import Outline, Segment, outlined
 from pilothouse.agents.claude.summaries import Stored
-from pilothouse.agents.home import TURNS_PER_PAGE, SortOrder, Step, StoredTurn, Turns
+from pilothouse.agents.home import TURNS_PER_PAGE, Said, SortOrder, Step, StoredTurn, Turns
 from pilothouse.agents.index import Summary
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.catalog import Item, Turn
@@ -114,6 +114,9 @@ class ClaudeThread:
         if turn.status != "inProgress":
             turn.completed_at = own.ended_ms // 1000 or None
         return StoredTurn(turn, turn.status != "inProgress", items)
+
+    async def injected(self) -> list[Said]:
+        return []
 
     async def _read(self, read: Callable[[Outline, io.BufferedIOBase], T]) -> T:
         def in_file() -> T:

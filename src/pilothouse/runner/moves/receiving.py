@@ -24,7 +24,7 @@ from pilothouse.protocol.ids import new_copy_id
 from pilothouse.protocol.methods.moves import ExpectParcel, UnpackMove
 from pilothouse.protocol.methods.operations import Branch
 from pilothouse.runner.jobs import Jobs
-from pilothouse.runner.mirror import Mirror, read_mirror
+from pilothouse.runner.mirror import read_mirror_up_to
 from pilothouse.runner.moves import parcels
 from pilothouse.runner.moves.parcels import Parcels, damaged, failing_clearly
 from pilothouse.runner.moves.planning import Planner
@@ -142,9 +142,8 @@ class Receiver:
     ) -> Branched:
         home, departure, terms = self.homes.default, asked.parcel.departure, asked.terms
         route, choices = await self.planner.route(departure, terms, cwd)
-        thread, last, mirror = await home.thread(copy_id), departure.last_turn_id, Mirror()
-        if last:
-            mirror = await read_mirror(thread, last, to_show=departure.is_full)
+        thread, last = await home.thread(copy_id), departure.last_turn_id
+        mirror = await read_mirror_up_to(thread, last, to_show=departure.is_full)
         omissions = (_arrival(asked, cwd), *map(one_line, departure.omissions))
         source = Source(
             id=copy_id,

@@ -13,7 +13,8 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Page, Thread, Turn
 from pilothouse.agents.codex.home import items, summaries
 from pilothouse.agents.codex.home.threads import TurnReader, bytes_of, failed_read
-from pilothouse.agents.home import MOST_PAGES, TURNS_PER_PAGE, SortOrder, Step, Turns
+from pilothouse.agents.codex.rollouts import injected
+from pilothouse.agents.home import MOST_PAGES, TURNS_PER_PAGE, Said, SortOrder, Step, Turns
 from pilothouse.agents.index import Summary
 from pilothouse.agents.items import omission
 from pilothouse.protocol.refusals import UnreadableError
@@ -111,6 +112,12 @@ class CodexThread:
             return await self._sought_cursor(turn_id)
         except CodexError as error:
             raise failed_read(self.codex, self.native, error) from error
+
+    async def injected(self) -> list[Said]:
+        home, path = str(self.codex.home), self.native.path or ""
+        with suppress(OSError):  # Its files may be on another machine.
+            return await asyncio.to_thread(injected.messages, home, path)
+        return []
 
     async def _complete(self, turns: list[Turn]) -> None:
         codex, thread = self.codex, self.native
