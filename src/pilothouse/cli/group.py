@@ -1,6 +1,6 @@
 """Groups that import only the command that was asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pkgutil import iter_modules, resolve_name
 from types import ModuleType
 from typing import Any
@@ -12,6 +12,15 @@ def one_a_module(package: ModuleType) -> dict[str, str]:
     """Give the sources of a package in which each module has the command of its own name."""
     names = (each.name for each in iter_modules(package.__path__))
     return {name: f"{package.__name__}.{name}:{name}" for name in names}
+
+
+def from_modules(functions: Mapping[str, Iterable[str]]) -> dict[str, str]:
+    """Give the sources of these modules' functions. `list_` is the command `list`."""
+    return {
+        name.rstrip("_").replace("_", "-"): f"{module}:{name}"
+        for module, names in functions.items()
+        for name in names
+    }
 
 
 class LazyGroup(click.Group):

@@ -74,6 +74,7 @@ with_changes_option = click.option(
     is_flag=True,
     help="As --worktree, and copy the uncommitted changes there.",
 )
+key_argument = click.argument("key")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

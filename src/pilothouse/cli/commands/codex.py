@@ -3,30 +3,24 @@
 import click
 
 from pilothouse.cli.arguments.options import example
-from pilothouse.cli.group import LazyGroup
-
-_MODULES = {
-    "acting": ("discard", "archive", "unarchive", "watch"),
-    "continuing": ("continue_", "branches"),
-    "exporting": ("export",),
-    "finding": ("sessions", "why"),
-    "replying": ("reply", "withdraw"),
-    "showing": ("show",),
-    "steering": ("steer", "interrupt"),
-}
+from pilothouse.cli.group import LazyGroup, from_modules
 
 
 @click.group(
     cls=LazyGroup,
-    sources={
-        name.rstrip("_"): f"pilothouse.cli.codex.{module}:{name}"
-        for module, names in _MODULES.items()
-        for name in names
-    }
-    | {
-        "find": "pilothouse.cli.commands.find:find",
-        "diff": "pilothouse.cli.files.changes:uncommitted",
-    },
+    sources=from_modules(
+        {
+            "pilothouse.cli.codex.acting": ("discard", "archive", "unarchive", "watch"),
+            "pilothouse.cli.codex.continuing": ("continue_", "branches"),
+            "pilothouse.cli.codex.exporting": ("export",),
+            "pilothouse.cli.codex.finding": ("sessions", "why"),
+            "pilothouse.cli.codex.replying": ("reply", "withdraw"),
+            "pilothouse.cli.codex.showing": ("show",),
+            "pilothouse.cli.codex.steering": ("steer", "interrupt"),
+            "pilothouse.cli.commands.find": ("find",),
+        }
+    )
+    | {"diff": "pilothouse.cli.files.changes:uncommitted"},
     epilog=example("pilothouse codex sessions", "pilothouse codex show 5e1f09ac"),
 )
 def codex() -> None:

@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from pilothouse.cli.arguments.naming import chat_named
-from pilothouse.cli.arguments.options import example, home_option, json_option
+from pilothouse.cli.arguments.options import example, home_option, json_option, key_argument
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import runs
 from pilothouse.cli.codex.locating import host_option, locate_any, thread_argument
@@ -27,7 +27,7 @@ _stat_option = click.option("--stat", is_flag=True, help="Only list the files.")
         "pilothouse chats diff 7c41d2be --stat", "pilothouse chats diff 7c41d2be --turn last src"
     )
 )
-@click.argument("key")
+@key_argument
 @_files_argument
 @click.option(
     "--turn", metavar="TURN", help="Only `last`, or a number or a run from `chats turns`."
@@ -88,7 +88,7 @@ async def uncommitted(
         "pilothouse chats restore 7c41d2be", "pilothouse chats restore 7c41d2be --before 1 src/a.py"
     )
 )
-@click.argument("key")
+@key_argument
 @_files_argument
 @click.option(
     "--before",

@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from pilothouse.cli.arguments.naming import chat_named
-from pilothouse.cli.arguments.options import example, home_option, json_option
+from pilothouse.cli.arguments.options import example, home_option, json_option, key_argument
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.terminal.confirming import confirm
 from pilothouse.cli.terminal.keyboard import at_terminal
@@ -20,7 +20,6 @@ from pilothouse.text import one_line, one_safe_line, printable, revealed
 
 T = TypeVar("T")
 
-_key_argument = click.argument("key")
 _seen_option = click.option(
     "--seen", metavar="DIGEST", help="Agree to the changed programs that were shown with it."
 )
@@ -32,7 +31,7 @@ _seen_option = click.option(
         'pilothouse chats commit 7c41d2be -m "Add its tests" tests',
     )
 )
-@_key_argument
+@key_argument
 @click.argument("paths", nargs=-1, metavar="[FILE]...")
 @click.option(
     "-m", "--message", multiple=True, required=True, help="The message. Each is a paragraph."
@@ -66,7 +65,7 @@ async def commit(
 @click.command(
     epilog=example("pilothouse chats merge 7c41d2be", "pilothouse chats merge 7c41d2be --resolve")
 )
-@_key_argument
+@key_argument
 @click.option("--resolve", is_flag=True, help="Instead, ask the chat to resolve the conflicts.")
 @home_option
 @json_option
@@ -95,7 +94,7 @@ async def merge(client: Client, key: str, resolve: bool, home: str | None, as_js
 
 
 @click.command(epilog=example("pilothouse chats push 7c41d2be"))
-@_key_argument
+@key_argument
 @_seen_option
 @home_option
 @json_option
@@ -110,7 +109,7 @@ async def push(client: Client, key: str, seen: str | None, home: str | None, as_
 @click.command(
     name="pull-request", epilog=example("pilothouse chats pull-request 7c41d2be --draft")
 )
-@_key_argument
+@key_argument
 @click.option("--title", help="The default is the subject of the last commit.")
 @click.option("--body", default="", help="The description.")
 @click.option("--draft", is_flag=True, help="Open it as a draft.")

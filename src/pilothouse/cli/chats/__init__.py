@@ -1,0 +1,1 @@
+"""The commands of `pilothouse chats`, but for those on files."""
