@@ -49,3 +49,8 @@ async def test_a_script_follows_a_chat_and_answers_it_from_elsewhere(
     waited = await waiting
     assert (waited.status, waited.json["state"]) == (1, "failed")
     assert (await gateway.cli("wait", key, "--timeout", "500")).status == 2
+
+
+async def test_a_byte_order_mark_is_no_part_of_a_piped_prompt(gateway, client):
+    tried = await gateway.cli("try", "--ways", "2", "-", stdin="\ufeff\r\n")
+    assert (tried.status, "The prompt is empty" in tried.err) == (2, True)

@@ -1,6 +1,5 @@
 """`pilothouse try` and `pilothouse tries`: one prompt several ways, compared, and one kept."""
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -111,7 +110,7 @@ async def start(
         )
     if session and cwd:
         raise click.UsageError("Give either `--from` or `--cwd`.")
-    if not (message := sys.stdin.read() if words == ("-",) else " ".join(words)).strip():
+    if not (message := _piped() if words == ("-",) else " ".join(words)).strip():
         raise click.UsageError("The prompt is empty.")
     if session:
         options |= await _session(client, session, host, home)
@@ -185,6 +184,14 @@ async def keep(client: Client, comparison: str, way: int, yes: bool, as_json: bo
 async def clear(client: Client, comparison: str, yes: bool, as_json: bool) -> None:
     """Keep none of the ways, and clear them all away."""
     await _keep(client, comparison, None, yes, as_json)
+
+
+def _piped() -> str:
+    try:
+        with open(0, encoding="utf-8-sig", closefd=False) as piped:
+            return piped.read()
+    except UnicodeDecodeError:
+        raise click.UsageError("The prompt is not UTF-8 text. Save it as UTF-8.") from None
 
 
 async def _session(client: Client, name: str, host: str | None, home: str | None) -> dict[str, Any]:
