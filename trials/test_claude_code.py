@@ -107,12 +107,15 @@ async def test_its_files_are_read_as_its_sdk_reads_them(claude, script, client, 
         groups = (await client.call("usage.report", {"by": "model"}))["groups"]
         return sum(each["input"] for each in groups)
 
-    stored = b"".join(each.read_bytes() for each in claude.folder.glob("projects/**/*.jsonl"))
-    replies = set(re.findall(rb'"id":"msg_\w+"', stored))
+    def stored():
+        return b"".join(each.read_bytes() for each in claude.folder.glob("projects/**/*.jsonl"))
 
     async def is_counted_once():
+        replies = set(re.findall(rb'"id":"msg_\w+"', stored()))
         return await spent() == len(replies) * sum(USAGE.values())
 
+    async with claude.terminal("Third way", "--resume", fork, "--fork-session"):
+        await eventually(lambda: b"You said: Third way" in stored())
     await eventually(is_counted_once)
 
 

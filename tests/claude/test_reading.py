@@ -1,5 +1,10 @@
 """Claude Code's files, read with no gateway."""
 
+import json
+import os
+from collections import Counter
+from contextlib import closing
+
 import pytest
 
 from pilothouse.agents import jsonl
@@ -12,6 +17,8 @@ from pilothouse.host.cursors import Cursors
 from pilothouse.host.interfaces import ReadQuery
 from pilothouse.host.transcript import Transcripts
 from pilothouse.protocol.catalog import Item, ThreadRef
+from pilothouse.search.indexer import Indexer
+from pilothouse.search.reader import Reader
 from pilothouse.tasks import Tasks
 
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA=="}}
@@ -122,7 +129,7 @@ async def test_only_the_live_path_is_shown_and_all_that_was_spent_is_counted_onc
     early = records_of(session, folder)
     session.path.write_bytes(whole)
     rest = records_of(session.name("Named"), folder, early[-1].state)
-    assert (spent(early), spent(rest)) == ([(100, 70, 5)], [(0, 0, 5)])
+    assert (spent(early), spent(rest)) == ([(100, 70, 5)], [(100, 70, 10)])
     assert (rest[0], [each.text for each in only(Text, rest)]) == (Named("Named"), ["B"])
 
     left = session.say("Left").reply("C").last
@@ -142,15 +149,56 @@ async def test_only_the_live_path_is_shown_and_all_that_was_spent_is_counted_onc
 
     fork = new_session().say("One").reply("A", forkedFrom={"sessionId": session.id})
     copied = records_of(fork.say("Own").reply("G"), folder)
-    assert (copied[0].forked_from_id, len(spent(copied))) == (session.id, 1)
+    assert (copied[0].forked_from_id, len(spent(copied))) == (session.id, 2)
     assert [each.is_inherited for each in only(Text, copied)] == [True, True, False, False]
 
 
-def test_an_older_versions_fork_counts_only_its_own_tokens(new_session, folder):
-    fork = new_session(0).write({"type": "queue-operation", "timestamp": "1970-01-01T00:00:03Z"})
-    records = records_of(fork.say("Copied").reply("Too").say("Own").reply("Yes"), folder)
-    assert [each.is_inherited for each in only(Text, records)] == [True, True, False, False]
-    assert len(only(Tokens, records)) == 1
+@pytest.mark.parametrize("is_parent_newest", [False, True])
+def test_a_reply_counts_once_in_every_kind_of_fork_and_outlives_its_session(
+    is_parent_newest, new_session, folder, tmp_path
+):
+    def fork(*bookkeeping, **marks):
+        session = new_session(100)
+        copies = [record | {"sessionId": session.id} | marks for record in records]
+        for record in (*bookkeeping, *copies):
+            session.write(record)
+        session.last = copies[-1]["uuid"]
+        return session.say("Own").reply("Yes")
+
+    def snapshot(time):
+        return {"type": "file-history-snapshot", "snapshot": {"timestamp": f"1970-01-01T{time}Z"}}
+
+    def counted():
+        indexer.scan({"claude": ClaudeRecords(folder)})
+        indexer.work(60)
+        found = Counter()
+        for row in Reader(tmp_path / "search/index").tokens(0, 900):
+            found[row.thread.thread_id] += row.output
+        return found
+
+    parent = new_session(0).write(snapshot("00:00:01")).say("One").reply("A", "B")
+    records = [json.loads(line) for line in parent.path.read_text().splitlines()[1:]]
+    forks = [
+        fork(requestSessionId=parent.id),
+        fork(forkedFrom={"sessionId": parent.id}),
+        fork({"type": "queue-operation", "timestamp": "1970-01-01T00:01:41Z"}),
+        fork(snapshot("00:00:01"), snapshot("00:01:41")),
+    ]
+    for each in forks:
+        texts = only(Text, records_of(each, folder))
+        assert [text.is_inherited for text in texts] == [True, True, True, False, False]
+    replay = parent.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    replay.parent.mkdir(parents=True)
+    replay.write_bytes(parent.path.read_bytes())
+    os.utime(parent.path, (1, 2**31 * is_parent_newest + 1))
+
+    with closing(Indexer(tmp_path / "search/index")) as indexer:
+        assert counted() == {parent.id: 10} | {each.id: 5 for each in forks}
+        fork()  # Nothing tells that this one is a copy.
+        assert counted().total() == 35
+        parent.path.unlink()
+        replay.unlink()
+        assert counted().total() == 35
 
 
 async def test_a_compaction_brings_back_nothing_that_was_undone(claude, new_session):

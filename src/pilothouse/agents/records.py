@@ -53,13 +53,20 @@ class Text(msgspec.Struct, gc=False):
 
 
 class Tokens(msgspec.Struct, gc=False):
-    """What one call of a model took. None is given twice, nor for a fork's inherited turns."""
+    """What one call of a model took.
+
+    With no `call_id`, none is given twice, nor for a fork's inherited turns.
+    """
 
     at: int
     model: str
     input: int
     cached_input: int
     output: int
+    call_id: str = ""
+    """With one, the call counts once, however many threads give it. A thread's last word holds."""
+    is_inherited: bool = False
+    """Then it counts for this thread only if the one that made the call is gone."""
 
 
 class Undone(msgspec.Struct):

@@ -184,8 +184,8 @@ class Indexer:
                 if record.kind == "prompt" and not thread.prompt_title:
                     thread.prompt_title = prompt_title(record.text)
             case Tokens(model=model):
-                self._ledger.add_tokens(thread.number, record)
-                if thread.models[-1:] != (model,):
+                self._ledger.add_tokens(thread, record)
+                if thread.models[-1:] != (model,) and not record.is_inherited:
                     thread.models = (*(each for each in thread.models if each != model), model)
             case Undone(turn_ids):
                 for turn_id in turn_ids:

@@ -1,7 +1,9 @@
 """What the index knows of each thread, how far it has read each, and their tokens. In SQLite."""
 
+import hashlib
 import secrets
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,6 +30,26 @@ _SCHEMA = """
         output INTEGER NOT NULL,
         PRIMARY KEY (thread, at, model)
     ) WITHOUT ROWID;
+    CREATE TABLE calls (
+        id BLOB NOT NULL,
+        thread INTEGER NOT NULL,
+        rank INTEGER NOT NULL,
+        at INTEGER NOT NULL,
+        model TEXT NOT NULL,
+        input INTEGER NOT NULL,
+        cached_input INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        PRIMARY KEY (id, thread)
+    ) WITHOUT ROWID;
+    CREATE INDEX calls_by_thread ON calls (thread);
+"""
+# Beside `min`, SQLite takes the other columns from the row that has the least.
+_TOKENS = """
+    SELECT * FROM tokens WHERE at >= ?1 AND at < ?2
+    UNION ALL
+    SELECT thread, at, model, sum(input), sum(cached_input), sum(output)
+    FROM (SELECT *, min(rank) FROM calls GROUP BY id)
+    WHERE at >= ?1 AND at < ?2 GROUP BY thread, at, model
 """
 
 
@@ -115,15 +137,33 @@ class Ledger:
     def remove(self, number: int) -> None:
         self._sql.execute("DELETE FROM threads WHERE number = ?", [number])
         self._sql.execute("DELETE FROM tokens WHERE thread = ?", [number])
+        self._sql.execute("DELETE FROM calls WHERE thread = ?", [number])
 
-    def add_tokens(self, number: int, used: Tokens) -> None:
+    def add_tokens(self, thread: IndexedThread, used: Tokens) -> None:
         at = used.at - used.at % _QUARTER_HOUR
-        self._sql.execute(
-            """INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-            input = input + ?4, cached_input = cached_input + ?5, output = output + ?6""",
-            (number, at, used.model, used.input, used.cached_input, used.output),
-        )
+        counts = at, used.model, used.input, used.cached_input, used.output
+        if used.call_id:
+            id_ = hashlib.blake2b(used.call_id.encode(), digest_size=8).digest()
+            self._sql.execute(
+                "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (id_, thread.number, _rank(thread, used), *counts),
+            )
+        else:
+            self._sql.execute(
+                """INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+                input = input + ?4, cached_input = cached_input + ?5, output = output + ?6""",
+                (thread.number, *counts),
+            )
 
     def tokens(self, since: float, until: float) -> list[tuple[int, int, str, int, int, int]]:
-        query = "SELECT * FROM tokens WHERE at >= ? AND at < ?"
-        return self._sql.execute(query, (since, until)).fetchall()
+        return self._sql.execute(_TOKENS, (since, until)).fetchall()
+
+
+def _rank(thread: IndexedThread, used: Tokens) -> int:
+    """Of the threads that have a call, it counts for the one whose rank is the least.
+
+    A sub-agent's copies are not marked. Between equals the id decides, so that machines that have
+    the same files agree, in whatever order they read them.
+    """
+    doubt = 2 * used.is_inherited + bool(thread.about.parent_id)
+    return doubt << 32 | zlib.crc32(thread.thread_id.encode())

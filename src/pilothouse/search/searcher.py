@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_VERSION = "3"  # Raise it when what is indexed changes, and every index is built again.
+_VERSION = "4"  # Raise it when what is indexed changes, and every index is built again.
 _FIRST_LOOK_SECONDS = 30  # Our start, and the first page, have the processor to themselves.
 _LOOK_EVERY_SECONDS = 600  # So that a deleted thread's words go even if nobody searches.
 

@@ -93,7 +93,8 @@ class Outline:
         if record.custom_title or (record.ai_title and not self._is_named_by_user):
             self.name = record.custom_title or record.ai_title
             self._is_named_by_user = bool(record.custom_title)
-        if not start and record.type == "queue-operation":
+        # A file's first own prompt is queued, or has a snapshot made, before any copy is written.
+        if (not start and record.type == "queue-operation") or (record.snapshot and not self.first):
             self._begun_ms = record.at_ms
         if not record.uuid or record.uuid in self._places:
             return
@@ -102,7 +103,7 @@ class Outline:
         self.forked_from = self.forked_from or origin
         # In older versions' forks, only its age tells that a reply was copied.
         is_copy = bool(origin) or (record.type == "assistant" and 0 < record.at_ms < self._begun_ms)
-        is_new_reply = not is_copy and self._count(record)
+        is_new_reply = self._count(record, is_copy=is_copy)
         if record.is_sidechain and not self._is_sub_agents:
             return  # The first versions kept a sub-agent's records among its parent's.
         speech = speech_in(record)
@@ -135,12 +136,13 @@ class Outline:
         ids = (named, record.request_session_id, record.session_id)
         return next((each for each in ids if each and each != self._own_id), None)
 
-    def _count(self, record: Record) -> bool:
+    def _count(self, record: Record, *, is_copy: bool) -> bool:
         """Say whether this is the first record of a reply. Only its last has the whole count."""
         if not (record.type == "assistant" and (message := record.message)):
             return False
         is_first = (key := message.id or record.uuid) not in self.spent
-        spent = self.spent.setdefault(key, Tokens(record.at_ms // 1000, message.model, 0, 0, 0))
+        nothing = Tokens(record.at_ms // 1000, message.model, 0, 0, 0, key, is_copy)
+        spent = self.spent.setdefault(key, nothing)
         if usage := message.usage:
             cached = usage.cache_read_input_tokens or 0
             fresh = (usage.input_tokens or 0) + (usage.cache_creation_input_tokens or 0)

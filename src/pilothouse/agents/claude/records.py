@@ -29,8 +29,6 @@ class _Progress(msgspec.Struct):
     lines: int = 0
     """How many of that segment's were read."""
     replies: int = 0
-    last_reply: Tokens | None = None
-    """What was given for the last of those, which may have grown since."""
     open_calls: dict[str, str] = {}
     """The tool of each call whose result is searched."""
 
@@ -92,14 +90,10 @@ def _about(file: ThreadFile, outline: Outline) -> About:
 
 
 def _tokens(outline: Outline, progress: _Progress) -> Iterator[Tokens]:
-    given = progress.last_reply
-    for spent in islice(outline.spent.values(), progress.replies - bool(given), None):
-        more, progress.last_reply = msgspec.structs.replace(spent), spent
-        if given:
-            more.input, more.output = spent.input - given.input, spent.output - given.output
-            more.cached_input, given = spent.cached_input - given.cached_input, None
-        if more.input or more.output:
-            yield more
+    """The last reply that was read before is given again, as it may have grown since."""
+    for spent in islice(outline.spent.values(), max(progress.replies - 1, 0), None):
+        if spent.input or spent.output:
+            yield msgspec.structs.replace(spent)
     progress.replies = len(outline.spent)
 
 

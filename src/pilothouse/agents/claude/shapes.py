@@ -59,6 +59,10 @@ class Origin(_Camel):
     session_id: str = ""
 
 
+class Snapshot(_Camel):
+    timestamp: str = ""
+
+
 class Compaction(_Camel):
     messages_summarized: int | None = None
     """Only one of a part of the conversation has this."""
@@ -76,6 +80,7 @@ class Record(_Camel):
     timestamp: str = ""
     message: Message | None = None
     attachment: Attachment | None = None
+    snapshot: Snapshot | None = None
     tool_use_result: Raw = _NULL
     tool_denial_kind: str | None = None
     is_meta: bool = False
@@ -107,8 +112,9 @@ class Record(_Camel):
 
     @property
     def at_ms(self) -> int:
+        stamp = self.timestamp or (self.snapshot.timestamp if self.snapshot else "")
         with suppress(ValueError, OverflowError):
-            return max(int(datetime.fromisoformat(self.timestamp).timestamp() * 1000), 0)
+            return max(int(datetime.fromisoformat(stamp).timestamp() * 1000), 0)
         return 0
 
 
