@@ -30,6 +30,7 @@ from pilothouse.tasks import Tasks
 _POLL_SECONDS = 1.0
 _HEAD_GOOD_FOR_SECONDS = 1.5
 _UNTOUCHED_GOOD_FOR_SECONDS = 10
+_FIRST_SWEEP_SECONDS = 0.5  # Unless somebody needs it sooner.
 _SWEEP_EVERY_SECONDS = 15
 _SWEEP_SHARE = 1 / 5  # Of the time, at most. So a very large home is swept less often.
 _USUAL_LIST = 50
@@ -59,6 +60,8 @@ class Indexer:
         self._swept: Reading | None = None
         self._known: _Known | None = None
         self._sweep: asyncio.Task[None] | None = None
+        self._warming_up: asyncio.Task[None] | None = None
+        self._has_scanned = False
         self._sweep_every: float = _SWEEP_EVERY_SECONDS
         self._unseen: set[str] = set()
         self._has_moved = False
@@ -76,7 +79,8 @@ class Indexer:
 
     def connected(self, codex: Codex) -> None:
         self._head = self._swept = self._known = None
-        self._sweep = self._tasks.spawn(self._first_sweep(codex))
+        self._has_scanned = False
+        self._warming_up = self._tasks.spawn(self._warm_up(codex))
 
     def received(self, codex: Codex, incoming: Incoming) -> None:
         if incoming.method != "thread/status/changed":
@@ -91,8 +95,9 @@ class Indexer:
             self.index.put(msgspec.structs.replace(summary, **changes))
 
     def disconnected(self) -> None:
-        if self._sweep:
-            self._sweep.cancel()
+        for task in filter(None, (self._warming_up, self._sweep)):
+            task.cancel()
+        self._sweep = None
 
     @contextmanager
     def following(self) -> Iterator[None]:
@@ -189,11 +194,12 @@ class Indexer:
         with suppress(CodexError):
             await codex.list_threads(scan=True)
 
-    async def _first_sweep(self, codex: Codex) -> None:
-        async with self._one_page_at_a_time:
-            await self._scan(codex)
-            self._has_moved = await moved.old_home(codex) is not None
-        await self._read_every_page(codex)
+    async def _warm_up(self, codex: Codex) -> None:
+        """A first list needs only the head, and a sweep would take the processor from it."""
+        await self.freshen_head()
+        await asyncio.sleep(_FIRST_SWEEP_SECONDS)
+        if not self._has_scanned:
+            self._start_sweep(codex)
 
     def _start_sweep(self, codex: Codex) -> asyncio.Task[None]:
         if self._sweep is None or self._sweep.done():
@@ -201,6 +207,10 @@ class Indexer:
         return self._sweep
 
     async def _read_every_page(self, codex: Codex) -> None:
+        if not self._has_scanned:
+            await self._scan(codex)
+            self._has_moved = await moved.old_home(codex) is not None
+            self._has_scanned = True
         began, known, cursors = Reading.now(self._home), self._home_now(), set[str]()
         self._unseen = self.index.ids()
         async with self._one_page_at_a_time:
@@ -243,7 +253,7 @@ class Indexer:
         self._drop_missing(ids, _floor(page))
         if page.next_cursor and self._head_ids.isdisjoint(ids):
             self._swept = None  # More is new than one page holds.
-        elif not (page.next_cursor or self._has_moved):
+        elif self._has_scanned and not (page.next_cursor or self._has_moved):
             self._swept = began
         self._head, self._head_ids = began, ids
         return page.next_cursor
