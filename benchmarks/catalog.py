@@ -43,8 +43,11 @@ async def measure(rig: Rig) -> AsyncIterator[Figure]:
             "thread/name/set", threadId=rig.corpus.long_ids["paginated"], name=next(names)
         )
 
-    yield await compare(LIST, partial(list_page, client), direct, samples=SAMPLES, goal=0.3)
-    yield await compare_searches(partial(search, client), direct, goal=1)
+    yield await compare(LIST, partial(list_page, client), direct, samples=SAMPLES, goal=0.15)
+    yield await compare(
+        "A list of 1", partial(client.list_threads, limit=1), direct, samples=SAMPLES
+    )
+    yield await compare_searches(partial(search, client), direct, goal=0.5)
     for name, work, change, goal in (
         ("That search, first after a pause", search, None, 1),
         ("That search, first after a pause and a new thread", search, make_thread, 1),

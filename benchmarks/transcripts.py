@@ -1,4 +1,4 @@
-"""Paging back through a long thread, in each of Codex's two formats."""
+"""Reading a short thread whole, and paging back through a long one in each of Codex's formats."""
 
 from collections.abc import AsyncIterator
 
@@ -9,11 +9,26 @@ from pilothouse.protocol.catalog import CATALOG_ID, LOCAL_HOST_ID
 from tests.kit.codex import OtherCodex
 
 SAMPLES = 40
+SHORT_SAMPLES = 200
+SHORT_ITEMS = 6
 TURNS = 20
 ITEMS = 2 * TURNS  # A prompt and a reply.
 
 
 async def measure(rig: Rig) -> AsyncIterator[Figure]:
+    ids = iter(rig.corpus.short_ids)  # Each call reads a thread that neither side has read.
+
+    async def read_whole() -> None:
+        transcript = await rig.client.read_thread(next(ids))
+        assert len(transcript.items) == SHORT_ITEMS
+        assert not transcript.next_cursor
+
+    async def direct_read() -> None:
+        page = await rig.codex.call("thread/turns/list", threadId=next(ids), itemsView="full")
+        assert sum(len(turn["items"]) for turn in page["data"]) == SHORT_ITEMS
+
+    name = "A short thread's whole transcript"
+    yield await compare(name, read_whole, direct_read, samples=SHORT_SAMPLES, goal=1.2)
     for mode, thread_id in rig.corpus.long_ids.items():
         stored = await rig.codex.call("thread/read", threadId=thread_id)
         assert stored["thread"]["historyMode"] == mode

@@ -159,7 +159,10 @@ class ReadableHome(Protocol):
     async def listed(self, thread_id: str) -> Listed:
         """Give a thread that another program made as it is now, even one that no list has."""
 
-    async def thread(self, thread_id: str, *, or_archived: bool = False) -> Thread: ...
+    async def thread(
+        self, thread_id: str, *, or_archived: bool = False, read_ahead: bool = False
+    ) -> Thread:
+        """`read_ahead` says that its newest turns are wanted next."""
 
     async def sub_agents(self, thread_id: str) -> list[SubAgent]:
         """Give them at every depth, oldest first."""

@@ -190,7 +190,10 @@ class LocalCatalog:
     async def read(self, query: ReadQuery) -> Transcript:
         self._admit(query)
         home = await self.homes.to_read(query.thread, or_archived=query.archived)
-        thread = await home.thread(query.thread.thread_id, or_archived=query.archived)
+        is_newest = not (query.cursor or query.item_id or query.through_turn_id or query.at_turn_id)
+        thread = await home.thread(
+            query.thread.thread_id, or_archived=query.archived, read_ahead=is_newest
+        )
         page = await self._transcripts.read(thread.whole_turns, query, await _start(thread, query))
         return Transcript(
             self.host_id, self.label, query.thread.thread_id, *page, catalog_of(home.id)

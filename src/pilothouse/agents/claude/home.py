@@ -86,7 +86,9 @@ class ClaudeHome:
     async def listed(self, thread_id: str) -> Listed:
         return self._listed(await self._stored(thread_id))
 
-    async def thread(self, thread_id: str, *, or_archived: bool = False) -> ClaudeThread:
+    async def thread(
+        self, thread_id: str, *, or_archived: bool = False, read_ahead: bool = False
+    ) -> ClaudeThread:
         stored = await self._stored(thread_id)
         return ClaudeThread(stored, self._listed(stored).activity == "running")
 

@@ -1,5 +1,6 @@
 """A Codex home, read through its App Server."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -160,10 +161,18 @@ class CodexHome:
         await self.activity.study(codex, summary)
         return self.activity.listed(summary)._replace(is_source=summaries.is_source(thread))
 
-    async def thread(self, thread_id: str, *, or_archived: bool = False) -> CodexThread:
+    async def thread(
+        self, thread_id: str, *, or_archived: bool = False, read_ahead: bool = False
+    ) -> CodexThread:
         codex = await self._connect()
-        thread = await threads.read_thread(codex, thread_id, or_archived=or_archived)
-        return CodexThread(codex, thread, self._reader)
+        reading = threads.read_thread(codex, thread_id, or_archived=or_archived)
+        if not (read_ahead and self.index.get(thread_id)):
+            return CodexThread(codex, await reading, self._reader)
+        # For a short thread each call takes as long as the other.
+        newest, thread = await asyncio.gather(threads.newest_turns(codex, thread_id), reading)
+        return CodexThread(
+            codex, thread, self._reader, None if threads.may_inherit(thread) else newest
+        )
 
     async def sub_agents(self, thread_id: str) -> list[SubAgent]:
         codex = await self._connect()

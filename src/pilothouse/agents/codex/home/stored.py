@@ -41,11 +41,13 @@ class _Place(NamedTuple):
     items: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class CodexThread:
     codex: Codex
     native: Thread
     reader: TurnReader
+    read_ahead: Page[Turn] | None = None
+    """Its newest turns, until they are asked for."""
 
     @property
     def _is_paginated(self) -> bool:
@@ -87,7 +89,9 @@ class CodexThread:
         return items.turns_of(await self.reader.page(self.codex, self.native, cursor, order, limit))
 
     async def whole_turns(self, cursor: str | None, order: SortOrder) -> Turns:
-        page = await self.reader.page(self.codex, self.native, cursor, order)
+        page, self.read_ahead = self.read_ahead, None
+        if not page or cursor or order != "desc":
+            page = await self.reader.page(self.codex, self.native, cursor, order)
         await self._complete(page.data)
         return items.turns_of(page)
 

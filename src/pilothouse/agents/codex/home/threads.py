@@ -137,9 +137,7 @@ class TurnReader:
 
         It will not take an archived source, nor a thread's own file from before an undo.
         """
-        if thread.history_mode != "paginated":
-            return True
-        if not (thread.forked_from_id or _was_rewound(thread)):
+        if not may_inherit(thread):
             return True
         if (key := (codex.identity, thread.id)) not in self._has_inherited:
             try:
@@ -170,6 +168,19 @@ class TurnReader:
             self._forked.add((codex.identity, thread_id))
         with suppress(CodexError):
             await codex.unsubscribe(fork.thread.id)
+
+
+async def newest_turns(codex: Codex, thread_id: str) -> Page[Turn] | None:
+    """Give None for all but the plain case. A `TurnReader` mends or explains the others."""
+    with suppress(CodexError):
+        if (page := await _fitting_page(codex, thread_id, None, "desc", TURNS_PER_PAGE)).data:
+            return page
+    return None
+
+
+def may_inherit(thread: Thread) -> bool:
+    goes_on_from_a_file = bool(thread.forked_from_id) or _was_rewound(thread)
+    return thread.history_mode == "paginated" and goes_on_from_a_file
 
 
 def bytes_of(thread: Thread) -> int:
