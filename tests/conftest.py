@@ -16,6 +16,7 @@ from tests.kit.fork_server import ForkServer
 from tests.kit.gateway import Gateway, eventually
 from tests.kit.node import Node
 from tests.kit.remote import RemoteHost
+from tests.kit.repository import Repo
 from tests.kit.steps import exhaustive
 from tests.kit.tap import Tap
 
@@ -101,6 +102,17 @@ def local_model(home):
 def project(tmp_path):
     (tmp_path / "project").mkdir()
     return tmp_path / "project"
+
+
+@pytest.fixture
+def repository(project):
+    Repo(project, {"the parser.py": "old\n"})
+    return project
+
+
+@pytest.fixture
+def agent_home(gateway, model):
+    return QuickHome(gateway.agent_home, model.url)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ def agent_model():
 
 @pytest.fixture
 def agent_home(gateway, agent_model):
-    home = QuickHome(gateway.state / "agents" / "main" / "codex-home", agent_model.url)
+    home = QuickHome(gateway.agent_home, agent_model.url)
     home.configure(model="agent-default")
     return home
 

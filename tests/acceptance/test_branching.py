@@ -1,28 +1,16 @@
 import asyncio
-import json
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import eventually
-from tests.kit.steps import exhaustive, listed, on_both_hosts, refused, rows, said, say
+from tests.kit.rollouts import rollouts
+from tests.kit.steps import listed, on_both_hosts, refused, rows, said, say
 
 ON_NODES_TOO = True
-
-KIB = 1024
-
-
-def rollouts(home):
-    return sorted(home.path.glob("**/rollout-*.jsonl"))
-
-
-def told(request):
-    """Give what Codex sent as instructions."""
-    return json.dumps([item for item in request["input"] if item.get("role") == "developer"])
 
 
 @on_both_hosts
@@ -74,98 +62,6 @@ async def test_eight_simultaneous_continues_make_one_chat(gateway, client, sourc
     assert (await rows(client))[0].session_key == keys[0]
 
 
-@pytest.mark.parametrize(
-    ("turns", "size", "kept", "lost"),
-    [
-        (130, 10, 200, "leaves out 30 earlier turns,"),
-        (20, 45 * KIB, 11, "14 earlier turns and the first 1 message of one turn"),
-        (1, 100 * KIB, 2, "first 64 KiB of 2 long messages"),
-    ],
-    ids=["messages", "bytes in all", "bytes a message"],
-)
-@pytest.mark.exhaustive("bytes")
-async def test_the_mirror_keeps_its_three_limits_and_says_what_they_cost(
-    turns, size, kept, lost, gateway, store, model
-):
-    texts = [f"{n} " + "€" * (size // 3) for n in range(2 * turns)]
-    thread = store(*map(Exchange, texts[::2], texts[1::2]))
-    client = await gateway.start()
-    key = await client.continue_thread(thread.id, history="messages")
-
-    await say(client, key, "Go on")
-
-    mirror = [text for _, text in conversation(model.requests[0])[:-1]]
-    assert [text.split()[0] for text in mirror] == [text.split()[0] for text in texts[-kept:]]
-    assert max(len(text.encode()) for text in mirror) <= 64 * KIB
-    assert sum(len(text.encode()) for text in mirror) <= 512 * KIB
-    assert "\ufffd" not in "".join(mirror)
-    assert (await said(client, key))[:-2] == mirror
-    assert lost in (await said(client, key, "system"))[0]
-    assert lost in told(model.requests[0])
-
-
-async def test_the_mirror_has_plans_but_no_attachment_reasoning_or_tool_work(
-    client, other, project, model
-):
-    picture = project / "private-picture.png"
-    picture.write_bytes(b"not really")
-    inputs = [{"type": "text", "text": "Look"}, {"type": "localImage", "path": str(picture)}]
-    thread_id = await other.converse(project, inputs, "!think", "!run echo $((6 * 7))")
-    model.orders["Plan it"] = "!hold <proposed_plan>\nSplit the lexer\n</proposed_plan>\n"
-    model.release.set()
-    await other.call("thread/resume", threadId=thread_id, excludeTurns=True)
-    planning = {"mode": "plan", "settings": {"model": "scripted-1"}}
-    since, asked = len(other.heard), [{"type": "text", "text": "Plan it"}]
-    await other.call("turn/start", threadId=thread_id, input=asked, collaborationMode=planning)
-    await other.hear("turn/completed", since)
-
-    await say(client, await client.continue_thread(thread_id, history="messages"), "Go on")
-
-    assert conversation(model.requests[-1])[0] == ("user", "Look\n[Image attachment]")
-    assert ("assistant", "Proposed plan:\n\nSplit the lexer\n") in conversation(model.requests[-1])
-    kinds = {item.get("type") for item in model.requests[-1]["input"]}
-    assert not kinds & {"reasoning", "function_call", "function_call_output"}
-    assert "Weighing" not in json.dumps(model.requests[-1]["input"])
-    assert '"input_image"' not in json.dumps(model.requests[-1]["input"])
-
-
-async def test_a_turn_that_runs_elsewhere_is_left_out(client, other, project, model):
-    thread_id = await other.open(project)
-    await other.turn(thread_id, "Finished")
-    await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Unfinished"))
-
-    key = await client.continue_thread(thread_id)
-    assert (await say(client, key, "Go on")).state == "final"
-
-    assert [text for _, text in conversation(model.requests[-1])] == [
-        "Finished",
-        "You said: Finished",
-        "Go on",
-    ]
-    assert any("has not finished" in text for text in await said(client, key, "system"))
-    assert "leaves it out (1 message)" in told(model.requests[-1])
-
-
-async def test_an_interrupted_turn_counts_as_finished(gateway, store):
-    thread = store("First", Exchange("Second", "Half a reply", ending="interrupted"))
-    client = await gateway.start()
-
-    assert (await said(client, await client.continue_thread(thread.id)))[-1] == "Half a reply"
-
-
-async def test_a_source_with_no_finished_turn_gives_a_branch_that_can_be_resumed(
-    client, other, project, model
-):
-    thread_id = await other.open(project)
-    await other.hear("item/agentMessage/delta", await other.begin(thread_id, "!hold Wait"))
-    key = await client.continue_thread(thread_id)
-
-    assert await said(client, key) == []
-    assert [(await say(client, key, text)).state for text in ("One", "Two")] == ["final", "final"]
-    assert "(1 message) and starts empty" in (await said(client, key, "system"))[0]
-    assert "(1 message) and starts empty" in told(model.requests[-1])
-
-
 async def test_a_folder_that_is_gone_is_refused_until_another_is_named(
     client, source, project, tmp_path, tap
 ):
@@ -182,141 +78,6 @@ async def test_a_folder_that_is_gone_is_refused_until_another_is_named(
     shutil.rmtree(replacement)
     with refused("CWD_MISSING"):
         await client.send(key, "In a deleted worktree")
-
-
-@pytest.mark.parametrize(
-    ("history", "step"),
-    [
-        ("full", "thread/fork"),
-        ("messages", "thread/inject_items"),
-        *exhaustive(("messages", "thread/fork"), ("messages", "thread/start")),
-    ],
-)
-@pytest.mark.exhaustive("messages")
-async def test_a_failed_step_leaves_the_branch_pending_and_no_thread(
-    history, step, client, source, tap, home
-):
-    key = await client.continue_thread(source.id, history=history)
-    tap.fail(step, "something broke")
-
-    failed = await say(client, key, "First try")
-
-    assert (failed.state, failed.reason) == ("error", "CODEX_REFUSED")
-    assert (await client.get_chat(key)).state == "pending"
-    assert len(rollouts(home)) == 1
-    tap.mend()
-    assert (await say(client, key, "Second try")).state == "final"
-    assert len(rollouts(home)) == 2
-
-
-@pytest.mark.parametrize(
-    ("history", "step"),
-    [
-        ("full", "thread/fork"),
-        ("full", "turn/start"),
-        ("messages", "thread/start"),
-        *exhaustive(
-            *[("messages", s) for s in ("thread/fork", "thread/inject_items", "turn/start")]
-        ),
-    ],
-)
-@pytest.mark.exhaustive("full-thread/fork")
-async def test_a_kill_after_any_step_of_the_first_turn_loses_nothing(
-    history, step, gateway, client, source, tap, home, model
-):
-    key = await client.continue_thread(source.id, history=history)
-    before = source.rollout.read_bytes()
-    stall = tap.stall(step)
-    await client.send(key, "!hold Acknowledged")
-    await stall.reached.wait()
-
-    client = await gateway.restart(kill=True)
-
-    chat = await client.get_chat(key)
-    assert (chat.state, chat.run_id) == ("committed" if step == "turn/start" else "pending", None)
-    assert "!hold Acknowledged" in await said(client, key, "user")
-    assert (await say(client, key, "Again")).state == "final"
-    assert conversation(model.requests[-1]).count(("user", "Rename the parser")) == 1
-    assert len(rollouts(home)) == 2
-    assert source.rollout.read_bytes() == before
-
-
-@on_both_hosts
-@pytest.mark.exhaustive("local")
-async def test_a_thread_left_by_a_crash_is_deleted_without_waiting_for_a_turn(
-    gateway, store, source, open_codex, project, tap, home
-):
-    another, client = store("Another"), await gateway.start()
-    await rows(client)
-    other = await open_codex()
-    paginated = await other.converse(project, "Newer")
-    strays = []
-    for thread_id, history, step in [
-        (another.id, "messages", "thread/inject_items"),
-        (source.id, "full", "thread/fork"),
-        (paginated, "full", "thread/fork"),
-    ]:
-        key, stall = await client.continue_thread(thread_id, history=history), tap.stall(step)
-        await client.send(key, "Hello")
-        await stall.reached.wait()
-        made_by = "thread/fork" if history == "full" else "thread/start"
-        strays.append(tap.result_of(made_by)["thread"]["id"])
-    users_own = (await other.call("thread/fork", threadId=paginated, excludeTurns=True))["thread"]
-    await other.let_go(users_own["id"])
-
-    await gateway.restart(kill=True)
-
-    for stray in strays:
-        await tap.notified("thread/deleted", threadId=stray)
-    assert len(rollouts(home)) == 4
-
-
-@pytest.mark.exhaustive
-async def test_a_lost_race_for_the_binding_fails_closed(gateway, client, key, tap, home, model):
-    stall = tap.stall("thread/fork")
-    turn = asyncio.create_task(say(client, key, "Hello"))
-    await stall.reached.wait()
-    with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql, sql:
-        (body,) = sql.execute("SELECT body FROM bindings").fetchone()
-        sql.execute(
-            "UPDATE bindings SET body = ?", (body.replace(b'"initializing"', b'"pending"'),)
-        )
-    stall.release.set()
-
-    assert (await turn).reason == "BINDING_CONFLICT"
-    assert model.requests == []
-    assert (await say(client, key, "Again")).state == "final"
-    assert len(rollouts(home)) == 2
-
-
-@pytest.mark.exhaustive
-async def test_supervision_turned_off_before_the_commit_fails_closed(
-    gateway, client, key, tap, home, model
-):
-    stall = tap.stall("thread/fork")
-    turn = asyncio.create_task(say(client, key, "Hello"))
-    await stall.reached.wait()
-    await gateway.reconfigure(supervision={"enabled": False})
-    stall.release.set()
-
-    assert (await turn).reason == "SUPERVISION_DISABLED"
-    assert (await client.get_chat(key)).state == "pending"
-    assert (len(rollouts(home)), model.requests) == (1, [])
-
-
-@pytest.mark.parametrize("state", ["pending", "committed"])
-@pytest.mark.exhaustive("pending")
-async def test_another_home_fails_closed(state, gateway, client, key, home, tmp_path, model):
-    if state == "committed":
-        await say(client, key, "Hello")
-    gateway.env["CODEX_HOME"] = str(ScratchHome(tmp_path / "another", model.url).path)
-    client = await gateway.restart()
-
-    with refused("CONNECTION_MISMATCH"):
-        await client.send(key, "Where am I?")
-
-    gateway.env["CODEX_HOME"] = str(home.path)
-    assert (await say(await gateway.restart(), key, "Back")).state == "final"
 
 
 async def test_a_resume_keeps_the_model_and_does_not_widen_the_sandbox(
@@ -435,22 +196,6 @@ async def test_a_new_default_provider_gets_no_pending_branch(
 
 @on_both_hosts
 @pytest.mark.exhaustive("remote")
-async def test_a_lost_thread_fails_closed_until_it_is_restored(client, key, other, tap):
-    await say(client, key, "Hello")
-    thread_id = (await client.get_chat(key)).thread_id
-    await tap.notified("thread/closed", threadId=thread_id)
-    await other.call("thread/archive", threadId=thread_id)
-
-    with refused("BINDING_LOST"):
-        await client.send(key, "Anyone there?")
-    assert (await said(client, key))[-1] == "You said: Hello"
-
-    await other.call("thread/unarchive", threadId=thread_id)
-    assert (await say(client, key, "Back")).state == "final"
-
-
-@on_both_hosts
-@pytest.mark.exhaustive("remote")
 async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
     gateway, client, key, source, other, tap
 ):
@@ -471,16 +216,6 @@ async def test_a_branch_can_be_discarded_only_while_it_protects_nothing(
     await client.call("sessions.catalog.discard", {"catalogId": "codex", **older})
     assert [chat.key for chat in (await client.list_chats()).sessions] == [newer]
     assert await listed(client) == [source.id]
-
-
-async def test_a_source_archived_before_the_first_turn_says_what_to_do(client, key, source, other):
-    await other.call("thread/archive", threadId=source.id)
-
-    failed = await say(client, key, "Hello")
-
-    assert failed.reason == "NOT_FOUND"
-    assert "delete the" in failed.error_message
-    await client.discard_branch(source.id[-8:])
 
 
 @pytest.mark.parametrize("state", ["pending", "committed"])

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,22 +9,8 @@ import pytest
 from pilothouse import ItemUpdate, UsageLimit
 from pilothouse.demo.home import Exchange
 from pilothouse.demo.model import conversation
+from tests.kit.repository import Repo
 from tests.kit.steps import ending, hold, listed, next_of, refused, said, say
-
-
-def git(folder, *arguments):
-    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    done = subprocess.run(["git", *who, *arguments], cwd=folder, check=True, capture_output=True)
-    return done.stdout.decode()
-
-
-@pytest.fixture
-def repository(project):
-    (project / "the parser.py").write_text("old\n")
-    git(project, "init", "--initial-branch", "main")
-    git(project, "add", ".")
-    git(project, "commit", "--message", "Start")
-    return project
 
 
 async def test_no_everyday_control_changes_a_supervised_chats_model(
@@ -185,8 +170,8 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
 ):
     (plain := tmp_path / "plain").mkdir()
     (empty := tmp_path / "empty").mkdir()
-    git(empty, "init")
-    git(tmp_path, "clone", str(repository), str(foreign := tmp_path / "foreign"))
+    Repo(empty)
+    Repo.at(repository).git("clone", ".", str(foreign := tmp_path / "foreign"))
     # Only root could give a folder away, so Git is told to take this one for someone else's.
     (wrapper := tmp_path / "bin" / "git").parent.mkdir()
     wrapper.write_text(
@@ -209,7 +194,7 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
     writer = await gateway.connect(scopes=["operator.write"])
     with refused("MISSING_SCOPE"):
         await writer.continue_thread(source.id, worktree=True, cwd=plain / "rules")
-    assert (git(repository, "branch"), list(plain.iterdir())) == ("* main\n", [])
+    assert (Repo.at(repository).git("branch"), list(plain.iterdir())) == ("* main", [])
 
     for word, path in (("first", None), ("second", tmp_path / "named")):
         key = await client.continue_thread(source.id, worktree=True, cwd=path)
@@ -220,7 +205,7 @@ async def test_branches_in_worktrees_leave_the_sources_folder_alone(
         assert "Uncommitted changes stayed behind" in (await said(client, key, "system"))[0]
 
     assert (repository / "the parser.py").read_text() == "uncommitted\n"
-    assert git(repository, "status", "--short", "--branch") == '## main\n M "the parser.py"\n'
+    assert Repo.at(repository).git("status", "--short", "--branch") == '## main\n M "the parser.py"'
 
 
 async def test_usage_limits_are_shown_where_codex_gives_them(client, tap):

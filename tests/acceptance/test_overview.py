@@ -1,6 +1,5 @@
 """The one list of sessions and chats, and what they are marked with."""
 
-import subprocess
 import time
 
 from pilothouse import Approval
@@ -8,6 +7,7 @@ from pilothouse.demo.home import Exchange
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.gateway import eventually
 from tests.kit.node import until_connected
+from tests.kit.repository import Repo
 from tests.kit.steps import next_of, refused, rows
 
 
@@ -34,11 +34,6 @@ async def becomes(client, own_id, state, unread):
         return None
 
     return await eventually(session)
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 async def test_each_session_has_one_state_and_is_unread_until_it_is_seen(
@@ -189,9 +184,9 @@ async def test_machines_are_one_list_with_one_project_and_a_branch_by_its_source
 async def test_a_repository_with_no_remote_is_one_project_and_pins_are_codexs_own(
     gateway, store, project, tmp_path, open_codex
 ):
-    git(project, "init")
-    git(project, "commit", "--allow-empty", "-m", "Begin")
-    git(project, "worktree", "add", tmp_path / "elsewhere")
+    repo = Repo(project)
+    repo.git("commit", "--allow-empty", "-m", "Begin")
+    repo.git("worktree", "add", tmp_path / "elsewhere")
     (inside := project / "src").mkdir()
     first, _ = (store(cwd=folder, remote=None) for folder in (inside, tmp_path / "elsewhere"))
     client = await gateway.start()

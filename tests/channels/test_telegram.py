@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from pilothouse.channels.telegram import cards, limits
 from pilothouse.protocol.requests import Approval, ApprovalRequest
 from pilothouse.store.gateway import outbox
-from tests.gateway.test_disk import no_room
-from tests.kit.gateway import eventually
+from tests.kit.gateway import eventually, no_room
 from tests.kit.steps import PIXEL, hold, said, say
 from tests.kit.telegram import TOKEN, buttons, in_topic
 

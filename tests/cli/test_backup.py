@@ -27,7 +27,7 @@ from tests.promises.stored import FORMATS
 
 @pytest.fixture
 def agent_home(gateway, model):
-    return ScratchHome(gateway.state / "agents" / "main" / "codex-home", model.url).path
+    return ScratchHome(gateway.agent_home, model.url).path
 
 
 @pytest.fixture

@@ -1,13 +1,5 @@
-import pytest
-
-from tests.kit.codex import QuickHome
 from tests.kit.steps import said, say
 from tests.kit.terminal import in_terminal
-
-
-@pytest.fixture
-def agent_home(gateway, model):
-    return QuickHome(gateway.state / "agents/main/codex-home", model.url)
 
 
 async def test_a_script_manages_chats_and_gives_commands(

@@ -80,7 +80,7 @@ async def test_each_fault_has_its_fix_and_no_secret_shows(gateway, home, dead_po
         appServer={"command": CODEX},
     )
     home.config.write_text(home.config.read_text() + "requires_openai_auth = true\n")
-    agent_home = gateway.state / "agents/main/codex-home"
+    agent_home = gateway.agent_home
     agent_home.mkdir(parents=True)
     shutil.copy(home.config, agent_home)
     (gateway.state / "pilothouse.db").write_text("No database at all. " * 20)

@@ -3,17 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.acceptance.test_everyday import git
 from tests.kit.steps import hold, said, say
 from tests.kit.terminal import in_terminal
 
-
-@pytest.fixture(autouse=True)
-def repository(project):
-    (project / "the parser.py").write_text("old\n")
-    git(project, "init")
-    git(project, "add", ".")
-    git(project, "commit", "--message", "Start")
+pytestmark = pytest.mark.usefixtures("repository")
 
 
 async def test_a_script_branches_at_a_turn_reviews_and_reads_its_limits(

@@ -72,7 +72,7 @@ async def test_results_are_merged_and_paged_and_open_at_the_match(gateway, store
 
 @pytest.mark.exhaustive
 async def test_whatever_is_found_opens_by_its_short_id(gateway, store, open_codex, project, model):
-    QuickHome(gateway.state / "agents/main/codex-home", model.url)
+    QuickHome(gateway.agent_home, model.url)
     archived, titled = store("Stow the mizzen"), store("Hello", name="Mizzen notes")
     other = await open_codex()
     await other.call("thread/archive", threadId=archived.id)

@@ -24,7 +24,7 @@ async def test_homes_are_added_and_removed_in_a_file_that_keeps_its_text(
     )
     file.write_bytes(before)
     (tmp_path / "link").symlink_to(work.path)
-    (agents := gateway.state / "agents/main/codex-home").mkdir(parents=True)
+    (agents := gateway.agent_home).mkdir(parents=True)
 
     assert 'as "work"' in (await cli("homes", "add", f"{work.path} ", "--label", "${Job}")).out
     added = file.read_bytes()

@@ -8,7 +8,6 @@ import pytest
 from pilothouse import RefusedError, WaySetting
 from pilothouse.protocol.chat import MOST_HELD
 from pilothouse.tries.checks import require_room
-from tests.kit.codex import QuickHome
 from tests.kit.gateway import eventually
 from tests.kit.repository import Repo
 from tests.kit.steps import on_both_hosts, refused, said, say
@@ -19,11 +18,6 @@ USUAL = WaySetting()
 @pytest.fixture
 def repo(project):
     return Repo(project, {"src/a.txt": "one\n"})
-
-
-@pytest.fixture
-def agent_home(gateway, model):
-    return QuickHome(gateway.state / "agents/main/codex-home", model.url)
 
 
 def worktrees(repo):

@@ -189,7 +189,7 @@ async def test_the_destination_decides_and_a_chat_can_go_from_node_to_node(
 async def test_an_ordinary_chat_keeps_its_tools_and_an_empty_repository_gets_every_commit(
     repo, gateway, client, server, model, home
 ):
-    agents = gateway.state / "agents/main/codex-home"
+    agents = gateway.agent_home
     agents.mkdir(parents=True, exist_ok=True)
     (agents / "config.toml").write_text(home.config.read_text())
     key = await client.create_chat(cwd=str(repo.path))

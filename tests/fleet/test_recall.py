@@ -6,8 +6,8 @@ from pilothouse.agents.codex.tools.masking import Masker
 from pilothouse.demo.home import Exchange
 from pilothouse.recall.call import ANSWER_BYTES
 from pilothouse.recall.searching import masked_snippet
-from tests.fleet.test_search import found
 from tests.kit.gateway import PILOTHOUSE
+from tests.kit.steps import found
 from tests.kit.tools import over_mcp
 
 KEY = "sk-" + "a1" * 12

@@ -7,19 +7,10 @@ from pilothouse.protocol.nodes import Command
 from pilothouse.protocol.tokens import Count, CountedSession, Counts
 from pilothouse.search import usage
 from tests.kit.codex import codex_exec
-from tests.kit.gateway import eventually
 from tests.kit.node import Impostor
-from tests.kit.steps import refused, say
+from tests.kit.steps import found, refused, say
 
 ROW = {"threadId": "t1", "status": "notLoaded", "archived": False}
-
-
-async def found(client, query):
-    async def when_indexed():
-        hosts = await client.search_threads(query)
-        return not any(host.indexing for host in hosts) and [hosts]
-
-    return (await eventually(when_indexed))[0]
 
 
 async def test_a_node_is_searched_read_and_counted(gateway, home, new_node, open_codex, project):

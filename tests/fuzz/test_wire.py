@@ -116,7 +116,7 @@ CALLS = [
 async def call(gateway, source, project, model):
     """Call a real gateway over one connection, with real things in the place of their names."""
     gateway.configure(supervision={"allowRawTranscripts": True, "allowWriteControls": True})
-    ScratchHome(gateway.state / "agents/main/codex-home", model.url)  # For ordinary chats.
+    ScratchHome(gateway.agent_home, model.url)  # For ordinary chats.
     client, runs = await gateway.start(), itertools.count()
     real = {"<thread>": source.id, "<folder>": str(project), "<chat>": "none yet"}
 

@@ -2,8 +2,8 @@
 
 from pilothouse import ApprovalRequest, Question
 from pilothouse.protocol.audit import subject_of
-from tests.gateway.test_devices import enrol
 from tests.kit.steps import ending, hold, next_of, refused, said, say
+from tests.kit.wire import enrol
 
 
 async def test_the_log_tells_who_allowed_what_and_where_after_all_of_them_are_gone(

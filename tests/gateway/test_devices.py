@@ -7,17 +7,11 @@ import psutil
 import pytest
 
 from pilothouse import Approval
-from tests.gateway.test_disk import no_room
+from tests.kit.gateway import no_room
 from tests.kit.node import Impostor
 from tests.kit.steps import ending, hold, next_of, refused
 from tests.kit.terminal import in_terminal
-from tests.kit.wire import open_wire
-
-
-async def enrol(gateway, inviter, **options):
-    code = (await inviter.invite_device(**options)).link.rpartition("=")[2]
-    async with open_wire(gateway) as wire:
-        return code, (await wire.log_in(code))["payload"]["auth"]
+from tests.kit.wire import enrol, open_wire
 
 
 async def test_an_invitation_works_once_and_gives_a_token_that_lasts(gateway, client):

@@ -9,26 +9,17 @@ import subprocess
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
 from pilothouse import Approval, RunUpdate, Settled
 from pilothouse.store import files
 from pilothouse.store.backlog import Backlog
 from pilothouse.store.database import open_database
+from tests.kit.gateway import no_room
 from tests.kit.steps import ending, hold, next_of, on_both_hosts, refused, said, say
 
 # No file may be written to. Python ignores the signal that comes with the error.
 WITH_NO_ROOM = ("/bin/sh", "-c", 'ulimit -f 0 && exec "$@"', "sh")
-
-
-@contextmanager
-def no_room(program):
-    process = psutil.Process(program.process.pid)
-    before = process.rlimit(resource.RLIMIT_FSIZE)
-    process.rlimit(resource.RLIMIT_FSIZE, (0, before[1]))
-    yield
-    process.rlimit(resource.RLIMIT_FSIZE, before)
 
 
 def contents(folder):

@@ -13,10 +13,9 @@ from websockets.exceptions import InvalidStatus
 
 from pilothouse import RefusedError
 from pilothouse.protocol.methods import METHODS
-from tests.gateway.test_devices import enrol
 from tests.kit.node import Impostor, signed
 from tests.kit.steps import refused, say
-from tests.kit.wire import open_wire
+from tests.kit.wire import enrol, open_wire
 
 
 async def get(url, **headers):

@@ -4,8 +4,9 @@ import asyncio
 import json
 import os
 import re
+import resource
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class Gateway:
         self.state = state
         self.front, self.host_id = self, LOCAL_HOST_ID  # A `RemoteHost` has others.
         self.config_file = state / "pilothouse.json5"
+        self.agent_home = state / "agents" / "main" / "codex-home"
         self.config = {"gateway": {"port": 0}}
         self.env = environment(codex_home) | {
             "PILOTHOUSE_HOME": str(state),
@@ -178,3 +180,12 @@ async def eventually(condition, seconds=20):
             if result := await result if asyncio.iscoroutine(result) else result:
                 return result
             await asyncio.sleep(0.02)
+
+
+@contextmanager
+def no_room(program):
+    process = psutil.Process(program.process.pid)
+    before = process.rlimit(resource.RLIMIT_FSIZE)
+    process.rlimit(resource.RLIMIT_FSIZE, (0, before[1]))
+    yield
+    process.rlimit(resource.RLIMIT_FSIZE, before)

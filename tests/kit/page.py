@@ -1,9 +1,11 @@
 """Steps that many tests of the page take."""
 
 import re
+from pathlib import Path
 
 from playwright.async_api import expect
 
+_AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
@@ -56,3 +58,20 @@ async def stop_for_a_while(gateway):
     """Kill the gateway, and have it come back on the port that the page knows."""
     gateway.configure({"gateway": {"port": int(gateway.url.rpartition(":")[2])}})
     await gateway.stop(kill=True)
+
+
+async def serious_problems(page, within=None):
+    """Give what axe finds, as each rule's id and the first element that breaks it."""
+    if not await page.evaluate("'axe' in window"):
+        await page.evaluate(_AXE.read_text())
+    found = await page.evaluate("within => axe.run(within ?? document)", within)
+    return [
+        (each["id"], each["nodes"][0]["html"])
+        for each in found["violations"]
+        if each["impact"] in ("serious", "critical")
+    ]
+
+
+async def assert_accessible(page, within=None):
+    problems = await serious_problems(page, within)
+    assert not problems, problems

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+from pathlib import Path
 
 _ENV = {
     "PATH": os.environ["PATH"],
@@ -22,6 +23,13 @@ class Repo:
         self.git("config", "user.email", "test@example.invalid")
         if files:
             self.commit(files)
+
+    @classmethod
+    def at(cls, path):
+        """Give a repository or a worktree that exists already."""
+        found = cls.__new__(cls)
+        found.path = Path(path)
+        return found
 
     def git(self, *arguments, check=True):
         done = subprocess.run(

@@ -181,3 +181,7 @@ def _assert_export_agrees(folder, thread, turns):
 
 def _words(text):
     return set(re.findall(r"\w+", text))
+
+
+def rollouts(home):
+    return sorted(home.path.glob("**/rollout-*.jsonl"))

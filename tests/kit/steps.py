@@ -85,3 +85,23 @@ async def hold(client, key, updates, text="So far"):
 async def said(client, key, *roles):
     messages = (await client.history(key, limit=1000)).messages
     return [m.text for m in messages if m.role in (roles or ("user", "assistant"))]
+
+
+async def found(client, query):
+    async def when_indexed():
+        hosts = await client.search_threads(query)
+        return not any(host.indexing for host in hosts) and [hosts]
+
+    return (await eventually(when_indexed))[0]
+
+
+async def pages(client, thread_id, link="next_cursor", cursor=None, **query):
+    found = []
+    while True:
+        found.append(await client.read_thread(thread_id, cursor=cursor, **query))
+        if not (cursor := getattr(found[-1], link)):
+            return found
+
+
+def texts(found):
+    return [item.text for page in found for item in page.items]

@@ -53,3 +53,9 @@ async def open_wire(gateway, scopes=None, **options):
         if scopes is not None:
             assert (await wire.log_in(gateway.token, scopes))["ok"]
         yield wire
+
+
+async def enrol(gateway, inviter, **options):
+    code = (await inviter.invite_device(**options)).link.rpartition("=")[2]
+    async with open_wire(gateway) as wire:
+        return code, (await wire.log_in(code))["payload"]["auth"]

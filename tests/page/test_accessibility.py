@@ -1,13 +1,9 @@
-from pathlib import Path
-
 import pytest
 from playwright.async_api import expect
 
 from pilothouse.demo import samples
 from tests.kit.codex import CODEX
-from tests.kit.page import PHONE, button, go, rows, send
-
-AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
+from tests.kit.page import PHONE, button, go, rows, send, serious_problems
 
 
 @pytest.mark.parametrize(
@@ -18,16 +14,11 @@ async def test_axe_finds_no_serious_problem_on_any_view(device, gateway, home, t
     await samples.populate(home, tmp_path / "projects", samples.threads(), CODEX)
     await gateway.start()
     page = await visit(**device)
-    await page.evaluate(AXE.read_text())
     problems = []
 
     async def check(ready):
         await expect(ready).to_be_visible()
-        problems.extend(
-            (page.url, violation["id"], violation["nodes"][0]["html"])
-            for violation in (await page.evaluate("axe.run()"))["violations"]
-            if violation["impact"] in ("serious", "critical")
-        )
+        problems.extend((page.url, *each) for each in await serious_problems(page))
 
     await check(rows(page).first)
     await page.get_by_role("checkbox").first.check()

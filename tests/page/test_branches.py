@@ -7,10 +7,10 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.acceptance.test_everyday import repository  # noqa: F401
 from tests.kit.codex_terminal import codex_terminal
 from tests.kit.page import (
     PHONE,
+    assert_accessible,
     button,
     from_menu,
     message_box,
@@ -21,7 +21,6 @@ from tests.kit.page import (
     thread_path,
 )
 from tests.kit.steps import PIXEL, exhaustive
-from tests.page.test_chats import agent_home, assert_accessible  # noqa: F401
 
 
 def link(page, name):
@@ -31,7 +30,7 @@ def link(page, name):
 async def test_a_branch_shows_its_sources_work_and_the_source_lists_its_branches(
     client,
     other,
-    repository,  # noqa: F811
+    repository,
     tap,
     visit,
 ):

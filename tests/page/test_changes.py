@@ -5,10 +5,9 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.kit.page import PHONE, button, replies, send, thread_path
+from tests.kit.page import PHONE, assert_accessible, button, replies, send, thread_path
 from tests.kit.repository import Repo
 from tests.kit.steps import say
-from tests.page.test_chats import assert_accessible
 
 
 def files(page):

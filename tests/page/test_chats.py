@@ -3,27 +3,25 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.kit.codex import QuickHome
-from tests.kit.page import PHONE, button, from_menu, go, message_box, open_menu, replies, rows, send
+from tests.kit.page import (
+    PHONE,
+    assert_accessible,
+    button,
+    from_menu,
+    go,
+    message_box,
+    open_menu,
+    replies,
+    rows,
+    send,
+)
 from tests.kit.steps import said, say
-from tests.page.test_accessibility import AXE
-
-
-@pytest.fixture
-def agent_home(gateway, model):
-    return QuickHome(gateway.state / "agents/main/codex-home", model.url)
 
 
 async def choose(page, item, answer):
     await from_menu(page, item)
     await button(page.get_by_role("dialog"), answer).click()
     await expect(page.get_by_role("dialog")).to_have_count(0)
-
-
-async def assert_accessible(page):
-    await page.evaluate(AXE.read_text())
-    found = (await page.evaluate("axe.run()"))["violations"]
-    assert [v["id"] for v in found if v["impact"] in ("serious", "critical")] == []
 
 
 async def test_an_ordinary_chat_from_its_start_to_its_deletion(

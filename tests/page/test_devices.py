@@ -5,9 +5,9 @@ from playwright.async_api import expect
 
 from pilothouse import Approval
 from pilothouse.demo.home import Exchange
-from tests.gateway.test_devices import enrol
 from tests.kit.page import button, message_box, replies, rows, send, thread_path
 from tests.kit.steps import ending, next_of
+from tests.kit.wire import enrol
 
 
 async def test_a_link_works_once_and_a_revoked_device_is_logged_out_at_once(client, visit, gateway):

@@ -11,11 +11,18 @@ import pytest
 from playwright.async_api import expect
 
 from pilothouse.demo.home import Exchange
-from tests.acceptance.test_everyday import repository  # noqa: F401
-from tests.kit.page import PHONE, button, message_box, open_menu, replies, send, thread_path
+from tests.kit.page import (
+    PHONE,
+    assert_accessible,
+    button,
+    go,
+    message_box,
+    open_menu,
+    replies,
+    send,
+    thread_path,
+)
 from tests.kit.steps import said
-from tests.page.test_chats import assert_accessible
-from tests.page.test_control import go
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-old\n+<b>new</b>\n*** End Patch"
 
@@ -78,7 +85,7 @@ async def test_a_phone_answers_a_terminal_and_shows_usage(gateway, other, projec
     await assert_accessible(page)
 
 
-async def test_a_chats_controls_completion_and_queue(repository, home, client, key, model, visit):  # noqa: F811
+async def test_a_chats_controls_completion_and_queue(repository, home, client, key, model, visit):
     (skill := home.path / "skills" / "tidy").mkdir(parents=True)
     (skill / "SKILL.md").write_text("---\nname: tidy\ndescription: Tidy up\n---\nSweep.\n")
     page = await visit(f"/chats/{key}", **PHONE)
@@ -139,7 +146,7 @@ async def test_a_chats_controls_completion_and_queue(repository, home, client, k
     assert (await said(client, key, "user"))[-2:] == ["!hold So far", "Second"]
 
 
-async def test_a_chat_starts_at_a_turn_or_in_the_users_home(repository, gateway, store, visit):  # noqa: F811
+async def test_a_chat_starts_at_a_turn_or_in_the_users_home(repository, gateway, store, visit):
     source = store("One", "Two", Exchange("Three", "", ending=None))
     client = await gateway.start()
     page = await visit(thread_path(source))

@@ -4,9 +4,8 @@ import re
 
 from playwright.async_api import expect
 
-from tests.kit.page import button, from_menu, go, message_box, rows
+from tests.kit.page import assert_accessible, button, from_menu, go, message_box, rows
 from tests.kit.steps import hold, say
-from tests.page.test_chats import assert_accessible
 
 DESK = {"viewport": {"width": 1440, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}

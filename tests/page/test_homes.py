@@ -6,8 +6,7 @@ from playwright.async_api import expect
 
 from pilothouse.demo.model import ScriptedModel
 from tests.kit.codex import QuickHome
-from tests.kit.page import button, go, replies, rows, send, thread_path
-from tests.page.test_chats import assert_accessible
+from tests.kit.page import assert_accessible, button, go, replies, rows, send, thread_path
 
 
 @pytest.mark.exhaustive

@@ -124,7 +124,7 @@ async def test_an_export_is_whole_or_not_saved_and_absence_is_explained(gateway,
 
 @pytest.mark.exhaustive
 async def test_one_event_makes_one_notification_unless_it_is_in_view(gateway, model, browser):
-    QuickHome(gateway.state / "agents/main/codex-home", model.url)
+    QuickHome(gateway.agent_home, model.url)
     gateway.configure({"gateway": {"publicUrl": "http://pilot.test"}})
     client = await gateway.start()
     key, other = await client.create_chat(), await client.create_chat()

@@ -1,5 +1,4 @@
 import ssl
-from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
@@ -7,17 +6,9 @@ from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 from websockets.exceptions import InvalidStatus
 
-from tests.kit.page import PHONE, button
+from tests.kit.page import PHONE, assert_accessible, button
 from tests.kit.phone import Tailscale, caddy, free_ports
 from tests.kit.steps import refused
-
-AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
-
-
-async def assert_accessible(page):
-    await page.evaluate(AXE.read_text())
-    found = (await page.evaluate("axe.run('dialog')"))["violations"]
-    assert [each for each in found if each["impact"] in ("serious", "critical")] == []
 
 
 async def test_a_phone_is_logged_in_through_caddy_and_offered_notifications(
@@ -48,7 +39,7 @@ async def test_a_phone_is_logged_in_through_caddy_and_offered_notifications(
         await button(page, "Set up a phone").click()
         dialog = page.get_by_role("dialog")
         await expect(dialog).to_contain_text("Tailscale is logged out")
-        await assert_accessible(page)
+        await assert_accessible(page, "dialog")
         await dialog.get_by_role("radio", name="A proxy").check()
         await dialog.get_by_label("Address", exact=True).fill(f"localhost:{broken}")
         await button(dialog, "Set up").click()
@@ -56,7 +47,7 @@ async def test_a_phone_is_logged_in_through_caddy_and_offered_notifications(
         await dialog.get_by_label("Address", exact=True).fill(f"localhost:{good}")
         await button(dialog, "Set up").click()
         await expect(dialog.locator("pre")).to_contain_text(f"{url}/#token=invite-")
-        await assert_accessible(page)
+        await assert_accessible(page, "dialog")
         await button(dialog, "Done").click()
 
         link = (await gateway.cli("phone", "--proxy", url, "--json")).json["link"]
@@ -64,7 +55,7 @@ async def test_a_phone_is_logged_in_through_caddy_and_offered_notifications(
         await phone.goto(link)
         welcome = phone.get_by_role("dialog", name="You are logged in")
         await expect(welcome.get_by_role("status")).to_contain_text("Notifications are")
-        await assert_accessible(phone)
+        await assert_accessible(phone, "dialog")
         await button(welcome, "Done").click()
         assert [device.connected for device in await client.list_devices()] == [True]
         await expect(welcome).to_have_count(0)

@@ -4,10 +4,9 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from tests.kit.page import PHONE, button
+from tests.kit.page import PHONE, assert_accessible, button
 from tests.kit.repository import Repo
 from tests.kit.steps import say
-from tests.page.test_chats import assert_accessible
 
 
 async def test_work_is_committed_merged_through_a_conflict_and_cleared_away(

@@ -10,9 +10,8 @@ from playwright.async_api import expect
 from pilothouse.demo.home import Exchange
 from pilothouse.demo.work import Command
 from tests.kit.gateway import eventually
-from tests.kit.page import PHONE, button, go, message_box, rows
+from tests.kit.page import PHONE, assert_accessible, button, go, message_box, rows
 from tests.kit.steps import say
-from tests.page.test_chats import assert_accessible
 
 MARKED_IN_VIEW = """() => [...CSS.highlights.get("match") ?? []].filter((range) => {
   const { x, y, width, height } = range.getBoundingClientRect();

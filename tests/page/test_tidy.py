@@ -1,16 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.kit.page import button, rows
-from tests.page.test_accessibility import AXE
-
-
-async def serious_problems(page):
-    await page.evaluate(AXE.read_text())
-    found = (await page.evaluate("axe.run()"))["violations"]
-    return [
-        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
-    ]
+from tests.kit.page import assert_accessible, button, rows
 
 
 async def test_many_are_archived_and_each_undo_outlasts_a_reload(gateway, store, home, visit):
@@ -31,7 +22,7 @@ async def test_many_are_archived_and_each_undo_outlasts_a_reload(gateway, store,
     await expect(dialog).to_contain_text("Archive 2 sessions?")
     await expect(dialog).to_contain_text("<b>One</b>")
     await expect(dialog.get_by_role("list", name="It is pinned")).to_contain_text("Kept")
-    assert await serious_problems(page) == []
+    await assert_accessible(page)
     await page.keyboard.press("Enter")
     await expect(largest).to_have_count(1)
     assert len(list(home.path.glob("archived_sessions/*"))) == 3
@@ -39,7 +30,7 @@ async def test_many_are_archived_and_each_undo_outlasts_a_reload(gateway, store,
     await page.reload()
     await expect(toast).to_contain_text("Archived 2 sessions (1 skipped)")
     await expect(largest).to_have_count(1)
-    assert await serious_problems(page) == []
+    await assert_accessible(page)
     await page.keyboard.press("z")
     await expect(largest).to_have_count(3)
     await expect(toast).to_contain_text("Archived “Small”")

@@ -1,8 +1,7 @@
 from playwright.async_api import expect
 
-from tests.kit.page import button, from_menu, message_box
+from tests.kit.page import assert_accessible, button, from_menu, message_box
 from tests.kit.repository import Repo
-from tests.page.test_accessibility import AXE
 
 
 async def test_a_draft_is_tried_two_ways_which_are_compared_and_one_is_kept(project, chat):
@@ -18,9 +17,7 @@ async def test_a_draft_is_tried_two_ways_which_are_compared_and_one_is_kept(proj
     await button(second, "Allow once").click()
     await expect(second).to_contain_text("Finished")
     await expect(second).to_contain_text("a.txt.bak")
-    await chat.evaluate(AXE.read_text())
-    found = (await chat.evaluate("axe.run()"))["violations"]
-    assert [each for each in found if each["impact"] in ("serious", "critical")] == []
+    await assert_accessible(chat)
 
     await chat.set_viewport_size({"width": 390, "height": 844})
     await expect(second).to_be_hidden()

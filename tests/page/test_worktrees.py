@@ -2,9 +2,8 @@ from pathlib import Path
 
 from playwright.async_api import expect
 
-from tests.kit.page import button
+from tests.kit.page import assert_accessible, button
 from tests.kit.repository import Repo
-from tests.page.test_tidy import serious_problems
 
 
 async def test_a_new_chat_gets_a_worktree_whose_work_outlasts_it(gateway, project, visit):
@@ -25,7 +24,7 @@ async def test_a_new_chat_gets_a_worktree_whose_work_outlasts_it(gateway, projec
     await page.go_back()
     await page.get_by_role("region", name="Tidy").get_by_role("link", name="Worktrees").click()
     await expect(screen.get_by_role("listitem")).to_have_count(2)
-    assert await serious_problems(page) == []
+    await assert_accessible(page)
 
     await button(screen, "Delete 1 with no work…").click()
     await button(dialog, "Delete").click()

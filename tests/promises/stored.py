@@ -39,7 +39,7 @@ async def machines(folder, model_url, kept=None):
         telegram = stack.enter_context(Telegram())
         home = ScratchHome(folder / "codex-home", model_url)
         gateway, node = Gateway(folder / "gateway", home.path, CODEX), Node(folder / "n", model_url)
-        ScratchHome(gateway.state / "agents/main/codex-home", model_url)
+        ScratchHome(gateway.agent_home, model_url)
         bot = {"botToken": TOKEN, "apiRoot": telegram.url, "allowFrom": [TELEGRAM_USER]}
         for name, machine in (("gateway", gateway), ("node", node)):
             stack.push_async_callback(machine.stop)

@@ -1,6 +1,5 @@
 """Snapshots, diffs and undo, on real repositories and a made-up agent."""
 
-import itertools
 import os
 
 import pytest
@@ -11,11 +10,9 @@ from pilothouse.protocol.methods import changes as op
 from pilothouse.protocol.methods.operations import Create, Delete
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
+from tests.runner.steps import POEM, changes, restore, turn
 
 pytestmark = pytest.mark.process
-
-POEM = "".join(f"Line {number}\n" for number in range(20))
-_numbers = itertools.count()
 
 
 @pytest.fixture
@@ -23,26 +20,9 @@ def repo(project):
     return Repo(project, {"a.txt": "one\n", "b.txt": "two\n", ".gitignore": ".env\n*.log\n"})
 
 
-async def turn(host, key, repo, script):
-    run = await host.turn(key, f"run-{next(_numbers)}")
-    repo.sh(script)
-    run.end()
-    await host.next(where=lambda ended: ended.run_id == run.id)
-    return run.id
-
-
-async def changes(host, key, run_id=None):
-    found = await host.perform(op.ListChanges(run_id, chat_key=key))
-    return {each.path: (each.status, each.added, each.removed) for each in found.files}
-
-
 async def lines(host, key, path, **more):
     diff = await host.perform(op.GetDiff(path, chat_key=key, **more))
     return [(line.kind, line.text) for line in diff.lines if line.kind != "hunk"]
-
-
-def restore(host, key, run_id, *paths):
-    return host.perform(op.RestoreFiles(run_id, list(paths) or None, chat_key=key))
 
 
 async def test_every_kind_of_change_is_listed_undone_and_redone_exactly(host, key, repo):

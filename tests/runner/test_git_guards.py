@@ -12,9 +12,7 @@ from pilothouse.protocol.methods.worktrees import InspectWorktrees
 from pilothouse.runner import jobs
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
-from tests.runner.test_changes import restore, turn
-from tests.runner.test_publishing import commit, script
-from tests.runner.test_worktrees import at, remove, start
+from tests.runner.steps import commit, remove, restore, script, start, turn
 
 pytestmark = pytest.mark.process
 
@@ -122,7 +120,7 @@ async def test_merges_and_commits_on_one_branch_take_turns(host, repo):
     asked = []
     for name in "bcde":
         key = await host.perform(Create(str(repo.path), worktree=name < "d"))
-        await turn(host, key, at(host.bindings.get(key).cwd), f"echo 1 > {name}")
+        await turn(host, key, Repo.at(host.bindings.get(key).cwd), f"echo 1 > {name}")
         if name < "d":
             await commit(host, key)
             asked.append(publishing.Merge(chat_key=key))

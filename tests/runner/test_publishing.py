@@ -12,7 +12,7 @@ from pilothouse.protocol.methods.operations import Create, ForkChat
 from pilothouse.runner import jobs
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
-from tests.runner.test_changes import POEM, changes, restore, turn
+from tests.runner.steps import POEM, changes, commit, restore, script, turn
 
 pytestmark = pytest.mark.process
 
@@ -22,15 +22,6 @@ def repo(project, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return Repo(project, {"a": "one\n", "b": "two\n", "poem": POEM, ".gitignore": ".env\n"})
-
-
-def script(repo, name, text):
-    repo.write({name: f"#!/bin/sh\n{text}\n"})
-    (repo.path / name).chmod(0o755)
-
-
-def commit(host, key, *paths, seen=None):
-    return host.perform(op.Commit("Work\r\n", list(paths) or None, seen, chat_key=key))
 
 
 async def questioned(action):

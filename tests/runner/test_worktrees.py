@@ -9,11 +9,12 @@ from pilothouse.git import repository
 from pilothouse.git.worktrees import copying
 from pilothouse.git.worktrees.made import base_of
 from pilothouse.protocol.changes import LARGEST_FILE
-from pilothouse.protocol.journal import ChatOpened, MessagePut
-from pilothouse.protocol.methods.operations import Create, Delete, DiscardChat, ForkChat
-from pilothouse.protocol.methods.worktrees import InspectWorktrees, RemoveWorktree
+from pilothouse.protocol.journal import MessagePut
+from pilothouse.protocol.methods.operations import Delete, DiscardChat, ForkChat
+from pilothouse.protocol.methods.worktrees import InspectWorktrees
 from tests.kit.repository import Repo
 from tests.kit.steps import refused
+from tests.runner.steps import remove, start
 
 pytestmark = pytest.mark.process
 
@@ -26,25 +27,8 @@ def repo(project):
     return Repo(project, {"a.txt": "one\n", "dir/b.txt": "two\n", ".gitignore": ".env*\n*.log\n"})
 
 
-def at(path):
-    found = Repo.__new__(Repo)
-    found.path = Path(path)
-    return found
-
-
-async def start(host, repo, **options):
-    """Give a new chat's key, its worktree, and what it was told."""
-    key = await host.perform(Create(str(repo.path), worktree=True, **options))
-    told = (await host.next(ChatOpened)).messages[0].text
-    return key, at(host.bindings.get(key).cwd), told
-
-
 async def states(host):
     return {Path(each.path): each.state for each in await host.perform(InspectWorktrees())}
-
-
-def remove(host, tree, **options):
-    return host.perform(RemoveWorktree(str(tree.path), **options))
 
 
 async def test_changes_listed_files_and_submodules_come_along(host, repo, tmp_path):
@@ -81,7 +65,10 @@ async def test_changes_listed_files_and_submodules_come_along(host, repo, tmp_pa
         await remove(host, bare)
     assert "moved to" in (await remove(host, bare, force=True)).notices[1]
     (kept,) = host.state.worktrees.glob("*-kept-*/lib")
-    assert (at(kept).git("show", "HEAD:lib.txt"), at(kept).git("status", "-s")) == ("mine", "")
+    assert (Repo.at(kept).git("show", "HEAD:lib.txt"), Repo.at(kept).git("status", "-s")) == (
+        "mine",
+        "",
+    )
 
 
 async def test_nothing_that_a_turn_writes_runs_or_reaches_outside(
@@ -154,13 +141,13 @@ async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
     removed = await remove(host, tree, force=True)
     assert (await states(host), repo.git("branch")) == ({}, "* main")
     back = shlex.split(removed.notices[0].split("`")[1])
-    at(tmp_path).git(*back[1:])
+    Repo.at(tmp_path).git(*back[1:])
     assert repo.git("diff", "--name-status", detached, back[-2]) == "M\ta.txt\nD\tdir/b.txt\nA\tnew"
     assert (
         repo.git("show", f"{removed.kept_as}:a.txt", f"{removed.kept_as}^3:a.txt") == "last\nstaged"
     )
     (beside,) = host.state.worktrees.iterdir()
-    assert at(beside).fingerprint().keys() == {".env", "huge", "nested/file"}
+    assert Repo.at(beside).fingerprint().keys() == {".env", "huge", "nested/file"}
 
     repo.write({"only": "copy\n"})
     _, tree, _ = await start(host, repo, with_changes=True)
@@ -174,7 +161,7 @@ async def test_work_is_never_lost_with_a_worktree(host, repo, tmp_path):
 async def test_only_our_own_worktrees_are_listed_and_a_failure_leaves_none(
     host, repo, tmp_path, monkeypatch
 ):
-    old, theirs = host.state.worktrees / "project-0123abcd", at(tmp_path / "theirs")
+    old, theirs = host.state.worktrees / "project-0123abcd", Repo.at(tmp_path / "theirs")
     repo.git("worktree", "add", "-b", "pilothouse-0123abcd", str(old))
     repo.git("worktree", "add", str(theirs.path))
     assert await base_of(await repository.require(old)) == "main"
@@ -203,4 +190,4 @@ async def test_only_our_own_worktrees_are_listed_and_a_failure_leaves_none(
     repo.path.rename(tmp_path / "renamed")
     assert "worktree repair" in (await host.perform(InspectWorktrees()))[0].problem
     with refused("GIT_FAILED", "worktree repair"):
-        await remove(host, at(old), force=True)
+        await remove(host, Repo.at(old), force=True)

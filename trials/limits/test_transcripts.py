@@ -8,9 +8,8 @@ import pytest
 from pilothouse.demo.home import Exchange
 from pilothouse.protocol.shape import KIB, MIB
 from pilothouse.text import CLIPPED
-from tests.acceptance.test_reading import pages, texts
 from tests.kit.codex import CODEX
-from tests.kit.steps import refused
+from tests.kit.steps import pages, refused, texts
 from trials.limits.stated import STATED
 from trials.limits.test_threads import image, serving, steps
 
