@@ -28,6 +28,9 @@ class Thread:
         first = StoredTurn(Turn("first", "completed"), True, [])
         return Turns([StoredTurn(Turn("turn", "completed"), True, [prompt]), first])
 
+    async def injected(self):
+        return []
+
 
 class Agent:
     """It is its own driver. `before` has what to await ahead of a step, such as a failure."""
