@@ -1,7 +1,7 @@
 import pytest
 
 from pilothouse.channels import news
-from pilothouse.channels.push import sealing
+from pilothouse.channels.push import encryption
 from pilothouse.channels.push.channel import MOST_TESTS
 from pilothouse.errors import RefusedError
 from pilothouse.protocol.chat import Notification
@@ -142,6 +142,6 @@ def test_who_only_approves_hears_only_of_requests():
 
 
 def test_the_contact_is_always_a_name_on_the_internet():
-    assert sealing.contact("https://desk.tail1.ts.net:8443/") == "https://desk.tail1.ts.net"
+    assert encryption.contact("https://desk.tail1.ts.net:8443/") == "https://desk.tail1.ts.net"
     for name in ("localhost", "127.0.0.1", "[::1]", "desk", "desk.local", "desk.home.arpa"):
-        assert sealing.contact(f"https://{name}:18889") == "https://example.com"
+        assert encryption.contact(f"https://{name}:18889") == "https://example.com"

@@ -2,7 +2,7 @@ import pytest
 
 from pilothouse.chat.retention import Limits, to_remove
 from pilothouse.config.schema import Maintenance
-from pilothouse.store.gateway.chats import Footprint
+from pilothouse.store.gateway.chats import StoredSize
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_limits_are_read_as_people_write_them(settings, limits):
 
 def test_the_chat_in_use_is_not_taken_to_make_room():
     chats = [
-        Footprint(key, "", at, 1, key != "locked") for at, key in enumerate(["a", "b", "locked"])
+        StoredSize(key, "", at, 1, key != "locked") for at, key in enumerate(["a", "b", "locked"])
     ]
 
     def removed(in_use_since):

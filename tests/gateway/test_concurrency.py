@@ -48,7 +48,7 @@ async def test_those_who_come_during_a_question_share_the_next_answer(patient):
 
 
 async def test_during_a_rest_nobody_is_given_an_old_answer_and_all_share_the_next():
-    sharing, numbers = concurrency.Pacer(), itertools.count(1)
+    sharing, numbers = concurrency.Throttle(), itertools.count(1)
 
     async def ask():
         return next(numbers)

@@ -43,7 +43,7 @@ class Coalescer(Generic[T]):
                 del self._begun[question]
 
 
-class Pacer(Generic[T]):
+class Throttle(Generic[T]):
     """Like `Coalescer`, but a question is asked only so often, and less often if it is slow."""
 
     def __init__(self) -> None:

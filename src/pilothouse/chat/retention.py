@@ -16,7 +16,7 @@ from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.methods.operations import Delete
 from pilothouse.protocol.scopes import Scope
 from pilothouse.store.database import Database
-from pilothouse.store.gateway.chats import Footprint
+from pilothouse.store.gateway.chats import StoredSize
 from pilothouse.tasks import wait_for
 
 log = logging.getLogger(__name__)
@@ -39,8 +39,8 @@ class Limits(NamedTuple):
 
 
 def to_remove(
-    chats: Sequence[Footprint], limits: Limits, now: int, in_use_since: int
-) -> Iterator[tuple[Footprint, str]]:
+    chats: Sequence[StoredSize], limits: Limits, now: int, in_use_since: int
+) -> Iterator[tuple[StoredSize, str]]:
     """Give each chat that has to go, with the limit that says so. `chats` are oldest first.
 
     Every chat counts towards the limits, but only an idle ordinary one is ever removed. Supervised
@@ -98,7 +98,7 @@ class Retention:
         return 0
 
     async def _enforce(self, limits: Limits, in_use_since: int) -> None:
-        doomed = list(to_remove(await self._chats.footprints(), limits, now_ms(), in_use_since))
+        doomed = list(to_remove(await self._chats.stored_sizes(), limits, now_ms(), in_use_since))
         if self._config.current.document.session.maintenance.mode == "warn":
             for chat, limit in doomed:
                 if chat.key not in self._warned_of:

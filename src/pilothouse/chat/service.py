@@ -115,8 +115,8 @@ class ChatService:
         await self._query(lambda sql: chats.remove(sql, key))
         self._publish(*chat_changed(key, deleted=True))
 
-    async def footprints(self) -> list[chats.Footprint]:
-        return await self._query(chats.footprints)
+    async def stored_sizes(self) -> list[chats.StoredSize]:
+        return await self._query(chats.stored_sizes)
 
     async def note_command(self, key: str, run_id: str) -> bool:
         """Say whether this is the chat's first command with its id."""

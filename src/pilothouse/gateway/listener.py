@@ -19,7 +19,7 @@ from pilothouse.config.load import ConfigError
 from pilothouse.errors import PilothouseError
 from pilothouse.gateway.addresses import Addresses, inspect
 from pilothouse.gateway.connection import MAX_BUFFERED_BYTES
-from pilothouse.gateway.open_files import SparingSocket
+from pilothouse.gateway.open_files import LimitedSocket
 from pilothouse.gateway.origins import OwnOrigins
 from pilothouse.gateway.routes import DOWNLOAD_SECONDS, route
 from pilothouse.gateway.stream import FIRST_REQUEST_SECONDS, Stream
@@ -44,7 +44,7 @@ class Listener:
                 f"gateway.bind is {settings.bind}, which would send the token in the clear. Set "
                 "gateway.tls, or gateway.allowInsecure if a VPN or a proxy protects it."
             )
-        self._socket = SparingSocket(_bind(address, port))
+        self._socket = LimitedSocket(_bind(address, port))
         port, scheme = self._socket.getsockname()[1], "https" if self.certificate else "http"
 
         def url_of(host: object) -> str:
@@ -69,7 +69,7 @@ class Listener:
     @asynccontextmanager
     async def also_serving(self, bind: str, port: int, tls: ssl.SSLContext) -> AsyncIterator[None]:
         """While serving, do so at a further address too. Raise `OSError` if it cannot be had."""
-        with closing(SparingSocket(_listen(bind, port))) as listening:
+        with closing(LimitedSocket(_listen(bind, port))) as listening:
             async with self._serving(listening, tls):
                 yield
 

@@ -15,7 +15,7 @@ _KEPT_FREE = 64  # For the database, Codex's pipes, Git and the page's files.
 _WARN_EVERY_SECONDS = 60
 
 
-class SparingSocket(socket.socket):
+class LimitedSocket(socket.socket):
     """A listening socket that hangs up on a newcomer sooner than use up the process's files.
 
     This is the only place that sees a connection before its TLS handshake.

@@ -40,6 +40,7 @@ def home_of(catalog_id: str | None) -> str | None:
     return None if catalog_id in (None, CATALOG_ID) else f":{catalog_id}"
 
 
+CLAUDE_HOME_ID = str(home_of("claude"))
 _CATALOGS = {home_of(each): each for each in AGENTS}
 
 

@@ -108,7 +108,7 @@ class Total(Shape):
         (self.archived if session.archived else self.listed).add(session.bytes)
 
 
-class Stock(Shape):
+class HostDisk(Shape):
     """One host's part of a `Disk`. Of its chats it gives only the sizes, by their keys."""
 
     sessions: list[Stored]

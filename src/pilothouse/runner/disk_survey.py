@@ -17,7 +17,7 @@ from pilothouse.handlers import handler
 from pilothouse.protocol.catalog import LOCAL_HOST_ID, ThreadRef
 from pilothouse.protocol.methods.tidy import Measure, Rehearse
 from pilothouse.protocol.refusals import archived_already, not_archived
-from pilothouse.protocol.tidy import Amounts, BatchAction, Place, Step, Stock, Stored, Total
+from pilothouse.protocol.tidy import Amounts, BatchAction, HostDisk, Place, Step, Stored, Total
 from pilothouse.runner.archive import Archiver
 from pilothouse.runner.projects import Projects
 from pilothouse.store.host.binding import Binding
@@ -27,7 +27,7 @@ _Sizes = Mapping[Home, Counter[str]]
 
 
 @dataclass(frozen=True)
-class Stocktaker:
+class DiskSurvey:
     config: LiveConfig
     homes: Homes
     bindings: Bindings
@@ -35,7 +35,7 @@ class Stocktaker:
     projects: Projects
 
     @handler
-    async def measure(self, asked: Measure) -> Stock:
+    async def measure(self, asked: Measure) -> HostDisk:
         switches.require(switches.catalog_refusal(self.config.current))
         sizes, notices = await self._sizes()
         chats = {chat.chat_key: self._size_of(chat, sizes) for chat in self.bindings.all()}
@@ -53,7 +53,7 @@ class Stocktaker:
                 totals.setdefault(project.id, Total.empty(project.id, project.label)).count(thread)
         fitting = [t for t in threads if t.archived == asked.archived and asked.rule.fits(t)]
         counted = sum(each.bytes for each in threads) + sum(chats.values())
-        return Stock(
+        return HostDisk(
             sessions=heapq.nlargest(asked.limit, fitting, key=lambda each: each.bytes),
             fitting=Amounts(len(fitting), sum(each.bytes for each in fitting)),
             projects=list(totals.values()),

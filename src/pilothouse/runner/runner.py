@@ -25,6 +25,7 @@ from pilothouse.runner.background import HeldThreads
 from pilothouse.runner.branches import Branches
 from pilothouse.runner.chat_branches import ChatBranches
 from pilothouse.runner.chats import Chats
+from pilothouse.runner.disk_survey import DiskSurvey
 from pilothouse.runner.drift import Drift
 from pilothouse.runner.files.recorder import Recorder
 from pilothouse.runner.files.review import Reviewer
@@ -43,9 +44,8 @@ from pilothouse.runner.replies import Replies
 from pilothouse.runner.requests import Requests
 from pilothouse.runner.runs import Runs
 from pilothouse.runner.settings import Settings
-from pilothouse.runner.stock import Stocktaker
 from pilothouse.runner.terminals import Terminals
-from pilothouse.runner.worktrees import WorktreeKeeper
+from pilothouse.runner.worktrees import WorktreeManager
 from pilothouse.state import StateFolder
 from pilothouse.store.database import Database
 from pilothouse.store.host.binding import Binding, State
@@ -113,7 +113,7 @@ class Runner:
             tasks,
         )
         self.chats = Chats(homes, bindings, self._runs, rules, label)
-        self.worktrees = WorktreeKeeper(bindings, self._runs, rules, tasks)
+        self.worktrees = WorktreeManager(bindings, self._runs, rules, tasks)
         jobs, branches = Jobs(tasks), Branches(homes, bindings, self._runs, self.chats, rules)
         chat_branches = ChatBranches(homes, bindings, self.recorder.log, rules, self.refresh)
         self._parcels = Parcels(state.parcels)
@@ -129,7 +129,7 @@ class Runner:
             self.held,
             self.replies,
             self.worktrees,
-            Stocktaker(config, homes, bindings, self.archiver, self.projects),
+            DiskSurvey(config, homes, bindings, self.archiver, self.projects),
             reviewer,
             Publisher(bindings, self._runs, reviewer, trust, jobs),
             Undoer(bindings, self._runs, self.recorder, tasks),

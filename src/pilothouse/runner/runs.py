@@ -306,9 +306,8 @@ class Runs:
         require_chats_folder(binding)
         held = self.held.of(binding.chat_key)
         if prompt.action in ("review", "compact") and held and held.is_working:
-            raise refusal(
-                Reason.RUN_IN_PROGRESS
-            )  # They are no part of a goal's or a sub-agent's turn.
+            # They are no part of a goal's or a sub-agent's turn.
+            raise refusal(Reason.RUN_IN_PROGRESS)
         if prompt.action == "review":
             await repository.require_reviewable(binding.cwd, prompt.base or prompt.commit)
         await self.trust.before_turn(binding.cwd)

@@ -33,7 +33,7 @@ _GONE = (
 
 
 @dataclass(frozen=True)
-class WorktreeKeeper:
+class WorktreeManager:
     bindings: Bindings
     runs: Runs
     rules: Callable[[], Rules]

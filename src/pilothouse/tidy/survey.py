@@ -23,10 +23,10 @@ from pilothouse.protocol.tidy import (
     Amounts,
     BatchAction,
     Disk,
+    HostDisk,
     Place,
     Rule,
     Step,
-    Stock,
     Stored,
     Total,
 )
@@ -57,17 +57,17 @@ class Survey:
 
         async def add(host: Total) -> None:
             try:
-                stock = await self._stock(sender, host.id, asked)
+                measured = await self._measure_host(sender, host.id, asked)
             except RefusedError as error:
                 host.error = HostError(error.reason, after_its_name(error))
                 return
-            for part in stock.projects:
+            for part in measured.projects:
                 projects.setdefault(part.id, Total.empty(part.id, part.label)).add(part)
                 host.add(part)
-            host.other_bytes = stock.other_bytes
-            disk.sessions += stock.sessions
-            disk.fitting.add(stock.fitting.bytes, stock.fitting.sessions)
-            disk.notices += [f"On {host.label}: {notice}" for notice in stock.notices]
+            host.other_bytes = measured.other_bytes
+            disk.sessions += measured.sessions
+            disk.fitting.add(measured.fitting.bytes, measured.fitting.sessions)
+            disk.notices += [f"On {host.label}: {notice}" for notice in measured.notices]
 
         await asyncio.gather(*map(add, disk.hosts))
         disk.sessions = heapq.nlargest(asked.limit, disk.sessions, key=lambda each: each.bytes)
@@ -121,31 +121,31 @@ class Survey:
                 step.skip(error)
         return list({step.session.identity: step for step in steps}.values())
 
-    async def _stock(self, sender: Sender, host_id: str, asked: MeasureDisk) -> Stock:
-        """Give a host's stock, with its chats among its sessions."""
+    async def _measure_host(self, sender: Sender, host_id: str, asked: MeasureDisk) -> HostDisk:
+        """Measure a host, and put its chats among its sessions."""
         measure = Measure(asked.rule, asked.archived, asked.limit, host_id=host_id)
-        stock = await self.control.perform(sender, measure)
-        stock.sessions = [each for each in stock.sessions[: asked.limit] if each.thread_id]
+        measured = await self.control.perform(sender, measure)
+        measured.sessions = [each for each in measured.sessions[: asked.limit] if each.thread_id]
 
         def complete(sql: Connection) -> list[Stored]:
             own = [
                 Stored(host_id=host_id, session_key=key, bytes=size)
-                for key, size in stock.chat_bytes.items()
+                for key, size in measured.chat_bytes.items()
                 if chats.host_of(sql, key) == host_id
             ]
-            for session in stock.sessions:
+            for session in measured.sessions:
                 session.host_id = host_id
-            self._complete(sql, (*stock.sessions, *own))
+            self._complete(sql, (*measured.sessions, *own))
             return own
 
         for chat in await self.database.run(complete):
             if chat.project:
-                stock.projects.append(total := Total.empty(chat.project.id, chat.project.label))
+                measured.projects.append(total := Total.empty(chat.project.id, chat.project.label))
                 total.count(chat)
             if chat.archived == asked.archived and asked.rule.fits(chat):
-                stock.sessions.append(chat)
-                stock.fitting.add(chat.bytes)
-        return stock
+                measured.sessions.append(chat)
+                measured.fitting.add(chat.bytes)
+        return measured
 
     async def _rehearse(
         self, sender: Sender, action: BatchAction, host_id: str, steps: list[Step]

@@ -20,7 +20,15 @@ from pilothouse.agents.home import Listed, Listing, Selection, StoredTurn, newes
 from pilothouse.agents.index import Summary
 from pilothouse.agents.records import ThreadFile
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.protocol.catalog import AGENTS, Activity, Cause, Ending, EndState, SubAgent, home_of
+from pilothouse.protocol.catalog import (
+    AGENTS,
+    CLAUDE_HOME_ID,
+    Activity,
+    Cause,
+    Ending,
+    EndState,
+    SubAgent,
+)
 from pilothouse.protocol.ids import has_part
 from pilothouse.tasks import Tasks
 
@@ -31,7 +39,7 @@ _UUID_VERSION = 14
 
 
 class ClaudeHome:
-    id, label = str(home_of("claude")), AGENTS["claude"]
+    id, label = CLAUDE_HOME_ID, AGENTS["claude"]
     is_up = True
 
     def __init__(self, folder: Path, tasks: Tasks, *, is_usual: bool) -> None:

@@ -66,11 +66,11 @@ class PushChannel:
         await self._outbox.serve_all(_PREFIX, self._deliver)
 
     async def status(self, caller: Sender, endpoint: str) -> PushStatus:
-        from pilothouse.channels.push import sealing
+        from pilothouse.channels.push import encryption
 
         own = await self._own(caller, endpoint)
         problem = self._problems.get(own.id) if own else None
-        return PushStatus(sealing.public_key(self._seed), own is not None, problem)
+        return PushStatus(encryption.public_key(self._seed), own is not None, problem)
 
     async def subscribe(self, caller: Sender, endpoint: str, keys: PushKeys) -> None:
         from pilothouse.channels.push import sending

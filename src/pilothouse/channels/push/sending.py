@@ -11,7 +11,7 @@ from http import HTTPStatus
 
 import httpx2
 
-from pilothouse.channels.push import sealing
+from pilothouse.channels.push import encryption
 from pilothouse.channels.push.failures import GoneError, RejectedError
 from pilothouse.channels.retrying import ChannelDownError
 from pilothouse.protocol.scopes import Scope, allows
@@ -29,7 +29,7 @@ async def check(to: Subscription) -> None:
     """Raise `RejectedError` unless we may send there."""
     url = _parse(to.endpoint)
     try:
-        sealing.encrypt(b"", to)
+        encryption.encrypt(b"", to)
     except ValueError:
         raise RejectedError("Those keys are not a push subscription's. Subscribe again.") from None
     # Whoever can start a chat and approve its commands can reach our network anyway.
@@ -45,13 +45,13 @@ async def send(to: Subscription, message: bytes, ttl: int, seed: bytes, page_url
     await check(to)  # A name may lead elsewhere by now.
     url = _parse(to.endpoint)
     headers = {
-        "Authorization": sealing.authorization(seed, f"https://{url.netloc.decode()}", page_url),
+        "Authorization": encryption.authorization(seed, f"https://{url.netloc.decode()}", page_url),
         "Content-Encoding": "aes128gcm",
         "Content-Type": "application/octet-stream",
         "TTL": str(ttl),
         "Urgency": "high",  # Or a sleeping phone gets it only when it next wakes.
     }
-    body, service = sealing.encrypt(message, to), f"The push service {url.host}"
+    body, service = encryption.encrypt(message, to), f"The push service {url.host}"
     try:
         async with (
             asyncio.timeout(_SECONDS),

@@ -1,13 +1,16 @@
 """Options and help that many commands share."""
 
 import os
-from functools import partial
+from collections.abc import Callable
+from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from pilothouse.state import require_utf8
+
+T = TypeVar("T")
 
 
 def trimmed(path: str) -> str:
@@ -76,6 +79,11 @@ with_changes_option = click.option(
 )
 key_argument = click.argument("key")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[T], T]:
+    """Make one decorator of several options, which help lists in this order."""
+    return lambda command: reduce(lambda wrapped, add: add(wrapped), reversed(options), command)
 
 
 def example(*commands: str) -> str:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar, get_args
 import click
 
 from pilothouse.cli.arguments.naming import folder_on
-from pilothouse.cli.arguments.remote import Command, print_json
+from pilothouse.cli.arguments.options import together
+from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex import asking
 from pilothouse.cli.terminal.keyboard import at_terminal
 from pilothouse.client.client import Client
@@ -16,7 +17,7 @@ from pilothouse.protocol.chat import Branched, Chat, HistoryKind
 
 T = TypeVar("T")
 
-_OPTIONS = (
+options = together(
     click.option("--model", metavar="MODEL", help="The branch's model."),
     click.option(
         "--provider",
@@ -31,12 +32,6 @@ _OPTIONS = (
         "messages, with no tool output or images.",
     ),
 )
-
-
-def options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def choices(

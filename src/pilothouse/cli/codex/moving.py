@@ -8,7 +8,8 @@ from typing import Any
 import click
 import msgspec
 
-from pilothouse.cli.arguments.remote import Command, print_json
+from pilothouse.cli.arguments.options import together
+from pilothouse.cli.arguments.remote import print_json
 from pilothouse.cli.codex import branching
 from pilothouse.cli.codex.progress import Report, progress
 from pilothouse.cli.terminal.tidying import size
@@ -28,8 +29,7 @@ _dry_run_option = click.option(
 )
 
 
-def options(command: Command) -> Command:
-    return _to_option(_dry_run_option(command))
+options = together(_to_option, _dry_run_option)
 
 
 async def destination(client: Client, to: str | None, *, dry_run: bool) -> str | None:

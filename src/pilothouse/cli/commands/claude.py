@@ -8,9 +8,7 @@ import click
 
 from pilothouse.cli.arguments.options import example
 from pilothouse.cli.codex import continuing, exporting, finding, showing
-from pilothouse.protocol.catalog import home_of
-
-_HOME = home_of("claude")
+from pilothouse.protocol.catalog import CLAUDE_HOME_ID
 
 
 def _like(command: click.Command, words: str, *examples: str, **fixed: Any) -> click.Command:
@@ -36,14 +34,14 @@ def _like(command: click.Command, words: str, *examples: str, **fixed: Any) -> c
             "Print a session's transcript, oldest first.\n\nSESSION may also be a sub-agent.",
             "show 5e1f09ac --limit 20",
             "show 5e1f09ac --follow",
-            home=_HOME,
+            home=CLAUDE_HOME_ID,
             archived=False,
         ),
         _like(
             exporting.export,
             "Write a whole transcript as Markdown or JSON.",
             "export 5e1f09ac --output parser.md",
-            home=_HOME,
+            home=CLAUDE_HOME_ID,
             archived=False,
         ),
         _like(
@@ -52,7 +50,7 @@ def _like(command: click.Command, words: str, *examples: str, **fixed: Any) -> c
             "replies and plans, but not its commands, edits or images. The session itself is never "
             "changed.",
             "continue 5e1f09ac --provider openai",
-            home=_HOME,
+            home=CLAUDE_HOME_ID,
             history=None,
             to=None,
             dry_run=False,

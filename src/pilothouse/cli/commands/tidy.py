@@ -13,7 +13,13 @@ from click.core import ParameterSource
 
 from pilothouse import exits
 from pilothouse.cli.arguments.naming import project_named
-from pilothouse.cli.arguments.options import example, home_option, json_option, machine_option
+from pilothouse.cli.arguments.options import (
+    example,
+    home_option,
+    json_option,
+    machine_option,
+    together,
+)
 from pilothouse.cli.arguments.remote import Command, print_json, with_client
 from pilothouse.cli.codex.locating import chat_or_thread
 from pilothouse.cli.codex.progress import progress
@@ -59,7 +65,7 @@ def _moment(typed: str) -> int:
 _yes_option = click.option(
     "--yes", is_flag=True, help="Do not ask: you know that no other Codex client runs them."
 )
-_OPTIONS = (
+_choosing = together(
     click.option("--project", metavar="NAME", help="Only this project, by its name or its folder."),
     click.option(
         "--older-than", metavar="AGE", type=_moment, help="Unused for 30d, 6mo or since 2026-03-01."
@@ -75,12 +81,6 @@ _OPTIONS = (
     ),
     json_option,
 )
-
-
-def _choosing(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from pilothouse.cli.waiting.sessions import (
     ChatSession,
     Events,
     Session,
-    Standing,
+    SessionStatus,
     State,
     TerminalSession,
-    standings,
+    statuses,
 )
 from pilothouse.client.client import Client
 from pilothouse.errors import RefusedError
@@ -65,13 +65,13 @@ async def wait(
     """
     found = await _session_named(client, session, host, home)
     async with client.events(rows=isinstance(found, TerminalSession)) as events:
-        standing = await _outcome(found, events, seconds)
-    status, words = _OUTCOMES[standing.state]
+        status = await _outcome(found, events, seconds)
+    code, words = _OUTCOMES[status.state]
     if as_json:
-        print_json({"state": standing.state, **found.place, "requests": standing.requests})
+        print_json({"state": status.state, **found.place, "requests": status.requests})
     else:
-        click.echo("\n\n".join(map(card, standing.requests)) or words)
-    raise click.exceptions.Exit(status)
+        click.echo("\n\n".join(map(card, status.requests)) or words)
+    raise click.exceptions.Exit(code)
 
 
 async def _session_named(client: Client, name: str, host: str | None, home: str | None) -> Session:
@@ -91,17 +91,17 @@ async def _thread_or_its_chat(client: Client, found: Located) -> Session:
 
 
 async def _is_busy(session: Session) -> bool:
-    return (await session.standing()).state in ("running", "needsYou")
+    return (await session.status()).state in ("running", "needsYou")
 
 
-async def _outcome(session: Session, events: Events, seconds: int | None) -> Standing:
+async def _outcome(session: Session, events: Events, seconds: int | None) -> SessionStatus:
     """The time starts after a first look, so that `0s` tells how the session stands."""
     loop = asyncio.get_running_loop()
     with suppress(TimeoutError):
         async with asyncio.timeout(None) as limit:
-            async for standing in standings(session, events):
-                if standing.state != "running":
-                    return standing
+            async for status in statuses(session, events):
+                if status.state != "running":
+                    return status
                 if seconds is not None and limit.when() is None:
                     limit.reschedule(loop.time() + seconds)
-    return Standing("running")
+    return SessionStatus("running")

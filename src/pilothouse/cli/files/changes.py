@@ -11,13 +11,12 @@ from pilothouse.cli.arguments.options import example, home_option, json_option, 
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import runs
 from pilothouse.cli.codex.locating import host_option, locate_any, thread_argument
-from pilothouse.cli.terminal.style import aside, program, short_id, styled, warn
+from pilothouse.cli.terminal.style import aside, diff_line, program, short_id, styled, warn
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.changes import Changes, FileDiff
 from pilothouse.text import one_line, one_safe_line, revealed
 
-_COLOURS = {"hunk": "cyan", "added": "green", "removed": "red"}
 _files_argument = click.argument("paths", nargs=-1, metavar="[FILE]...")
 _stat_option = click.option("--stat", is_flag=True, help="Only list the files.")
 
@@ -180,7 +179,7 @@ def _lines(page: FileDiff) -> Iterator[str]:
     is_crlf = all(line.text.endswith("\r") for line in page.lines if line.old or line.new)
     for line in page.lines:
         text = line.unified.removesuffix("\r") if is_crlf else line.unified
-        yield styled(revealed(text), _COLOURS.get(line.kind)) + "\n"
+        yield diff_line(revealed(text)) + "\n"
 
 
 def _plain(path: str) -> str:

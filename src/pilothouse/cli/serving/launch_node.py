@@ -8,7 +8,7 @@ from pilothouse.cli.serving.lifetime import configuration, until_stopped
 from pilothouse.cli.terminal.style import styled
 from pilothouse.exits import REFUSED_FOR_GOOD
 from pilothouse.node.machine.run import Joining, open_node
-from pilothouse.node.machine.uplink import TurnedAwayError
+from pilothouse.node.machine.uplink import FinalRefusalError
 from pilothouse.state import StateFolder
 from pilothouse.text import one_line
 
@@ -23,6 +23,6 @@ async def run(config_path: Path | None, joining: Joining) -> None:
             open_node(state, configuration(state, config_path), joining) as uplink,
         ):
             await uplink.run()
-    except TurnedAwayError as error:
+    except FinalRefusalError as error:
         click.echo(f"{styled('Error:', 'red')} {one_line(str(error))}", err=True)
         raise click.exceptions.Exit(REFUSED_FOR_GOOD) from None

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from pilothouse.cli.terminal.listing import fitted, grid
 from pilothouse.cli.terminal.requests import card
-from pilothouse.cli.terminal.style import age, short_id, styled
+from pilothouse.cli.terminal.style import age, diff_line, short_id, styled
 from pilothouse.cli.terminal.tokens import rounded
 from pilothouse.protocol.changes import FileDiff
 from pilothouse.protocol.tries import Comparison, TriedWay
 from pilothouse.text import one_line, one_safe_line, printable, revealed
 
 _STATES = {"needsYou": "needs you"}
-_COLOURS = {"hunk": "cyan", "added": "green", "removed": "red"}
 _FATES = {
     "kept": "is kept",
     "archived": "is cleared away, and its chat is archived",
@@ -53,7 +52,7 @@ def details(way: TriedWay) -> Iterator[str]:
 
 
 def diff(page: FileDiff) -> Iterator[str]:
-    return (styled(revealed(line.unified), _COLOURS.get(line.kind)) for line in page.lines)
+    return (diff_line(revealed(line.unified)) for line in page.lines)
 
 
 def outcome(way: TriedWay) -> Iterator[str]:

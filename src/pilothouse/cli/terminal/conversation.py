@@ -8,13 +8,12 @@ import click
 
 from pilothouse.cli.terminal.folding import fold
 from pilothouse.cli.terminal.marking import marked, pattern_of
-from pilothouse.cli.terminal.style import short_id, styled
+from pilothouse.cli.terminal.style import diff_line, short_id, styled
 from pilothouse.protocol.catalog import AGENTS, CATALOG_ID, CatalogId, Item, Turn
 from pilothouse.protocol.chat import Message
 from pilothouse.protocol.items import ItemView
 from pilothouse.text import one_line, printable
 
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _LABELS = {"fileChange": "Changed files", "other": "Item"}
 _VOID: dict[object, str] = {"unsent": " (the model never got this)", "undone": " (undone)"}
 _ROLES = {"prompt": "user", "reply": "assistant"}
@@ -88,7 +87,7 @@ def message_text(message: Message) -> str:
 
 def diff_lines(text: str) -> Iterator[str]:
     for line in text.splitlines():
-        yield styled(line, _DIFF_COLOURS.get(line[:1]))
+        yield diff_line(line)
 
 
 def _agent_text(view: ItemView, text: str) -> str:

@@ -10,12 +10,19 @@ import click
 _SHORT_ID = 8
 _UNITS = (("y", 365 * 86400), ("mo", 30 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
 
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """`click.echo` takes the style out again when it is not writing to a terminal."""
     if os.environ.get("NO_COLOR"):
         return text
     return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def diff_line(line: str) -> str:
+    """Colour a line of a unified diff."""
+    return styled(line, _DIFF_COLOURS.get(line[:1]))
 
 
 def aside(text: str) -> None:

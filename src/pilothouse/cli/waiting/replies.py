@@ -70,14 +70,14 @@ class AwaitedReply:
             await next_news(events, self._session.hear)
 
     async def _is_at_work(self) -> bool:
-        standing = await self._session.at_work()
-        if standing and standing.state == "needsYou" and not standing.requests:
+        status = await self._session.at_work()
+        if status and status.state == "needsYou" and not status.requests:
             self._tell("It asks for an approval in its own terminal.")
-        for request in standing.requests if standing else ():
+        for request in status.requests if status else ():
             if request.id not in self._told:
                 self._told.add(request.id)
                 click.echo(card(request), err=True)
-        return standing is not None
+        return status is not None
 
     async def _answer(self, turn_id: str) -> str:
         """Join all that the model said in the turn."""

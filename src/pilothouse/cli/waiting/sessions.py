@@ -22,7 +22,7 @@ _RUN_ENDINGS: dict[str, State] = {"final": "finished", "error": "failed", "abort
 _TURN_ENDINGS: dict[str, State] = {"failed": "failed", "interrupted": "stopped"}
 
 
-class Standing(NamedTuple):
+class SessionStatus(NamedTuple):
     """A session that needs the operator and has no `requests` asks in its own terminal."""
 
     state: State
@@ -33,22 +33,22 @@ class Session(Protocol):
     place: dict[str, str]
     """Its ids, by their names on the wire."""
 
-    async def standing(self) -> Standing: ...
+    async def status(self) -> SessionStatus: ...
 
     def hear(self, event: str, payload: Any) -> bool:
-        """Say whether its standing may have changed."""
+        """Say whether its status may have changed."""
 
 
-async def standings(session: Session, events: Events) -> AsyncIterator[Standing]:
-    """Give the standing now, and whenever it may have changed. An offline host is waited for."""
+async def statuses(session: Session, events: Events) -> AsyncIterator[SessionStatus]:
+    """Give the status now, and whenever it may have changed. An offline host is waited for."""
     while True:
         try:
-            standing = await session.standing()
+            status = await session.status()
         except RefusedError as error:
             if error.reason not in TEMPORARY:
                 raise
-            standing = Standing("running")
-        yield standing
+            status = SessionStatus("running")
+        yield status
         await next_news(events, session.hear)
 
 
@@ -79,17 +79,17 @@ class ChatSession:
         self._seen_run: str | None = None
         self._endings: dict[str, State] = {}
 
-    async def standing(self) -> Standing:
+    async def status(self) -> SessionStatus:
         chat = await self._client.get_chat(self._key)
         if requests := await waiting_requests(self._client, self._key):
-            return Standing("needsYou", tuple(requests))
+            return SessionStatus("needsYou", tuple(requests))
         self._seen_run = chat.run_id or self._seen_run
         if chat.run_id or await self._has_more_to_do(chat):
-            return Standing("running")
+            return SessionStatus("running")
         if self._seen_run is None:
-            return Standing(await self._stored_ending(chat))
+            return SessionStatus(await self._stored_ending(chat))
         # The event that tells how it ended may not have been read yet.
-        return Standing(self._endings.get(self._seen_run, "running"))
+        return SessionStatus(self._endings.get(self._seen_run, "running"))
 
     def hear(self, event: str, payload: Any) -> bool:
         if chat_of(payload) != self._key:
@@ -120,32 +120,32 @@ class TerminalSession:
         self._found = found
         self._awaited: set[str] = set()
 
-    async def standing(self) -> Standing:
+    async def status(self) -> SessionStatus:
         replies = await self._replies()
         self._awaited |= {each.id for each in replies if each.state == "waiting"}
         if at_work := await self.at_work():
             return at_work
         if any(each.state == "waiting" for each in replies):
-            return Standing("running")
+            return SessionStatus("running")
         if any(each.state == "returned" and each.id in self._awaited for each in replies):
-            return Standing("stopped")
+            return SessionStatus("stopped")
         turn = await _newest_turn(self._client, self._found)
         # A turn that has begun since then reads as interrupted, so look again.
-        return await self.at_work() or Standing(ending_of(turn))
+        return await self.at_work() or SessionStatus(ending_of(turn))
 
-    async def at_work(self) -> Standing | None:
+    async def at_work(self) -> SessionStatus | None:
         """Give None unless it is in the middle of a turn."""
-        standing = await self._look()
-        if standing == Standing("needsYou"):
+        status = await self._look()
+        if status == SessionStatus("needsYou"):
             await asyncio.sleep(_HOOK_SECONDS)
-            standing = await self._look()
-        return standing
+            status = await self._look()
+        return status
 
     def hear(self, event: str, payload: Any) -> bool:
         is_of_host = payload.get("hostId") == self._found["host_id"]
         return is_of_host or event.startswith("plugin.approval.")
 
-    async def _look(self) -> Standing | None:
+    async def _look(self) -> SessionStatus | None:
         found = self._found
         row = await self._client.get_thread(**found)
         approvals = tuple(
@@ -154,8 +154,8 @@ class TerminalSession:
             if (each.request.host_id, each.request.thread_id) == (found["host_id"], row.thread_id)
         )
         if approvals or row.active_flags:
-            return Standing("needsYou", approvals)
-        return Standing("running") if row.is_running else None
+            return SessionStatus("needsYou", approvals)
+        return SessionStatus("running") if row.is_running else None
 
     async def _replies(self) -> list[Reply]:
         with suppress(RefusedError):  # A host that can only be read takes none.

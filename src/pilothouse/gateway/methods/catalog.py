@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from pilothouse.catalog.causes import explained
-from pilothouse.catalog.concurrency import Pacer
+from pilothouse.catalog.concurrency import Throttle
 from pilothouse.catalog.fleet import Fleet
 from pilothouse.catalog.marks import MarkBook
 from pilothouse.catalog.tokens import TokenReports
@@ -52,7 +52,7 @@ class CatalogMethods:
     token_reports: TokenReports
     marks: MarkBook
     chats: ChatService
-    pacer: Pacer[Any] = field(default_factory=Pacer)
+    throttle: Throttle[Any] = field(default_factory=Throttle)
 
     @handler
     async def list_rows(self, asked: m.ListRows, caller: Connection) -> list[Catalog]:
@@ -142,7 +142,7 @@ class CatalogMethods:
     ) -> T:
         """However many follow a thread, its host is asked as if one did."""
         every = _FOLLOWED_EVERY_SECONDS[type(asked)]
-        return await (self.pacer.answer(repr(asked), ask, every) if asked.following else ask())
+        return await (self.throttle.answer(repr(asked), ask, every) if asked.following else ask())
 
     async def _ask_hosts(
         self, asked: m.OfHosts[Any], caller: Connection, query: ListQuery | FindQuery

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import re
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,15 +16,20 @@ from pilothouse.host.transcript import Transcripts
 from pilothouse.node.gateway import rows
 from pilothouse.node.gateway.merging import Lister
 from pilothouse.protocol import node_catalog, node_claude
-from pilothouse.protocol.catalog import CATALOG_ID, Row, ThreadRef, Transcript, home_of
+from pilothouse.protocol.catalog import (
+    CATALOG_ID,
+    CLAUDE_HOME_ID,
+    Row,
+    ThreadRef,
+    Transcript,
+)
+from pilothouse.protocol.ids import is_whole
 from pilothouse.protocol.nodes import ClaudeCommand, Command
 from pilothouse.protocol.refusals import bad_cursor, no_such_thread, node_failed
 from pilothouse.text import one_line
 
 _POLL_SECONDS = 1.5
 _DEEP_POLL_EVERY = 16  # Which is within 30 s.
-_CLAUDE_HOME = home_of("claude")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass
@@ -49,7 +53,7 @@ class OpenClawNode:
 
     async def claude_row(self, thread: ThreadRef) -> Row | None:
         """Give None for what may be a thread of Codex."""
-        is_surely_claudes = thread.home_id == _CLAUDE_HOME or (
+        is_surely_claudes = thread.home_id == CLAUDE_HOME_ID or (
             self.lists_claude and Command.LIST not in self.machine.commands
         )
         if is_surely_claudes:
@@ -95,7 +99,7 @@ class OpenClawNode:
         params = node_claude.ListParams(search_term=thread_id)  # Its search takes in the ids.
         page = await self.machine.invoke(ClaudeCommand.LIST, params, node_claude.Sessions)
         for row in (_row(each) for each in page.sessions if each.thread_id == thread_id):
-            if _UUID.fullmatch(thread_id):  # Any other could be taken for an option.
+            if is_whole(thread_id):  # Any other could be taken for an option.
                 entering = f"cd {shlex.quote(one_line(row.cwd))} && " if row.cwd else ""
                 row.resume_command = f"{entering}claude --resume {thread_id}"
             return row
@@ -131,7 +135,7 @@ def _row(sent: node_claude.Session) -> Row:
 
     row = node_catalog.NodeRow(sent.thread_id, "notLoaded", False, sent.name, cwd=sent.cwd)
     row.created_at, row.updated_at = seconds(sent.created_at), seconds(sent.updated_at)
-    row.recency_at, row.source_home_id = seconds(sent.recency_at), _CLAUDE_HOME
+    row.recency_at, row.source_home_id = seconds(sent.recency_at), CLAUDE_HOME_ID
     row.source, row.model_provider = sent.source, sent.model_provider
     row.cli_version, row.git_branch = sent.cli_version, sent.git_branch
     return rows.checked(row)

@@ -3,7 +3,7 @@
 from pilothouse.host.catalog import LocalCatalog
 from pilothouse.host.interfaces import ListQuery, ReadQuery
 from pilothouse.protocol import node_claude
-from pilothouse.protocol.catalog import Row, ThreadRef, home_of
+from pilothouse.protocol.catalog import CLAUDE_HOME_ID, Row, ThreadRef
 from pilothouse.protocol.node_catalog import LONG, WORDS, length
 from pilothouse.protocol.node_claude import Entries, Entry, Session, Sessions
 
@@ -17,7 +17,7 @@ async def sessions(catalog: LocalCatalog, params: node_claude.ListParams) -> Ses
 
 
 async def entries(catalog: LocalCatalog, params: node_claude.ReadParams) -> Entries:
-    thread = ThreadRef(params.thread_id, home_of("claude"))
+    thread = ThreadRef(params.thread_id, CLAUDE_HOME_ID)
     page = await catalog.read(ReadQuery(thread, params.limit, params.cursor))
     found = [Entry(item.type, item.text or "", uuid=item.id) for item in page.items]
     return Entries(params.thread_id, found, page.next_cursor)

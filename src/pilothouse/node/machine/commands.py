@@ -29,11 +29,11 @@ from pilothouse.protocol import node_catalog, node_claude, node_search
 from pilothouse.protocol.catalog import (
     AGENT_HOME_ID,
     CATALOG_ID,
+    CLAUDE_HOME_ID,
     ExportPart,
     Row,
     ThreadRef,
     Transcript,
-    home_of,
 )
 from pilothouse.protocol.nodes import (
     CHANGED_EVENT,
@@ -227,7 +227,7 @@ class CatalogCommands:
         raise ReplyTooLargeError
 
     async def _claude_entries(self, params: node_claude.ReadParams) -> node_claude.Entries:
-        await self._require_shared(ThreadRef(params.thread_id, home_of("claude")))
+        await self._require_shared(ThreadRef(params.thread_id, CLAUDE_HOME_ID))
         return await claude.entries(self._catalog, params)
 
     async def _status(self, params: object) -> NodeStatus:

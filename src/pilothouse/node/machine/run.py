@@ -18,7 +18,7 @@ from pilothouse.node.machine import identity
 from pilothouse.node.machine.commands import CatalogCommands
 from pilothouse.node.machine.control import ControlCommands
 from pilothouse.node.machine.identity import Membership
-from pilothouse.node.machine.uplink import Commands, TurnedAwayError, Uplink
+from pilothouse.node.machine.uplink import Commands, FinalRefusalError, Uplink
 from pilothouse.ownership import sole_owner
 from pilothouse.protocol.frames import Credentials
 from pilothouse.state import StateFolder
@@ -86,9 +86,9 @@ def _supervising(config: Config) -> Config:
 
 def _membership(joining: Joining, known: Membership | None, pin: str) -> Membership:
     if (joining.code or joining.token) and not (joining.url or known):
-        raise TurnedAwayError("Give the gateway's address too, with `--url`.")
+        raise FinalRefusalError("Give the gateway's address too, with `--url`.")
     if not (url := joining.url or (known and known.url)):
-        raise TurnedAwayError(
+        raise FinalRefusalError(
             "This machine has not joined a gateway. Run `pilothouse nodes invite` there, "
             "and then the command that it prints here."
         )
@@ -99,5 +99,5 @@ def _membership(joining: Joining, known: Membership | None, pin: str) -> Members
         if known.pin or known.url == membership.url:  # Else this may be some other gateway.
             membership.device_token = known.device_token
     if membership.pin and not membership.url.startswith("wss://"):
-        raise TurnedAwayError("That gateway uses TLS, so its URL must start with wss://.")
+        raise FinalRefusalError("That gateway uses TLS, so its URL must start with wss://.")
     return membership

@@ -47,7 +47,7 @@ _FOR_GOOD = (
 _REMOVED_BY_OPENCLAW = "AUTH_DEVICE_TOKEN_MISMATCH"
 
 
-class TurnedAwayError(PilothouseError):
+class FinalRefusalError(PilothouseError):
     """Trying again cannot help."""
 
 
@@ -103,12 +103,12 @@ class Uplink:
 
     def _explain(self, refusal: RefusedError) -> str:
         if refusal.reason == _REMOVED_BY_OPENCLAW:
-            raise TurnedAwayError(
+            raise FinalRefusalError(
                 "The gateway no longer accepts this machine. To pair it again, run it with --token."
             )
         unpaired = refusal.reason == Reason.PAIRING_REQUIRED
         if refusal.reason in _FOR_GOOD or (unpaired and not self._offer.token):
-            raise TurnedAwayError(str(refusal))
+            raise FinalRefusalError(str(refusal))
         if unpaired:  # OpenClaw turns a device away until its operator has approved it.
             return "The gateway has yet to approve this device. Approve it there."
         return f"The gateway refused this machine: {refusal}"

@@ -12,10 +12,10 @@ from pilothouse.protocol.tidy import (
     Batch,
     BatchAction,
     Disk,
+    HostDisk,
     Place,
     Rule,
     Step,
-    Stock,
 )
 
 _Limit = Annotated[int, Meta(ge=1, le=MOST_IN_A_BATCH)]
@@ -23,7 +23,7 @@ _Places = Annotated[list[Place], Meta(min_length=1, max_length=MOST_IN_A_BATCH)]
 
 
 @operation("query")
-class Measure(OnHost[Stock]):
+class Measure(OnHost[HostDisk]):
     """Give the host's totals, and the largest of its listed or its archived threads that fit."""
 
     rule: Rule

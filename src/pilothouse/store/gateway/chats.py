@@ -31,7 +31,7 @@ class Query(NamedTuple):
     source_thread_id: str | None = None
 
 
-class Footprint(NamedTuple):
+class StoredSize(NamedTuple):
     key: str
     host_id: str
     updated_at: int
@@ -171,7 +171,7 @@ def page(sql: Connection, query: Query) -> Chats:
     return Chats([_chat(row) for row in rows[: query.limit]], has_more=len(rows) > query.limit)
 
 
-def footprints(sql: Connection) -> list[Footprint]:
+def stored_sizes(sql: Connection) -> list[StoredSize]:
     """Give every chat, the longest unused first."""
     query = "SELECT key, host_id, updated_at, bytes, run_id, facts FROM chats ORDER BY 3, 1"
 
@@ -179,7 +179,7 @@ def footprints(sql: Connection) -> list[Footprint]:
         return facts.model_locked or facts.queued > 0 or facts.background > 0
 
     return [
-        Footprint(key, host_id, at, size, not (run or is_kept(decode(facts, type=ChatFacts))))
+        StoredSize(key, host_id, at, size, not (run or is_kept(decode(facts, type=ChatFacts))))
         for key, host_id, at, size, run, facts in sql.execute(query)
     ]
 

@@ -226,6 +226,6 @@ class RateLimits(Shape):
     rate_limits_by_limit_id: dict[str, Bucket] | None = None
 
 
-class Greeting(Shape):
+class InitializeReply(Shape):
     user_agent: str
     codex_home: str = ""

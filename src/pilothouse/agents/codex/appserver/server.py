@@ -16,7 +16,7 @@ from pilothouse.agents.codex.appserver.channel import Channel
 from pilothouse.agents.codex.appserver.child import Child
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import CodexError, UnavailableError
-from pilothouse.agents.codex.appserver.native import Greeting
+from pilothouse.agents.codex.appserver.native import InitializeReply
 from pilothouse.agents.codex.appserver.peer import Incoming, Peer, lost
 from pilothouse.agents.codex.appserver.sockets import Socket
 from pilothouse.backoff import keep_trying
@@ -178,7 +178,7 @@ class AppServer:
         # Our own child may be indexing, for as long as that takes.
         call = peer.call_patiently if self.endpoint.managed else peer.call
         try:
-            greeting = await call("initialize", params, Greeting)
+            greeting = await call("initialize", params, InitializeReply)
         except RefusedError:
             raise UnavailableError(await channel.explain_failed_start()) from None
         channel.answered()

@@ -64,7 +64,7 @@ class History(msgspec.Struct):
         if isinstance(payload, shapes.ItemDone):
             is_shown = line.ordinal >= self.first_ordinal
             return self._item(line, payload.item.id, payload.turn_id) if is_shown else None
-        if isinstance(payload, (shapes.TokenCount, shapes.Spent)):
+        if isinstance(payload, (shapes.TokenCount, shapes.UsageRecord)):
             return self._tokens(line, payload)
         if isinstance(payload, (shapes.Prompt, shapes.Reply, shapes.Thought, shapes.Work)):
             return self._legacy_item(line)
@@ -177,8 +177,8 @@ class History(msgspec.Struct):
         self.is_in_turn, self.numbered = False, sum(turn.items for turn in self.turns)
         return Undone([turn.id for turn in undone])
 
-    def _tokens(self, line: Line, count: shapes.TokenCount | shapes.Spent) -> Tokens | None:
-        if isinstance(count, shapes.Spent):
+    def _tokens(self, line: Line, count: shapes.TokenCount | shapes.UsageRecord) -> Tokens | None:
+        if isinstance(count, shapes.UsageRecord):
             usage, self.has_usage_records = count.usage, True
         elif count.info and count.info.total_token_usage != self.total:
             usage, self.total = count.info.last_token_usage, count.info.total_token_usage

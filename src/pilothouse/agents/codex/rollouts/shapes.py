@@ -186,7 +186,7 @@ class Context(_Plain):
     model: str = ""
 
 
-class Spent(_Plain):
+class UsageRecord(_Plain):
     usage: Usage
 
 
@@ -194,7 +194,7 @@ class Compaction(_Plain):
     pass
 
 
-Payload: TypeAlias = Event | Meta | Response | Context | Spent | Compaction
+Payload: TypeAlias = Event | Meta | Response | Context | UsageRecord | Compaction
 
 
 class Line(_Plain):
@@ -220,7 +220,7 @@ _LEGACY_EVENTS = _one_of(
     *(_EVENTS, RolledBack, Prompt, Reply, Thought, RawThought, PatchDone),
     *(msgspec.defstruct(tag, [], bases=(Work,), tag=tag) for tag in OTHER_WORK),
 )
-_COMMON = {"session_meta": Meta, "turn_context": Context, "token_usage_record": Spent}
+_COMMON = {"session_meta": Meta, "turn_context": Context, "token_usage_record": UsageRecord}
 
 # A paginated file has each item whole in one event, so what the model was told is not needed.
 PAGINATED = _decoder(event_msg=_EVENTS, **_COMMON)

@@ -78,8 +78,8 @@ class Endpoints:
         return found.union(*(entry.secrets for entry in self._entries))
 
     async def close(self) -> None:
-        for _, keeper in self._connections.values():
-            await keeper.close()
+        for _, tasks in self._connections.values():
+            await tasks.close()
 
     @property
     def _entries(self) -> Sequence[schema.Endpoint]:
@@ -92,10 +92,10 @@ class Endpoints:
         if is_local and local:
             return local, True
         if entry not in self._connections:
-            keeper = Tasks()
-            connection = Connection(self._local if is_local else self._target(id_, entry), keeper)
-            keeper.spawn(connection.server.keep_connected())
-            self._connections[entry] = connection, keeper
+            tasks = Tasks()
+            connection = Connection(self._local if is_local else self._target(id_, entry), tasks)
+            tasks.spawn(connection.server.keep_connected())
+            self._connections[entry] = connection, tasks
         return self._connections[entry][0], False
 
     def _target(self, id_: str, entry: schema.Endpoint) -> Endpoint:
