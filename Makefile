@@ -14,7 +14,7 @@ SIDE_BY_SIDE := --no-print-directory -j 4
 .PHONY: run check test lint lint-python lint-types lint-page quick page fresh-page browser ntfy caddy
 .PHONY: screenshot interop trials test-oldest bench format lock clean
 
-run: fresh-page  ## Set up and serve; starts the demo on a machine with no Codex home
+run: fresh-page  ## Set up and serve; starts the demo on a machine with no agent's home
 	@$(BIN)/pilothouse
 
 check: $(VENV)/.dev  ## The linters, the type checkers and every test that starts no process

@@ -6,6 +6,7 @@ from pathlib import Path
 import json5
 import pytest
 
+from pilothouse.demo.claude_session import ClaudeSession
 from tests.kit.codex import CODEX
 from tests.kit.terminal import in_terminal
 
@@ -37,6 +38,20 @@ async def test_a_first_run_checks_codex_turns_supervision_on_and_prints_a_link(
     await gateway.stop()
     await gateway.launch("--port", "0", ready=LINK)
     assert len(model.requests) == 1
+
+
+async def test_a_machine_with_only_claude_code_gets_its_sessions_and_no_fault(
+    gateway, home, project, tmp_path
+):
+    shutil.rmtree(gateway.state)
+    shutil.rmtree(home.path)
+    session = ClaudeSession(tmp_path / ".claude", project, 1_780_000_000).say("Mend").reply("Done")
+
+    gateway.url, token = (await gateway.launch("--port", "0", ready=LINK)).groups()
+
+    found = await (await gateway.connect(token)).overview()
+    assert [each.thread_id for each in found.sessions] == [session.id]
+    assert ([host.error for host in found.hosts], home.path.exists()) == ([None], False)
 
 
 async def test_a_failed_check_names_the_fix_and_is_tried_again(gateway, source, home):

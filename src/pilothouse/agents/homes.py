@@ -46,6 +46,7 @@ class Homes:
         self.agent = agent
         self.further: list[Home] = []
         self.read_only: Callable[[], list[ReadOnlyHome]] = list
+        self.is_default_missing: Callable[[], bool] = bool
         self._former_ids = {binding.home_id for binding in bindings.all()}
         self._bindings = bindings
 
@@ -57,6 +58,13 @@ class Homes:
         if catalog_id == CATALOG_ID:
             return [*self]
         return [h for h in (*self, *self.read_only()) if catalog_id in (None, catalog_of(h.id))]
+
+    def in_use(self, catalog_id: str | None) -> list[ReadableHome]:
+        """Give the homes to list. It is no fault to have used only another agent."""
+        homes = self.listed(catalog_id)
+        if not self.further and len(homes) > 1 and self.is_default_missing():
+            return [home for home in homes if home is not self.default]
+        return homes
 
     def shown_id(self, home: ReadableHome) -> str | None:
         return home.id if self.further or catalog_of(home.id) != CATALOG_ID else None

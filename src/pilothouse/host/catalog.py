@@ -132,7 +132,7 @@ class LocalCatalog:
             await self.drift.check(home)
             return listing
 
-        if not (homes := self.homes.listed(query.catalog_id)):
+        if not (homes := self.homes.in_use(query.catalog_id)):
             return RowPage([])
         listings, statuses = await _ask_each(homes, select, _LISTING_SECONDS)
         found = [(*thread, home) for home, each in listings.items() for thread in each.threads]

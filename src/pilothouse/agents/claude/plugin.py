@@ -16,7 +16,7 @@ def folder_in(config: Config | None) -> Path:
     return _path(configured or os.environ.get("CLAUDE_CONFIG_DIR", "").strip() or _USUAL)
 
 
-def has_sessions(config: Config) -> bool:
+def has_sessions(config: Config | None) -> bool:
     return os.path.isdir(folder_in(config) / "projects")  # noqa: PTH112
 
 

@@ -74,6 +74,7 @@ class CodexPlugin:
         self._default = self._home(DEFAULT_HOME_ID, "Default", supervision, own_tasks)
         self._agent = self._home(DEFAULT_HOME_ID, "Agent", ordinary, agents_tasks)
         self.homes = Homes(self._default, self._agent, bindings)
+        self.homes.is_default_missing = self._endpoint.is_missing
 
     @asynccontextmanager
     async def running(self, runner: Runner) -> AsyncIterator[None]:

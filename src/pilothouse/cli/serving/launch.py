@@ -14,6 +14,7 @@ from pathlib import Path
 import click
 
 from pilothouse import first_run
+from pilothouse.agents.claude import plugin as claude
 from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.cli.serving.lifetime import configuration, until_stopped
 from pilothouse.cli.terminal.style import aside, program, short_id, styled
@@ -28,7 +29,8 @@ log = logging.getLogger(__name__)
 
 async def set_up_and_serve(config_path: Path | None, port: int | None) -> None:
     state = StateFolder.default()
-    if not (config_path or os.path.lexists(state.config) or user_home().is_dir()):
+    has_used_an_agent = user_home().is_dir() or claude.has_sessions(None)
+    if not (config_path or os.path.lexists(state.config) or has_used_an_agent):
         _say(f"There is no configuration and no Codex home ({user_home()}), so here is the demo.")
         await demo(port)
         return

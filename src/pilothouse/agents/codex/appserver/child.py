@@ -79,7 +79,7 @@ class Child:
     async def start(cls, endpoint: Endpoint) -> "Child":
         if endpoint.home_is_ours:
             endpoint.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        elif not endpoint.home.is_dir():
+        elif endpoint.is_missing():
             raise UnavailableError(endpoint.if_missing)
         program = await asyncio.to_thread(binary.choose, endpoint)
         try:

@@ -56,6 +56,10 @@ class Endpoint:
         """Whether the server is our own child, which has no other client."""
         return self.settings.transport == "stdio"
 
+    def is_missing(self) -> bool:
+        """Say whether our child would need a folder that is the user's to make."""
+        return self.managed and not self.home_is_ours and not self.home.is_dir()
+
     @property
     def socket_path(self) -> Path:
         if named := (self.settings.url or "").removeprefix("unix://"):
