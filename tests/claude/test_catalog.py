@@ -63,6 +63,7 @@ async def test_its_sessions_are_listed_found_marked_and_continued_in_codex(
         await client.continue_thread(session.id, provider="scripted", history="full")
     key = await client.continue_thread(session.id, provider="scripted")
     branch = await client.branch_chat(key)
+    assert (await client.get_chat(key)).display_name == "Lexer (scripted)"
     await say(client, branch, "Go on")
     assert await said(client, branch) == ["Mend the lexer", "Mended", "Go on", "You said: Go on"]
     for words in ("Mend the lexer", "Mended", "ran in Claude Code"):

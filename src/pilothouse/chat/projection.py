@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from pilothouse.agents.titles import reply_start
 from pilothouse.chat import agreement
 from pilothouse.protocol import journal
 from pilothouse.protocol.audit import DONE, GRANT_USED, UNKNOWN, as_id
-from pilothouse.protocol.catalog import Ending, EndState
-from pilothouse.protocol.chat import ItemUpdate, Message, Role, RunUpdate, now_ms
+from pilothouse.protocol.catalog import Ending, EndState, home_of
+from pilothouse.protocol.chat import ChatFacts, ItemUpdate, Message, Role, RunUpdate, now_ms
 from pilothouse.protocol.events import AwayChange, ChatChange, ThreadChange
 from pilothouse.protocol.journal import Entry
 from pilothouse.protocol.requests import Approval, Question, Settled, TerminalWaiting
-from pilothouse.store.gateway import audit, chats, comparisons, host_labels, inbox, messages
+from pilothouse.store.gateway import audit, chats, comparisons, host_labels, inbox, marks, messages
 from pilothouse.text import one_line
 
 Announcement: TypeAlias = tuple[str, object]
@@ -61,6 +63,8 @@ def chat_changed(key: str, **how: bool) -> Announcement:
 
 def _add_chat(sql: Connection, host_id: str, entry: Entry, opened: journal.ChatOpened) -> None:
     key, inherited = entry.chat_key, opened.inherits
+    if name := _name_of_source(sql, host_id, opened.facts):
+        opened = replace(opened, title=name, prompt_title=None)
     chats.add(sql, key, host_id, opened, entry.at_ms)
     if inherited and chats.host_of(sql, inherited.chat_key) == host_id:
         chats.inherit_titles(sql, key, inherited.chat_key)
@@ -68,6 +72,14 @@ def _add_chat(sql: Connection, host_id: str, entry: Entry, opened: journal.ChatO
             messages.inherit(sql, key, inherited)
     for message in opened.messages:
         messages.put(sql, key, message)
+
+
+def _name_of_source(sql: Connection, host_id: str, facts: ChatFacts) -> str | None:
+    """Give a name that only the gateway keeps, which the chat's host cannot know."""
+    if facts.source_thread_id is None:
+        return None
+    home_id = home_of(facts.source_catalog_id) or facts.source_home_id
+    return marks.name_of(sql, marks.Place.of_thread(host_id, home_id, facts.source_thread_id))
 
 
 def _apply_to_host(sql: Connection, host_id: str, entry: Entry) -> Iterator[Announcement]:

@@ -39,6 +39,12 @@ def every(sql: Connection) -> dict[Place, Marks]:
     return {Place(*place): msgspec.json.decode(body, type=Marks) for *place, body in rows}
 
 
+def name_of(sql: Connection, place: Place) -> str | None:
+    query = "SELECT body FROM marks WHERE host_id = ? AND home_id = ? AND id = ?"
+    row = sql.execute(query, place).fetchone()
+    return msgspec.json.decode(row[0], type=Marks).name if row else None
+
+
 def put(sql: Connection, place: Place, marks: Marks) -> None:
     query = "INSERT OR REPLACE INTO marks (host_id, home_id, id, body) VALUES (?, ?, ?, ?)"
     sql.execute(query, (*place, msgspec.json.encode(marks)))
