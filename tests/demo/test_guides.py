@@ -75,6 +75,18 @@ def test_every_command_parses(page, tmp_path, monkeypatch):
             parse(words[last + 1 :])
 
 
+def test_every_command_that_a_message_names_exists():
+    files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("web/src/**/*.ts*")]
+    naming = re.compile(r"(?:`pilothouse|\{program\(\)\})((?: [a-z][a-z-]*)+)")
+    for file in files:
+        for words in naming.findall(file.read_text()):
+            command = pilothouse
+            for word in words.split():
+                if isinstance(command, click.Group):
+                    command = command.get_command(click.Context(command), word)
+                    assert command, f"{file} names: pilothouse{words}"
+
+
 async def test_the_guides_can_be_followed_on_the_demo(gateway, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / ".gitconfig").write_text("[user]\nname = Reader\nemail = reader@example.invalid\n")

@@ -78,7 +78,7 @@ def add(
     if StateFolder.default().membership.exists():
         aside("It needs no restart. This machine shares its sessions with the gateway.")
     elif is_demo_running():
-        aside(f"The demo does not use it. Stop that, and run `{program()} serve`.")
+        aside(f"The demo does not use it. Stop that, and run `{program()}`.")
     else:
         aside(f"It needs no restart. Start a chat there with: {program()} chat --home {home.id}")
     if _has_hook(file.homes[0]) and not _has_hook(home):
