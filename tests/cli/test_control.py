@@ -28,6 +28,11 @@ async def test_commands_act_on_a_node_only_when_it_is_named(gateway, client, new
     assert "runs on Server" in (await cli("codex", "continue", kept, *there)).err
     turn = await cli("chat", kept, "Hello", "--run-id", "once")
     assert (turn.out, "On Server" in turn.err) == ("You said: Hello\n", True)
+    own_name = (await client.health()).label
+    assert await client.resolve_host(own_name.upper()) == "gateway:local"
+    assert " Server " in (await cli("sessions")).out  # Although all of them are there.
+    await client.set_away(True, host_id=node.host_id)
+    assert "away off --machine Server" in (await cli("away", "off")).err
     assert "does not run again" in (await cli("chat", kept, "Hello", "--run-id", "once")).err
     released = await cli("chats", "release", kept)
     assert released.out == (await cli("chats", "release", kept, "--json")).json["command"] + "\n"
@@ -78,6 +83,7 @@ async def test_a_chat_keeps_what_a_lost_machine_did_not_acknowledge(gateway, cli
         link.cut()
         await until_connected(client, node.host_id, connected=False)
         assert "[offline]" in (await gateway.cli("chats", "list")).out
+        assert "offline: Server." in (await gateway.cli("mark", "abcdef12", "--pin")).err
         terminal.type("n\r")
         await terminal.expect("offline")
         await terminal.expect("Allow?")

@@ -123,7 +123,12 @@ class MemberCalls(Connected):
         host = host.strip()
         if host.lower() in (LOCAL_HOST_ID, "local"):
             return LOCAL_HOST_ID
-        return host if _WHOLE_HOST_ID.fullmatch(host) else (await self.get_node(host)).host_id
+        if _WHOLE_HOST_ID.fullmatch(host):
+            return host
+        # It is asked first, since a name such as `db` may also be the start of a node's id.
+        if host and host.casefold() == (await self.health()).label.casefold():
+            return LOCAL_HOST_ID
+        return (await self.get_node(host)).host_id
 
     async def _request(self, request: str) -> str:
         found = await self._ask(m.ListNodeRequests())

@@ -31,6 +31,7 @@ from pilothouse.protocol.events import Progress
 from pilothouse.protocol.ids import is_whole
 from pilothouse.protocol.methods import catalog as m
 from pilothouse.protocol.methods import operations as op
+from pilothouse.protocol.methods.gateway import ListNodes
 from pilothouse.protocol.search import Grouping, Hit, TokenReport
 
 T = TypeVar("T")
@@ -162,9 +163,19 @@ class ThreadCalls(Connected):
                 raise
             found = await self._ask(m.Resolve(thread))
         places = {f"{f.thread_id} on {f.host_id}": (f.host_id, f.thread_id) for f in found}
-        if not places:  # Reading it here then tells why not, or reads one that is not listed.
+        if places:
+            return places[only(list(places), "session", thread, "")]
+        try:  # Reading it here then tells why not, or reads one that is not listed.
             return LOCAL_HOST_ID, await self.resolve_thread(thread)
-        return places[only(list(places), "session", thread, "")]
+        except RefusedError as error:
+            away = [n.display_name for n in await self._ask(ListNodes()) if not n.connected]
+            if error.reason != Reason.NOT_FOUND or not away:
+                raise
+        raise RefusedError(  # The lists may still show it, so they are no help.
+            Reason.NOT_FOUND,
+            f"No session matches {thread!r}. It may be on a machine that is offline: "
+            f"{', '.join(away)}.",
+        )
 
     async def get_thread(
         self, thread: str, *, host_id: str = LOCAL_HOST_ID, home_id: str | None = None

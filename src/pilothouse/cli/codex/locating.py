@@ -100,12 +100,7 @@ async def chat_or_thread(
     except RefusedError as error:
         if error.reason != Reason.NOT_FOUND:
             raise
-    try:
-        return await locate_any(client, name, host, home)
-    except RefusedError as error:
-        if error.reason != Reason.NOT_FOUND or host or home:
-            raise
-    raise RefusedError(Reason.NOT_FOUND, f"No session matches {name!r}. See `pilothouse sessions`.")
+    return await locate_any(client, name, host, home)
 
 
 async def with_other_agent(client: Client, found: Located) -> Located:

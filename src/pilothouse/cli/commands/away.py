@@ -8,7 +8,7 @@ import click
 
 from pilothouse.cli.arguments.options import example, json_option, machine_option
 from pilothouse.cli.arguments.remote import Command, print_done, print_json, with_client
-from pilothouse.cli.terminal.style import aside
+from pilothouse.cli.terminal.style import aside, program
 from pilothouse.client.client import Client
 from pilothouse.errors import ConnectionFailedError, Reason, RefusedError
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
@@ -56,6 +56,10 @@ async def away(client: Client, switch: str | None, host: str | None, as_json: bo
     await client.set_away(switch == "on", host_id=host_id)
     if switch == "off":
         print_done("Away is off. Terminals ask for themselves.", as_json)
+        for other in [] if host or as_json else await client.list_away():
+            if other.away:
+                words = shlex.join(["away", "off", "--machine", other.label])
+                aside(one_line(f"It is still on at {other.label}. Run: {program()} {words}"))
         return
     (now,) = await _hosts(client, host_id)
     if not now.problem:

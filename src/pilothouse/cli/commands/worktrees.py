@@ -15,6 +15,7 @@ from pilothouse.cli.terminal.style import aside, program, short_id, styled, warn
 from pilothouse.cli.terminal.tidying import size
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.worktrees import RemovedWorktree, Worktree, Worktrees
 from pilothouse.text import one_line, one_safe_line
 
@@ -153,7 +154,7 @@ def _table(shown: Sequence[Worktree]) -> Iterator[str]:
         "CHAT": [short_id(each.session_key or "-") for each in shown],
         "MACHINE": [each.host_label for each in shown],
     }
-    if len({each.host_id for each in shown}) == 1:
+    if all(each.host_id == LOCAL_HOST_ID for each in shown):
         del columns["MACHINE"]
     heading, lines, _ = grid(columns)
     yield styled(f"{heading}PATH", dim=True)

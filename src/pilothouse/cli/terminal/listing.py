@@ -10,7 +10,15 @@ from rich.cells import cell_len, set_cell_size
 from pilothouse.cli.chatting.chat_host import is_in_further_home, is_remote, reachability_mark
 from pilothouse.cli.terminal.style import age, short_id, styled
 from pilothouse.errors import Reason
-from pilothouse.protocol.catalog import AGENTS, CATALOG_ID, DEFAULT_HOME_ID, Host, Row, catalog_of
+from pilothouse.protocol.catalog import (
+    AGENTS,
+    CATALOG_ID,
+    DEFAULT_HOME_ID,
+    LOCAL_HOST_ID,
+    Host,
+    Row,
+    catalog_of,
+)
 from pilothouse.protocol.chat import Chat, Message
 from pilothouse.protocol.ids import short_host_id
 from pilothouse.protocol.overview import Overview
@@ -60,7 +68,7 @@ def session_table(page: Overview) -> Iterator[str]:
     }
     if all(each.catalog_id == CATALOG_ID for each in sessions):
         del columns["AGENT"]
-    if len({each.host_id for each in sessions}) == 1:
+    if all(each.host_id == LOCAL_HOST_ID for each in sessions):
         del columns["MACHINE"]
     heading, lines, room = grid(columns)
     yield styled(f"  {heading}NAME", dim=True)
@@ -76,7 +84,7 @@ def chat_table(chats: Sequence[Chat]) -> Iterator[str]:
     columns = {
         "KEY": [short_id(chat.key) for chat in chats],
         "UPDATED": [age(chat.updated_at / 1000) for chat in chats],
-        "MACHINE": [chat.host_label if is_remote(chat) else "local" for chat in chats],
+        "MACHINE": [chat.host_label for chat in chats],
         "HOME": [chat.source_home_id or _usual_home(chat) for chat in chats],
         "MODEL": [chat.model or "" for chat in chats],
         "FOLDER": [folder_name(chat.cwd) for chat in chats],

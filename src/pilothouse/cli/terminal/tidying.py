@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pilothouse.cli.terminal.listing import fitted, grid
 from pilothouse.cli.terminal.style import age, short_id, styled
+from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.tidy import Amounts, Batch, Disk, Step, Stored, Total
 from pilothouse.text import one_line
 
@@ -57,7 +58,7 @@ def session_table(shown: Sequence[Stored], notes: Sequence[str] | None = None) -
         "MACHINE": [each.host_label for each in shown],
         "PROJECT": [each.project.label if each.project else "" for each in shown],
     }
-    if len({each.host_id for each in shown}) == 1:
+    if all(each.host_id == LOCAL_HOST_ID for each in shown):
         del columns["MACHINE"]
     heading, lines, room = grid(columns)
     yield styled(f"{heading}NAME", dim=True)

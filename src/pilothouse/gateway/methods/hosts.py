@@ -15,7 +15,7 @@ from pilothouse.handlers import handler
 from pilothouse.host.interfaces import CatalogHost
 from pilothouse.host.registry import Hosts
 from pilothouse.protocol.audit import AuditEntries
-from pilothouse.protocol.catalog import Usage
+from pilothouse.protocol.catalog import LOCAL_HOST_ID, Usage
 from pilothouse.protocol.methods import gateway as m
 from pilothouse.protocol.methods.operations import CheckHook, IsAway
 from pilothouse.protocol.requests import Away, HookStatus
@@ -41,7 +41,8 @@ class HostMethods:
     async def health(self, _: m.GetHealth, caller: Connection) -> m.Health:
         config, problems = self.config.current, await self.storage_problems()
         warnings = [*problems, *self.config.warnings, *extras.missing(config)]
-        return m.Health(not problems, self.demo, config.codex.supervision.enabled, warnings)
+        label = self.hosts.label(LOCAL_HOST_ID)
+        return m.Health(not problems, self.demo, config.codex.supervision.enabled, warnings, label)
 
     @handler
     async def list_audit(self, asked: m.ListAudit, caller: Connection) -> AuditEntries:

@@ -20,13 +20,15 @@ _DeviceName = Annotated[str, Meta(max_length=LONGEST_NAME)]
 class Health(Shape):
     """`ok` is false while a disk is full or the database takes no writes.
 
-    `warnings` then says which. `supervision` is whether that is on at the gateway.
+    `warnings` then says which. `supervision` is whether that is on at the gateway, and
+    `label` is its machine's name.
     """
 
     ok: bool
     demo: bool
     supervision: bool
     warnings: list[str]
+    label: str = ""
 
 
 @method("health", Scope.READ)
