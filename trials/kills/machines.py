@@ -1,6 +1,7 @@
 """A gateway and a controlled node, and killing any process of theirs."""
 
 import asyncio
+import shutil
 import socket
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ import psutil
 
 from pilothouse.demo.home import Exchange, ScratchHome
 from pilothouse.demo.work import Command
-from tests.kit.codex import CODEX
+from tests.kit.codex import CODEX, OtherCodex
 from trials.kills.commits import make_repository
 
 SOURCES = 8
@@ -32,6 +33,9 @@ class Machine:
         self.coded = home.store([_exchange(0)], cwd=self.repository.path, at=1_779_000_000)
         self.sources, self.spares = stored[:SOURCES], stored[SOURCES:]
         self.rollouts = {thread.id: thread.rollout.read_bytes() for thread in [*stored, self.coded]}
+        self.terminal = None
+        """A Codex of the user's own, which is never killed. It holds the sessions in `held`."""
+        self.held = []
         self._arguments = arguments
         self._ever_seen = set()
 
@@ -42,21 +46,33 @@ class Machine:
                     return child
         return None
 
-    async def kill(self, home=None):
-        """Kill the Codex of a home, or else the program. Say whether it was there to kill."""
+    def indexer(self):
+        for child in psutil.Process(self.program.process.pid).children():
+            with suppress(psutil.Error):
+                if "pilothouse.search.worker" in child.cmdline():
+                    return child
+        return None
+
+    async def kill(self, victim):
+        """Kill the program, its indexer, or the Codex of a home. Say if it was there to kill."""
         assert self.program.process.returncode is None, f"It ended:\n{self.program.output}"
         self._ever_seen.update(self.program.descendants())
-        if home is None:
+        if victim == "program":
             self.program.process.kill()
             await self.program.process.wait()
             # As under systemd, nobody waits for its children to go.
             await self.program.launch(*self._arguments, ready="")
             return True
         with suppress(psutil.NoSuchProcess):
-            if codex := self.codex(home):
-                codex.kill()
+            if process := self.indexer() if victim == "indexer" else self.codex(victim):
+                process.kill()
                 return True
         return False
+
+    async def lose_index(self):
+        await self.program.stop()
+        shutil.rmtree(self.program.state / "search")
+        await self.program.launch(*self._arguments, ready="Listening on|Connected to")
 
     def processes(self):
         """Give all that it started and that still runs. An orphan is known by its environment."""
@@ -71,6 +87,8 @@ class Machine:
         return found
 
     async def end(self):
+        if self.terminal:
+            await self.terminal.close()
         with suppress(TimeoutError):
             await self.program.stop()
         for process in self.processes():
@@ -87,6 +105,7 @@ def two_machines(gateway, home, node, model):
     with socket.create_server(("127.0.0.1", 0)) as free:  # The node must find it again.
         port = free.getsockname()[1]
     gateway.configure({"gateway": {"port": port}}, appServer={"command": CODEX})
+    node.configure(sessionCatalog={"contentSearch": True})
     here = Machine("gateway", gateway, home, model, "gateway")
     there = Machine("node", node, node.home, model, "node", "run", "--allow-control")
     here.other, there.other = there, here
@@ -105,3 +124,5 @@ async def start(machines):
             for home in machine.homes
         )
     )
+    for machine in machines:
+        machine.terminal = await OtherCodex.start(machine.homes["user"])

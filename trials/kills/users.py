@@ -13,6 +13,7 @@ from pilothouse.tasks import Signal
 
 PATIENCE_SECONDS = 90  # A Codex that keeps dying is started again after 30 s at most.
 _POLL_SECONDS = 0.1
+_REPLIES_TO_A_SESSION = 15  # Fewer than may wait at once.
 _MET_ANOTHER_GIT = re.compile(r"\.lock|cannot lock|nothing (added )?to commit|no changes added")
 _PASSING = {"APP_SERVER_STARTING", "APP_SERVER_UNAVAILABLE", "NODE_OFFLINE", "STALE_EPOCH"}
 
@@ -39,6 +40,8 @@ class Ledger:
     """Those that had no good cause."""
     allowed: set[str] = field(default_factory=set)
     """The runs whose command somebody tried to allow."""
+    replies: list[tuple[str, str]] = field(default_factory=list)
+    """The thread and the id of each reply to a session that the user's own Codex holds."""
     archived: dict[str, bool] = field(default_factory=dict)
     merged: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The files that were committed and merged on each machine."""
@@ -55,7 +58,8 @@ class User:
         self._there = {"host_id": machine.program.host_id}
         self._moving = ledger.moved[machine.name]
         self._chats = []
-        self._client = self._worktree = None
+        self._client = self._worktree = self._held = None
+        self._replied = 0
 
     async def work(self, sources, spares, done):
         self._sources, self._spares = sources, spares
@@ -71,6 +75,8 @@ class User:
             self._interrupt: 2,
             self._archive: 2,
             self._commit_and_merge: 4,
+            self._reply: 3,
+            self._search: 3,
         }
         chore = self._make_full_branch
         while not done.is_set():
@@ -188,6 +194,23 @@ class User:
             sure = {"confirm_no_other_runner": True}
             await self.call("archive_thread", spare, fine={"NOT_FOUND"}, **sure, **self._there)
             archived[spare] = True
+
+    async def _reply(self):
+        machine, reply_id = self._machine, f"m{next(self._ledger.numbers):06}"
+        if self._replied % _REPLIES_TO_A_SESSION == 0:
+            self._held = await machine.terminal.open(machine.project)
+            machine.held.append(self._held)
+            await machine.terminal.turn(self._held, f"Before {reply_id}")
+        self._replied += 1
+        self._moving.notify()
+        options = {"idempotency_key": reply_id, **self._there}
+        await self.call("reply_to_thread", self._held, f"Reply {reply_id}", **options)
+        self._ledger.replies.append((self._held, reply_id))
+
+    async def _search(self):
+        """This sets the indexer to work."""
+        self._moving.notify()
+        await self.call("search_threads", "said", **self._there)
 
     async def _commit_and_merge(self):
         """Commit a file in a worktree or beside the user's staged work, and merge the worktree."""

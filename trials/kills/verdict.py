@@ -88,6 +88,17 @@ def of_the_model(histories, requests):
             yield f"The thread of {key} holds {thread}, and should hold {kept}"
 
 
+def of_replies(ledger, replies, requests):
+    """Each ran once, or is said to have been returned and never ran."""
+    asked = Counter(conversation(request)[-1][1] for request in requests)
+    states = {reply.id: reply.state for reply in replies}
+    for _, reply_id in ledger.replies:
+        state, times = states.get(reply_id, "lost"), asked[f"Reply {reply_id}"]
+        ledger.tally[f"replies {state}"] += 1
+        if (state, times) not in {("taken", 1), ("returned", 0)}:
+            yield f"The reply {reply_id} is {state}, and ran {times} times"
+
+
 def of_commands(ledger, machine):
     proof = machine.project / "ran"
     for run_id, times in Counter(proof.read_text().split() if proof.exists() else []).items():
@@ -101,7 +112,9 @@ def of_threads(ledger, machine, chats):
     found = Counter(path.stem[-36:] for path in rollouts)
     own = [chat for chat in chats if chat.host_id == machine.program.host_id]
     copies = {chat.source_thread_id for chat in own if chat.moved_from}
-    expected = Counter([*machine.rollouts, *copies, *(chat.thread_id for chat in own)])
+    expected = Counter(
+        [*machine.rollouts, *machine.held, *copies, *(chat.thread_id for chat in own)]
+    )
     yield from (f"{parcel} is left" for parcel in machine.program.state.glob("parcels/*"))
     yield from (f"{thread} on the {machine.name} is stray" for thread in found - expected)
     yield from (f"{thread} on the {machine.name} is missing" for thread in expected - found)
