@@ -50,6 +50,11 @@ async def test_a_morning_is_triaged(gateway, model, store, visit):
         await expect(items(device).nth(least - 1)).to_be_in_viewport(ratio=1)
         await assert_accessible(device)
     await expect(phone.locator(".places > :visible")).to_have_count(4)
+    widths = "all => all.map(each => each.offsetWidth)"
+    roomy = await phone.locator(".chips select").evaluate_all(widths)
+    await phone.set_viewport_size({"width": 240, "height": 844})
+    assert await phone.locator(".chips select").evaluate_all(widths) == roomy
+    await phone.set_viewport_size(PHONE["viewport"])
 
     # What is read keeps its place while it is open, and is read on every device.
     await press("u")
