@@ -129,6 +129,7 @@ async def test_a_failure_is_one_line_that_says_what_to_do(gateway, source):
         (5, "codex", "sessions", "--url", gateway.url + "/elsewhere"): "needs its token",
         (4, "codex", "sessions", "--search", "\udcff"): "UTF-8",
         (3, "codex", "show", "nothing"): "pilothouse sessions",
+        (3, "mark", " ", "--pin"): "No session matches",
         (4, "codex", "archive", source.id): "--confirm-no-other-runner",
         (3, "chat", "nothing", "Hello"): "pilothouse sessions",
         (2, "gateway", "call", "health", "--params", "{"): "JSON object",

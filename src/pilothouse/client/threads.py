@@ -150,7 +150,8 @@ class ThreadCalls(Connected):
         thread = thread.strip().lower()
         if is_whole(thread):
             return thread
-        ids = [match.thread_id for match in await self._ask(m.Resolve(thread, host_id))]
+        found = await self._ask(m.Resolve(thread, host_id)) if thread else []
+        ids = [match.thread_id for match in found]
         hint = "See `pilothouse sessions` for the IDs. For a chat, use `pilothouse chats`."
         return only(ids, "session", thread, hint)
 
@@ -161,7 +162,7 @@ class ThreadCalls(Connected):
         except RefusedError as error:
             if error.reason == Reason.AMBIGUOUS_ID:
                 raise
-            found = await self._ask(m.Resolve(thread))
+            found = await self._ask(m.Resolve(thread)) if thread.strip() else []
         places = {f"{f.thread_id} on {f.host_id}": (f.host_id, f.thread_id) for f in found}
         if places:
             return places[only(list(places), "session", thread, "")]
