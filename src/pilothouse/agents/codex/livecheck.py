@@ -10,7 +10,7 @@ from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.appserver.api import Codex, ThreadSetup
 from pilothouse.agents.codex.appserver.binary import login_required
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
-from pilothouse.agents.codex.appserver.errors import CodexError
+from pilothouse.agents.codex.appserver.errors import CodexError, UnavailableError
 from pilothouse.agents.codex.appserver.peer import Incoming, lost
 from pilothouse.agents.codex.appserver.policy import ThreadPolicy
 from pilothouse.agents.codex.appserver.server import AppServer
@@ -44,6 +44,8 @@ class _Observer:
 
 async def check(endpoint: Endpoint, say: Callable[[str], None]) -> None:
     """Raise `RefusedError`, with the fix, unless a turn completes."""
+    if endpoint.is_missing():  # Trying would only log the same words again.
+        raise UnavailableError(endpoint.if_missing)
     server, observer = AppServer(endpoint), _Observer()
     server.add_listener(observer)
     server.set_wanted(True)
