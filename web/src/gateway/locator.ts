@@ -8,7 +8,7 @@ export const DEFAULT_HOME = "default";
 export const AGENT_HOME = ":agent";
 
 export type Locator = Match;
-export type ThreadOnHost = Omit<Locator, "hostId">;
+type ThreadOnHost = Omit<Locator, "hostId">;
 
 export const locate = (hostId: string, { threadId, sourceHomeId }: ThreadOnHost): Locator => ({
   hostId,

@@ -2,6 +2,7 @@ import { otherAgent } from "../gateway/catalogs";
 import type { Chat } from "../gateway/protocol";
 import { homeLabel, hostLabel } from "../state/hosts";
 import { Icon } from "./Icon";
+import { folderName } from "./words";
 
 const UNREACHABLE: Record<string, string> = {
   NODE_OFFLINE: "offline",
@@ -29,6 +30,14 @@ export function InHome({ hostId, sourceHomeId }: { hostId: string; sourceHomeId?
       <Icon name="home" /> <bdi>{label}</bdi>
     </span>
   ) : null;
+}
+
+export function InFolder({ cwd }: { cwd?: string }) {
+  return (
+    <span title={cwd}>
+      <Icon name="folder" /> {folderName(cwd)}
+    </span>
+  );
 }
 
 export function Named({ label, state }: { label: string; state?: string }) {

@@ -3,6 +3,7 @@
 import { otherAgent } from "../gateway/catalogs";
 import type { Row, Session } from "../gateway/protocol";
 
+export const DAY_MS = 86_400_000;
 const UNITS: [string, number][] = [
   ["y", 365 * 86400],
   ["mo", 30 * 86400],
@@ -96,3 +97,6 @@ export const sourceOf = (row: Row) => SOURCES[row.source ?? ""] ?? row.source;
 export const whyNot = (reason = "") => BLOCKS[reason] ?? reason.toLowerCase().replaceAll("_", " ");
 
 export const count = (n: number) => Intl.NumberFormat("en", { notation: "compact" }).format(n);
+
+export const counted = (n: number, thing: string) =>
+  `${n.toLocaleString("en")} ${thing}${n === 1 ? "" : "s"}`;

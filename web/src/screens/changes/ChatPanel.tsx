@@ -3,7 +3,7 @@ import type { ChangedFile, ChangingTurn, Chat } from "../../gateway/protocol";
 import { filter, go } from "../../state/route";
 import { useCommands } from "../../ui/Command";
 import { useStore } from "../../ui/hooks";
-import { age } from "../../ui/words";
+import { age, counted } from "../../ui/words";
 import { ALL, changesPath, openChanges } from "./address";
 import { Changeset } from "./changeset";
 import { CommentBar, toChat } from "./CommentBar";
@@ -13,7 +13,7 @@ import { Panel } from "./Panel";
 import { Publish } from "./Publish";
 import { mayRestore } from "./restoring";
 import { Undo } from "./Undo";
-import { counted, turnName } from "./words";
+import { turnName } from "./words";
 
 export function ChatPanel({ chat, running }: { chat: Chat; running: boolean }) {
   const open = openChanges();

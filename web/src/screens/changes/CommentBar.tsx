@@ -8,9 +8,9 @@ import { Dialog } from "../../ui/Dialog";
 import { useAction } from "../../ui/hooks";
 import { hasKeyboard } from "../../ui/messageBox";
 import { Problem } from "../../ui/Notice";
+import { counted } from "../../ui/words";
 import { CommentField } from "./CommentField";
 import { placeOf, type Comments } from "./comments";
-import { counted } from "./words";
 
 /** Deliver the message, and say what became of it. */
 export type Send = (message: ReturnType<Comments["asMessage"]>) => Promise<string>;

@@ -6,8 +6,9 @@ import type { ChangedFile } from "../../gateway/protocol";
 import { groupBy } from "../../ui/groupBy";
 import { Icon } from "../../ui/Icon";
 import { hasKeyboard } from "../../ui/messageBox";
+import { counted } from "../../ui/words";
 import type { Comments } from "./comments";
-import { counted, STATUSES } from "./words";
+import { STATUSES } from "./words";
 
 const SPARE_ROWS = 10;
 

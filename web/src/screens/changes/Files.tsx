@@ -7,12 +7,14 @@ import type { ChangedFile, Changes } from "../../gateway/protocol";
 import { Fold } from "../../ui/Fold";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
+import { counted } from "../../ui/words";
 import type { Changeset } from "./changeset";
 import type { Comments } from "./comments";
 import { FileDiff } from "./FileDiff";
 import { Counts, FileList } from "./FileList";
-import { counted, omissionsOf, STATUSES } from "./words";
+import { omissionsOf, STATUSES } from "./words";
 import "./changes.css";
+import "./diff.css";
 
 const MOST_FILES_UNFILTERED = 8;
 const NO_FAULT = ["NOT_A_REPOSITORY", "NO_SNAPSHOT", "NOT_FOUND", "HOST_READ_ONLY"];

@@ -7,8 +7,9 @@ import { Dialog } from "../../ui/Dialog";
 import { Form } from "../../ui/Form";
 import { useAction } from "../../ui/hooks";
 import { Problem, Waiting } from "../../ui/Notice";
+import { counted } from "../../ui/words";
 import { inSameFolder, Names, useRestoring } from "./restoring";
-import { counted, turnName } from "./words";
+import { turnName } from "./words";
 
 interface Props {
   chat: Chat;

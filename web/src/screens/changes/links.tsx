@@ -6,8 +6,8 @@ import { go } from "../../state/route";
 import { useCommands } from "../../ui/Command";
 import { Icon } from "../../ui/Icon";
 import { lazy } from "../../ui/lazy";
+import { counted } from "../../ui/words";
 import { ALL, changesPath, openChanges } from "./address";
-import { counted } from "./words";
 import "./links.css";
 
 export const ChatPanel = lazy(async () => (await import("./ChatPanel")).ChatPanel);

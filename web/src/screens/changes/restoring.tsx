@@ -6,7 +6,7 @@ import { call, denied } from "../../gateway/connection";
 import type { ChangedFile, ChangingTurn, Chat, Restored } from "../../gateway/protocol";
 import { Refusal } from "../../gateway/socket";
 import { mayActOn } from "../../state/hosts";
-import { counted } from "./words";
+import { counted } from "../../ui/words";
 import "./restoring.css";
 
 const MOST_NAMED = 200;

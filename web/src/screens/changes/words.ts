@@ -25,9 +25,6 @@ const OMISSIONS = {
 
 const LONGEST_PROMPT = 60;
 
-export const counted = (n: number, thing: string) =>
-  `${n.toLocaleString("en")} ${thing}${n === 1 ? "" : "s"}`;
-
 /** Say what a file's lines do not show. */
 export function factsOf({ oldPath, binary, mode, oldMode, added, removed }: ChangedFile): string[] {
   const hasLines = binary || added + removed > 0;

@@ -3,10 +3,8 @@ import type { Chat } from "../../gateway/protocol";
 import { homeLabel, hostLabel } from "../../state/hosts";
 import { chatPath } from "../../state/route";
 import { useAnswer } from "../../ui/hooks";
-import { Icon } from "../../ui/Icon";
 import { Detail } from "../../ui/Menu";
-import { ChatHost, InHome } from "../../ui/OnHost";
-import { folderName } from "../../ui/words";
+import { ChatHost, InFolder, InHome } from "../../ui/OnHost";
 import { Alive, MessagesOnly } from "../chats/ChatTags";
 import { defaultName } from "../chats/ModelPicker";
 import { CompareLink } from "../tries";
@@ -24,9 +22,7 @@ export function ChatFacts({ chat }: { chat: Chat }) {
       <CompareLink chat={chat} />
       <ChatHost chat={chat} />
       <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
-      <span title={chat.cwd}>
-        <Icon name="folder" /> {folderName(chat.cwd)}
-      </span>
+      <InFolder cwd={chat.cwd} />
       {chat.sandbox === "read-only" && <span class="tag">Read-only</span>}
       {chat.plan && <span class="tag">Plan mode</span>}
       <MessagesOnly chat={chat} />

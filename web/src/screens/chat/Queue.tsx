@@ -7,6 +7,7 @@ import { TextField } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { useAction, useAnswer } from "../../ui/hooks";
 import { Problem } from "../../ui/Notice";
+import { counted } from "../../ui/words";
 
 export function Queue({ chat }: { chat: Chat }) {
   const [editing, setEditing] = useState<Queued>();
@@ -45,11 +46,7 @@ function List({ chat, onEdit }: { chat: Chat; onEdit: (queued: Queued) => void }
         {list.answer?.queued.map((queued) => (
           <li key={queued.runId} class={queued.steering ? "steering" : undefined}>
             <p dir="auto">
-              {!!queued.images && (
-                <span class="tag">
-                  {queued.images === 1 ? "1 image" : `${queued.images} images`}
-                </span>
-              )}{" "}
+              {!!queued.images && <span class="tag">{counted(queued.images, "image")}</span>}{" "}
               {queued.message}
             </p>
             {queued.steering ? (

@@ -4,12 +4,11 @@ import type { Chat } from "../../gateway/protocol";
 import { address, listFilters, openPlace, placePath, setFilters } from "../../state/route";
 import { Option } from "../../ui/fields";
 import { useStore } from "../../ui/hooks";
-import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Waiting } from "../../ui/Notice";
-import { ChatHost, InHome } from "../../ui/OnHost";
+import { ChatHost, InFolder, InHome } from "../../ui/OnHost";
 import { SearchBox } from "../../ui/SearchBox";
 import { Windowed } from "../../ui/Windowed";
-import { age, folderName } from "../../ui/words";
+import { age } from "../../ui/words";
 import { ChatName } from "./ChatName";
 import { ChatTags } from "./ChatTags";
 import { ChatListing } from "./listing";
@@ -83,9 +82,7 @@ function ChatRow({ chat }: { chat: Chat }) {
       <span class="facts">
         <ChatHost chat={chat} />
         <InHome hostId={chat.hostId} sourceHomeId={chat.sourceHomeId} />
-        <span title={chat.cwd}>
-          <Icon name="folder" /> {folderName(chat.cwd)}
-        </span>
+        <InFolder cwd={chat.cwd} />
         <span>{chat.model ?? "Not started"}</span>
         <ChatTags chat={chat} />
       </span>

@@ -4,8 +4,7 @@ import type { Session } from "../../gateway/protocol";
 import { hostLabel } from "../../state/hosts";
 import { keyOf } from "../../state/sessions";
 import { groupBy } from "../../ui/groupBy";
-
-const DAY_MS = 86_400_000;
+import { DAY_MS } from "../../ui/words";
 
 export type Grouping = "time" | "project" | "machine";
 

@@ -4,8 +4,8 @@ import type { Hit } from "../../gateway/protocol";
 import { openPlace } from "../../state/route";
 import { Fold } from "../../ui/Fold";
 import { Icon } from "../../ui/Icon";
-import { InHome } from "../../ui/OnHost";
-import { age, folderName, moment, titleOf } from "../../ui/words";
+import { InFolder, InHome } from "../../ui/OnHost";
+import { age, moment, titleOf } from "../../ui/words";
 import { Restore } from "../tidy";
 import { hitPath, KINDS } from "./hits";
 import { plainText } from "./query";
@@ -41,9 +41,7 @@ export function ResultRow({ host, row, query }: Props) {
             <Icon name="machine" /> <bdi>{host.label}</bdi>
           </span>
           <InHome {...locator} />
-          <span title={row.cwd}>
-            <Icon name="folder" /> {folderName(row.cwd)}
-          </span>
+          <InFolder cwd={row.cwd} />
           {!!matches && <span>{matches === 1 ? "1 match" : `${matches} matches`}</span>}
           {!matches && hits.length > 0 && <span>By meaning</span>}
           {isChat(row) && <span class="tag">Chat</span>}

@@ -8,9 +8,9 @@ import { filter, go, listFilters, openPlace, threadPath } from "../../state/rout
 import { useAnswer, useStore } from "../../ui/hooks";
 import { Icon } from "../../ui/Icon";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
-import { InHome } from "../../ui/OnHost";
+import { InFolder, InHome } from "../../ui/OnHost";
 import { Windowed } from "../../ui/Windowed";
-import { age, folderName, moment, sourceOf, titleOf } from "../../ui/words";
+import { age, moment, sourceOf, titleOf } from "../../ui/words";
 import { Searchable } from "../search/Searchable";
 import { MachineSelect, ProjectSelect } from "./Filters";
 import { HomeState } from "./HomeState";
@@ -120,9 +120,7 @@ function RowLink({ row, hostId }: RowProps) {
         <time title={moment(at)}>{age(at)}</time>
         <span class="facts">
           <InHome {...locator} />
-          <span title={row.cwd}>
-            <Icon name="folder" /> {folderName(row.cwd)}
-          </span>
+          <InFolder cwd={row.cwd} />
           {row.gitBranch && (
             <span>
               <Icon name="branch" /> {row.gitBranch}

@@ -7,7 +7,7 @@ import { filter, setFilters } from "../../state/route";
 import { Heading } from "../../ui/Heading";
 import { useAnswerFor } from "../../ui/hooks";
 import { Problem, Sentence, Waiting } from "../../ui/Notice";
-import { age, moment } from "../../ui/words";
+import { age, DAY_MS, moment } from "../../ui/words";
 import { opened, recent } from "./batches";
 import { Largest } from "./Largest";
 import { Totals } from "./Totals";
@@ -17,7 +17,6 @@ import "./tidy.css";
 
 type Choice = [value: string, label: string];
 
-const DAY_MS = 86_400_000;
 const KIB = 1024;
 const AGES: Choice[] = [
   ["7", "Unused for a week"],

@@ -1,7 +1,7 @@
 // How sizes and batches are spelt.
 
 import type { Amounts, Batch, Stored } from "../../gateway/protocol";
-import { moment } from "../../ui/words";
+import { counted, moment } from "../../ui/words";
 import { sizeOf } from "./batches";
 
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
@@ -21,7 +21,7 @@ export function size(bytes: number): string {
   return `${scaled.toFixed(power && scaled < 10 ? 1 : 0)} ${UNITS[power]}`;
 }
 
-export const sessions = (n: number) => `${n.toLocaleString("en")} session${n === 1 ? "" : "s"}`;
+export const sessions = (n: number) => counted(n, "session");
 
 export const amounts = (each: Amounts) => `${sessions(each.sessions)}, ${size(each.bytes)}`;
 

@@ -8,8 +8,8 @@ import { Heading } from "../../ui/Heading";
 import { Icon } from "../../ui/Icon";
 import { lazy } from "../../ui/lazy";
 import { Detail, Menu } from "../../ui/Menu";
-import { InHome } from "../../ui/OnHost";
-import { folderName, moment, sourceOf, titleOf } from "../../ui/words";
+import { InFolder, InHome } from "../../ui/OnHost";
+import { moment, sourceOf, titleOf } from "../../ui/words";
 import { BranchThread, Move } from "../branching/dialogs";
 import { ChangesLink } from "../changes/links";
 import { SessionActions } from "../home/Actions";
@@ -54,9 +54,7 @@ export function SessionHeading(props: Props) {
               <Icon name="machine" /> <bdi>{machine}</bdi>
             </span>
           )}
-          <span title={row.cwd}>
-            <Icon name="folder" /> {folderName(row.cwd)}
-          </span>
+          <InFolder cwd={row.cwd} />
           {row.gitBranch && (
             <span>
               <Icon name="branch" /> {row.gitBranch}

@@ -1,6 +1,6 @@
 import type { TokenGroup } from "../../gateway/protocol";
+import { DAY_MS } from "../../ui/words";
 
-const DAY_MS = 86_400_000;
 const UNITS = ["k", "M", "B", "T"];
 const NONE = { input: 0, cachedInput: 0, output: 0 };
 

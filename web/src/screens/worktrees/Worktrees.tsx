@@ -10,7 +10,7 @@ import { Heading } from "../../ui/Heading";
 import { useAnswerFor } from "../../ui/hooks";
 import { Empty, Problem, Sentence, Waiting } from "../../ui/Notice";
 import { OnHost } from "../../ui/OnHost";
-import { folderName } from "../../ui/words";
+import { counted, folderName } from "../../ui/words";
 import { size } from "../tidy/words";
 import "./worktrees.css";
 
@@ -26,8 +26,8 @@ const LOST =
 const hasWork = ({ state }: Worktree) => state === "uncommitted" || state === "unmerged";
 const mayDelete = ({ hostId, busy, problem }: Worktree) =>
   mayActOn(hostId) && !denied("approvals") && !busy && !problem;
-const counted = (some: Worktree[]) =>
-  `${some.length} worktree${some.length === 1 ? "" : "s"}, ` +
+const summaryOf = (some: Worktree[]) =>
+  `${counted(some.length, "worktree")}, ` +
   size(some.reduce((sum, { bytes }) => sum + bytes, 0)).replace(" ", "\u00a0");
 
 type Delete = (chosen: Worktree[]) => Promise<void>;
@@ -86,11 +86,11 @@ function List({ worktrees, remove }: { worktrees: Worktree[]; remove: Delete }) 
   return (
     <>
       <header>
-        <h2>{counted(worktrees)}</h2>
+        <h2>{summaryOf(worktrees)}</h2>
         {spare.length > 0 && (
           <ConfirmButton
             text={`Delete ${spare.length} with no work…`}
-            title={`Delete ${counted(spare)}?`}
+            title={`Delete ${summaryOf(spare)}?`}
             verb="Delete"
             work={() => remove(spare)}
           >
