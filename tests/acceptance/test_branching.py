@@ -8,7 +8,16 @@ import pytest
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import eventually
 from tests.kit.rollouts import rollouts
-from tests.kit.steps import listed, on_both_hosts, refused, rows, said, say
+from tests.kit.steps import (
+    HAS_ONE_PROVIDER,
+    listed,
+    on_both_hosts,
+    on_two_providers,
+    refused,
+    rows,
+    said,
+    say,
+)
 
 ON_NODES_TOO = True
 
@@ -145,6 +154,7 @@ async def test_a_pending_branch_outlives_a_rewind_of_its_source(client, other, p
 
 @on_both_hosts
 @pytest.mark.exhaustive("remote")
+@on_two_providers
 async def test_history_goes_to_another_provider_only_when_that_is_named(
     client, other, home, project, model, local_model
 ):
@@ -188,10 +198,14 @@ async def test_a_new_default_provider_gets_no_pending_branch(
     home.config.write_text(settings.replace("scripted-1", "small"))
     client = await gateway.start()
 
-    assert [(await say(client, each, "Hi")).state for each in (recorded, key)] == ["final"] * 2
+    endings = [await say(client, each, "Hi") for each in (recorded, key)]
 
-    assert (len(model.requests), local_model.requests) == (2, [])
-    assert model.requests[0]["model"] == "scripted-1"
+    assert local_model.requests == []
+    if HAS_ONE_PROVIDER:
+        assert all("Upgrade Codex" in each.error_message for each in endings)
+    else:
+        assert ([each.state for each in endings], len(model.requests)) == (["final"] * 2, 2)
+        assert model.requests[0]["model"] == "scripted-1"
 
 
 @on_both_hosts

@@ -7,7 +7,7 @@ from mcp import MCPError
 from pilothouse import Approval
 from pilothouse.demo.model import conversation
 from tests.kit.gateway import PILOTHOUSE, eventually
-from tests.kit.steps import ending, exhaustive, hold, listed, next_of, said, say
+from tests.kit.steps import ending, exhaustive, hold, listed, next_of, on_two_providers, said, say
 from tests.kit.tools import from_a_chat, over_mcp, over_the_wire
 
 MARKER = "periwinkle"
@@ -193,6 +193,7 @@ async def test_an_ordinary_chat_attaches_a_fork_and_keeps_its_folder(
     assert await said(client, key) == before
 
 
+@on_two_providers
 async def test_a_fork_stays_with_its_sources_provider(gateway, open_codex, project, local_model):
     other = await open_codex()
     thread = await other.converse(project, "Private", model="small", modelProvider="local")

@@ -1,6 +1,8 @@
 """Steps that many tests take."""
 
 import base64
+import os
+import subprocess
 from contextlib import contextmanager
 
 import pytest
@@ -105,3 +107,14 @@ async def pages(client, thread_id, link="next_cursor", cursor=None, **query):
 
 def texts(found):
     return [item.text for page in found for item in page.items]
+
+
+def _has_one_provider():
+    named = os.environ.get("TEST_CODEX")
+    return bool(named) and " 0.167.0" in subprocess.check_output([named, "--version"], text=True)
+
+
+HAS_ONE_PROVIDER = _has_one_provider()
+on_two_providers = pytest.mark.skipif(
+    HAS_ONE_PROVIDER, reason="This Codex runs a turn only on its default provider."
+)

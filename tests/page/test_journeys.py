@@ -14,6 +14,7 @@ from tests.kit.page import (
     send,
     thread_path,
 )
+from tests.kit.steps import on_two_providers
 
 
 @pytest.mark.parametrize("device", [{}, PHONE], ids=["desk", "phone"])
@@ -169,6 +170,7 @@ async def test_the_confirmation_lists_descendants(gateway, open_codex, project, 
     assert len(list(home.path.glob("archived_sessions/*"))) == 3
 
 
+@on_two_providers
 async def test_continue_asks_for_a_folder_and_then_for_a_provider(
     gateway, store, visit, tmp_path, model, local_model
 ):

@@ -33,6 +33,12 @@ def diagnose(said: str) -> RefusedError | None:
             f'The model provider "{provider[1]}" is needed, and Codex\'s config.toml does not '
             "define it. If it was renamed or removed, define it under that name again.",
         )
+    if "but your current provider is" in said:  # Only Codex 0.167.0 says so.
+        return RefusedError(
+            Reason.CODEX_TOO_OLD,
+            "This Codex runs a turn only on its default model provider, and this chat has another. "
+            "Upgrade Codex.",
+        )
     if _BAD_CONFIG.search(said):
         return refusal(Reason.CODEX_CONFIG_INVALID)
     if (failure := _OS_ERROR.search(said)) and (number := int(failure[1])) != errno.ENOENT:
