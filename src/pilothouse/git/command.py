@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import signal
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from pilothouse.tasks import wait_for
 from pilothouse.text import one_line
 
 SECONDS = 300
+PATHS_FROM_INPUT = "--pathspec-from-file=-", "--pathspec-file-nul"  # A command line is too short.
+_KEPT_OF_A_LOG = 1 << 16
 _LONGEST_CAUSE = 800
 # Any other could point Git at another repository, as those that a hook inherits do.
 _USERS_VARIABLES = (
@@ -62,10 +65,11 @@ async def run(
     stdin: bytes | BinaryIO = b"",
     check: bool = True,
     most_bytes: int | None = None,
+    is_log: bool = False,
 ) -> Result:
     """`settings` override all configuration. A caller that must not be cut short shields this.
 
-    `most_bytes` limits the output of a command that takes no input.
+    Output past `most_bytes` is a failure. Of output that `is_log`, and of errors, the end is kept.
     """
     try:
         process = await asyncio.create_subprocess_exec(
@@ -81,13 +85,13 @@ async def run(
     except (OSError, ValueError) as error:
         raise GitError(f"Git could not be run in {folder}: {error}.") from error
     try:
-        out, err = await wait_for(_output(process, stdin, most_bytes), SECONDS)
+        out, err = await wait_for(_output(process, stdin, most_bytes, is_log), SECONDS)
     except TimeoutError:
         raise GitError(f"Git did not finish in {SECONDS} seconds. Try again.") from None
     finally:
         if process.returncode is None:
-            with suppress(ProcessLookupError):
-                process.terminate()  # It then removes its locks.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM)  # It removes its locks, and its hooks end.
     result = Result(process.returncode or 0, out, err)
     if check and result.status:
         raise GitError(f"Git failed: {result.cause}")
@@ -114,15 +118,37 @@ def shown(path: bytes) -> str:
 
 
 async def _output(
-    process: asyncio.subprocess.Process, stdin: bytes | BinaryIO, most_bytes: int | None
+    process: asyncio.subprocess.Process,
+    stdin: bytes | BinaryIO,
+    most_bytes: int | None,
+    is_log: bool,
 ) -> tuple[bytes, bytes]:
-    if most_bytes is None or process.stdout is None:
-        return await process.communicate(stdin if isinstance(stdin, bytes) else None)
+    assert process.stdout, "It has a pipe."
+    assert process.stderr, "It has a pipe."
+    if process.stdin and isinstance(stdin, bytes):
+        process.stdin.write(stdin)
+        process.stdin.close()  # What was written is sent first.
+    reading = _end_of(process.stdout) if is_log else _all_of(process.stdout, most_bytes)
+    out, err = await asyncio.gather(reading, _end_of(process.stderr))
+    await process.wait()
+    return out, err
+
+
+async def _all_of(stream: asyncio.StreamReader, most_bytes: int | None) -> bytes:
+    if most_bytes is None:
+        return await stream.read()
     try:
-        await process.stdout.readexactly(most_bytes + 1)
+        await stream.readexactly(most_bytes + 1)
     except asyncio.IncompleteReadError as ended:
-        return ended.partial, (await process.communicate())[1]
+        return ended.partial
     raise GitError("The repository has more files than Pilothouse can list.")
+
+
+async def _end_of(stream: asyncio.StreamReader) -> bytes:
+    end = b""
+    while chunk := await stream.read(_KEPT_OF_A_LOG):
+        end = (end + chunk)[-_KEPT_OF_A_LOG:]
+    return end
 
 
 def _program() -> str:

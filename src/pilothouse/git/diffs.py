@@ -2,6 +2,7 @@
 
 import io
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -88,10 +89,48 @@ def not_among_changes(path: str) -> RefusedError:
     return RefusedError(Reason.NOT_FOUND, words)
 
 
-def page_of(file: ChangedFile, patch: bytes, offset: int) -> FileDiff:
-    lines = list(islice(_lines(patch), offset, offset + LINES_A_PAGE + 1))
-    onward = offset + LINES_A_PAGE if len(lines) > LINES_A_PAGE else None
-    return FileDiff(file, lines[:LINES_A_PAGE], onward)
+class _Start(NamedTuple):
+    offset: int = 0
+    byte: int = 0
+    old: int = 0
+    new: int = 0
+
+
+class Patch:
+    """It notes places to start from, so that a page does not parse all those before it again."""
+
+    def __init__(self, text: bytes = b"") -> None:
+        self._text = text
+        self._starts = [_Start()]
+
+    def page(self, file: ChangedFile, offset: int) -> FileDiff:
+        start = self._starts[bisect_right(self._starts, offset, key=lambda each: each.offset) - 1]
+        skipped = offset - start.offset
+        lines = list(islice(self._lines(start), skipped, skipped + LINES_A_PAGE + 1))
+        onward = offset + LINES_A_PAGE if len(lines) > LINES_A_PAGE else None
+        return FileDiff(file, lines[:LINES_A_PAGE], onward)
+
+    def _lines(self, start: _Start) -> Iterator[DiffLine]:
+        offset, _, old, new = start
+        for byte, raw in _hunks(self._text, start.byte):
+            if offset >= self._starts[-1].offset + LINES_A_PAGE:
+                self._starts.append(_Start(offset, byte, old, new))
+            line = raw.removesuffix(b"\n").decode(errors="backslashreplace")
+            sign, text = line[:1], line[1 : LONGEST_LINE + 1]
+            if hunk := _HUNK.match(line):
+                old, new = (int(number) - 1 for number in hunk.groups())
+                yield DiffLine("hunk", sign + text)
+            elif sign == "+":
+                yield DiffLine("added", text, new=(new := new + 1))
+            elif sign == "-":
+                yield DiffLine("removed", text, old=(old := old + 1))
+            elif sign == "\\":
+                yield DiffLine("note", text.strip())
+            else:
+                yield DiffLine("context", text, old := old + 1, new := new + 1)
+            if (clipped := len(line) - 1 - LONGEST_LINE) > 0:
+                yield DiffLine("note", f"That line has {clipped:,} more characters.")
+            offset += 1 + (clipped > 0)
 
 
 def _edit(raw: bytes) -> Edit:
@@ -116,34 +155,15 @@ def _file(raw: bytes, paths: list[bytes], added: bytes, removed: bytes) -> Chang
     )
 
 
-def _lines(patch: bytes) -> Iterator[DiffLine]:
-    old = new = 0
-    for raw in _hunks(patch):
-        line = raw.removesuffix(b"\n").decode(errors="backslashreplace")
-        sign, text = line[:1], line[1 : LONGEST_LINE + 1]
-        if hunk := _HUNK.match(line):
-            old, new = (int(number) - 1 for number in hunk.groups())
-            yield DiffLine("hunk", sign + text)
-        elif sign == "+":
-            yield DiffLine("added", text, new=(new := new + 1))
-        elif sign == "-":
-            yield DiffLine("removed", text, old=(old := old + 1))
-        elif sign == "\\":
-            yield DiffLine("note", text.strip())
-        else:
-            yield DiffLine("context", text, old := old + 1, new := new + 1)
-        if (clipped := len(line) - 1 - LONGEST_LINE) > 0:
-            yield DiffLine("note", f"That line has {clipped:,} more characters.")
-
-
-def _hunks(patch: bytes) -> Iterator[bytes]:
+def _hunks(patch: bytes, start: int) -> Iterator[tuple[int, bytes]]:
     """A file that became a link has two patches. One that became a folder is followed by others."""
-    lines, is_in_hunks = io.BytesIO(patch), False
+    lines, is_in_hunks = io.BytesIO(patch), bool(start)
     header = lines.readline()
+    lines.seek(start or len(header))
     for line in lines:
         if line.startswith(b"diff "):
             if line != header:
                 return
             is_in_hunks = False
         elif is_in_hunks := is_in_hunks or line.startswith(b"@@"):
-            yield line
+            yield lines.tell() - len(line), line

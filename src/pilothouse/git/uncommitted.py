@@ -1,6 +1,7 @@
 """What a folder has that its last commit lacks, staged or not, with new files."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -50,6 +51,9 @@ async def looking_at(repository: Repository, secrets: Sequence[Path]) -> AsyncIt
     )
     async with repository.with_scratch_index(copied=True) as scratch:
         if new.to_read:
-            adding = "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"
-            await scratch.git(*adding, stdin=joined(new.to_read), check=False)
+            # `git add --intent-to-add` would match each file against every name. An entry that
+            # has no times makes Git read the file all the same.
+            empty = hashlib.new(repository.object_format, b"blob 0\0").hexdigest().encode()
+            entries = joined([b"100644 %s\t%s" % (empty, path) for path in new.to_read])
+            await scratch.git("update-index", "-z", "--index-info", stdin=entries, check=False)
         yield Uncommitted(scratch, base, new.left_out, secrets)

@@ -35,13 +35,17 @@ def below(parent: Stored, *, is_open: bool) -> list[SubAgent]:
         with suppress(OSError):
             if (each := summaries.read(file)).parent_id == (parent.parent_id or parent.summary.id):
                 found.append(each)
-    agents, known = [], {parent.summary.id}
+    agents, active_at = [], {parent.summary.id: 0}
     for each in sorted(found, key=lambda each: (each.summary.created_at or 0, each.summary.id)):
         agent = _described(each, is_open=is_open)
-        if agent.parent_thread_id in known and agent.name != _WARM_UP:
-            known.add(agent.thread_id)
+        if agent.parent_thread_id in active_at and agent.name != _WARM_UP:
+            active_at[agent.thread_id] = each.ended_ms
             agents.append(agent)
-    return agents[:MOST_SUB_AGENTS]
+    kept = set(sorted(active_at, key=active_at.__getitem__)[-MOST_SUB_AGENTS:])
+    for agent in agents:
+        if agent.parent_thread_id not in kept:  # Its parent is left out, so it goes under the root.
+            agent.parent_thread_id = parent.summary.id
+    return [agent for agent in agents if agent.thread_id in kept]
 
 
 def _described(stored: Stored, *, is_open: bool) -> SubAgent:

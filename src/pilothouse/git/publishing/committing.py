@@ -8,7 +8,7 @@ from os import fsdecode
 from pathlib import Path
 
 from pilothouse.errors import Reason, RefusedError
-from pilothouse.git.command import joined
+from pilothouse.git.command import PATHS_FROM_INPUT, joined
 from pilothouse.git.paths import clashing, refusal
 from pilothouse.git.publishing.programs import run_as_user
 from pilothouse.git.repository import Repository
@@ -59,17 +59,19 @@ async def commit(
     before = await repository.commit_of("HEAD")
     # A variable that made all paths literal would reach the hooks.
     paths = [b":(literal)" + path for path in chosen]
-    how = ["--include" if concludes_merge else "--only"] if paths else []
+    how = ["--include" if concludes_merge else "--only", *PATHS_FROM_INPUT] if paths else []
     async with _announced(repository, [path for path, f in chosen.items() if not f.is_tracked]):
         try:
             await run_as_user(
-                repository, "commit", "--quiet", f"--message={message}", *how, "--", *paths
+                repository, "commit", "--quiet", f"--message={message}", *how, stdin=joined(paths)
             )
         except RefusedError:
             if not await _has_committed(repository, before, message):
                 raise
     if paths:  # After `--only`, the index lacks what a hook has reformatted.
-        await repository.git("reset", "--quiet", "--", *chosen, check=False)
+        await repository.git(
+            "reset", "--quiet", *PATHS_FROM_INPUT, stdin=joined([*chosen]), check=False
+        )
     return str(await repository.commit_of("HEAD"))
 
 
@@ -92,7 +94,7 @@ async def _announced(repository: Repository, new: list[bytes]) -> AsyncIterator[
         yield
         return
     before, head = await entries(), await repository.commit_of("HEAD")
-    await repository.git("add", "--intent-to-add", "--", *new)
+    await repository.git("add", "--intent-to-add", *PATHS_FROM_INPUT, stdin=joined(new))
     displaced = before - await entries()  # A file may have taken the place of a folder.
     try:
         yield

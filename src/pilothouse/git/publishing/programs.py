@@ -77,10 +77,16 @@ class _Setting(NamedTuple):
     value: str
 
 
-async def run_as_user(repository: Repository, *arguments: str | bytes) -> None:
+async def run_as_user(repository: Repository, *arguments: str | bytes, stdin: bytes = b"") -> None:
     """Run Git with the user's hooks, filters and signing. The caller has had those agreed to."""
     done = await command.run(
-        repository.root, arguments, settings=_NOT_NEEDED, variables={}, check=False
+        repository.root,
+        arguments,
+        settings=_NOT_NEEDED,
+        variables={},
+        stdin=stdin,
+        check=False,
+        is_log=True,
     )
     if done.status:
         output = without_passwords((done.out + done.err).decode(errors="replace")).strip()
@@ -147,9 +153,10 @@ class _Finder:
 
     def add_hooks(self, folder: Path, place: str) -> None:
         paths = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
-        for path in sorted(islice(paths, MOST_FILES + 1)):
-            if path.suffix != ".sample":
-                self._add_file(path, f"The hook {path.relative_to(folder)}{place}")
+        hooks = sorted(islice((path for path in paths if path.suffix != ".sample"), MOST_FILES + 1))
+        self.is_whole &= len(hooks) <= MOST_FILES  # Even if some are links that lead nowhere.
+        for path in hooks:
+            self._add_file(path, f"The hook {path.relative_to(folder)}{place}")
 
     def add_managers(self) -> None:
         for pattern in _MANAGERS:

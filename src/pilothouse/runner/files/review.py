@@ -1,8 +1,9 @@
 """Showing a chat's changes, and those that a thread's folder has not committed."""
 
+import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from pilothouse.agents.homes import Homes
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.git import diffs, repository, uncommitted
 from pilothouse.git.command import GitError, shown
-from pilothouse.git.diffs import Counted, Edits
+from pilothouse.git.diffs import Counted, Edits, Patch
 from pilothouse.git.snapshots import SnapshotStore
 from pilothouse.handlers import handler
 from pilothouse.protocol.catalog import ThreadRef
@@ -48,7 +49,7 @@ class Reviewer:
     recorder: Recorder
     _last: tuple[object, _Compared] | None = None
     """A list of changes is followed by the diffs of its files."""
-    _last_patch: tuple[object, bytes] = field(default=(None, b""))
+    _last_patch: tuple[object, Patch] = None, Patch()
 
     @handler
     async def changes(self, asked: op.ListChanges) -> Changes:
@@ -77,8 +78,8 @@ class Reviewer:
                 patch = await store.git(
                     "diff-tree", "-r", *diffs.PATCH, old, new, "--", *file.paths
                 )
-                self._last_patch = question, patch.out
-        return diffs.page_of(file.file, self._last_patch[1], asked.offset)
+                self._last_patch = question, Patch(patch.out)
+        return await asyncio.to_thread(self._last_patch[1].page, file.file, asked.offset)
 
     @handler
     async def uncommitted_changes(self, asked: op.ListUncommitted) -> Changes:
@@ -89,7 +90,8 @@ class Reviewer:
     async def uncommitted_diff(self, asked: op.GetUncommittedDiff) -> FileDiff:
         async with self._uncommitted(asked.thread) as found:
             file = diffs.named(await found.files(), asked.path)
-            return diffs.page_of(file.file, await found.patch(file), asked.offset)
+            patch = Patch(await found.patch(file))
+        return await asyncio.to_thread(patch.page, file.file, asked.offset)
 
     async def _records(
         self, key: str, run_id: str | None
