@@ -16,11 +16,16 @@ _MEANT = (
     "|\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f"
     f"|{_JOINING_LETTER}[\u200c\u200d](?={_JOINING_LETTER})"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _MAX_UTF8_BYTES_PER_CHARACTER = 4
 
 
 def one_line(text: str) -> str:
     return " ".join(_UNSAFE.sub(" ", text).split())
+
+
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text)
 
 
 def counted(number: int, noun: str) -> str:

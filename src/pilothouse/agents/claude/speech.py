@@ -4,13 +4,13 @@ import re
 from typing import Literal, NamedTuple, TypeAlias
 
 from pilothouse.agents.claude.shapes import Record
+from pilothouse.text import uncoloured
 
 Kind: TypeAlias = Literal["prompt", "slash", "shell", "notification", "output", "interrupt"]
 Status: TypeAlias = Literal["completed", "failed", "interrupted", "inProgress"]
 
 _INJECTED = re.compile(r"^\s?<(system-reminder|ide_\w+|user-prompt-submit-hook)>", re.MULTILINE)
 _OPENING = re.compile(r"<([\w-]{1,40})[ >]")
-_STYLE = re.compile(r"\x1b\[[\d;]*m")
 _KINDS: dict[str, Kind] = {
     "command-name": "slash",
     "command-message": "slash",
@@ -95,4 +95,4 @@ def _unwrapped(kind: Kind, text: str) -> str:
     if kind == "slash":
         return f"/{inside('command-name').lstrip('/')} {inside('command-args')}".strip()
     tags = "bash-input", "bash-stdout", "bash-stderr", "local-command-stdout", "summary"
-    return _STYLE.sub("", "\n".join(filter(None, map(inside, tags))))
+    return uncoloured("\n".join(filter(None, map(inside, tags))))

@@ -8,7 +8,6 @@ of Ctrl-C's reach, and is started with `Popen`: asyncio kills its subprocesses w
 import asyncio
 import logging
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -20,13 +19,12 @@ from pilothouse.agents.codex.appserver import binary
 from pilothouse.agents.codex.appserver.channel import MAX_MESSAGE_BYTES, OversizedError
 from pilothouse.agents.codex.appserver.endpoint import Endpoint
 from pilothouse.agents.codex.appserver.errors import UnavailableError, diagnose
-from pilothouse.text import one_line
+from pilothouse.text import one_line, uncoloured
 
 log = logging.getLogger(__name__)
 
 _EXIT_SECONDS = 3  # Codex needs about 0.1 s to store a running turn as interrupted.
 _LAST_WORDS_BYTES = 600
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 # Its input ends when we do, however we do. A healthy Codex then exits by itself, so the wait is
 # for a hung one, and for whatever a wrapper script has left in the process group. A line of input
@@ -186,4 +184,4 @@ class _LastWords(asyncio.Protocol):
 
     @property
     def text(self) -> str:
-        return one_line(_COLOUR.sub("", self._tail.decode(errors="replace")))
+        return one_line(uncoloured(self._tail.decode(errors="replace")))
