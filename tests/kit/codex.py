@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import os
+from contextlib import suppress
 
 from websockets.asyncio.client import unix_connect
 
@@ -11,6 +12,7 @@ from pilothouse.agents.codex.appserver.binary import bundled
 from pilothouse.demo.home import ScratchHome
 
 CODEX = os.environ.get("TEST_CODEX") or bundled()
+_MOST_LOST_RACES = 50
 
 
 class QuickHome(ScratchHome):
@@ -41,6 +43,14 @@ class OtherCodex:
 
     @classmethod
     async def start(cls, home):
+        """Of two Codexes that make a home's database at once, one may exit."""
+        for _ in range(_MOST_LOST_RACES):
+            with suppress(EOFError):
+                return await cls._start(home)
+        return await cls._start(home)
+
+    @classmethod
+    async def _start(cls, home):
         process = await asyncio.create_subprocess_exec(
             *(CODEX, "app-server", "-c", "thread_unload_delay_secs=0"),
             env=environment(home),
@@ -57,7 +67,11 @@ class OtherCodex:
             process.stdin.close()
             await process.wait()
 
-        return await cls(send, process.stdout.readline, close)._initialized()
+        try:
+            return await cls(send, process.stdout.readline, close)._initialized()
+        except EOFError:
+            await close()
+            raise
 
     @classmethod
     async def join(cls, socket_path):
@@ -137,6 +151,9 @@ class OtherCodex:
             self.heard.append(message)
             async with self._changed:
                 self._changed.notify_all()
+        for reply in self._replies.values():
+            if not reply.done():
+                reply.set_exception(EOFError("Codex has exited."))
 
 
 async def codex_exec(home, cwd, prompt):
