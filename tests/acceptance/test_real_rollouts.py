@@ -1,5 +1,6 @@
-"""Threads that real people's Codex wrote. They are not part of this repository."""
+"""Threads that real people's Codex wrote. `TEST_ROLLOUTS` names a folder of them."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 from tests.kit.rollouts import agreed
 from tests.kit.steps import listed, say
 
-ROLLOUTS = sorted((Path(__file__).parents[3] / "shared" / "rollouts").glob("rollout-*.jsonl"))
+FOLDER = os.environ.get("TEST_ROLLOUTS")
+ROLLOUTS = sorted(Path(FOLDER).glob("rollout-*.jsonl")) if FOLDER else []
 
 
 def copy_into(home, original):
@@ -33,7 +35,7 @@ async def test_a_real_thread_lists_reads_branches_and_takes_a_turn(
     assert rollout.read_bytes() == original.read_bytes()
 
 
-@pytest.mark.skipif(not ROLLOUTS, reason="They are not here.")
+@pytest.mark.skipif(not ROLLOUTS, reason="TEST_ROLLOUTS names none.")
 async def test_the_reader_agrees_with_codex_and_has_every_call(home, open_codex):
     for original in ROLLOUTS:
         copy_into(home, original)

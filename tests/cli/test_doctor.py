@@ -38,7 +38,8 @@ def dead_port():
 
 async def test_a_fleet_is_checked_up_and_down_and_nothing_changes(gateway, source, new_node, model):
     gateway.configure(appServer={"command": CODEX})
-    node = await new_node().join(gateway, await gateway.start())
+    node = await new_node().join(gateway, client := await gateway.start())
+    await client.list_threads()  # Of two Codexes that make a home's database at once, one may exit.
 
     up, there = await asyncio.gather(doctor(gateway), doctor(node))
     await node.stop()

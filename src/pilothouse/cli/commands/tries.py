@@ -14,6 +14,7 @@ from pilothouse.cli.chatting.new_chat import AGENT, home_named
 from pilothouse.cli.codex.locating import chat_or_thread, locate_to_act
 from pilothouse.cli.terminal import comparisons
 from pilothouse.cli.terminal.confirming import confirm, yes_option
+from pilothouse.cli.terminal.diffs import diff_text
 from pilothouse.cli.terminal.style import aside, program, short_id
 from pilothouse.cli.waiting.sessions import next_news
 from pilothouse.client.client import Client
@@ -229,7 +230,7 @@ async def _show(client: Client, name: str, *, wait: bool, diff: bool, as_json: b
             offset = 0 if diff and not file.binary else None
             while offset is not None:
                 page = await client.get_diff(way.session_key, file.path, offset=offset)
-                click.echo("\n".join(comparisons.diff(page)))
+                click.echo(diff_text(page), nl=False)
                 offset = page.next_offset
     _advise(found)
 

@@ -1,7 +1,7 @@
 """`chats diff`, `chats restore` and `codex diff`."""
 
 import shlex
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 import click
@@ -11,11 +11,12 @@ from pilothouse.cli.arguments.options import example, home_option, json_option, 
 from pilothouse.cli.arguments.remote import print_json, with_client
 from pilothouse.cli.chatting import runs
 from pilothouse.cli.codex.locating import host_option, locate_any, thread_argument
-from pilothouse.cli.terminal.style import aside, diff_line, program, short_id, styled, warn
+from pilothouse.cli.terminal.diffs import diff_text
+from pilothouse.cli.terminal.style import aside, program, short_id, styled, warn
 from pilothouse.client.client import Client
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.protocol.changes import Changes, FileDiff
-from pilothouse.text import one_line, one_safe_line, revealed
+from pilothouse.text import one_line, one_safe_line
 
 _files_argument = click.argument("paths", nargs=-1, metavar="[FILE]...")
 _stat_option = click.option("--stat", is_flag=True, help="Only list the files.")
@@ -166,20 +167,12 @@ async def _print(
         offset = None if only_names or file.binary else 0
         while offset is not None:
             found = await page(file.path, offset=offset)
-            click.echo("".join(_lines(found)), nl=False)
+            click.echo(diff_text(found), nl=False)
             offset = found.next_offset
     if not changes.files:
         click.echo("No file has changed.")
     for caveat in changes.caveats:
         warn(one_line(caveat))
-
-
-def _lines(page: FileDiff) -> Iterator[str]:
-    """A carriage return is shown only where lines differ in having one."""
-    is_crlf = all(line.text.endswith("\r") for line in page.lines if line.old or line.new)
-    for line in page.lines:
-        text = line.unified.removesuffix("\r") if is_crlf else line.unified
-        yield diff_line(revealed(text)) + "\n"
 
 
 def _plain(path: str) -> str:

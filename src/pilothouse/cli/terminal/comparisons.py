@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from pilothouse.cli.terminal.listing import fitted, grid
 from pilothouse.cli.terminal.requests import card
-from pilothouse.cli.terminal.style import age, diff_line, short_id, styled
+from pilothouse.cli.terminal.style import age, short_id, styled
 from pilothouse.cli.terminal.tokens import rounded
-from pilothouse.protocol.changes import FileDiff
 from pilothouse.protocol.tries import Comparison, TriedWay
-from pilothouse.text import one_line, one_safe_line, printable, revealed
+from pilothouse.text import one_line, one_safe_line, printable
 
 _STATES = {"needsYou": "needs you"}
 _FATES = {
@@ -49,10 +48,6 @@ def details(way: TriedWay) -> Iterator[str]:
     yield from map(card, way.requests)
     for notice in [*way.notices, *(way.changes.caveats if way.changes else ())]:
         yield styled(one_safe_line(notice), "yellow")
-
-
-def diff(page: FileDiff) -> Iterator[str]:
-    return (diff_line(revealed(line.unified)) for line in page.lines)
 
 
 def outcome(way: TriedWay) -> Iterator[str]:
