@@ -8,7 +8,7 @@ from pilothouse.agents.codex.appserver.endpoint import user_home
 from pilothouse.agents.codex.home.items import view_of
 from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.fleet import Fleet
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.assembly import open_channels
@@ -118,7 +118,7 @@ async def serving(
             database, revocations, partial(connections.publish, "device.changed", {})
         )
         problems = partial(_storage_problems, state, database, live)
-        marks = MarkBook(database, backlog, tasks)
+        marks = MarkStore(database, backlog, tasks)
         await marks.load(hosts)
         cursors = Cursors(await database.secret("cursors"))
         overview = OverviewService(live, hosts, viewers, chats, marks, cursors, tasks)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pilothouse.agents.titles import reply_start
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import RowPage
 from pilothouse.overview import feeds, paging
@@ -135,7 +135,7 @@ async def test_a_host_whose_pages_never_end_is_given_up(node, monkeypatch):
 
     node.list_rows = list_rows
     monkeypatch.setattr("pilothouse.overview.listing._DEEPENING_SECONDS", 0.05)
-    rules = Rules(MarkBook(None, None, None), (), shows_replies=True)
+    rules = Rules(MarkStore(None, None, None), (), shows_replies=True)
     listing = Listing(ListSessions(), [node], [], rules, node.feeds, patience=10)
 
     sessions, (host,), onward = await asyncio.wait_for(listing.page(None), 10)

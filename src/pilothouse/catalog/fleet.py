@@ -8,7 +8,7 @@ import msgspec
 
 from pilothouse.catalog.chat_names import ChatNames
 from pilothouse.catalog.concurrency import Coalescer, Limiter
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost, FindQuery, ListQuery
 from pilothouse.host.registry import Hosts
@@ -38,7 +38,7 @@ _CODES = (
 
 
 class Fleet:
-    def __init__(self, hosts: Hosts, chat_names: ChatNames, marks: MarkBook) -> None:
+    def __init__(self, hosts: Hosts, chat_names: ChatNames, marks: MarkStore) -> None:
         self._hosts = hosts
         self._chat_names = chat_names
         self._marks = marks

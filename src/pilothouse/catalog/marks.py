@@ -20,7 +20,7 @@ from pilothouse.tasks import Tasks
 _UNMARKED = Marks()
 
 
-class MarkBook:
+class MarkStore:
     """Reads come from memory."""
 
     def __init__(self, database: Database, backlog: Backlog, tasks: Tasks) -> None:

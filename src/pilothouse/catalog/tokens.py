@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pilothouse.catalog.chat_names import ChatNames
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.errors import Reason, RefusedError
 from pilothouse.host.interfaces import CatalogHost
 from pilothouse.host.registry import Hosts
@@ -28,7 +28,7 @@ _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 12, 31)  # Every platform c
 class TokenReports:
     hosts: Hosts
     chat_names: ChatNames
-    marks: MarkBook
+    marks: MarkStore
 
     async def report(self, asked: ReportTokens) -> TokenReport:
         zone = _zone(asked.time_zone)

@@ -27,7 +27,7 @@ from pilothouse.demo.model import ScriptedModel
 from pilothouse.demo.prerequisites import bubblewrap_on_path, describe_models
 from pilothouse.errors import PilothouseError, RefusedError
 from pilothouse.gateway.listener import PortInUseError
-from pilothouse.node.machine.run import Joining, open_node
+from pilothouse.node.machine.run import NodeOptions, open_node
 from pilothouse.ownership import sole_owner
 from pilothouse.protocol.catalog import LOCAL_HOST_ID
 from pilothouse.protocol.shape import JsonObject
@@ -139,11 +139,11 @@ async def _node(
     ids = await samples.populate(home, state.path / "projects", threads)
     await asyncio.to_thread(repositories.make, state.path / "projects")
     async with Client(gateway.url, gateway.token) as client:
-        joining = Joining(
+        options = NodeOptions(
             gateway.url, (await client.invite_node()).code, name=name, allow_control=control
         )
     tasks = Tasks()
-    async with open_node(state, load.load(state.config), joining, home.path) as uplink:
+    async with open_node(state, load.load(state.config), options, home.path) as uplink:
         try:
             tasks.spawn(uplink.run())
             await wait_for(uplink.connected.wait(), _JOINING_SECONDS)

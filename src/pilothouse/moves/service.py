@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
@@ -50,7 +50,7 @@ class Moves:
     hosts: Hosts
     chats: ChatService
     control: Control
-    marks: MarkBook
+    marks: MarkStore
     audit: AuditLog
 
     async def preview(self, sender: Sender, asked: m.PreviewMove) -> MovePreview:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.chat.control import Control, Sender
 from pilothouse.chat.service import ChatService
 from pilothouse.errors import Reason, RefusedError
@@ -19,7 +19,7 @@ _CANNOT_BE_SET_THERE = Reason.HOST_READ_ONLY, Reason.NODE_OUTDATED
 @dataclass(frozen=True)
 class Marker:
     overview: OverviewService
-    marks: MarkBook
+    marks: MarkStore
     chats: ChatService
     control: Control
 

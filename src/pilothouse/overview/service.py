@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from pilothouse.catalog.concurrency import Coalescer
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.chat.service import ChatService
 from pilothouse.config import switches
@@ -58,7 +58,7 @@ class OverviewService:
         hosts: Hosts,
         viewers: Viewers,
         chats: ChatService,
-        marks: MarkBook,
+        marks: MarkStore,
         cursors: Cursors,
         tasks: Tasks,
     ) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.overview.feeds import active_ms
 from pilothouse.protocol.catalog import CATALOG_ID, Row, catalog_of, home_of
 from pilothouse.protocol.chat import Chat
@@ -25,7 +25,7 @@ def waiting_ids(requests: Iterable[Approval | Question]) -> set[tuple[str | None
 
 @dataclass(frozen=True)
 class Rules:
-    marks: MarkBook
+    marks: MarkStore
     waiting: Collection[tuple[str | None, str | None]]
     shows_replies: bool
     """Of chats. A thread's own host has already decided."""

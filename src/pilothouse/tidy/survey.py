@@ -9,7 +9,7 @@ from sqlite3 import Connection
 
 from msgspec.structs import replace
 
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.chat.control import Control, Sender
 from pilothouse.config.live import LiveConfig
 from pilothouse.errors import Reason, RefusedError
@@ -44,7 +44,7 @@ class Survey:
     config: LiveConfig
     hosts: Hosts
     control: Control
-    marks: MarkBook
+    marks: MarkStore
     database: Database
     require_catalog: Callable[[], None]
 

@@ -63,7 +63,9 @@ def run(
     flags = {sharing.TITLES: titles, sharing.SEARCH: search, sharing.CLAUDE: claude}
     joins = bool(url and (code or token)) and not state.membership.exists()
     sharing.on_start(state, configuration(state, config), flags, joins=joins)
-    asyncio.run(launch_node.run(config, launch_node.Joining(url, code, token, name, allow_control)))
+    asyncio.run(
+        launch_node.run(config, launch_node.NodeOptions(url, code, token, name, allow_control))
+    )
 
 
 @node.command(epilog=example("pilothouse node share --titles --search"))

@@ -7,20 +7,20 @@ import click
 from pilothouse.cli.serving.lifetime import configuration, until_stopped
 from pilothouse.cli.terminal.style import styled
 from pilothouse.exits import REFUSED_FOR_GOOD
-from pilothouse.node.machine.run import Joining, open_node
+from pilothouse.node.machine.run import NodeOptions, open_node
 from pilothouse.node.machine.uplink import FinalRefusalError
 from pilothouse.state import StateFolder
 from pilothouse.text import one_line
 
-__all__ = ["Joining", "run"]
+__all__ = ["NodeOptions", "run"]
 
 
-async def run(config_path: Path | None, joining: Joining) -> None:
+async def run(config_path: Path | None, options: NodeOptions) -> None:
     state = StateFolder.default()
     try:
         async with (
             until_stopped(),
-            open_node(state, configuration(state, config_path), joining) as uplink,
+            open_node(state, configuration(state, config_path), options) as uplink,
         ):
             await uplink.run()
     except FinalRefusalError as error:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pilothouse.catalog.causes import explained
 from pilothouse.catalog.concurrency import Throttle
 from pilothouse.catalog.fleet import Fleet
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.catalog.tokens import TokenReports
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.channels.watcher import Watcher
@@ -50,7 +50,7 @@ class CatalogMethods:
     viewers: Viewers
     watcher: Watcher
     token_reports: TokenReports
-    marks: MarkBook
+    marks: MarkStore
     chats: ChatService
     throttle: Throttle[Any] = field(default_factory=Throttle)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from pilothouse.catalog.marks import MarkBook
+from pilothouse.catalog.marks import MarkStore
 from pilothouse.catalog.viewers import Viewers
 from pilothouse.gateway.connection import Connection
 from pilothouse.handlers import handler
@@ -17,7 +17,7 @@ from pilothouse.protocol.overview import Overview, Projects, Session
 class OverviewMethods:
     overview: OverviewService
     marker: Marker
-    marks: MarkBook
+    marks: MarkStore
     viewers: Viewers
 
     @handler

@@ -27,7 +27,7 @@ from pilothouse.tasks import Tasks
 from pilothouse.text import one_line
 
 
-class Joining(NamedTuple):
+class NodeOptions(NamedTuple):
     """What was given on the command line. The rest is recalled from the last time."""
 
     url: str | None = None
@@ -39,20 +39,20 @@ class Joining(NamedTuple):
 
 @asynccontextmanager
 async def open_node(
-    state: StateFolder, config: Config, joining: Joining, codex_home: Path | None = None
+    state: StateFolder, config: Config, options: NodeOptions, codex_home: Path | None = None
 ) -> AsyncIterator[Uplink]:
-    code, _, pin = (joining.code or "").strip().lower().partition(".")
-    offer = Credentials(token=(joining.token or "").strip(), bootstrap_token=code)
-    live, tasks = LiveConfig(config, _supervising if joining.allow_control else None), Tasks()
+    code, _, pin = (options.code or "").strip().lower().partition(".")
+    offer = Credentials(token=(options.token or "").strip(), bootstrap_token=code)
+    live, tasks = LiveConfig(config, _supervising if options.allow_control else None), Tasks()
 
     def refusal(now: Config) -> RefusedError | None:
-        if joining.allow_control:  # Chats run without the catalog.
+        if options.allow_control:  # Chats run without the catalog.
             return switches.plugin_refusal(now)
         return switches.sharing_refusal(now, config.codex.app_server)
 
     with sole_owner(state):
-        membership = _membership(joining, identity.recall(state), pin)
-        options = HostOptions(
+        membership = _membership(options, identity.recall(state), pin)
+        as_host = HostOptions(
             label=membership.name,
             secrets={offer.presented, membership.device_token or ""} - {""},
             refusal=refusal,
@@ -61,13 +61,13 @@ async def open_node(
         )
         async with (
             open_database(state.database) as database,
-            open_local_host(live, state, database, options) as (catalog, runner),
+            open_local_host(live, state, database, as_host) as (catalog, runner),
         ):
             reading = CatalogCommands(
-                catalog, config.codex.app_server, allows_control=joining.allow_control
+                catalog, config.codex.app_server, allows_control=options.allow_control
             )
             commands: Commands = reading
-            if joining.allow_control:
+            if options.allow_control:
                 commands = ControlCommands(reading, runner, reading.refusal, tasks)
             uplink = Uplink(state, membership, offer, commands)
             live.on_change(uplink.reconsider)
@@ -84,17 +84,17 @@ def _supervising(config: Config) -> Config:
     return config if path in config.given else config.with_supervision()
 
 
-def _membership(joining: Joining, known: Membership | None, pin: str) -> Membership:
-    if (joining.code or joining.token) and not (joining.url or known):
+def _membership(options: NodeOptions, known: Membership | None, pin: str) -> Membership:
+    if (options.code or options.token) and not (options.url or known):
         raise FinalRefusalError("Give the gateway's address too, with `--url`.")
-    if not (url := joining.url or (known and known.url)):
+    if not (url := options.url or (known and known.url)):
         raise FinalRefusalError(
             "This machine has not joined a gateway. Run `pilothouse nodes invite` there, "
             "and then the command that it prints here."
         )
-    name = one_line(joining.name or "") or (known.name if known else socket.gethostname())
+    name = one_line(options.name or "") or (known.name if known else socket.gethostname())
     membership = Membership(socket_url(url.strip())[0], name, pin or None)
-    if known and not joining.code:
+    if known and not options.code:
         membership.pin = known.pin
         if known.pin or known.url == membership.url:  # Else this may be some other gateway.
             membership.device_token = known.device_token

@@ -13,7 +13,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError, ReplyTooLargeEr
 from pilothouse.agents.codex.appserver.native import Thread, Turn
 from pilothouse.agents.codex.appserver.server import AppServer
 from pilothouse.agents.codex.home.endings import ending_of
-from pilothouse.agents.codex.home.holders import Holder, Holders, Sighting, has_lock_file
+from pilothouse.agents.codex.home.holders import Holder, Holders, Holdings, has_lock_file
 from pilothouse.agents.home import Listed
 from pilothouse.agents.index import Index, Summary
 from pilothouse.protocol.catalog import Activity, Ending
@@ -66,7 +66,7 @@ class ActivityMonitor:
         self._index = index
         self._tasks = tasks
         self._holders = Holders()
-        self._seen = Sighting({}, set())
+        self._seen = Holdings({}, set())
         self._looked_at = float("-inf")
         self._last_turns: dict[str, LastTurn] = {}
         self._cut_off: dict[str, tuple[int | None, int]] = {}
@@ -107,7 +107,7 @@ class ActivityMonitor:
         await self._look(codex, good_for=0)
         return self._seen.held.get(thread_id)
 
-    async def sighting(self, codex: Codex) -> Sighting:
+    async def holdings(self, codex: Codex) -> Holdings:
         await self._look(codex, good_for=0)
         return self._seen
 
@@ -171,7 +171,7 @@ class ActivityMonitor:
             began = time.monotonic()
             held, hidden = await asyncio.to_thread(self._holders.look, codex.home)
             ours = {server.current.pid for server in self._servers if server.current}
-            seen = Sighting({i: h for i, h in held.items() if h.group not in ours}, hidden)
+            seen = Holdings({i: h for i, h in held.items() if h.group not in ours}, hidden)
             # A holder that has gone may have ended its turn since we last asked.
             left = self._seen.held.keys() - seen.held.keys()
             for thread_id in left:

@@ -25,7 +25,7 @@ class Holder(NamedTuple):
     started_at: float
 
 
-class Sighting(NamedTuple):
+class Holdings(NamedTuple):
     """`hidden` are the threads that a Codex which we may not inspect could be holding."""
 
     held: dict[str, Holder]
@@ -53,12 +53,12 @@ class Holders:
         self._locks: set[str] = set()
         self._thorough_at = float("-inf")
 
-    def look(self, home: Path) -> Sighting:
+    def look(self, home: Path) -> Holdings:
         folder = (home / _FOLDER).resolve()
         locks = {path.stem for path in folder.glob("[!.]*.lock")}
         moved, self._locks = locks != self._locks, locks
         if not locks:
-            return Sighting({}, set())
+            return Holdings({}, set())
         thorough = time.monotonic() - self._thorough_at > _THOROUGH_EVERY_SECONDS
         if thorough:
             self._pids, self._thorough_at = set(), time.monotonic()
@@ -71,7 +71,7 @@ class Holders:
         suspects = self._suspects.values()
         held = {id_: holder for suspect in suspects for id_, holder in suspect.held.items()}
         is_blind = any(suspect.hidden for suspect in suspects)
-        return Sighting(held, locks - held.keys() if is_blind else set())
+        return Holdings(held, locks - held.keys() if is_blind else set())
 
     def _meet_new_processes(self) -> None:
         pids, young = set(psutil.pids()), set()

@@ -180,7 +180,7 @@ class CodexHome:
         if not (spawned := await sub_agents.spawned_by(codex, thread_id)):
             return []
         # Holders come before turns, so one that ends meanwhile does not pass for stopped.
-        return await sub_agents.tree(codex, thread_id, spawned, await self.activity.sighting(codex))
+        return await sub_agents.tree(codex, thread_id, spawned, await self.activity.holdings(codex))
 
     def outline(self, thread_id: str, per_page: int) -> AsyncIterator[StoredTurn]:
         async def fetch(cursor: str | None, order: SortOrder) -> Turns:

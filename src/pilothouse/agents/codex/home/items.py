@@ -9,6 +9,7 @@ import msgspec
 from pilothouse.agents.codex.appserver import native
 from pilothouse.agents.codex.appserver.api import TOOL_SERVER
 from pilothouse.agents.codex.home import agent_items
+from pilothouse.agents.codex.rollouts.words import SIGILS
 from pilothouse.agents.home import StoredTurn, Turns
 from pilothouse.agents.items import OMISSION, clipped
 from pilothouse.agents.titles import excerpt
@@ -26,7 +27,6 @@ _ATTACHMENTS = {
     "audio": "[Audio attachment]",
     "localAudio": "[Audio attachment]",
 }
-_SIGILS = {"skill": "$", "mention": "@"}
 _OWN_TYPES = ("userMessage", "agentMessage", "reasoning")
 _TOOLS = (
     "collabAgentToolCall",
@@ -169,7 +169,7 @@ def _input_text(part: Any) -> str:
         case {"type": "text", "text": str(text)}:
             return text
         case {"type": "skill" | "mention" as kind, "name": str(name)}:
-            return _SIGILS[kind] + name
+            return SIGILS[kind] + name
         case {"type": str(kind)}:
             return _ATTACHMENTS.get(kind, "[Attachment]")
     return ""

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pilothouse.agents.codex.home.freshness import SETTLED_NS
+from pilothouse.agents.codex.rollouts.files import ARCHIVE
 
-_NAMES, _ARCHIVE = "session_index.jsonl", "archived_sessions"
+_NAMES = "session_index.jsonl"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Layout:
         at = time.time()
         try:
             *earlier, last_day = sorted(_days(home))
-            stamps = _stamps([f"{home}/{_NAMES}", f"{home}/{_ARCHIVE}", *earlier])
+            stamps = _stamps([f"{home}/{_NAMES}", f"{home}/{ARCHIVE}", *earlier])
             rollouts = _names_in(last_day)
         except (OSError, ValueError):  # A new home has no day to unpack.
             return None

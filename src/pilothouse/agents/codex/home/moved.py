@@ -14,8 +14,8 @@ from pathlib import Path
 from pilothouse.agents.codex.appserver.api import Codex
 from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread
+from pilothouse.agents.codex.rollouts.files import FOLDERS
 
-_FOLDERS = ("sessions", "archived_sessions")
 _ROLLOUT = re.compile(r"rollout-[\dT-]{19}-([\da-f-]{36})")
 _SAMPLES = 3
 
@@ -35,7 +35,7 @@ def is_former_identity(codex: Codex, identity: str) -> bool:
 def old_home_of(codex: Codex, thread: Thread) -> Path | None:
     """Give the folder in which Codex looks for a thread, if the thread has moved with the home."""
     recorded = Path(thread.path or "")
-    folder = next((each for each in recorded.parents if each.name in _FOLDERS), None)
+    folder = next((each for each in recorded.parents if each.name in FOLDERS), None)
     if folder is None or _exists(recorded):
         return None
     return folder.parent if _exists(codex.home / recorded.relative_to(folder.parent)) else None

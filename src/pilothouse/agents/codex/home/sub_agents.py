@@ -9,7 +9,7 @@ from pilothouse.agents.codex.appserver.errors import CodexError
 from pilothouse.agents.codex.appserver.native import Thread, Turn
 from pilothouse.agents.codex.home.activity import LastTurn, activity_of
 from pilothouse.agents.codex.home.agent_items import task_name
-from pilothouse.agents.codex.home.holders import Sighting
+from pilothouse.agents.codex.home.holders import Holdings
 from pilothouse.agents.titles import excerpt
 from pilothouse.protocol.catalog import MOST_SUB_AGENTS, SubAgent, SubAgentState
 
@@ -32,7 +32,7 @@ async def spawned_by(codex: Codex, thread_id: str) -> list[Thread]:
 
 
 async def tree(
-    codex: Codex, root_id: str, threads: Collection[Thread], seen: Sighting
+    codex: Codex, root_id: str, threads: Collection[Thread], seen: Holdings
 ) -> list[SubAgent]:
     """One whose parent was left out goes under the root."""
     states, agents = await _states(codex, threads, seen), dict[str, SubAgent]()
@@ -59,7 +59,7 @@ def name_of(thread: Thread) -> str:
 
 
 async def _states(
-    codex: Codex, threads: Collection[Thread], seen: Sighting
+    codex: Codex, threads: Collection[Thread], seen: Holdings
 ) -> dict[str, SubAgentState]:
     """Leave out those that Codex does not tell of in time."""
     states: dict[str, SubAgentState] = {t.id: "running" for t in threads if _is_active(t)}
@@ -81,7 +81,7 @@ def _is_active(thread: Thread) -> bool:
     return thread.status.type == "active"
 
 
-def _state(thread: Thread, last: Turn | None, seen: Sighting) -> SubAgentState:
+def _state(thread: Thread, last: Turn | None, seen: Holdings) -> SubAgentState:
     holder, is_loaded = seen.held.get(thread.id), thread.status.type != "notLoaded"
     if last is None:  # It is starting, or else its turns cannot be read.
         return "running" if holder or is_loaded else "unknown"

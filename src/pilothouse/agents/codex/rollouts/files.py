@@ -17,9 +17,11 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+ARCHIVE = "archived_sessions"
+FOLDERS = ("sessions", ARCHIVE)
+
 _BUFFER_BYTES = 1 << 17
 _DEEPEST = 4  # Year, month and day. A link may lead round in a circle.
-_ARCHIVE = "archived_sessions"
 _NAME = re.compile(r"rollout-.{19}-([0-9a-f-]{36})(?:_([0-9a-f-]{36}))?\.jsonl(?:\.zst)?")
 
 # For each home, where its rollouts were when one was last looked for.
@@ -106,7 +108,7 @@ def _list(home: str) -> dict[str, str]:
 
 def _walk(home: str) -> Iterator[tuple[os.DirEntry[str], re.Match[str], bool]]:
     Path(home).stat()  # A home that is away for now must not look empty.
-    folders = [(str(Path(home, top)), top == _ARCHIVE, 0) for top in ("sessions", _ARCHIVE)]
+    folders = [(str(Path(home, top)), top == ARCHIVE, 0) for top in FOLDERS]
     for folder, is_archived, depth in folders:
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
             for entry in entries:

@@ -7,7 +7,7 @@ from pilothouse.protocol.search import HitKind
 
 Words: TypeAlias = dict[HitKind, str]
 
-_SIGILS = {"skill": "$", "mention": "@"}
+SIGILS = {"skill": "$", "mention": "@"}
 
 
 def words_in(payload: shapes.Payload | None) -> Words:
@@ -62,4 +62,4 @@ def _of_changes(changes: dict[str, shapes.Change]) -> Words:
 
 
 def _typed(part: shapes.Part) -> str | None:
-    return _SIGILS[part.type] + part.name if part.name and part.type in _SIGILS else part.text
+    return SIGILS[part.type] + part.name if part.name and part.type in SIGILS else part.text
