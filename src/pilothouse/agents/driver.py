@@ -275,7 +275,8 @@ class TurnDriver(Protocol):
 
     async def enqueue(self, thread_id: str, key: str, text: str) -> None: ...
 
-    async def is_queued(self, thread_id: str, key: str) -> bool: ...
+    async def queued(self, thread_id: str) -> Collection[str]:
+        """Give the keys of those that still wait."""
 
     async def dequeue(self, thread_id: str, key: str) -> bool:
         """Say whether it was still there."""

@@ -38,6 +38,7 @@ class Replies:
     log: ReplyLog
     tasks: Tasks
     _watched: dict[tuple[str, str, str], SentReply] = field(default_factory=dict)
+    _watched_threads: set[tuple[str, str]] = field(default_factory=set)
 
     async def recover(self) -> None:
         for sent in await self.log.waiting():
@@ -109,32 +110,45 @@ class Replies:
 
     def _start_watching(self, sent: SentReply) -> None:
         self._watched[_name(sent)] = sent
-        self.tasks.spawn(self._watch(sent))
+        if (thread := (sent.home_id, sent.thread_id)) not in self._watched_threads:
+            self._watched_threads.add(thread)
+            self.tasks.spawn(self._watch(*thread))
 
-    async def _watch(self, sent: SentReply) -> None:
-        queued_at = time.monotonic()
-        while True:
-            async with self._lock(sent.thread_id):
-                if _name(sent) not in self._watched:
-                    return
-                with suppress(RefusedError):  # Codex is away, or the home is.
-                    is_overdue = time.monotonic() - queued_at > _STORING_SECONDS
-                    if await self._look(self.homes.get(sent.home_id), sent, is_overdue):
-                        queued_at = time.monotonic()
-            await asyncio.sleep(_POLL_SECONDS)
+    async def _watch(self, home_id: str, thread_id: str) -> None:
+        """One look serves all of a thread's replies, since Codex gives its whole queue."""
+        queued_at: dict[str, float] = {}
+        try:
+            while True:
+                async with self._lock(thread_id):
+                    its = [s for n, s in self._watched.items() if n[:2] == (home_id, thread_id)]
+                    if not its:
+                        return
+                    now = time.monotonic()
+                    queued_at = {s.reply.id: queued_at.get(s.reply.id, now) for s in its}
+                    with suppress(RefusedError):  # Codex is away, or the home is.
+                        await self._look(self.homes.get(home_id), thread_id, its, queued_at)
+                await asyncio.sleep(_POLL_SECONDS)
+        finally:
+            self._watched_threads.remove((home_id, thread_id))
 
-    async def _look(self, home: Home, sent: SentReply, is_overdue: bool) -> bool:
-        """Settle a reply if that can be done, and say whether it is still in the queue."""
-        thread_id, reply, driver = sent.thread_id, sent.reply, home.driver
-        is_held = await _holder(home, thread_id) == sent.holder
-        if await driver.is_queued(thread_id, reply.id):
-            if not is_held and await driver.dequeue(thread_id, reply.id):
-                await self._settle(sent, "returned")
-            return True
-        reply.turn_id = await driver.turn_that_took(thread_id, reply.id, reply.sent_at / 1000)
-        if reply.turn_id or is_overdue or not is_held:
-            await self._settle(sent, "taken" if reply.turn_id else "returned")
-        return False
+    async def _look(
+        self, home: Home, thread_id: str, its: list[SentReply], queued_at: dict[str, float]
+    ) -> None:
+        """Settle the replies that can be, and note when the others were last in the queue."""
+        driver, now = home.driver, time.monotonic()
+        holder, queued = await _holder(home, thread_id), await driver.queued(thread_id)
+        for sent in its:
+            reply, is_held = sent.reply, holder == sent.holder
+            with suppress(RefusedError):
+                if reply.id in queued:
+                    queued_at[reply.id] = time.monotonic()
+                    if not is_held and await driver.dequeue(thread_id, reply.id):
+                        await self._settle(sent, "returned")
+                    continue
+                since = reply.sent_at / 1000
+                reply.turn_id = await driver.turn_that_took(thread_id, reply.id, since)
+                if reply.turn_id or now - queued_at[reply.id] > _STORING_SECONDS or not is_held:
+                    await self._settle(sent, "taken" if reply.turn_id else "returned")
 
     async def _settle(
         self, sent: SentReply, state: Literal["taken", "withdrawn", "returned"]

@@ -7,11 +7,13 @@ import msgspec
 from pilothouse.protocol.catalog import Reply
 from pilothouse.protocol.chat import now_ms
 from pilothouse.protocol.journal import RepliesChanged
+from pilothouse.protocol.shape import MIB
 from pilothouse.store.database import Database
 from pilothouse.store.host.journal import Journal, record
 
 _KEPT_MS = 7 * 86_400_000
 _MOST_LISTED = 50
+_LISTED_BYTES = 8 * MIB  # The longest message fits, and a node can send this much.
 
 
 class SentReply(msgspec.Struct):
@@ -57,7 +59,10 @@ class ReplyLog:
 
     async def of_thread(self, home_id: str, thread_id: str) -> list[Reply]:
         """Give the newest, oldest first."""
-        newest = f"home_id = ? AND thread_id = ? ORDER BY sent_at DESC LIMIT {_MOST_LISTED}"
+        newest = f"""rowid IN (SELECT rowid FROM (
+            SELECT rowid, sum(length(body)) OVER (ORDER BY sent_at DESC, rowid DESC) AS bytes
+            FROM replies WHERE home_id = ? AND thread_id = ?
+        ) WHERE bytes <= {_LISTED_BYTES}) ORDER BY sent_at DESC LIMIT {_MOST_LISTED}"""
         return [sent.reply for sent in reversed(await self._select(newest, home_id, thread_id))]
 
     async def waiting(self) -> list[SentReply]:

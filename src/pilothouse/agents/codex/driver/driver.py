@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Literal
 
@@ -247,8 +247,8 @@ class CodexDriver:
     async def enqueue(self, thread_id: str, key: str, text: str) -> None:
         await native_queue.add(await self._connect(), thread_id, key, text)
 
-    async def is_queued(self, thread_id: str, key: str) -> bool:
-        return bool(await native_queue.id_of(await self._connect(), thread_id, key))
+    async def queued(self, thread_id: str) -> Collection[str]:
+        return await native_queue.ids_by_key(await self._connect(), thread_id)
 
     async def dequeue(self, thread_id: str, key: str) -> bool:
         return await native_queue.remove(await self._connect(), thread_id, key)

@@ -15,20 +15,20 @@ async def add(codex: Codex, thread_id: str, key: str, text: str) -> None:
     await codex.enqueue(thread_id, text, _client_id(key))
 
 
-async def id_of(codex: Codex, thread_id: str, key: str) -> str | None:
+async def ids_by_key(codex: Codex, thread_id: str) -> dict[str, str]:
     try:
         queued = await codex.list_queued(thread_id)
     except CodexError as error:
         if error.thread_is_gone:
-            return None
+            return {}
         raise
-    return next(
-        (each.id for each in queued if each.client_user_message_id == _client_id(key)), None
-    )
+    prefix = _client_id("")
+    ours = (each for each in queued if each.client_user_message_id.startswith(prefix))
+    return {each.client_user_message_id.removeprefix(prefix): each.id for each in ours}
 
 
 async def remove(codex: Codex, thread_id: str, key: str) -> bool:
-    queued_id = await id_of(codex, thread_id, key)
+    queued_id = (await ids_by_key(codex, thread_id)).get(key)
     return queued_id is not None and await codex.dequeue(thread_id, queued_id)
 
 
