@@ -27,6 +27,7 @@ from pilothouse.runner.policy import Rules
 from pilothouse.store.host.binding import Source
 from pilothouse.store.host.bindings import Bindings
 
+_STAY = "Continue it on its own machine."
 _LATER_CHANGES = "A later or running turn is left out, but its changes to files so far come along."
 
 
@@ -75,7 +76,7 @@ class Sender:
 
     async def _departure(self, start: Start) -> tuple[Home, Departure]:
         home, departure = await (self._of_chat if start.chat_key else self._of_thread)(start)
-        require_size("history", departure.history.bytes, "Continue it on its own machine.")
+        require_size("history", departure.history.bytes, _STAY)
         departure.code, departure.staying = await self._code_in(departure.cwd)
         if departure.code and (start.at_turn or start.before_message_id):
             departure.staying.append(_LATER_CHANGES)
@@ -84,6 +85,9 @@ class Sender:
     async def _of_thread(self, start: Start) -> tuple[Home, Departure]:
         home = await self.homes.holding(ThreadRef(start.thread_id or "", start.home_id))
         thread = await self.branches.source_in(home, start.thread_id or "")
+        # To find its turns, Codex may parse all of it.
+        history = await home.driver.histories.describe(thread.summary.id, thread.summary.cwd or "")
+        require_size("history", history.bytes, _STAY)
         base, _ = await self.branches.base_of(home, thread, start.at_turn, start.history)
         departure = await _leaving(home, base, thread.summary.cwd or "")
         departure.title = thread.summary.shown_title(prompt_titles=False) or departure.title
