@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -11,12 +11,18 @@ from pilothouse.protocol.shape import KIB, MIB
 
 
 @asynccontextmanager
-async def capped(gateway, seconds=30, mib=400):
+async def capped(gateway, *nodes, seconds=30, mib=400):
     """Fail if a running gateway is slow, grows too large, or does not answer afterwards."""
     async with asyncio.timeout(seconds):
         yield
     assert await (await gateway.connect()).call("health")
-    assert _peak_memory(psutil.Process(gateway.process.pid)) < mib * MIB
+    for each in (gateway, *nodes):
+        peak = _peak_memory(psutil.Process(each.process.pid))
+        assert peak < mib * MIB, f"It took {peak // MIB} MiB."
+    for child in gateway.descendants():
+        with suppress(psutil.NoSuchProcess, FileNotFoundError):  # It ends when it has been idle.
+            if "pilothouse.search.worker" in child.cmdline():
+                assert _peak_memory(child) < mib * MIB
 
 
 def _peak_memory(process):

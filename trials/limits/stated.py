@@ -5,9 +5,11 @@ from pathlib import Path
 
 from pilothouse.protocol.shape import KIB, MIB
 
+GIB = 1024 * MIB
+
 _PAGE = Path(__file__).parents[2] / "docs/limits.md"
-_UNITS = {"KiB": KIB, "MiB": MIB, "min": 60, "h": 3600}
-_ROW = re.compile(r"^\| ([^|]+) \| ([\d,]+) ?(\w*)", re.MULTILINE)
+_UNITS = {"KiB": KIB, "MiB": MIB, "GiB": GIB, "min": 60, "h": 3600}
+_ROW = re.compile(r"^\| ([^|]+) \| (?:The [a-z]* ?)?([\d,]+) ?(\w*)", re.MULTILINE)
 
 STATED = {
     name: int(number.replace(",", "")) * _UNITS.get(unit, 1)

@@ -16,12 +16,15 @@ from tests.channels.conftest import telegram
 from tests.channels.test_telegram import ADA, attach
 from tests.hook.test_terminals import notifications
 from tests.kit.gateway import eventually
+from tests.kit.push import push_service
 from tests.kit.steps import PIXEL, ending, refused, said, say
 from tests.kit.telegram import buttons
 from trials.limits.caps import capped
 from trials.limits.stated import STATED
 
 __all__ = ["notifications", "telegram"]
+
+FOR_URLS = "outbox WHERE destination != 'pages'"
 
 on_a_node = pytest.mark.parametrize("place", ["remote"])
 
@@ -99,7 +102,7 @@ async def stop_with_waiting(gateway, key, url, count):
     await say(await gateway.connect(), key, "Hello")
     await gateway.stop()
     told = [Notification(str(number), f"Number {number}", "", "/") for number in range(1, count)]
-    query = "INSERT INTO outbox (destination, body) SELECT destination, ? FROM outbox LIMIT 1"
+    query = f"INSERT INTO outbox (destination, body) SELECT destination, ? FROM {FOR_URLS} LIMIT 1"
     with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql, sql:
         sql.executemany(query, ((msgspec.json.encode(each),) for each in told))
 
@@ -109,7 +112,7 @@ async def test_notifications_that_wait(gateway, key, dead_url):
 
     def waiting():
         with closing(sqlite3.connect(gateway.state / "pilothouse.db")) as sql:
-            return sql.execute("SELECT body FROM outbox ORDER BY position").fetchall()
+            return sql.execute(f"SELECT body FROM {FOR_URLS} ORDER BY position").fetchall()
 
     await stop_with_waiting(gateway, key, dead_url, limit - 1)
     client = await gateway.start()
@@ -135,16 +138,32 @@ async def test_a_flood_of_notifications(notifications, gateway, key, dead_url):
 
 
 async def test_a_telegram_message(telegram, gateway, client, key):
-    limit = STATED["A Telegram message"]
+    limit, most = STATED["A Telegram message"], STATED["Pieces of a reply in Telegram"]
     await attach(telegram, ADA, key)
     async with capped(gateway):
-        for size in (limit, limit + 1, limit * 200):
+        for size in (limit, limit + 1, limit * most - KIB):
             reply, pieces = (await say(client, key, f"!long {size}")).message.text, []
             while sum(map(len, pieces)) < size:
                 pieces.append((await telegram.next(ADA))["text"])
             assert "".join(pieces) == reply
             assert max(map(len, pieces)) <= limit
             assert (len(pieces) > 1) == (size > limit)
+        await say(client, key, f"!long {limit * 200}")
+        for _ in range(most - 1):
+            await telegram.next(ADA, "word")
+        assert (await telegram.next(ADA, "too long"))["text"].endswith(f"/chats/{key}")
+
+
+async def test_browsers_that_get_push(gateway, source):
+    limit = STATED["Browsers that get push with the gateway's token"]
+    async with push_service(gateway) as service:
+        client = await gateway.start()
+        async with capped(gateway):
+            inboxes = [await service.inbox().subscribe(client) for _ in range(limit * 5)]
+            await say(client, await client.continue_thread(source.id), "Hello")
+            for inbox in inboxes[-limit:]:
+                assert await inbox.titles(1) == ["Turn finished"]
+            assert [inbox.tries for inbox in inboxes[:-limit]] == [0] * (limit * 4)
 
 
 async def test_pieces_of_an_approval_in_telegram(telegram, gateway, client, key, model):

@@ -61,7 +61,7 @@ def mirrors(gateway, store, model):
         await eventually(lambda: is_indexed(client))
         async with capped(gateway):
             for source in sources:
-                key = await client.continue_thread(source.id)
+                key = await client.continue_thread(source.id, history="messages")
                 found.append(await said(client, key))
                 await say(client, key, "Go on")
                 given = [text for _, text in conversation(model.requests[-1])]
@@ -189,6 +189,44 @@ async def test_an_approval_or_a_question(kind, sized, gateway, client, key, tap)
         assert [await ask(limit), await ask(limit * 5)] == [denied, denied]
         await client.abort(key)
         assert sum("too large to show" in text for text in await said(client, key, "system")) == 2
+
+
+async def test_what_is_kept_of_a_request(gateway, client, key, tap):
+    quoted = STATED["A question or its answer, as a chat keeps it"]
+    logged, title = (
+        STATED["A command or its files in the audit log"],
+        STATED["A title in the audit log"],
+    )
+    await client.rename_chat(key, "é" * (title * 2))
+    async with capped(gateway):
+        with client.updates(key) as updates:
+            await hold(client, key, updates)
+            about = {"threadId": (await client.get_chat(key)).thread_id}
+            for size in (quoted - 10, quoted + 1, STATED["An answer to a question"]):
+                method, params = question_of(size)
+                asking = asyncio.create_task(tap.ask(method, about | params))
+                await client.answer((await next_of(updates, Question)).id, {"long": ["y" * size]})
+                assert (await asking)["result"]["answers"]["long"]["answers"] == ["y" * size]
+                kept = (await said(client, key, "system"))[-1]
+                question, answer = kept[kept.index("xxx") :].split("\n→ ")
+                entry = (await client.list_audit(limit=1)).entries[0]
+                assert entry.title == "é" * title
+                for text, limit in ((question, quoted), (answer, quoted), (entry.subject, logged)):
+                    assert limit - 10 <= len(text.encode()) <= limit
+                    assert text.endswith(CLIPPED) == (size > limit)
+
+
+@pytest.mark.parametrize("earlier", [-100, 9000])
+async def test_turns_counted_as_left_out(earlier, gateway, store):
+    limit = STATED["Turns counted as left out of a mirror"]
+    source = store(*numbered(limit + earlier + STATED["Messages in a branch's mirror"] // 2))
+    client = await gateway.start()
+    await eventually(lambda: is_indexed(client))
+    async with capped(gateway, seconds=60):
+        key = await client.continue_thread(source.id, history="messages")
+    words = f"at least {limit + 1:,} " if earlier > 0 else f" {limit + earlier} "
+    notices = " ".join(await said(client, key, "system"))
+    assert (words in notices, "at least" in notices) == (True, earlier > 0), notices
 
 
 async def test_terminals_requests_that_wait(gateway, client):

@@ -57,9 +57,11 @@ async def test_values_from_a_node(gateway, client):
     async with capped(gateway), Impostor().connected(gateway, code) as node:
         for values in (limit - 100, limit, limit * 4):
             padding = "[" + lists * (values // 50) + "0]"
-            start = '{"type":"req","id":"1","method":"node.event","params":{"payload":'
+            start = '{"type":"req","id":"big","method":"node.event","params":{"payload":'
             await node.wire.socket.send(start + padding + "}}")
-            assert (await node.wire.response())["ok"] == (values < limit)
+            while (response := await node.wire.response())["id"].isdecimal():
+                pass  # The last reply of `answering` may not have been acknowledged yet.
+            assert response["ok"] == (values < limit)
 
             answer = f'{{"sessions":[],"padding":{padding}}}'
             host = await node.answering(host_of(client, node.host_id), None, payloadJSON=answer)

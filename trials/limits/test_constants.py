@@ -53,6 +53,17 @@ CONSTANTS = {
     "A machine's search of contents": "catalog.fleet:_SEARCHING_HOST_SECONDS",
     "A machine's time to answer": "node.gateway.link:_REPLY_SECONDS",
     "Git, making a worktree": "git.command:SECONDS",
+    "Measuring a machine's worktrees": "runner.worktrees:MEASURING_SECONDS",
+    "Fetching older sessions for one page of Home": "overview.listing:_DEEPENING_SECONDS",
+    "Sessions that match only by meaning": "search.meaning.nearest:_MOST_ADDED",
+    "Hits in another machine's result": "protocol.node_search:MOST_HITS",
+    "Comparisons that are kept after a way was chosen": "protocol.tries:MOST_CLOSED",
+    "Room set aside for Stop, Deny and revoking": "store.reserve:_SIZE",
+    "Records that wait in memory": "store.backlog:MOST_WAITING",
+    "Moves that one machine takes part in at once": "runner.moves.parcels:MOST_AT_ONCE",
+    "Folders in which a clone is looked for": "runner.moves.clones:_MOST_LOOKED_AT",
+    "Tailscale's answer": "gateway.phone.tailscale:ANSWER_SECONDS",
+    "Checking an address for phones": "gateway.phone.probe:CHECK_SECONDS",
     "A terminal's wait for an operator": "agents.hook.entry:_TIMEOUT_SECONDS",
 }
 

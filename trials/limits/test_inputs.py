@@ -8,6 +8,7 @@ import uuid
 import pytest
 
 from pilothouse.demo.home import ScratchHome
+from pilothouse.protocol.methods.catalog import Find
 from pilothouse.protocol.shape import KIB, MIB
 from tests.hook.steps import request, run_hook
 from tests.kit.gateway import eventually
@@ -16,6 +17,8 @@ from tests.kit.steps import PIXEL, hold, refused, say
 from tests.kit.wire import open_wire
 from trials.limits.caps import capped
 from trials.limits.stated import STATED
+
+HOMES = "[Codex homes](machines.md#add-a-second-codex-login) beside a machine's default one"
 
 
 def nested(levels):
@@ -26,8 +29,11 @@ def parameters(key, thread_id):
     """Give calls of any size, by the limit that they meet."""
     chat, thread = {"sessionKey": key}, {"hostId": "gateway:local", "threadId": thread_id}
     image = {"mimeType": "image/png", "content": base64.b64encode(PIXEL).decode()}
-    listing, pages = "sessions.catalog.list", "Chats, messages or audit entries in a page"
-    search = "A search, a label or a text to complete"
+    listing, pages = (
+        "sessions.catalog.list",
+        "Sessions, projects, chats, messages or audit entries in a page",
+    )
+    search = "A search of titles, a label or a text to complete"
 
     def send(**fields):
         return chat | {"idempotencyKey": uuid.uuid4().hex, "queue": True} | fields
@@ -52,6 +58,14 @@ def parameters(key, thread_id):
         (pages, "sessions.list", lambda n: {"limit": n}),
         (pages, "chat.history", lambda n: chat | {"limit": n}),
         (pages, "audit.list", lambda n: {"limit": n}),
+        (pages, "sessions.overview", lambda n: {"limit": n}),
+        (pages, "sessions.projects", lambda n: {"limit": n}),
+        (search, "sessions.projects", lambda n: {"search": "x" * n}),
+        ("A query", Find.method.name, lambda n: {"query": "x" * n}),
+        ("A session's name", "sessions.mark", lambda n: chat | {"name": "é" * n}),
+        ("A session's name", "sessions.mark", lambda n: thread | {"name": "é" * n}),
+        ("Tags of a session", "sessions.mark", lambda n: chat | {"tags": ["é" * 50] * n}),
+        ("A push endpoint", "push.status", lambda n: {"endpoint": "x" * n}),
     ]
 
 
@@ -64,7 +78,7 @@ async def try_parameters(gateway, client, key, source):
         else:
             await client.call(method, sized(limit))
         for size in (limit + 1, limit * 20):
-            with refused("BAD_PARAMS", f"<= {limit}\\b"):
+            with refused("BAD_PARAMS", f"<= {limit}\\b|{limit} images at most|at most {limit:,} "):
                 await client.call(method, sized(size))
 
 
@@ -142,8 +156,18 @@ async def try_node(gateway, client, key, source):
 
 async def try_configuration(gateway, client, key, source):
     size, levels = STATED["The file"], STATED["Nesting of the file"]
-    usual = json.dumps(gateway.config)
+    usual, homes = json.dumps(gateway.config), STATED[HOMES]
+
+    def with_homes(count):
+        listed = [
+            {"id": f"h{n}", "path": str(gateway.state.parent / f"h{n}")} for n in range(count)
+        ]
+        return usual.replace('"appServer"', f'"homes": {json.dumps(listed)}, "appServer"')
+
     cases = [
+        (with_homes(homes), "Applied"),
+        (with_homes(homes + 1), f"{homes + 1} homes.*the most is {homes}"),
+        (with_homes(homes * 100), f"{homes * 100} homes.*the most is {homes}"),
         (usual.replace("{", f'{{"other":{nested(levels - 1)},', 1), "Applied"),
         (usual.replace("{", f'{{"other":{nested(levels)},', 1), f"{levels} levels"),
         (usual.ljust(size + 1), f"{size // KIB} KiB"),
