@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor, wait
 from types import SimpleNamespace
 
+import psutil
+
 from pilothouse.agents.codex.appserver.native import Turn
-from pilothouse.agents.codex.home import activity
+from pilothouse.agents.codex.home import activity, holders
 from pilothouse.agents.index import Index
 from pilothouse.tasks import Tasks
 
@@ -25,3 +28,21 @@ async def test_a_turn_is_seen_that_begins_in_the_second_in_which_its_thread_was_
     await monitor.study(codex, summary)
 
     assert monitor.of("t") == "running"
+
+
+def test_two_looks_that_meet_one_ended_process_do_not_collide(tmp_path, monkeypatch):
+    (tmp_path / holders._FOLDER).mkdir()
+    (tmp_path / holders._FOLDER / "thread.lock").touch()
+    looker, second = holders.Holders(), []
+    looker._suspects[-1] = holders._Suspect(psutil.Process())
+
+    def has_ended(suspect, folder, afresh):
+        if not second:
+            second.append(None)
+            second[0] = pool.submit(looker.look, tmp_path)
+            wait(second, timeout=0.2)  # It must wait for its turn.
+        raise psutil.NoSuchProcess(0)
+
+    monkeypatch.setattr(holders, "_inspect", has_ended)
+    with ThreadPoolExecutor() as pool:
+        assert looker.look(tmp_path) == second[0].result() == ({}, set())

@@ -190,9 +190,9 @@ class LocalCatalog:
     async def read(self, query: ReadQuery) -> Transcript:
         self._admit(query)
         home = await self.homes.to_read(query.thread, or_archived=query.archived)
-        is_newest = not (query.cursor or query.item_id or query.through_turn_id or query.at_turn_id)
+        place = query.cursor, query.item_id, query.match, query.at_item_id, query.through_turn_id
         thread = await home.thread(
-            query.thread.thread_id, or_archived=query.archived, read_ahead=is_newest
+            query.thread.thread_id, or_archived=query.archived, read_ahead=not any(place)
         )
         page = await self._transcripts.read(thread.whole_turns, query, await _start(thread, query))
         return Transcript(

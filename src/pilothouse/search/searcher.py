@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import sqlite3
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,7 @@ class Searcher:
         self._reader: Reader | None = None
         self._read_revision = 0
         self._one_at_a_time = asyncio.Lock()
+        self._reading = threading.Lock()  # A thread goes on when its caller is cancelled.
 
     async def keep_current(self) -> None:
         await asyncio.sleep(_FIRST_LOOK_SECONDS)
@@ -95,19 +97,20 @@ class Searcher:
     ) -> T:
         from pilothouse.search import reader, schema  # They would slow our start.
 
-        revision = self.updater.revision
-        try:
-            if self._reader is None:
-                self._reader = reader.Reader(self.folder)
-            elif revision != self._read_revision:
-                self._reader.refresh()
-            self._read_revision = revision
-            return ask(self._reader, homes)
-        except BaseException as error:
-            if not (schema.is_damage(error) or isinstance(error, OSError | sqlite3.Error)):
-                raise
-            self._reader = None
-            raise _UnreadableError from error
+        with self._reading:
+            revision = self.updater.revision
+            try:
+                if self._reader is None:
+                    self._reader = reader.Reader(self.folder)
+                elif revision != self._read_revision:
+                    self._reader.refresh()
+                self._read_revision = revision
+                return ask(self._reader, homes)
+            except BaseException as error:
+                if not (schema.is_damage(error) or isinstance(error, OSError | sqlite3.Error)):
+                    raise
+                self._reader = None
+                raise _UnreadableError from error
 
 
 class _UnreadableError(Exception):

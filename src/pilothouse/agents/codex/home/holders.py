@@ -5,6 +5,7 @@ never opens one: it only looks at what other processes have open.
 """
 
 import os
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -45,15 +46,20 @@ class _Suspect:
 
 
 class Holders:
-    """`look` blocks, and only one may run at a time."""
+    """`look` blocks."""
 
     def __init__(self) -> None:
         self._pids: set[int] = set()
         self._suspects: dict[int, _Suspect] = {}
         self._locks: set[str] = set()
         self._thorough_at = float("-inf")
+        self._one_at_a_time = threading.Lock()  # A look goes on when its caller is cancelled.
 
     def look(self, home: Path) -> Holdings:
+        with self._one_at_a_time:
+            return self._look(home)
+
+    def _look(self, home: Path) -> Holdings:
         folder = (home / _FOLDER).resolve()
         locks = {path.stem for path in folder.glob("[!.]*.lock")}
         moved, self._locks = locks != self._locks, locks
