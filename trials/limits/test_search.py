@@ -110,7 +110,7 @@ async def test_token_counts_and_their_groups(times, untapped, store):
         report = await client.report_tokens("model")
     assert (len(report.groups), report.groups[-1].label) == (most, "2 others")
     assert sum(group.input for group in report.groups) == 10 * limit
-    assert ["oldest" in notice for notice in report.notices] == [True] * (times > 1)
+    assert ["in full only" in each for each in report.notices] == [True] * (times > 1)
 
 
 async def test_what_recall_gives(untapped, store, tmp_path):
